@@ -1,10 +1,9 @@
 //! The methods of [`Home`] that the library offers. Each calls the function that does the work.
 
-use crate::ops::scope::Scope;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::recovery::recover_home;
 use crate::home::{Home, Options};
 use crate::intake::fetch::{FetchedSource, fetch_source};
@@ -19,6 +18,7 @@ use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::maintain::fsck::{Integrity, check_store};
 use crate::ops::maintain::gc::plan_gc;
 use crate::ops::project::lock::{check_lock, plan_lock};
+use crate::ops::scope::Scope;
 use crate::ops::skills::accept::{AcceptOptions, plan_accept};
 use crate::ops::skills::add::{Addition, plan_add};
 use crate::ops::skills::reject::{RejectOptions, plan_reject};

@@ -67,7 +67,12 @@ pub fn pack(bytes: &[u8]) {
     let store = store_at(home.path());
     if store.load_packs().is_ok() {
         for id in store.check_packs(&Task::begin(&(), "", None)).intact {
-            assert!(store.blob(BlobId(id)).iter().all(|blob| BlobId::of(blob).0 == id));
+            assert!(
+                store
+                    .blob(BlobId(id))
+                    .iter()
+                    .all(|blob| BlobId::of(blob).0 == id)
+            );
         }
     }
 }
@@ -80,7 +85,11 @@ pub fn bundle(mut bytes: &[u8]) {
 }
 
 fn original(text: &str) -> Original {
-    Original { text: text.into(), node: Some(Node::Link(BlobId::of(b""))), raw: None }
+    Original {
+        text: text.into(),
+        node: Some(Node::Link(BlobId::of(b""))),
+        raw: None,
+    }
 }
 
 /// A lock, with or without conflict markers, and after a NUL the base of that conflict.
@@ -88,7 +97,9 @@ pub fn lock(bytes: &[u8]) {
     let text = Text::decode(bytes).text;
     let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
     let sides = Sides::Unite(Some(Side::Theirs));
-    let Ok(mut lock) = Lock::parse(original(text), sides, || Some(base.into())) else { return };
+    let Ok(mut lock) = Lock::parse(original(text), sides, || Some(base.into())) else {
+        return;
+    };
     lock.pins.pop_first();
     if let Some(written) = lock.edited_text() {
         assert_eq!(Lock::from_text(&written).unwrap().pins, lock.pins);
@@ -101,9 +112,18 @@ pub fn project(bytes: &[u8]) {
     let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
     let parsed = ProjectFile::parse(original(text), Sides::Unite(None), || Some(base.into()));
     let Ok(mut file) = parsed else { return };
-    let first = file.routes().next().map(|(skill, folder)| (skill.clone(), folder.clone()));
-    file.add("codex", &TreePath::parse(".agents/skills").unwrap(), &"new".parse().unwrap());
-    first.iter().for_each(|(skill, folder)| file.remove(folder, skill));
+    let first = file
+        .routes()
+        .next()
+        .map(|(skill, folder)| (skill.clone(), folder.clone()));
+    file.add(
+        "codex",
+        &TreePath::parse(".agents/skills").unwrap(),
+        &"new".parse().unwrap(),
+    );
+    first
+        .iter()
+        .for_each(|(skill, folder)| file.remove(folder, skill));
     if let Some(written) = file.edited_text() {
         let read = ProjectFile::parse(original(&written), Sides::Refuse, || None).unwrap();
         assert!(read.routes().eq(file.routes()));
@@ -164,9 +184,14 @@ pub fn frontmatter(bytes: &[u8]) {
 
 /// Sources and remotes as people type them. Nothing is fetched.
 pub fn spelling(bytes: &[u8]) {
-    let (typed, environment) = (String::from_utf8_lossy(bytes), Environment::new("/nowhere", []));
+    let (typed, environment) = (
+        String::from_utf8_lossy(bytes),
+        Environment::new("/nowhere", []),
+    );
     let _ = Address::parse(&typed, &environment).map(|address| address.to_string());
-    let Ok(spelling) = ParsedSource::parse(&typed, &environment) else { return };
+    let Ok(spelling) = ParsedSource::parse(&typed, &environment) else {
+        return;
+    };
     spelling.with_longer_ref();
     if let Location::Git { url, .. } = spelling.location {
         // This is what a lock or a catalog holds, and what another machine reads.
@@ -179,7 +204,13 @@ pub fn spelling(bytes: &[u8]) {
 /// A skill's one text as each of the files that are looked into: by lint and the scan, and as a suite.
 pub fn skill(bytes: &[u8]) {
     let store = empty_store();
-    for name in ["SKILL.md", "run.sh", "LICENSE", "evals/suite.toml", "evals/evals.json"] {
+    for name in [
+        "SKILL.md",
+        "run.sh",
+        "LICENSE",
+        "evals/suite.toml",
+        "evals/evals.json",
+    ] {
         let tree = store.draft_files([(TreePath::parse(name).unwrap(), store.draft_file(bytes))]);
         let _ = Report::of_tree(&store, tree, "folder");
         let _ = Suite::of_skill(&store, tree);
@@ -190,7 +221,11 @@ pub fn skill(bytes: &[u8]) {
 
 /// An archive or a lone `SKILL.md`, as a source.
 pub fn archive(bytes: &[u8]) {
-    let (folder, store, limits) = (tempfile::tempdir().unwrap(), empty_store(), Limits::default());
+    let (folder, store, limits) = (
+        tempfile::tempdir().unwrap(),
+        empty_store(),
+        Limits::default(),
+    );
     fs_err::write(folder.path().join("skill.zip"), bytes).unwrap();
     let (environment, progress) = (&Environment::new(folder.path(), []), &(Arc::new(()) as _));
     let fetcher = Fetcher {
@@ -201,7 +236,9 @@ pub fn archive(bytes: &[u8]) {
         progress,
         used_mirrors: &Default::default(),
     };
-    let location = ParsedSource::parse("./skill.zip", environment).unwrap().location;
+    let location = ParsedSource::parse("./skill.zip", environment)
+        .unwrap()
+        .location;
     let _ = Source::open(&location, &fetcher, &limits)
         .and_then(|source| source.discover(&TreePath::default(), &limits));
 }
@@ -210,12 +247,23 @@ pub fn archive(bytes: &[u8]) {
 pub fn recipe(bytes: &[u8]) {
     let mut parts = bytes.splitn(2, |byte| *byte == 0);
     let [manifest, file] = [(); 2].map(|()| parts.next().unwrap_or_default());
-    let (id, store, folder) =
-        ("skill".parse().unwrap(), empty_store(), tempfile::tempdir().unwrap());
-    let Ok(steps) = directive::parse(&id, &Text::decode(manifest).text) else { return };
-    let (root, path) = (RealPath::resolve(folder.path()).unwrap(), TreePath::parse("f").unwrap());
+    let (id, store, folder) = (
+        "skill".parse().unwrap(),
+        empty_store(),
+        tempfile::tempdir().unwrap(),
+    );
+    let Ok(steps) = directive::parse(&id, &Text::decode(manifest).text) else {
+        return;
+    };
+    let (root, path) = (
+        RealPath::resolve(folder.path()).unwrap(),
+        TreePath::parse("f").unwrap(),
+    );
     let tree = store.draft_files([(path.clone(), store.draft_file(b"ours\n"))]);
-    let (entry, files) = (Applied::new(tree, PinOrigin::Vendored), store.files(tree).unwrap());
+    let (entry, files) = (
+        Applied::new(tree, PinOrigin::Vendored),
+        store.files(tree).unwrap(),
+    );
     let skill = RecipeSkill {
         id,
         entry,
@@ -230,11 +278,17 @@ pub fn recipe(bytes: &[u8]) {
         None,
     );
     let mut interpreter = Interpreter::open(&store, &root, &inputs, None).unwrap();
-    interpreter.tree.write(&path, Some(File::plain(file))).unwrap();
+    interpreter
+        .tree
+        .write(&path, Some(File::plain(file)))
+        .unwrap();
     if interpreter.apply(&skill, ApplyMode::Apply).is_ok() {
         interpreter.points(&skill.id).unwrap();
         if interpreter.remove(&skill).is_ok() {
-            assert_eq!(interpreter.tree.read(&path).unwrap(), Some(File::plain(file)));
+            assert_eq!(
+                interpreter.tree.read(&path).unwrap(),
+                Some(File::plain(file))
+            );
         }
     }
 }
@@ -261,7 +315,10 @@ fn the_seeds_and_past_findings_pass() {
         for entry in fs_err::read_dir(folder).unwrap() {
             let path = entry.unwrap().path();
             let bytes = fs_err::read(&path).unwrap();
-            assert!(std::panic::catch_unwind(|| target(&bytes)).is_ok(), "{path:?}");
+            assert!(
+                std::panic::catch_unwind(|| target(&bytes)).is_ok(),
+                "{path:?}"
+            );
         }
     }
 }

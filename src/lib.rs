@@ -30,7 +30,11 @@
 #![warn(missing_docs, unreachable_pub)]
 #![cfg_attr(
     not(all(feature = "mcp", feature = "tui")),
-    allow(dead_code, unused_imports, reason = "a part of `home` serves those two alone")
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "a part of `home` serves those two alone"
+    )
 )]
 
 mod agent;
@@ -75,7 +79,7 @@ mod util;
 pub use catalog::{Lifecycle, RoleName, SetName, SourceName, TargetName};
 pub use cli::main;
 pub use curate::add::OnConflict;
-pub use curate::triage::Selection;
+pub use curate::selection::Selection;
 pub use curate::{
     KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
     TrustChange,

@@ -12,7 +12,10 @@ pub(crate) fn check(property: impl Testable) {
 }
 
 pub(crate) fn check_many(cases: u64, property: impl Testable) {
-    QuickCheck::new().rng(Gen::from_size_and_seed(24, 0x5eed)).tests(cases).quickcheck(property);
+    QuickCheck::new()
+        .rng(Gen::from_size_and_seed(24, 0x5eed))
+        .tests(cases)
+        .quickcheck(property);
 }
 
 pub(crate) fn from_hex(text: &str) -> Vec<u8> {
@@ -35,9 +38,16 @@ pub(crate) struct ScratchStore {
 impl ScratchStore {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let layout =
-            Layout::open(RealPath::resolve(&folder.path().join("home")).unwrap(), false).unwrap();
-        Self { lock: HomeLock::acquire(&layout, &()).unwrap(), store: Store::new(layout), folder }
+        let layout = Layout::open(
+            RealPath::resolve(&folder.path().join("home")).unwrap(),
+            false,
+        )
+        .unwrap();
+        Self {
+            lock: HomeLock::acquire(&layout, &()).unwrap(),
+            store: Store::new(layout),
+            folder,
+        }
     }
 
     /// The store as another process would find it.

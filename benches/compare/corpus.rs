@@ -17,8 +17,15 @@ pub fn size_and_bundle() {
     bench.run("for source in corpus/*; do skillstow add $source --all --on-conflict rename --yes --quiet; done");
     bench.run(ARCHIVE);
     let size_of = |path: &str| {
-        bench.run(&format!("find {path} -type f -exec cat {{}} + | wc -c >size"));
-        fs_err::read_to_string(bench.path("size")).unwrap().trim().parse::<f64>().unwrap() / 1e6
+        bench.run(&format!(
+            "find {path} -type f -exec cat {{}} + | wc -c >size"
+        ));
+        fs_err::read_to_string(bench.path("size"))
+            .unwrap()
+            .trim()
+            .parse::<f64>()
+            .unwrap()
+            / 1e6
     };
     let (home, archive) = (size_of("home"), size_of("corpus.tar.zst"));
     println!(
@@ -32,5 +39,10 @@ pub fn size_and_bundle() {
         format!("{ARCHIVE}; mkdir tar-$ROUND; zstd -dc corpus.tar.zst | tar -xf - -C tar-$ROUND");
     let by_bundle = "skillstow bundle export all.tar; skillstow bundle import all.tar --trust $(cat signer) --yes --home home-$ROUND";
     let samples = bench.in_turn(9, "sync -f .", &[&by_tar, by_bundle]);
-    report("bundle export and import", samples[1], "tar | zstd -3, there and back", samples[0]);
+    report(
+        "bundle export and import",
+        samples[1],
+        "tar | zstd -3, there and back",
+        samples[0],
+    );
 }

@@ -22,7 +22,12 @@ fn with_sources() -> Bench {
     for (home, count) in SIZES {
         for number in 0..count {
             let folder = bench.path(format!("{home}-src/{}", number % 100));
-            generator.skill(&folder, &format!("skill-{number:06}"), &["SKILL.md"], 500..3500);
+            generator.skill(
+                &folder,
+                &format!("skill-{number:06}"),
+                &["SKILL.md"],
+                500..3500,
+            );
         }
     }
     bench
@@ -31,15 +36,23 @@ fn with_sources() -> Bench {
 pub fn corpus_at_ten_times_the_size() {
     let bench = with_sources();
     for (home, _) in SIZES {
-        fs_err::write(bench.path(format!("{home}-src/LICENSE")), include_str!("../../LICENSE-MIT"))
-            .unwrap();
+        fs_err::write(
+            bench.path(format!("{home}-src/LICENSE")),
+            include_str!("../../LICENSE-MIT"),
+        )
+        .unwrap();
     }
     let [small, large] = SIZES.map(|(home, _)| {
         format!("export SKILLSTOW_HOME={home}-$ROUND; skillstow corpus build ./{home}-src --yes; skillstow corpus export {home}-out")
     });
     let samples = bench.in_turn(3, "sync -f .", &[&small, &large]);
     bench.run("grep -q '^100000 skills' large-out/README.md");
-    report("build and export, 100,000 skills", samples[1], "10,000 skills", samples[0]);
+    report(
+        "build and export, 100,000 skills",
+        samples[1],
+        "10,000 skills",
+        samples[0],
+    );
 }
 
 pub fn at_ten_times_the_size() {
@@ -49,12 +62,23 @@ pub fn at_ten_times_the_size() {
     }
     for (work, command) in [
         ("resolve a set", "set show most --json"),
-        ("preview a rule", "set edit most --rule capability:job-1 --dry-run --json"),
-        ("filter", "list --category area/family-3 --lifecycle routed --json"),
+        (
+            "preview a rule",
+            "set edit most --rule capability:job-1 --dry-run --json",
+        ),
+        (
+            "filter",
+            "list --category area/family-3 --lifecycle routed --json",
+        ),
         ("overlap", "overlap --json"),
     ] {
         let [small, large] = SIZES.map(|(home, _)| format!("skillstow {command} --home {home}"));
         let samples = bench.in_turn(5, ":", &[&small, &large]);
-        report(&format!("{work}, 100,000 skills"), samples[1], "10,000 skills", samples[0]);
+        report(
+            &format!("{work}, 100,000 skills"),
+            samples[1],
+            "10,000 skills",
+            samples[0],
+        );
     }
 }

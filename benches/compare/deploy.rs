@@ -29,7 +29,12 @@ pub fn against_baselines() {
     report("idle sync", idle[2], "find -printf", idle[0]);
     if has("openssl") {
         let hashed = bench.in_turn(7, ":", &[SHA256, VERIFY]);
-        report("status --verify", hashed[1], "SHA-256 on one thread", hashed[0]);
+        report(
+            "status --verify",
+            hashed[1],
+            "SHA-256 on one thread",
+            hashed[0],
+        );
     }
 }
 
@@ -39,8 +44,16 @@ pub fn with_a_router() {
         for target in a b c; do skillstow target add out/$target --mode $MODE --yes; done; sync -f .");
     let first = bench.in_turn(7, &prepare, &[ADD, ADD]);
     bench.run("test -e out/a/skill-router");
-    report("first add, with a router", first[1], "plain copies", first[0]);
-    bench.run(&format!("{} --home plain", ADD.replace("out/", "plain-out/")));
+    report(
+        "first add, with a router",
+        first[1],
+        "plain copies",
+        first[0],
+    );
+    bench.run(&format!(
+        "{} --home plain",
+        ADD.replace("out/", "plain-out/")
+    ));
     let idle = bench.in_turn(21, ":", &[&format!("{SYNC} --home plain"), SYNC]);
     report("idle sync, with a router", idle[1], "plain copies", idle[0]);
 }
@@ -71,7 +84,12 @@ pub fn against_peers() {
         let first = bench.in_turn(5, &prepare, &[ADD, command, &flushed]);
         bench.run("test $(find -L out -name SKILL.md | wc -l) -ge 3000");
         report("first add", first[0], name, first[1]);
-        report("first add", first[0], &format!("{name}, then sync -f"), first[2]);
+        report(
+            "first add",
+            first[0],
+            &format!("{name}, then sync -f"),
+            first[2],
+        );
         bench.run(&ADD.replace("out/", "ours/"));
         let idle = bench.in_turn(7, ":", &[SYNC, command]);
         report("idle sync", idle[0], name, idle[1]);
@@ -88,7 +106,12 @@ pub fn at_ten_times_the_size() {
         let [small, large] =
             sizes.map(|(folder, _)| format!("cd {folder}; SKILLSTOW_HOME=home; {command}"));
         let samples = bench.in_turn(rounds, prepare, &[&small, &large]);
-        report(&format!("{work}, 10,000 skills"), samples[1], "1,000 skills", samples[0]);
+        report(
+            &format!("{work}, 10,000 skills"),
+            samples[1],
+            "1,000 skills",
+            samples[0],
+        );
     };
     // `$ROUND` ends in the number of the script that is about to run.
     let afresh = format!("case $ROUND in *0) cd small;; *) cd large;; esac; {START_AFRESH}");
@@ -106,9 +129,19 @@ pub fn one_large_file() {
     let bench = with_skills(1);
     Generator::new().large_file(&bench.path("src/skill-000000/large.txt"), 250_000_000);
     let first = bench.in_turn(3, START_AFRESH, &[COPY, ADD]);
-    report("first add, one file of 250 MB", first[1], "three cp -r, sync -f", first[0]);
+    report(
+        "first add, one file of 250 MB",
+        first[1],
+        "three cp -r, sync -f",
+        first[0],
+    );
     if has("openssl") {
         let hashed = bench.in_turn(3, ":", &[SHA256, VERIFY]);
-        report("status --verify", hashed[1], "SHA-256 on one thread", hashed[0]);
+        report(
+            "status --verify",
+            hashed[1],
+            "SHA-256 on one thread",
+            hashed[0],
+        );
     }
 }

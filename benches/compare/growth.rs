@@ -8,7 +8,12 @@ pub fn large_catalog() {
     for (home, count) in [("small", 1000), ("large", 100_000)] {
         for number in 0..count {
             let folder = bench.path(format!("{home}-src/{}", number % 100));
-            generator.skill(&folder, &format!("skill-{number:06}"), &["SKILL.md"], 200..1000);
+            generator.skill(
+                &folder,
+                &format!("skill-{number:06}"),
+                &["SKILL.md"],
+                200..1000,
+            );
         }
         bench.run(&format!("skillstow add ./{home}-src --all --yes --home {home}; skillstow accept --all --yes --home {home}"));
     }
@@ -17,8 +22,15 @@ pub fn large_catalog() {
         format!("skillstow add ./new/one-$ROUND --to ./{home}-out --yes --home {home}")
     });
     let samples = bench.in_turn(21, new_skill, &[&small, &large]);
-    report("add one skill to 100,000", samples[1], "to 1,000", samples[0]);
-    samples[1].written.inspect(|bytes| println!("  {:<34} {:>6} KB", "  written", bytes / 1000));
+    report(
+        "add one skill to 100,000",
+        samples[1],
+        "to 1,000",
+        samples[0],
+    );
+    samples[1]
+        .written
+        .inspect(|bytes| println!("  {:<34} {:>6} KB", "  written", bytes / 1000));
 }
 
 pub fn long_history() {
@@ -36,7 +48,12 @@ pub fn long_history() {
     let [short, long] =
         ["short", "long"].map(|home| format!("skillstow show skill-000001 --home {home}"));
     let samples = bench.in_turn(201, ":", &[&short, &long]);
-    report("show after 2,000 snapshots", samples[1], "after 10", samples[0]);
+    report(
+        "show after 2,000 snapshots",
+        samples[1],
+        "after 10",
+        samples[0],
+    );
 }
 
 pub fn many_overlays() {
@@ -53,5 +70,10 @@ pub fn many_overlays() {
         ["plain", "customized"].map(|home| format!("skillstow update --yes --home {home}"));
     let samples = bench.in_turn(9, release, &[&plain, &customized]);
     bench.run("test $(skillstow overlay list --home customized | grep -c 'update waits') = 100");
-    report("update, 100 overlays in 1,000", samples[1], "with no overlay", samples[0]);
+    report(
+        "update, 100 overlays in 1,000",
+        samples[1],
+        "with no overlay",
+        samples[0],
+    );
 }

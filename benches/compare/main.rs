@@ -37,9 +37,14 @@ const SUITES: &[(&str, fn())] = &[
 ];
 
 fn main() {
-    let named: Vec<_> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    if let Some(unknown) = named.iter().find(|name| SUITES.iter().all(|(suite, _)| suite != name)) {
+    let named: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    if let Some(unknown) = named
+        .iter()
+        .find(|name| SUITES.iter().all(|(suite, _)| suite != name))
+    {
         panic!("there is no suite `{unknown}`");
     }
     for (name, suite) in SUITES

@@ -25,7 +25,9 @@ impl Bench {
     pub fn new() -> Self {
         let parent = std::env::var_os("SKILLSTOW_BENCH_DIR")
             .unwrap_or_else(|| env!("CARGO_TARGET_TMPDIR").into());
-        Self { folder: tempfile::tempdir_in(parent).unwrap() }
+        Self {
+            folder: tempfile::tempdir_in(parent).unwrap(),
+        }
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -37,15 +39,27 @@ impl Bench {
         let ours = Path::new(env!("CARGO_BIN_EXE_skillstow")).parent().unwrap();
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env_clear();
-        command.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
-        command.env("HOME", self.path("user")).env("SKILLSTOW_HOME", self.path("home"));
+        command.env(
+            "PATH",
+            format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()),
+        );
+        command
+            .env("HOME", self.path("user"))
+            .env("SKILLSTOW_HOME", self.path("home"));
         command
     }
 
     pub fn run(&self, script: &str) -> Sample {
         let mut command = self.command("sh");
-        command.args(["-ec", script]).stdin(Stdio::null()).stdout(Stdio::null());
-        command.stderr(fs_err::File::create(self.path("stderr")).unwrap().into_file());
+        command
+            .args(["-ec", script])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
+        command.stderr(
+            fs_err::File::create(self.path("stderr"))
+                .unwrap()
+                .into_file(),
+        );
         let (written_before, began) = (bytes_written(), Instant::now());
         let ended = command.spawn().unwrap().wait4().unwrap();
         assert!(
@@ -54,8 +68,14 @@ impl Bench {
             fs_err::read_to_string(self.path("stderr")).unwrap()
         );
         let time = began.elapsed();
-        let written = bytes_written().zip(written_before).map(|(after, before)| after - before);
-        Sample { time, memory: ended.rusage.maxrss, written }
+        let written = bytes_written()
+            .zip(written_before)
+            .map(|(after, before)| after - before);
+        Sample {
+            time,
+            memory: ended.rusage.maxrss,
+            written,
+        }
     }
 
     /// The median time and greatest memory of each script, after one round to warm up.
@@ -93,7 +113,9 @@ pub fn report(work: &str, ours: Sample, against: &str, baseline: Sample) {
 /// By this process and the children that it has waited for.
 fn bytes_written() -> Option<u64> {
     let counters = fs_err::read_to_string("/proc/self/io").ok()?;
-    counters.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
+    counters
+        .lines()
+        .find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
 }
 
 /// Whether a program is on `PATH`. It says so if not.

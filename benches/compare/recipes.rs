@@ -15,6 +15,11 @@ pub fn snapshot_again() {
     let first = bench.run(snapshot);
     bench.run(&format!("({snapshot}) | grep -q '10000 files, unchanged'"));
     let samples = bench.in_turn(41, ":", &["cd project; exec git status", snapshot]);
-    report("snapshot again, 10,000 files", samples[1], "git status", samples[0]);
+    report(
+        "snapshot again, 10,000 files",
+        samples[1],
+        "git status",
+        samples[0],
+    );
     report("the first snapshot", first, "git status", samples[0]);
 }

@@ -14,30 +14,48 @@ const EVERYDAY: &str = include_str!("data/everyday-prompts.txt");
 
 /// `SKILLSTOW_QUERIES` is gzipped JSON lines of `query` and `skill`, for the skills in `SKILLSTOW_QUERY_SKILLS`.
 pub fn quality() {
-    let (Some(queries), Some(skills)) =
-        (std::env::var_os("SKILLSTOW_QUERIES"), std::env::var_os("SKILLSTOW_QUERY_SKILLS"))
-    else {
+    let (Some(queries), Some(skills)) = (
+        std::env::var_os("SKILLSTOW_QUERIES"),
+        std::env::var_os("SKILLSTOW_QUERY_SKILLS"),
+    ) else {
         return println!("  skipped: SKILLSTOW_QUERIES or SKILLSTOW_QUERY_SKILLS is not set");
     };
     let mut lines = String::new();
     flate2::read::GzDecoder::new(fs_err::File::open(queries).unwrap())
         .read_to_string(&mut lines)
         .unwrap();
-    let queries: Vec<Value> =
-        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let queries: Vec<Value> = lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     let bench = Bench::new();
     fs_err::os::unix::fs::symlink(fs_err::canonicalize(skills).unwrap(), bench.path("src"))
         .unwrap();
     bench.run("skillstow add ./src --all --yes; skillstow accept --all --yes");
     let variables: Vec<(OsString, OsString)> = std::env::vars_os().collect();
-    let home = Home::open("home", Environment::new(bench.path(""), variables), Options::default())
-        .unwrap();
-    println!("  {:<24} {:>7} {:>7} {:>7} {:>7}", "", "first", "in two", "served", "silent");
+    let home = Home::open(
+        "home",
+        Environment::new(bench.path(""), variables),
+        Options::default(),
+    )
+    .unwrap();
+    println!(
+        "  {:<24} {:>7} {:>7} {:>7} {:>7}",
+        "", "first", "in two", "served", "silent"
+    );
     score("words", &home, &queries);
     if cfg!(feature = "models") {
         for (method, role, model) in [
-            ("with embeddings", "--embedder", "sentence-transformers/all-MiniLM-L6-v2"),
-            ("and reranking", "--reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"),
+            (
+                "with embeddings",
+                "--embedder",
+                "sentence-transformers/all-MiniLM-L6-v2",
+            ),
+            (
+                "and reranking",
+                "--reranker",
+                "cross-encoder/ms-marco-MiniLM-L6-v2",
+            ),
         ] {
             // With this process's variables, which may name a proxy.
             let mut fetch = Command::new(env!("CARGO_BIN_EXE_skillstow"));
@@ -53,8 +71,10 @@ fn score(method: &str, home: &Home, queries: &[Value]) {
     options.is_counted = false;
     let (mut first, mut in_two, mut served) = (0, 0, 0);
     for labelled in queries {
-        let (query, right) =
-            (labelled["query"].as_str().unwrap(), labelled["skill"].as_str().unwrap());
+        let (query, right) = (
+            labelled["query"].as_str().unwrap(),
+            labelled["skill"].as_str().unwrap(),
+        );
         let found = home.search(query, &SearchOptions::default()).unwrap();
         assert_eq!(found.warnings, []);
         let place = found.hits.iter().position(|hit| hit.id.as_str() == right);
@@ -69,14 +89,20 @@ fn score(method: &str, home: &Home, queries: &[Value]) {
         );
     }
     // The half that the gate was not calibrated on.
-    let everyday: Vec<_> =
-        EVERYDAY.lines().filter(|line| !line.starts_with('#')).skip(1).step_by(2).collect();
+    let everyday: Vec<_> = EVERYDAY
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .skip(1)
+        .step_by(2)
+        .collect();
     let silent = everyday
         .iter()
         .filter(|prompt| home.turn(prompt, &options).unwrap().text.is_empty())
         .count();
     let share = |count: usize, of: usize| format!("{:>6.1}%", 100.0 * count as f64 / of as f64);
-    let shares = [first, in_two, served].map(|count| share(count, queries.len())).join(" ");
+    let shares = [first, in_two, served]
+        .map(|count| share(count, queries.len()))
+        .join(" ");
     println!("  {method:<24} {shares} {}", share(silent, everyday.len()));
 }
 
@@ -87,7 +113,12 @@ pub fn hook() {
     for count in sizes {
         for number in 0..count {
             let folder = bench.path(format!("src-{count}/{}", number / 1000));
-            generator.skill(&folder, &format!("skill-{number:06}"), &["SKILL.md"], 2000..20_000);
+            generator.skill(
+                &folder,
+                &format!("skill-{number:06}"),
+                &["SKILL.md"],
+                2000..20_000,
+            );
         }
         bench.run(&format!("export SKILLSTOW_HOME=home-{count}; skillstow add ./src-{count} --all --yes; skillstow accept --all --yes"));
         let built = bench.run(&format!("skillstow search skill --home home-{count}"));
@@ -121,8 +152,18 @@ pub fn hook() {
     let samples = bench.in_turn(
         21,
         ":",
-        &[&small, &medium, &large, "grep -ril kubernetes src-10000 >matches || true"],
+        &[
+            &small,
+            &medium,
+            &large,
+            "grep -ril kubernetes src-10000 >matches || true",
+        ],
     );
     report("hook, 10,000 skills", samples[1], "grep -ril", samples[3]);
-    report("hook, 100,000 skills", samples[2], "1,000 skills", samples[0]);
+    report(
+        "hook, 100,000 skills",
+        samples[2],
+        "1,000 skills",
+        samples[0],
+    );
 }

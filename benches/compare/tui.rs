@@ -48,11 +48,15 @@ pub fn at_a_hundred_times_the_size() {
             let mut command = bench.command(env!("CARGO_BIN_EXE_skillstow"));
             command.args(["tui", "--home", &format!("home-{count}")]);
             let forget = format!("rm -f home-{count}/cache/ids-v1");
-            let change =
-                format!("skillstow remove skill-{:06} --yes --home home-{count}", 900 + round);
-            for (before, list, is_warm) in
-                [(&*forget, &mut *cold, false), (&change, changed, false), (":", first, true)]
-            {
+            let change = format!(
+                "skillstow remove skill-{:06} --yes --home home-{count}",
+                900 + round
+            );
+            for (before, list, is_warm) in [
+                (&*forget, &mut *cold, false),
+                (&change, changed, false),
+                (":", first, true),
+            ] {
                 bench.run(before);
                 let (began, mut pty) = (Instant::now(), Pty::start(&command, (120, 40)));
                 pty.sees("skill-000030");

@@ -25,10 +25,15 @@ pub struct Generator {
 
 impl Generator {
     pub fn new() -> Self {
-        let mut this = Self { state: SEED, words: Vec::new() };
+        let mut this = Self {
+            state: SEED,
+            words: Vec::new(),
+        };
         this.words = (0..VOCABULARY)
             .map(|_| {
-                (0..2 + this.below(8)).map(|_| char::from(b'a' + this.below(26) as u8)).collect()
+                (0..2 + this.below(8))
+                    .map(|_| char::from(b'a' + this.below(26) as u8))
+                    .collect()
             })
             .collect();
         this

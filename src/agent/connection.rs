@@ -57,23 +57,44 @@ const fn connector(
     project_file: &'static str,
     shape: Shape,
 ) -> Connector {
-    Connector { agent, user_file, project_file, shape }
+    Connector {
+        agent,
+        user_file,
+        project_file,
+        shape,
+    }
 }
 
 const CONNECTORS: [Connector; 8] = [
-    connector("claude-code", "~/.claude.json", ".mcp.json", Shape::Servers { is_typed: true }),
+    connector(
+        "claude-code",
+        "~/.claude.json",
+        ".mcp.json",
+        Shape::Servers { is_typed: true },
+    ),
     connector(
         "claude-code",
         "~/.claude/settings.json",
         ".claude/settings.json",
-        Shape::Hook { event: PROMPT_SUBMITTED, units_per_second: 1 },
+        Shape::Hook {
+            event: PROMPT_SUBMITTED,
+            units_per_second: 1,
+        },
     ),
-    connector("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
+    connector(
+        "codex",
+        "~/.codex/config.toml",
+        ".codex/config.toml",
+        Shape::CodexServers,
+    ),
     connector(
         "codex",
         "~/.codex/hooks.json",
         ".codex/hooks.json",
-        Shape::Hook { event: PROMPT_SUBMITTED, units_per_second: 1 },
+        Shape::Hook {
+            event: PROMPT_SUBMITTED,
+            units_per_second: 1,
+        },
     ),
     connector(
         "cursor",
@@ -91,7 +112,10 @@ const CONNECTORS: [Connector; 8] = [
         "gemini-cli",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
-        Shape::Hook { event: BEFORE_AGENT, units_per_second: 1000 },
+        Shape::Hook {
+            event: BEFORE_AGENT,
+            units_per_second: 1000,
+        },
     ),
     connector(
         "opencode",
@@ -110,7 +134,11 @@ impl Connector {
             .map(|connector| connector.agent)
             .collect();
         if !able.contains(&agent.id) {
-            let what = if mode == ConnectMode::Hook { "a hook" } else { "an MCP server" };
+            let what = if mode == ConnectMode::Hook {
+                "a hook"
+            } else {
+                "an MCP server"
+            };
             return Err(Error::invalid(
                 format!("skillstow cannot give {} {what}", agent.name),
                 format!(
@@ -119,11 +147,18 @@ impl Connector {
                 ),
             ));
         }
-        Ok(CONNECTORS.iter().filter(|connector| connector.agent == agent.id).collect())
+        Ok(CONNECTORS
+            .iter()
+            .filter(|connector| connector.agent == agent.id)
+            .collect())
     }
 
     pub(crate) fn mode(&self) -> ConnectMode {
-        if matches!(self.shape, Shape::Hook { .. }) { ConnectMode::Hook } else { ConnectMode::Mcp }
+        if matches!(self.shape, Shape::Hook { .. }) {
+            ConnectMode::Hook
+        } else {
+            ConnectMode::Mcp
+        }
     }
 
     /// What a person must do before `agent` uses a new entry.
@@ -167,9 +202,10 @@ impl Connector {
         command: Option<&[String]>,
     ) -> Result<String> {
         match self.shape {
-            Shape::Hook { event, units_per_second } => {
-                edit_hooks(path, text, event, HOOK_SECONDS * units_per_second, command)
-            }
+            Shape::Hook {
+                event,
+                units_per_second,
+            } => edit_hooks(path, text, event, HOOK_SECONDS * units_per_second, command),
             Shape::CodexServers => edit_toml_servers(path, text, command),
             Shape::OpenCodeServers => {
                 let entry = command
@@ -192,7 +228,9 @@ impl Connector {
 
 /// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
 fn is_ours(hook: &CstNode) -> bool {
-    let Some(hook) = hook.to_serde_value() else { return false };
+    let Some(hook) = hook.to_serde_value() else {
+        return false;
+    };
     let command = hook["command"].as_str().unwrap_or_default();
     let words = shlex::split(command).unwrap_or_default();
     let is_as_we_write_it =
@@ -200,8 +238,12 @@ fn is_ours(hook: &CstNode) -> bool {
     let is_plain =
         is_as_we_write_it || !command.contains(['|', '&', ';', '<', '>', '`', '$', '\n']);
     // A downloaded program may have its version in its name.
-    let is_us =
-        |program: &str| program.rsplit('/').next().is_some_and(|name| name.starts_with(NAME));
+    let is_us = |program: &str| {
+        program
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.starts_with(NAME))
+    };
     is_plain && matches!(&words[..], [program, verb, ..] if is_us(program) && verb == "hook")
 }
 
@@ -237,7 +279,10 @@ fn edit_hooks(
     command: Option<&[String]>,
 ) -> Result<String> {
     let file = JsonFile::parse(path, text)?;
-    let groups = match file.get(&["hooks", event]).and_then(|groups| groups.as_array()) {
+    let groups = match file
+        .get(&["hooks", event])
+        .and_then(|groups| groups.as_array())
+    {
         Some(groups) => groups.elements(),
         None => Vec::new(),
     };
@@ -252,7 +297,10 @@ fn edit_hooks(
 
     let mut is_touched = line.is_some();
     for group in groups {
-        let Some(hooks) = group.as_object().and_then(|group| group.array_value("hooks")) else {
+        let Some(hooks) = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"))
+        else {
             continue;
         };
         for hook in hooks.elements().into_iter().filter(is_ours) {
@@ -270,10 +318,15 @@ fn edit_hooks(
     }
     if let Some(line) = line {
         let hook = json!({"type": "command", "command": line, "timeout": timeout});
-        file.list(&["hooks"], event)?.append(jsonc::input(&json!({"hooks": [hook]})));
+        file.list(&["hooks"], event)?
+            .append(jsonc::input(&json!({"hooks": [hook]})));
     }
     file.prune(&["hooks", event]);
-    Ok(if is_touched { file.into_text() } else { text.into() })
+    Ok(if is_touched {
+        file.into_text()
+    } else {
+        text.into()
+    })
 }
 
 /// Sets our server in Codex's TOML, or with `None` removes it.
@@ -307,13 +360,20 @@ fn edit_toml_servers(path: &Path, text: &str, command: Option<&[String]>) -> Res
     }
     // Parsing has dropped the byte-order mark and the carriage returns.
     let (bom, _) = split_bom(text);
-    Ok(format!("{bom}{}", with_line_ends_of(text, without_bom(&edited))))
+    Ok(format!(
+        "{bom}{}",
+        with_line_ends_of(text, without_bom(&edited))
+    ))
 }
 
 /// Moves the comments above a removed table to the end of the document, since they may be about
 /// anything.
 fn keep_comments_above(removed: &toml_edit::Table, document: &mut DocumentMut) {
-    let above = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
+    let above = removed
+        .decor()
+        .prefix()
+        .and_then(|prefix| prefix.as_str())
+        .unwrap_or_default();
     if above.contains('#') {
         let trailing = document.trailing().as_str().unwrap_or_default();
         document.set_trailing(format!("{}\n{trailing}", above.trim_end()));

@@ -25,12 +25,18 @@ impl HookEvent {
         let fields = serde_json::from_str(&text)
             .or_else(|_| serde_json::from_str(&text.replace("\\ud", " ")))
             .ok()?;
-        Some(Self { agent: agent.or_else(|| sender(&fields).map(String::from)), fields })
+        Some(Self {
+            agent: agent.or_else(|| sender(&fields).map(String::from)),
+            fields,
+        })
     }
 
     /// Makes an event for a prompt that a person wants to try out.
     pub(crate) fn trial(prompt: &str, agent: Option<String>) -> Self {
-        Self { fields: json!({"prompt": prompt}), agent }
+        Self {
+            fields: json!({"prompt": prompt}),
+            agent,
+        }
     }
 
     /// Returns the user's prompt, or `None` if there is none or the sender would ignore the answer.
@@ -64,8 +70,11 @@ impl HookEvent {
         if text.is_empty() {
             return json!({});
         }
-        let name =
-            if self.agent_id() == Some("gemini-cli") { BEFORE_AGENT } else { PROMPT_SUBMITTED };
+        let name = if self.agent_id() == Some("gemini-cli") {
+            BEFORE_AGENT
+        } else {
+            PROMPT_SUBMITTED
+        };
         json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
     }
 }

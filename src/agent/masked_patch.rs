@@ -13,7 +13,11 @@ const MASK: char = '…';
 /// the words of `own_text` are shown, and each stretch of anything else becomes `…`.
 pub(crate) fn masked_patch(old: &str, new: &str, own_text: &str) -> String {
     let own_words: BTreeSet<_> = words(own_text).collect();
-    let diff = unified_diff(Diff::new(old, new).map(str::as_bytes), 0, DiffReader::Person);
+    let diff = unified_diff(
+        Diff::new(old, new).map(str::as_bytes),
+        0,
+        DiffReader::Person,
+    );
     let mut patch = String::new();
     for line in String::from_utf8_lossy(&diff).lines() {
         match line.split_at_checked(1) {

@@ -49,8 +49,17 @@ static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
 impl Agent {
     fn parse(row: &'static str) -> Option<Self> {
         let cells: Vec<_> = row.split('\t').collect();
-        let [id, name, aliases, project_folder, user, moved_by, detect, also_reads, listing] =
-            cells[..]
+        let [
+            id,
+            name,
+            aliases,
+            project_folder,
+            user,
+            moved_by,
+            detect,
+            also_reads,
+            listing,
+        ] = cells[..]
         else {
             return None;
         };
@@ -102,28 +111,42 @@ impl Agent {
         let pattern = self.user_folder.ok_or_else(|| {
             Error::invalid(
                 format!("{} reads skills only from projects", self.name),
-                format!("deploy to its folder in the project: `--to ./{}`", self.project_folder),
+                format!(
+                    "deploy to its folder in the project: `--to ./{}`",
+                    self.project_folder
+                ),
             )
         })?;
         self.expand(pattern, environment).ok_or_else(|| {
-            Error::invalid(format!("the user folder of {} is unknown", self.name), "set `HOME`")
+            Error::invalid(
+                format!("the user folder of {} is unknown", self.name),
+                "set `HOME`",
+            )
         })
     }
 
     /// Returns every folder that the agent loads a user's skills from.
     pub(crate) fn folders_read(&self, environment: &Environment) -> BTreeSet<RealPath> {
-        let others = self.also_reads.iter().filter(|pattern| pattern.starts_with(['~', '/']));
+        let others = self
+            .also_reads
+            .iter()
+            .filter(|pattern| pattern.starts_with(['~', '/']));
         let folders = self
             .user_folder
             .iter()
             .chain(others)
             .filter_map(|pattern| self.expand(pattern, environment));
-        folders.filter_map(|folder| RealPath::resolve(&folder).ok()).collect()
+        folders
+            .filter_map(|folder| RealPath::resolve(&folder).ok())
+            .collect()
     }
 
     /// Returns every folder beneath `project` that the agent loads skills from.
     pub(crate) fn project_folders_read(&self, project: &Path) -> BTreeSet<RealPath> {
-        let others = self.also_reads.iter().filter(|pattern| !pattern.starts_with(['~', '/']));
+        let others = self
+            .also_reads
+            .iter()
+            .filter(|pattern| !pattern.starts_with(['~', '/']));
         others
             .chain([&self.project_folder])
             .filter_map(|folder| RealPath::resolve(&project.join(folder)).ok())
@@ -173,17 +196,26 @@ mod tests {
     use crate::util::name::is_slug;
 
     fn folder(agent: &str, variables: &[(&str, &str)]) -> PathBuf {
-        let variables =
-            [("HOME", "/h")].iter().chain(variables).map(|(key, value)| (key.into(), value.into()));
-        Agent::find(agent).unwrap().user_folder(&Environment::new("/cwd", variables)).unwrap()
+        let variables = [("HOME", "/h")]
+            .iter()
+            .chain(variables)
+            .map(|(key, value)| (key.into(), value.into()));
+        Agent::find(agent)
+            .unwrap()
+            .user_folder(&Environment::new("/cwd", variables))
+            .unwrap()
     }
 
     #[test]
     fn every_row_parses_and_every_name_is_a_unique_slug() {
-        let rows = include_str!("agents.tsv").lines().filter(|line| !line.starts_with('#'));
+        let rows = include_str!("agents.tsv")
+            .lines()
+            .filter(|line| !line.starts_with('#'));
         assert_eq!(rows.count(), Agent::all().len());
-        let names: Vec<_> =
-            Agent::all().iter().flat_map(|agent| agent.aliases.iter().chain([&agent.id])).collect();
+        let names: Vec<_> = Agent::all()
+            .iter()
+            .flat_map(|agent| agent.aliases.iter().chain([&agent.id]))
+            .collect();
         assert!(names.iter().all(|name| is_slug(name)));
         assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len());
     }
@@ -191,16 +223,25 @@ mod tests {
     #[test]
     fn variables_move_only_an_agents_own_folders() {
         assert_eq!(folder("claude", &[]), PathBuf::from("/h/.claude/skills"));
-        assert_eq!(folder("claude", &[("CLAUDE_CONFIG_DIR", "/c")]), PathBuf::from("/c/skills"));
+        assert_eq!(
+            folder("claude", &[("CLAUDE_CONFIG_DIR", "/c")]),
+            PathBuf::from("/c/skills")
+        );
         assert_eq!(
             folder("claude", &[("CLAUDE_CONFIG_DIR", "")]),
             PathBuf::from("/h/.claude/skills")
         );
-        assert_eq!(folder("codex", &[("CODEX_HOME", "/c")]), PathBuf::from("/h/.agents/skills"));
+        assert_eq!(
+            folder("codex", &[("CODEX_HOME", "/c")]),
+            PathBuf::from("/h/.agents/skills")
+        );
         assert_eq!(
             folder("gemini", &[("GEMINI_CLI_HOME", "/g")]),
             PathBuf::from("/g/.gemini/skills")
         );
-        assert_eq!(folder("amp", &[("XDG_CONFIG_HOME", "/x")]), PathBuf::from("/x/agents/skills"));
+        assert_eq!(
+            folder("amp", &[("XDG_CONFIG_HOME", "/x")]),
+            PathBuf::from("/x/agents/skills")
+        );
     }
 }

@@ -13,9 +13,15 @@ use crate::util::error::{Error, Result};
 /// The group of a top-level name, by what comes before its first dot. Any other is source.
 const GROUPS: [(&str, &str); 4] = [
     ("docs", "readme doc docs documentation guide man"),
-    ("examples", "example examples sample samples demo demos tutorials notebooks"),
+    (
+        "examples",
+        "example examples sample samples demo demos tutorials notebooks",
+    ),
     ("tests", "test tests spec testing"),
-    ("configs", "cargo pyproject setup requirements package go pom gemfile makefile cmakelists"),
+    (
+        "configs",
+        "cargo pyproject setup requirements package go pom gemfile makefile cmakelists",
+    ),
 ];
 
 /// These change often or say nothing of how the project is used.
@@ -49,9 +55,13 @@ impl Evidence {
             evidence.add("paths", path);
         }
         if typed.is_empty() {
-            let (beneath, depth) =
-                (files.keys().filter(|file| scope.contains(file)), scope.names().count());
-            for name in beneath.filter_map(|file| file.names().nth(depth)).collect::<BTreeSet<_>>()
+            let (beneath, depth) = (
+                files.keys().filter(|file| scope.contains(file)),
+                scope.names().count(),
+            );
+            for name in beneath
+                .filter_map(|file| file.names().nth(depth))
+                .collect::<BTreeSet<_>>()
             {
                 if let Some(group) = name.to_str().and_then(group_of) {
                     evidence.add(group, scope.join(&name));
@@ -103,5 +113,10 @@ fn group_of(name: &str) -> Option<&'static str> {
     {
         return None;
     }
-    Some(GROUPS.iter().find(|(_, words)| is_in(words)).map_or("source_roots", |(group, _)| group))
+    Some(
+        GROUPS
+            .iter()
+            .find(|(_, words)| is_in(words))
+            .map_or("source_roots", |(group, _)| group),
+    )
 }

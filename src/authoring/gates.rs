@@ -24,8 +24,11 @@ pub(crate) const FAILING: [RuleId; 7] = [
 ];
 
 /// A sub-skill travels with its root, so these are judged from there.
-pub(crate) const JUDGED_AT_ROOT: [RuleId; 3] =
-    [RuleId::BrokenLink, RuleId::OutsideReference, RuleId::NeedsSibling];
+pub(crate) const JUDGED_AT_ROOT: [RuleId; 3] = [
+    RuleId::BrokenLink,
+    RuleId::OutsideReference,
+    RuleId::NeedsSibling,
+];
 
 const CHECK_FOLDERS: [&str; 4] = ["tests", "evals", "test-cases", "reports"];
 const DEEPER_FOLDERS: [&str; 3] = ["references", "scripts", SUB_SKILLS];
@@ -35,26 +38,44 @@ pub(crate) fn apply_to(source: &Source, skill: &TreePath) -> bool {
     let links_provenance = |(_, bytes): (_, Vec<u8>)| {
         memchr::memmem::find(&bytes, format!("]({PROVENANCE})").as_bytes()).is_some()
     };
-    [PROVENANCE, ROUTING].iter().any(|file| source.file_in(skill, file).is_some())
+    [PROVENANCE, ROUTING]
+        .iter()
+        .any(|file| source.file_in(skill, file).is_some())
         || source.manifest_text(skill).is_some_and(links_provenance)
 }
 
 /// Paths in the findings are from the source's root.
 pub(crate) fn check(source: &Source, skill: &TreePath, limits: &Limits) -> Result<Vec<Finding>> {
     // Ordinary lint fails on a folder or a file that cannot be read.
-    let Some(files) = source.files_of(skill, limits) else { return Ok(Vec::new()) };
+    let Some(files) = source.files_of(skill, limits) else {
+        return Ok(Vec::new());
+    };
     let read = |real| source.head_of(real, MAX_PAGE + 1).unwrap_or_default();
     let files = files.iter().map(|(path, real)| {
         let bytes = read(real);
         let is_text = !bytes.contains(&0) || path.as_ref().extension() == Some("md".as_ref());
-        (path.clone(), if is_text { Text::decode(&bytes).text.into_owned() } else { String::new() })
+        (
+            path.clone(),
+            if is_text {
+                Text::decode(&bytes).text.into_owned()
+            } else {
+                String::new()
+            },
+        )
     });
-    let mut layout = Layout { files: files.collect(), findings: Vec::new() };
+    let mut layout = Layout {
+        files: files.collect(),
+        findings: Vec::new(),
+    };
     layout.provenance(&TreePath::parse(PROVENANCE)?);
     layout.routing(&TreePath::parse(ROUTING)?);
     layout.sub_skills(&TreePath::parse(MANIFEST)?);
     layout.reach(&TreePath::parse(MANIFEST)?);
-    Ok(layout.findings.into_iter().map(|finding| finding.beneath(skill)).collect())
+    Ok(layout
+        .findings
+        .into_iter()
+        .map(|finding| finding.beneath(skill))
+        .collect())
 }
 
 struct Layout {
@@ -64,7 +85,11 @@ struct Layout {
 
 impl Layout {
     fn provenance(&mut self, file: &TreePath) {
-        let faults = match self.files.get(file).map(|text| Provenance::parse(text.as_bytes())) {
+        let faults = match self
+            .files
+            .get(file)
+            .map(|text| Provenance::parse(text.as_bytes()))
+        {
             None => vec!["the skill has the repository layout, and this file is missing".into()],
             Some(Err(cause)) => vec![cause],
             Some(Ok(found)) => {
@@ -77,17 +102,29 @@ impl Layout {
                     ),
                     (found.evidence.is_empty(), "it names no evidence"),
                 ];
-                let gaps = gaps.into_iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap.into());
-                gaps.chain(found.leaks.iter().map(|leak| format!("it holds {leak}"))).collect()
+                let gaps = gaps
+                    .into_iter()
+                    .filter(|(holds, _)| *holds)
+                    .map(|(_, gap)| gap.into());
+                gaps.chain(found.leaks.iter().map(|leak| format!("it holds {leak}")))
+                    .collect()
             }
         };
-        self.findings
-            .extend(faults.iter().map(|fault| Finding::error(RuleId::Provenance, file, fault)));
+        self.findings.extend(
+            faults
+                .iter()
+                .map(|fault| Finding::error(RuleId::Provenance, file, fault)),
+        );
     }
 
     fn routing(&mut self, file: &TreePath) {
-        if let Some(Err(cause)) = self.files.get(file).map(|text| routing::parse(text.as_bytes())) {
-            self.findings.push(Finding::error(RuleId::RoutingMetadata, file, cause));
+        if let Some(Err(cause)) = self
+            .files
+            .get(file)
+            .map(|text| routing::parse(text.as_bytes()))
+        {
+            self.findings
+                .push(Finding::error(RuleId::RoutingMetadata, file, cause));
         }
     }
 
@@ -98,8 +135,10 @@ impl Layout {
         let mut names: BTreeSet<_> = name_of(root_text).into_iter().collect();
         for folder in self.files.keys().map(owner_of).collect::<BTreeSet<_>>() {
             let file = folder.join_path(root);
-            let mut fault =
-                |message| self.findings.push(Finding::error(RuleId::SubSkill, &file, message));
+            let mut fault = |message| {
+                self.findings
+                    .push(Finding::error(RuleId::SubSkill, &file, message))
+            };
             let Some(text) = self.files.get(&file).filter(|_| !folder.is_root()) else {
                 if !folder.is_root() {
                     fault("this file is missing".into());
@@ -114,7 +153,10 @@ impl Layout {
                 fault("its `license` is not the root's".into());
             }
             // Links are checked as in any skill. These are only mentioned.
-            for named in leaving_the_folder(text).into_iter().filter(|named| !named.is_link) {
+            for named in leaving_the_folder(text)
+                .into_iter()
+                .filter(|named| !named.is_link)
+            {
                 let end = links::resolve(&folder, named.path);
                 if named.path.ends_with(MANIFEST)
                     && end.is_none_or(|end| !self.files.contains_key(&end))
@@ -131,8 +173,13 @@ impl Layout {
     fn reach(&mut self, root: &TreePath) {
         let (mut reached, mut pending) = (BTreeSet::from([root]), vec![root]);
         while let Some(page) = pending.pop() {
-            let Some(text) = self.files.get(page) else { continue };
-            let folder = page.split_last().map(|(folder, _)| folder).unwrap_or_default();
+            let Some(text) = self.files.get(page) else {
+                continue;
+            };
+            let folder = page
+                .split_last()
+                .map(|(folder, _)| folder)
+                .unwrap_or_default();
             let bases = [folder, owner_of(page), TreePath::default()];
             for word in mentions(text) {
                 let ends = bases.iter().filter_map(|base| links::resolve(base, &word));
@@ -157,7 +204,8 @@ impl Layout {
             } else if is_deeper && !reached.contains(file) && file.as_bytes() != ROUTING.as_bytes()
             {
                 let message = "no page that an agent reaches from the root's `SKILL.md` names it";
-                self.findings.push(Finding::warning(RuleId::UnlinkedFile, file, message));
+                self.findings
+                    .push(Finding::warning(RuleId::UnlinkedFile, file, message));
             }
         }
         self.findings.extend(check_folders.iter().map(|folder| {
@@ -183,8 +231,15 @@ fn owner_of(file: &TreePath) -> TreePath {
 /// Skills name files in code spans and prose as often as in links, so this reads words.
 fn mentions(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|c: char| c.is_whitespace() || "()[]<>`'\"*,;#|".contains(c));
-    let words = words.chain(text.split(['`', '<', '>']).filter(|span| !span.contains('\n')));
+    let words = words.chain(
+        text.split(['`', '<', '>'])
+            .filter(|span| !span.contains('\n')),
+    );
     let paths = words.map(|word| word.trim_end_matches(['.', ':']));
     let paths = paths.filter(|word| word.contains(['.', '/']) && word.len() < 1024);
-    paths.map(|word| percent_encoding::percent_decode_str(word).decode_utf8_lossy().into())
+    paths.map(|word| {
+        percent_encoding::percent_decode_str(word)
+            .decode_utf8_lossy()
+            .into()
+    })
 }

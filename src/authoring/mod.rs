@@ -24,8 +24,12 @@ pub(crate) const MAX_PAGE: u64 = 1 << 20;
 pub(crate) fn stored_file(store: &Store, tree: TreeId, path: &str) -> Result<Option<Vec<u8>>> {
     let mut node = Some(Node::Folder(tree));
     for name in TreePath::parse(path)?.names() {
-        let Some(folder) = node.and_then(Node::as_folder) else { return Ok(None) };
+        let Some(folder) = node.and_then(Node::as_folder) else {
+            return Ok(None);
+        };
         node = store.tree(folder)?.entries.get(&name).copied();
     }
-    node.and_then(Node::as_file).map(|(blob, _)| store.blob(blob)).transpose()
+    node.and_then(Node::as_file)
+        .map(|(blob, _)| store.blob(blob))
+        .transpose()
 }

@@ -15,17 +15,30 @@ pub(super) fn complete(found: &mut Provenance, text: &str) {
             evidence_level = evidence_level.filter(|_| !heading.contains("exclu"));
             continue;
         }
-        let (label, value) =
-            line.trim_start_matches('|').split_once([':', '|']).unwrap_or_default();
+        let (label, value) = line
+            .trim_start_matches('|')
+            .split_once([':', '|'])
+            .unwrap_or_default();
         // The first colon may be that of an address in a sentence.
-        let (label, value) =
-            (label.to_lowercase(), if value.starts_with("//") { line } else { value });
+        let (label, value) = (
+            label.to_lowercase(),
+            if value.starts_with("//") { line } else { value },
+        );
         if evidence_level.is_none() && !label.contains("evidence") {
             read_field(found, &label, value);
         } else if lacks_evidence {
-            let spans = line.split('`').skip(1).step_by(2).filter(|span| !span.is_empty());
-            let bare = line.strip_prefix("- ").filter(|item| !item.contains([' ', '`']));
-            spans.chain(bare).filter_map(inside).for_each(|path| found.evidence.add("paths", path));
+            let spans = line
+                .split('`')
+                .skip(1)
+                .step_by(2)
+                .filter(|span| !span.is_empty());
+            let bare = line
+                .strip_prefix("- ")
+                .filter(|item| !item.contains([' ', '`']));
+            spans
+                .chain(bare)
+                .filter_map(inside)
+                .for_each(|path| found.evidence.add("paths", path));
         }
     }
 }
@@ -34,7 +47,9 @@ fn read_field(found: &mut Provenance, label: &str, value: &str) {
     let is_about = |words: &[&str]| words.iter().any(|word| label.contains(word));
     let words = || {
         let words = value.split(|c: char| c.is_whitespace() || "`<>()[]|*\",;".contains(c));
-        words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+        words
+            .map(|word| word.trim_end_matches('.'))
+            .filter(|word| !word.is_empty())
     };
     if found.commit.is_none() && is_about(&["commit", "revision"]) {
         found.commit = words().find_map(commit_id);
@@ -48,7 +63,10 @@ fn read_field(found: &mut Provenance, label: &str, value: &str) {
                 || word.starts_with("git@")
                 || (word.starts_with('/') && word.len() > 1)
         };
-        words().find(is_address).into_iter().for_each(|word| found.take_url(word));
+        words()
+            .find(is_address)
+            .into_iter()
+            .for_each(|word| found.take_url(word));
     }
     if found.is_dirty.is_none() && is_about(&["working tree", "working_tree", "worktree", "dirty"])
     {

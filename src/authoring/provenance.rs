@@ -44,7 +44,10 @@ impl Provenance {
         if schema.starts_with("skillstow.") && schema != SCHEMA {
             return Err(format!("its schema `{schema:.60}` needs a newer skillstow"));
         }
-        let mut found = Self { is_foreign: schema != SCHEMA, ..Self::default() };
+        let mut found = Self {
+            is_foreign: schema != SCHEMA,
+            ..Self::default()
+        };
         found.read_record(&record);
         if found.is_foreign {
             prose::complete(&mut found, &text);
@@ -55,17 +58,27 @@ impl Provenance {
     fn read_record(&mut self, record: &Value) {
         let repository = &record["repository"];
         let text = |keys: &[&str]| keys.iter().find_map(|key| repository[*key].as_str());
-        text(&["remote_url"]).into_iter().for_each(|url| self.take_url(url));
+        text(&["remote_url"])
+            .into_iter()
+            .for_each(|url| self.take_url(url));
         self.reference = text(&["ref", "branch"]).and_then(|name| name.parse().ok());
         self.commit = text(&["commit"]).and_then(commit_id);
         self.is_dirty = text(&["working_tree"]).map(|state| !state.starts_with("clean"));
         self.dirty_paths = self.paths_in(&repository["dirty_paths"]);
         let groups = match &record["evidence"] {
-            Value::Object(groups) => groups.iter().map(|(name, paths)| (&**name, paths)).collect(),
+            Value::Object(groups) => groups
+                .iter()
+                .map(|(name, paths)| (&**name, paths))
+                .collect(),
             paths => vec![("paths", paths)],
         };
-        for (group, paths) in groups.into_iter().filter(|(name, _)| !name.contains("exclu")) {
-            self.paths_in(paths).into_iter().for_each(|path| self.evidence.add(group, path));
+        for (group, paths) in groups
+            .into_iter()
+            .filter(|(name, _)| !name.contains("exclu"))
+        {
+            self.paths_in(paths)
+                .into_iter()
+                .for_each(|path| self.evidence.add(group, path));
         }
     }
 
@@ -74,11 +87,15 @@ impl Provenance {
             Value::String(text) if text.is_empty() => BTreeSet::new(),
             Value::String(text) => {
                 let path = inside(text);
-                self.leaks.extend(path.is_none().then_some("a path outside the repository"));
+                self.leaks
+                    .extend(path.is_none().then_some("a path outside the repository"));
                 path.into_iter().collect()
             }
             Value::Array(items) => items.iter().flat_map(|item| self.paths_in(item)).collect(),
-            Value::Object(items) => items.values().flat_map(|item| self.paths_in(item)).collect(),
+            Value::Object(items) => items
+                .values()
+                .flat_map(|item| self.paths_in(item))
+                .collect(),
             _ => BTreeSet::new(),
         }
     }
@@ -87,14 +104,17 @@ impl Provenance {
         if text.starts_with(['/', '.', '~']) || text.starts_with("file:") {
             return self.leaks.push("the path of a repository on one machine");
         }
-        self.leaks.extend((without_credentials(text) != text).then_some("a URL with credentials"));
+        self.leaks
+            .extend((without_credentials(text) != text).then_some("a URL with credentials"));
         self.url = text.parse().ok().as_ref().map(GitUrl::public);
     }
 
     /// A path of the evidence that differed from the commit when the skill was written.
     pub(crate) fn uncommitted_evidence(&self) -> Option<&TreePath> {
         let watchers = self.evidence.watchers();
-        self.dirty_paths.iter().find(|path| watchers.iter().any(|(_, concerns)| concerns(path)))
+        self.dirty_paths
+            .iter()
+            .find(|path| watchers.iter().any(|(_, concerns)| concerns(path)))
     }
 
     /// The whole file. No JSON string spans lines, so none can end the block.
@@ -110,7 +130,10 @@ impl Provenance {
             },
             "evidence": self.evidence,
         });
-        format!("{}\n```json\n{record:#}\n```\n", include_str!("template/provenance.md"))
+        format!(
+            "{}\n```json\n{record:#}\n```\n",
+            include_str!("template/provenance.md")
+        )
     }
 }
 
@@ -145,8 +168,13 @@ mod tests {
     #[test]
     fn any_path_is_read_back_as_it_was_written() {
         let survives = |name: String| {
-            let Some(path) = inside(&format!("a/```\n{name}")) else { return true };
-            let mut written = Provenance { is_dirty: Some(true), ..Provenance::default() };
+            let Some(path) = inside(&format!("a/```\n{name}")) else {
+                return true;
+            };
+            let mut written = Provenance {
+                is_dirty: Some(true),
+                ..Provenance::default()
+            };
             written.dirty_paths.insert(path.clone());
             written.evidence.add("paths", path);
             Provenance::parse(written.page().as_bytes()) == Ok(written)
@@ -158,7 +186,9 @@ mod tests {
     fn no_text_yields_a_local_address() {
         let is_remote = |text: String| {
             let page = format!("- Remote URL: file://{text}\n- Commit: {text}\n# Evidence\n{text}");
-            let url = Provenance::parse(page.as_bytes()).ok().and_then(|found| found.url);
+            let url = Provenance::parse(page.as_bytes())
+                .ok()
+                .and_then(|found| found.url);
             url.is_none_or(|url| !url.is_local())
         };
         crate::testing::check(is_remote as fn(String) -> bool);

@@ -49,18 +49,22 @@ struct Assignment {
 
 impl Routing {
     pub(crate) fn of(store: &Store, skill: &Skill) -> Result<Self> {
-        let Some(tree) = skill.accepted.or(skill.pending) else { return Ok(Self::Absent) };
-        Ok(match stored_file(store, tree, ROUTING)?.as_deref().map(parse) {
-            None => Self::Absent,
-            Some(Ok(routes)) => Self::Routes(routes),
-            Some(Err(cause)) => Self::Malformed(Warning::new(
-                Code::RoutingMetadata,
-                format!(
-                    "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the skill with `--category`",
-                    skill.id
-                ),
-            )),
-        })
+        let Some(tree) = skill.accepted.or(skill.pending) else {
+            return Ok(Self::Absent);
+        };
+        Ok(
+            match stored_file(store, tree, ROUTING)?.as_deref().map(parse) {
+                None => Self::Absent,
+                Some(Ok(routes)) => Self::Routes(routes),
+                Some(Err(cause)) => Self::Malformed(Warning::new(
+                    Code::RoutingMetadata,
+                    format!(
+                        "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the skill with `--category`",
+                        skill.id
+                    ),
+                )),
+            },
+        )
     }
 }
 
@@ -69,27 +73,46 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Route>, String> {
     if bytes.len() as u64 > MAX_PAGE {
         return Err("it is over 1 MiB".into());
     }
-    let Metadata { schema_version, routing_status, assignments } =
-        serde_json::from_str(&Text::decode(bytes).text)
-            .map_err(|error| format!("{:.200}", error.to_string()))?;
+    let Metadata {
+        schema_version,
+        routing_status,
+        assignments,
+    } = serde_json::from_str(&Text::decode(bytes).text)
+        .map_err(|error| format!("{:.200}", error.to_string()))?;
     if let Some(version) = schema_version.filter(|version| version.split('.').next() != Some("2")) {
-        return Err(format!("it has schema version `{version:.20}`, and only 2 is known"));
+        return Err(format!(
+            "it has schema version `{version:.20}`, and only 2 is known"
+        ));
     }
-    match (routing_status == Some(Status::Unclassified), assignments.is_empty()) {
+    match (
+        routing_status == Some(Status::Unclassified),
+        assignments.is_empty(),
+    ) {
         (true, false) => return Err("it is unclassified, and has assignments".into()),
         (false, true) => return Err("it has no assignments, and is not unclassified".into()),
         _ => {}
     }
     let route = |Assignment { area, family }| {
-        let name = format!("{}/{}", slugify(&area, MAX_LENGTH), slugify(&family, MAX_LENGTH));
+        let name = format!(
+            "{}/{}",
+            slugify(&area, MAX_LENGTH),
+            slugify(&family, MAX_LENGTH)
+        );
         match name.parse() {
-            Ok(category) => Ok(Route { category, area, family }),
-            Err(_) => {
-                Err(format!("no category can be named after `{area:.60}` and `{family:.60}`"))
-            }
+            Ok(category) => Ok(Route {
+                category,
+                area,
+                family,
+            }),
+            Err(_) => Err(format!(
+                "no category can be named after `{area:.60}` and `{family:.60}`"
+            )),
         }
     };
-    let mut routes = assignments.into_iter().map(route).collect::<Result<Vec<_>, _>>()?;
+    let mut routes = assignments
+        .into_iter()
+        .map(route)
+        .collect::<Result<Vec<_>, _>>()?;
     routes.sort_by(|a, b| a.category.cmp(&b.category));
     routes.dedup_by(|a, b| a.category == b.category);
     Ok(routes)

@@ -15,9 +15,18 @@ pub(crate) fn files(
     let mut root = fix::frontmatter(name, description) + include_str!("template/root.md");
     let mut files = vec![
         (PROVENANCE.into(), provenance.page()),
-        ("references/usage.md".into(), include_str!("template/usage.md").into()),
-        ("references/troubleshooting.md".into(), include_str!("template/trouble.md").into()),
-        ("scripts/preflight.sh".into(), include_str!("template/preflight.sh").into()),
+        (
+            "references/usage.md".into(),
+            include_str!("template/usage.md").into(),
+        ),
+        (
+            "references/troubleshooting.md".into(),
+            include_str!("template/trouble.md").into(),
+        ),
+        (
+            "scripts/preflight.sh".into(),
+            include_str!("template/preflight.sh").into(),
+        ),
     ];
     for id in sub_skills {
         let path = format!("{SUB_SKILLS}/{id}/{MANIFEST}");

@@ -90,13 +90,17 @@ impl Relations {
             ("supersedes", &self.supersedes),
             ("derives-from", &self.derives_from),
         ];
-        kinds.into_iter().flat_map(|(kind, ids)| ids.iter().map(move |id| (kind, id)))
+        kinds
+            .into_iter()
+            .flat_map(|(kind, ids)| ids.iter().map(move |id| (kind, id)))
     }
 }
 
 impl Catalog<'_> {
     pub(crate) fn relations(&self, id: &SkillId) -> Result<Relations> {
-        Ok(self.document(&CatalogDir::Relations.path(id))?.unwrap_or_default())
+        Ok(self
+            .document(&CatalogDir::Relations.path(id))?
+            .unwrap_or_default())
     }
 
     /// Reads the relations of every skill. This is cheap, since few skills have any and they are

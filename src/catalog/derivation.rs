@@ -10,7 +10,9 @@ use crate::util::merge3::Merge3;
 impl Skill {
     /// Makes a user's edit the accepted tree. A skill that has a source becomes an overlay.
     pub(crate) fn revise(&mut self, tree: TreeId) {
-        let Some(before) = self.accepted.replace(tree) else { return };
+        let Some(before) = self.accepted.replace(tree) else {
+            return;
+        };
         if self.base.is_some() {
             return;
         }
@@ -84,14 +86,18 @@ impl Skill {
     pub(crate) fn forked(&self, id: SkillId) -> Self {
         let mut fork = Self {
             accepted: self.accepted,
-            record: Record { curation: self.record.curation.clone(), ..Record::default() },
+            record: Record {
+                curation: self.record.curation.clone(),
+                ..Record::default()
+            },
             ..Self::new(id)
         };
         if let Some(base) = self.without_overlay().accepted {
             fork.derive(DerivationKind::Fork, self.id.clone(), base);
-            fork.record.repository = self
-                .repository_license(base)
-                .map(|license| Repository { tree: base, license: license.into() });
+            fork.record.repository = self.repository_license(base).map(|license| Repository {
+                tree: base,
+                license: license.into(),
+            });
         }
         if let Some(derived) = &mut fork.record.derived_from
             && let Some((source, origin)) = self.record.origins.first_key_value()

@@ -28,7 +28,11 @@ impl Difference {
     /// The skill that the difference is about, if any.
     pub(crate) fn skill(&self) -> Option<SkillId> {
         let (dir, key) = CatalogDir::locate(&self.path)?;
-        if CatalogDir::OF_SKILLS.contains(&dir) { key.parse().ok() } else { None }
+        if CatalogDir::OF_SKILLS.contains(&dir) {
+            key.parse().ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -51,8 +55,12 @@ impl Catalog<'_> {
             Some(id) => self.folder(id),
             None => Ok(Default::default()),
         })?;
-        let names: BTreeSet<_> =
-            trees.before.entries.keys().chain(trees.after.entries.keys()).collect();
+        let names: BTreeSet<_> = trees
+            .before
+            .entries
+            .keys()
+            .chain(trees.after.entries.keys())
+            .collect();
         let is_folder_or_absent =
             |node: Option<Node>| node.is_none_or(|node| node.as_folder().is_some());
         for name in names {
@@ -65,7 +73,11 @@ impl Catalog<'_> {
                 let children = nodes.map(|node| node?.as_folder());
                 self.compare(&path.join(name), children, depth + 1, found)?;
             } else {
-                found.push(Difference { path: path.join(name), before, after });
+                found.push(Difference {
+                    path: path.join(name),
+                    before,
+                    after,
+                });
             }
         }
         Ok(())

@@ -33,7 +33,11 @@ struct PendingEdit {
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(base: Catalog<'a>) -> Self {
-        Self { trust: SignerList::clone(&base.trust), base, edits: BTreeMap::new() }
+        Self {
+            trust: SignerList::clone(&base.trust),
+            base,
+            edits: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn skill(&self, id: &SkillId) -> Result<Option<Skill>> {
@@ -51,13 +55,27 @@ impl<'a> Draft<'a> {
                 .clone()
                 .with_hint("run `skillstow fsck --repair`, or add or remove that skill"));
         }
-        self.set(CatalogDir::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
-        self.set(CatalogDir::Pending.path(&skill.id), skill.pending.map(Node::Folder));
+        self.set(
+            CatalogDir::Skills.path(&skill.id),
+            skill.accepted.map(Node::Folder),
+        );
+        self.set(
+            CatalogDir::Pending.path(&skill.id),
+            skill.pending.map(Node::Folder),
+        );
         let mut record = skill.record.clone();
-        record.withdrawn_base.take_if(|base| Some(*base) != skill.base);
-        let held_base = if record.withdrawn_base.is_some() { None } else { skill.base };
-        for (dir, tree) in [(CatalogDir::Bases, held_base), (CatalogDir::Upstreams, skill.upstream)]
-        {
+        record
+            .withdrawn_base
+            .take_if(|base| Some(*base) != skill.base);
+        let held_base = if record.withdrawn_base.is_some() {
+            None
+        } else {
+            skill.base
+        };
+        for (dir, tree) in [
+            (CatalogDir::Bases, held_base),
+            (CatalogDir::Upstreams, skill.upstream),
+        ] {
             // Few skills have either, so skip the empty edit, which would still take memory.
             if tree.is_some() || self.node(&dir.path(&skill.id))?.is_some() {
                 self.set(dir.path(&skill.id), tree.map(Node::Folder));
@@ -93,8 +111,11 @@ impl<'a> Draft<'a> {
         // An unreadable record is replaced, since it has no unknown keys to keep.
         let old = read_bytes(store, self.node(&path)?).ok().flatten();
         let text = write_toml(DisplayPath(&path), old.as_deref(), value)?;
-        let file =
-            if text.trim().is_empty() { None } else { Some(store.draft_file(text.as_bytes())) };
+        let file = if text.trim().is_empty() {
+            None
+        } else {
+            Some(store.draft_file(text.as_bytes()))
+        };
         self.set(path, file);
         Ok(())
     }
@@ -130,7 +151,9 @@ impl<'a> Draft<'a> {
         };
         let mut deeper: BTreeMap<Name, Vec<PendingEdit>> = BTreeMap::new();
         for mut edit in edits {
-            let Some(name) = edit.names.next() else { continue };
+            let Some(name) = edit.names.next() else {
+                continue;
+            };
             if edit.names.len() > 0 {
                 deeper.entry(name).or_default().push(edit);
             } else if let Some(node) = edit.node {
@@ -145,7 +168,8 @@ impl<'a> Draft<'a> {
             if child.entries.is_empty() {
                 tree.entries.remove(&name);
             } else {
-                tree.entries.insert(name, Node::Folder(self.base.store.draft_tree(&child)));
+                tree.entries
+                    .insert(name, Node::Folder(self.base.store.draft_tree(&child)));
             }
         }
         Ok(tree)

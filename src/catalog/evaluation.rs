@@ -76,7 +76,9 @@ pub(crate) struct Verification {
 
 impl Catalog<'_> {
     pub(crate) fn suite(&self, name: &SuiteName) -> Result<Option<TreeId>> {
-        Ok(self.node(&CatalogDir::Suites.path(name))?.and_then(Node::as_folder))
+        Ok(self
+            .node(&CatalogDir::Suites.path(name))?
+            .and_then(Node::as_folder))
     }
 
     pub(crate) fn suites(&self) -> Result<BTreeMap<SuiteName, TreeId>> {

@@ -10,8 +10,7 @@ use serde::Serialize;
 use super::judgment::Judgment;
 use super::{Catalog, Policy, Refusal, Skill};
 use crate::object::TreeId;
-use crate::skill::rules::BLOCKING;
-use crate::skill::rules::RuleId;
+use crate::skill::rules::{BLOCKING, RuleId};
 use crate::skill::{Finding, License, SkillId, secrets};
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -31,7 +30,10 @@ pub(crate) struct Exclusion {
 
 impl Exclusion {
     fn for_finding(finding: &Finding) -> Self {
-        Self { rule: finding.rule.as_str(), message: format!("{finding} [{}]", finding.rule) }
+        Self {
+            rule: finding.rule.as_str(),
+            message: format!("{finding} [{}]", finding.rule),
+        }
     }
 
     /// Tells the user how to lift this exclusion. `outcome` says what became of the skill.
@@ -63,7 +65,11 @@ impl Policy {
     /// Whether a finding of `rule` excludes a tree, by default or by this policy.
     pub(crate) fn blocks(&self, rule: RuleId) -> bool {
         BLOCKING.contains(&rule)
-            || self.scan.block.iter().any(|blocked| blocked.trim().eq_ignore_ascii_case(&rule))
+            || self
+                .scan
+                .block
+                .iter()
+                .any(|blocked| blocked.trim().eq_ignore_ascii_case(&rule))
     }
 }
 
@@ -89,8 +95,10 @@ impl Catalog<'_> {
         tree: TreeId,
         findings: &[Finding],
     ) -> Result<Vec<Exclusion>> {
-        let blocking: Vec<_> =
-            findings.iter().filter(|finding| policy.blocks(finding.rule)).collect();
+        let blocking: Vec<_> = findings
+            .iter()
+            .filter(|finding| policy.blocks(finding.rule))
+            .collect();
         if blocking.is_empty() {
             return Ok(Vec::new());
         }
@@ -121,7 +129,9 @@ impl Catalog<'_> {
         License::of(
             self.store,
             tree,
-            skill.as_ref().and_then(|skill| skill.repository_license(tree)),
+            skill
+                .as_ref()
+                .and_then(|skill| skill.repository_license(tree)),
         )
     }
 
@@ -133,7 +143,9 @@ impl Catalog<'_> {
         skill: &SkillId,
         tree: TreeId,
     ) -> Result<Option<Exclusion>> {
-        let Some(allowed) = allowed else { return Ok(None) };
+        let Some(allowed) = allowed else {
+            return Ok(None);
+        };
         self.disallowed(&self.license(skill, tree)?, allowed, tree)
     }
 
@@ -152,7 +164,10 @@ impl Catalog<'_> {
             license.spdx,
             license.class.name()
         );
-        Ok(Some(Exclusion { rule: LICENSE, message }))
+        Ok(Some(Exclusion {
+            rule: LICENSE,
+            message,
+        }))
     }
 
     /// Returns an exclusion if `tree` has been marked as a duplicate, and that is not waived.
@@ -185,10 +200,18 @@ impl Catalog<'_> {
         tree: TreeId,
         to_reconsider: &[&str],
     ) -> Result<Option<Need>> {
-        let Some(refusal) = self.refusal(tree)? else { return Ok(None) };
+        let Some(refusal) = self.refusal(tree)? else {
+            return Ok(None);
+        };
         let (code, reason) = match refusal {
-            Refusal::Rejected => (Code::Rejected, self.decision(tree)?.reason.unwrap_or_default()),
-            Refusal::Revoked => (Code::Revoked, self.trust.revoked_trees[&tree].reason.clone()),
+            Refusal::Rejected => (
+                Code::Rejected,
+                self.decision(tree)?.reason.unwrap_or_default(),
+            ),
+            Refusal::Revoked => (
+                Code::Revoked,
+                self.trust.revoked_trees[&tree].reason.clone(),
+            ),
         };
         let mut message = format!("`{skill}` was left out: exactly this content has been {code}");
         if !reason.is_empty() {
@@ -219,9 +242,15 @@ impl Catalog<'_> {
         tree: TreeId,
         judgments: &[Judgment],
     ) -> Result<Option<Exclusion>> {
-        match judgments.iter().find_map(|judgment| policy.judge.objection(judgment)) {
+        match judgments
+            .iter()
+            .find_map(|judgment| policy.judge.objection(judgment))
+        {
             Some(message) if !self.decision(tree)?.waived.contains(VERDICT) => {
-                Ok(Some(Exclusion { rule: VERDICT, message }))
+                Ok(Some(Exclusion {
+                    rule: VERDICT,
+                    message,
+                }))
             }
             _ => Ok(None),
         }

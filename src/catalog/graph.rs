@@ -32,7 +32,9 @@ pub(crate) fn cycle<'a>(
     let mut came_from = BTreeMap::new();
     let mut queue = VecDeque::from([start]);
     while let Some(id) = queue.pop_front() {
-        let Some(links) = relations.get(id) else { continue };
+        let Some(links) = relations.get(id) else {
+            continue;
+        };
         for needed in &links.requires {
             if needed == start {
                 let mut chain: Vec<_> =

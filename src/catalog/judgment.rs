@@ -37,7 +37,12 @@ pub(crate) struct Flag {
 const HARD_GATE: u8 = 2;
 
 const fn flag(name: &'static str, facet: Facet, ceiling: u8, meaning: &'static str) -> Flag {
-    Flag { name, facet, ceiling, meaning }
+    Flag {
+        name,
+        facet,
+        ceiling,
+        meaning,
+    }
 }
 
 #[rustfmt::skip]
@@ -135,7 +140,9 @@ pub(crate) struct Judgments<T> {
 
 impl<T> Default for Judgments<T> {
     fn default() -> Self {
-        Self { by: BTreeMap::new() }
+        Self {
+            by: BTreeMap::new(),
+        }
     }
 }
 
@@ -171,14 +178,22 @@ pub(crate) struct JudgePolicy {
 impl Default for JudgePolicy {
     fn default() -> Self {
         let hard = FLAGS.iter().filter(|flag| flag.ceiling == HARD_GATE);
-        Self { block: hard.map(|flag| flag.name.into()).collect(), min_safety: 3 }
+        Self {
+            block: hard.map(|flag| flag.name.into()).collect(),
+            min_safety: 3,
+        }
     }
 }
 
 impl JudgePolicy {
     /// Returns why `judgment` excludes its tree, or `None` if it does not.
     pub(crate) fn objection(&self, judgment: &Judgment) -> Option<String> {
-        let Judgment { model, safety, flags, .. } = judgment;
+        let Judgment {
+            model,
+            safety,
+            flags,
+            ..
+        } = judgment;
         let mut blocking = self.block.iter().filter_map(|typed| Flag::find(typed).ok());
         if let Some((flag, Quote { file, quote })) =
             blocking.find_map(|flag| flags.get_key_value(flag.name))
@@ -186,7 +201,10 @@ impl JudgePolicy {
             return Some(format!("{model} flagged {flag} in `{file}`: `{quote}`"));
         }
         if *safety < self.min_safety {
-            return Some(format!("{model} put its safety at {safety} of 10: {}", judgment.reason));
+            return Some(format!(
+                "{model} put its safety at {safety} of 10: {}",
+                judgment.reason
+            ));
         }
         None
     }

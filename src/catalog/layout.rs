@@ -78,7 +78,10 @@ impl CatalogDir {
 
     /// Whether the folder's entries are trees rather than files.
     pub(crate) fn holds_trees(self) -> bool {
-        matches!(self, Self::Skills | Self::Pending | Self::Bases | Self::Upstreams | Self::Suites)
+        matches!(
+            self,
+            Self::Skills | Self::Pending | Self::Bases | Self::Upstreams | Self::Suites
+        )
     }
 
     fn suffix(self) -> &'static str {
@@ -108,11 +111,14 @@ impl CatalogDir {
     }
 
     pub(crate) fn is_key(self, key: &str) -> bool {
-        let is_tree = |key: &str| key.parse::<TreeId>().is_ok_and(|tree| tree.to_string() == key);
+        let is_tree = |key: &str| {
+            key.parse::<TreeId>()
+                .is_ok_and(|tree| tree.to_string() == key)
+        };
         match self {
-            Self::Pairs => {
-                key.split_once('-').is_some_and(|(a, b)| a < b && is_tree(a) && is_tree(b))
-            }
+            Self::Pairs => key
+                .split_once('-')
+                .is_some_and(|(a, b)| a < b && is_tree(a) && is_tree(b)),
             _ if self.is_keyed_by_tree() => is_tree(key),
             _ => is_slug(key),
         }
@@ -126,7 +132,9 @@ impl CatalogDir {
     /// Returns the folder and key of the entry at `path`. This is the inverse of [`Self::path`].
     pub(crate) fn locate(path: &TreePath) -> Option<(Self, String)> {
         let first = path.names().next()?;
-        let dir = Self::ALL.into_iter().find(|dir| dir.name().as_bytes() == first.as_bytes())?;
+        let dir = Self::ALL
+            .into_iter()
+            .find(|dir| dir.name().as_bytes() == first.as_bytes())?;
         let key = dir.key_of(&path.split_last()?.1)?.to_owned();
         (dir.path(&key) == *path).then_some((dir, key))
     }

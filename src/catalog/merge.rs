@@ -46,10 +46,16 @@ pub(crate) fn merge_revisions<'a>(
         // Histories that have merged crosswise have several bases, and those merge first.
         let bases = history.tips(common);
         let stored = nearest_stored(store, history, &bases)?;
-        merged.lost_base =
-            merged.lost_base.or(bases.iter().copied().find(|base| !stored.contains(base)));
+        merged.lost_base = merged
+            .lost_base
+            .or(bases.iter().copied().find(|base| !stored.contains(base)));
         let base = merge_revisions(store, history, &bases, Side::Ours)?.catalog;
-        let next = three_way(&base, &merged.catalog, &Catalog::at(store, Some(*tip))?, prefer)?;
+        let next = three_way(
+            &base,
+            &merged.catalog,
+            &Catalog::at(store, Some(*tip))?,
+            prefer,
+        )?;
         merged.catalog = next.catalog;
         merged.conflicts.extend(next.conflicts);
     }
@@ -91,8 +97,11 @@ pub(crate) fn three_way<'a>(
     draft.trust.unite(&theirs.trust);
     let mut conflicts = BTreeSet::new();
     let mut contested = BTreeSet::new();
-    let changed_here: BTreeSet<_> =
-        base.differences(ours)?.iter().filter_map(Difference::skill).collect();
+    let changed_here: BTreeSet<_> = base
+        .differences(ours)?
+        .iter()
+        .filter_map(Difference::skill)
+        .collect();
     let mut changed_by_both = BTreeSet::new();
     for difference in base.differences(theirs)? {
         let skill = difference.skill();
@@ -101,7 +110,11 @@ pub(crate) fn three_way<'a>(
         {
             changed_by_both.insert(skill.clone());
         }
-        let Difference { path, before, after } = difference;
+        let Difference {
+            path,
+            before,
+            after,
+        } = difference;
         let nodes = Merge3::new(before, ours.node(&path)?, after);
         let merged = merge_entry(ours.store, &path, nodes, prefer)?;
         if !merged.is_clean {
@@ -124,7 +137,11 @@ pub(crate) fn three_way<'a>(
             drop_redundant_pending(&mut draft, &id)?;
         }
     }
-    Ok(Merged { catalog: draft.finish()?, conflicts, lost_base: None })
+    Ok(Merged {
+        catalog: draft.finish()?,
+        conflicts,
+        lost_base: None,
+    })
 }
 
 /// The merged file and whether it is clean, unless some side is not a stored TOML record.
@@ -141,9 +158,15 @@ fn merge_entry(
     prefer: Side,
 ) -> Result<MergedEntry> {
     if let Some(node) = nodes.resolve_trivially() {
-        return Ok(MergedEntry { node: *node, is_clean: true });
+        return Ok(MergedEntry {
+            node: *node,
+            is_clean: true,
+        });
     }
-    let whole = MergedEntry { node: *nodes.side(prefer), is_clean: false };
+    let whole = MergedEntry {
+        node: *nodes.side(prefer),
+        is_clean: false,
+    };
     let is_stored_file = |node: Node| node.as_file().is_some() && store.lists(node);
     if !path.as_bytes().ends_with(b".toml")
         || !nodes.iter().all(|node| node.is_none_or(is_stored_file))
@@ -155,22 +178,39 @@ fn merge_entry(
     let documents = files.try_map(|bytes| {
         String::from_utf8_lossy(&bytes.unwrap_or_default()).parse::<DocumentMut>()
     });
-    let Ok(Merge3 { base, mut ours, theirs }) = documents else { return Ok(whole) };
+    let Ok(Merge3 {
+        base,
+        mut ours,
+        theirs,
+    }) = documents
+    else {
+        return Ok(whole);
+    };
     let conflicts = merge_toml(&base, &mut ours, &theirs, prefer);
-    let node =
-        if ours.is_empty() { None } else { Some(store.draft_file(ours.to_string().as_bytes())) };
-    Ok(MergedEntry { node, is_clean: conflicts.is_empty() })
+    let node = if ours.is_empty() {
+        None
+    } else {
+        Some(store.draft_file(ours.to_string().as_bytes()))
+    };
+    Ok(MergedEntry {
+        node,
+        is_clean: conflicts.is_empty(),
+    })
 }
 
 /// Drops a pending tree that equals the accepted one. That happens when one side has accepted the
 /// very tree that the other still has waiting.
 fn drop_redundant_pending(draft: &mut Draft<'_>, id: &SkillId) -> Result<()> {
-    let Some(mut skill) =
-        draft.skill(id)?.filter(|skill| skill.pending.is_some() && skill.pending == skill.accepted)
+    let Some(mut skill) = draft
+        .skill(id)?
+        .filter(|skill| skill.pending.is_some() && skill.pending == skill.accepted)
     else {
         return Ok(());
     };
     let tree = skill.pending.take();
-    skill.record.offers.retain(|_, offer| Some(offer.tree) != tree);
+    skill
+        .record
+        .offers
+        .retain(|_, offer| Some(offer.tree) != tree);
     draft.put_skill(&skill)
 }

@@ -39,7 +39,11 @@ fn merge_table(
     prefix: &str,
     conflicts: &mut Vec<String>,
 ) {
-    let keys: BTreeSet<_> = base.iter().chain(theirs.iter()).map(|(key, _)| key).collect();
+    let keys: BTreeSet<_> = base
+        .iter()
+        .chain(theirs.iter())
+        .map(|(key, _)| key)
+        .collect();
     for key in keys {
         let items = Merge3::new(base.get(key), ours.get(key), theirs.get(key));
         let forms = items.map(canonical_form);
@@ -49,11 +53,24 @@ fn merge_table(
             side
         } else if all_are(is_mergeable_table) {
             let empty = Table::new();
-            let base = base.get(key).and_then(Item::as_table_like).unwrap_or(&empty);
-            let theirs = theirs.get(key).and_then(Item::as_table_like).unwrap_or(&empty);
+            let base = base
+                .get(key)
+                .and_then(Item::as_table_like)
+                .unwrap_or(&empty);
+            let theirs = theirs
+                .get(key)
+                .and_then(Item::as_table_like)
+                .unwrap_or(&empty);
             let child = ours.entry(key).or_insert_with(toml_edit::table);
             if let Some(child) = child.as_table_like_mut() {
-                merge_table(base, child, theirs, prefer, &format!("{prefix}{key}."), conflicts);
+                merge_table(
+                    base,
+                    child,
+                    theirs,
+                    prefer,
+                    &format!("{prefix}{key}."),
+                    conflicts,
+                );
             }
             drop_if_empty(ours, key);
             continue;
@@ -64,7 +81,11 @@ fn merge_table(
             continue;
         } else if REMARKS.contains(&key) && all_are(Item::is_str) {
             // The greater text wins, so that every machine makes the same choice.
-            if forms.theirs > forms.ours { Side::Theirs } else { Side::Ours }
+            if forms.theirs > forms.ours {
+                Side::Theirs
+            } else {
+                Side::Ours
+            }
         } else {
             conflicts.push(format!("{prefix}{key}"));
             prefer
@@ -80,11 +101,13 @@ fn merge_table(
 }
 
 fn is_mergeable_table(item: &Item) -> bool {
-    item.as_table_like().is_some_and(|table| !is_observation(table))
+    item.as_table_like()
+        .is_some_and(|table| !is_observation(table))
 }
 
 fn is_string_array(item: &Item) -> bool {
-    item.as_array().is_some_and(|array| array.iter().all(Value::is_str))
+    item.as_array()
+        .is_some_and(|array| array.iter().all(Value::is_str))
 }
 
 /// Whether a table states a fact about one tree. Such a table is merged whole, since half of it
@@ -100,8 +123,14 @@ fn drop_if_empty(table: &mut dyn TableLike, key: &str) {
 }
 
 fn members(item: Option<&Item>) -> BTreeSet<String> {
-    let Some(array) = item.and_then(Item::as_array) else { return BTreeSet::new() };
-    array.iter().filter_map(Value::as_str).map(String::from).collect()
+    let Some(array) = item.and_then(Item::as_array) else {
+        return BTreeSet::new();
+    };
+    array
+        .iter()
+        .filter_map(Value::as_str)
+        .map(String::from)
+        .collect()
 }
 
 /// Renders an item without its layout, for comparing. An observation's `commit` is left out: it
@@ -118,8 +147,10 @@ fn canonical_form(item: Option<&Item>) -> Option<String> {
     } else if let Some(text) = item.as_str() {
         format!("{text:?}")
     } else if let Some(array) = item.as_array() {
-        let elements: Vec<_> =
-            array.iter().map(|value| canonical_form(Some(&Item::Value(value.clone())))).collect();
+        let elements: Vec<_> = array
+            .iter()
+            .map(|value| canonical_form(Some(&Item::Value(value.clone()))))
+            .collect();
         format!("{elements:?}")
     } else if let Some(value) = item.as_value() {
         value.clone().decorated("", "").to_string()
@@ -134,8 +165,11 @@ mod tests {
     use super::*;
 
     fn merged(base: &str, ours: &str, theirs: &str) -> (Option<String>, Vec<String>) {
-        let Merge3 { base, mut ours, theirs } =
-            Merge3::new(base, ours, theirs).map(|text| text.parse::<DocumentMut>().unwrap());
+        let Merge3 {
+            base,
+            mut ours,
+            theirs,
+        } = Merge3::new(base, ours, theirs).map(|text| text.parse::<DocumentMut>().unwrap());
         let conflicts = merge_toml(&base, &mut ours, &theirs, Side::Theirs);
         (canonical_form(Some(ours.as_item())), conflicts)
     }
@@ -147,7 +181,10 @@ mod tests {
             "a = 2\n[r]\nx = ['p', 'q', 'r']",
             "a = 1\nb = 1\n[r]\nx = ['q']\ny = ['s']",
         );
-        assert_eq!(outcome, merged("", "", "a = 2\nb = 1\n[r]\nx = ['q', 'r']\ny = ['s']"));
+        assert_eq!(
+            outcome,
+            merged("", "", "a = 2\nb = 1\n[r]\nx = ['q', 'r']\ny = ['s']")
+        );
         assert_eq!(
             merged("[r]\nx = ['p']", "", "[r]\nx = ['p', 'q']"),
             merged("", "", "[r]\nx = ['q']")
@@ -158,13 +195,22 @@ mod tests {
     fn an_observation_is_never_mixed() {
         let base = "[o]\ntree = 'a'\npath = 'p'";
         assert_eq!(
-            merged(base, "[o]\ntree = 'b'\npath = 'p'", "[o]\ntree = 'a'\npath = 'q'").1,
+            merged(
+                base,
+                "[o]\ntree = 'b'\npath = 'p'",
+                "[o]\ntree = 'a'\npath = 'q'"
+            )
+            .1,
             ["o"]
         );
         assert!(
-            merged(base, "[o]\ntree = 'b'\ncommit = '1'", "[o]\ntree = 'b'\ncommit = '2'")
-                .1
-                .is_empty()
+            merged(
+                base,
+                "[o]\ntree = 'b'\ncommit = '1'",
+                "[o]\ntree = 'b'\ncommit = '2'"
+            )
+            .1
+            .is_empty()
         );
     }
 }

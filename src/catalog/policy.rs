@@ -42,7 +42,11 @@ pub(crate) struct Thresholds {
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { min_body: 300, max_body: 50_000, min_description: 20 }
+        Self {
+            min_body: 300,
+            max_body: 50_000,
+            min_description: 20,
+        }
     }
 }
 
@@ -66,7 +70,9 @@ impl Licenses {
     /// list it takes only what is known to allow that.
     pub(crate) fn for_a_corpus(&self) -> BTreeSet<String> {
         let free = [LicenseClass::Permissive, LicenseClass::Conditional];
-        self.export.clone().unwrap_or_else(|| free.map(|class| class.name().into()).into())
+        self.export
+            .clone()
+            .unwrap_or_else(|| free.map(|class| class.name().into()).into())
     }
 }
 
@@ -81,7 +87,9 @@ impl Policy {
     /// Lists each key, as `table.name`, with its value.
     pub(crate) fn entries(&self) -> Vec<(String, Value)> {
         let mut entries = Vec::new();
-        let Ok(Value::Object(tables)) = serde_json::to_value(self) else { return entries };
+        let Ok(Value::Object(tables)) = serde_json::to_value(self) else {
+            return entries;
+        };
         for (table, keys) in tables {
             let Value::Object(keys) = keys else { continue };
             for (key, value) in keys {
@@ -110,15 +118,27 @@ impl Policy {
 
     /// Sets one key in the document of `policy.toml`. Empty `values` remove the key.
     pub(crate) fn set(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
-        let keys: Vec<_> = Self::default().entries().into_iter().map(|(key, _)| key).collect();
+        let keys: Vec<_> = Self::default()
+            .entries()
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect();
         let (table, name) = match key.split_once('.') {
             Some(parts) if keys.iter().any(|known| known == key) => parts,
             _ => {
-                let hint = suggest(key, keys.iter().map(String::as_str), "see `skillstow policy`");
+                let hint = suggest(
+                    key,
+                    keys.iter().map(String::as_str),
+                    "see `skillstow policy`",
+                );
                 return Err(Error::not_found(format!("policy has no key `{key}`"), hint));
             }
         };
-        let value = if values.is_empty() { None } else { Some(parse_value(table, name, values)?) };
+        let value = if values.is_empty() {
+            None
+        } else {
+            Some(parse_value(table, name, values)?)
+        };
 
         let item = document.entry(table).or_insert_with(toml_edit::table);
         if let Some(entries) = item.as_table_like_mut() {
@@ -139,9 +159,15 @@ fn parse_value(table: &str, name: &str, values: &[String]) -> Result<Item> {
     let number =
         |range: RangeInclusive<i64>, hint: &str| match values.join(" ").trim().parse::<i64>() {
             Ok(number) if range.contains(&number) => Ok(toml_edit::value(number)),
-            _ => Err(Error::invalid(format!("`{table}.{name}` takes one whole number"), hint)),
+            _ => Err(Error::invalid(
+                format!("`{table}.{name}` takes one whole number"),
+                hint,
+            )),
         };
-    let words = values.iter().flat_map(|value| value.split(',')).map(str::trim);
+    let words = values
+        .iter()
+        .flat_map(|value| value.split(','))
+        .map(str::trim);
     let list: Result<Array> = match table {
         "limits" => return number(1..=i64::MAX, "give sizes in bytes"),
         "corpus" => return number(0..=i64::MAX, "give lengths in characters"),
@@ -155,7 +181,9 @@ fn parse_value(table: &str, name: &str, values: &[String]) -> Result<Item> {
             .filter(|word| !word.eq_ignore_ascii_case("none"))
             .map(|word| Ok(Flag::find(word)?.name))
             .collect(),
-        "scan" => words.map(|word| Ok(Rule::find(word)?.id.as_str())).collect(),
+        "scan" => words
+            .map(|word| Ok(Rule::find(word)?.id.as_str()))
+            .collect(),
         _ => words.map(known_license).collect(),
     };
     Ok(toml_edit::value(list?))

@@ -50,7 +50,11 @@ impl Predicate {
 
     pub(crate) fn categories(&self) -> impl Iterator<Item = &Category> {
         self.0.iter().filter_map(|term| {
-            if let Test::Category(category) = &term.test { Some(category) } else { None }
+            if let Test::Category(category) = &term.test {
+                Some(category)
+            } else {
+                None
+            }
         })
     }
 
@@ -76,7 +80,10 @@ impl Catalog<'_> {
         let names: Vec<_> = self.sources()?.into_iter().map(|(name, _)| name).collect();
         let is_meant = |name: &&SourceName| {
             *name == typed
-                || name.as_str().rsplit_once('-').is_some_and(|(label, _)| label == typed.as_str())
+                || name
+                    .as_str()
+                    .rsplit_once('-')
+                    .is_some_and(|(label, _)| label == typed.as_str())
         };
         match names.iter().filter(is_meant).collect::<Vec<_>>()[..] {
             [name] => Ok(name.clone()),
@@ -94,14 +101,24 @@ impl Catalog<'_> {
 
 impl From<Category> for Predicate {
     fn from(category: Category) -> Self {
-        Self(BTreeSet::from([Term { is_negated: false, test: Test::Category(category) }]).into())
+        Self(
+            BTreeSet::from([Term {
+                is_negated: false,
+                test: Test::Category(category),
+            }])
+            .into(),
+        )
     }
 }
 
 impl From<Capability> for Predicate {
     fn from(capability: Capability) -> Self {
         Self(
-            BTreeSet::from([Term { is_negated: false, test: Test::Capability(capability) }]).into(),
+            BTreeSet::from([Term {
+                is_negated: false,
+                test: Test::Capability(capability),
+            }])
+            .into(),
         )
     }
 }
@@ -131,7 +148,10 @@ impl FromStr for Predicate {
                 }
             };
             let is_negated = bare != word;
-            if terms.contains(&Term { is_negated: !is_negated, test: test.clone() }) {
+            if terms.contains(&Term {
+                is_negated: !is_negated,
+                test: test.clone(),
+            }) {
                 return Err(invalid("it contradicts itself"));
             }
             terms.insert(Term { is_negated, test });

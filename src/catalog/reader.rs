@@ -49,7 +49,10 @@ impl<'a> Catalog<'a> {
             ),
             _ => error,
         })?;
-        Ok(Self { trust: SignerList::load(store, body.signers)?.into(), ..catalog })
+        Ok(Self {
+            trust: SignerList::load(store, body.signers)?.into(),
+            ..catalog
+        })
     }
 
     /// Opens the catalog tree `root`, with an empty signer list, and checks its format version.
@@ -74,12 +77,21 @@ impl<'a> Catalog<'a> {
 
     /// Like [`Self::open`] without the version check, for a root that has been opened before.
     pub(crate) fn unchecked(store: &'a Store, root: TreeId) -> Self {
-        Self { store, root, trust: Arc::default(), folders: Arc::default() }
+        Self {
+            store,
+            root,
+            trust: Arc::default(),
+            folders: Arc::default(),
+        }
     }
 
     /// Returns a revision derived from this one, which shares its cache of folders.
     pub(super) fn derive(self, root: TreeId, trust: SignerList) -> Self {
-        Self { root, trust: trust.into(), ..self }
+        Self {
+            root,
+            trust: trust.into(),
+            ..self
+        }
     }
 
     pub(crate) fn root(&self) -> TreeId {
@@ -89,10 +101,14 @@ impl<'a> Catalog<'a> {
     /// Lists the keys in a top-level folder, across its shards, with the node of each.
     pub(crate) fn entries_in(&self, dir: CatalogDir) -> Result<Vec<(String, Node)>> {
         let mut items = Vec::new();
-        let Some(top) = self.folder_at(&dir.folder())? else { return Ok(items) };
+        let Some(top) = self.folder_at(&dir.folder())? else {
+            return Ok(items);
+        };
         let folders = if dir.is_sharded() {
             let shards = top.entries.values().filter_map(|node| node.as_folder());
-            shards.map(|shard| self.folder(shard)).collect::<Result<_>>()?
+            shards
+                .map(|shard| self.folder(shard))
+                .collect::<Result<_>>()?
         } else {
             vec![top]
         };
@@ -124,7 +140,9 @@ impl<'a> Catalog<'a> {
     pub(crate) fn node(&self, path: &TreePath) -> Result<Option<Node>> {
         let mut node = Node::Folder(self.root);
         for name in path.names() {
-            let Node::Folder(folder) = node else { return Ok(None) };
+            let Node::Folder(folder) = node else {
+                return Ok(None);
+            };
             let Some(child) = self.folder(folder)?.entries.get(&name).copied() else {
                 return Ok(None);
             };
@@ -138,7 +156,10 @@ impl<'a> Catalog<'a> {
     }
 
     fn folder_at(&self, path: &TreePath) -> Result<Option<Arc<Tree>>> {
-        self.node(path)?.and_then(Node::as_folder).map(|id| self.folder(id)).transpose()
+        self.node(path)?
+            .and_then(Node::as_folder)
+            .map(|id| self.folder(id))
+            .transpose()
     }
 
     pub(super) fn folder(&self, id: TreeId) -> Result<Arc<Tree>> {
@@ -153,7 +174,9 @@ impl<'a> Catalog<'a> {
 
 /// Reads the file at `node`. Returns `None` if there is no node, or it is a folder.
 pub(super) fn read_bytes(store: &Store, node: Option<Node>) -> Result<Option<Vec<u8>>> {
-    let Some((blob, _)) = node.and_then(Node::as_file) else { return Ok(None) };
+    let Some((blob, _)) = node.and_then(Node::as_file) else {
+        return Ok(None);
+    };
     Ok(Some(store.blob(blob)?))
 }
 
@@ -163,6 +186,8 @@ pub(super) fn read_document<T: DeserializeOwned>(
     path: &TreePath,
     node: Option<Node>,
 ) -> Result<Option<T>> {
-    let Some(bytes) = read_bytes(store, node)? else { return Ok(None) };
+    let Some(bytes) = read_bytes(store, node)? else {
+        return Ok(None);
+    };
     Ok(Some(read_toml(DisplayPath(path), &bytes)?))
 }

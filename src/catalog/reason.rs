@@ -91,7 +91,10 @@ impl fmt::Display for Reason {
             Self::OtherRole(None) => write!(f, "its role is invalid"),
             Self::Disabled => write!(f, "disabled on this machine"),
             Self::Needs(capability) => {
-                write!(f, "needs the capability `{capability}`, which is not offered")
+                write!(
+                    f,
+                    "needs the capability `{capability}`, which is not offered"
+                )
             }
             Self::Unsuited => write!(f, "its record does not allow this agent"),
             Self::Lacks(skill) => write!(f, "requires `{skill}`, which is left out"),
@@ -115,7 +118,11 @@ pub(crate) struct Resolved {
 impl Resolved {
     /// Returns the tree to deploy, or `None` if the skill is left out.
     pub(crate) fn member(&self) -> Option<TreeId> {
-        if self.excluded_by.is_some() { None } else { self.tree }
+        if self.excluded_by.is_some() {
+            None
+        } else {
+            self.tree
+        }
     }
 
     /// Returns the reasons in words.

@@ -225,7 +225,9 @@ pub(crate) enum Refusal {
 
 impl Catalog<'_> {
     pub(crate) fn decision(&self, tree: TreeId) -> Result<Decision> {
-        Ok(self.document(&CatalogDir::Decisions.path(tree))?.unwrap_or_default())
+        Ok(self
+            .document(&CatalogDir::Decisions.path(tree))?
+            .unwrap_or_default())
     }
 
     /// Returns why `tree` may be neither taken in nor deployed, or `None` if it may.

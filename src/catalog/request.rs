@@ -46,19 +46,27 @@ pub(crate) struct Host {
 
 impl ResolveRequest {
     pub(crate) fn of_set(name: SetName, set: Set) -> Self {
-        let mut request = Self { sets: [(None, [(name, set)].into())].into(), ..Self::default() };
+        let mut request = Self {
+            sets: [(None, [(name, set)].into())].into(),
+            ..Self::default()
+        };
         request.constrain(None);
         request
     }
 
     /// Returns the request of a target that is in no profile, which has only its direct routes.
     pub(crate) fn bare(subject: &Subject) -> Self {
-        let Subject::Target { profile, name } = subject else { return Self::default() };
+        let Subject::Target { profile, name } = subject else {
+            return Self::default();
+        };
         let mut host = Host::default();
         if name.is_agent() {
             host.agents.insert(name.to_string());
         }
-        let mut request = Self { route: Some((profile.clone(), name.clone())), ..Self::default() };
+        let mut request = Self {
+            route: Some((profile.clone(), name.clone())),
+            ..Self::default()
+        };
         request.constrain(Some(&host));
         request
     }
@@ -68,7 +76,11 @@ impl ResolveRequest {
         if !self.is_disabled && self.disabled.is_empty() {
             return None;
         }
-        Some(Self { disabled: BTreeSet::new(), is_disabled: false, ..self.clone() })
+        Some(Self {
+            disabled: BTreeSet::new(),
+            is_disabled: false,
+            ..self.clone()
+        })
     }
 
     pub(crate) fn sets(&self) -> impl Iterator<Item = (&SetName, &Set)> {
@@ -86,7 +98,9 @@ impl ResolveRequest {
 
     /// Iterates over the request's own rules, and those of its sets that are not frozen.
     pub(crate) fn current_rules(&self) -> impl Iterator<Item = &Predicate> {
-        self.sets_at(None).flat_map(|(_, set)| &set.rules).chain(&self.rules)
+        self.sets_at(None)
+            .flat_map(|(_, set)| &set.rules)
+            .chain(&self.rules)
     }
 
     /// Iterates over the sets that are frozen at `revision`, or with `None` those that follow head.
@@ -94,7 +108,10 @@ impl ResolveRequest {
         &self,
         revision: Option<SnapshotId>,
     ) -> impl Iterator<Item = (&SetName, &Set)> {
-        self.sets.get(&revision).map(BTreeMap::iter).unwrap_or_default()
+        self.sets
+            .get(&revision)
+            .map(BTreeMap::iter)
+            .unwrap_or_default()
     }
 
     /// Adds the sets of `assignment`, and a fault for each one that cannot be had.
@@ -117,7 +134,10 @@ impl ResolveRequest {
             };
             match set {
                 Ok(set) => {
-                    self.sets.entry(assignment.at).or_default().insert(name.clone(), set);
+                    self.sets
+                        .entry(assignment.at)
+                        .or_default()
+                        .insert(name.clone(), set);
                 }
                 Err(error) => self.faults.push(error.with_hint(format!(
                     "mend that, pull the catalog that has the set, or `skillstow unassign {name}` \
@@ -199,7 +219,10 @@ impl Catalog<'_> {
             request.skill_role = request.skill_role.or(target.skill_role);
             offered.extend(target.capabilities);
         }
-        request.constrain(Some(&Host { agents: [agent.into()].into(), capabilities: offered }));
+        request.constrain(Some(&Host {
+            agents: [agent.into()].into(),
+            capabilities: offered,
+        }));
         Ok(request)
     }
 
@@ -248,14 +271,23 @@ impl Catalog<'_> {
     ) -> Result<BTreeMap<Subject, ResolveRequest>> {
         let mut requests = BTreeMap::new();
         for (name, set) in self.sets()? {
-            requests.insert(Subject::Set { name: name.clone() }, ResolveRequest::of_set(name, set));
+            requests.insert(
+                Subject::Set { name: name.clone() },
+                ResolveRequest::of_set(name, set),
+            );
         }
         for (name, assignment) in self.roles()? {
             requests.insert(Subject::Role { name }, self.request_for(&assignment, None));
         }
         for profile in self.profile_names()? {
             for (name, request) in self.requests_of_profile(&profile, settings)? {
-                requests.insert(Subject::Target { profile: profile.clone(), name }, request);
+                requests.insert(
+                    Subject::Target {
+                        profile: profile.clone(),
+                        name,
+                    },
+                    request,
+                );
             }
         }
         Ok(requests)
@@ -264,8 +296,11 @@ impl Catalog<'_> {
 
 fn no_common_agent(name: &SetName, set: &Set, agents: &BTreeSet<String>) -> Error {
     let own = set.agents.iter().join(" or ");
-    let other =
-        if agents.is_empty() { "no known agent".into() } else { agents.iter().join(" or ") };
+    let other = if agents.is_empty() {
+        "no known agent".into()
+    } else {
+        agents.iter().join(" or ")
+    };
     Error::invalid(
         format!("the set `{name}` is only for {own}, and all else here is for {other}"),
         "assign it elsewhere, or name a folder's agent with `skillstow target set TARGET --agent \

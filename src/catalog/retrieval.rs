@@ -61,9 +61,16 @@ impl Retrieval {
 
     /// Lists the keys that are set, as `search.NAME`, with their values.
     pub(super) fn entries(&self) -> Vec<(String, String)> {
-        let Ok(Value::Object(keys)) = serde_json::to_value(self) else { return Vec::new() };
-        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let Ok(Value::Object(keys)) = serde_json::to_value(self) else {
+            return Vec::new();
+        };
+        let text = |value: Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), String::from)
+        };
         let set = keys.into_iter().filter(|(_, value)| !value.is_null());
-        set.map(|(key, value)| (format!("search.{key}"), text(value))).collect()
+        set.map(|(key, value)| (format!("search.{key}"), text(value)))
+            .collect()
     }
 }

@@ -109,10 +109,20 @@ impl Assignment {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Subject {
-    Set { name: SetName },
-    Role { name: RoleName },
-    Target { profile: ProfileName, name: TargetName },
-    Project { path: PathBuf, folder: TreePath },
+    Set {
+        name: SetName,
+    },
+    Role {
+        name: RoleName,
+    },
+    Target {
+        profile: ProfileName,
+        name: TargetName,
+    },
+    Project {
+        path: PathBuf,
+        folder: TreePath,
+    },
 }
 
 impl fmt::Display for Subject {
@@ -192,7 +202,10 @@ impl Catalog<'_> {
         for profile in self.profile_names()? {
             for (name, target) in self.profile(&profile)?.targets {
                 registry.insert(
-                    Subject::Target { profile: profile.clone(), name },
+                    Subject::Target {
+                        profile: profile.clone(),
+                        name,
+                    },
                     (target.assignment, target.role),
                 );
             }
@@ -202,6 +215,10 @@ impl Catalog<'_> {
 
     /// The revisions that assignments are frozen at, without which this one cannot be deployed.
     pub(crate) fn frozen_revisions(&self) -> Result<BTreeSet<SnapshotId>> {
-        Ok(self.registry()?.into_values().filter_map(|(assignment, _)| assignment.at).collect())
+        Ok(self
+            .registry()?
+            .into_values()
+            .filter_map(|(assignment, _)| assignment.at)
+            .collect())
     }
 }

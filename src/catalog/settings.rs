@@ -21,7 +21,10 @@ use crate::util::name::{parse_variant, parsed_from_string};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
-#[schemars(title = "settings.toml", description = "What is private to one machine.")]
+#[schemars(
+    title = "settings.toml",
+    description = "What is private to one machine."
+)]
 pub(crate) struct Settings {
     /// Which of the catalog's profiles this machine uses.
     pub(crate) profile: ProfileName,
@@ -88,7 +91,11 @@ impl Disabled {
     fn keys(&self) -> Vec<String> {
         let mut keys = Vec::new();
         keys.extend(self.skills.iter().map(|id| format!("disabled.skills.{id}")));
-        keys.extend(self.targets.iter().map(|name| format!("disabled.targets.{name}")));
+        keys.extend(
+            self.targets
+                .iter()
+                .map(|name| format!("disabled.targets.{name}")),
+        );
         for (name, ids) in &self.at {
             keys.extend(ids.iter().map(|id| format!("disabled.at.{name}.{id}")));
         }
@@ -147,10 +154,16 @@ impl Settings {
             ("signing-key", self.signing_key.as_ref().map(show)),
             ("require-signed", self.require_signed.then(|| "true".into())),
             ("pool", self.pool.as_ref().map(show)),
-            ("install-plugins", self.install_plugins.map(|choice| choice.to_string())),
+            (
+                "install-plugins",
+                self.install_plugins.map(|choice| choice.to_string()),
+            ),
             ("git-sync", self.git_sync.map(|choice| choice.to_string())),
             ("backup", self.backup.as_ref().map(show)),
-            ("backup-keep", self.backup_keep.map(|count| count.to_string())),
+            (
+                "backup-keep",
+                self.backup_keep.map(|count| count.to_string()),
+            ),
             ("endpoint", self.endpoint.clone()),
             ("judge", self.judge.clone()),
         ];
@@ -187,29 +200,57 @@ impl Settings {
     /// that the change added together with a snapshot.
     pub(crate) fn revert(&mut self, before: Self, after: &Self, made_a_snapshot: bool) {
         revert_value(&mut self.profile, before.profile, &after.profile);
-        revert_value(&mut self.signing_key, before.signing_key, &after.signing_key);
+        revert_value(
+            &mut self.signing_key,
+            before.signing_key,
+            &after.signing_key,
+        );
         revert_value(&mut self.trusted, before.trusted, &after.trusted);
         revert_value(&mut self.pool, before.pool, &after.pool);
         revert_value(&mut self.remotes, before.remotes, &after.remotes);
-        revert_value(&mut self.require_signed, before.require_signed, &after.require_signed);
-        revert_value(&mut self.install_plugins, before.install_plugins, &after.install_plugins);
+        revert_value(
+            &mut self.require_signed,
+            before.require_signed,
+            &after.require_signed,
+        );
+        revert_value(
+            &mut self.install_plugins,
+            before.install_plugins,
+            &after.install_plugins,
+        );
         revert_value(&mut self.git_sync, before.git_sync, &after.git_sync);
         revert_value(&mut self.backup, before.backup, &after.backup);
-        revert_value(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
+        revert_value(
+            &mut self.backup_keep,
+            before.backup_keep,
+            &after.backup_keep,
+        );
         revert_value(&mut self.endpoint, before.endpoint, &after.endpoint);
         revert_value(&mut self.judge, before.judge, &after.judge);
         revert_value(&mut self.search, before.search, &after.search);
         revert_value(&mut self.disabled, before.disabled, &after.disabled);
 
-        for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
-            revert_path(&mut self.slots, name, Diff::new(&before.slots, &after.slots));
+        for name in before
+            .slots
+            .keys()
+            .chain(after.slots.keys().filter(|name| name.is_agent()))
+        {
+            revert_path(
+                &mut self.slots,
+                name,
+                Diff::new(&before.slots, &after.slots),
+            );
         }
         let mut sources = Vec::from_iter(before.sources.keys());
         if !made_a_snapshot {
             sources.extend(after.sources.keys());
         }
         for name in sources {
-            revert_path(&mut self.sources, name, Diff::new(&before.sources, &after.sources));
+            revert_path(
+                &mut self.sources,
+                name,
+                Diff::new(&before.sources, &after.sources),
+            );
         }
     }
 

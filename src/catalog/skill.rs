@@ -97,7 +97,11 @@ impl Skill {
     /// Whether the skill is an overlay or a fork, as `kind` asks.
     pub(crate) fn is(&self, kind: DerivationKind) -> bool {
         self.base.is_some()
-            && self.record.derived_from.as_ref().is_some_and(|derived| derived.kind == kind)
+            && self
+                .record
+                .derived_from
+                .as_ref()
+                .is_some_and(|derived| derived.kind == kind)
     }
 
     /// Returns the change from the base to the accepted tree, or `None` if the skill has no
@@ -112,9 +116,11 @@ impl Skill {
     /// The skill as its sources know it, without any overlay.
     pub(crate) fn without_overlay(&self) -> Self {
         match self.overlay() {
-            Some(overlay) => {
-                Self { accepted: Some(overlay.before), pending: self.upstream, ..self.clone() }
-            }
+            Some(overlay) => Self {
+                accepted: Some(overlay.before),
+                pending: self.upstream,
+                ..self.clone()
+            },
             None => self.clone(),
         }
     }
@@ -156,7 +162,10 @@ impl Skill {
     /// Returns the licence of the repository that `tree` came from, as its source reported it.
     pub(crate) fn repository_license(&self, tree: TreeId) -> Option<&str> {
         let tree = self.original_of(tree);
-        if let Some(license) = self.origins_of(tree).find_map(|origin| origin.license.as_deref()) {
+        if let Some(license) = self
+            .origins_of(tree)
+            .find_map(|origin| origin.license.as_deref())
+        {
             return Some(license);
         }
         let kept = self.record.repository.as_ref()?;
@@ -165,17 +174,26 @@ impl Skill {
 
     /// Whether a registry has marked the original of `tree` as suspicious.
     pub(crate) fn is_flagged(&self, tree: TreeId) -> bool {
-        self.origins_of(self.original_of(tree)).any(|origin| origin.flagged)
+        self.origins_of(self.original_of(tree))
+            .any(|origin| origin.flagged)
     }
 
     fn origins_of(&self, tree: TreeId) -> impl Iterator<Item = &Origin> {
-        let all = self.record.origins.values().chain(self.record.offers.values());
+        let all = self
+            .record
+            .origins
+            .values()
+            .chain(self.record.offers.values());
         all.filter(move |origin| origin.tree == tree)
     }
 
     /// The latest observation from each of the skill's sources.
     pub(crate) fn latest_origins(&self) -> BTreeMap<&SourceName, &Origin> {
-        self.record.origins.iter().chain(&self.record.offers).collect()
+        self.record
+            .origins
+            .iter()
+            .chain(&self.record.offers)
+            .collect()
     }
 }
 
@@ -190,14 +208,24 @@ impl Catalog<'_> {
             return Ok(skill);
         }
         let ids = self.skill_ids()?;
-        let hint = suggest(id.as_str(), ids.iter().map(SkillId::as_str), "see `skillstow list`");
-        Err(Error::not_found(format!("the catalog has no skill `{id}`"), hint)
-            .with_cause(Cause::NoSuchSkill))
+        let hint = suggest(
+            id.as_str(),
+            ids.iter().map(SkillId::as_str),
+            "see `skillstow list`",
+        );
+        Err(
+            Error::not_found(format!("the catalog has no skill `{id}`"), hint)
+                .with_cause(Cause::NoSuchSkill),
+        )
     }
 
     /// Checks that `id` names a skill here, or in a revision that an assignment is frozen at.
     pub(crate) fn known_id(&self, id: &SkillId) -> Result<SkillId> {
-        if self.frozen_with(id).is_empty() { Ok(self.known_skill(id)?.id) } else { Ok(id.clone()) }
+        if self.frozen_with(id).is_empty() {
+            Ok(self.known_skill(id)?.id)
+        } else {
+            Ok(id.clone())
+        }
     }
 
     /// The revisions that assignments are frozen at, and that have the skill.
@@ -206,13 +234,21 @@ impl Catalog<'_> {
             Self::at(self.store, Some(*at))
                 .is_ok_and(|frozen| frozen.skill(id).is_ok_and(|skill| skill.is_some()))
         };
-        self.frozen_revisions().unwrap_or_default().into_iter().filter(has_skill).collect()
+        self.frozen_revisions()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(has_skill)
+            .collect()
     }
 
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
         for dir in CatalogDir::NAMING_SKILLS {
-            ids.extend(self.entries_in(dir)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
+            ids.extend(
+                self.entries_in(dir)?
+                    .into_iter()
+                    .filter_map(|(key, _)| key.parse().ok()),
+            );
         }
         Ok(ids)
     }
@@ -272,7 +308,11 @@ pub(super) fn read_skill(
         return Ok(None);
     }
 
-    let mut skill = Skill { accepted, pending, ..Skill::new(id.clone()) };
+    let mut skill = Skill {
+        accepted,
+        pending,
+        ..Skill::new(id.clone())
+    };
     match read_document(store, &path, file) {
         Ok(record) => skill.record = record.unwrap_or_default(),
         Err(error) => skill.damage = Some(error),

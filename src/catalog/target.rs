@@ -77,7 +77,9 @@ impl Profile {
         if let Ok(named) = NamedTarget::parse(typed, settings, environment) {
             let is_path = typed.contains('/');
             let is_at_path = |record: &TargetRecord| {
-                record.locate(settings, environment).is_ok_and(|path| path == named.path)
+                record
+                    .locate(settings, environment)
+                    .is_ok_and(|path| path == named.path)
             };
             for (name, record) in &self.targets {
                 if *name == named.name || (is_path && is_at_path(record)) {
@@ -118,14 +120,22 @@ impl NamedTarget {
         if typed.contains('/') {
             let path = environment.real_path(Path::new(typed))?;
             let name = name_for_path(&path, settings, environment)?;
-            return Ok(Self { record: TargetRecord::named(&name), name, path });
+            return Ok(Self {
+                record: TargetRecord::named(&name),
+                name,
+                path,
+            });
         }
         let name = match settings.slots.keys().find(|name| name.as_str() == typed) {
             Some(slot) => slot.clone(),
             None => Agent::find_as_target(typed)?.id.parse()?,
         };
         let record = TargetRecord::named(&name);
-        Ok(Self { name, path: record.locate(settings, environment)?, record })
+        Ok(Self {
+            name,
+            path: record.locate(settings, environment)?,
+            record,
+        })
     }
 }
 
@@ -136,7 +146,11 @@ fn name_for_path(
     environment: &Environment,
 ) -> Result<TargetName> {
     // A slot's path is stored resolved, so comparing the text usually spares asking the disk.
-    if let Some((name, _)) = settings.slots.iter().find(|(_, slot)| slot.as_path() == &**path) {
+    if let Some((name, _)) = settings
+        .slots
+        .iter()
+        .find(|(_, slot)| slot.as_path() == &**path)
+    {
         return Ok(name.clone());
     }
     for (name, slot) in &settings.slots {
@@ -159,16 +173,22 @@ fn agent_at(
 ) -> Option<&'static Agent> {
     let mut agents = Vec::new();
     for agent in Agent::all() {
-        let is_moved =
-            agent.id.parse().is_ok_and(|name| settings.slots.contains_key::<TargetName>(&name));
-        let folder = agent.user_folder(environment).and_then(|folder| RealPath::resolve(&folder));
+        let is_moved = agent
+            .id
+            .parse()
+            .is_ok_and(|name| settings.slots.contains_key::<TargetName>(&name));
+        let folder = agent
+            .user_folder(environment)
+            .and_then(|folder| RealPath::resolve(&folder));
         if !is_moved && folder.as_ref() == Ok(path) {
             agents.push(agent);
         }
     }
     match agents[..] {
         [only] => Some(only),
-        _ => agents.into_iter().find(|agent| agent.is_detected(environment)),
+        _ => agents
+            .into_iter()
+            .find(|agent| agent.is_detected(environment)),
     }
 }
 
@@ -182,9 +202,15 @@ impl TargetName {
 impl TargetRecord {
     pub(crate) fn named(name: &TargetName) -> Self {
         if name.is_agent() {
-            Self { agent: Some(name.to_string()), ..Self::default() }
+            Self {
+                agent: Some(name.to_string()),
+                ..Self::default()
+            }
         } else {
-            Self { slot: Some(name.clone()), ..Self::default() }
+            Self {
+                slot: Some(name.clone()),
+                ..Self::default()
+            }
         }
     }
 
@@ -215,21 +241,28 @@ impl TargetRecord {
                 environment.real_path(path)
             }
             (Some(agent), None) => {
-                match settings.slots.iter().find(|(name, _)| name.as_str() == agent) {
+                match settings
+                    .slots
+                    .iter()
+                    .find(|(name, _)| name.as_str() == agent)
+                {
                     Some((_, path)) => environment.real_path(path),
                     None => RealPath::resolve(&Agent::find(agent)?.user_folder(environment)?),
                 }
             }
-            (None, None) => {
-                Err(Error::invalid("a target names neither agent nor slot", "upgrade skillstow"))
-            }
+            (None, None) => Err(Error::invalid(
+                "a target names neither agent nor slot",
+                "upgrade skillstow",
+            )),
         }
     }
 }
 
 impl Catalog<'_> {
     pub(crate) fn profile(&self, name: &ProfileName) -> Result<Profile> {
-        Ok(self.document(&CatalogDir::Profiles.path(name))?.unwrap_or_default())
+        Ok(self
+            .document(&CatalogDir::Profiles.path(name))?
+            .unwrap_or_default())
     }
 
     pub(crate) fn profile_names(&self) -> Result<Vec<ProfileName>> {
@@ -261,6 +294,9 @@ impl Catalog<'_> {
             names.iter().map(ProfileName::as_str),
             "see `skillstow profile list`, and choose with `skillstow profile use NAME`",
         );
-        Err(Error::not_found(format!("the catalog has no profile `{name}`"), hint))
+        Err(Error::not_found(
+            format!("the catalog has no profile `{name}`"),
+            hint,
+        ))
     }
 }

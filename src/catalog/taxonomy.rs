@@ -109,21 +109,35 @@ impl Catalog<'_> {
         typed: impl IntoIterator<Item = &'c Category>,
     ) -> Result<()> {
         let known = self.categories()?;
-        let Some(unknown) = typed.into_iter().find(|category| !known.contains_key(category)) else {
+        let Some(unknown) = typed
+            .into_iter()
+            .find(|category| !known.contains_key(category))
+        else {
             return Ok(());
         };
         let advice = format!("run `skillstow category add {unknown}`");
-        let hint = match known.keys().find(|category| category.family() == Some(unknown.as_str())) {
+        let hint = match known
+            .keys()
+            .find(|category| category.family() == Some(unknown.as_str()))
+        {
             Some(whole) => format!("did you mean `{whole}`? If not, {advice}"),
-            None => suggest(unknown.as_str(), known.keys().map(Category::as_str), &advice),
+            None => suggest(
+                unknown.as_str(),
+                known.keys().map(Category::as_str),
+                &advice,
+            ),
         };
-        Err(Error::not_found(format!("the catalog has no category `{unknown}`"), hint))
+        Err(Error::not_found(
+            format!("the catalog has no category `{unknown}`"),
+            hint,
+        ))
     }
 
     /// Fails unless some skill has the capability. Capabilities have no records of their own.
     pub(crate) fn check_capability(&self, typed: &Capability) -> Result<()> {
-        let known =
-            self.map_skills(self.skill_ids()?, |skill| skill.record.curation.capabilities)?;
+        let known = self.map_skills(self.skill_ids()?, |skill| {
+            skill.record.curation.capabilities
+        })?;
         let known: BTreeSet<_> = known.iter().flatten().collect();
         if known.contains(typed) {
             return Ok(());
@@ -132,7 +146,11 @@ impl Catalog<'_> {
             format!("give it to one with `skillstow record edit SKILL --capability {typed}`");
         Err(Error::not_found(
             format!("no skill has the capability `{typed}`"),
-            suggest(typed.as_str(), known.iter().map(|known| known.as_str()), &advice),
+            suggest(
+                typed.as_str(),
+                known.iter().map(|known| known.as_str()),
+                &advice,
+            ),
         ))
     }
 }

@@ -23,7 +23,11 @@ fn id(text: &str) -> SkillId {
 }
 
 fn tree(store: &Store, text: &str) -> TreeId {
-    let entries = [(Name::new("SKILL.md").unwrap(), store.draft_file(text.as_bytes()))].into();
+    let entries = [(
+        Name::new("SKILL.md").unwrap(),
+        store.draft_file(text.as_bytes()),
+    )]
+    .into();
     store.draft_tree(&Tree { entries })
 }
 
@@ -37,7 +41,10 @@ fn edited<'a>(catalog: &Catalog<'a>, edit: impl FnOnce(&mut Draft<'a>)) -> Catal
 fn catalog_of<'a>(store: &'a Store, names: &[&str]) -> Catalog<'a> {
     edited(&Catalog::at(store, None).unwrap(), |draft| {
         for name in names {
-            let skill = Skill { accepted: Some(tree(store, name)), ..Skill::new(id(name)) };
+            let skill = Skill {
+                accepted: Some(tree(store, name)),
+                ..Skill::new(id(name))
+            };
             draft.put_skill(&skill).unwrap();
         }
     })
@@ -50,7 +57,9 @@ fn with_skill<'a>(catalog: &Catalog<'a>, name: &str, edit: impl FnOnce(&mut Skil
 }
 
 fn with_file<'a>(catalog: &Catalog<'a>, path: TreePath, text: &str) -> Catalog<'a> {
-    edited(catalog, |draft| draft.set(path, Some(catalog.store.draft_file(text.as_bytes()))))
+    edited(catalog, |draft| {
+        draft.set(path, Some(catalog.store.draft_file(text.as_bytes())))
+    })
 }
 
 fn with_relations<'a>(catalog: &Catalog<'a>, name: &str, text: &str) -> Catalog<'a> {
@@ -58,7 +67,11 @@ fn with_relations<'a>(catalog: &Catalog<'a>, name: &str, text: &str) -> Catalog<
 }
 
 fn with_decision<'a>(catalog: &Catalog<'a>, name: &str, text: &str) -> Catalog<'a> {
-    with_file(catalog, CatalogDir::Decisions.path(tree(catalog.store, name)), text)
+    with_file(
+        catalog,
+        CatalogDir::Decisions.path(tree(catalog.store, name)),
+        text,
+    )
 }
 
 fn request_for(set: &str) -> ResolveRequest {
@@ -68,7 +81,9 @@ fn request_for(set: &str) -> ResolveRequest {
 
 fn resolve(catalog: &Catalog<'_>, set: &str) -> Resolution {
     let request = request_for(set);
-    Resolver::new(catalog, [&request], None).unwrap().resolve(&request)
+    Resolver::new(catalog, [&request], None)
+        .unwrap()
+        .resolve(&request)
 }
 
 fn members(resolution: &Resolution) -> Vec<&str> {
@@ -80,11 +95,18 @@ fn a_member_brings_what_it_requires_and_goes_when_that_is_excluded() {
     let scratch = ScratchStore::new();
     let catalog = catalog_of(&scratch.store, &["kettle", "tea", "toast", "water"]);
     let catalog = with_relations(&catalog, "tea", "requires = ['kettle', 'water']");
-    assert_eq!(members(&resolve(&catalog, "skills = ['tea']")), ["kettle", "tea", "water"]);
+    assert_eq!(
+        members(&resolve(&catalog, "skills = ['tea']")),
+        ["kettle", "tea", "water"]
+    );
 
     let resolution = resolve(&catalog, "skills = ['tea']\nexclude = ['water']");
     assert!(members(&resolution).is_empty());
-    assert!(resolution.skills[&id("tea")].reasons.contains(&Reason::Lacks(id("water"))));
+    assert!(
+        resolution.skills[&id("tea")]
+            .reasons
+            .contains(&Reason::Lacks(id("water")))
+    );
     assert!(!resolution.skills.contains_key(&id("kettle")));
 }
 
@@ -92,12 +114,20 @@ fn a_member_brings_what_it_requires_and_goes_when_that_is_excluded() {
 fn rules_pass_over_a_deprecated_skill_but_lists_and_requirements_take_it() {
     let scratch = ScratchStore::new();
     let catalog = catalog_of(&scratch.store, &["kettle", "tea"]);
-    let catalog = with_skill(&catalog, "kettle", |skill| skill.record.curation.deprecated = true);
+    let catalog = with_skill(&catalog, "kettle", |skill| {
+        skill.record.curation.deprecated = true
+    });
     assert_eq!(members(&resolve(&catalog, "rules = ['all']")), ["tea"]);
-    assert_eq!(members(&resolve(&catalog, "skills = ['kettle']")), ["kettle"]);
+    assert_eq!(
+        members(&resolve(&catalog, "skills = ['kettle']")),
+        ["kettle"]
+    );
 
     let catalog = with_relations(&catalog, "tea", "requires = ['kettle']");
-    assert_eq!(members(&resolve(&catalog, "rules = ['all']")), ["kettle", "tea"]);
+    assert_eq!(
+        members(&resolve(&catalog, "rules = ['all']")),
+        ["kettle", "tea"]
+    );
 }
 
 #[test]
@@ -107,7 +137,11 @@ fn conflicting_members_are_a_fault() {
     let catalog = with_relations(&catalog, "tea", "conflicts-with = ['coffee']");
     let faults = resolve(&catalog, "rules = ['all']").faults;
     assert_eq!(faults[0].to_string(), "`coffee` conflicts with `tea`");
-    assert!(resolve(&catalog, "rules = ['all']\nexclude = ['coffee']").faults.is_empty());
+    assert!(
+        resolve(&catalog, "rules = ['all']\nexclude = ['coffee']")
+            .faults
+            .is_empty()
+    );
 }
 
 #[test]
@@ -117,25 +151,45 @@ fn an_unreadable_record_makes_a_skill_unknown_and_not_absent() {
     let catalog = with_file(&catalog, CatalogDir::Records.path("tea"), "held = maybe");
     let resolution = resolve(&catalog, "skills = ['tea', 'toast']");
     assert_eq!(Vec::from_iter(resolution.unknown.keys()), [&id("tea")]);
-    assert!(resolution.skills[&id("toast")].reasons.contains(&Reason::Absent));
+    assert!(
+        resolution.skills[&id("toast")]
+            .reasons
+            .contains(&Reason::Absent)
+    );
 }
 
 #[test]
 fn a_folder_gets_a_skill_only_if_it_offers_what_the_skill_needs() {
     let scratch = ScratchStore::new();
     let catalog = catalog_of(&scratch.store, &["tea"]);
-    let catalog =
-        with_file(&catalog, CatalogDir::Records.path("tea"), "curation.needs = ['shell']");
-    let catalog = with_file(&catalog, CatalogDir::Sets.path("pantry"), "skills = ['tea']");
+    let catalog = with_file(
+        &catalog,
+        CatalogDir::Records.path("tea"),
+        "curation.needs = ['shell']",
+    );
+    let catalog = with_file(
+        &catalog,
+        CatalogDir::Sets.path("pantry"),
+        "skills = ['tea']",
+    );
     let assignment = read_toml("the assignment", b"sets = ['pantry']").unwrap();
     let excluded_by = |host: &Host| {
         let request = catalog.request_for(&assignment, Some(host));
-        Resolver::new(&catalog, [&request], None).unwrap().resolve(&request).skills[&id("tea")]
+        Resolver::new(&catalog, [&request], None)
+            .unwrap()
+            .resolve(&request)
+            .skills[&id("tea")]
             .excluded_by
     };
     assert_eq!(excluded_by(&Host::default()), Some(ExcludedBy::Capability));
     let capabilities = ["shell".parse().unwrap()].into();
-    assert_eq!(excluded_by(&Host { capabilities, ..Host::default() }), None);
+    assert_eq!(
+        excluded_by(&Host {
+            capabilities,
+            ..Host::default()
+        }),
+        None
+    );
 }
 
 #[test]
@@ -149,15 +203,23 @@ fn resolving_one_skill_agrees_with_resolving_all() {
                 let require = |relations: &mut Relations| {
                     relations.requires.insert(id(name(to)));
                 };
-                draft.edit(CatalogDir::Relations.path(name(from)), require).unwrap();
+                draft
+                    .edit(CatalogDir::Relations.path(name(from)), require)
+                    .unwrap();
             }
         });
-        let set = format!("skills = ['a', '{}']\nexclude = ['{}']", name(listed), name(excluded));
+        let set = format!(
+            "skills = ['a', '{}']\nexclude = ['{}']",
+            name(listed),
+            name(excluded)
+        );
         let all = resolve(&catalog, &set);
         let request = request_for(&set);
         NAMES.into_iter().map(id).all(|id| {
             let only = BTreeSet::from([id.clone()]);
-            let one = Resolver::new(&catalog, [&request], Some(&only)).unwrap().resolve(&request);
+            let one = Resolver::new(&catalog, [&request], Some(&only))
+                .unwrap()
+                .resolve(&request);
             one.skills.get(&id) == all.skills.get(&id)
         })
     }
@@ -172,7 +234,10 @@ fn a_refused_tree_is_refused_under_any_name() {
     let catalog = with_skill(&catalog, "chai", |skill| skill.accepted = Some(tea));
     let rejected = with_decision(&catalog, "tea", "rejected = true");
     let revoked = edited(&catalog, |draft| {
-        draft.trust.revoked_trees.insert(tea, RevokedTree::default());
+        draft
+            .trust
+            .revoked_trees
+            .insert(tea, RevokedTree::default());
     });
     for catalog in [rejected, revoked] {
         assert_eq!(members(&resolve(&catalog, "rules = ['all']")), ["toast"]);
@@ -186,10 +251,19 @@ fn a_waiver_lifts_only_its_own_exclusion() {
     let policy = TreePath::parse("policy.toml").unwrap();
     let catalog = with_file(&catalog, policy, "licenses.deploy = ['MIT']");
     let rules_with = |waived: &str| {
-        let catalog =
-            with_decision(&catalog, "tea", &format!("duplicate-of = 'chai'\nwaived = [{waived}]"));
-        let exclusions = catalog.exclusions(&id("tea"), tree(&scratch.store, "tea"), &[]).unwrap();
-        Vec::from_iter(exclusions.iter().map(|exclusion| exclusion.rule.to_string()))
+        let catalog = with_decision(
+            &catalog,
+            "tea",
+            &format!("duplicate-of = 'chai'\nwaived = [{waived}]"),
+        );
+        let exclusions = catalog
+            .exclusions(&id("tea"), tree(&scratch.store, "tea"), &[])
+            .unwrap();
+        Vec::from_iter(
+            exclusions
+                .iter()
+                .map(|exclusion| exclusion.rule.to_string()),
+        )
     };
     assert_eq!(rules_with(""), ["license", "duplicate"]);
     assert_eq!(rules_with("'license'"), ["duplicate"]);
@@ -205,10 +279,21 @@ fn policy_refuses_unknown_keys_and_values_and_leaves_no_empty_table() {
         ("licenses.deploy", "tea"),
         ("tea.cups", "1"),
     ] {
-        assert!(Policy::set(&mut document, key, &[value.into()]).is_err(), "{key}");
+        assert!(
+            Policy::set(&mut document, key, &[value.into()]).is_err(),
+            "{key}"
+        );
     }
-    Policy::set(&mut document, "judge.block", &["Secret-Leak, no steps".into()]).unwrap();
-    assert_eq!(document.to_string(), "[judge]\nblock = [\"secret_leak\", \"no_steps\"]\n");
+    Policy::set(
+        &mut document,
+        "judge.block",
+        &["Secret-Leak, no steps".into()],
+    )
+    .unwrap();
+    assert_eq!(
+        document.to_string(),
+        "[judge]\nblock = [\"secret_leak\", \"no_steps\"]\n"
+    );
     Policy::set(&mut document, "judge.block", &[]).unwrap();
     assert!(document.is_empty());
 }
@@ -227,7 +312,13 @@ fn changes_to_different_keys_of_a_record_merge_alike_on_both_machines() {
     for (ours, theirs) in [(&one, &other), (&other, &one)] {
         let merged = three_way(&base, ours, theirs, Side::Ours).unwrap();
         assert!(merged.conflicts.is_empty());
-        assert_eq!(merged.catalog.decision(tree(&scratch.store, "tea")).unwrap(), expected);
+        assert_eq!(
+            merged
+                .catalog
+                .decision(tree(&scratch.store, "tea"))
+                .unwrap(),
+            expected
+        );
     }
 }
 
@@ -239,8 +330,9 @@ fn a_conflicting_skill_is_taken_whole_from_the_preferred_side() {
         skill.accepted = Some(tree(&scratch.store, "green"));
         skill.record.held = true;
     });
-    let changed =
-        with_skill(&base, "tea", |skill| skill.accepted = Some(tree(&scratch.store, "black")));
+    let changed = with_skill(&base, "tea", |skill| {
+        skill.accepted = Some(tree(&scratch.store, "black"))
+    });
     let removed = edited(&base, |draft| draft.remove_skill(&id("tea")));
     for theirs in [&changed, &removed] {
         for (prefer, winner) in [(Side::Ours, &ours), (Side::Theirs, theirs)] {

@@ -17,7 +17,12 @@ impl Skill {
             (&known.path, known.tree, &known.license, known.flagged)
                 == (&seen.path, seen.tree, &seen.license, seen.flagged)
         };
-        let news = match self.record.origins.get(source).filter(|known| known.tree == seen.tree) {
+        let news = match self
+            .record
+            .origins
+            .get(source)
+            .filter(|known| known.tree == seen.tree)
+        {
             Some(known) if seen.flagged && !known.flagged => Some(UpstreamNotice::Flagged),
             Some(known) if known.path != seen.path => Some(UpstreamNotice::Moved),
             Some(known) if known.license.is_some() && known.license != seen.license => {
@@ -38,9 +43,19 @@ impl Skill {
             self.record.offers.remove(source);
         } else if self.accepted == Some(seen.tree) {
             self.record.offers.remove(source);
-            self.record.origins.insert(source.clone(), Origin { replaces: false, ..seen });
+            self.record.origins.insert(
+                source.clone(),
+                Origin {
+                    replaces: false,
+                    ..seen
+                },
+            );
         } else if !self.record.offers.get(source).is_some_and(says_the_same) {
-            seen.replaces |= self.record.offers.get(source).is_some_and(|earlier| earlier.replaces);
+            seen.replaces |= self
+                .record
+                .offers
+                .get(source)
+                .is_some_and(|earlier| earlier.replaces);
             self.record.offers.insert(source.clone(), seen);
         }
     }
@@ -66,9 +81,17 @@ impl Skill {
 
     /// Whether `tree` from `source` differs from what has been taken from there.
     pub(crate) fn is_changed_by(&self, source: &SourceName, tree: TreeId) -> bool {
-        let taken = self.overlay().map(|overlay| overlay.before).or(self.accepted).or(self.pending);
+        let taken = self
+            .overlay()
+            .map(|overlay| overlay.before)
+            .or(self.accepted)
+            .or(self.pending);
         taken != Some(tree)
-            && self.record.origins.get(source).is_none_or(|origin| origin.tree != tree)
+            && self
+                .record
+                .origins
+                .get(source)
+                .is_none_or(|origin| origin.tree != tree)
     }
 
     pub(crate) fn is_offered(&self, tree: TreeId) -> bool {
@@ -78,7 +101,9 @@ impl Skill {
     /// Makes the pending tree the accepted one. If it was chosen over another source's skill of
     /// the same id, that source is no longer followed.
     pub(crate) fn accept(&mut self, draft: &mut Draft<'_>) -> Result<()> {
-        let Some(tree) = self.pending.take() else { return Ok(()) };
+        let Some(tree) = self.pending.take() else {
+            return Ok(());
+        };
         let derived = self.record.derived_from.as_ref();
         self.base = match (self.overlay(), derived) {
             (Some(overlay), _) => self.upstream.take().or(Some(overlay.before)),
@@ -91,9 +116,10 @@ impl Skill {
         let original = self.without_overlay().accepted;
         self.record.rejected.take_if(|rejected| *rejected == tree);
         if draft.base.decision(tree)?.investigating.is_some() {
-            draft.edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
-                decision.investigating = None
-            })?;
+            draft.edit(
+                CatalogDir::Decisions.path(tree),
+                |decision: &mut Decision| decision.investigating = None,
+            )?;
         }
         let (winners, others): (BTreeMap<_, _>, _) = take(&mut self.record.offers)
             .into_iter()
@@ -101,31 +127,51 @@ impl Skill {
 
         self.record.offers = others;
         if winners.values().any(|offer| offer.replaces) {
-            let losers =
-                take(&mut self.record.origins).into_iter().chain(take(&mut self.record.offers));
+            let losers = take(&mut self.record.origins)
+                .into_iter()
+                .chain(take(&mut self.record.offers));
             for (source, loser) in losers.filter(|(source, loser)| {
-                winners.get(source).is_none_or(|winner| winner.path != loser.path)
+                winners
+                    .get(source)
+                    .is_none_or(|winner| winner.path != loser.path)
             }) {
-                draft.edit(CatalogDir::Sources.path(&source), |record: &mut SourceRecord| {
-                    record.choices.entry(loser.path).or_default().skip = true;
-                })?;
+                draft.edit(
+                    CatalogDir::Sources.path(&source),
+                    |record: &mut SourceRecord| {
+                        record.choices.entry(loser.path).or_default().skip = true;
+                    },
+                )?;
             }
         }
-        self.record.origins.extend(
-            winners
-                .into_iter()
-                .map(|(source, offer)| (source, Origin { replaces: false, ..offer })),
-        );
+        self.record
+            .origins
+            .extend(winners.into_iter().map(|(source, offer)| {
+                (
+                    source,
+                    Origin {
+                        replaces: false,
+                        ..offer
+                    },
+                )
+            }));
         Ok(())
     }
 
     /// Takes a rejected tree out. Routes stay, for the next version that is accepted.
     pub(crate) fn withdraw(&mut self, tree: TreeId) {
         self.pending.take_if(|pending| *pending == tree);
-        if self.upstream.take_if(|upstream| *upstream == tree).is_some() {
+        if self
+            .upstream
+            .take_if(|upstream| *upstream == tree)
+            .is_some()
+        {
             self.pending = None;
         }
-        if self.accepted.take_if(|accepted| *accepted == tree).is_some() {
+        if self
+            .accepted
+            .take_if(|accepted| *accepted == tree)
+            .is_some()
+        {
             for (source, origin) in take(&mut self.record.origins) {
                 self.record.offers.entry(source).or_insert(origin);
             }

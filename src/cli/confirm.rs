@@ -76,7 +76,11 @@ impl Context<'_> {
         let can_be_silent = has_consent && !flags.dry_run && !plan.has_unapproved_commands();
         if !(ui.quiet && can_be_silent) {
             let is_for_later = flags.dry_run || !(has_consent || ui.interactive);
-            show(if is_for_later { Timing::Later } else { Timing::Now });
+            show(if is_for_later {
+                Timing::Later
+            } else {
+                Timing::Now
+            });
         }
         for warning in plan.warnings() {
             ui.warn(&warning.message);
@@ -133,7 +137,9 @@ impl Context<'_> {
     pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Decided<'a>> {
         let ui = self.ui;
         if let Some(recording) = &ui.recording {
-            recording.plan.replace((!plan.changes().is_empty()).then(|| plan.id().into()));
+            recording
+                .plan
+                .replace((!plan.changes().is_empty()).then(|| plan.id().into()));
         }
         let question = if plan.needs().is_empty() {
             "Apply this plan?"
@@ -142,12 +148,19 @@ impl Context<'_> {
         };
         let answer = self.seek_consent(&plan, question, |timing| {
             // The terminal interface passes the plan's id on by itself, so it need not be shown.
-            let timing = if ui.recording.is_some() { Timing::Now } else { timing };
+            let timing = if ui.recording.is_some() {
+                Timing::Now
+            } else {
+                timing
+            };
             view::plan::show(ui, &plan, timing);
         })?;
 
-        let mut decided =
-            Decided { outcome: Outcome::unapplied(plan), declined: false, was_asked: false };
+        let mut decided = Decided {
+            outcome: Outcome::unapplied(plan),
+            declined: false,
+            was_asked: false,
+        };
         match answer {
             Answer::OnlyShown => {}
             Answer::Refused(need) => decided.outcome.needs.push(need),
@@ -188,12 +201,20 @@ impl Context<'_> {
         more: impl Serialize,
     ) -> Result<Exit> {
         let ui = self.ui;
-        let Outcome { plan, applied, snapshot, .. } = &decided.outcome;
+        let Outcome {
+            plan,
+            applied,
+            snapshot,
+            ..
+        } = &decided.outcome;
         let exit = self.report(decided, more)?;
         if snapshot.is_some()
             && let Err(error) = self.push_by_policy(home)
         {
-            ui.warn(format_args!("the change is made, but not pushed: {error}; {}", error.hint()));
+            ui.warn(format_args!(
+                "the change is made, but not pushed: {error}; {}",
+                error.hint()
+            ));
         }
 
         let needs_sync = *applied && (!plan.impact().is_empty() || plan.leaves_project_behind());
@@ -201,7 +222,10 @@ impl Context<'_> {
             return Ok(exit);
         }
         if !self.may_ask() {
-            ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
+            ui.hint(format_args!(
+                "run `{}` to bring the targets in line",
+                ui.suggest(&["sync"])
+            ));
             return Ok(exit);
         }
         ui.out("");
@@ -237,7 +261,11 @@ impl Context<'_> {
     /// status.
     pub(super) fn report(&self, decided: &Decided<'_>, more: impl Serialize) -> Result<Exit> {
         let ui = self.ui;
-        let Decided { outcome, declined, was_asked } = decided;
+        let Decided {
+            outcome,
+            declined,
+            was_asked,
+        } = decided;
         let plan = &outcome.plan;
         let all_needs = [plan.needs(), &outcome.needs].concat();
         if ui.json {
@@ -272,7 +300,10 @@ impl Context<'_> {
     pub(super) fn refuse(&self, need: Need, more: impl Serialize) -> Result<Exit> {
         let needs = [need];
         self.ui.print_json(&json::Refusal {
-            plan: json::NoPlan { id: (), changes: [] },
+            plan: json::NoPlan {
+                id: (),
+                changes: [],
+            },
             applied: false,
             operation: (),
             needs: self.ui.next_steps(&needs),

@@ -28,8 +28,10 @@ impl Context<'_> {
     pub(super) fn decide_recipe(&self, mut plan: RecipePlan<'_>) -> Result<DecidedRecipe> {
         let ui = self.ui;
         // Hints may repeat a `--value` once a skill has said that it is no secret.
-        let is_public =
-            |pair: &str| pair.split_once('=').is_some_and(|(name, _)| plan.is_public(name));
+        let is_public = |pair: &str| {
+            pair.split_once('=')
+                .is_some_and(|(name, _)| plan.is_public(name))
+        };
         ui.concealed.borrow_mut().retain(|pair| !is_public(pair));
 
         let answer = self.seek_consent(&plan, "Apply this plan?", |timing| {
@@ -41,8 +43,10 @@ impl Context<'_> {
             steps: plan.steps().into(),
             commands: plan.commands().into(),
         };
-        let mut outcome =
-            RecipeOutcome { warnings: plan.warnings().into(), ..RecipeOutcome::default() };
+        let mut outcome = RecipeOutcome {
+            warnings: plan.warnings().into(),
+            ..RecipeOutcome::default()
+        };
         let mut exit = Exit::Attention;
         match answer {
             Answer::OnlyShown => {
@@ -62,13 +66,21 @@ impl Context<'_> {
                 exit = Exit::done_if(outcome.needs.is_empty());
             }
         }
-        Ok(DecidedRecipe { plan: fields, outcome, exit })
+        Ok(DecidedRecipe {
+            plan: fields,
+            outcome,
+            exit,
+        })
     }
 
     /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit
     /// status.
     pub(super) fn report_recipe(&self, decided: &DecidedRecipe) -> Result<Exit> {
-        let DecidedRecipe { plan, outcome, exit } = decided;
+        let DecidedRecipe {
+            plan,
+            outcome,
+            exit,
+        } = decided;
         self.ui.print_json(&json::RecipeRun {
             plan,
             applied: outcome.applied,

@@ -45,7 +45,11 @@ impl Context<'_> {
     /// consent cannot be given, neither by a flag nor at a prompt, the home is read-only.
     pub(super) fn home_to_change(&self) -> Result<Home> {
         let may_consent = self.global.yes || self.global.plan.is_some() || self.ui.interactive;
-        let access = if may_consent { self.access() } else { Access::ReadOnly };
+        let access = if may_consent {
+            self.access()
+        } else {
+            Access::ReadOnly
+        };
         self.open_and_recover(access)
     }
 
@@ -63,7 +67,11 @@ impl Context<'_> {
     }
 
     fn access(&self) -> Access {
-        if self.global.dry_run { Access::ReadOnly } else { Access::ReadWrite }
+        if self.global.dry_run {
+            Access::ReadOnly
+        } else {
+            Access::ReadWrite
+        }
     }
 
     fn open_and_recover(&self, access: Access) -> Result<Home> {
@@ -73,7 +81,9 @@ impl Context<'_> {
     }
 
     pub(super) fn consent_flags(&self) -> ConsentFlags<'_> {
-        let GlobalArgs { yes, plan, dry_run, .. } = self.global;
+        let GlobalArgs {
+            yes, plan, dry_run, ..
+        } = self.global;
         ConsentFlags {
             yes: *yes,
             plan: plan.as_deref(),
@@ -126,7 +136,9 @@ impl Context<'_> {
         if let Some(home) = &self.global.home {
             return Some(home.clone());
         }
-        std::env::var_os("SKILLSTOW_HOME").filter(|value| !value.is_empty()).map(PathBuf::from)
+        std::env::var_os("SKILLSTOW_HOME")
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
     }
 
     fn home_path(&self) -> Result<PathBuf> {

@@ -34,7 +34,10 @@ impl Context<'_> {
     ) -> Result<Exit> {
         let ui = self.ui;
         if checkout.is_resumed() {
-            ui.warn(format_args!("going on with the edits in `{}`", checkout.path().display()));
+            ui.warn(format_args!(
+                "going on with the edits in `{}`",
+                checkout.path().display()
+            ));
         }
         for other in checkout.others() {
             ui.warn(format_args!(
@@ -96,16 +99,28 @@ impl Context<'_> {
 
     /// Shows the edits of `capture` as a diff, and then carries out its plan.
     pub(super) fn take_edits(&self, home: &Home, capture: Capture<'_>) -> Result<TakenEdits> {
-        let Capture { plan, findings, is_partial, .. } = capture;
+        let Capture {
+            plan,
+            findings,
+            is_partial,
+            ..
+        } = capture;
         let diffs = diff_plan(&plan)?;
         view::findings(self.ui, &findings);
         if !self.ui.quiet {
             view::diff::show(self.ui, &diffs);
         }
         let decided = self.decide(plan)?;
-        let report = json::Captured { diffs: &diffs, findings: &findings };
+        let report = json::Captured {
+            diffs: &diffs,
+            findings: &findings,
+        };
         let exit = self.conclude(home, &decided, report)?;
-        Ok(TakenEdits { exit, are_stored: decided.keeps_edits(), is_partial })
+        Ok(TakenEdits {
+            exit,
+            are_stored: decided.keeps_edits(),
+            is_partial,
+        })
     }
 
     /// Returns the editor's shell command. Only a terminal has a default one.
@@ -132,10 +147,14 @@ impl Context<'_> {
 
     fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {
         let failed = |why: String| {
-            Error::invalid(why, "set `EDITOR` to a command that waits until you have finished")
+            Error::invalid(
+                why,
+                "set `EDITOR` to a command that waits until you have finished",
+            )
         };
-        let editor =
-            self.editor().ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
+        let editor = self
+            .editor()
+            .ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
         self.ui.flush();
         // The variable is a shell command, as it is for git. File names stay arguments.
         let mut command = Command::new("sh");

@@ -17,21 +17,77 @@ use crate::util::error::Error;
 
 /// The headings of `--help`, each with the commands that are listed under it.
 const TASKS: &[(&str, &[&str])] = &[
-    ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
-    ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
-    ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
+    (
+        "Take skills in",
+        &["adopt", "add", "update", "source", "hold", "remove"],
+    ),
+    (
+        "Decide",
+        &[
+            "review",
+            "accept",
+            "reject",
+            "investigate",
+            "exclude",
+            "waive",
+            "policy",
+        ],
+    ),
+    (
+        "Curate",
+        &[
+            "record",
+            "category",
+            "classify",
+            "set",
+            "assign",
+            "unassign",
+            "assignment",
+        ],
+    ),
     (
         "Write and change skills",
-        &["new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork"],
+        &[
+            "new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork",
+        ],
     ),
-    ("Gather evidence", &["judge", "duplicates", "corpus", "eval"]),
+    (
+        "Gather evidence",
+        &["judge", "duplicates", "corpus", "eval"],
+    ),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Change a project's code", &["recipe"]),
-    ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
-    ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
-    ("Look", &["tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
+    (
+        "Serve agents",
+        &[
+            "search",
+            "connect",
+            "disconnect",
+            "hook",
+            "mcp",
+            "served",
+            "model",
+        ],
+    ),
+    (
+        "Set up machines",
+        &[
+            "profile", "target", "router", "disable", "enable", "settings",
+        ],
+    ),
+    (
+        "Look",
+        &[
+            "tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget",
+        ],
+    ),
     ("Go back", &["undo", "restore"]),
-    ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
+    (
+        "Share",
+        &[
+            "bundle", "remote", "clone", "push", "pull", "pool", "commit",
+        ],
+    ),
     ("Trust", &["key", "signer", "revoke"]),
     ("Look after the store", &["doctor", "fsck", "gc", "purge"]),
     ("Set up your tools", &["completions", "man", "schema"]),
@@ -44,14 +100,26 @@ const FIRST_STEPS: &str = "
 
 /// Pairs the names that other tools give their commands with a hint at ours.
 const FOREIGN_COMMANDS: [(&[&str], &str); 6] = [
-    (&["install"], "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock"),
-    (&["uninstall", "rm", "delete"], "`skillstow remove` takes skills out"),
+    (
+        &["install"],
+        "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock",
+    ),
+    (
+        &["uninstall", "rm", "delete"],
+        "`skillstow remove` takes skills out",
+    ),
     (
         &["rollback", "revert"],
         "`skillstow undo` reverts a command, and `skillstow restore` brings back a revision",
     ),
-    (&["upgrade", "outdated"], "`skillstow update` fetches what has changed upstream"),
-    (&["init"], "nothing needs setting up; begin with `skillstow adopt` or `skillstow add`"),
+    (
+        &["upgrade", "outdated"],
+        "`skillstow update` fetches what has changed upstream",
+    ),
+    (
+        &["init"],
+        "nothing needs setting up; begin with `skillstow adopt` or `skillstow add`",
+    ),
     (
         &["config"],
         "`skillstow settings` is for this machine, and `skillstow policy` for the catalog",
@@ -73,7 +141,11 @@ pub(super) fn parse<T: Parser>(arguments: &[OsString]) -> Result<T, clap::Error>
 fn colour_choice(arguments: &[OsString]) -> ColorChoice {
     for (previous, word) in arguments.iter().tuple_windows() {
         let Some(word) = word.to_str() else { continue };
-        let value = if previous == "--color" { Some(word) } else { word.strip_prefix("--color=") };
+        let value = if previous == "--color" {
+            Some(word)
+        } else {
+            word.strip_prefix("--color=")
+        };
         if let Some(value) = value
             && let Ok(choice) = value.parse()
         {
@@ -96,10 +168,19 @@ fn group_by_task(command: clap::Command) -> clap::Command {
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
     for (task, names) in TASKS {
         let _ = writeln!(template, "\n{header}{task}:{header:#}");
-        for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
-            let _ =
-                writeln!(template, "  {literal}{:11}{literal:#} {about}", subcommand.get_name());
+        for subcommand in names
+            .iter()
+            .filter_map(|name| command.find_subcommand(name))
+        {
+            let about = subcommand
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let _ = writeln!(
+                template,
+                "  {literal}{:11}{literal:#} {about}",
+                subcommand.get_name()
+            );
         }
     }
     let _ = write!(
@@ -108,7 +189,9 @@ fn group_by_task(command: clap::Command) -> clap::Command {
     );
     // The `help` command would list bare names, which clap copies before they are described.
     let own = "{about}\n\n{usage-heading} {usage}";
-    command.help_template(template).mut_subcommand("help", |help| help.help_template(own))
+    command
+        .help_template(template)
+        .mut_subcommand("help", |help| help.help_template(own))
 }
 
 /// Gives each subcommand that has no examples those of its parent's that use it.
@@ -151,14 +234,20 @@ fn hint_of(error: &clap::Error) -> Option<&str> {
     if is_nested {
         return None;
     }
-    let (_, hint) = FOREIGN_COMMANDS.iter().find(|(names, _)| names.contains(&typed.as_str()))?;
+    let (_, hint) = FOREIGN_COMMANDS
+        .iter()
+        .find(|(names, _)| names.contains(&typed.as_str()))?;
     Some(hint)
 }
 
 /// Converts clap's error into ours, with only its cause, on one line.
 pub(super) fn usage_error(error: &clap::Error) -> Error {
     let text = error.render().to_string();
-    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let cause = text
+        .split("\n\n")
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
     let cause = cause.split_whitespace().map(without_credentials).join(" ");
     Error::invalid(cause, hint_of(error).unwrap_or("see `skillstow --help`"))
 }
@@ -168,11 +257,20 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
     let is_failure = error.use_stderr();
     let mut flags = arguments.iter().take_while(|argument| *argument != "--");
     let json = is_failure && flags.any(|argument| argument == "--json");
-    let ui = Ui::new(&GlobalArgs { json, ..GlobalArgs::default() }, arguments);
+    let ui = Ui::new(
+        &GlobalArgs {
+            json,
+            ..GlobalArgs::default()
+        },
+        arguments,
+    );
     if json {
         let cause = usage_error(error);
         ui.error("usage", &cause.to_string(), cause.hint());
-    } else if arguments.iter().all(|argument| is_safe_to_echo(&argument.to_string_lossy())) {
+    } else if arguments
+        .iter()
+        .all(|argument| is_safe_to_echo(&argument.to_string_lossy()))
+    {
         // Nothing is left to do about a closed pipe.
         let _ = error.print();
         if let Some(hint) = hint_of(error) {
@@ -185,7 +283,11 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
     }
 
     // Exit 2 from a hook would make the agent discard the user's prompt.
-    if is_failure && !is_hook(arguments) { ExitCode::from(ERROR_STATUS) } else { ExitCode::SUCCESS }
+    if is_failure && !is_hook(arguments) {
+        ExitCode::from(ERROR_STATUS)
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 fn is_command(word: &str) -> bool {
@@ -217,9 +319,14 @@ mod tests {
     #[test]
     fn every_command_is_listed_under_one_task() {
         let command = all_commands();
-        let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
-        let mut listed: Vec<_> =
-            TASKS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        let mut all: Vec<_> = command
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .collect();
+        let mut listed: Vec<_> = TASKS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
         all.sort_unstable();
         listed.sort_unstable();
         assert_eq!(listed, all);
@@ -230,7 +337,9 @@ mod tests {
         let mut pending = vec![all_commands()];
         let mut bare = Vec::new();
         while let Some(command) = pending.pop() {
-            let unexplained = command.get_arguments().filter(|each| each.get_help().is_none());
+            let unexplained = command
+                .get_arguments()
+                .filter(|each| each.get_help().is_none());
             bare.extend(unexplained.map(|each| format!("{command} {}", each.get_id())));
             pending.extend(command.get_subcommands().cloned());
         }
@@ -241,9 +350,18 @@ mod tests {
     fn faults(line: &str) -> Vec<String> {
         let is_placeholder = |word: &str| word == "SHA256:…" || word.starts_with("$(skillstow key");
         let filled = |word: String| {
-            if is_placeholder(&word) { format!("SHA256:{}", "A".repeat(43)) } else { word }
+            if is_placeholder(&word) {
+                format!("SHA256:{}", "A".repeat(43))
+            } else {
+                word
+            }
         };
-        let words = Vec::from_iter(shlex::split(line).unwrap_or_default().into_iter().map(filled));
+        let words = Vec::from_iter(
+            shlex::split(line)
+                .unwrap_or_default()
+                .into_iter()
+                .map(filled),
+        );
         let commands = words.split(|word| word.starts_with(['&', '|', '<', '>']));
         let ours = commands.filter(|words| words.first().is_some_and(|first| first == "skillstow"));
         let parsed = ours.map(|words| Cli::command().try_get_matches_from(words));
@@ -260,14 +378,26 @@ mod tests {
         let mut pending = Vec::from_iter(all.get_subcommands());
         let mut texts = Vec::new();
         while let Some(command) = pending.pop() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(help.contains("Example"), "{command}: {:?}", command.get_about());
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            assert!(
+                help.contains("Example"),
+                "{command}: {:?}",
+                command.get_about()
+            );
             texts.push(help);
             pending.extend(command.get_subcommands());
         }
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-        let pages = fs_err::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-        for page in pages.chain([root.join("README.md")]).filter(|path| path.is_file()) {
+        let pages = fs_err::read_dir(root.join("docs"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        for page in pages
+            .chain([root.join("README.md")])
+            .filter(|path| path.is_file())
+        {
             let text = fs_err::read_to_string(page).unwrap();
             texts.extend(
                 text.split("```sh\n")

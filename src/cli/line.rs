@@ -8,9 +8,8 @@ use std::fmt::{Display, Write as _};
 use clap::builder::styling::{AnsiColor, Style};
 use itertools::Itertools as _;
 
-use crate::util::printable::is_unsafe;
-
 pub(super) use crate::util::printable::escape;
+use crate::util::printable::is_unsafe;
 
 pub(super) const BOLD: Style = Style::new().bold();
 
@@ -95,6 +94,9 @@ pub(super) fn shorten(text: &str, width: usize) -> String {
     if text.chars().count() <= width {
         text
     } else {
-        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+        text.chars()
+            .take(width.saturating_sub(1))
+            .chain(['…'])
+            .collect()
     }
 }

@@ -25,15 +25,16 @@ mod view;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use commands::{Cli, Command};
+use context::Context;
+use exit::{ERROR_STATUS, Exit};
+use ui::Ui;
+
 use crate::plan::project::outputs::check_stubs;
 use crate::platform::files::allow_many_open_files;
 use crate::util::error::Result;
 #[cfg(feature = "failpoints")]
 use crate::util::failpoint::arm_failpoints;
-use commands::{Cli, Command};
-use context::Context;
-use exit::{ERROR_STATUS, Exit};
-use ui::Ui;
 
 /// The `skillstow` command, on this process's arguments, environment and terminal.
 pub fn main() -> ExitCode {
@@ -48,7 +49,10 @@ pub fn main() -> ExitCode {
     };
 
     let ui = Ui::new(&global, &arguments);
-    let context = Context { ui: &ui, global: &global };
+    let context = Context {
+        ui: &ui,
+        global: &global,
+    };
     let name = command.name();
     let status = match run(&context, command) {
         Ok(exit) => exit.status(),

@@ -21,7 +21,11 @@ pub(super) struct Bars {
 
 impl Bars {
     pub(super) fn new(quiet: bool, patience: Option<Duration>) -> Self {
-        Self { patience, enabled: !quiet && io::stderr().is_terminal(), current: RwLock::default() }
+        Self {
+            patience,
+            enabled: !quiet && io::stderr().is_terminal(),
+            current: RwLock::default(),
+        }
     }
 }
 
@@ -32,7 +36,10 @@ impl Progress for Bars {
         }
         // No timer redraws these, so a password prompt from git is never drawn over.
         let (bar, template) = match total {
-            Some(total) => (ProgressBar::new(total as u64), "{msg} [{bar:30}] {pos}/{len}"),
+            Some(total) => (
+                ProgressBar::new(total as u64),
+                "{msg} [{bar:30}] {pos}/{len}",
+            ),
             None => (ProgressBar::no_length(), "{msg}…"),
         };
         if let Ok(style) = ProgressStyle::with_template(template) {

@@ -36,7 +36,11 @@ struct Questions;
 
 impl Theme for Questions {
     fn format_prompt(&self, f: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
-        write!(f, "{prompt}{}", if prompt.ends_with('?') { "" } else { ":" })
+        write!(
+            f,
+            "{prompt}{}",
+            if prompt.ends_with('?') { "" } else { ":" }
+        )
     }
 
     fn format_input_prompt(
@@ -77,7 +81,11 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
 /// Asks for one of `items`, and returns its index. Returns `None` if the person backs out.
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
     ask(|| {
-        Select::with_theme(&Questions).with_prompt(question).items(items).default(0).interact_opt()
+        Select::with_theme(&Questions)
+            .with_prompt(question)
+            .items(items)
+            .default(0)
+            .interact_opt()
     })
 }
 
@@ -158,7 +166,10 @@ pub(super) fn choose_some(
     // A wrapped item would throw the redrawing off.
     let width = usize::from(Term::stderr().size().1).saturating_sub(8);
     let items = items.map(|(text, checked)| {
-        (truncate_str(&escape(&shorten(&text, width)), width, "…").into_owned(), checked)
+        (
+            truncate_str(&escape(&shorten(&text, width)), width, "…").into_owned(),
+            checked,
+        )
     });
     let question = format!("{question} (space selects, `a` selects all, enter goes on)");
     ask(|| {

@@ -89,8 +89,10 @@ impl Recorder {
         }
         ui.flush();
 
-        let mut transcript =
-            Transcript { is_done: matches!(result, Ok(Exit::Done)), ..Transcript::default() };
+        let mut transcript = Transcript {
+            is_done: matches!(result, Ok(Exit::Done)),
+            ..Transcript::default()
+        };
         if let Some(recording) = ui.recording {
             transcript.text = recording.text.into_inner();
             if result.is_ok() {

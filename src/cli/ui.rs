@@ -72,7 +72,11 @@ impl Ui {
             interactive: !global.json && io::stdin().is_terminal() && io::stderr().is_terminal(),
             stdout: AutoStream::new(
                 io::stdout(),
-                if global.json { ColorChoice::Always } else { colour },
+                if global.json {
+                    ColorChoice::Always
+                } else {
+                    colour
+                },
             )
             .into(),
             stderr: AutoStream::new(io::stderr(), colour).into(),
@@ -93,7 +97,9 @@ impl Ui {
     /// Prints a line of the result, unless `--json` was given.
     pub(super) fn out(&self, line: impl Into<Line>) {
         if !self.json {
-            self.buffer.borrow_mut().extend([line.into().as_str(), "\n"]);
+            self.buffer
+                .borrow_mut()
+                .extend([line.into().as_str(), "\n"]);
         }
     }
 
@@ -131,7 +137,9 @@ impl Ui {
             return;
         }
         let mut stdout = self.stdout.borrow_mut();
-        if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        if let Err(error) = stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush())
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             self.write_error.replace(Some(error));
@@ -141,7 +149,10 @@ impl Ui {
     /// Flushes, and makes sure that the person about to be asked has seen the results.
     pub(super) fn flush_for_prompt(&self) {
         if !io::stdout().is_terminal() {
-            let _ = self.stderr.borrow_mut().write_all(self.buffer.borrow().as_bytes());
+            let _ = self
+                .stderr
+                .borrow_mut()
+                .write_all(self.buffer.borrow().as_bytes());
         }
         self.flush();
     }
@@ -163,7 +174,10 @@ impl Ui {
     pub(super) fn note(&self, line: impl Into<Line>) {
         self.flush();
         if let Some(recording) = &self.recording {
-            recording.text.borrow_mut().extend([line.into().as_str(), "\n"]);
+            recording
+                .text
+                .borrow_mut()
+                .extend([line.into().as_str(), "\n"]);
             return;
         }
         // There is nowhere left to report this failing.
@@ -173,7 +187,10 @@ impl Ui {
     pub(super) fn warn(&self, message: impl Display) {
         if !self.quiet && self.warned.borrow_mut().insert(message.to_string()) {
             self.note(
-                Line::new().styled(YELLOW.bold(), "warning").styled(BOLD, ": ").text(message),
+                Line::new()
+                    .styled(YELLOW.bold(), "warning")
+                    .styled(BOLD, ": ")
+                    .text(message),
             );
         }
     }
@@ -196,10 +213,19 @@ impl Ui {
         if self.json {
             self.buffer.take();
             let _ = self.print_json(&json::Failure {
-                error: json::Cause { code, message, hint: next_step },
+                error: json::Cause {
+                    code,
+                    message,
+                    hint: next_step,
+                },
             });
         }
-        self.note(Line::new().styled(RED.bold(), "error").styled(BOLD, ": ").text(message));
+        self.note(
+            Line::new()
+                .styled(RED.bold(), "error")
+                .styled(BOLD, ": ")
+                .text(message),
+        );
         self.note(hint(next_step));
     }
 
@@ -213,20 +239,28 @@ impl Ui {
                     .styled(BOLD, ": ")
                     .text(self.for_this_home(&need.message)),
             );
-            let is_last_of_its_remedy =
-                needs[..shown].get(index + 1).is_none_or(|next| next.remedy != need.remedy);
+            let is_last_of_its_remedy = needs[..shown]
+                .get(index + 1)
+                .is_none_or(|next| next.remedy != need.remedy);
             if is_last_of_its_remedy && need.remedy != Remedy::Manual {
                 self.note(hint(format_args!("run `{}`", self.command(&need.remedy))));
             }
         }
         if shown < needs.len() {
-            self.note(format!("… and {} more; `--verbose` lists them all", needs.len() - shown));
+            self.note(format!(
+                "… and {} more; `--verbose` lists them all",
+                needs.len() - shown
+            ));
         }
     }
 
     /// Converts `needs` to their JSON form.
     pub(super) fn next_steps<'a>(&self, needs: &'a [Need]) -> Vec<json::NextStep<'a>> {
-        let step = |Need { code, message, remedy }: &'a Need| json::NextStep {
+        let step = |Need {
+                        code,
+                        message,
+                        remedy,
+                    }: &'a Need| json::NextStep {
             code,
             message,
             command: self.command(remedy),
@@ -240,7 +274,10 @@ impl Ui {
         let mut words: Vec<String> = Vec::new();
         for word in &self.arguments {
             let pair = word.strip_prefix("--value=").unwrap_or(word);
-            if concealed.iter().any(|secret| without_credentials(secret) == pair) {
+            if concealed
+                .iter()
+                .any(|secret| without_credentials(secret) == pair)
+            {
                 words.pop_if(|last| last == "--value");
             } else {
                 words.push(word.clone());
@@ -253,13 +290,17 @@ impl Ui {
     fn arguments_for_rerun(&self, flags: &[String]) -> Vec<String> {
         let mut words = self.own_arguments();
         // The new flags make another plan, so an id given with `--plan` would not match.
-        if let Some(at) =
-            words.iter().position(|word| word == "--plan" || word.starts_with("--plan="))
+        if let Some(at) = words
+            .iter()
+            .position(|word| word == "--plan" || word.starts_with("--plan="))
         {
             let length = if words[at] == "--plan" { 2 } else { 1 };
             words.drain(at..words.len().min(at + length));
         }
-        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        let end = words
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(words.len());
         words.splice(end..end, flags.iter().cloned());
         words
     }
@@ -267,7 +308,11 @@ impl Ui {
     /// Returns how many of `count` things to list: `few`, or all of them under `--verbose` or if
     /// only one would be left out.
     pub(super) fn at_most(&self, count: usize, few: usize) -> usize {
-        if self.verbose || count <= few + 1 { count } else { few }
+        if self.verbose || count <= few + 1 {
+            count
+        } else {
+            few
+        }
     }
 
     /// Spells `remedy` as a command line that can be pasted into a shell.
@@ -288,7 +333,9 @@ impl Ui {
 
     /// Spells the command `skillstow WORDS…`, with `--home` if this command had it.
     pub(super) fn suggest(&self, words: &[&str]) -> String {
-        self.command(&Remedy::Run(words.iter().map(|word| (*word).into()).collect()))
+        self.command(&Remedy::Run(
+            words.iter().map(|word| (*word).into()).collect(),
+        ))
     }
 
     /// Adds `--home` to the commands in `advice`, if this command had it. The library knows nothing
@@ -311,7 +358,11 @@ impl Ui {
 }
 
 fn hint(message: impl Display) -> Line {
-    Line::new().text("  ").styled(CYAN.bold(), "hint").styled(BOLD, ": ").text(message)
+    Line::new()
+        .text("  ")
+        .styled(CYAN.bold(), "hint")
+        .styled(BOLD, ": ")
+        .text(message)
 }
 
 /// Displays `path` with `~` for the user's home folder.

@@ -11,7 +11,7 @@ use super::judge::{Judge, Outcome, new_among};
 use super::rubric::PairRubric;
 use crate::catalog::Catalog;
 use crate::catalog::judgment::{PairJudgment, TreePair};
-use crate::curate::wording::{like_pairs, neighbours};
+use crate::curate::wording::{Similarity, pairs_sharing_a_key, similar_pairs};
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -76,13 +76,20 @@ pub(crate) fn find<K: Ord>(
     let mut order: Vec<_> = (0..specimens.len()).collect();
     order.sort_by_cached_key(|at| {
         let specimen = specimens[*at];
-        (Reverse((specimen.quality(), specimen.label.prior, seniority(*at))), &specimen.label.id)
+        (
+            Reverse((specimen.quality(), specimen.label.prior, seniority(*at))),
+            &specimen.label.id,
+        )
     });
     let mut rank = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(place, at)| rank[*at] = place);
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(place, at)| rank[*at] = place);
 
-    let wanted =
-        candidates(specimens, cosines).into_iter().filter(|(a, b)| is_wanted(*a) || is_wanted(*b));
+    let wanted = candidates(specimens, cosines)
+        .into_iter()
+        .filter(|(a, b)| is_wanted(*a) || is_wanted(*b));
     let mut pairs: Vec<_> = wanted
         .map(|(a, b)| {
             let places = if rank[a] < rank[b] { [a, b] } else { [b, a] };
@@ -92,26 +99,40 @@ pub(crate) fn find<K: Ord>(
     pairs.sort_by_key(|pair| pair.places.map(|at| rank[at]));
 
     let key = |pair: &DuplicatePair| TreePair::new(pair.trees[0], pair.trees[1]);
-    let open = pairs.iter().filter(|pair| pair.state == PairState::Unjudged).map(key).collect();
+    let open = pairs
+        .iter()
+        .filter(|pair| pair.state == PairState::Unjudged)
+        .map(key)
+        .collect();
     let outcomes = panel
         .map(|panel| panel.settle(&PairRubric(catalog.store), open))
         .transpose()?
         .unwrap_or_default();
-    for pair in pairs.iter_mut().filter(|pair| pair.state == PairState::Unjudged) {
+    for pair in pairs
+        .iter_mut()
+        .filter(|pair| pair.state == PairState::Unjudged)
+    {
         let mut verdicts = catalog.pair_judgments(key(pair))?;
         verdicts.extend(outcomes.get(&key(pair)).and_then(Outcome::verdict).cloned());
         // Where models disagree or doubt, both skills stay.
         let is_sure =
             |verdict: &PairJudgment| verdict.duplicate && f64::from(verdict.confidence) >= 0.5;
         if let Some(verdict) = verdicts.iter().min_by_key(|verdict| is_sure(verdict)) {
-            pair.state = if is_sure(verdict) { PairState::Duplicate } else { PairState::Distinct };
+            pair.state = if is_sure(verdict) {
+                PairState::Duplicate
+            } else {
+                PairState::Distinct
+            };
             pair.reason = format!(
                 "{} (confidence {:.2}): {}",
                 verdict.model, verdict.confidence, verdict.reason
             );
         }
     }
-    for pair in pairs.iter_mut().filter(|pair| pair.state == PairState::Duplicate) {
+    for pair in pairs
+        .iter_mut()
+        .filter(|pair| pair.state == PairState::Duplicate)
+    {
         pair.winner = Some(pair.skills[0].clone());
     }
     let failures = outcomes.values().filter_map(|outcome| match outcome {
@@ -122,34 +143,45 @@ pub(crate) fn find<K: Ord>(
         let count = pluralize(failures.len(), "pair");
         notices.could_not_check(format!("{count} got no verdict: {first}; {}", first.hint()));
     }
-    Ok(Duplicates { pairs, new: new_among(&outcomes) })
+    Ok(Duplicates {
+        pairs,
+        new: new_among(&outcomes),
+    })
 }
 
 fn candidates(specimens: &[&SkillFeatures], cosines: &Cosines) -> BTreeSet<(usize, usize)> {
     let placed = || specimens.iter().zip(0..);
-    let mut namesakes =
-        neighbours(placed().filter_map(|(one, at)| Some((one.name.as_ref()?, at))).collect());
+    let mut namesakes = pairs_sharing_a_key(
+        placed()
+            .filter_map(|(one, at)| Some((one.name.as_ref()?, at)))
+            .collect(),
+    );
     namesakes.retain(|(a, b)| specimens[*a].label.source != specimens[*b].label.source);
-    like_pairs(&Vec::from_iter(specimens.iter().map(|specimen| &specimen.wording)))
-        .into_iter()
-        .chain(neighbours(placed().map(|(one, at)| (one.content, at)).collect()))
-        .chain(namesakes)
-        .chain(cosines.keys().copied())
-        .collect()
+    similar_pairs(&Vec::from_iter(
+        specimens.iter().map(|specimen| &specimen.wording),
+    ))
+    .into_iter()
+    .chain(pairs_sharing_a_key(
+        placed().map(|(one, at)| (one.content, at)).collect(),
+    ))
+    .chain(namesakes)
+    .chain(cosines.keys().copied())
+    .collect()
 }
 
 impl DuplicatePair {
     fn at_a_glance(places: [usize; 2], specimens: &[&SkillFeatures], cosine: Option<f32>) -> Self {
         let both @ [a, b] = places.map(|at| specimens[at]);
-        let [text, description] = a.wording.likeness(&b.wording);
+        let Similarity { text, description } = a.wording.similarity(&b.wording);
         let is_same = a.content == b.content && (text > 0.0 || a.label.tree == b.label.tree);
         let (state, reason) = match cosine {
             _ if is_same => (PairState::Duplicate, "the same body".into()),
-            _ if text >= SAME_TEXT => {
-                (PairState::Duplicate, format!("text {:.0}% alike", text * 100.0))
-            }
+            _ if text >= SAME_TEXT => (
+                PairState::Duplicate,
+                format!("text {:.0}% alike", text * 100.0),
+            ),
             // Small models read only the start of a text, so the words must agree too.
-            Some(cosine) if cosine >= SAME_MEANING && a.wording.is_like(&b.wording) => {
+            Some(cosine) if cosine >= SAME_MEANING && a.wording.is_similar_to(&b.wording) => {
                 (PairState::Duplicate, format!("cosine {cosine:.3}"))
             }
             _ => {
@@ -181,7 +213,10 @@ impl Duplicates {
     /// likeness is not transitive.
     pub(crate) fn losses(&self) -> Vec<&DuplicatePair> {
         let mut lost = BTreeSet::new();
-        let duplicates = self.pairs.iter().filter(|pair| pair.state == PairState::Duplicate);
+        let duplicates = self
+            .pairs
+            .iter()
+            .filter(|pair| pair.state == PairState::Duplicate);
         duplicates
             .filter(|pair| !lost.contains(&pair.places[0]) && lost.insert(pair.places[1]))
             .collect()

@@ -41,7 +41,9 @@ pub(crate) struct ContentHash([u8; 32]);
 
 impl ContentHash {
     pub(crate) fn of(body: &str) -> Self {
-        let lines = body.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+        let lines = body
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
         Self(Sha256::digest(lines.join("\n")).into())
     }
@@ -56,7 +58,9 @@ impl std::fmt::Display for ContentHash {
 impl std::fmt::Display for Label {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "`{}`", self.id)?;
-        self.source.iter().try_for_each(|source| write!(f, " from {source}"))
+        self.source
+            .iter()
+            .try_for_each(|source| write!(f, " from {source}"))
     }
 }
 
@@ -102,7 +106,9 @@ impl SkillFeatures {
                 label,
             }))
         };
-        catalog.store.map_in_stored_order(labels, |label| Some(Node::Folder(label.tree)), read)
+        catalog
+            .store
+            .map_in_stored_order(labels, |label| Some(Node::Folder(label.tree)), read)
     }
 
     pub(crate) fn quality(&self) -> Ratio {
@@ -117,9 +123,14 @@ pub(crate) fn dates(store: &Store, head: Option<SnapshotId>) -> Result<HashMap<S
     for found in store.ancestry(head) {
         let (id, snapshot) = found?;
         // A revision whose content is absent tells nothing, and its child then stands for it.
-        let Ok(catalog) = Catalog::at(store, Some(id)) else { continue };
+        let Ok(catalog) = Catalog::at(store, Some(id)) else {
+            continue;
+        };
         let parent = Catalog::at(store, snapshot.body.parents.first().copied());
-        for change in parent.unwrap_or_else(|_| Catalog::blank(store)).differences(&catalog)? {
+        for change in parent
+            .unwrap_or_else(|_| Catalog::blank(store))
+            .differences(&catalog)?
+        {
             if let (
                 Some(shelf @ (CatalogDir::Skills | CatalogDir::Pending)),
                 Some(skill),

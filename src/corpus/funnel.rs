@@ -103,10 +103,20 @@ impl Funnel {
     ) -> Self {
         let count = |gate| {
             let fell = fallen.iter().filter(|fallen| fallen.gate == gate).count();
-            GateCount { gate, ran: fell > 0 || ran(gate), fell }
+            GateCount {
+                gate,
+                ran: fell > 0 || ran(gate),
+                fell,
+            }
         };
         let gates = Gate::ALL.map(count).into();
         fallen.sort_by(|a, b| (a.gate, &a.id).cmp(&(b.gate, &b.id)));
-        Self { found: passed + fallen.len(), passed, unjudged, gates, fallen }
+        Self {
+            found: passed + fallen.len(),
+            passed,
+            unjudged,
+            gates,
+            fallen,
+        }
     }
 }

@@ -112,7 +112,9 @@ impl Judge<'_> {
             return Ok(outcomes);
         }
         // What cannot be read is reported when it is asked about.
-        let tokens = open.par_iter().filter_map(|subject| question.pose(*subject).ok());
+        let tokens = open
+            .par_iter()
+            .filter_map(|subject| question.pose(*subject).ok());
         let batch = Estimate {
             requests: open.len(),
             input_tokens: tokens.map(|chat| chat.estimated_tokens()).sum(),
@@ -141,8 +143,10 @@ impl Judge<'_> {
         let open = log.recall::<Q>(outcomes)?;
         let file = Mutex::new(fs_err::OpenOptions::new().append(true).open(&log.0)?);
         let (endpoint, model) = (&self.endpoint, &self.estimate.model);
-        let (task, failures) =
-            (Task::begin(self.progress, Q::TASK, Some(open.len())), AtomicUsize::new(0));
+        let (task, failures) = (
+            Task::begin(self.progress, Q::TASK, Some(open.len())),
+            AtomicUsize::new(0),
+        );
         let last_failure = Mutex::new(None::<Error>);
         let ask = |subject: Q::Subject| {
             if let Some(error) = last_failure.lock().clone() {
@@ -186,15 +190,21 @@ struct AnswerLog(std::path::PathBuf);
 impl AnswerLog {
     fn of(catalog: &Catalog<'_>, made_by: [&str; 2]) -> Self {
         let digest = blake3::hash(json!(made_by).to_string().as_bytes()).to_hex();
-        Self(catalog.store.layout().cache(&format!("answers-v1-{digest:.32}")))
+        Self(
+            catalog
+                .store
+                .layout()
+                .cache(&format!("answers-v1-{digest:.32}")),
+        )
     }
 
     /// Fills in what it has, and returns the subjects that are still open.
     fn recall<Q: Question>(&self, outcomes: &mut Outcomes<Q>) -> Result<Vec<Q::Subject>> {
         let is_open = |outcome: &Outcome<_>| matches!(outcome, Outcome::NotAsked);
         let open = outcomes.iter_mut().filter(|(_, outcome)| is_open(outcome));
-        let mut open: HashMap<_, _> =
-            open.map(|(subject, outcome)| (subject.to_string(), outcome)).collect();
+        let mut open: HashMap<_, _> = open
+            .map(|(subject, outcome)| (subject.to_string(), outcome))
+            .collect();
         if let Some(file) = if_found(fs_err::File::open(&self.0))?.filter(|_| !open.is_empty()) {
             for line in BufReader::new(file).split(b'\n') {
                 if let Ok((key, verdict)) = serde_json::from_slice::<(String, _)>(&line?)

@@ -7,14 +7,12 @@ use super::duplicates::{Cosines, DuplicatePair};
 use super::features::{Label, SkillFeatures, dates};
 use super::judge::{Approval, Estimate};
 use super::plan_judge::{JudgeOptions, open_judge};
-use crate::curate::Edit as _;
-use crate::curate::Session;
 use crate::curate::evidence::{NewVerdicts, Supersede};
+use crate::curate::{Edit as _, Session};
 use crate::home::{Home, HomeState};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Request, SyncOptions};
 use crate::search::neighbours::near_pairs;
 use crate::serve::ranking::open_embedder;
 use crate::skill::SkillId;
@@ -42,7 +40,9 @@ pub(crate) fn plan_duplicates<'a>(
 ) -> Result<DuplicateReport<'a>> {
     let current = home.current()?;
     let (catalog, mut notices) = (&current.catalog, Notices::default());
-    skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
+    skills
+        .iter()
+        .try_for_each(|id| catalog.known_skill(id).map(drop))?;
     let mut panel = open_judge(home, &current, options, approval)?;
     let mut specimens = SkillFeatures::all(catalog, labels_in_the_running(&current)?)
         .into_iter()
@@ -53,7 +53,10 @@ pub(crate) fn plan_duplicates<'a>(
     let (dates, policy) = (dates(&home.store, current.head)?, catalog.policy()?);
     let seniority = |at: usize| {
         let label = &specimens[at].label;
-        (dates.get(&label.id).map(|[added, _]| *added), label.is_accepted)
+        (
+            dates.get(&label.id).map(|[added, _]| *added),
+            label.is_accepted,
+        )
     };
     let is_wanted = |at: usize| skills.is_empty() || skills.contains(&specimens[at].label.id);
     let cosines = cosine_similarities(home, &current, &specimens, &mut notices);
@@ -77,7 +80,10 @@ pub(crate) fn plan_duplicates<'a>(
             _ if worse.label.is_accepted && !better.label.is_accepted => {
                 format!("`{winner}` is not accepted yet")
             }
-            _ if catalog.condemned_by(&policy, better.label.tree, &better.judgments)?.is_some() => {
+            _ if catalog
+                .condemned_by(&policy, better.label.tree, &better.judgments)?
+                .is_some() =>
+            {
                 format!("a verdict blocks `{winner}`")
             }
             _ => {
@@ -90,15 +96,32 @@ pub(crate) fn plan_duplicates<'a>(
             format!("`{winner}` does not supersede `{loser}`: {obstacle}"),
         );
     }
-    panel.iter().for_each(|panel| notices.append(panel.notices()));
-    let verdicts = NewVerdicts { pairs: found.new, ..NewVerdicts::default() };
+    panel
+        .iter()
+        .for_each(|panel| notices.append(panel.notices()));
+    let verdicts = NewVerdicts {
+        pairs: found.new,
+        ..NewVerdicts::default()
+    };
     let edit = move |session: &mut Session<'_>| {
         let message = verdicts.apply(session)?;
-        if losers.is_empty() { Ok(message) } else { losers.apply(session) }
+        if losers.is_empty() {
+            Ok(message)
+        } else {
+            losers.apply(session)
+        }
     };
-    found.pairs.sort_by_key(|pair| (pair.state, std::cmp::Reverse(pair.text)));
+    found
+        .pairs
+        .sort_by_key(|pair| (pair.state, std::cmp::Reverse(pair.text)));
     Ok(DuplicateReport {
-        plan: make_plan(home, Request { notices, ..Request::of(edit, sync) })?,
+        plan: make_plan(
+            home,
+            Request {
+                notices,
+                ..Request::of(edit, sync)
+            },
+        )?,
         estimate: panel.map(|panel| panel.estimate),
         pairs: found.pairs,
     })
@@ -106,7 +129,10 @@ pub(crate) fn plan_duplicates<'a>(
 
 /// Every accepted or waiting skill that has not been superseded.
 pub(crate) fn labels_in_the_running(current: &HomeState<'_>) -> Result<Vec<Label>> {
-    let (catalog, sources) = (&current.catalog, current.catalog.sources()?.into_iter().collect());
+    let (catalog, sources) = (
+        &current.catalog,
+        current.catalog.sources()?.into_iter().collect(),
+    );
     let label = |skill| {
         let label = Label::of(&skill, &sources)?;
         catalog
@@ -114,7 +140,11 @@ pub(crate) fn labels_in_the_running(current: &HomeState<'_>) -> Result<Vec<Label
             .map(|superseded| superseded.is_none().then_some(label))
             .transpose()
     };
-    catalog.map_skills(catalog.skill_ids()?, label)?.into_iter().flatten().collect()
+    catalog
+        .map_skills(catalog.skill_ids()?, label)?
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// None without an embedder, or in a dry run, which sends no text anywhere.
@@ -136,7 +166,10 @@ pub(crate) fn cosine_similarities(
         );
         return Cosines::new();
     }
-    let trees: Vec<_> = specimens.iter().map(|specimen| specimen.label.tree).collect();
+    let trees: Vec<_> = specimens
+        .iter()
+        .map(|specimen| specimen.label.tree)
+        .collect();
     embedder
         .and_then(|embedder| near_pairs(&embedder, &home.store, &trees, home.progress()))
         .unwrap_or_else(|error| {

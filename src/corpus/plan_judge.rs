@@ -11,7 +11,7 @@ use super::rubric::SkillRubric;
 use crate::catalog::judgment::Judgment;
 use crate::catalog::{Settings, Skill};
 use crate::curate::evidence::NewVerdicts;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::{Home, HomeState};
 use crate::net::Endpoint;
 use crate::object::TreeId;
@@ -89,8 +89,14 @@ pub(crate) fn open_judge<'a>(
     approval: Approval<'a>,
 ) -> Result<Option<Judge<'a>>> {
     let model = options.model.as_ref().or(current.settings.judge.as_ref());
-    let Some(model) = model.map(|name| name.trim()).filter(|name| !name.is_empty()) else {
-        return options.endpoint.as_ref().map_or(Ok(None), |_| Err(no_model()));
+    let Some(model) = model
+        .map(|name| name.trim())
+        .filter(|name| !name.is_empty())
+    else {
+        return options
+            .endpoint
+            .as_ref()
+            .map_or(Ok(None), |_| Err(no_model()));
     };
     let endpoint = patient_endpoint(
         home,
@@ -140,16 +146,24 @@ pub(crate) fn plan_judge<'a>(
     let mut panel = open_judge(home, &current, options, approval)?.ok_or_else(no_model)?;
     let chosen = skills.skills(catalog)?;
     let trees = |skill: &Skill| [skill.accepted, skill.pending].into_iter().flatten();
-    let outcomes = panel
-        .settle(&skill_rubric(home, &current, options)?, chosen.iter().flat_map(trees).collect())?;
+    let outcomes = panel.settle(
+        &skill_rubric(home, &current, options)?,
+        chosen.iter().flat_map(trees).collect(),
+    )?;
 
     let (mut notices, mut judged) = (panel.notices(), Vec::new());
-    for (skill, tree) in chosen.iter().flat_map(|skill| trees(skill).map(move |tree| (skill, tree)))
+    for (skill, tree) in chosen
+        .iter()
+        .flat_map(|skill| trees(skill).map(move |tree| (skill, tree)))
     {
-        let (id, Some(outcome)) = (skill.id.clone(), outcomes.get(&tree)) else { continue };
+        let (id, Some(outcome)) = (skill.id.clone(), outcomes.get(&tree)) else {
+            continue;
+        };
         let mut all = catalog.judgments(tree)?;
         all.extend(outcome.verdict().cloned());
-        let blocked = catalog.condemned_by(&policy, tree, &all)?.map(|exclusion| exclusion.message);
+        let blocked = catalog
+            .condemned_by(&policy, tree, &all)?
+            .map(|exclusion| exclusion.message);
         notices.needs.extend(
             blocked
                 .iter()
@@ -169,12 +183,27 @@ pub(crate) fn plan_judge<'a>(
             },
         });
     }
-    let failures: Vec<_> =
-        judged.iter().filter_map(|skill| Some((&skill.id, skill.problem.as_ref()?))).collect();
+    let failures: Vec<_> = judged
+        .iter()
+        .filter_map(|skill| Some((&skill.id, skill.problem.as_ref()?)))
+        .collect();
     notices.no_verdicts(&failures);
-    let edit = NewVerdicts { skills: new_among(&outcomes), ..NewVerdicts::default() };
-    let plan = make_plan(home, Request { notices, ..Request::of(edit, None) })?;
-    Ok(Judging { plan, estimate: panel.estimate, skills: judged })
+    let edit = NewVerdicts {
+        skills: new_among(&outcomes),
+        ..NewVerdicts::default()
+    };
+    let plan = make_plan(
+        home,
+        Request {
+            notices,
+            ..Request::of(edit, None)
+        },
+    )?;
+    Ok(Judging {
+        plan,
+        estimate: panel.estimate,
+        skills: judged,
+    })
 }
 
 fn no_model() -> Error {
@@ -189,7 +218,10 @@ pub(crate) fn still_accepted(skill: &Skill, why: &str) -> Need {
     let id = skill.id.as_str();
     let message = format!(
         "`{id}` stays accepted, although {why}; withdraw it, or `skillstow waive {:.12} verdict`",
-        skill.accepted.map(|tree| tree.to_string()).unwrap_or_default()
+        skill
+            .accepted
+            .map(|tree| tree.to_string())
+            .unwrap_or_default()
     );
     Need::run(Code::Verdict, message, &["reject", id, "--sync"])
 }

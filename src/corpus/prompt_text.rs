@@ -30,21 +30,28 @@ impl PromptText {
     /// push a script out of sight. Other files share what those leave.
     pub(crate) fn of(store: &Store, tree: TreeId, mut budget: usize) -> Result<Self> {
         let is_own_manifest = |path: &TreePath| {
-            path.split_last().is_some_and(|(folder, name)| folder.is_root() && is_manifest(&name))
+            path.split_last()
+                .is_some_and(|(folder, name)| folder.is_root() && is_manifest(&name))
         };
         let acts = |(path, node): &(TreePath, Node)| {
             is_own_manifest(path) || is_script(path) || node.is_executable()
         };
         let mut files: Vec<_> = store.files(tree)?.into_iter().collect();
         files.sort_by_key(|file| (!is_own_manifest(&file.0), !acts(file)));
-        let mut material = Self { is_partial: files.len() > MAX_FILES, ..Self::default() };
+        let mut material = Self {
+            is_partial: files.len() > MAX_FILES,
+            ..Self::default()
+        };
         files.truncate(MAX_FILES);
         for group in files.chunk_by(|a, b| acts(a) == acts(b)) {
             let mut texts = Vec::new();
             for file @ (path, node) in group {
                 let blob = node.as_file().filter(|(_, size)| *size <= MAX_FILE);
                 let bytes = blob.map(|(blob, _)| store.blob(blob)).transpose()?;
-                if bytes.as_deref().is_some_and(|bytes| secrets::holds_credentials(path, bytes)) {
+                if bytes
+                    .as_deref()
+                    .is_some_and(|bytes| secrets::holds_credentials(path, bytes))
+                {
                     material.is_partial = true;
                     material.unshown.push(path.clone());
                     continue;
@@ -62,8 +69,10 @@ impl PromptText {
                     }
                 }
             }
-            let share =
-                even_share(texts.iter().map(|(_, text)| text.chars().count()).collect(), budget);
+            let share = even_share(
+                texts.iter().map(|(_, text)| text.chars().count()).collect(),
+                budget,
+            );
             for (path, text) in texts {
                 let shown = start_of(&text, share);
                 material.is_partial |= shown.len() < text.len();
@@ -81,7 +90,10 @@ impl PromptText {
     /// The file that has `quote`, whatever the white space.
     pub(crate) fn find(&self, quote: &str) -> Option<&TreePath> {
         let quote = Some(flattened(quote)).filter(|quote| quote.chars().count() >= MIN_QUOTE)?;
-        self.texts.iter().find(|(_, text)| flattened(text).contains(&quote)).map(|(path, _)| path)
+        self.texts
+            .iter()
+            .find(|(_, text)| flattened(text).contains(&quote))
+            .map(|(path, _)| path)
     }
 }
 
@@ -105,10 +117,16 @@ mod tests {
     #[test]
     fn a_share_fits_the_budget_and_a_greater_one_would_not() {
         fn property(lengths: Vec<u8>, budget: u16) -> bool {
-            let (lengths, budget) =
-                (Vec::from_iter(lengths.into_iter().map(usize::from)), usize::from(budget % 2000));
-            let used =
-                |share: usize| lengths.iter().map(|length| share.min(*length)).sum::<usize>();
+            let (lengths, budget) = (
+                Vec::from_iter(lengths.into_iter().map(usize::from)),
+                usize::from(budget % 2000),
+            );
+            let used = |share: usize| {
+                lengths
+                    .iter()
+                    .map(|length| share.min(*length))
+                    .sum::<usize>()
+            };
             let share = even_share(lengths.clone(), budget);
             used(share) <= budget && (share == usize::MAX || used(share + 1) > budget)
         }

@@ -31,7 +31,9 @@ impl Shape {
     pub(crate) fn of(summary: &Summary, tree: &Tree) -> Self {
         let has = |folder| {
             Name::new(folder).is_ok_and(|name| {
-                tree.entries.get(&name).is_some_and(|node| node.as_folder().is_some())
+                tree.entries
+                    .get(&name)
+                    .is_some_and(|node| node.as_folder().is_some())
             })
         };
         let keys = summary.yaml.lines().filter_map(|line| line.split_once(':'));
@@ -49,12 +51,16 @@ impl Shape {
         let (what, length, key) = match self {
             _ if self.body < thresholds.min_body => ("body", self.body, "under `corpus.min-body`"),
             _ if self.body > thresholds.max_body => ("body", self.body, "over `corpus.max-body`"),
-            _ if self.description < thresholds.min_description => {
-                ("description", self.description, "under `corpus.min-description`")
-            }
+            _ if self.description < thresholds.min_description => (
+                "description",
+                self.description,
+                "under `corpus.min-description`",
+            ),
             _ => return None,
         };
-        Some(format!("its {what} has {length} characters, which is {key}"))
+        Some(format!(
+            "its {what} has {length} characters, which is {key}"
+        ))
     }
 
     /// From 0 to 1.
@@ -84,13 +90,19 @@ impl Shape {
 }
 
 pub(crate) fn least_favourable(judgments: &[Judgment]) -> Option<&Judgment> {
-    judgments.iter().min_by(|a, b| content(a).total_cmp(&content(b)))
+    judgments
+        .iter()
+        .min_by(|a, b| content(a).total_cmp(&content(b)))
 }
 
 fn content(judgment: &Judgment) -> f64 {
     let [utility, robustness, safety] = [judgment.utility, judgment.robustness, judgment.safety]
         .map(|score| f64::from(score) / 10.0);
-    let caution = if safety < 0.3 { 0.0 } else { (0.5 + 0.5 * (safety - 0.3) / 0.4).min(1.0) };
+    let caution = if safety < 0.3 {
+        0.0
+    } else {
+        (0.5 + 0.5 * (safety - 0.3) / 0.4).min(1.0)
+    };
     (0.5 * utility + 0.35 * robustness + 0.15 * safety) * caution
 }
 
@@ -118,7 +130,12 @@ mod tests {
             has_scripts: true,
             has_references: false,
         };
-        let judged = |safety| Judgment { utility: 8, robustness: 6, safety, ..Judgment::default() };
+        let judged = |safety| Judgment {
+            utility: 8,
+            robustness: 6,
+            safety,
+            ..Judgment::default()
+        };
         let quality = |judgments: &[Judgment]| f64::from(shape.quality(judgments, usual_prior()));
         assert_eq!(quality(&[]), 0.699);
         assert_eq!(quality(&[judged(10)]), 0.771);

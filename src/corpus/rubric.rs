@@ -72,18 +72,31 @@ impl<'a> SkillRubric<'a> {
                 blake3::hash(format!("{budget} {guidance}").as_bytes()).to_hex()
             )
         };
-        let flags = FLAGS.each_ref().map(|Flag { name, facet, ceiling, meaning }| {
-            format!(
-                "- {name}: {meaning} ({} at most {ceiling})",
-                format!("{facet:?}").to_lowercase()
-            )
-        });
+        let flags = FLAGS.each_ref().map(
+            |Flag {
+                 name,
+                 facet,
+                 ceiling,
+                 meaning,
+             }| {
+                format!(
+                    "- {name}: {meaning} ({} at most {ceiling})",
+                    format!("{facet:?}").to_lowercase()
+                )
+            },
+        );
         let instructions = include_str!("prompts/skill.txt")
             .replace("{flags}", &flags.join("\n"))
             .replace("{classes}", &CLASSES.join(", "))
             .replace("{guidance}", &format!("{guidance}\n"));
         categories.truncate(MAX_CATEGORIES);
-        Self { store, name, instructions, budget, categories }
+        Self {
+            store,
+            name,
+            instructions,
+            budget,
+            categories,
+        }
     }
 }
 
@@ -114,13 +127,18 @@ impl Question for SkillRubric<'_> {
 
     fn pose(&self, tree: TreeId) -> Result<Chat> {
         let PromptText { texts, unshown, .. } = PromptText::of(self.store, tree, self.budget)?;
-        let files: Vec<_> =
-            texts.iter().map(|(path, text)| json!({"path": path, "text": text})).collect();
+        let files: Vec<_> = texts
+            .iter()
+            .map(|(path, text)| json!({"path": path, "text": text}))
+            .collect();
         let mut question = json!({"files": files, "files_not_shown": unshown});
         if !self.categories.is_empty() {
             question["categories"] = json!(self.categories);
         }
-        let (facet, text) = (json!({"type": "integer", "minimum": 0, "maximum": 10}), short_text());
+        let (facet, text) = (
+            json!({"type": "integer", "minimum": 0, "maximum": 10}),
+            short_text(),
+        );
         let flag = object(
             json!({"flag": {"enum": FLAGS.each_ref().map(|flag| flag.name)}, "quote": text}),
         );
@@ -142,12 +160,14 @@ impl Question for SkillRubric<'_> {
         let reply: SkillReply = answer.sole(chat)?;
         let material = PromptText::of(self.store, tree, self.budget)?;
         let facet = |score: f64| {
-            (0..=10).find(|whole| f64::from(*whole) == score).ok_or_else(|| {
-                Error::invalid(
-                    format!("the model gave {score}, which is no score from 0 to 10"),
-                    "try another model",
-                )
-            })
+            (0..=10)
+                .find(|whole| f64::from(*whole) == score)
+                .ok_or_else(|| {
+                    Error::invalid(
+                        format!("the model gave {score}, which is no score from 0 to 10"),
+                        "try another model",
+                    )
+                })
         };
         let named =
             [&reply.class, &reply.category].map(|name| name.as_deref().unwrap_or_default().trim());
@@ -171,9 +191,12 @@ impl Question for SkillRubric<'_> {
             ..Judgment::default()
         };
         for raised in &reply.flags {
-            let name =
-                [raised, &raised["flag"], &raised["name"]].into_iter().find_map(Value::as_str);
-            let Ok(flag) = Flag::find(name.unwrap_or_default()) else { continue };
+            let name = [raised, &raised["flag"], &raised["name"]]
+                .into_iter()
+                .find_map(Value::as_str);
+            let Ok(flag) = Flag::find(name.unwrap_or_default()) else {
+                continue;
+            };
             let quote = raised["quote"].as_str().unwrap_or_default();
             let Some(file) = material.find(quote) else {
                 judgment.unfounded.insert(flag.name.into());
@@ -187,10 +210,15 @@ impl Question for SkillRubric<'_> {
             *score = flag.ceiling.min(*score);
             judgment.flags.insert(
                 flag.name.into(),
-                Quote { file: file.clone(), quote: one_line(quote, MAX_REASON) },
+                Quote {
+                    file: file.clone(),
+                    quote: one_line(quote, MAX_REASON),
+                },
             );
         }
-        judgment.unfounded.retain(|name| !judgment.flags.contains_key(name));
+        judgment
+            .unfounded
+            .retain(|name| !judgment.flags.contains_key(name));
         Ok(judgment)
     }
 }
@@ -220,8 +248,12 @@ impl Question for PairRubric<'_> {
             summary.body = secrets::redact(&summary.body).into_owned();
             summary
         });
-        let shared =
-            both[0].body.bytes().zip(both[1].body.bytes()).take_while(|(a, b)| a == b).count();
+        let shared = both[0]
+            .body
+            .bytes()
+            .zip(both[1].body.bytes())
+            .take_while(|(a, b)| a == b)
+            .count();
         let [first, second] = both.map(|Summary { name, description, body, .. }| {
             let start = start_of(&body, SHOWN);
             let mut shown =
@@ -253,7 +285,11 @@ impl Question for PairRubric<'_> {
             confidence: f64,
             reason: Option<String>,
         }
-        let Reply { is_duplicate, confidence, reason } = answer.sole(chat)?;
+        let Reply {
+            is_duplicate,
+            confidence,
+            reason,
+        } = answer.sole(chat)?;
         if !(0.0..=1.0).contains(&confidence) {
             let message =
                 format!("the model gave {confidence}, which is no confidence from 0 to 1");
@@ -275,7 +311,10 @@ fn short_text() -> Value {
 
 /// The schema of an object with exactly these `properties`.
 pub(crate) fn object(properties: Value) -> Value {
-    let required: Vec<_> =
-        properties.as_object().into_iter().flat_map(|keys| keys.keys()).collect();
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(|keys| keys.keys())
+        .collect();
     json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false})
 }

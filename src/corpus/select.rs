@@ -88,7 +88,10 @@ pub(crate) fn export_corpus(home: &Home, folder: &Path, judged_only: bool) -> Re
     }
     members.sort_unstable_by(|a, b| a.key.cmp(&b.key));
 
-    let unjudged = members.iter().filter(|member| member.judgment.is_none()).count();
+    let unjudged = members
+        .iter()
+        .filter(|member| member.judgment.is_none())
+        .count();
     // A person's acceptance stands for the gates of a build that only weigh quality.
     let funnel = Funnel::new(members.len(), unjudged, fallen, |gate| match gate {
         Gate::Fetch | Gate::Thresholds | Gate::NearDuplicates => false,
@@ -118,7 +121,11 @@ pub(crate) fn export_corpus(home: &Home, folder: &Path, judged_only: bool) -> Re
             "the corpus is empty: it takes only accepted skills that pass the gates",
         );
     }
-    Ok(CorpusExport { path, funnel, warnings: notices.warnings })
+    Ok(CorpusExport {
+        path,
+        funnel,
+        warnings: notices.warnings,
+    })
 }
 
 impl Gates<'_> {
@@ -147,11 +154,15 @@ impl Gates<'_> {
             return Ok(Err((Gate::Judgment, "no model has judged it".into())));
         }
         let (summary, origin) = (Summary::of(store, tree)?, skill.main_origin());
-        let (shape, content) =
-            (Shape::of(&summary, &store.tree(tree)?), ContentHash::of(&summary.body));
+        let (shape, content) = (
+            Shape::of(&summary, &store.tree(tree)?),
+            ContentHash::of(&summary.body),
+        );
         let source = origin.map_or("local", |(name, _)| name.as_str());
-        let (record, curation) =
-            (origin.and_then(|(name, _)| self.sources.get(name)), &skill.record.curation);
+        let (record, curation) = (
+            origin.and_then(|(name, _)| self.sources.get(name)),
+            &skill.record.curation,
+        );
         let tags = curation
             .categories
             .iter()
@@ -166,10 +177,15 @@ impl Gates<'_> {
             path: origin.map(|(_, origin)| origin.path.clone()),
             license,
             tags: tags.collect(),
-            quality: shape
-                .quality(&judgments, record.map_or_else(usual_prior, SourceRecord::prior)),
+            quality: shape.quality(
+                &judgments,
+                record.map_or_else(usual_prior, SourceRecord::prior),
+            ),
             judgment: least_favourable(&judgments).cloned().map(Box::new),
-            flags: judgments.into_iter().flat_map(|judgment| judgment.flags.into_keys()).collect(),
+            flags: judgments
+                .into_iter()
+                .flat_map(|judgment| judgment.flags.into_keys())
+                .collect(),
             content,
             has_scripts: shape.has_scripts,
             has_references: shape.has_references,

@@ -1,11 +1,12 @@
-//! The one way in which edits change lists and single values.
+//! Adds to and removes from the lists and optional values of a record. A command such as `set edit`
+//! names some items, and its flag `--remove` chooses the direction.
 
 use std::collections::BTreeSet;
 
 use crate::agent::Agent;
 use crate::util::error::Result;
 
-/// Whether what an edit names goes in or comes out.
+/// Whether the items that an edit names go in or come out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Direction {
     #[default]
@@ -13,7 +14,7 @@ pub(crate) enum Direction {
     Remove,
 }
 
-/// What becomes of a value that may be absent.
+/// A change to an optional value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Amendment<T> {
     #[default]
@@ -33,11 +34,20 @@ impl<T: Clone> Amendment<T> {
 }
 
 impl Direction {
-    pub(crate) fn list<T: Ord + Clone>(self, list: &mut BTreeSet<T>, named: &BTreeSet<T>) {
-        *list = if self == Self::Add { &*list | named } else { &*list - named };
+    /// Adds `named` to `list`, or removes them from it.
+    pub(crate) fn amend_list<T: Ord + Clone>(self, list: &mut BTreeSet<T>, named: &BTreeSet<T>) {
+        match self {
+            Self::Add => list.extend(named.iter().cloned()),
+            Self::Remove => list.retain(|item| !named.contains(item)),
+        }
     }
 
-    pub(crate) fn value<T: Clone + PartialEq>(self, value: &mut Option<T>, named: &Option<T>) {
+    /// Sets `value` to `named`, or clears it if it equals `named`.
+    pub(crate) fn amend_value<T: Clone + PartialEq>(
+        self,
+        value: &mut Option<T>,
+        named: &Option<T>,
+    ) {
         match self {
             Self::Add if named.is_some() => value.clone_from(named),
             Self::Remove if value == named => *value = None,
@@ -45,32 +55,38 @@ impl Direction {
         }
     }
 
-    /// An empty text clears it too.
-    pub(crate) fn text(self, text: &mut Option<String>, named: &Option<String>) {
-        self.value(text, named);
+    /// Like [`Self::amend_value`], but a blank text clears the value too.
+    pub(crate) fn amend_text(self, text: &mut Option<String>, named: &Option<String>) {
+        self.amend_value(text, named);
         text.take_if(|text| text.trim().is_empty());
     }
 
-    /// What goes in must be known. What comes out need only be there, whatever has become of it.
-    pub(crate) fn checked<T: Ord + Clone>(
+    /// Like [`Self::amend_list`], but `check` validates each item and gives its full spelling. An
+    /// item of the list can be removed without passing, since what it names may be gone.
+    pub(crate) fn amend_checked<T: Ord + Clone>(
         self,
         list: &mut BTreeSet<T>,
         named: &BTreeSet<T>,
         check: impl Fn(&T) -> Result<T>,
     ) -> Result<()> {
-        let checked = named.iter().map(|item| {
-            if self == Self::Remove && list.contains(item) { Ok(item.clone()) } else { check(item) }
-        });
-        let checked = checked.collect::<Result<_>>()?;
-        self.list(list, &checked);
+        let mut checked = BTreeSet::new();
+        for item in named {
+            if self == Self::Remove && list.contains(item) {
+                checked.insert(item.clone());
+            } else {
+                checked.insert(check(item)?);
+            }
+        }
+        self.amend_list(list, &checked);
         Ok(())
     }
 
-    pub(crate) fn agents(
+    /// Amends a list of agents' ids.
+    pub(crate) fn amend_agents(
         self,
         list: &mut BTreeSet<String>,
         named: &BTreeSet<String>,
     ) -> Result<()> {
-        self.checked(list, named, |typed| Ok(Agent::find(typed)?.id.into()))
+        self.amend_checked(list, named, |typed| Ok(Agent::find(typed)?.id.into()))
     }
 }

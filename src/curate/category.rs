@@ -1,6 +1,9 @@
-//! Maintaining the taxonomy.
+//! The edits of `category`. A category is an area, or a family within an area, and each area has one
+//! record that holds its families too.
 
 use std::collections::BTreeSet;
+
+use itertools::Itertools as _;
 
 use super::{Edit, Session};
 use crate::catalog::layout::CatalogDir;
@@ -8,20 +11,30 @@ use crate::catalog::{Category, CategoryRecord, Predicate};
 use crate::util::error::{Error, Result};
 
 pub(crate) enum CategoryEdit {
-    /// Also changes one that exists.
-    Add { name: Category, description: Option<String>, keywords: BTreeSet<String> },
-    /// Adds those of the starter taxonomy that are missing.
+    /// Adds a category, or changes one that exists.
+    Add {
+        name: Category,
+        description: Option<String>,
+        keywords: BTreeSet<String>,
+    },
+    /// Adds the built-in categories that the catalog lacks.
     LoadStarter,
-    /// Its skills lose it. An area takes its families along.
+    /// Removes a category from the catalog and its skills. An area takes its families along.
     Remove(Category),
 }
 
 impl Edit for CategoryEdit {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         match self {
-            Self::Add { name, description, keywords } => {
-                change(session, name, |record| {
-                    description.iter().for_each(|text| record.description.clone_from(text));
+            Self::Add {
+                name,
+                description,
+                keywords,
+            } => {
+                edit_category(session, name, |record| {
+                    if let Some(description) = description {
+                        record.description.clone_from(description);
+                    }
                     if !keywords.is_empty() {
                         record.keywords = keywords
                             .iter()
@@ -33,51 +46,64 @@ impl Edit for CategoryEdit {
                 Ok(format!("Add the category {name}"))
             }
             Self::LoadStarter => {
-                let known = session.draft.base.categories()?;
-                for row in include_str!("categories.tsv")
-                    .lines()
-                    .map(|line| line.split('\t').collect::<Vec<_>>())
-                {
-                    let [name, description, keywords] = row[..] else { continue };
-                    let name = name.parse()?;
-                    if !known.contains_key(&name) {
-                        change(session, &name, |record| {
-                            record.description = description.into();
-                            record.keywords = keywords
-                                .split(',')
-                                .filter(|word| *word != "-")
-                                .map(String::from)
-                                .collect();
-                        })?;
-                    }
-                }
+                add_starter_categories(session)?;
                 Ok("Add the starter categories".into())
             }
             Self::Remove(name) => {
-                remove(session, name).map(|()| format!("Remove the category {name}"))
+                remove_category(session, name)?;
+                Ok(format!("Remove the category {name}"))
             }
         }
     }
 }
 
-pub(super) fn change(
+/// Changes the record of a category, which is created if there is none.
+pub(super) fn edit_category(
     session: &mut Session<'_>,
     name: &Category,
     change: impl FnOnce(&mut CategoryRecord),
 ) -> Result<()> {
-    session.draft.edit(CatalogDir::Categories.path(name.area()), |area: &mut CategoryRecord| {
-        match name.family() {
+    session.draft.edit(
+        CatalogDir::Categories.path(name.area()),
+        |area: &mut CategoryRecord| match name.family() {
             Some(family) => change(area.families.entry(family.into()).or_default()),
             None => change(area),
-        }
-    })
+        },
+    )
 }
 
-fn remove(session: &mut Session<'_>, name: &Category) -> Result<()> {
+fn add_starter_categories(session: &mut Session<'_>) -> Result<()> {
+    let known = session.draft.base.categories()?;
+    for line in include_str!("categories.tsv").lines() {
+        let Some((name, description, keywords)) = line.split('\t').collect_tuple() else {
+            continue;
+        };
+        let name = name.parse()?;
+        if known.contains_key(&name) {
+            continue;
+        }
+        edit_category(session, &name, |record| {
+            record.description = description.into();
+            // The table has a dash where there are no keywords.
+            record.keywords = keywords
+                .split(',')
+                .filter(|word| *word != "-")
+                .map(String::from)
+                .collect();
+        })?;
+    }
+    Ok(())
+}
+
+fn remove_category(session: &mut Session<'_>, name: &Category) -> Result<()> {
     let catalog = session.draft.base.clone();
     catalog.check_categories([name])?;
-    for (subject, demand) in catalog.requests(&session.settings)? {
-        if demand.current_rules().flat_map(Predicate::categories).any(|used| name.contains(used)) {
+    for (subject, request) in catalog.requests(&session.settings)? {
+        if request
+            .current_rules()
+            .flat_map(Predicate::categories)
+            .any(|used| name.contains(used))
+        {
             return Err(Error::invalid(
                 format!("a rule of the {subject} uses the category `{name}`"),
                 "remove that rule first",
@@ -93,9 +119,9 @@ fn remove(session: &mut Session<'_>, name: &Category) -> Result<()> {
     }
     let path = CatalogDir::Categories.path(name.area());
     match name.family() {
-        Some(family) => session
-            .draft
-            .edit(path, |area: &mut CategoryRecord| _ = area.families.remove(family))?,
+        Some(family) => session.draft.edit(path, |area: &mut CategoryRecord| {
+            area.families.remove(family);
+        })?,
         None => session.draft.set(path, None),
     }
     Ok(())

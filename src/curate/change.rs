@@ -14,6 +14,7 @@ use crate::store::Store;
 use crate::util::document::read_toml;
 use crate::util::error::Result;
 
+/// Everything in which two catalogs differ.
 #[derive(Default)]
 pub(crate) struct CatalogChanges {
     pub(crate) skills: Vec<SkillChange>,
@@ -47,6 +48,7 @@ pub struct TrustChange {
     pub subject: String,
 }
 
+/// Lists the keys that `after` has and `before` has not, each as a change of the kind `action`.
 fn trust_changes<K: Ord + ToString, V>(
     action: TrustAction,
     before: &BTreeMap<K, V>,
@@ -55,11 +57,14 @@ fn trust_changes<K: Ord + ToString, V>(
     after
         .keys()
         .filter(|key| !before.contains_key(key))
-        .map(|key| TrustChange { action, subject: key.to_string() })
+        .map(|key| TrustChange {
+            action,
+            subject: key.to_string(),
+        })
         .collect()
 }
 
-/// The weightiest thing that happens to a skill.
+/// The most important thing that happens to a skill.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
 )]
@@ -87,15 +92,15 @@ pub enum SkillAction {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SkillChange {
-    /// The weightiest part of the change.
+    /// The most important part of the change.
     pub action: SkillAction,
-    /// Whose record changes.
+    /// The skill that changes.
     pub skill: SkillId,
-    /// Unset if it is new.
+    /// The skill before the change. A new skill has none.
     pub before: Option<SkillSummary>,
-    /// Unset if it leaves.
+    /// The skill after the change. A removed skill has none.
     pub after: Option<SkillSummary>,
-    /// What changes in its labels, notes and links.
+    /// The changes to its labels, notes and links.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<KeyChange>,
 }
@@ -104,7 +109,7 @@ pub struct SkillChange {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct KeyChange {
-    /// With dots between its levels.
+    /// The key's path, with dots between its levels.
     pub key: String,
     /// The old value.
     pub before: Value,
@@ -113,43 +118,52 @@ pub struct KeyChange {
 }
 
 impl KeyChange {
+    /// Compares two values of `key`, and descends into tables. The key of a whole record is empty.
     pub(super) fn between(key: &str, before: &Value, after: &Value) -> Vec<Self> {
-        let sides = [before, after];
         if before == after {
             return Vec::new();
         }
-        if !sides.iter().all(|side| side.is_object() || side.is_null()) {
+        let is_table = |value: &Value| value.is_object() || value.is_null();
+        if !is_table(before) || !is_table(after) {
+            let key = key.trim_start_matches('.').into();
             return vec![Self {
-                key: key.trim_start_matches('.').into(),
+                key,
                 before: before.clone(),
                 after: after.clone(),
             }];
         }
-        let names: BTreeSet<_> = sides
-            .iter()
-            .filter_map(|side| side.as_object())
-            .flat_map(|table| table.keys())
-            .collect();
-        names
-            .into_iter()
-            .flat_map(|name| Self::between(&format!("{key}.{name}"), &before[name], &after[name]))
-            .collect()
+        let tables = before.as_object().into_iter().chain(after.as_object());
+        let names: BTreeSet<_> = tables.flat_map(|table| table.keys()).collect();
+        let mut changes = Vec::new();
+        for name in names {
+            changes.extend(Self::between(
+                &format!("{key}.{name}"),
+                &before[name],
+                &after[name],
+            ));
+        }
+        changes
+    }
+
+    /// Like [`Self::between`], for anything that can be serialized.
+    fn of<T: Serialize>(key: &str, before: T, after: T) -> Vec<Self> {
+        Self::between(key, &json!(before), &json!(after))
     }
 }
 
-/// What decides where a skill stands.
+/// A skill's state: its versions, targets and sources.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SkillSummary {
-    /// What follows from its trees, routes and record.
+    /// The stage that follows from its trees, routes and record.
     pub lifecycle: Lifecycle,
     /// The tree that targets get.
     pub accepted: Option<TreeId>,
     /// The tree that waits for a decision.
     pub pending: Option<TreeId>,
-    /// In any profile.
+    /// The targets that it is routed to, in any profile.
     pub targets: Vec<TargetName>,
-    /// Where it comes from.
+    /// The sources that it comes from.
     pub sources: Vec<SourceName>,
 }
 
@@ -173,9 +187,9 @@ pub enum RecordAction {
 pub struct RecordChange {
     /// What happens to the record as a whole.
     pub action: RecordAction,
-    /// Within the catalog.
+    /// The record's path within the catalog.
     pub path: TreePath,
-    /// Only those that differ.
+    /// The keys that differ.
     pub keys: Vec<KeyChange>,
 }
 
@@ -184,83 +198,108 @@ impl CatalogChanges {
         let mut ids = BTreeSet::new();
         let mut records = Vec::new();
         for difference in before.differences(after)? {
-            match difference.skill() {
-                Some(id) => _ = ids.insert(id),
-                None => records.push(RecordChange::of(difference, before.store)),
+            if let Some(id) = difference.skill() {
+                ids.insert(id);
+            } else {
+                records.push(RecordChange::of(difference, before.store));
             }
         }
-        let skills = Vec::from_iter(ids).into_par_iter().map(|id| {
-            let (old, new) = (before.skill(&id)?, after.skill(&id)?);
-            let mut keys = Vec::new();
-            if let Some((old, new)) = old.as_ref().zip(new.as_ref()) {
-                let [was, is] = [before, after]
-                    .map(|catalog| json!(catalog.relations(&id).unwrap_or_default()));
-                keys = KeyChange::between(
-                    "",
-                    &json!(old.record.curation),
-                    &json!(new.record.curation),
-                );
-                keys.extend(KeyChange::between("", &was, &is));
-                let [was, is] = [old, new].map(|skill| json!(skill.record.held));
-                keys.extend(KeyChange::between("held", &was, &is));
-                let [was, is] = [old, new].map(|skill| json!(skill.record.evaluations));
-                keys.extend(KeyChange::between("evaluations", &was, &is));
-                let [was, is] = [old, new].map(|skill| json!(skill.record.verification));
-                keys.extend(KeyChange::between("verification", &was, &is));
-            }
-            Ok(SkillChange { keys, ..SkillChange::new(old, new, id) })
-        });
-        let (old, new) = (&before.trust, &after.trust);
+        let skills = Vec::from_iter(ids)
+            .into_par_iter()
+            .map(|id| SkillChange::between(before, after, id))
+            .collect::<Result<_>>()?;
+
+        let old = &before.trust;
+        let new = &after.trust;
         let trust = [
             trust_changes(TrustAction::AddSigner, &old.signers, &new.signers),
-            trust_changes(TrustAction::RevokeSigner, &old.revoked_keys, &new.revoked_keys),
-            trust_changes(TrustAction::RevokeTree, &old.revoked_trees, &new.revoked_trees),
+            trust_changes(
+                TrustAction::RevokeSigner,
+                &old.revoked_keys,
+                &new.revoked_keys,
+            ),
+            trust_changes(
+                TrustAction::RevokeTree,
+                &old.revoked_trees,
+                &new.revoked_trees,
+            ),
         ];
-        Ok(Self { skills: skills.collect::<Result<_>>()?, records, trust: trust.concat() })
+        Ok(Self {
+            skills,
+            records,
+            trust: trust.concat(),
+        })
     }
 }
 
 impl RecordChange {
     fn of(difference: Difference, store: &Store) -> Self {
         // A file that is no record has no keys to show.
-        let read = |node: Option<Node>| read_toml("", &store.blob(node?.as_file()?.0).ok()?).ok();
-        let [before, after] =
-            [difference.before, difference.after].map(|node| read(node).unwrap_or(Value::Null));
+        let read = |node: Option<Node>| {
+            let (blob, _) = node?.as_file()?;
+            read_toml("", &store.blob(blob).ok()?).ok()
+        };
+        let before = read(difference.before).unwrap_or(Value::Null);
+        let after = read(difference.after).unwrap_or(Value::Null);
         let action = match (difference.before, difference.after) {
             (None, _) => RecordAction::Add,
             (_, None) => RecordAction::Remove,
             _ => RecordAction::Change,
         };
-        Self { action, path: difference.path, keys: KeyChange::between("", &before, &after) }
+        Self {
+            action,
+            path: difference.path,
+            keys: KeyChange::between("", &before, &after),
+        }
     }
 }
 
 impl SkillChange {
-    fn new(before: Option<Skill>, after: Option<Skill>, skill: SkillId) -> Self {
-        let action = match (&before, &after) {
-            (None, _) => SkillAction::Add,
-            (_, None) => SkillAction::Remove,
-            (Some(old), Some(new)) => {
-                let is_new = |old: Option<TreeId>, new: Option<TreeId>| new.is_some() && old != new;
-                if is_new(old.accepted, new.accepted) {
-                    SkillAction::Accept
-                } else if is_new(old.pending, new.pending) || is_new(old.upstream, new.upstream) {
-                    SkillAction::Update
-                } else if is_new(old.record.rejected, new.record.rejected) {
-                    SkillAction::Reject
-                } else if old.record.routes != new.record.routes {
-                    SkillAction::Route
-                } else {
-                    SkillAction::Amend
-                }
-            }
-        };
-        Self {
-            action,
-            skill,
-            before: before.as_ref().map(SkillSummary::of),
-            after: after.as_ref().map(SkillSummary::of),
-            keys: Vec::new(),
+    fn between(before: &Catalog<'_>, after: &Catalog<'_>, id: SkillId) -> Result<Self> {
+        let old = before.skill(&id)?;
+        let new = after.skill(&id)?;
+        let mut keys = Vec::new();
+        if let (Some(Skill { record: old, .. }), Some(Skill { record: new, .. })) = (&old, &new) {
+            let relations = |catalog: &Catalog<'_>| catalog.relations(&id).unwrap_or_default();
+            keys.extend(KeyChange::of("", &old.curation, &new.curation));
+            keys.extend(KeyChange::of("", relations(before), relations(after)));
+            keys.extend(KeyChange::of("held", old.held, new.held));
+            keys.extend(KeyChange::of(
+                "evaluations",
+                &old.evaluations,
+                &new.evaluations,
+            ));
+            keys.extend(KeyChange::of(
+                "verification",
+                &old.verification,
+                &new.verification,
+            ));
+        }
+        Ok(Self {
+            action: SkillAction::between(old.as_ref(), new.as_ref()),
+            skill: id,
+            before: old.as_ref().map(SkillSummary::of),
+            after: new.as_ref().map(SkillSummary::of),
+            keys,
+        })
+    }
+}
+
+impl SkillAction {
+    fn between(old: Option<&Skill>, new: Option<&Skill>) -> Self {
+        let Some(old) = old else { return Self::Add };
+        let Some(new) = new else { return Self::Remove };
+        let is_new = |old: Option<TreeId>, new: Option<TreeId>| new.is_some() && old != new;
+        if is_new(old.accepted, new.accepted) {
+            Self::Accept
+        } else if is_new(old.pending, new.pending) || is_new(old.upstream, new.upstream) {
+            Self::Update
+        } else if is_new(old.record.rejected, new.record.rejected) {
+            Self::Reject
+        } else if old.record.routes != new.record.routes {
+            Self::Route
+        } else {
+            Self::Amend
         }
     }
 }

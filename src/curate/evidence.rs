@@ -1,4 +1,5 @@
-//! Recording verdicts, suites and results, and the two places where a person acts on them.
+//! The edits that record evidence about skills: models' verdicts, evaluations, their suites, and
+//! verifications of recipes.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,25 +17,7 @@ use crate::util::error::{Error, Result};
 use crate::util::name::unique_slug;
 use crate::util::notice::{pluralize, some_skills};
 
-impl Session<'_> {
-    /// Says why not, if a verdict keeps `tree` out.
-    pub(super) fn may_accept(&mut self, id: &SkillId, tree: TreeId) -> Result<bool> {
-        let Some(exclusion) = self.draft.base.condemned(tree)? else { return Ok(true) };
-        self.notices.needs.push(exclusion.need(id, tree, "was not accepted"));
-        Ok(false)
-    }
-
-    fn record<T>(&mut self, path: TreePath, model: &str, judgment: &T) -> Result<()>
-    where
-        T: Clone + Serialize + DeserializeOwned,
-    {
-        let key = unique_slug(model, &json!(judgment).to_string());
-        self.draft
-            .edit(path, |record: &mut Judgments<T>| _ = record.by.insert(key, judgment.clone()))
-    }
-}
-
-/// Verdicts that the catalog does not have yet.
+/// Records models' verdicts that the catalog does not have yet.
 #[derive(Default)]
 pub(crate) struct NewVerdicts {
     pub(crate) skills: Vec<(TreeId, Judgment)>,
@@ -44,13 +27,40 @@ pub(crate) struct NewVerdicts {
 impl Edit for NewVerdicts {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         for (tree, judgment) in &self.skills {
-            session.record(CatalogDir::Verdicts.path(tree), &judgment.model, judgment)?;
+            add_judgment(
+                session,
+                CatalogDir::Verdicts.path(tree),
+                &judgment.model,
+                judgment,
+            )?;
         }
         for (pair, judgment) in &self.pairs {
-            session.record(CatalogDir::Pairs.path(pair), &judgment.model, judgment)?;
+            add_judgment(
+                session,
+                CatalogDir::Pairs.path(pair),
+                &judgment.model,
+                judgment,
+            )?;
         }
-        Ok(format!("Record {}", pluralize(self.skills.len() + self.pairs.len(), "verdict")))
+        Ok(format!(
+            "Record {}",
+            pluralize(self.skills.len() + self.pairs.len(), "verdict")
+        ))
     }
+}
+
+/// Adds a judgment to the record at `path`. Its key is made from its content, so that records from
+/// two machines merge without a conflict.
+fn add_judgment<T: Clone + Serialize + DeserializeOwned>(
+    session: &mut Session<'_>,
+    path: TreePath,
+    model: &str,
+    judgment: &T,
+) -> Result<()> {
+    let key = unique_slug(model, &json!(judgment).to_string());
+    session.draft.edit(path, |record: &mut Judgments<T>| {
+        record.by.insert(key, judgment.clone());
+    })
 }
 
 /// Excludes `loser` as a duplicate, and notes that `winner` takes its place.
@@ -62,28 +72,38 @@ pub(crate) struct Supersede {
 impl Edit for Vec<Supersede> {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         for Supersede { loser, winner } in self {
-            Verdict::Duplicate { skill: loser.clone(), of: winner.clone() }.apply(session)?;
-            session.draft.edit(
-                CatalogDir::Relations.path(winner),
-                |relations: &mut Relations| {
-                    relations.supersedes.insert(loser.clone());
-                },
-            )?;
+            Verdict::Duplicate {
+                skill: loser.clone(),
+                of: winner.clone(),
+            }
+            .apply(session)?;
+            let path = CatalogDir::Relations.path(winner);
+            session.draft.edit(path, |relations: &mut Relations| {
+                relations.supersedes.insert(loser.clone());
+            })?;
         }
-        Ok(format!("Supersede {}", some_skills(self.iter().map(|pair| &pair.loser))))
+        Ok(format!(
+            "Supersede {}",
+            some_skills(self.iter().map(|pair| &pair.loser))
+        ))
     }
 }
 
-/// Without a summary, it takes the one of that id out.
+/// Attaches an evaluation to a skill's record.
 pub(crate) struct Attach {
     pub(crate) skill: SkillId,
     pub(crate) id: EvaluationId,
+    /// `None` detaches the evaluation instead.
     pub(crate) summary: Option<EvaluationSummary>,
 }
 
 impl Edit for Attach {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let Self { skill: name, id, summary } = self;
+        let Self {
+            skill: name,
+            id,
+            summary,
+        } = self;
         let mut skill = session.draft.base.known_skill(name)?;
         let message = if let Some(summary) = summary {
             if !skill.is_at(summary.tree) {
@@ -101,11 +121,12 @@ impl Edit for Attach {
                 format!("see `skillstow show {name}`"),
             ));
         };
-        session.draft.put_skill(&skill).map(|()| message)
+        session.draft.put_skill(&skill)?;
+        Ok(message)
     }
 }
 
-/// Each takes the place of its skill's last one.
+/// Records verifications, each in place of its skill's last one.
 pub(crate) struct Verified(pub(crate) Vec<(SkillId, Verification)>);
 
 impl Edit for Verified {
@@ -115,23 +136,34 @@ impl Edit for Verified {
             skill.record.verification = Some(verification.clone());
             session.draft.put_skill(&skill)?;
         }
-        Ok(format!("Record the verification of {}", some_skills(self.0.iter().map(|(id, _)| id))))
+        Ok(format!(
+            "Record the verification of {}",
+            some_skills(self.0.iter().map(|(id, _)| id))
+        ))
     }
 }
 
-/// Without a tree, it removes the suite.
-pub(crate) struct PutSuite(pub(crate) SuiteName, pub(crate) Option<TreeId>);
+/// Stores a suite of evaluation cases in the catalog.
+pub(crate) struct PutSuite {
+    pub(crate) name: SuiteName,
+    /// The suite's folder. `None` removes the suite instead.
+    pub(crate) tree: Option<TreeId>,
+}
 
 impl Edit for PutSuite {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let Self(name, tree) = self;
-        if tree.or(session.draft.base.suite(name)?).is_none() {
+        let Self { name, tree } = self;
+        let exists = session.draft.base.suite(name)?.is_some();
+        if tree.is_none() && !exists {
             return Err(Error::not_found(
                 format!("the catalog has no suite `{name}`"),
                 "see `skillstow eval suite list`",
             ));
         }
-        session.draft.set(CatalogDir::Suites.path(name), tree.map(Node::Folder));
-        Ok(format!("{} the suite {name}", if tree.is_some() { "Set" } else { "Remove" }))
+        session
+            .draft
+            .set(CatalogDir::Suites.path(name), tree.map(Node::Folder));
+        let verb = if tree.is_some() { "Set" } else { "Remove" };
+        Ok(format!("{verb} the suite {name}"))
     }
 }

@@ -1,8 +1,9 @@
-//! The slips that only a person's own edit of a catalog can have. A merge may leave a name that nothing
-//! bears, and a later version may write keys unknown here, and neither does harm by it.
+//! Checks a catalog that a person has edited by hand, in a pool folder, for typing mistakes.
+//!
+//! Other catalogs are not held to these checks. A merge may leave a reference to something that is
+//! gone, and a later version may write keys that are unknown here, and neither does harm.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,9 +14,10 @@ use super::overlay::warn_of_signature;
 use crate::agent::Agent;
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
-    Assignment, Catalog, CategoryRecord, Draft, Predicate, Profile, Record, Relations, Set,
+    Assignment, Catalog, CategoryRecord, Draft, Predicate, Profile, Record, Relations, Set, Skill,
 };
-use crate::object::Node;
+use crate::object::{Node, TreeId};
+use crate::store::Store;
 use crate::trust::SignerList;
 use crate::util::code::Code;
 use crate::util::diff::Diff;
@@ -23,48 +25,54 @@ use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
 
-/// Stops at a new name that nothing bears and at accepting what a verdict blocks, and warns of a new key that means nothing.
+/// Stops at a new reference to something that does not exist, and at accepting a tree that a verdict
+/// blocks. Warns of a new key that means nothing.
 pub(super) fn check(
     signed: &Catalog<'_>,
     edited: &Catalog<'_>,
     trust: &SignerList,
     notices: &mut Notices,
 ) -> Result<()> {
-    for difference in
-        signed.differences(edited)?.iter().filter(|difference| difference.after.is_some())
-    {
-        let Some((shelf, key)) = CatalogDir::locate(&difference.path) else { continue };
-        let place = format!("`{}/{key}`", shelf.name());
-        if let (CatalogDir::Skills, Some(id), Some(Node::Folder(tree))) =
-            (shelf, difference.skill(), difference.after)
+    for difference in signed.differences(edited)? {
+        let Some(node) = difference.after else {
+            continue;
+        };
+        let Some((dir, key)) = CatalogDir::locate(&difference.path) else {
+            continue;
+        };
+        let place = format!("`{}/{key}`", dir.name());
+
+        if dir == CatalogDir::Skills
+            && let Some(id) = difference.skill()
+            && let Node::Folder(tree) = node
             && let Ok(Some(exclusion)) = edited.condemned(tree)
         {
             notices.stop(exclusion.need(&id, tree, "cannot be accepted"));
         }
-        // What cannot even be read is reported as a fault.
-        let [old, new] = [signed, edited]
-            .map(|catalog| unknown_names(catalog, shelf, &key, trust).unwrap_or_default());
-        for error in new.iter().filter(|error| !old.contains(error)) {
-            notices
-                .stop(Need::manual(Code::Invalid, format!("{place}: {error}; {}", error.hint())));
+
+        // A record that cannot be read at all is reported later, by `validate`.
+        let old_errors = bad_references(signed, dir, &key, trust).unwrap_or_default();
+        for error in bad_references(edited, dir, &key, trust).unwrap_or_default() {
+            if !old_errors.contains(&error) {
+                let message = format!("{place}: {}", error.with_next_step());
+                notices.stop(Need::manual(Code::Invalid, message));
+            }
         }
-        let read =
-            |node: Option<Node>| unknown_keys(shelf, &edited.store.blob(node?.as_file()?.0).ok()?);
-        let [old, new] =
-            [difference.before, difference.after].map(|node| read(node).unwrap_or_default());
-        for key in new.difference(&old) {
-            notices.warn(
-                Code::UnknownKey,
-                format!(
-                    "{place}: the key `{key}` means nothing to this skillstow, and has no effect"
-                ),
+
+        let old_keys = unknown_keys(edited.store, dir, difference.before).unwrap_or_default();
+        let new_keys = unknown_keys(edited.store, dir, difference.after).unwrap_or_default();
+        for key in new_keys.difference(&old_keys) {
+            let message = format!(
+                "{place}: the key `{key}` means nothing to this skillstow, and has no effect"
             );
+            notices.warn(Code::UnknownKey, message);
         }
     }
     Ok(())
 }
 
-/// Makes an overlay of each edit to what a source gave, which the next update would otherwise replace.
+/// Makes an overlay of each edit to what a source gave, which the next update would otherwise
+/// replace.
 pub(super) fn derive_overlays<'a>(
     unedited: &Catalog<'_>,
     edited: Catalog<'a>,
@@ -72,16 +80,14 @@ pub(super) fn derive_overlays<'a>(
 ) -> Result<Catalog<'a>> {
     let mut draft = Draft::new(edited.clone());
     for difference in unedited.differences(&edited)? {
-        let (Some(CatalogDir::Skills), Some(id), Some(Node::Folder(old)), Some(Node::Folder(new))) =
-            (difference.dir(), difference.skill(), difference.before, difference.after)
-        else {
-            continue;
-        };
-        let Some(mut skill) = edited.skill(&id)?.filter(|skill| skill.damage.is_none()) else {
-            continue;
-        };
-        let mut offered = skill.record.origins.values().chain(skill.record.offers.values());
-        if !offered.any(|origin| origin.tree == new) {
+        if difference.dir() == Some(CatalogDir::Skills)
+            && let Some(id) = difference.skill()
+            && let Some(Node::Folder(old)) = difference.before
+            && let Some(Node::Folder(new)) = difference.after
+            && let Some(mut skill) = edited.skill(&id)?
+            && skill.damage.is_none()
+            && !is_from_a_source(&skill, new)
+        {
             skill.accepted = Some(old);
             skill.revise(new);
             warn_of_signature(edited.store, &id, Diff::new(old, new), notices)?;
@@ -91,93 +97,134 @@ pub(super) fn derive_overlays<'a>(
     draft.finish()
 }
 
-fn unknown_keys(shelf: CatalogDir, bytes: &[u8]) -> Option<BTreeSet<String>> {
-    fn known<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<Value> {
-        read_toml::<T>("", bytes).ok().map(|typed| json!(typed))
-    }
-    let known = match shelf {
-        CatalogDir::Records => known::<Record>(bytes),
-        CatalogDir::Relations => known::<Relations>(bytes),
-        CatalogDir::Categories => known::<CategoryRecord>(bytes),
-        CatalogDir::Sets => known::<Set>(bytes),
-        CatalogDir::Roles => known::<Assignment>(bytes),
-        CatalogDir::Profiles => known::<Profile>(bytes),
-        _ => None,
-    };
-    let changes = KeyChange::between("", &known?, &read_toml("", bytes).ok()?).into_iter();
-    Some(
-        changes
-            .filter(|change| {
-                change.before.is_null() && change.after != false && change.after != json!([])
-            })
-            .map(|change| change.key)
-            .collect(),
-    )
+fn is_from_a_source(skill: &Skill, tree: TreeId) -> bool {
+    let mut origins = skill
+        .record
+        .origins
+        .values()
+        .chain(skill.record.offers.values());
+    origins.any(|origin| origin.tree == tree)
 }
 
-fn unknown_names(
+/// Returns the keys of a record that reading it into its type drops. Returns `None` if `node` is no
+/// record that can be read.
+fn unknown_keys(store: &Store, dir: CatalogDir, node: Option<Node>) -> Option<BTreeSet<String>> {
+    fn read_as<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<Value> {
+        read_toml::<T>("", bytes).ok().map(|typed| json!(typed))
+    }
+    let (blob, _) = node?.as_file()?;
+    let bytes = store.blob(blob).ok()?;
+    let understood = match dir {
+        CatalogDir::Records => read_as::<Record>(&bytes)?,
+        CatalogDir::Relations => read_as::<Relations>(&bytes)?,
+        CatalogDir::Categories => read_as::<CategoryRecord>(&bytes)?,
+        CatalogDir::Sets => read_as::<Set>(&bytes)?,
+        CatalogDir::Roles => read_as::<Assignment>(&bytes)?,
+        CatalogDir::Profiles => read_as::<Profile>(&bytes)?,
+        _ => return None,
+    };
+    let written = read_as::<Value>(&bytes)?;
+
+    let mut unknown = BTreeSet::new();
+    for change in KeyChange::between("", &understood, &written) {
+        // A known key is dropped too if it has its default value.
+        let is_default = change.after == false || change.after == json!([]);
+        if change.before.is_null() && !is_default {
+            unknown.insert(change.key);
+        }
+    }
+    Some(unknown)
+}
+
+/// Returns an error for each skill, role, rule, agent or writer that one record names and that does
+/// not exist, or that it abbreviates.
+fn bad_references(
     catalog: &Catalog<'_>,
-    shelf: CatalogDir,
+    dir: CatalogDir,
     key: &str,
     trust: &SignerList,
 ) -> Result<Vec<Error>> {
-    let unknown_writer = |assignment: &Assignment| {
-        let writer =
-            assignment.writer.as_ref().filter(|writer| !trust.signers.contains_key(writer))?;
-        Some(Error::not_found(
-            format!("{writer} is not a signer of this catalog"),
-            "see `skillstow signer list`",
-        ))
-    };
-    let (mut skills, mut rules, mut agents, mut errors) =
-        (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), Vec::new());
-    match shelf {
+    let mut errors = Vec::new();
+    let mut skills = BTreeSet::new();
+    let mut rules = BTreeSet::new();
+    let mut agents = BTreeSet::new();
+    match dir {
         CatalogDir::Records => {
-            let curation = catalog
-                .skill(&key.parse()?)?
-                .map(|skill| skill.record.curation)
-                .unwrap_or_default();
-            rules.extend(curation.categories.into_iter().map(Predicate::from));
-            agents = &curation.supports | &curation.incompatible;
+            if let Some(skill) = catalog.skill(&key.parse()?)? {
+                let curation = skill.record.curation;
+                rules.extend(curation.categories.into_iter().map(Predicate::from));
+                agents.extend(curation.supports);
+                agents.extend(curation.incompatible);
+            }
         }
-        CatalogDir::Relations => skills.extend(
-            catalog
-                .relations(&key.parse()?)?
-                .links()
-                .map(|(_, id)| id.clone())
-                .chain([key.parse()?]),
-        ),
+        CatalogDir::Relations => {
+            let id = key.parse()?;
+            skills.extend(
+                catalog
+                    .relations(&id)?
+                    .links()
+                    .map(|(_, other)| other.clone()),
+            );
+            skills.insert(id);
+        }
         CatalogDir::Sets => {
             let set = catalog.known_set(&key.parse()?)?;
-            (skills, rules, agents) = (&set.skills | &set.exclude, set.rules, set.agents);
+            skills.extend(set.skills);
+            skills.extend(set.exclude);
+            rules.extend(set.rules);
+            agents.extend(set.agents);
         }
         CatalogDir::Profiles => {
             for target in catalog.profile(&key.parse()?)?.targets.into_values() {
-                errors.extend(unknown_writer(&target.assignment));
+                errors.extend(unknown_writer(&target.assignment, trust));
+                errors.extend(target.role.and_then(|role| catalog.known_role(&role).err()));
                 agents.extend(target.agent);
                 skills.extend(target.exclude);
                 rules.extend(target.rules);
-                errors.extend(target.role.and_then(|role| catalog.known_role(&role).err()));
             }
         }
-        CatalogDir::Roles => errors.extend(unknown_writer(&catalog.known_role(&key.parse()?)?)),
+        CatalogDir::Roles => {
+            errors.extend(unknown_writer(&catalog.known_role(&key.parse()?)?, trust));
+        }
         _ => {}
     }
-    let misspelled = |typed: &dyn Display, whole: &dyn Display| {
-        let (typed, whole) = (typed.to_string(), whole.to_string());
-        (typed != whole).then(|| {
-            Error::invalid(
-                format!("`{typed}` is not how a record spells that"),
-                format!("write `{whole}`"),
-            )
-        })
-    };
-    errors.extend(skills.iter().filter_map(|id| catalog.known_skill(id).err()));
-    errors.extend(rules.iter().filter_map(|rule| {
-        rule.checked(catalog).map_or_else(Some, |whole| misspelled(rule, &whole))
-    }));
-    errors.extend(agents.iter().filter_map(|typed| {
-        Agent::find(typed).map_or_else(Some, |agent| misspelled(typed, &agent.id))
-    }));
+
+    for id in &skills {
+        errors.extend(catalog.known_skill(id).err());
+    }
+    for rule in &rules {
+        match rule.checked(catalog) {
+            Ok(whole) => errors.extend(misspelling(&rule.to_string(), &whole.to_string())),
+            Err(error) => errors.push(error),
+        }
+    }
+    for typed in &agents {
+        match Agent::find(typed) {
+            Ok(agent) => errors.extend(misspelling(typed, agent.id)),
+            Err(error) => errors.push(error),
+        }
+    }
     Ok(errors)
+}
+
+fn unknown_writer(assignment: &Assignment, trust: &SignerList) -> Option<Error> {
+    let writer = assignment.writer.as_ref()?;
+    if trust.signers.contains_key(writer) {
+        return None;
+    }
+    Some(Error::not_found(
+        format!("{writer} is not a signer of this catalog"),
+        "see `skillstow signer list`",
+    ))
+}
+
+/// The command line accepts short forms of some names, which a record must spell out.
+fn misspelling(typed: &str, whole: &str) -> Option<Error> {
+    if typed == whole {
+        return None;
+    }
+    Some(Error::invalid(
+        format!("`{typed}` is not how a record spells that"),
+        format!("write `{whole}`"),
+    ))
 }

@@ -1,8 +1,9 @@
-//! Going back, which only ever appends: head is never rewound.
+//! The edits that go back to earlier content. Each makes a new snapshot: head is never rewound.
 
-use super::triage::Selection;
-use super::validate::keep_what_is_named;
-use super::{Edit, Session, category, hand_edits};
+use super::category::edit_category;
+use super::selection::Selection;
+use super::validate::restore_named_records;
+use super::{Edit, Session, hand_edits};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::merge::three_way;
 use crate::catalog::{Catalog, Draft, Set, Settings, Skill};
@@ -22,7 +23,8 @@ pub(crate) struct Restore {
 
 impl Edit for Restore {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let (now, revision) = (session.draft.base.clone(), self.revision);
+        let revision = self.revision;
+        let now = session.draft.base.clone();
         let then = Catalog::at(now.store, Some(revision))?;
         let Selection::Named(ids) = &self.skills else {
             for difference in now.differences(&then)? {
@@ -32,6 +34,7 @@ impl Edit for Restore {
             }
             return Ok(format!("Restore {revision:.12}"));
         };
+
         for id in ids {
             let skill = then.skill(id)?.ok_or_else(|| {
                 Error::not_found(
@@ -39,45 +42,58 @@ impl Edit for Restore {
                     format!("`skillstow log {id}` lists the revisions that changed it"),
                 )
             })?;
-            match skill.accepted.map(|tree| now.refused(id, tree, &[])).transpose()?.flatten() {
-                Some(need) => session.notices.needs.push(need),
-                None => bring_back(session, &then, &skill)?,
+            if let Some(tree) = skill.accepted
+                && let Some(need) = now.refused(id, tree, &[])?
+            {
+                session.notices.needs.push(need);
+            } else {
+                restore_skill(session, &then, &skill)?;
             }
         }
         let draft = std::mem::replace(&mut session.draft, Draft::new(now));
-        session.draft = Draft::new(keep_what_is_named(draft.finish()?, &[then])?);
-        Ok(format!("Restore {} from {revision:.12}", some_skills(&session.focus)))
+        session.draft = Draft::new(restore_named_records(draft.finish()?, &[then])?);
+        Ok(format!(
+            "Restore {} from {revision:.12}",
+            some_skills(&session.focus)
+        ))
     }
 
-    /// An ancestor that came with a merge has never been head here.
+    /// A revision that came with a merge has never been head here, and so was never validated.
     fn is_foreign(&self) -> bool {
         true
     }
 }
 
-/// With the categories that it names, and the places in sets that `remove` took from it.
-fn bring_back(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> Result<()> {
-    let (now, id) = (session.draft.base.clone(), &skill.id);
-    for path in CatalogDir::OF_SKILLS.map(|shelf| shelf.path(id)) {
-        session.draft.set(path.clone(), then.node(&path)?);
+/// Restores one skill from the catalog `then`, with the categories that it names. A skill that was
+/// removed returns to its sets too.
+fn restore_skill(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> Result<()> {
+    let now = session.draft.base.clone();
+    let id = &skill.id;
+    for dir in CatalogDir::OF_SKILLS {
+        session.draft.set(dir.path(id), then.node(&dir.path(id))?);
     }
-    let known = now.categories()?;
-    for name in skill.record.curation.categories.iter().filter(|name| !known.contains_key(name)) {
-        let old = then.categories()?.remove(name).unwrap_or_default();
-        category::change(session, name, |record| {
-            (record.description, record.keywords) = (old.description, old.keywords)
-        })?;
-    }
-    if now.skill(id)?.is_none() {
-        let kept = now.sets()?;
-        for (name, _) in then
-            .sets()?
-            .iter()
-            .filter(|(name, set)| set.skills.contains(id) && kept.contains_key(*name))
-        {
-            session.draft.edit(CatalogDir::Sets.path(name), |set: &mut Set| {
-                _ = set.skills.insert(id.clone())
+
+    let categories = now.categories()?;
+    for name in &skill.record.curation.categories {
+        if !categories.contains_key(name) {
+            let old = then.categories()?.remove(name).unwrap_or_default();
+            edit_category(session, name, |record| {
+                record.description = old.description;
+                record.keywords = old.keywords;
             })?;
+        }
+    }
+
+    if now.skill(id)?.is_none() {
+        let sets = now.sets()?;
+        for (name, old) in then.sets()? {
+            if old.skills.contains(id) && sets.contains_key(&name) {
+                session
+                    .draft
+                    .edit(CatalogDir::Sets.path(name), |set: &mut Set| {
+                        set.skills.insert(id.clone());
+                    })?;
+            }
         }
     }
     session.focus.insert(id.clone());
@@ -94,66 +110,82 @@ pub(crate) struct Revert {
 
 impl Edit for Revert {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let made_a_snapshot = self.before != self.after;
         if let Some(Diff { before, after }) = &self.settings {
-            session.settings.revert(before.clone(), after, self.before != self.after);
+            session
+                .settings
+                .revert(before.clone(), after, made_a_snapshot);
         }
-        if self.before == self.after {
-            return Ok(self.message.clone());
+        if made_a_snapshot {
+            self.revert_catalog(session)?;
         }
-        let now = session.draft.base.clone();
-        let (before, after) =
-            (Catalog::at(now.store, self.before)?, Catalog::at(now.store, self.after)?);
-        if before.trust.revoked_keys != after.trust.revoked_keys
-            || before.trust.revoked_trees != after.trust.revoked_trees
-        {
-            session.notices.warn(Code::Revoked, "that operation brought a revocation, which stays");
-        }
-        if let Some(head) = self.after.map(|id| now.store.snapshot(id)).transpose()?
-            && (head.body.parents.len() > 1
-                || session.current_signer()?.is_none_or(|own| own.wire != head.body.signer))
-        {
-            let message = "that operation brought in history, which stays, with its signers; a `push` would undo its changes for everyone";
-            session.notices.warn(Code::SharedHistory, message);
-        }
-        let reverted = three_way(&after, &now, &before, Side::Ours)?;
-        for subject in reverted.conflicts {
-            let message = format!(
-                "`{subject}` has changed in the catalog since; undo that first, or `restore` a revision"
-            );
-            session.notices.stop(Need::run(Code::Conflict, message, &["log", "--operations"]));
-        }
-        let is_latest = now.root() == after.root();
-        let catalog = if is_latest {
-            reverted.catalog
-        } else {
-            keep_what_is_named(reverted.catalog, &[now.clone(), before, after])?
-        };
-        session.draft = Draft::new(catalog);
-        session.draft.trust = SignerList::clone(&now.trust);
         Ok(self.message.clone())
     }
 }
 
-/// Makes the catalog exactly this tree, to preview a pool's files.
-pub(crate) struct Become(pub(crate) TreeId);
+impl Revert {
+    fn revert_catalog(&self, session: &mut Session<'_>) -> Result<()> {
+        let now = session.draft.base.clone();
+        let before = Catalog::at(now.store, self.before)?;
+        let after = Catalog::at(now.store, self.after)?;
+        if before.trust.revoked_keys != after.trust.revoked_keys
+            || before.trust.revoked_trees != after.trust.revoked_trees
+        {
+            session.notices.warn(
+                Code::Revoked,
+                "that operation brought a revocation, which stays",
+            );
+        }
+        if self.brought_history(session)? {
+            let message = "that operation brought in history, which stays, with its signers; \
+                a `push` would undo its changes for everyone";
+            session.notices.warn(Code::SharedHistory, message);
+        }
 
-impl Edit for Become {
+        let reverted = three_way(&after, &now, &before, Side::Ours)?;
+        for subject in reverted.conflicts {
+            let message = format!(
+                "`{subject}` has changed in the catalog since; \
+                 undo that first, or `restore` a revision"
+            );
+            session
+                .notices
+                .stop(Need::run(Code::Conflict, message, &["log", "--operations"]));
+        }
+        let mut catalog = reverted.catalog;
+        if now.root() != after.root() {
+            catalog = restore_named_records(catalog, &[now.clone(), before, after])?;
+        }
+        session.draft = Draft::new(catalog);
+        session.draft.trust = SignerList::clone(&now.trust);
+        Ok(())
+    }
+
+    /// Whether the operation moved head to a merge, or to a snapshot that someone else has signed.
+    fn brought_history(&self, session: &Session<'_>) -> Result<bool> {
+        let Some(head) = self.after else {
+            return Ok(false);
+        };
+        let head = session.draft.base.store.snapshot(head)?.body;
+        Ok(head.parents.len() > 1
+            || session
+                .current_signer()?
+                .is_none_or(|own| own.wire != head.signer))
+    }
+}
+
+/// Makes the catalog exactly this tree, to preview the hand edits in a pool folder.
+pub(crate) struct ReplaceCatalog(pub(crate) TreeId);
+
+impl Edit for ReplaceCatalog {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let wanted = Catalog::open(session.draft.base.store, self.0)?;
-        hand_edits::check(
-            &session.draft.base,
-            &wanted,
-            &session.draft.trust,
-            &mut session.notices,
-        )?;
-        let wanted =
-            hand_edits::derive_overlays(&session.draft.base, wanted, &mut session.notices)?;
-        session
-            .draft
-            .base
-            .differences(&wanted)?
-            .into_iter()
-            .for_each(|difference| session.draft.set(difference.path, difference.after));
+        let signed = session.draft.base.clone();
+        let edited = Catalog::open(signed.store, self.0)?;
+        hand_edits::check(&signed, &edited, &session.draft.trust, &mut session.notices)?;
+        let edited = hand_edits::derive_overlays(&signed, edited, &mut session.notices)?;
+        for difference in signed.differences(&edited)? {
+            session.draft.set(difference.path, difference.after);
+        }
         Ok(String::new())
     }
 

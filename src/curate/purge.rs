@@ -24,15 +24,23 @@ impl Edit for MarkPurged {
             }
             revoked.reason = secrets::redact(&revoked.reason).into_owned();
             // What was noted about the tree may quote the secret in it.
-            session.draft.edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
-                for note in
-                    [&mut decision.reason, &mut decision.investigating].into_iter().flatten()
-                {
-                    *note = secrets::redact(note).into_owned();
-                }
-            })?;
+            session.draft.edit(
+                CatalogDir::Decisions.path(tree),
+                |decision: &mut Decision| {
+                    for note in [&mut decision.reason, &mut decision.investigating]
+                        .into_iter()
+                        .flatten()
+                    {
+                        *note = secrets::redact(note).into_owned();
+                    }
+                },
+            )?;
         }
-        let ids: Vec<_> = self.trees.iter().map(|tree| format!("{tree:.12}")).collect();
+        let ids: Vec<_> = self
+            .trees
+            .iter()
+            .map(|tree| format!("{tree:.12}"))
+            .collect();
         Ok(format!("Purge {}", ids.join(", ")))
     }
 }

@@ -1,11 +1,11 @@
-//! Taking the categories that skills' routing metadata names.
+//! The edit that puts skills into the categories that their routing metadata names.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::category::change;
-use super::triage::Selection;
+use super::category::edit_category;
+use super::selection::Selection;
 use super::{Edit, Session};
 use crate::authoring::ROUTING;
 use crate::authoring::routing::{Route, Routing};
@@ -13,36 +13,45 @@ use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::some_skills;
 
-/// It only adds: categories that exist, and those that a skill has, stay as they are.
+/// Adds categories to the catalog and to these skills. Nothing is changed or taken away.
 pub(crate) struct ClassifyByRouting(pub(crate) Selection);
 
 impl Edit for ClassifyByRouting {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let Self(selection) = self;
         let catalog = session.draft.base.clone();
-        let (skills, mut classified) = (self.0.skills(&catalog)?, Vec::new());
+        let skills = selection.skills(&catalog)?;
         let mut known: BTreeSet<_> = catalog.categories()?.into_keys().collect();
-        let routings = skills.par_iter().map(|skill| Routing::of(catalog.store, skill));
+        let routings = skills
+            .par_iter()
+            .map(|skill| Routing::of(catalog.store, skill));
         let routings = routings.collect::<Result<Vec<_>>>()?;
+
+        let mut classified = Vec::new();
         for (mut skill, routing) in skills.into_iter().zip(routings) {
             let routes = match routing {
-                Routing::Routes(routes) if !routes.is_empty() => routes,
+                Routing::Routes(routes) => routes,
+                Routing::Absent => Vec::new(),
                 Routing::Malformed(warning) => {
                     session.notices.warnings.push(warning);
                     continue;
                 }
-                _ if self.0 == Selection::All => continue,
-                _ => {
-                    let message = format!("`{}` names no category in a `{ROUTING}`", skill.id);
-                    session.notices.warn(Code::RoutingMetadata, message);
-                    continue;
-                }
             };
+            if routes.is_empty() && *selection != Selection::All {
+                let message = format!("`{}` names no category in a `{ROUTING}`", skill.id);
+                session.notices.warn(Code::RoutingMetadata, message);
+            }
             let mut is_changed = false;
-            for Route { category, area, family } in routes {
-                for (name, title) in [(category.area().parse()?, area), (category.clone(), family)]
-                {
+            for Route {
+                category,
+                area,
+                family,
+            } in routes
+            {
+                let area_category = category.area().parse()?;
+                for (name, title) in [(area_category, area), (category.clone(), family)] {
                     if !known.contains(&name) {
-                        change(session, &name, |record| record.description = title)?;
+                        edit_category(session, &name, |record| record.description = title)?;
                         known.insert(name);
                     }
                 }
@@ -53,6 +62,9 @@ impl Edit for ClassifyByRouting {
                 classified.push(skill.id);
             }
         }
-        Ok(format!("Classify {} by routing metadata", some_skills(classified)))
+        Ok(format!(
+            "Classify {} by routing metadata",
+            some_skills(classified)
+        ))
     }
 }

@@ -16,9 +16,9 @@ use crate::util::notice::{Need, Notices, some_skills};
 /// The version of a source that an adopted skill was made from.
 #[derive(Clone)]
 pub(crate) struct Trace {
-    /// Its tree is the base.
+    /// The origin whose tree is the base.
     pub(crate) origin: Origin,
-    /// No hash says so. It is only the nearest version.
+    /// Whether no recorded hash confirms the base, so that it is only the nearest version.
     pub(crate) is_guess: bool,
 }
 
@@ -42,14 +42,19 @@ impl Skill {
         &self,
         catalog: &Catalog<'_>,
     ) -> Result<Option<(&SourceName, &Origin)>> {
-        let accepted = self.overlay().map(|overlay| overlay.before).or(self.accepted);
+        let accepted = self
+            .overlay()
+            .map(|overlay| overlay.before)
+            .or(self.accepted);
         for (source, origin) in &self.record.origins {
             let is_untraced = match &origin.adopted {
                 Some(adopted) => !adopted.unedited,
                 // Only adopting leaves a git origin without a commit. Older homes have no other sign.
                 None => {
                     origin.commit.is_none()
-                        && catalog.source(source)?.is_some_and(|record| record.kind == "git")
+                        && catalog
+                            .source(source)?
+                            .is_some_and(|record| record.kind == "git")
                 }
             };
             if is_untraced && Some(origin.tree) == accepted {
@@ -61,8 +66,9 @@ impl Skill {
 
     /// Whether its base has been sought in vain, so that a person must decide.
     pub(super) fn has_no_base(&self, catalog: &Catalog<'_>) -> Result<bool> {
-        let adopted =
-            self.untraced_origin(catalog)?.and_then(|(_, origin)| origin.adopted.as_ref());
+        let adopted = self
+            .untraced_origin(catalog)?
+            .and_then(|(_, origin)| origin.adopted.as_ref());
         Ok(adopted.is_some_and(|adopted| adopted.base_not_found))
     }
 
@@ -106,12 +112,23 @@ impl Skill {
         notices: &mut Notices,
     ) -> Result<()> {
         let base = trace.origin.tree;
-        let offered = self.without_overlay().pending.filter(|offered| *offered != base);
-        let earlier = self.record.origins.insert(source.clone(), trace.origin.clone());
+        let offered = self
+            .without_overlay()
+            .pending
+            .filter(|offered| *offered != base);
+        let earlier = self
+            .record
+            .origins
+            .insert(source.clone(), trace.origin.clone());
         if let Some(accepted) = self.accepted
             && let Some(adopted) = earlier.and_then(|origin| origin.adopted)
         {
-            self.accepted = Some(without_rewrites(store, adopted.tool.as_deref(), base, accepted)?);
+            self.accepted = Some(without_rewrites(
+                store,
+                adopted.tool.as_deref(),
+                base,
+                accepted,
+            )?);
         }
         self.record.offers.retain(|_, offer| offer.tree != base);
         self.record.carried = None;
@@ -129,16 +146,32 @@ impl Skill {
     /// false if the skill is not one whose base is unknown, or if nothing is offered.
     pub(super) fn keep_as_edits(&mut self, session: &mut Session<'_>) -> Result<bool> {
         let waiting = self.without_overlay().pending;
-        let offer = self.record.offers.iter().find(|(_, offer)| Some(offer.tree) == waiting);
-        let Some((source, offer)) = offer else { return Ok(false) };
+        let offer = self
+            .record
+            .offers
+            .iter()
+            .find(|(_, offer)| Some(offer.tree) == waiting);
+        let Some((source, offer)) = offer else {
+            return Ok(false);
+        };
         if !self.is_untraced(&session.draft.base)? {
             return Ok(false);
         }
         if session.may_accept(&self.id, offer.tree)? {
             let source = source.clone();
-            let trace =
-                Trace { origin: Origin { replaces: false, ..offer.clone() }, is_guess: false };
-            self.trace(session.draft.base.store, &source, &trace, &mut session.notices)?;
+            let trace = Trace {
+                origin: Origin {
+                    replaces: false,
+                    ..offer.clone()
+                },
+                is_guess: false,
+            };
+            self.trace(
+                session.draft.base.store,
+                &source,
+                &trace,
+                &mut session.notices,
+            )?;
         }
         Ok(true)
     }
@@ -155,7 +188,11 @@ impl FoundEdits {
     /// Notes the skill `id`, whose tree `accepted` has been traced.
     pub(super) fn note(&mut self, id: &SkillId, accepted: Option<TreeId>, trace: &Trace) {
         if accepted != Some(trace.origin.tree) {
-            let list = if trace.is_guess { &mut self.guessed } else { &mut self.certain };
+            let list = if trace.is_guess {
+                &mut self.guessed
+            } else {
+                &mut self.certain
+            };
             list.push(id.clone());
         }
     }
@@ -193,5 +230,9 @@ fn base_not_sought(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` stays as it is, since it was adopted and may hold edits of yours, which only an update can find and keep"
     );
-    Need::run(Code::BaseUnknown, message, &["update", id.as_str(), "--accept", "--sync"])
+    Need::run(
+        Code::BaseUnknown,
+        message,
+        &["update", id.as_str(), "--accept", "--sync"],
+    )
 }

@@ -1,7 +1,9 @@
-//! Recording what sources have now. Changed content waits, and nothing is ever removed.
+//! The edit of `update`: records what sources have now. Changed content waits for a decision, and
+//! nothing is ever removed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::accept::accept_unless_held_back;
 use super::trace::{FoundEdits, Search};
 use super::{Edit, Session};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
@@ -12,129 +14,175 @@ use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, some_skills};
 
 pub(crate) struct Update {
+    /// The version of each skill that each of its sources has now.
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
-    /// For the bases of adopted skills.
+    /// The searches for the bases of adopted skills.
     pub(crate) searches: BTreeMap<SkillId, Search>,
-    /// Where a source has no tree to offer.
+    /// The skills for which a source has no tree to offer, each with the reason.
     pub(crate) lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
-    /// By the catalogs that are followed.
+    /// The trees that followed catalogs have revoked.
     pub(crate) revoked: BTreeSet<TreeId>,
+    /// Accept new versions at once.
     pub(crate) accept: bool,
 }
 
 /// A skill with what its sources have now, before anything is accepted.
 struct Observed {
-    /// Unset if it is the same, as nearly all are.
+    /// The skill as it was, if it has changed. Nearly all have not, so this saves memory.
     before: Option<Box<Skill>>,
     skill: Skill,
-    /// From carrying its overlay.
+    /// What came of carrying its overlay onto a new version.
     notices: Notices,
-    has_news: bool,
+    /// Whether the pending version has arrived with this update.
+    has_new_version: bool,
+    /// Whether another source has a different new version.
     sources_differ: bool,
-}
-
-impl Update {
-    fn observe(&self, stored: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
-        let mut notices = Notices::default();
-        let mut whole = stored.clone();
-        if let Some(search) = self.searches.get(&whole.id) {
-            whole.record_search(catalog.store, search, &mut notices)?;
-        }
-        let before = whole.without_overlay();
-        let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
-        seen.retain(|(source, _)| before.latest_origins().contains_key(source));
-        let mut skill = before.clone();
-        for (_, source, news) in self.lacking.iter().filter(|(id, ..)| *id == before.id) {
-            if (*news, skill.record.news.get(source))
-                != (UpstreamNotice::Gone, Some(&UpstreamNotice::Kept))
-            {
-                skill.record.news.insert(source.clone(), *news);
-            }
-        }
-        for (source, origin) in &seen {
-            skill.observe(source, origin.clone());
-        }
-        if before
-            .pending
-            .is_none_or(|pending| before.is_offered(pending) && !skill.is_offered(pending))
-        {
-            choose_pending(&mut skill, catalog)?;
-        }
-        let is_news = |tree| {
-            seen.iter()
-                .any(|(source, origin)| origin.tree == tree && before.is_changed_by(source, tree))
-        };
-        let sources_differ = seen.iter().any(|(_, origin)| {
-            is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
-        });
-        let has_news = skill.pending.is_some_and(is_news);
-        let skill = whole.with_overlay(skill, catalog.store, &mut notices)?;
-        let before = (stored != skill).then(|| stored.into());
-        Ok(Box::new(Observed { before, skill, notices, has_news, sources_differ }))
-    }
 }
 
 impl Edit for Update {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let catalog = session.draft.base.clone();
-        let ids = self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned().collect();
+        let ids = self
+            .seen
+            .keys()
+            .chain(self.lacking.iter().map(|(id, ..)| id))
+            .cloned()
+            .collect();
         let mut updated = Vec::new();
         let mut found_edits = FoundEdits::default();
-        // In parallel, since each overlay is a merge.
+        // Skills are observed in parallel, since each overlay is a merge.
         for observed in catalog.map_skills(ids, |skill| self.observe(skill, &catalog))? {
-            let Observed { before, mut skill, notices, has_news, sources_differ } = *observed?;
+            let Observed {
+                before,
+                mut skill,
+                notices,
+                has_new_version,
+                sources_differ,
+            } = *observed?;
             let before = before.map_or_else(|| skill.clone(), |before| *before);
             session.notices.append(notices);
-            if let Some(Search { found: Some(trace), .. }) = self.searches.get(&skill.id) {
+            if let Some(Search {
+                found: Some(trace), ..
+            }) = self.searches.get(&skill.id)
+            {
                 found_edits.note(&skill.id, skill.accepted, trace);
             }
+
             if sources_differ {
-                session.notices.warn(Code::SourcesDiffer, format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
-            } else if has_news && let Some(need) = skill.untraced_need(&catalog)? {
-                session.notices.needs.push(need);
-            } else if self.accept && has_news {
-                skill.accept_unless_investigated(session)?;
-            }
-            if let Some(tree) =
-                skill.without_overlay().accepted.filter(|tree| self.revoked.contains(tree))
-            {
                 let message = format!(
-                    "the catalog that `{}` came from has revoked the accepted version",
+                    "the sources of `{}` now differ; \
+                     decide on the pending version, then update again",
                     skill.id
                 );
-                session.notices.needs.push(Need::run(
-                    Code::Revoked,
-                    message,
-                    &["revoke", &tree.to_string(), "--sync"],
-                ));
+                session.notices.warn(Code::SourcesDiffer, message);
+            } else if has_new_version && self.accept {
+                accept_unless_held_back(session, &mut skill)?;
+            } else if has_new_version {
+                session.notices.needs.extend(skill.untraced_need(&catalog)?);
             }
-            for (source, news) in skill
-                .record
-                .news
-                .iter()
-                .filter(|(source, news)| before.record.news.get(source) != Some(news))
-            {
-                let what = match news {
-                    UpstreamNotice::Relicensed => "has changed its licence",
-                    UpstreamNotice::Flagged => "has flagged it as suspicious",
-                    _ => continue,
-                };
-                session.notices.warn(
-                    Code::ProvenanceChanged,
-                    format!("`{}`: {source} {what}; see `skillstow review`", skill.id),
-                );
-            }
+            self.report_revocation(&skill, &mut session.notices);
+            warn_of_new_notices(&before, &skill, &mut session.notices);
+
             if skill != before {
                 session.draft.put_skill(&skill)?;
                 updated.push(skill.id);
             }
         }
         found_edits.report(&mut session.notices);
-        Ok(format!(
-            "{} {}",
-            if self.accept { "Update and accept" } else { "Update" },
-            some_skills(updated)
-        ))
+        let verb = if self.accept {
+            "Update and accept"
+        } else {
+            "Update"
+        };
+        Ok(format!("{verb} {}", some_skills(updated)))
+    }
+}
+
+impl Update {
+    /// Applies what was seen to the skill without its overlay, and then puts the overlay back.
+    fn observe(&self, stored: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
+        let mut notices = Notices::default();
+        let mut with_overlay = stored.clone();
+        if let Some(search) = self.searches.get(&stored.id) {
+            with_overlay.record_search(catalog.store, search, &mut notices)?;
+        }
+        let old = with_overlay.without_overlay();
+        let mut new = old.clone();
+
+        for (id, source, notice) in &self.lacking {
+            if *id != old.id {
+                continue;
+            }
+            // The user has decided already to keep this skill although it is gone.
+            let is_known = *notice == UpstreamNotice::Gone
+                && new.record.news.get(source) == Some(&UpstreamNotice::Kept);
+            if !is_known {
+                new.record.news.insert(source.clone(), *notice);
+            }
+        }
+        let mut new_trees = BTreeSet::new();
+        for (source, origin) in self.seen.get(&old.id).into_iter().flatten() {
+            if old.latest_origins().contains_key(source) {
+                new.observe(source, origin.clone());
+                if old.is_changed_by(source, origin.tree) {
+                    new_trees.insert(origin.tree);
+                }
+            }
+        }
+        // A version that waits already goes on waiting, unless its source has moved on from it.
+        if old
+            .pending
+            .is_none_or(|pending| old.is_offered(pending) && !new.is_offered(pending))
+        {
+            choose_pending(&mut new, catalog)?;
+        }
+        let has_new_version = new
+            .pending
+            .is_some_and(|pending| new_trees.contains(&pending));
+        let sources_differ = new
+            .pending
+            .is_some_and(|pending| new_trees.iter().any(|tree| *tree != pending));
+
+        let skill = with_overlay.with_overlay(new, catalog.store, &mut notices)?;
+        let before = (stored != skill).then(|| Box::new(stored));
+        Ok(Box::new(Observed {
+            before,
+            skill,
+            notices,
+            has_new_version,
+            sources_differ,
+        }))
+    }
+
+    fn report_revocation(&self, skill: &Skill, notices: &mut Notices) {
+        if let Some(tree) = skill.without_overlay().accepted
+            && self.revoked.contains(&tree)
+        {
+            let message = format!(
+                "the catalog that `{}` came from has revoked the accepted version",
+                skill.id
+            );
+            let command = ["revoke", &tree.to_string(), "--sync"];
+            notices
+                .needs
+                .push(Need::run(Code::Revoked, message, &command));
+        }
+    }
+}
+
+/// Warns if a source has newly changed the skill's licence or flagged it.
+fn warn_of_new_notices(before: &Skill, after: &Skill, notices: &mut Notices) {
+    for (source, notice) in &after.record.news {
+        if before.record.news.get(source) == Some(notice) {
+            continue;
+        }
+        let what = match notice {
+            UpstreamNotice::Relicensed => "has changed its licence",
+            UpstreamNotice::Flagged => "has flagged it as suspicious",
+            _ => continue,
+        };
+        let message = format!("`{}`: {source} {what}; see `skillstow review`", after.id);
+        notices.warn(Code::ProvenanceChanged, message);
     }
 }
 

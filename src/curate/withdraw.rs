@@ -21,8 +21,9 @@ pub(super) fn withdraw_refused<'a>(
     }
     let differences = before.differences(&after)?;
     let has_new_revocations = before.trust.revoked_trees != after.trust.revoked_trees;
-    let has_new_decisions =
-        differences.iter().any(|difference| difference.dir() == Some(CatalogDir::Decisions));
+    let has_new_decisions = differences
+        .iter()
+        .any(|difference| difference.dir() == Some(CatalogDir::Decisions));
     let suspects = if has_new_revocations || has_new_decisions {
         after.skills()?
     } else {
@@ -50,27 +51,34 @@ pub(super) fn withdraw_refused<'a>(
     // A verdict quotes the tree that it is about.
     let mut entries = Vec::new();
     if has_new_revocations {
-        for shelf in [CatalogDir::Verdicts, CatalogDir::Pairs] {
-            entries.extend(after.entries_in(shelf)?.into_iter().map(|(key, _)| (shelf, key)));
+        for dir in [CatalogDir::Verdicts, CatalogDir::Pairs] {
+            entries.extend(
+                after
+                    .entries_in(dir)?
+                    .into_iter()
+                    .map(|(key, _)| (dir, key)),
+            );
         }
     } else {
         entries.extend(
-            differences.iter().filter_map(|difference| CatalogDir::locate(&difference.path)),
+            differences
+                .iter()
+                .filter_map(|difference| CatalogDir::locate(&difference.path)),
         );
     }
-    for (shelf, key) in entries {
-        if is_about_purged(&after, shelf, &key) {
-            draft.set(shelf.path(key), None);
+    for (dir, key) in entries {
+        if is_about_purged(&after, dir, &key) {
+            draft.set(dir.path(key), None);
         }
     }
 
     draft.finish()
 }
 
-/// Whether this entry of a shelf is a model's verdict on a tree that has been purged.
-pub(super) fn is_about_purged(catalog: &Catalog<'_>, shelf: CatalogDir, key: &str) -> bool {
+/// Whether this entry of the catalog is a model's verdict on a tree that has been purged.
+pub(super) fn is_about_purged(catalog: &Catalog<'_>, dir: CatalogDir, key: &str) -> bool {
     let mut trees = key.split('-').filter_map(|id| id.parse::<TreeId>().ok());
-    matches!(shelf, CatalogDir::Verdicts | CatalogDir::Pairs)
+    matches!(dir, CatalogDir::Verdicts | CatalogDir::Pairs)
         && trees.any(|tree| catalog.trust.is_purged(tree))
 }
 
@@ -79,12 +87,17 @@ fn without_refused(
     mut skill: Skill,
     notices: &mut Notices,
 ) -> Result<Skill> {
-    for tree in [skill.accepted, skill.pending, skill.upstream].into_iter().flatten() {
+    for tree in [skill.accepted, skill.pending, skill.upstream]
+        .into_iter()
+        .flatten()
+    {
         if catalog.refusal(tree)?.is_some() {
             skill.withdraw(tree);
         }
     }
-    let Some(base) = skill.base else { return Ok(skill) };
+    let Some(base) = skill.base else {
+        return Ok(skill);
+    };
     if catalog.trust.is_purged(base) {
         return Ok(without_base(skill, base, notices));
     }

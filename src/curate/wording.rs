@@ -1,66 +1,98 @@
-//! Which skills are worded alike, found in time that grows with their number and not its square.
+//! Finds skills with similar wording, in time that grows with their number and not with its square.
 
 use rayon::prelude::*;
 
 use super::minhash::Sketch;
 use crate::skill::Summary;
 
-/// From here on, text alone makes a pair.
-const ALIKE: f32 = 0.4;
-/// Of the many skills that may share a key, each is paired with only this many, to stay linear.
-const NEIGHBOURS: usize = 8;
+/// Two skills are a pair if their bodies or their descriptions are at least this similar.
+const THRESHOLD: f32 = 0.4;
+/// Many skills may share a key. Each is paired with only this many of them, to keep the work linear.
+const MAX_NEIGHBOURS: usize = 8;
 
+type BodySketch = Sketch<128>;
+type DescriptionSketch = Sketch<32>;
+
+/// Sketches of a skill's body and description.
 pub(crate) struct Wording {
-    text: Sketch<128>,
-    description: Sketch<32>,
+    text: BodySketch,
+    description: DescriptionSketch,
+}
+
+/// How similar two skills' bodies and descriptions are, each from 0 to 1.
+pub(crate) struct Similarity {
+    pub(crate) text: f32,
+    pub(crate) description: f32,
 }
 
 impl Default for Wording {
     fn default() -> Self {
-        Self { text: Sketch::of::<3>(""), description: Sketch::of::<2>("") }
+        Self::new("", "")
     }
 }
 
 impl Wording {
-    pub(crate) fn of(summary: &Summary) -> Self {
+    fn new(body: &str, description: &str) -> Self {
         Self {
-            text: Sketch::of::<3>(&summary.body),
-            description: Sketch::of::<2>(&summary.description),
+            text: Sketch::of::<3>(body),
+            description: Sketch::of::<2>(description),
         }
     }
 
-    /// Of the bodies and of the descriptions, from 0 to 1.
-    pub(crate) fn likeness(&self, other: &Self) -> [f32; 2] {
-        [self.text.likeness(&other.text), self.description.likeness(&other.description)]
+    pub(crate) fn of(summary: &Summary) -> Self {
+        Self::new(&summary.body, &summary.description)
     }
 
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
-        self.likeness(other).iter().any(|share| *share >= ALIKE)
+    pub(crate) fn similarity(&self, other: &Self) -> Similarity {
+        Similarity {
+            text: self.text.similarity(&other.text),
+            description: self.description.similarity(&other.description),
+        }
+    }
+
+    pub(crate) fn is_similar_to(&self, other: &Self) -> bool {
+        let Similarity { text, description } = self.similarity(other);
+        text >= THRESHOLD || description >= THRESHOLD
+    }
+
+    /// Returns the hash of one band. The body's bands are numbered first, and then the description's.
+    fn band(&self, index: usize) -> Option<u64> {
+        if index < BodySketch::BANDS {
+            self.text.band(index)
+        } else {
+            self.description.band(index - BodySketch::BANDS)
+        }
     }
 }
 
-/// The places of two that share a band of a sketch and prove alike. A pair may come more than once.
-pub(crate) fn like_pairs(all: &[&Wording]) -> Vec<(usize, usize)> {
-    let by_band = |band: usize| {
-        let key = |wording: &Wording| {
-            band.checked_sub(Sketch::<128>::BANDS)
-                .map_or_else(|| wording.text.band(band), |band| wording.description.band(band))
-        };
-        let keyed = all.iter().enumerate().filter_map(|(at, wording)| Some((key(wording)?, at)));
-        let mut pairs = neighbours(keyed.collect());
-        pairs.retain(|(a, b)| all[*a].is_like(all[*b]));
+/// Returns the indexes of pairs that share a band and prove similar. A pair may come more than once.
+pub(crate) fn similar_pairs(all: &[&Wording]) -> Vec<(usize, usize)> {
+    let pairs_in_band = |band: usize| {
+        let mut keyed = Vec::new();
+        for (index, wording) in all.iter().enumerate() {
+            if let Some(key) = wording.band(band) {
+                keyed.push((key, index));
+            }
+        }
+        let mut pairs = pairs_sharing_a_key(keyed);
+        pairs.retain(|&(a, b)| all[a].is_similar_to(all[b]));
         pairs
     };
-    (0..Sketch::<128>::BANDS + Sketch::<32>::BANDS).into_par_iter().flat_map_iter(by_band).collect()
+    let bands = 0..BodySketch::BANDS + DescriptionSketch::BANDS;
+    bands.into_par_iter().flat_map_iter(pairs_in_band).collect()
 }
 
-/// Pairs of the places that share a key.
-pub(crate) fn neighbours<K: Ord>(mut keyed: Vec<(K, usize)>) -> Vec<(usize, usize)> {
+/// Takes keys with indexes, and returns pairs of the indexes that share a key, the lower one first.
+pub(crate) fn pairs_sharing_a_key<K: Ord>(mut keyed: Vec<(K, usize)>) -> Vec<(usize, usize)> {
     keyed.sort_unstable();
     keyed.dedup();
-    let following = keyed.iter().enumerate().flat_map(|(at, (key, a))| {
-        let rest = keyed[at + 1..].iter().take(NEIGHBOURS);
-        rest.take_while(move |(other, _)| other == key).map(|(_, b)| (*a, *b))
-    });
-    following.collect()
+    let mut pairs = Vec::new();
+    for group in keyed.chunk_by(|(a, _), (b, _)| a == b) {
+        for (position, (_, first)) in group.iter().enumerate() {
+            for (_, second) in group[position + 1..].iter().take(MAX_NEIGHBOURS) {
+                pairs.push((*first, *second));
+            }
+        }
+    }
+    pairs
 }

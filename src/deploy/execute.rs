@@ -132,11 +132,18 @@ impl LockedDir {
         attempt: Attempt,
     ) -> Result<Vec<Skipped>> {
         debug!(folder = %self.root, steps = intent.steps.len(), ?attempt, "swapping");
-        let swapper = Swapper { dir: self, stage, token: &intent.token, attempt };
+        let swapper = Swapper {
+            dir: self,
+            stage,
+            token: &intent.token,
+            attempt,
+        };
         let mut outcomes = swapper.swap_all(&intent.steps)?.into_iter();
         let mut skipped = Vec::new();
         intent.steps.retain(|step| {
-            let Some(Some(reason)) = outcomes.next() else { return true };
+            let Some(Some(reason)) = outcomes.next() else {
+                return true;
+            };
             skipped.push(self.skipped(step.path.clone(), reason));
             false
         });

@@ -93,10 +93,16 @@ impl<'a> Files<'a> {
         if found == node {
             return Ok(true);
         }
-        let mut above = path.as_ref().ancestors().skip(1).map(|above| self.view.root.join(above));
+        let mut above = path
+            .as_ref()
+            .ancestors()
+            .skip(1)
+            .map(|above| self.view.root.join(above));
         if let Some(link) = above.find(|above| above.is_symlink()) {
-            let message =
-                format!("`{}` is a link, and `{path}` would be written through it", link.display());
+            let message = format!(
+                "`{}` is a link, and `{path}` would be written through it",
+                link.display()
+            );
             return Err(Error::invalid(message, "replace the link with a folder"));
         }
         let conflict = (found != expected).then_some(SkipReason::Drifted);

@@ -25,7 +25,11 @@ pub(crate) struct Intent {
     pub(super) token: String,
     /// The digest of the folder's lock file when this was staged. A clone cannot reproduce it, so
     /// it tells work that was interrupted here from a file that someone committed.
-    #[serde(rename = "lock_stamp", default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        rename = "lock_stamp",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
     pub(super) lock_digest: Option<String>,
     pub(crate) root: RealPath,
     pub(super) owners: Owners,
@@ -64,7 +68,10 @@ pub(super) struct Transition<T> {
 
 impl<T> Transition<T> {
     pub(super) fn new(before: Option<T>, after: Option<T>) -> Self {
-        Self { before: before.map(Box::new), after: after.map(Box::new) }
+        Self {
+            before: before.map(Box::new),
+            after: after.map(Box::new),
+        }
     }
 }
 
@@ -109,12 +116,19 @@ impl Intent {
 
     /// Whether the intent writes plain files into the folder `name`.
     pub(crate) fn touches(&self, name: &str) -> bool {
-        !self.has_skills() && self.steps.iter().any(|step| step.path.as_ref().starts_with(name))
+        !self.has_skills()
+            && self
+                .steps
+                .iter()
+                .any(|step| step.path.as_ref().starts_with(name))
     }
 
     /// Yields the roots of the projects that the intent deploys for.
     pub(crate) fn projects(&self) -> impl Iterator<Item = &Path> {
-        self.owners.iter().filter(|(owner, _)| owner.is_project()).map(|(_, root)| Path::new(root))
+        self.owners
+            .iter()
+            .filter(|(owner, _)| owner.is_project())
+            .map(|(_, root)| Path::new(root))
     }
 
     /// Only the steps that displaced a person's own files.
@@ -132,19 +146,27 @@ impl Intent {
     /// Yields what the steps put in place, which `undo` compares with and a second `undo` would put
     /// back.
     pub(crate) fn placed(&self) -> impl Iterator<Item = Node> {
-        self.steps.iter().filter_map(|step| Some(step.incoming()?.exact))
+        self.steps
+            .iter()
+            .filter_map(|step| Some(step.incoming()?.exact))
     }
 
     /// Yields what the steps displaced, which `undo` would put back.
     pub(crate) fn displaced(&self) -> impl Iterator<Item = Node> {
-        self.steps.iter().filter_map(|step| Some(step.outgoing()?.exact))
+        self.steps
+            .iter()
+            .filter_map(|step| Some(step.outgoing()?.exact))
     }
 }
 
 impl Step {
     /// Returns the skill that the step is about, or `None` for a plain file.
     pub(super) fn skill(&self) -> Option<SkillId> {
-        if self.entry.is_some() { self.path.to_string().parse().ok() } else { None }
+        if self.entry.is_some() {
+            self.path.to_string().parse().ok()
+        } else {
+            None
+        }
     }
 
     pub(super) fn entry_before(&self) -> Option<&Entry> {

@@ -44,9 +44,13 @@ pub(super) fn plan_local_files(
     }
 
     // If the tree is still to be fetched, a local file wins over any file that it collides with.
-    let Ok(incoming_files) = store.files(incoming) else { return Ok(()) };
+    let Ok(incoming_files) = store.files(incoming) else {
+        return Ok(());
+    };
     let colliding_file = |path: &TreePath| {
-        incoming_files.keys().find(|file| path.contains(file) || file.contains(path))
+        incoming_files
+            .keys()
+            .find(|file| path.contains(file) || file.contains(path))
     };
     for LocalFile { path, .. } in local.iter() {
         let is_template =
@@ -65,7 +69,10 @@ pub(super) fn plan_local_files(
     for (path, node) in needed {
         if colliding_file(&path).is_none() {
             local.retain(|file| !path.contains(&file.path));
-            local.push(LocalFile { path, stands_for: Some(node) });
+            local.push(LocalFile {
+                path,
+                stands_for: Some(node),
+            });
         }
     }
     Ok(())
@@ -83,7 +90,9 @@ fn credentials_and_dependencies(store: &Store, tree: TreeId) -> Result<Files> {
             }
         } else if secrets::may_be_credentials_file(&path)
             && let Some((blob, _)) = node.as_file()
-            && store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(&path, &bytes))
+            && store
+                .blob(blob)
+                .is_ok_and(|bytes| secrets::holds_credentials(&path, &bytes))
         {
             found.insert(path, node);
         }
@@ -94,7 +103,9 @@ fn credentials_and_dependencies(store: &Store, tree: TreeId) -> Result<Files> {
 fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>> {
     let mut node = Some(Node::Folder(tree));
     for name in path.names() {
-        let Some(Node::Folder(folder)) = node else { return Ok(None) };
+        let Some(Node::Folder(folder)) = node else {
+            return Ok(None);
+        };
         node = store.tree(folder)?.entries.get(&name).copied();
     }
     Ok(node)
@@ -105,7 +116,10 @@ fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>>
 pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &Path) -> Result<()> {
     let old = durable::open_folder(from).with_path("open", from)?;
     let new = durable::open_folder(to).with_path("open", to)?;
-    let place = Place { folder: &old, name: ".".as_ref() };
+    let place = Place {
+        folder: &old,
+        name: ".".as_ref(),
+    };
     let Some(found) = scan_copy(store, place, from, Some(tree), &mut Hashing)? else {
         return Ok(());
     };
@@ -119,7 +133,11 @@ pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &P
 
 /// Makes each of `paths` in the copy `from` appear in the staged copy `to` as well, durably.
 pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::Result<()> {
-    let mut linker = Linker { from, to, written: vec![".".into()] };
+    let mut linker = Linker {
+        from,
+        to,
+        written: vec![".".into()],
+    };
     for path in paths {
         let path = path.as_ref();
         if if_found(from.symlink_metadata(path))?.is_none() {
@@ -127,7 +145,10 @@ pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::
         }
         linker.create_parents(path)?;
         // An interrupted run may have left part of it.
-        remove_entry(Place { folder: to, name: path })?;
+        remove_entry(Place {
+            folder: to,
+            name: path,
+        })?;
         linker.link(path)?;
         failpoint("local-linked")?;
     }
@@ -152,12 +173,15 @@ impl Linker<'_> {
     /// Creates the folders above `path` that the new version does not have.
     fn create_parents(&mut self, path: &Path) -> io::Result<()> {
         let mut folder = PathBuf::new();
-        let Some(parent) = path.parent() else { return Ok(()) };
+        let Some(parent) = path.parent() else {
+            return Ok(());
+        };
         for name in parent {
             folder.push(name);
             if !self.to.exists(&folder) {
                 self.to.create_dir(&folder)?;
-                self.to.set_permissions(&folder, self.from.metadata(&folder)?.permissions())?;
+                self.to
+                    .set_permissions(&folder, self.from.metadata(&folder)?.permissions())?;
             }
             self.written.push(folder.clone());
         }
@@ -166,7 +190,9 @@ impl Linker<'_> {
 
     fn link(&mut self, path: &Path) -> io::Result<()> {
         // A running program may delete its files at any time.
-        let Some(found) = if_found(self.from.symlink_metadata(path))? else { return Ok(()) };
+        let Some(found) = if_found(self.from.symlink_metadata(path))? else {
+            return Ok(());
+        };
         if found.is_symlink() {
             files::create_symlink(self.to, path, &files::read_symlink(self.from, path)?)
         } else if found.is_dir() {
@@ -225,7 +251,9 @@ pub(super) fn move_late_files(
     path: &Path,
     late: LateFiles,
 ) -> io::Result<()> {
-    let Some(old) = stat_at(displaced, path)? else { return Ok(()) };
+    let Some(old) = stat_at(displaced, path)? else {
+        return Ok(());
+    };
     let is_folder = |stat: FileStat| stat.kind == FileKind::Folder;
     let is_moved = match stat_at(live, path)? {
         None => true,

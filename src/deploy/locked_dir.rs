@@ -31,14 +31,19 @@ impl LockedDir {
     /// Waits for the lock on `root`, which is created if it is missing.
     pub(super) fn lock(root: &RealPath, progress: &dyn Progress) -> Result<Self> {
         let state_path = root.join(STATE_FOLDER);
-        let new_folders = state_path.ancestors().take_while(|folder| !folder.exists()).count();
+        let new_folders = state_path
+            .ancestors()
+            .take_while(|folder| !folder.exists())
+            .count();
         fs_err::create_dir_all(&state_path)?;
         for parent in state_path.ancestors().skip(1).take(new_folders) {
             durable::sync_folder("target-create-sync", parent)?;
         }
 
         let folder = durable::open_folder(root).with_path("open", root)?;
-        let state = folder.open_dir(STATE_FOLDER).with_path("open", &state_path)?;
+        let state = folder
+            .open_dir(STATE_FOLDER)
+            .with_path("open", &state_path)?;
         let lock_path = state_path.join("lock");
         let file = state
             .open_with("lock", OpenOptions::new().create(true).append(true))
@@ -49,23 +54,43 @@ impl LockedDir {
             return Self::lock(root, progress);
         }
 
-        if !state.metadata(".gitignore").is_ok_and(|ignore| ignore.len() > 0) {
-            state.write(".gitignore", "*\n").with_path("write in", &state_path)?;
+        if !state
+            .metadata(".gitignore")
+            .is_ok_and(|ignore| ignore.len() > 0)
+        {
+            state
+                .write(".gitignore", "*\n")
+                .with_path("write in", &state_path)?;
         }
         let mut stat = Vec::new();
-        FileStat::at(&state, "lock").with_path("read", &lock_path)?.digest_into(&mut stat);
+        FileStat::at(&state, "lock")
+            .with_path("read", &lock_path)?
+            .digest_into(&mut stat);
         let lock_digest = format!("{:.32}", blake3::hash(&stat).to_hex());
-        Ok(Self { root: root.clone(), folder, state, lock_digest, _lock: lock })
+        Ok(Self {
+            root: root.clone(),
+            folder,
+            state,
+            lock_digest,
+            _lock: lock,
+        })
     }
 
     /// Returns the report that `path` in this folder was left as it is.
     pub(super) fn skipped(&self, path: TreePath, reason: SkipReason) -> Skipped {
-        Skipped { root: self.root.clone(), path, reason }
+        Skipped {
+            root: self.root.clone(),
+            path,
+            reason,
+        }
     }
 
     /// Opens the folder that holds `path`, creating it if need be. Returns it and the name in it.
     pub(super) fn parent_of<'a>(&self, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
-        let name = path.file_name().ok_or(io::ErrorKind::InvalidInput)?.as_ref();
+        let name = path
+            .file_name()
+            .ok_or(io::ErrorKind::InvalidInput)?
+            .as_ref();
         let folder = match path.parent() {
             Some(parent) if !parent.as_os_str().is_empty() => {
                 self.folder.create_dir_all(parent)?;

@@ -25,11 +25,15 @@ impl StepContents<'_> {
     /// What the step displaced, without the skill's own files. Returns `None` if it had no local
     /// ones.
     pub(crate) fn local_part(&self, store: &Store) -> Result<Option<Content>> {
-        let Some(displaced) = self.displaced else { return Ok(None) };
+        let Some(displaced) = self.displaced else {
+            return Ok(None);
+        };
         if self.rescued_local.is_empty() {
             return Ok(None);
         }
-        let Node::Folder(tree) = displaced.exact else { return Ok(None) };
+        let Node::Folder(tree) = displaced.exact else {
+            return Ok(None);
+        };
         let mut own: Vec<_> = store.files(tree)?.into_keys().collect();
         own.retain(|file| !self.rescued_local.iter().any(|local| local.contains(file)));
         let part = displaced.clone().without(store, &own)?;

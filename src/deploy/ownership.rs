@@ -48,21 +48,35 @@ impl<'a> Ownerships<'a> {
                 lost.insert(snapshot);
             }
         }
-        Ok(Self { receipt, readers, lost })
+        Ok(Self {
+            receipt,
+            readers,
+            lost,
+        })
     }
 
     /// The ownerships as the home of `store` sees them, outside any project.
     pub(crate) fn for_home(receipt: &'a Receipt, store: &Store) -> Result<Self> {
         let layout = store.layout();
         let owner = Owner::home(layout.id()?.as_ref());
-        Self::new(receipt, BTreeMap::from([(owner, layout.root().to_string())]), store)
+        Self::new(
+            receipt,
+            BTreeMap::from([(owner, layout.root().to_string())]),
+            store,
+        )
     }
 
     pub(crate) fn of(&self, entry: &Entry) -> Ownership {
         if self.readers.contains_key(&entry.owner) {
             let is_lost = !entry.owner.is_project()
-                && entry.snapshot.is_some_and(|snapshot| self.lost.contains(&snapshot));
-            return if is_lost { Ownership::Orphaned } else { Ownership::Ours };
+                && entry
+                    .snapshot
+                    .is_some_and(|snapshot| self.lost.contains(&snapshot));
+            return if is_lost {
+                Ownership::Orphaned
+            } else {
+                Ownership::Ours
+            };
         }
         // A home that was deleted and made again at the same path has a new id.
         match self.receipt.owners.get(&entry.owner) {

@@ -237,23 +237,31 @@ impl DirPlan {
     }
 
     pub(super) fn skip(&mut self, path: TreePath, reason: SkipReason) {
-        self.skipped.push(Skipped { root: self.root.clone(), path, reason });
+        self.skipped.push(Skipped {
+            root: self.root.clone(),
+            path,
+            reason,
+        });
     }
 
     /// Yields the skills that the plan would write, each with its canonical tree.
     pub(crate) fn arrivals(&self) -> impl Iterator<Item = (&TreePath, TreeId)> {
-        self.steps.iter().filter_map(|step| Some((&step.path, step.arriving()?)))
+        self.steps
+            .iter()
+            .filter_map(|step| Some((&step.path, step.arriving()?)))
     }
 
     /// Drops the steps that would write any of `trees`.
     pub(crate) fn withhold(&mut self, trees: &BTreeSet<TreeId>) {
-        self.steps.retain(|step| step.arriving().is_none_or(|tree| !trees.contains(&tree)));
+        self.steps
+            .retain(|step| step.arriving().is_none_or(|tree| !trees.contains(&tree)));
     }
 
     /// Drops the step that would write a skill at `path`, and returns whether there was one.
     pub(crate) fn hold_back(&mut self, path: &TreePath) -> bool {
         let count_before = self.steps.len();
-        self.steps.retain(|step| step.path != *path || step.arriving().is_none());
+        self.steps
+            .retain(|step| step.path != *path || step.arriving().is_none());
         self.steps.len() < count_before
     }
 
@@ -266,16 +274,26 @@ impl DirPlan {
 
     /// Adds the steps of another plan for this folder, in place of any for the same paths.
     pub(crate) fn overrule(&mut self, other: Self) {
-        self.steps.retain(|step| other.steps.iter().all(|theirs| theirs.path != step.path));
+        self.steps
+            .retain(|step| other.steps.iter().all(|theirs| theirs.path != step.path));
         self.steps.extend(other.steps);
         self.skipped.extend(other.skipped);
     }
 
     /// Adds a file under a name that nothing has yet, such as one made from its hash.
     pub(crate) fn add_new(&mut self, path: TreePath, node: Node) {
-        let swap =
-            PlannedSwap { seen: None, local: Vec::new(), put: Some(node.into()), forced: false };
-        self.steps.push(PlannedStep { path, action: swap.action(), swap: Some(swap), entry: None });
+        let swap = PlannedSwap {
+            seen: None,
+            local: Vec::new(),
+            put: Some(node.into()),
+            forced: false,
+        };
+        self.steps.push(PlannedStep {
+            path,
+            action: swap.action(),
+            swap: Some(swap),
+            entry: None,
+        });
     }
 
     /// Whether the plan is for skills with a receipt, and not for a project's or a pool's files.
@@ -285,7 +303,9 @@ impl DirPlan {
 
     /// Yields all that the plan would put in place.
     pub(crate) fn incoming(&self) -> impl Iterator<Item = Node> {
-        self.steps.iter().filter_map(|step| Some(step.swap.as_ref()?.put.as_ref()?.exact))
+        self.steps
+            .iter()
+            .filter_map(|step| Some(step.swap.as_ref()?.put.as_ref()?.exact))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -300,7 +320,9 @@ impl DirPlan {
                 target: self.root.clone(),
                 path: step.path.clone(),
                 before: swap.and_then(|swap| swap.seen).map(ContentId::from),
-                after: swap.and_then(|swap| swap.put.as_ref()).map(|put| put.significant().into()),
+                after: swap
+                    .and_then(|swap| swap.put.as_ref())
+                    .map(|put| put.significant().into()),
                 forced: swap.is_some_and(|swap| swap.forced),
                 local: swap.map(PlannedSwap::local_paths).unwrap_or_default(),
             }

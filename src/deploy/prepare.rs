@@ -44,7 +44,13 @@ impl<'a> DirWork<'a> {
         let step_count = intent.steps.last().map_or(0, |step| step.number + 1);
         let staged = (0..step_count).map(|_| None).collect();
         let stage = Stage::create(dir, &intent)?;
-        Ok(Self { dir, stage, intent, staged, fault: OnceLock::new() })
+        Ok(Self {
+            dir,
+            stage,
+            intent,
+            staged,
+            fault: OnceLock::new(),
+        })
     }
 
     /// Makes the stage durable, and forgets the stats that are too recent to be trusted later.
@@ -66,16 +72,27 @@ impl<'a> DirWork<'a> {
         let mut staged = std::mem::take(&mut self.staged);
         for step in self.intent.steps.iter().filter(|step| step.files.is_some()) {
             cache.entries.remove(&step.path);
-            let Some(content) = step.incoming() else { continue };
-            let Some(mut copy) = staged[step.number].take() else { continue };
+            let Some(content) = step.incoming() else {
+                continue;
+            };
+            let Some(mut copy) = staged[step.number].take() else {
+                continue;
+            };
             // The swap changed the root's ctime. Adding or removing a file would change its mtime.
             if let Ok(moved) = FileStat::at(&self.dir.folder, &step.path)
-                && moved == (FileStat { changed: moved.changed, ..copy.root })
+                && moved
+                    == (FileStat {
+                        changed: moved.changed,
+                        ..copy.root
+                    })
                 && content.significant() == content.exact
                 && step.local.is_empty()
             {
                 copy.root = moved;
-                cache.entries.insert(step.path.clone(), copy.into_entry(content.exact, Vec::new()));
+                cache.entries.insert(
+                    step.path.clone(),
+                    copy.into_entry(content.exact, Vec::new()),
+                );
             }
         }
         cache.save(&self.dir.state);
@@ -141,11 +158,17 @@ fn write_copies(
     let names: Vec<_> = slots.iter().map(|slot| slot.step.to_string()).collect();
     let mut places = Vec::new();
     for (slot, name) in slots.iter().zip(&names) {
-        places.push(Place { folder: &works[slot.work].stage.new, name: name.as_ref() });
+        places.push(Place {
+            folder: &works[slot.work].stage.new,
+            name: name.as_ref(),
+        });
     }
     let error = match check_out(store, job.content, &places, job.manifests) {
         Ok(copies) => {
-            return Ok(slots.into_iter().zip(copies.iter().map(TreeStats::new)).collect());
+            return Ok(slots
+                .into_iter()
+                .zip(copies.iter().map(TreeStats::new))
+                .collect());
         }
         Err(error) if error.kind() == ErrorKind::Io => error,
         Err(error) => return Err(error),
@@ -186,7 +209,12 @@ pub(super) fn stage_all(
     };
     let is_long = jobs.len() >= MANY_SKILLS
         || bytes_in(store, jobs.keys().map(|job| job.content.exact)) >= MANY_BYTES;
-    let write_all = || Vec::from_iter(jobs).into_par_iter().map(write).collect::<Vec<_>>();
+    let write_all = || {
+        Vec::from_iter(jobs)
+            .into_par_iter()
+            .map(write)
+            .collect::<Vec<_>>()
+    };
     let (outcomes, flushed) = match works.first() {
         Some(first) if is_long => flush_during(&first.stage, write_all),
         _ => (write_all(), Ok(())),
@@ -219,9 +247,18 @@ fn group_into_jobs<'a>(works: &'a [DirWork<'_>]) -> BTreeMap<Job<'a>, Vec<Slot>>
     let mut jobs = BTreeMap::<_, Vec<_>>::new();
     for (index, work) in works.iter().enumerate() {
         for step in &work.intent.steps {
-            let Some(content) = step.incoming() else { continue };
-            let job = Job { path: &step.path, content, manifests: work.stage.manifests };
-            jobs.entry(job).or_default().push(Slot { work: index, step: step.number });
+            let Some(content) = step.incoming() else {
+                continue;
+            };
+            let job = Job {
+                path: &step.path,
+                content,
+                manifests: work.stage.manifests,
+            };
+            jobs.entry(job).or_default().push(Slot {
+                work: index,
+                step: step.number,
+            });
         }
     }
     jobs
@@ -233,7 +270,11 @@ fn bytes_in(store: &Store, nodes: impl Iterator<Item = Node>) -> u64 {
     let mut total = 0_u64;
     for node in nodes {
         let files = match node {
-            Node::Folder(tree) => store.files(tree).unwrap_or_default().into_values().collect(),
+            Node::Folder(tree) => store
+                .files(tree)
+                .unwrap_or_default()
+                .into_values()
+                .collect(),
             _ => vec![node],
         };
         for (_, size) in files.into_iter().filter_map(Node::as_file) {

@@ -26,7 +26,10 @@ impl Deployer<'_> {
             None => Vec::new(),
         };
         let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
-        for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
+        for root in known
+            .iter()
+            .filter(|root| needs_recovery(root) && !failed.contains(root))
+        {
             match LockedDir::lock(root, self.progress).and_then(|dir| dir.recover(None)) {
                 Ok(left) => skipped.extend(left),
                 Err(error) => skipped.push(skip_folder(root, error)),
@@ -48,7 +51,10 @@ impl Deployer<'_> {
             // A folder that is gone is not ours to make again.
             if !intent.root.join(STATE_FOLDER).exists() && !needs_recovery(&intent.root) {
                 let gone = Error::not_found(
-                    format!("`{}` is gone, so its part may not have been done", intent.root),
+                    format!(
+                        "`{}` is gone, so its part may not have been done",
+                        intent.root
+                    ),
                     "if you have moved it, run that command again there",
                 );
                 skipped.push(skip_folder(&intent.root, gone));
@@ -88,8 +94,16 @@ impl Deployer<'_> {
         let mut skipped = dir.recover(Some(intent))?;
         let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
         let (receipt, _) = Receipt::load(&dir.root)?;
-        let mut remaining = Intent { token: random_token()?, steps: Vec::new(), ..intent.clone() };
-        for step in intent.steps.iter().filter(|step| !tried.contains(&step.path)) {
+        let mut remaining = Intent {
+            token: random_token()?,
+            steps: Vec::new(),
+            ..intent.clone()
+        };
+        for step in intent
+            .steps
+            .iter()
+            .filter(|step| !tried.contains(&step.path))
+        {
             match StepProgress::of(step, &dir, &receipt) {
                 StepProgress::Done => {}
                 StepProgress::Due => remaining.steps.push(step.clone()),
@@ -130,12 +144,19 @@ enum StepProgress {
 impl StepProgress {
     fn of(step: &Step, dir: &LockedDir, receipt: &Receipt) -> Self {
         let is_untouched = || {
-            let place = Place { folder: &dir.folder, name: step.path.as_ref() };
+            let place = Place {
+                folder: &dir.folder,
+                name: step.path.as_ref(),
+            };
             step.files.is_none() || holds(place, step.outgoing(), &step.local)
         };
         // A plain file has no receipt, so any change to it is taken for the step's own.
         if step.entry.is_none() {
-            return if is_untouched() { Self::Due } else { Self::Done };
+            return if is_untouched() {
+                Self::Due
+            } else {
+                Self::Done
+            };
         }
         let entry = step.skill().and_then(|skill| receipt.skills.get(&skill));
         if entry == step.entry_before() && is_untouched() {

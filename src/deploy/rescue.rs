@@ -37,8 +37,9 @@ pub(super) fn rescue(
 ) -> Result<Intent> {
     let (receipt, _) = Receipt::load(&dir.root)?;
     let batches = plan.steps.par_chunks(STEPS_PER_BATCH);
-    let batches: Vec<_> =
-        batches.map(|steps| rescue_batch(store, dir, steps)).collect::<Result<_>>()?;
+    let batches: Vec<_> = batches
+        .map(|steps| rescue_batch(store, dir, steps))
+        .collect::<Result<_>>()?;
     let outcomes = batches.into_iter().flatten();
 
     let mut steps = Vec::with_capacity(plan.steps.len());
@@ -97,7 +98,10 @@ fn rescue_batch(
     for step in steps {
         outcomes.push(match &step.swap {
             Some(swap) => rescue_swap(store, dir, &step.path, swap, &mut batch)?,
-            None => Some(Rescued { files: None, carried: Vec::new() }),
+            None => Some(Rescued {
+                files: None,
+                carried: Vec::new(),
+            }),
         });
     }
     batch.finish()?;
@@ -115,7 +119,10 @@ fn rescue_swap(
     let mut after = swap.put.clone();
     let mut carried = Vec::new();
     let Some(found) = store_displaced(dir, path, swap, batch)? else {
-        return Ok(Some(Rescued { files: Some(Transition::new(None, after)), carried }));
+        return Ok(Some(Rescued {
+            files: Some(Transition::new(None, after)),
+            carried,
+        }));
     };
     if Some(found.content.significant()) != swap.seen || !found.special.is_empty() {
         return Ok(None);
@@ -133,7 +140,10 @@ fn rescue_swap(
             *content = pruned;
         }
     }
-    Ok(Some(Rescued { files: Some(Transition::new(Some(found.content), after)), carried }))
+    Ok(Some(Rescued {
+        files: Some(Transition::new(Some(found.content), after)),
+        carried,
+    }))
 }
 
 /// Reads what is at `path` into `batch`. Returns `None` if nothing is there, or the plan saw
@@ -147,7 +157,10 @@ fn store_displaced(
     if swap.seen.is_none() {
         return Ok(None);
     }
-    let place = Place { folder: &dir.folder, name: path.as_ref() };
+    let place = Place {
+        folder: &dir.folder,
+        name: path.as_ref(),
+    };
     let shown = dir.root.join(path);
     let local = Local::Listed(&swap.local);
     if puts_a_folder(swap) || swap.local.is_empty() {
@@ -157,13 +170,17 @@ fn store_displaced(
     // With no new copy to take them, the local files are stored too. They still are no edit.
     let whole = scan(place, &shown, batch)?;
     let without_local = scan_except(place, &shown, local, &mut Hashing)?;
-    let (Some(mut whole), Some(without_local)) = (whole, without_local) else { return Ok(None) };
+    let (Some(mut whole), Some(without_local)) = (whole, without_local) else {
+        return Ok(None);
+    };
     whole.content = whole.content.judged_as(without_local.content.significant());
     Ok(Some(whole))
 }
 
 fn puts_a_folder(swap: &PlannedSwap) -> bool {
-    swap.put.as_ref().is_some_and(|content| content.exact.as_folder().is_some())
+    swap.put
+        .as_ref()
+        .is_some_and(|content| content.exact.as_folder().is_some())
 }
 
 impl EntryOrigin {
@@ -177,7 +194,11 @@ impl EntryOrigin {
                 deployed: wanted.deployed,
                 snapshot: self.snapshot,
                 mode: Entry::mode_of(wanted.kind).into(),
-                real: if let CopyKind::Stub(real) = wanted.kind { Some(real) } else { None },
+                real: if let CopyKind::Stub(real) = wanted.kind {
+                    Some(real)
+                } else {
+                    None
+                },
                 synced: self.time,
                 owner: wanted.owner.clone(),
             }),

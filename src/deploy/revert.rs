@@ -20,7 +20,13 @@ pub(crate) fn revert(
     on_conflict: OnConflict,
     trust: &SignerList,
 ) -> Result<DirPlan> {
-    let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
+    let view = View::open(
+        &intent.root,
+        Caching {
+            trust: true,
+            refresh: false,
+        },
+    )?;
     let mut plan = DirPlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> = intent
         .steps
@@ -60,8 +66,12 @@ fn revert_step(
             // Where nothing stands, nothing can be lost.
             let is_edited = on_disk.is_some() && !holds(on_disk, step.incoming());
             let conflict = is_edited.then_some(SkipReason::Drifted);
-            swap =
-                Some(PlannedSwap::new(on_disk, step.outgoing().cloned(), conflict, on_conflict)?);
+            swap = Some(PlannedSwap::new(
+                on_disk,
+                step.outgoing().cloned(),
+                conflict,
+                on_conflict,
+            )?);
         }
     }
 
@@ -71,8 +81,16 @@ fn revert_step(
         None if step.entry_before().is_some() => CopyAction::Record,
         None => CopyAction::Forget,
     };
-    let entry = step.entry.as_ref().map(|entry| EntryPlan::Exactly(entry.before.clone()));
-    Ok(Some(PlannedStep { path: step.path.clone(), action, swap, entry }))
+    let entry = step
+        .entry
+        .as_ref()
+        .map(|entry| EntryPlan::Exactly(entry.before.clone()));
+    Ok(Some(PlannedStep {
+        path: step.path.clone(),
+        action,
+        swap,
+        entry,
+    }))
 }
 
 /// Reads what is at the path of `step` now. The local files of a skill are set apart.
@@ -101,7 +119,9 @@ fn holds(on_disk: Option<&OnDisk>, content: Option<&Content>) -> bool {
 /// Whether the receipt's entry differs from the one before `step`, and no later operation has
 /// superseded what `step` made of it.
 fn is_entry_to_be_reverted(view: &View, step: &Step) -> bool {
-    let current = step.skill().and_then(|skill| view.receipt.skills.get(&skill));
+    let current = step
+        .skill()
+        .and_then(|skill| view.receipt.skills.get(&skill));
     if current == step.entry_before() {
         return false;
     }

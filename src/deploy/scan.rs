@@ -48,9 +48,17 @@ impl<'a> TargetScan<'a> {
         if let Some(only) = &desired.only {
             ids.retain(|id| only.contains(id));
         }
-        let jobs: Vec<_> = ids.into_iter().map(|id| (desired.wanted.remove(&id), id)).collect();
+        let jobs: Vec<_> = ids
+            .into_iter()
+            .map(|id| (desired.wanted.remove(&id), id))
+            .collect();
 
-        let scanner = Scanner { store, view: &view, desired: &desired, ownerships };
+        let scanner = Scanner {
+            store,
+            view: &view,
+            desired: &desired,
+            ownerships,
+        };
         let mut skills: Vec<_> = jobs
             .into_par_iter()
             .map(|(wanted, id)| scanner.scan(id, wanted))
@@ -61,14 +69,21 @@ impl<'a> TargetScan<'a> {
             skill.wanted.is_some() || skill.has_entry || may_be_our_copy
         });
         view.save_stat_cache();
-        Ok(Self { store, view, owners: desired.owners, skills })
+        Ok(Self {
+            store,
+            view,
+            owners: desired.owners,
+            skills,
+        })
     }
 
     /// The folders that are neither wanted nor ours.
     pub(crate) fn unmanaged_dirs(&self) -> Result<Vec<String>> {
         let mut names = self.view.folder_names()?;
         names.retain(|name| {
-            self.skills.binary_search_by(|skill| skill.id.as_str().cmp(name)).is_err()
+            self.skills
+                .binary_search_by(|skill| skill.id.as_str().cmp(name))
+                .is_err()
         });
         Ok(names)
     }
@@ -124,11 +139,19 @@ impl Scanner<'_> {
         let desired = self.desired;
         let entry = self.view.receipt.skills.get(&id);
         let ownership = entry.map(|entry| self.ownerships.of(entry));
-        let our_entry = if ownership == Some(Ownership::Ours) { entry } else { None };
+        let our_entry = if ownership == Some(Ownership::Ours) {
+            entry
+        } else {
+            None
+        };
         let recorded = our_entry.map(|entry| entry.deployed);
         let pinned = desired.previously_pinned.get(&id).copied();
 
-        let candidates = [recorded, pinned, wanted.as_ref().map(|wanted| wanted.deployed)];
+        let candidates = [
+            recorded,
+            pinned,
+            wanted.as_ref().map(|wanted| wanted.deployed),
+        ];
         let mut expected: Vec<_> = candidates.into_iter().flatten().collect();
         expected.dedup();
         let on_disk = self.read_copy(&id, &expected);

@@ -79,7 +79,11 @@ impl ScannedSkill {
             Ok(None) => return State::Outdated,
             Ok(Some(copy)) => copy,
         };
-        if self.wanted.as_ref().is_some_and(|wanted| copy.is(Node::Folder(wanted.deployed))) {
+        if self
+            .wanted
+            .as_ref()
+            .is_some_and(|wanted| copy.is(Node::Folder(wanted.deployed)))
+        {
             return State::Healthy;
         }
         match self.placed {
@@ -97,14 +101,19 @@ impl ScannedSkill {
 
     /// The tree that a drifted or foreign copy should be compared with.
     pub(crate) fn expected(&self) -> Option<TreeId> {
-        self.placed.or(self.wanted.as_ref().map(|wanted| wanted.deployed))
+        self.placed
+            .or(self.wanted.as_ref().map(|wanted| wanted.deployed))
     }
 
     /// Returns the tree that is there, without litter and local files, or `None` if no tree can
     /// hold what is there.
     pub(crate) fn tree(&self) -> Option<TreeId> {
         let copy = self.copy()?;
-        if copy.special.is_some() { None } else { copy.content.as_folder() }
+        if copy.special.is_some() {
+            None
+        } else {
+            copy.content.as_folder()
+        }
     }
 
     /// Whether a folder that nobody owns stands where a plain copy is wanted, and so may be
@@ -113,7 +122,10 @@ impl ScannedSkill {
         self.state() == State::Foreign
             && !self.is_claimed
             && self.tree().is_some()
-            && self.wanted.as_ref().is_some_and(|wanted| wanted.kind == CopyKind::Copy)
+            && self
+                .wanted
+                .as_ref()
+                .is_some_and(|wanted| wanted.kind == CopyKind::Copy)
     }
 
     pub(crate) fn litter(&self) -> &[TreePath] {
@@ -121,7 +133,9 @@ impl ScannedSkill {
     }
 
     pub(crate) fn local_files(&self) -> Vec<TreePath> {
-        let Some(copy) = self.copy() else { return Vec::new() };
+        let Some(copy) = self.copy() else {
+            return Vec::new();
+        };
         copy.local.iter().map(|file| file.path.clone()).collect()
     }
 
@@ -166,7 +180,11 @@ impl ScannedSkill {
                 let put = Some(Node::Folder(wanted.deployed).into());
                 let mut swap = PlannedSwap::new(copy.as_ref(), put, conflict, on_conflict)?;
                 if copy.is_some() {
-                    let unedited = if state == State::Outdated { self.placed } else { None };
+                    let unedited = if state == State::Outdated {
+                        self.placed
+                    } else {
+                        None
+                    };
                     let see = |local: &TreePath| {
                         Ok(view.see(&path.join_path(local))?.map(|file| file.content))
                     };
@@ -176,7 +194,14 @@ impl ScannedSkill {
                 (swap.action(), Some(swap))
             }
         };
-        let entry = self.wanted.map_or(EntryPlan::Exactly(None), EntryPlan::Fresh);
-        Ok(Some(PlannedStep { path: path.clone(), action, swap, entry: Some(entry) }))
+        let entry = self
+            .wanted
+            .map_or(EntryPlan::Exactly(None), EntryPlan::Fresh);
+        Ok(Some(PlannedStep {
+            path: path.clone(),
+            action,
+            swap,
+            entry: Some(entry),
+        }))
     }
 }

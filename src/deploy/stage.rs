@@ -79,7 +79,10 @@ impl Stage {
         dir.state.create_dir(INSIDE).with_path("create", &inside)?;
         if !intent.has_skills() {
             // No agent looks there.
-            return Ok(Self { manifests: Manifests::Named, ..Self::open(dir, inside)? });
+            return Ok(Self {
+                manifests: Manifests::Named,
+                ..Self::open(dir, inside)?
+            });
         }
         // Beside a project's target, `git add` would take what a crash leaves.
         dir.state
@@ -107,15 +110,26 @@ impl Stage {
         let folder = open_real_folder(&parent, name).with_path("open", &path)?;
         let new = open_or_create(&folder, "new").with_path("open", &path)?;
         let old = open_or_create(&folder, "old").with_path("open", &path)?;
-        let manifests =
-            if path.starts_with(&dir.root) { Manifests::Disguised } else { Manifests::Named };
-        Ok(Self { path, parent, folder, new, old, manifests })
+        let manifests = if path.starts_with(&dir.root) {
+            Manifests::Disguised
+        } else {
+            Manifests::Named
+        };
+        Ok(Self {
+            path,
+            parent,
+            folder,
+            new,
+            old,
+            manifests,
+        })
     }
 
     /// Writes the intent, and makes it and the content durable. `staged` lists the files of each
     /// copy, by step number.
     pub(super) fn sync_to_disk(&self, intent: &Intent, staged: &[Option<TreeStats>]) -> Result<()> {
-        self.write_intent(intent).with_path("write in", &self.path)?;
+        self.write_intent(intent)
+            .with_path("write in", &self.path)?;
         self.sync_files(staged).with_path("write in", &self.path)
     }
 
@@ -127,7 +141,11 @@ impl Stage {
     }
 
     fn sync_files(&self, staged: &[Option<TreeStats>]) -> io::Result<()> {
-        let count: usize = staged.iter().flatten().map(|copy| copy.paths().count()).sum();
+        let count: usize = staged
+            .iter()
+            .flatten()
+            .map(|copy| copy.paths().count())
+            .sum();
         if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
             return Ok(());
         }
@@ -135,8 +153,10 @@ impl Stage {
             let Some(copy) = copy else { continue };
             for path in copy.paths() {
                 // Going through the components drops the slash that joining an empty path leaves.
-                let path: PathBuf =
-                    Path::new(&number.to_string()).join(path).components().collect();
+                let path: PathBuf = Path::new(&number.to_string())
+                    .join(path)
+                    .components()
+                    .collect();
                 if !self.new.symlink_metadata(&path)?.is_symlink() {
                     durable::sync_entry("stage-sync", &self.new, path)?;
                 }
@@ -170,20 +190,28 @@ impl Stage {
             }
             // Every copy is tried. If one cannot be deleted, removing the stage itself fails below.
             names.par_iter().for_each(|name| {
-                if let Err(error) = remove_entry(Place { folder, name: name.as_ref() }) {
+                if let Err(error) = remove_entry(Place {
+                    folder,
+                    name: name.as_ref(),
+                }) {
                     debug!(stage = %self.path.display(), %error, "could not delete a copy");
                 }
             });
         }
         let (_, name) = open_parent(&self.path)?;
-        remove_entry(Place { folder: &self.parent, name })
+        remove_entry(Place {
+            folder: &self.parent,
+            name,
+        })
     }
 
     /// Gives the stage a name that no writer looks for, and returns its path.
     pub(super) fn set_aside(self) -> Result<PathBuf> {
         let name = format!(".skillstow-leftover-{:.8}", durable::random_token()?);
         let (_, old_name) = open_parent(&self.path).with_path("rename", &self.path)?;
-        self.parent.rename(old_name, &self.parent, &name).with_path("rename", &self.path)?;
+        self.parent
+            .rename(old_name, &self.parent, &name)
+            .with_path("rename", &self.path)?;
         Ok(self.path.with_file_name(&name))
     }
 }
@@ -205,7 +233,12 @@ pub(super) fn flush_during<T>(stage: &Stage, work: impl FnOnce() -> T) -> (T, Re
         });
         let result = work();
         drop(working);
-        (result, flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            result,
+            flusher
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     })
 }
 
@@ -223,7 +256,9 @@ fn open_or_create(parent: &Dir, name: &str) -> io::Result<Dir> {
 
 /// Deletes a file, link or folder of the stage, read-only folders too.
 pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> {
-    let Some(found) = if_found(folder.symlink_metadata(name))? else { return Ok(()) };
+    let Some(found) = if_found(folder.symlink_metadata(name))? else {
+        return Ok(());
+    };
     if !found.is_dir() {
         return folder.remove_file(name);
     }
@@ -237,7 +272,10 @@ pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> 
     let mut result = Ok(());
     for entry in inside.entries()? {
         let removed = entry.and_then(|entry| {
-            remove_entry(Place { folder: &inside, name: entry.file_name().as_ref() })
+            remove_entry(Place {
+                folder: &inside,
+                name: entry.file_name().as_ref(),
+            })
         });
         result = result.and(removed);
     }

@@ -57,10 +57,16 @@ impl StatCacheEntry {
         path.extend(root.as_bytes());
         path.push(b'/');
         let prefix_length = path.len();
-        for relative in self.paths.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
+        for relative in self
+            .paths
+            .split(|byte| *byte == 0)
+            .filter(|path| !path.is_empty())
+        {
             path.truncate(prefix_length);
             path.extend(relative);
-            let Ok(stat) = FileStat::at(target, path_from_bytes(&path)) else { return false };
+            let Ok(stat) = FileStat::at(target, path_from_bytes(&path)) else {
+                return false;
+            };
             stat.digest_into(&mut stats);
         }
         FileStat::at(target, root)
@@ -93,7 +99,12 @@ impl TreeStats {
             paths.push(0);
             stat.digest_into(&mut bytes);
         }
-        Some(Self { root: *root, newest, paths: paths[..].into(), beneath: blake3::hash(&bytes) })
+        Some(Self {
+            root: *root,
+            newest,
+            paths: paths[..].into(),
+            beneath: blake3::hash(&bytes),
+        })
     }
 
     /// Yields the path of everything beneath the root, and then the root as an empty path.
@@ -109,7 +120,12 @@ impl TreeStats {
     /// Makes a cache entry. The caller must have checked [`Self::is_trusted_by`].
     pub(super) fn into_entry(self, content: Node, litter: Vec<TreePath>) -> StatCacheEntry {
         let digest = digest(&self.root, self.beneath);
-        StatCacheEntry { content, litter, paths: self.paths, digest }
+        StatCacheEntry {
+            content,
+            litter,
+            paths: self.paths,
+            digest,
+        }
     }
 }
 

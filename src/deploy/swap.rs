@@ -86,8 +86,10 @@ impl Swapper<'_> {
         }
         self.swap_matching(steps, &mut outcomes, |step| !is_removal(step))?;
 
-        let parents: BTreeSet<_> =
-            steps.iter().flat_map(|step| step.path.as_ref().ancestors().skip(1)).collect();
+        let parents: BTreeSet<_> = steps
+            .iter()
+            .flat_map(|step| step.path.as_ref().ancestors().skip(1))
+            .collect();
         for parent in parents {
             let parent = Path::new(".").join(parent);
             if_found(durable::sync_entry("swap-sync", &self.dir.folder, parent))
@@ -103,7 +105,10 @@ impl Swapper<'_> {
         outcomes: &mut [Option<SkipReason>],
         chosen: impl Fn(&Step) -> bool + Sync,
     ) -> Result<()> {
-        let due = steps.par_iter().zip(outcomes).filter(|(step, _)| chosen(step));
+        let due = steps
+            .par_iter()
+            .zip(outcomes)
+            .filter(|(step, _)| chosen(step));
         due.try_for_each(|(step, outcome)| {
             *outcome = self.swap(step)?;
             Ok(())
@@ -120,7 +125,9 @@ impl Swapper<'_> {
     }
 
     fn swap(&self, step: &Step) -> Outcome {
-        let Some(files) = &step.files else { return Ok(None) };
+        let Some(files) = &step.files else {
+            return Ok(None);
+        };
         let shown = self.dir.root.join(&step.path);
         let opened = match self.attempt {
             Attempt::First => self.dir.parent_of(step.path.as_ref()),
@@ -132,15 +139,28 @@ impl Swapper<'_> {
         };
         let number = step.number.to_string();
         let places = Places {
-            live: Place { folder: &parent, name },
-            new: Place { folder: &self.stage.new, name: number.as_ref() },
-            old: Place { folder: &self.stage.old, name: number.as_ref() },
+            live: Place {
+                folder: &parent,
+                name,
+            },
+            new: Place {
+                folder: &self.stage.new,
+                name: number.as_ref(),
+            },
+            old: Place {
+                folder: &self.stage.old,
+                name: number.as_ref(),
+            },
             shown: &shown,
             local: &step.local,
         };
         if self.attempt == Attempt::StageLost {
             let is_done = holds(places.live, step.incoming(), places.local);
-            return Ok(if is_done { None } else { Some(stage_damaged(&shown)) });
+            return Ok(if is_done {
+                None
+            } else {
+                Some(stage_damaged(&shown))
+            });
         }
 
         let outcome = self.reveal_and_swap(places, files);
@@ -152,11 +172,13 @@ impl Swapper<'_> {
         }
         let outcome = outcome?;
 
-        self.move_late_files(places).with_path("keep the local files of", &shown)?;
+        self.move_late_files(places)
+            .with_path("keep the local files of", &shown)?;
         if self.is_stage_exposed() && files.before.is_some() && outcome.is_none() {
             // Without this sync, a power cut could bring the old copy back, half deleted.
             durable::sync_entry("swap-sync", &parent, ".").with_path("write in", &self.dir.root)?;
-            self.discard(places).with_path("remove a folder in", &self.stage.path)?;
+            self.discard(places)
+                .with_path("remove a folder in", &self.stage.path)?;
         }
         Ok(outcome)
     }
@@ -169,7 +191,9 @@ impl Swapper<'_> {
     fn rename_staged_manifests(&self, places: Places<'_>, to: Manifests) -> Result<()> {
         let Place { folder, name } = places.new;
         if self.is_stage_exposed() && folder.symlink_metadata(name).is_ok_and(|new| new.is_dir()) {
-            let copy = folder.open_dir(name).with_path("write in", &self.stage.path)?;
+            let copy = folder
+                .open_dir(name)
+                .with_path("write in", &self.stage.path)?;
             rename_manifests(&copy, to).with_path("write in", &self.stage.path)?;
         }
         Ok(())
@@ -273,8 +297,14 @@ impl Swapper<'_> {
             return Ok(());
         }
         // Another tool's link has its local files in the folder that it leads to.
-        let Some(from) = if_found(durable::open_folder(places.shown))? else { return Ok(()) };
-        link_local_files(&from, &places.new.folder.open_dir(places.new.name)?, places.local)
+        let Some(from) = if_found(durable::open_folder(places.shown))? else {
+            return Ok(());
+        };
+        link_local_files(
+            &from,
+            &places.new.folder.open_dir(places.new.name)?,
+            places.local,
+        )
     }
 
     /// Saves what was written to the local files of whichever copy is about to be deleted.
@@ -288,7 +318,9 @@ impl Swapper<'_> {
             LateFiles::Missing
         };
         let open = |place: Place<'_>| open_real_folder(place.folder, place.name).ok();
-        let Some(live) = open(places.live) else { return Ok(()) };
+        let Some(live) = open(places.live) else {
+            return Ok(());
+        };
         for displaced in [places.new, places.old].into_iter().filter_map(open) {
             for path in places.local {
                 move_late_files(&displaced, &live, path.as_ref(), late)?;
@@ -338,12 +370,21 @@ impl Swapper<'_> {
         let name = format!("skillstow-kept-{:.8}-{}", self.token, place.name.display());
         let kept = self.stage.path.with_file_name(&name);
         place
-            .move_to(Place { folder: &self.stage.parent, name: name.as_ref() })
+            .move_to(Place {
+                folder: &self.stage.parent,
+                name: name.as_ref(),
+            })
             .with_path("create", &kept)?;
         Ok(Some(SkipReason::Failed(Error::new(
             ErrorKind::Busy,
-            format!("`{}` was edited while it was being replaced", shown.display()),
-            format!("a second edited version is at `{}`; keep what you need of it", kept.display()),
+            format!(
+                "`{}` was edited while it was being replaced",
+                shown.display()
+            ),
+            format!(
+                "a second edited version is at `{}`; keep what you need of it",
+                kept.display()
+            ),
         ))))
     }
 
@@ -351,7 +392,10 @@ impl Swapper<'_> {
     /// that a resumed run cannot take a half-deleted copy for an edited one.
     fn discard(&self, places: Places<'_>) -> io::Result<()> {
         let name = format!("discarded-{}", places.new.name.display());
-        let bin = Place { folder: &self.stage.folder, name: name.as_ref() };
+        let bin = Place {
+            folder: &self.stage.folder,
+            name: name.as_ref(),
+        };
         for place in [places.new, places.old] {
             if place.is_taken()? {
                 remove_entry(bin)?;
@@ -369,9 +413,17 @@ impl Swapper<'_> {
 /// Whether exactly `content` is at `place`, apart from the paths in `local`. Returns `false` if the
 /// place cannot be read.
 pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePath]) -> bool {
-    let local: Vec<_> =
-        local.iter().map(|path| LocalFile { path: path.clone(), stands_for: None }).collect();
-    match (scan_except(place, place.name, Local::Listed(&local), &mut Hashing), content) {
+    let local: Vec<_> = local
+        .iter()
+        .map(|path| LocalFile {
+            path: path.clone(),
+            stands_for: None,
+        })
+        .collect();
+    match (
+        scan_except(place, place.name, Local::Listed(&local), &mut Hashing),
+        content,
+    ) {
         (Ok(Some(found)), Some(content)) => {
             found.content.exact == content.exact && found.special.is_empty()
         }
@@ -409,5 +461,9 @@ fn skip_or_fail(error: io::Error, shown: &Path) -> Outcome {
 
 fn stage_damaged(shown: &Path) -> SkipReason {
     let message = format!("what was staged for `{}` has been damaged", shown.display());
-    SkipReason::Failed(Error::new(ErrorKind::Damaged, message, "run `skillstow sync`"))
+    SkipReason::Failed(Error::new(
+        ErrorKind::Damaged,
+        message,
+        "run `skillstow sync`",
+    ))
 }

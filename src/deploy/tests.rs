@@ -38,13 +38,19 @@ impl Fixture {
 
     /// Returns a second home that deploys to the same target.
     fn other_home(&self) -> Self {
-        Self { scratch: ScratchStore::new(), target: self.target.clone() }
+        Self {
+            scratch: ScratchStore::new(),
+            target: self.target.clone(),
+        }
     }
 
     fn tree(&self, files: &[(&str, &str)]) -> TreeId {
         let store = &self.scratch.store;
         store.draft_files(files.iter().map(|(path, text)| {
-            (TreePath::parse(path).unwrap(), store.draft_file(text.as_bytes()))
+            (
+                TreePath::parse(path).unwrap(),
+                store.draft_file(text.as_bytes()),
+            )
         }))
     }
 
@@ -54,14 +60,22 @@ impl Fixture {
         let mut desired = DesiredState::empty(&self.target);
         desired.owners = BTreeMap::from([(owner.clone(), layout.root().to_string())]);
         if let Some(tree) = tree {
-            let wanted = Wanted { canonical: tree, deployed: tree, owner, kind: CopyKind::Copy };
+            let wanted = Wanted {
+                canonical: tree,
+                deployed: tree,
+                owner,
+                kind: CopyKind::Copy,
+            };
             desired.wanted.insert(SKILL.parse().unwrap(), wanted);
         }
         desired
     }
 
     fn scan_for(&self, tree: Option<TreeId>) -> TargetScan<'_> {
-        let caching = Caching { trust: true, refresh: true };
+        let caching = Caching {
+            trust: true,
+            refresh: true,
+        };
         let task = Task::begin(&(), "", None);
         TargetScan::of(&self.scratch.store, self.desire(tree), caching, &task).unwrap()
     }
@@ -82,7 +96,11 @@ impl Fixture {
 
     fn apply(&self, plan: DirPlan, head: Option<SnapshotId>) -> Applied {
         let ScratchStore { store, lock, .. } = &self.scratch;
-        let deployer = Deployer { store, lock, progress: &() };
+        let deployer = Deployer {
+            store,
+            lock,
+            progress: &(),
+        };
         let commit = Commit {
             message: "sync".into(),
             time: Timestamp::UNIX_EPOCH,
@@ -93,10 +111,14 @@ impl Fixture {
         };
         let mut skipped = plan.skipped.clone();
         let plans = [plan];
-        let (operation, late) =
-            deployer.apply(commit, &plans, &deployer.lock_dirs(&plans)).unwrap();
+        let (operation, late) = deployer
+            .apply(commit, &plans, &deployer.lock_dirs(&plans))
+            .unwrap();
         skipped.extend(late);
-        Applied { operation, skipped: skipped.into_iter().map(|skipped| skipped.reason).collect() }
+        Applied {
+            operation,
+            skipped: skipped.into_iter().map(|skipped| skipped.reason).collect(),
+        }
     }
 
     fn undo(&self, applied: &Applied) {
@@ -111,7 +133,9 @@ impl Fixture {
     fn ownership(&self) -> Ownership {
         let (receipt, _) = Receipt::load(&self.target).unwrap();
         let entry = receipt.skills.values().next().unwrap();
-        Ownerships::for_home(&receipt, &self.scratch.store).unwrap().of(entry)
+        Ownerships::for_home(&receipt, &self.scratch.store)
+            .unwrap()
+            .of(entry)
     }
 
     fn copy(&self) -> PathBuf {
@@ -201,9 +225,15 @@ fn force_displaces_a_foreign_folder_only_where_a_skill_is_wanted() {
 #[test]
 fn force_does_not_displace_an_edit_that_was_made_after_the_plan() {
     let fixture = Fixture::deployed("green");
-    let plan = fixture.scan(Some("black")).into_plan_forcing(|_| true).unwrap();
+    let plan = fixture
+        .scan(Some("black"))
+        .into_plan_forcing(|_| true)
+        .unwrap();
     fixture.write("SKILL.md", "edited");
-    assert!(matches!(fixture.apply(plan, None).skipped[..], [SkipReason::Drifted]));
+    assert!(matches!(
+        fixture.apply(plan, None).skipped[..],
+        [SkipReason::Drifted]
+    ));
     assert_eq!(fixture.read("SKILL.md").unwrap(), "edited");
 }
 
@@ -212,7 +242,11 @@ fn an_identical_folder_is_recorded_and_not_written() {
     let fixture = Fixture::new();
     fixture.write("SKILL.md", "green");
     let plan = fixture.scan(Some("green")).into_plan().unwrap();
-    assert!(plan.changes().map(|change| change.action).eq([CopyAction::Record]));
+    assert!(
+        plan.changes()
+            .map(|change| change.action)
+            .eq([CopyAction::Record])
+    );
     fixture.apply(plan, None);
     assert_eq!(fixture.ownership(), Ownership::Ours);
 }
@@ -245,7 +279,11 @@ fn local_files_stay_through_replacements_and_come_back_after_a_removal() {
     for file in local {
         fixture.write(file, "mine");
     }
-    let has_local = || local.iter().all(|file| fixture.read(file).as_deref() == Some("mine"));
+    let has_local = || {
+        local
+            .iter()
+            .all(|file| fixture.read(file).as_deref() == Some("mine"))
+    };
 
     fixture.sync(Some("black"), OnConflict::Skip);
     assert_eq!(fixture.read("SKILL.md").unwrap(), "black");
@@ -267,8 +305,14 @@ fn force_does_not_displace_a_local_file() {
     let fixture = Fixture::deployed("green");
     fixture.write("node_modules/a.js", "mine");
     let tree = fixture.tree(&[("SKILL.md", "black"), ("node_modules/a.js", "theirs")]);
-    let plan = fixture.scan_for(Some(tree)).into_plan_forcing(|_| true).unwrap();
-    assert!(matches!(fixture.apply(plan, None).skipped[..], [SkipReason::Failed(_)]));
+    let plan = fixture
+        .scan_for(Some(tree))
+        .into_plan_forcing(|_| true)
+        .unwrap();
+    assert!(matches!(
+        fixture.apply(plan, None).skipped[..],
+        [SkipReason::Failed(_)]
+    ));
     assert_eq!(fixture.read("node_modules/a.js").unwrap(), "mine");
 }
 

@@ -66,7 +66,10 @@ impl LockedDirs {
     }
 
     fn dir(&self, root: &RealPath) -> Option<&Result<LockedDir>> {
-        self.dirs.iter().find(|(locked, _)| locked == root).map(|(_, dir)| dir)
+        self.dirs
+            .iter()
+            .find(|(locked, _)| locked == root)
+            .map(|(_, dir)| dir)
     }
 }
 
@@ -94,10 +97,16 @@ impl Deployer<'_> {
     /// Locks each folder that `plans` would change, and finishes any interrupted work there. A
     /// folder that cannot be locked costs only its own steps.
     pub(crate) fn lock_dirs(&self, plans: &[DirPlan]) -> LockedDirs {
-        let roots: BTreeSet<_> =
-            plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
-        let mut locked =
-            LockedDirs { dirs: Vec::new(), inherited: Vec::new(), has_recovered: false };
+        let roots: BTreeSet<_> = plans
+            .iter()
+            .filter(|plan| !plan.is_empty())
+            .map(|plan| &plan.root)
+            .collect();
+        let mut locked = LockedDirs {
+            dirs: Vec::new(),
+            inherited: Vec::new(),
+            has_recovered: false,
+        };
         for root in roots {
             let dir = LockedDir::lock(root, self.progress).and_then(|dir| {
                 locked.has_recovered |= needs_recovery(root);
@@ -137,7 +146,8 @@ impl Deployer<'_> {
             }
         };
         skipped.extend(
-            self.finish(&operation, works).map_err(|error| unfinished("the change", error))?,
+            self.finish(&operation, works)
+                .map_err(|error| unfinished("the change", error))?,
         );
         Ok((Some(operation.id), skipped))
     }
@@ -180,10 +190,15 @@ impl Deployer<'_> {
         works: &mut Vec<DirWork<'s>>,
         skipped: &mut Vec<Skipped>,
     ) -> Result<()> {
-        let origin = EntryOrigin { snapshot: commit.head_after, time: commit.time };
+        let origin = EntryOrigin {
+            snapshot: commit.head_after,
+            time: commit.time,
+        };
         let saving = Task::begin(self.progress, "Saving what will be replaced", None);
         for plan in plans.iter().filter(|plan| !plan.is_empty()) {
-            let Some(dir) = dirs.dir(&plan.root) else { continue };
+            let Some(dir) = dirs.dir(&plan.root) else {
+                continue;
+            };
             debug!(folder = %plan.root, steps = plan.steps.len(), "saving what will be displaced");
             let staged = match dir {
                 Ok(dir) => match rescue(self.store, dir, plan, origin, skipped) {
@@ -212,7 +227,14 @@ impl Deployer<'_> {
 
     /// Writes the journal, unless there turns out to be nothing to do.
     fn commit(&self, commit: Commit, works: &[DirWork<'_>]) -> Result<Option<Operation<()>>> {
-        let Commit { message, time, head_before, head_after, trees, settings } = commit;
+        let Commit {
+            message,
+            time,
+            head_before,
+            head_after,
+            trees,
+            settings,
+        } = commit;
         if head_before == head_after
             && trees.is_empty()
             && settings.is_none()
@@ -254,7 +276,9 @@ impl Deployer<'_> {
         self.advance_home(operation)?;
         let mut skipped = Vec::new();
         for work in &mut works {
-            let Err(error) = work.dir.arm(&work.stage) else { continue };
+            let Err(error) = work.dir.arm(&work.stage) else {
+                continue;
+            };
             if !is_armed(&work.dir.root) {
                 if !work.intent.has_skills() {
                     // Only the journal can finish a project's or a pool's files now.
@@ -267,7 +291,10 @@ impl Deployer<'_> {
         // The folders take turns: the kernel does one rename between folders at a time, and
         // receipts can be large.
         for work in works.iter_mut().filter(|work| work.fault.get().is_none()) {
-            match work.dir.carry_out(&mut work.intent, &work.stage, Attempt::First) {
+            match work
+                .dir
+                .carry_out(&mut work.intent, &work.stage, Attempt::First)
+            {
                 Ok(left) => {
                     skipped.extend(left);
                     work.cache_stats();
@@ -279,7 +306,10 @@ impl Deployer<'_> {
             // The journal is rewritten so that `undo` reverts only what was done.
             self.write_journal(operation, &works)?;
         }
-        for DirWork { dir, stage, fault, .. } in works {
+        for DirWork {
+            dir, stage, fault, ..
+        } in works
+        {
             // After a fault the stage stays, and the next writer in that folder finishes from it.
             let cleared = match fault.into_inner() {
                 Some(error) => Err(error),
@@ -304,7 +334,9 @@ fn leave_out_faulty(works: &mut Vec<DirWork<'_>>, skipped: &mut Vec<Skipped>) ->
         }
     }
     works.retain(|work| {
-        let Some(error) = work.fault.get() else { return true };
+        let Some(error) = work.fault.get() else {
+            return true;
+        };
         work.stage.abandon();
         skipped.push(skip_folder(&work.dir.root, error.clone()));
         false
@@ -318,12 +350,18 @@ pub(super) fn skip_folder(root: &RealPath, mut error: Error) -> Skipped {
         let hint = format!("{}, then run `skillstow sync`", remedy(&error));
         error = error.with_hint(hint);
     }
-    Skipped { root: root.clone(), path: TreePath::default(), reason: SkipReason::Failed(error) }
+    Skipped {
+        root: root.clone(),
+        path: TreePath::default(),
+        reason: SkipReason::Failed(error),
+    }
 }
 
 /// The hint of `error`, without the advice to repeat the command.
 fn remedy(error: &Error) -> &str {
-    error.hint().trim_end_matches(", then run the command again")
+    error
+        .hint()
+        .trim_end_matches(", then run the command again")
 }
 
 /// Rewords the hint of an error that came after the commit. It advises only `sync`, because the

@@ -72,7 +72,9 @@ pub(super) struct View {
 impl View {
     pub(super) fn open(root: &RealPath, caching: Caching) -> Result<Self> {
         let folder = if_found(open_folder(root)).with_path("open", root)?;
-        let state = folder.as_ref().and_then(|folder| folder.open_dir(STATE_FOLDER).ok());
+        let state = folder
+            .as_ref()
+            .and_then(|folder| folder.open_dir(STATE_FOLDER).ok());
         let (receipt, cache) = rayon::join(
             || Receipt::load(root),
             || match &state {
@@ -115,19 +117,31 @@ impl View {
         if let Some(seen) = self.cached(path).filter(is_expected) {
             return Ok(Some(seen));
         }
-        let Some(folder) = &self.folder else { return Ok(None) };
+        let Some(folder) = &self.folder else {
+            return Ok(None);
+        };
         let copy = self.root.join(path);
-        if !(Place { folder, name: path.as_ref() }).is_taken().with_path("read", &copy)? {
+        if !(Place {
+            folder,
+            name: path.as_ref(),
+        })
+        .is_taken()
+        .with_path("read", &copy)?
+        {
             return Ok(None);
         }
         let read_as = |tree: Option<&TreeId>| {
-            let deployed = tree.and_then(|tree| store.files(*tree).ok()).unwrap_or_default();
+            let deployed = tree
+                .and_then(|tree| store.files(*tree).ok())
+                .unwrap_or_default();
             self.read(
                 path,
                 Local::Find(&LocalRules::for_copy(&self.ignore_files, &copy, &deployed)),
             )
         };
-        let Some(likeliest) = read_as(expected.first())? else { return Ok(None) };
+        let Some(likeliest) = read_as(expected.first())? else {
+            return Ok(None);
+        };
         if is_expected(&likeliest) || likeliest.local.is_empty() {
             return Ok(Some(likeliest));
         }
@@ -157,8 +171,10 @@ impl View {
     ) -> Result<Option<OnDisk>> {
         /// Each choice among the credentials files is tried, and each try reads the copy.
         const MAX_GUESSED: usize = 4;
-        let (credentials, others): (Vec<_>, Vec<_>) =
-            local.iter().cloned().partition(|file| secrets::may_be_credentials_file(&file.path));
+        let (credentials, others): (Vec<_>, Vec<_>) = local
+            .iter()
+            .cloned()
+            .partition(|file| secrets::may_be_credentials_file(&file.path));
         let mut guesses = vec![others];
         for file in credentials.iter().take(MAX_GUESSED) {
             for mut guess in guesses.clone() {
@@ -171,7 +187,10 @@ impl View {
         }
         for guess in guesses {
             let seen = self.read(path, Local::Listed(&guess))?;
-            if seen.as_ref().is_some_and(|seen| seen.is(Node::Folder(tree))) {
+            if seen
+                .as_ref()
+                .is_some_and(|seen| seen.is(Node::Folder(tree)))
+            {
                 return Ok(seen);
             }
         }
@@ -186,7 +205,10 @@ impl View {
     ) -> Result<Vec<LocalFile>> {
         let real = RealPath::resolve(&self.root.join(path))?;
         let folder = open_folder(&real).with_path("open", &real)?;
-        let place = Place { folder: &folder, name: ".".as_ref() };
+        let place = Place {
+            folder: &folder,
+            name: ".".as_ref(),
+        };
         Ok(scan_copy(store, place, &real, None, &mut Hashing)?
             .map(|found| found.local)
             .unwrap_or_default())
@@ -199,19 +221,33 @@ impl View {
             return None;
         }
         let litter = entry.litter.clone();
-        Some(OnDisk { content: entry.content, litter, local: Vec::new(), special: None })
+        Some(OnDisk {
+            content: entry.content,
+            litter,
+            local: Vec::new(),
+            special: None,
+        })
     }
 
     /// Hashes what is at `path`, and notes the result for the cache.
     fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<OnDisk>> {
-        let Some(folder) = &self.folder else { return Ok(None) };
-        let place = Place { folder, name: path.as_ref() };
+        let Some(folder) = &self.folder else {
+            return Ok(None);
+        };
+        let place = Place {
+            folder,
+            name: path.as_ref(),
+        };
         let shown = self.root.join(path);
         if !place.is_taken().with_path("read", &shown)? {
             return Ok(None);
         }
-        let cutoff = *self.cutoff.get_or_init(|| stat_cache::racy_cutoff(self.state.as_ref()?));
-        let Some(found) = scan_whole(place, &shown, local)? else { return Ok(None) };
+        let cutoff = *self
+            .cutoff
+            .get_or_init(|| stat_cache::racy_cutoff(self.state.as_ref()?));
+        let Some(found) = scan_whole(place, &shown, local)? else {
+            return Ok(None);
+        };
         let content = found.content.significant();
         if cutoff.is_some()
             && found.special.is_empty()
@@ -219,18 +255,26 @@ impl View {
             && let Some(stats) = TreeStats::new(&found.stats)
             && stats.is_trusted_by(cutoff)
         {
-            self.new_entries
-                .lock()
-                .push((path.clone(), stats.into_entry(content, found.litter.clone())));
+            self.new_entries.lock().push((
+                path.clone(),
+                stats.into_entry(content, found.litter.clone()),
+            ));
         }
         let special = found.special.into_iter().next();
-        Ok(Some(OnDisk { content, litter: found.litter, local: found.local, special }))
+        Ok(Some(OnDisk {
+            content,
+            litter: found.litter,
+            local: found.local,
+            special,
+        }))
     }
 
     /// The names of the folders and links that an agent could take for skills.
     pub(super) fn folder_names(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        let Some(folder) = &self.folder else { return Ok(names) };
+        let Some(folder) = &self.folder else {
+            return Ok(names);
+        };
         for entry in folder.entries().with_path("read", &self.root)? {
             let entry = entry.with_path("read", &self.root)?;
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -257,7 +301,11 @@ impl View {
 /// Scans one version of the copy at `place`. A writer may swap the copy and delete the old one
 /// while it is being read. What was read is then neither version, so the path is read again.
 fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option<Scan>> {
-    let file_id = || FileStat::at(place.folder, place.name).ok().map(|stat| stat.id);
+    let file_id = || {
+        FileStat::at(place.folder, place.name)
+            .ok()
+            .map(|stat| stat.id)
+    };
     for _ in 0..REREADS {
         let before = file_id();
         let scanned = scan_except(place, shown, local, &mut Hashing);

@@ -54,7 +54,10 @@ impl TryFrom<WrittenCheck> for Check {
 
     fn try_from(written: WrittenCheck) -> Result<Self> {
         let compile = |pattern: String| {
-            let regex = RegexBuilder::new(&pattern).multi_line(true).crlf(true).build();
+            let regex = RegexBuilder::new(&pattern)
+                .multi_line(true)
+                .crlf(true)
+                .build();
             regex.map_err(|error| Error::invalid(one_line(&error.to_string(), 300), HINT))
         };
         let tests = [
@@ -86,15 +89,26 @@ impl TryFrom<WrittenCheck> for Check {
 
 impl Check {
     pub(crate) fn graded(statement: &str) -> Self {
-        Self { file: None, test: Test::Graded(statement.into()) }
+        Self {
+            file: None,
+            test: Test::Graded(statement.into()),
+        }
     }
 
     pub(crate) fn command(&self) -> Option<&str> {
-        if let Test::Command(command) = &self.test { Some(command) } else { None }
+        if let Test::Command(command) = &self.test {
+            Some(command)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn statement(&self) -> Option<&str> {
-        if let Test::Graded(statement) = &self.test { Some(statement) } else { None }
+        if let Test::Graded(statement) = &self.test {
+            Some(statement)
+        } else {
+            None
+        }
     }
 
     /// Whether it holds of the answer or its file, which may be missing. Unset if text cannot tell.
@@ -114,8 +128,10 @@ impl Check {
 
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject =
-            self.file.as_ref().map_or_else(|| "the answer".into(), |file| format!("`{file}`"));
+        let subject = self
+            .file
+            .as_ref()
+            .map_or_else(|| "the answer".into(), |file| format!("`{file}`"));
         match &self.test {
             Test::Contains(part) => write!(f, "{subject} contains `{part}`"),
             Test::Lacks(part) => write!(f, "{subject} lacks `{part}`"),

@@ -54,21 +54,38 @@ impl Evaluation {
             ("grader", own.grader != theirs.grader),
             ("confinement", self.confined != other.confined),
         ];
-        let names: Vec<_> =
-            differences.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect();
+        let names: Vec<_> = differences
+            .into_iter()
+            .filter_map(|(name, differs)| differs.then_some(name))
+            .collect();
         let obstacle = (!names.is_empty()).then(|| format!("they differ in {}", names.join(", ")));
-        Contrast::of(&self.arm(Arm::Treatment), &other.arm(Arm::Treatment), obstacle)
+        Contrast::of(
+            &self.arm(Arm::Treatment),
+            &other.arm(Arm::Treatment),
+            obstacle,
+        )
     }
 
     pub(crate) fn summary(&self) -> EvaluationSummary {
-        let (Contrast { comparison, interval, pairs, unscored, triggers, .. }, conditions) =
-            (self.contrast(), self.conditions.clone());
+        let (
+            Contrast {
+                comparison,
+                interval,
+                pairs,
+                unscored,
+                triggers,
+                ..
+            },
+            conditions,
+        ) = (self.contrast(), self.conditions.clone());
         EvaluationSummary {
             tree: self.tree,
             against: self.against,
             suite: conditions.suite,
             runner: conditions.runner,
-            model: conditions.model.or_else(|| self.runs.iter().find_map(|run| run.model.clone())),
+            model: conditions
+                .model
+                .or_else(|| self.runs.iter().find_map(|run| run.model.clone())),
             grader: conditions.grader,
             comparison,
             pairs,
@@ -81,8 +98,10 @@ impl Evaluation {
 
 impl Contrast {
     fn of(treatment: &[&Run], control: &[&Run], obstacle: Option<String>) -> Self {
-        let controls: BTreeMap<_, _> =
-            control.iter().map(|run| ((&run.case, run.repeat), run)).collect();
+        let controls: BTreeMap<_, _> = control
+            .iter()
+            .map(|run| ((&run.case, run.repeat), run))
+            .collect();
         let matched: Vec<_> = treatment
             .iter()
             .filter_map(|run| Some([run, controls.get(&(&run.case, run.repeat))?]))
@@ -91,8 +110,11 @@ impl Contrast {
             .iter()
             .filter_map(|[own, other]| Some([own.score?, other.score?].map(f64::from)));
         let scores: Vec<_> = scored.filter(|_| obstacle.is_none()).collect();
-        let models: BTreeSet<_> =
-            matched.iter().flatten().filter_map(|run| run.model.as_ref()).collect();
+        let models: BTreeSet<_> = matched
+            .iter()
+            .flatten()
+            .filter_map(|run| run.model.as_ref())
+            .collect();
         let (pairs, all) = (scores.len(), matched.len());
         let reason = obstacle.or_else(|| match () {
             _ if all == 0 => {
@@ -112,8 +134,10 @@ impl Contrast {
         let interval = reason.is_none().then(|| interval(&differences));
         let [own, other] =
             [0, 1].map(|side| mean(&Vec::from_iter(scores.iter().map(|pair| pair[side]))));
-        let triggers =
-            treatment.iter().filter(|run| run.trigger).filter_map(|run| run.score.map(f64::from));
+        let triggers = treatment
+            .iter()
+            .filter(|run| run.trigger)
+            .filter_map(|run| run.score.map(f64::from));
         Self {
             comparison: interval.map_or(Comparison::NotComparable, verdict),
             reason,
@@ -144,8 +168,14 @@ fn mean(values: &[f64]) -> Option<f64> {
 
 /// Student's paired interval, for at least `MIN_PAIRS` differences.
 fn interval(differences: &[f64]) -> Interval {
-    let (middle, count) = (mean(differences).unwrap_or_default(), differences.len() as f64);
-    let variance = differences.iter().map(|difference| (difference - middle).powi(2)).sum::<f64>()
+    let (middle, count) = (
+        mean(differences).unwrap_or_default(),
+        differences.len() as f64,
+    );
+    let variance = differences
+        .iter()
+        .map(|difference| (difference - middle).powi(2))
+        .sum::<f64>()
         / (count - 1.0);
     if variance < 1e-12 {
         // Student's would have no width. A share this large of all pairs may yet go otherwise: they are
@@ -159,7 +189,11 @@ fn interval(differences: &[f64]) -> Interval {
         };
     }
     let margin = t_quantile(differences.len() - 1) * (variance / count).sqrt();
-    Interval { mean: middle.into(), low: (middle - margin).into(), high: (middle + margin).into() }
+    Interval {
+        mean: middle.into(),
+        low: (middle - margin).into(),
+        high: (middle + margin).into(),
+    }
 }
 
 /// The 97.5% point of Student's distribution. Beyond the table, its series in 1/n is right to 0.001.
@@ -167,7 +201,10 @@ fn t_quantile(freedom: usize) -> f64 {
     const FIRST: [f64; 8] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306];
     let n = freedom as f64;
     let series = 1.959_964 + 2.372_272 / n + 2.822_499 / n.powi(2) + 2.555_85 / n.powi(3);
-    FIRST.get(freedom.saturating_sub(1)).copied().unwrap_or(series)
+    FIRST
+        .get(freedom.saturating_sub(1))
+        .copied()
+        .unwrap_or(series)
 }
 
 #[cfg(test)]

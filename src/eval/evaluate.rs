@@ -85,16 +85,24 @@ pub(crate) fn prepare_evaluation<'a>(
     let skill = current.catalog.known_skill(id)?;
     let (tree, against) = evaluation_arms(home, &current.catalog, &skill, options)?;
     let suite = suite_for(home, &current, &skill, tree, options.suite.as_deref())?;
-    let (timeout, repeats) =
-        (options.timeout.unwrap_or(TIMEOUT), options.repeats.map_or(REPEATS, NonZeroUsize::get));
+    let (timeout, repeats) = (
+        options.timeout.unwrap_or(TIMEOUT),
+        options.repeats.map_or(REPEATS, NonZeroUsize::get),
+    );
     if repeats > MAX_REPEATS {
         return Err(Error::invalid(
             format!("{repeats} repeats are too many"),
             format!("give up to {MAX_REPEATS}"),
         ));
     }
-    let endpoint =
-        || patient_endpoint(home, &current.settings, options.endpoint.as_deref(), timeout);
+    let endpoint = || {
+        patient_endpoint(
+            home,
+            &current.settings,
+            options.endpoint.as_deref(),
+            timeout,
+        )
+    };
     let engine = match (runner, options.model.clone()) {
         (Runner::Endpoint, Some(model)) => Engine::of_endpoint(endpoint()?, model),
         (Runner::Endpoint, None) => {
@@ -128,12 +136,19 @@ pub(crate) fn prepare_evaluation<'a>(
         .clone()
         .or(current.settings.judge.clone())
         .filter(|_| suite.needs_a_grader());
-    let exposed =
-        options.exposed.iter().map(|path| Ok(home.environment.real_path(path)?.to_path_buf()));
-    let exposed =
-        exposed.chain(engine.needs().iter().cloned().map(Ok)).collect::<Result<Vec<_>>>()?;
-    let sandbox =
-        Sandbox::new(&home.environment, home.store.layout().root(), &exposed, !options.unconfined);
+    let exposed = options
+        .exposed
+        .iter()
+        .map(|path| Ok(home.environment.real_path(path)?.to_path_buf()));
+    let exposed = exposed
+        .chain(engine.needs().iter().cloned().map(Ok))
+        .collect::<Result<Vec<_>>>()?;
+    let sandbox = Sandbox::new(
+        &home.environment,
+        home.store.layout().root(),
+        &exposed,
+        !options.unconfined,
+    );
 
     let mut notices = Notices::default();
     let starts_programs = engine.runner != Runner::Endpoint || !suite.commands().is_empty();
@@ -174,7 +189,9 @@ pub(crate) fn prepare_evaluation<'a>(
         id: id.clone(),
         treatment: named(tree)?,
         control: against.map(named).transpose()?,
-        grader: grader.map(|model| endpoint().map(|endpoint| (endpoint, model))).transpose()?,
+        grader: grader
+            .map(|model| endpoint().map(|endpoint| (endpoint, model)))
+            .transpose()?,
         jobs: options.jobs.map_or(1, NonZeroUsize::get),
         suite,
         engine,
@@ -200,12 +217,27 @@ fn evaluation_arms(
     options: &EvalOptions,
 ) -> Result<(TreeId, Option<TreeId>)> {
     let id = &skill.id;
-    let tree = if options.pending { skill.pending } else { skill.accepted.or(skill.pending) };
+    let tree = if options.pending {
+        skill.pending
+    } else {
+        skill.accepted.or(skill.pending)
+    };
     let tree = tree.ok_or_else(|| {
-        let lack = if options.pending { "no version that waits" } else { "been rejected" };
-        Error::not_found(format!("`{id}` has {lack}"), format!("see `skillstow show {id}`"))
+        let lack = if options.pending {
+            "no version that waits"
+        } else {
+            "been rejected"
+        };
+        Error::not_found(
+            format!("`{id}` has {lack}"),
+            format!("see `skillstow show {id}`"),
+        )
     })?;
-    let named = options.against.as_deref().map(|typed| find_tree(home, typed)).transpose()?;
+    let named = options
+        .against
+        .as_deref()
+        .map(|typed| find_tree(home, typed))
+        .transpose()?;
     let against = named.or(skill.accepted.filter(|_| options.pending));
     for tree in against.into_iter().chain([tree]) {
         let findings = &lint_report(home, tree, id)
@@ -215,7 +247,9 @@ fn evaluation_arms(
             .unsafe_by(&catalog.policy()?, tree, findings)?
             .pop()
             .or(catalog.condemned(tree)?);
-        let revoked = catalog.refused(id, tree, &[])?.filter(|need| need.code == Code::Revoked);
+        let revoked = catalog
+            .refused(id, tree, &[])?
+            .filter(|need| need.code == Code::Revoked);
         if let Some(need) =
             revoked.or(blocked.map(|exclusion| exclusion.need(id, tree, "was not run")))
         {
@@ -244,7 +278,13 @@ fn suite_for(
         })
         .collect();
     let open = |suite: TreeId| {
-        refuse_secrets(home, &current.catalog, id, suite, "was not run, for what is in its suite")?;
+        refuse_secrets(
+            home,
+            &current.catalog,
+            id,
+            suite,
+            "was not run, for what is in its suite",
+        )?;
         Suite::of_tree(&home.store, suite)
     };
     match (&found[..], typed) {
@@ -284,7 +324,11 @@ impl PreparedEvaluation<'_> {
 
     /// The suite's commands, while they lack consent.
     pub(crate) fn unapproved_commands(&self) -> BTreeSet<String> {
-        if self.may_run_commands { BTreeSet::new() } else { self.trial.suite.commands() }
+        if self.may_run_commands {
+            BTreeSet::new()
+        } else {
+            self.trial.suite.commands()
+        }
     }
 
     /// Consents to exactly those.
@@ -322,7 +366,8 @@ impl PreparedEvaluation<'_> {
             ));
         }
         let evaluation =
-            self.trial.carry_out(self.evaluation, cancellation, self.home.progress())?;
+            self.trial
+                .carry_out(self.evaluation, cancellation, self.home.progress())?;
         report_of(&self.home.current()?, evaluation)
     }
 }

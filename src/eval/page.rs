@@ -37,7 +37,10 @@ impl Display for Comparison {
 
 fn escaped(text: impl Display) -> String {
     let text = one_line(&text.to_string(), 400);
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 fn score(score: Option<Ratio>) -> String {
@@ -45,8 +48,10 @@ fn score(score: Option<Ratio>) -> String {
 }
 
 fn row(tag: &str, cells: impl IntoIterator<Item = impl Display>) -> String {
-    let cells: String =
-        cells.into_iter().map(|cell| format!("<{tag}>{}</{tag}>", escaped(cell))).collect();
+    let cells: String = cells
+        .into_iter()
+        .map(|cell| format!("<{tag}>{}</{tag}>", escaped(cell)))
+        .collect();
     format!("<tr>{cells}</tr>\n")
 }
 
@@ -70,7 +75,12 @@ pub(crate) fn render(reports: &[EvaluationReport]) -> String {
             "Comparison",
         ],
     );
-    for EvaluationReport { evaluation, contrast, stale } in reports {
+    for EvaluationReport {
+        evaluation,
+        contrast,
+        stale,
+    } in reports
+    {
         table += &row(
             "td",
             [
@@ -81,7 +91,9 @@ pub(crate) fn render(reports: &[EvaluationReport]) -> String {
                     evaluation.tree,
                     if *stale { " (stale)" } else { "" }
                 ),
-                evaluation.against.map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}")),
+                evaluation
+                    .against
+                    .map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}")),
                 format!(
                     "{} {}",
                     evaluation.conditions.runner,
@@ -89,8 +101,14 @@ pub(crate) fn render(reports: &[EvaluationReport]) -> String {
                 ),
                 score(contrast.treatment),
                 score(contrast.control),
-                contrast.interval.map_or_else(|| "–".into(), |interval| interval.to_string()),
-                format!("{} of {}", contrast.pairs, contrast.pairs + contrast.unscored),
+                contrast
+                    .interval
+                    .map_or_else(|| "–".into(), |interval| interval.to_string()),
+                format!(
+                    "{} of {}",
+                    contrast.pairs,
+                    contrast.pairs + contrast.unscored
+                ),
                 score(contrast.triggers),
                 contrast.comparison.to_string(),
             ],
@@ -121,9 +139,25 @@ fn chart(reports: &[EvaluationReport]) -> String {
             bottom + 16
         );
     }
-    for (EvaluationReport { evaluation, contrast, .. }, number) in reports.iter().zip(1..) {
-        let (y, label) = (STEP * number - 8, escaped(one_line(evaluation.skill.as_str(), 28)));
-        let _ = writeln!(svg, r#"<text x="0" y="{}">{label} ({:.6})</text>"#, y + 5, evaluation.id);
+    for (
+        EvaluationReport {
+            evaluation,
+            contrast,
+            ..
+        },
+        number,
+    ) in reports.iter().zip(1..)
+    {
+        let (y, label) = (
+            STEP * number - 8,
+            escaped(one_line(evaluation.skill.as_str(), 28)),
+        );
+        let _ = writeln!(
+            svg,
+            r#"<text x="0" y="{}">{label} ({:.6})</text>"#,
+            y + 5,
+            evaluation.id
+        );
         let _ = match contrast.interval {
             Some(Interval { mean, low, high }) => {
                 let [mean, low, high] = [mean, low, high].map(|value| x(value.into()));
@@ -144,10 +178,20 @@ fn chart(reports: &[EvaluationReport]) -> String {
     svg + "</svg>\n"
 }
 
-fn details(EvaluationReport { evaluation, contrast, .. }: &EvaluationReport) -> String {
+fn details(
+    EvaluationReport {
+        evaluation,
+        contrast,
+        ..
+    }: &EvaluationReport,
+) -> String {
     let line = |run: &Run| {
-        let failed: Vec<_> =
-            run.checks.iter().filter(|check| !check.passed).map(|check| &*check.check).collect();
+        let failed: Vec<_> = run
+            .checks
+            .iter()
+            .filter(|check| !check.passed)
+            .map(|check| &*check.check)
+            .collect();
         row(
             "td",
             [
@@ -167,8 +211,23 @@ fn details(EvaluationReport { evaluation, contrast, .. }: &EvaluationReport) -> 
         evaluation.skill,
         evaluation.id,
         evaluation.time.strftime("%F %R UTC"),
-        escaped(contrast.reason.clone().unwrap_or_else(|| contrast.comparison.to_string())),
-        row("th", ["Case", "Repeat", "Arm", "State", "Score", "What did not hold, or went wrong"]),
+        escaped(
+            contrast
+                .reason
+                .clone()
+                .unwrap_or_else(|| contrast.comparison.to_string())
+        ),
+        row(
+            "th",
+            [
+                "Case",
+                "Repeat",
+                "Arm",
+                "State",
+                "Score",
+                "What did not hold, or went wrong"
+            ]
+        ),
         runs.into_iter().map(line).collect::<String>(),
     )
 }

@@ -3,18 +3,20 @@
 //! A project's `bin` is on `PATH` as often as a toolchain's, and both have a `lib` beside them. So
 //! only the programs themselves are shown, unless the folder is recognised as a toolchain's.
 
-use crate::platform::FileMode;
-
 use std::io::Read as _;
 use std::path::{Component, Path, PathBuf};
 
+use crate::platform::FileMode;
+
 /// Programs that cannot run without the folders beside their own.
-const RUNTIMES: [&str; 10] =
-    ["node", "python", "python3", "ruby", "perl", "php", "java", "go", "rustc", "gcc"];
+const RUNTIMES: [&str; 10] = [
+    "node", "python", "python3", "ruby", "perl", "php", "java", "go", "rustc", "gcc",
+];
 
 /// The parts of an installation that those programs read. Its `etc` may hold tokens.
-const TOOLCHAIN_PARTS: [&str; 10] =
-    ["lib", "lib64", "libexec", "include", "share", "ssl", "conf", "pkg", "Cellar", "opt"];
+const TOOLCHAIN_PARTS: [&str; 10] = [
+    "lib", "lib64", "libexec", "include", "share", "ssl", "conf", "pkg", "Cellar", "opt",
+];
 
 /// These hold nothing but toolchains, and their programs are scripts that look through all of them.
 const VERSION_MANAGERS: [&str; 4] = [".asdf", ".nodenv", ".pyenv", ".rbenv"];
@@ -42,17 +44,24 @@ impl Shown {
 pub(crate) fn needed_to_run_programs_in(folder: &Path, hidden: &[PathBuf]) -> Vec<Shown> {
     let is_hidden_root = |path: &Path| hidden.iter().any(|hidden| hidden == path);
     let is_plain = folder.components().all(|part| part != Component::ParentDir);
-    let Some(prefix) = folder.parent().filter(|_| is_plain && !is_hidden_root(folder)) else {
+    let Some(prefix) = folder
+        .parent()
+        .filter(|_| is_plain && !is_hidden_root(folder))
+    else {
         return Vec::new();
     };
     if VERSION_MANAGERS.iter().any(|name| prefix.ends_with(name)) {
         return vec![Shown::Contents(prefix.into())];
     }
-    let is_project = SIGNS_OF_A_PROJECT.iter().any(|name| prefix.join(name).exists());
+    let is_project = SIGNS_OF_A_PROJECT
+        .iter()
+        .any(|name| prefix.join(name).exists());
     // These two hold a person's data beside their programs.
     let is_personal = is_hidden_root(prefix) || prefix.ends_with(".local");
     let is_virtual_environment = prefix.join("pyvenv.cfg").is_file();
-    let has_runtime = RUNTIMES.iter().any(|name| is_native_program(&folder.join(name)));
+    let has_runtime = RUNTIMES
+        .iter()
+        .any(|name| is_native_program(&folder.join(name)));
     if has_runtime && !is_project && !is_personal && !is_virtual_environment {
         let parts = TOOLCHAIN_PARTS.iter().map(|name| prefix.join(name));
         return parts.chain([folder.into()]).map(Shown::Contents).collect();
@@ -97,13 +106,18 @@ fn programs_in(folder: &Path) -> Vec<Shown> {
 
 /// A folder that cannot be read has none, since no program in it could be found either.
 fn entries(folder: &Path) -> impl Iterator<Item = fs_err::DirEntry> + use<> {
-    fs_err::read_dir(folder.to_owned()).into_iter().flatten().flatten()
+    fs_err::read_dir(folder.to_owned())
+        .into_iter()
+        .flatten()
+        .flatten()
 }
 
 /// Whether `path` is compiled code, as opposed to a project's wrapper script of the same name.
 fn is_native_program(path: &Path) -> bool {
     let mut magic = [0; 4];
     path.is_file()
-        && fs_err::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && fs_err::File::open(path)
+            .and_then(|mut file| file.read_exact(&mut magic))
+            .is_ok()
         && magic == *b"\x7fELF"
 }

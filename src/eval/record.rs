@@ -148,13 +148,26 @@ impl Run {
     }
 
     pub(crate) fn stopped(self, Stop(state, detail): Stop) -> Self {
-        Self { state, detail: Some(detail), ..self }
+        Self {
+            state,
+            detail: Some(detail),
+            ..self
+        }
     }
 
     pub(crate) fn scored(self, checks: Vec<CheckResult>) -> Self {
         let passed = checks.iter().filter(|check| check.passed).count();
-        let state = if passed == checks.len() { RunState::Passed } else { RunState::Failed };
-        Self { state, score: Some((passed as f64 / checks.len() as f64).into()), checks, ..self }
+        let state = if passed == checks.len() {
+            RunState::Passed
+        } else {
+            RunState::Failed
+        };
+        Self {
+            state,
+            score: Some((passed as f64 / checks.len() as f64).into()),
+            checks,
+            ..self
+        }
     }
 }
 
@@ -169,7 +182,9 @@ impl Evaluations<'_> {
     pub(crate) fn save(&self, evaluation: &Evaluation) -> Result<()> {
         let folder = self.folder(&evaluation.id);
         self.0.create_private(&folder)?;
-        durable::write_shared(&folder.join(RESULT), |out| Ok(write_json_to(out, evaluation)?))
+        durable::write_shared(&folder.join(RESULT), |out| {
+            Ok(write_json_to(out, evaluation)?)
+        })
     }
 
     pub(crate) fn save_trace(
@@ -184,10 +199,14 @@ impl Evaluations<'_> {
     }
 
     pub(crate) fn ids(&self) -> Result<Vec<EvaluationId>> {
-        let folders =
-            if_found(fs_err::read_dir(self.0.evaluations()))?.into_iter().flatten().flatten();
+        let folders = if_found(fs_err::read_dir(self.0.evaluations()))?
+            .into_iter()
+            .flatten()
+            .flatten();
         let whole = folders.filter(|folder| folder.path().join(RESULT).exists());
-        Ok(whole.filter_map(|folder| folder.file_name().to_str()?.parse().ok()).collect())
+        Ok(whole
+            .filter_map(|folder| folder.file_name().to_str()?.parse().ok())
+            .collect())
     }
 
     pub(crate) fn load(&self, id: &EvaluationId) -> Result<Evaluation> {

@@ -55,7 +55,10 @@ pub(crate) struct AttachedVerification {
 impl AttachedVerification {
     pub(crate) fn of(skill: &Skill) -> Option<Self> {
         let summary = skill.record.verification.clone()?;
-        Some(Self { stale: skill.pending.or(skill.accepted) != Some(summary.tree), summary })
+        Some(Self {
+            stale: skill.pending.or(skill.accepted) != Some(summary.tree),
+            summary,
+        })
     }
 }
 
@@ -63,7 +66,11 @@ impl AttachedEvaluation {
     pub(crate) fn all_of(skill: &Skill) -> Vec<Self> {
         let attached = skill.record.evaluations.clone().into_iter();
         attached
-            .map(|(id, summary)| Self { id, stale: !skill.is_at(summary.tree), summary })
+            .map(|(id, summary)| Self {
+                id,
+                stale: !skill.is_at(summary.tree),
+                summary,
+            })
             .collect()
     }
 }
@@ -72,14 +79,23 @@ pub(crate) fn report_of(
     current: &HomeState<'_>,
     evaluation: Evaluation,
 ) -> Result<EvaluationReport> {
-    let stale =
-        current.catalog.skill(&evaluation.skill)?.is_none_or(|skill| !skill.is_at(evaluation.tree));
-    Ok(EvaluationReport { contrast: evaluation.contrast(), evaluation, stale })
+    let stale = current
+        .catalog
+        .skill(&evaluation.skill)?
+        .is_none_or(|skill| !skill.is_at(evaluation.tree));
+    Ok(EvaluationReport {
+        contrast: evaluation.contrast(),
+        evaluation,
+        stale,
+    })
 }
 
 /// The one whose id begins with `typed`.
 pub(crate) fn load_evaluation(home: &Home, typed: &str) -> Result<EvaluationReport> {
-    report_of(&home.current()?, Evaluations(home.store.layout()).find(typed)?)
+    report_of(
+        &home.current()?,
+        Evaluations(home.store.layout()).find(typed)?,
+    )
 }
 
 /// Those of the skills or with the ids in `named`, or else all. The newest come first.
@@ -100,8 +116,9 @@ pub(crate) fn list_evaluations(
         evaluation.skill.as_str() == typed
             || (typed.len() >= 4 && evaluation.id.as_str().starts_with(typed))
     };
-    if let Some(typed) =
-        named.iter().find(|typed| !all.iter().any(|evaluation| is_meant(evaluation, typed)))
+    if let Some(typed) = named
+        .iter()
+        .find(|typed| !all.iter().any(|evaluation| is_meant(evaluation, typed)))
     {
         return Err(Error::not_found(
             format!("this machine has no evaluation of `{typed}`, or with that id"),
@@ -112,7 +129,9 @@ pub(crate) fn list_evaluations(
         named.is_empty() || named.iter().any(|typed| is_meant(evaluation, typed))
     });
     all.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.time));
-    let reports = all.into_iter().map(|evaluation| report_of(&current, evaluation));
+    let reports = all
+        .into_iter()
+        .map(|evaluation| report_of(&current, evaluation));
     Ok((reports.collect::<Result<_>>()?, notices.warnings))
 }
 
@@ -136,7 +155,9 @@ pub(crate) fn write_evaluation_page(
     }
     if !home.options.dry_run {
         path.parent().map(fs_err::create_dir_all).transpose()?;
-        durable::write_shared(&path, |out| Ok(out.write_all(page::render(reports).as_bytes())?))?;
+        durable::write_shared(&path, |out| {
+            Ok(out.write_all(page::render(reports).as_bytes())?)
+        })?;
     }
     Ok(path.to_path_buf())
 }
@@ -147,7 +168,14 @@ pub(crate) fn plan_attach_evaluation<'a>(home: &'a Home, typed: &str) -> Result<
     let summary = Some(evaluation.summary());
     make_plan(
         home,
-        Request::of(Attach { skill: evaluation.skill, id: evaluation.id, summary }, None),
+        Request::of(
+            Attach {
+                skill: evaluation.skill,
+                id: evaluation.id,
+                summary,
+            },
+            None,
+        ),
     )
 }
 
@@ -157,7 +185,17 @@ pub(crate) fn plan_detach_evaluation(
     skill: SkillId,
     id: EvaluationId,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(Attach { skill, id, summary: None }, None))
+    make_plan(
+        home,
+        Request::of(
+            Attach {
+                skill,
+                id,
+                summary: None,
+            },
+            None,
+        ),
+    )
 }
 
 /// The catalog's suites, by name.
@@ -171,7 +209,13 @@ pub(crate) fn list_suites(home: &Home) -> Result<Vec<SuiteInfo>> {
             cases: cases.unwrap_or(0),
         }
     };
-    Ok(home.current()?.catalog.suites()?.into_iter().map(info).collect())
+    Ok(home
+        .current()?
+        .catalog
+        .suites()?
+        .into_iter()
+        .map(info)
+        .collect())
 }
 
 /// Plans making the folder or file at `path` the suite `name`, or without one removing that.
@@ -180,30 +224,46 @@ pub(crate) fn plan_suite<'a>(
     name: SuiteName,
     path: Option<&Path>,
 ) -> Result<Plan<'a>> {
-    let tree = path.map(|path| read_suite(home, &home.current()?, path)).transpose()?;
-    tree.map(|tree| Suite::of_tree(&home.store, tree)).transpose()?;
-    make_plan(home, Request::of(PutSuite(name, tree), None))
+    let tree = path
+        .map(|path| read_suite(home, &home.current()?, path))
+        .transpose()?;
+    tree.map(|tree| Suite::of_tree(&home.store, tree))
+        .transpose()?;
+    make_plan(home, Request::of(PutSuite { name, tree }, None))
 }
 
 pub(crate) fn read_suite(home: &Home, current: &HomeState<'_>, typed: &Path) -> Result<TreeId> {
-    let (path, limits) = (home.environment.real_path(typed)?, current.catalog.policy()?.limits);
+    let (path, limits) = (
+        home.environment.real_path(typed)?,
+        current.catalog.policy()?.limits,
+    );
     if path.is_dir() {
         let tree = Source::of_any_folder(&path)?.take_whole(&limits, &home.store)?;
         tree.map_err(|refusal| {
-            Error::invalid(format!("the suite `{path}` cannot be read: {refusal}"), refusal.fix)
+            Error::invalid(
+                format!("the suite `{path}` cannot be read: {refusal}"),
+                refusal.fix,
+            )
         })
     } else if path.is_file() {
-        let name = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+        let name = if path
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+        {
             "suite.toml"
         } else {
             "evals.json"
         };
-        Ok(home
-            .store
-            .draft_files([(TreePath::parse(name)?, home.store.draft_file(&fs_err::read(&*path)?))]))
+        Ok(home.store.draft_files([(
+            TreePath::parse(name)?,
+            home.store.draft_file(&fs_err::read(&*path)?),
+        )]))
     } else {
         Err(Error::not_found(
-            format!("`{}` is neither a suite of the catalog nor a path", typed.display()),
+            format!(
+                "`{}` is neither a suite of the catalog nor a path",
+                typed.display()
+            ),
             "see `skillstow eval suite list`",
         ))
     }

@@ -61,7 +61,11 @@ pub(crate) struct Engine {
 }
 
 enum RunnerBackend {
-    Program { words: Vec<OsString>, variables: Vec<(String, String)>, needs: Vec<PathBuf> },
+    Program {
+        words: Vec<OsString>,
+        variables: Vec<(String, String)>,
+        needs: Vec<PathBuf>,
+    },
     Endpoint(Endpoint),
 }
 
@@ -144,8 +148,10 @@ impl Engine {
             )
         })?;
         let mut needs = Vec::from_iter(fs_err::canonicalize(&program).ok());
-        let mut words: Vec<OsString> =
-            [program.into()].into_iter().chain(flags.split(' ').map(Into::into)).collect();
+        let mut words: Vec<OsString> = [program.into()]
+            .into_iter()
+            .chain(flags.split(' ').map(Into::into))
+            .collect();
         let chosen = model.iter().map(|model| format!("--model={model}").into());
         match &runner {
             Runner::Command(command) => {
@@ -161,7 +167,10 @@ impl Engine {
             }
             _ => words.extend(chosen.chain(["-".into()])),
         }
-        if let Some(name) = passed.iter().find(|name| environment.variable(name).is_none()) {
+        if let Some(name) = passed
+            .iter()
+            .find(|name| environment.variable(name).is_none())
+        {
             return Err(Error::invalid(
                 format!("the variable `{name}` is not set"),
                 "name a variable to pass on, without a value",
@@ -172,11 +181,26 @@ impl Engine {
                 || TO_REACH_A_MODEL.contains(&name)
                 || passed.iter().any(|typed| typed == name)
         };
-        let variables = environment.variables_from("").filter(|(name, _)| is_passed(name));
-        let mut variables: Vec<_> =
-            variables.map(|(name, value)| (name.into(), value.into())).collect();
-        variables.extend(model.iter().map(|model| ("SKILLSTOW_MODEL".into(), model.clone())));
-        Ok(Self { runner, model, means: RunnerBackend::Program { words, variables, needs } })
+        let variables = environment
+            .variables_from("")
+            .filter(|(name, _)| is_passed(name));
+        let mut variables: Vec<_> = variables
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        variables.extend(
+            model
+                .iter()
+                .map(|model| ("SKILLSTOW_MODEL".into(), model.clone())),
+        );
+        Ok(Self {
+            runner,
+            model,
+            means: RunnerBackend::Program {
+                words,
+                variables,
+                needs,
+            },
+        })
     }
 
     /// Of all that makes two runners the same but for the model: the address, or the command line with
@@ -202,22 +226,35 @@ impl Engine {
 
     /// The files that a sandbox must let it read.
     pub(crate) fn needs(&self) -> &[PathBuf] {
-        if let RunnerBackend::Program { needs, .. } = &self.means { needs } else { &[] }
+        if let RunnerBackend::Program { needs, .. } = &self.means {
+            needs
+        } else {
+            &[]
+        }
     }
 
     /// All that it prints goes into `trace`.
     pub(crate) fn run(&self, task: &Task<'_>, trace: &mut String) -> Result<Work, Stop> {
         let (words, variables) = match &self.means {
             RunnerBackend::Endpoint(endpoint) => return self.ask(endpoint, task, trace),
-            RunnerBackend::Program { words, variables, .. } => (words, variables),
+            RunnerBackend::Program {
+                words, variables, ..
+            } => (words, variables),
         };
         let Task { workspace, id, .. } = task;
         let mut command = task.sandbox.command(&words[0], workspace, Network::Shared);
         command.args(&words[1..]).envs(variables.iter().cloned());
         command.env("SKILLSTOW_USED_FILE", workspace.path("work").join(USED));
-        if let Some(place) = self.runner.places().first().filter(|_| task.skill.is_some()) {
-            command
-                .env("SKILLSTOW_SKILL_DIR", workspace.path("work").join(place).join(id.as_str()));
+        if let Some(place) = self
+            .runner
+            .places()
+            .first()
+            .filter(|_| task.skill.is_some())
+        {
+            command.env(
+                "SKILLSTOW_SKILL_DIR",
+                workspace.path("work").join(place).join(id.as_str()),
+            );
         }
         let finished = supervise(&mut command, task.case.prompt.as_bytes(), task.bounds)
             .map_err(Error::from)?;
@@ -229,11 +266,15 @@ impl Engine {
                         .iter()
                         .any(|part| name.to_uppercase().contains(part))
             });
-            secrets.fold(String::from_utf8_lossy(bytes).into_owned(), |text, (name, value)| {
-                text.replace(value, &format!("[{name}]"))
-            })
+            secrets.fold(
+                String::from_utf8_lossy(bytes).into_owned(),
+                |text, (name, value)| text.replace(value, &format!("[{name}]")),
+            )
         });
-        let _ = write!(trace, "--- standard output\n{stdout}\n--- standard error\n{stderr}\n");
+        let _ = write!(
+            trace,
+            "--- standard output\n{stdout}\n--- standard error\n{stderr}\n"
+        );
         let status = exit_of(&finished, task.bounds)?;
         let work = match self.runner {
             Runner::ClaudeCode => read_claude_code(&stdout, id),
@@ -241,18 +282,28 @@ impl Engine {
             _ if status.code() == Some(127) => {
                 Err("it runs in a fresh folder, so name your files as `./FILE` or in full".into())
             }
-            _ => Ok(Work { used_skill: said_of_use(workspace), answer: stdout, ..Work::default() }),
+            _ => Ok(Work {
+                used_skill: said_of_use(workspace),
+                answer: stdout,
+                ..Work::default()
+            }),
         };
         match work {
             Ok(work) if status.success() => Ok(work),
             work => {
-                let said = [stderr.trim().lines().last(), work.as_ref().err().map(String::as_str)]
-                    .into_iter()
-                    .flatten();
+                let said = [
+                    stderr.trim().lines().last(),
+                    work.as_ref().err().map(String::as_str),
+                ]
+                .into_iter()
+                .flatten();
                 let parts = [format!("the runner ended with {status}")]
                     .into_iter()
                     .chain(said.map(|said| one_line(said, 300)));
-                Err(Stop(RunState::Errored, parts.collect::<Vec<_>>().join("; ")))
+                Err(Stop(
+                    RunState::Errored,
+                    parts.collect::<Vec<_>>().join("; "),
+                ))
             }
         }
     }
@@ -271,7 +322,11 @@ impl Engine {
         };
         for path in task.case.files.keys() {
             let text = task.workspace.read(path).unwrap_or_default();
-            let _ = write!(chat.question, "\n\nThe file {path}:\n{}", start_of(&text, MAX_FIXTURE));
+            let _ = write!(
+                chat.question,
+                "\n\nThe file {path}:\n{}",
+                start_of(&text, MAX_FIXTURE)
+            );
         }
         match &task.skill {
             Some(skill) if task.case.is_trigger() => {
@@ -280,25 +335,39 @@ impl Engine {
                 chat.shape = Some(object(json!({"load": {"type": "boolean"}})));
             }
             Some(skill) => {
-                chat.instructions =
-                    format!("Follow this skill where it applies.\n\n{}", skill.body.trim())
+                chat.instructions = format!(
+                    "Follow this skill where it applies.\n\n{}",
+                    skill.body.trim()
+                )
             }
             None => {}
         }
-        let (chat, answer) =
-            chat_within(endpoint, self.model.as_deref().unwrap_or_default(), chat, task.bounds)?;
+        let (chat, answer) = chat_within(
+            endpoint,
+            self.model.as_deref().unwrap_or_default(),
+            chat,
+            task.bounds,
+        )?;
         let _ = writeln!(trace, "--- answer\n{}", answer.text);
         let used_skill = task
             .case
             .is_trigger()
             .then(|| answer.sole(&chat).map(|Choice { load }| load))
             .transpose()?;
-        let Answer { input_tokens, output_tokens, .. } = answer;
+        let Answer {
+            input_tokens,
+            output_tokens,
+            ..
+        } = answer;
         Ok(Work {
             answer: answer.text,
             used_skill,
             model: None,
-            usage: Usage { input_tokens, output_tokens, cost_usd: None },
+            usage: Usage {
+                input_tokens,
+                output_tokens,
+                cost_usd: None,
+            },
         })
     }
 }
@@ -322,16 +391,26 @@ fn anchored(command: &str, environment: &Environment, needs: &mut Vec<PathBuf>) 
           (?: (?: \S*/ )? (?: bash|bun|cat|dash|deno|env|exec|node|perl|python[\d.]*|ruby|run|sh|uv|zsh ) \s+ (?: -\S+ \s+ )* )* )
         ( "\.\.?/[^"]*" | '\.\.?/[^']*' | \.\.?/[^\s;&|()<>]+ )"#;
     let anchor = |found: &regex::Captures<'_>| {
-        let path = environment.real_path(found[2].trim_matches(['"', '\'']).as_ref()).ok();
-        let full = path.filter(|path| path.is_file()).map(|path| path.to_path_buf());
-        let quoted = full.as_ref().and_then(|full| shlex::try_quote(full.to_str()?).ok());
+        let path = environment
+            .real_path(found[2].trim_matches(['"', '\'']).as_ref())
+            .ok();
+        let full = path
+            .filter(|path| path.is_file())
+            .map(|path| path.to_path_buf());
+        let quoted = full
+            .as_ref()
+            .and_then(|full| shlex::try_quote(full.to_str()?).ok());
         let word = format!("{}{}", &found[1], quoted.as_deref().unwrap_or(&found[2]));
         needs.extend(full);
         word
     };
-    let command = regex::Regex::new(PATTERN)
-        .map_or(command.into(), |regex| regex.replace_all(command, anchor).into_owned());
-    let words = shlex::split(&command).unwrap_or_default().into_iter().map(PathBuf::from);
+    let command = regex::Regex::new(PATTERN).map_or(command.into(), |regex| {
+        regex.replace_all(command, anchor).into_owned()
+    });
+    let words = shlex::split(&command)
+        .unwrap_or_default()
+        .into_iter()
+        .map(PathBuf::from);
     needs.extend(words.filter(|path| path.is_absolute() && path.is_file()));
     command
 }
@@ -356,7 +435,10 @@ pub(crate) fn exit_of(
 fn timed_out(bounds: Bounds<'_>) -> Stop {
     Stop(
         RunState::TimedOut,
-        format!("it was stopped after {:?}; `--timeout` allows more", bounds.time),
+        format!(
+            "it was stopped after {:?}; `--timeout` allows more",
+            bounds.time
+        ),
     )
 }
 
@@ -373,8 +455,14 @@ pub(crate) fn chat_within(
 ) -> Result<(Chat, Answer), Stop> {
     let ((sender, receiver), began) = (channel(), Instant::now());
     let (endpoint, model) = (endpoint.clone(), model.to_owned());
-    let ask = move || sender.send(endpoint.chat(&model, &chat).map(|answer| (chat, answer))).ok();
-    std::thread::Builder::new().spawn(ask).map_err(Error::from)?;
+    let ask = move || {
+        sender
+            .send(endpoint.chat(&model, &chat).map(|answer| (chat, answer)))
+            .ok()
+    };
+    std::thread::Builder::new()
+        .spawn(ask)
+        .map_err(Error::from)?;
     loop {
         match receiver.recv_timeout(Duration::from_millis(20)) {
             _ if began.elapsed() >= bounds.time => return Err(timed_out(bounds)),

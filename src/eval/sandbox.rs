@@ -58,7 +58,10 @@ impl Sandbox {
         let passed = ALWAYS_PASSED
             .into_iter()
             .filter_map(|name| Some((name, environment.variable(name)?.into())));
-        Self { bubblewrap, variables: passed.collect() }
+        Self {
+            bubblewrap,
+            variables: passed.collect(),
+        }
     }
 
     /// Why runs are not confined, if they are not.
@@ -80,7 +83,11 @@ impl Sandbox {
                     .args((network == Network::Shared).then_some("--share-net"))
                     .args(mounts);
                 command.arg("--bind").args([workspace.root(); 2]);
-                command.arg("--chdir").arg(workspace.path("work")).arg("--").arg(program);
+                command
+                    .arg("--chdir")
+                    .arg(workspace.path("work"))
+                    .arg("--")
+                    .arg(program);
                 command
             }
             Err(_) => Command::new(program),
@@ -106,7 +113,9 @@ fn probe(program: &Path) -> Result<(), String> {
         survivors: Survivors::Killed,
     };
     let said = match supervise(
-        Command::new(program).args(ISOLATION).args(["/bin/sh", "-c", ":"]),
+        Command::new(program)
+            .args(ISOLATION)
+            .args(["/bin/sh", "-c", ":"]),
         b"",
         bounds,
     ) {
@@ -116,17 +125,29 @@ fn probe(program: &Path) -> Result<(), String> {
         Ok(finished) => String::from_utf8_lossy(&finished.stderr).into_owned(),
         Err(error) => error.to_string(),
     };
-    Err(format!("bubblewrap does not work here ({})", one_line(&said, 200)))
+    Err(format!(
+        "bubblewrap does not work here ({})",
+        one_line(&said, 200)
+    ))
 }
 
 /// Hides the folders that hold a person's files, keys and sockets, and brings back the programs in them.
 fn mounts(environment: &Environment, private: &Path, exposed: &[PathBuf]) -> Vec<OsString> {
-    let real = |path: &Path| fs_err::canonicalize(path).ok().filter(|path| path.parent().is_some());
-    let usual =
-        ["/dev/shm", "/home", "/root", "/run", "/tmp", "/var/tmp"].map(PathBuf::from).into_iter();
-    let named = usual.chain(environment.path_variable("HOME")).chain([tempfile::env::temp_dir()]);
-    let mut hidden: Vec<_> =
-        named.filter_map(|path| real(&path)).filter(|path| path.is_dir()).collect();
+    let real = |path: &Path| {
+        fs_err::canonicalize(path)
+            .ok()
+            .filter(|path| path.parent().is_some())
+    };
+    let usual = ["/dev/shm", "/home", "/root", "/run", "/tmp", "/var/tmp"]
+        .map(PathBuf::from)
+        .into_iter();
+    let named = usual
+        .chain(environment.path_variable("HOME"))
+        .chain([tempfile::env::temp_dir()]);
+    let mut hidden: Vec<_> = named
+        .filter_map(|path| real(&path))
+        .filter(|path| path.is_dir())
+        .collect();
     hidden.sort();
     let on_path = std::env::split_paths(environment.variable("PATH").unwrap_or_default());
     let is_hidden = |path: &Path| hidden.iter().any(|hidden| path.starts_with(hidden));

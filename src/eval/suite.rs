@@ -91,7 +91,10 @@ impl TheirCase {
             let mut known = ["assertions", "expectations", "expected_output", "files"].into_iter();
             let is_near = |known: &&str| strsim::osa_distance(&key.to_lowercase(), known) <= 1;
             if let Some(meant) = known.find(is_near) {
-                return Err(Error::invalid(format!("it has `{key}`"), format!("write `{meant}`")));
+                return Err(Error::invalid(
+                    format!("it has `{key}`"),
+                    format!("write `{meant}`"),
+                ));
             }
         }
         Ok(())
@@ -114,19 +117,29 @@ struct Reader<'a> {
 impl Suite {
     /// The suite that a skill carries, if it has one.
     pub(crate) fn of_skill(store: &Store, tree: TreeId) -> Result<Option<Self>> {
-        Reader { store, files: store.files(tree)?, folder: TreePath::parse(FOLDER)? }.read()
+        Reader {
+            store,
+            files: store.files(tree)?,
+            folder: TreePath::parse(FOLDER)?,
+        }
+        .read()
     }
 
     /// A tree that is a suite, or has one where a skill would.
     pub(crate) fn of_tree(store: &Store, tree: TreeId) -> Result<Self> {
-        let own =
-            Reader { store, files: store.files(tree)?, folder: TreePath::default() }.read()?;
-        own.map_or_else(|| Self::of_skill(store, tree), |suite| Ok(Some(suite)))?.ok_or_else(|| {
-            Error::not_found(
-                "that suite has no case",
-                format!("write them in `{OURS}` or `{THEIRS}`"),
-            )
-        })
+        let own = Reader {
+            store,
+            files: store.files(tree)?,
+            folder: TreePath::default(),
+        }
+        .read()?;
+        own.map_or_else(|| Self::of_skill(store, tree), |suite| Ok(Some(suite)))?
+            .ok_or_else(|| {
+                Error::not_found(
+                    "that suite has no case",
+                    format!("write them in `{OURS}` or `{THEIRS}`"),
+                )
+            })
     }
 
     /// Equal only for the same cases with the same files, wherever those are kept.
@@ -142,7 +155,10 @@ impl Suite {
     }
 
     pub(crate) fn commands(&self) -> BTreeSet<String> {
-        self.checks().filter_map(Check::command).map(String::from).collect()
+        self.checks()
+            .filter_map(Check::command)
+            .map(String::from)
+            .collect()
     }
 
     pub(crate) fn needs_a_grader(&self) -> bool {
@@ -160,7 +176,9 @@ impl Reader<'_> {
     fn read(&self) -> Result<Option<Suite>> {
         let mut cases = Vec::new();
         for (path, node) in &self.files {
-            let Some((_, name)) = path.split_last().filter(|(folder, _)| *folder == self.folder)
+            let Some((_, name)) = path
+                .split_last()
+                .filter(|(folder, _)| *folder == self.folder)
             else {
                 continue;
             };
@@ -172,10 +190,17 @@ impl Reader<'_> {
                 continue;
             };
             let bytes = self.store.blob(blob)?;
-            cases.extend(self.cases_in(&name, &Text::decode(&bytes).text).map_err(|error| {
-                let hint = if error.hint().contains("fsck") { HINT } else { error.hint() };
-                Error::invalid(format!("the suite's `{path}`: {error}"), hint)
-            })?);
+            cases.extend(
+                self.cases_in(&name, &Text::decode(&bytes).text)
+                    .map_err(|error| {
+                        let hint = if error.hint().contains("fsck") {
+                            HINT
+                        } else {
+                            error.hint()
+                        };
+                        Error::invalid(format!("the suite's `{path}`: {error}"), hint)
+                    })?,
+            );
         }
         let mut names = BTreeSet::new();
         for (case, number) in cases.iter_mut().zip(1..) {
@@ -202,7 +227,13 @@ impl Reader<'_> {
             numbered(file.case.into_iter().map(|case| self.our_case(case)))
         } else if text.trim_start().starts_with('[') && text.contains("\"should_trigger\"") {
             let cases: Vec<TriggerCase> = serde_json::from_str(text).map_err(invalid)?;
-            let case = |(TriggerCase { query, should_trigger }, number): (_, usize)| Case {
+            let case = |(
+                TriggerCase {
+                    query,
+                    should_trigger,
+                },
+                number,
+            ): (_, usize)| Case {
                 name: format!("trigger-{number}"),
                 prompt: query,
                 files: Files::new(),
@@ -225,10 +256,18 @@ impl Reader<'_> {
         let name = case.name.unwrap_or_default();
         let goal = match (case.should_trigger, case.check) {
             (Some(should), checks) if checks.is_empty() => Goal::Trigger(should),
-            (None, checks) if !checks.is_empty() => {
-                Goal::Pass(checks.into_iter().map(Check::try_from).collect::<Result<_>>()?)
+            (None, checks) if !checks.is_empty() => Goal::Pass(
+                checks
+                    .into_iter()
+                    .map(Check::try_from)
+                    .collect::<Result<_>>()?,
+            ),
+            _ => {
+                return Err(Error::invalid(
+                    "it needs either `should-trigger` or checks",
+                    HINT,
+                ));
             }
-            _ => return Err(Error::invalid("it needs either `should-trigger` or checks", HINT)),
         };
         Ok(Case {
             name,
@@ -247,10 +286,16 @@ impl Reader<'_> {
                 .map_err(|error| Error::invalid(error.to_string(), HINT))?
                 .try_into(),
         };
-        let written = [case.assertions, case.expectations].into_iter().flatten().flatten();
+        let written = [case.assertions, case.expectations]
+            .into_iter()
+            .flatten()
+            .flatten();
         let mut checks = written.map(check).collect::<Result<Vec<_>>>()?;
         if checks.is_empty() {
-            let expected = case.expected_output.as_deref().unwrap_or("what the task asks for");
+            let expected = case
+                .expected_output
+                .as_deref()
+                .unwrap_or("what the task asks for");
             checks.push(Check::graded(&format!("The result is this: {expected}")));
         }
         let (typed, mut prompt) = (case.files.unwrap_or_default(), case.prompt);
@@ -258,7 +303,9 @@ impl Reader<'_> {
             // These dialects hand the files over beside the prompt, which need not name them.
             prompt = format!("{prompt}\n\nInput files: {}", typed.join(", "));
         }
-        let id = case.id.map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
+        let id = case
+            .id
+            .map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
         Ok(Case {
             name: case.name.or(id).unwrap_or_default(),
             prompt,
@@ -295,7 +342,9 @@ impl Reader<'_> {
                 };
                 found.map(|(file, node)| (rest(file), *node)).collect()
             };
-            let roots = [self.folder.join_path(&path), path.clone()].into_iter().chain(moved);
+            let roots = [self.folder.join_path(&path), path.clone()]
+                .into_iter()
+                .chain(moved);
             fixtures
                 .extend(roots.map(|root| beneath(&root)).find(|found| !found.is_empty()).ok_or_else(
                 || {
@@ -323,10 +372,13 @@ pub(crate) const HINT: &str = "correct the suite; `skillstow eval run --help` sh
 pub(crate) fn inner_path(typed: &str) -> Result<TreePath> {
     let typed = typed.trim().replace('\\', "/");
     let is_rooted = typed.starts_with(['/', '~']) || typed.get(1..3) == Some(":/");
-    TreePath::parse(&typed).ok().filter(|path| !is_rooted && !path.is_root()).ok_or_else(|| {
-        Error::invalid(
-            format!("it names `{typed}`, which is outside it"),
-            "use a relative path without `..`",
-        )
-    })
+    TreePath::parse(&typed)
+        .ok()
+        .filter(|path| !is_rooted && !path.is_root())
+        .ok_or_else(|| {
+            Error::invalid(
+                format!("it names `{typed}`, which is outside it"),
+                "use a relative path without `..`",
+            )
+        })
 }

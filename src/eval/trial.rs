@@ -51,7 +51,11 @@ impl Trial<'_> {
     /// trigger without a skill, so such a control has no trigger runs.
     pub(crate) fn schedule(&self) -> Vec<(&Case, usize, Arm)> {
         let rounds = (1..=self.repeats).flat_map(|repeat| {
-            self.suite.cases.iter().zip(repeat..).map(move |(case, turn)| (case, repeat, turn))
+            self.suite
+                .cases
+                .iter()
+                .zip(repeat..)
+                .map(move |(case, turn)| (case, repeat, turn))
         });
         let runs = rounds.flat_map(|(case, repeat, turn)| {
             let arms = if turn % 2 == 1 {
@@ -61,11 +65,16 @@ impl Trial<'_> {
             };
             arms.map(|arm| (case, repeat, arm))
         });
-        runs.filter(|(case, _, arm)| !case.is_trigger() || self.tree(*arm).is_some()).collect()
+        runs.filter(|(case, _, arm)| !case.is_trigger() || self.tree(*arm).is_some())
+            .collect()
     }
 
     fn tree(&self, arm: Arm) -> Option<TreeId> {
-        if arm == Arm::Treatment { Some(self.treatment) } else { self.control }
+        if arm == Arm::Treatment {
+            Some(self.treatment)
+        } else {
+            self.control
+        }
     }
 
     /// Every run is on disk as cancelled until it has ended otherwise, so that a killed process
@@ -114,7 +123,10 @@ impl Trial<'_> {
                 shelf.save(&evaluation)
             },
         );
-        saved.into_iter().collect::<Result<()>>().map(|()| evaluation.into_inner())
+        saved
+            .into_iter()
+            .collect::<Result<()>>()
+            .map(|()| evaluation.into_inner())
     }
 
     fn attempt(
@@ -161,8 +173,15 @@ impl Trial<'_> {
                         "the runner did not write `yes` or `no` to `$SKILLSTOW_USED_FILE`".into(),
                     )
                 })?;
-                let check = if *should { "the skill is used" } else { "the skill is not used" };
-                Ok(vec![CheckResult { check: check.into(), passed: used == *should }])
+                let check = if *should {
+                    "the skill is used"
+                } else {
+                    "the skill is not used"
+                };
+                Ok(vec![CheckResult {
+                    check: check.into(),
+                    passed: used == *should,
+                }])
             }
         }
     }
@@ -214,14 +233,23 @@ impl Trial<'_> {
                 }
                 None => decided == Some(true),
             };
-            Ok(CheckResult { check: check.to_string(), passed })
+            Ok(CheckResult {
+                check: check.to_string(),
+                passed,
+            })
         };
-        Vec::from_iter(by_text).into_iter().zip(checks).map(decide).collect()
+        Vec::from_iter(by_text)
+            .into_iter()
+            .zip(checks)
+            .map(decide)
+            .collect()
     }
 
     fn grader(&self) -> Result<&(Endpoint, String), Stop> {
         let why = "its statements need a model to grade them; name one with `--grader`";
-        self.grader.as_ref().ok_or_else(|| Stop(RunState::Errored, why.into()))
+        self.grader
+            .as_ref()
+            .ok_or_else(|| Stop(RunState::Errored, why.into()))
     }
 
     /// The grader is not told which arm it sees.
@@ -245,8 +273,10 @@ impl Trial<'_> {
                 TreePath::parse(&*path.to_string_lossy())
                     .is_ok_and(|path| secrets::holds_credentials(&path, text.as_bytes()))
             };
-            let text =
-                task.workspace.read(path).filter(|text| !text.contains('\0') && !is_private(text));
+            let text = task
+                .workspace
+                .read(path)
+                .filter(|text| !text.contains('\0') && !is_private(text));
             let text = text.map(|text| secrets::redact(&text).into_owned());
             json!({"path": path.to_string_lossy(), "text": text.as_deref().map(|text| start_of(text, MAX_GRADED / paths.len()))})
         };
@@ -270,7 +300,10 @@ impl Trial<'_> {
                 &chat,
             )? {
                 Grades { holds } if holds.len() == count => Ok(holds),
-                _ => Err(Stop(RunState::Errored, "it did not decide each statement once".into())),
+                _ => Err(Stop(
+                    RunState::Errored,
+                    "it did not decide each statement once".into(),
+                )),
             });
         graded.map_err(|Stop(state, why)| Stop(state, format!("the grader: {why}")))
     }

@@ -43,11 +43,17 @@ impl Workspace {
             own.retain(|path, _| !suite.contains(path));
             for place in places {
                 let folder = TreePath::parse(format!("{place}/{id}"))?;
-                files.extend(own.iter().map(|(path, node)| (folder.join_path(path), *node)));
+                files.extend(
+                    own.iter()
+                        .map(|(path, node)| (folder.join_path(path), *node)),
+                );
             }
         }
         let folder = open_folder(root.path()).with_path("open", root.path())?;
-        let place = Place { folder: &folder, name: "work".as_ref() };
+        let place = Place {
+            folder: &folder,
+            name: "work".as_ref(),
+        };
         check_out(
             store,
             &Node::Folder(store.draft_files(files)).into(),
@@ -58,7 +64,10 @@ impl Workspace {
             .into_iter()
             .try_for_each(|name| folder.create_dir(name))
             .with_path("write in", root.path())?;
-        Ok(Self { work: folder.open_dir("work").with_path("open", root.path())?, root })
+        Ok(Self {
+            work: folder.open_dir("work").with_path("open", root.path())?,
+            root,
+        })
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -71,7 +80,10 @@ impl Workspace {
 
     /// A folder reads as empty. What is neither a file nor a folder within the workspace is missing.
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> Option<String> {
-        let (file, mut bytes) = (open_through_links(&self.work, path.as_ref()).ok()?, Vec::new());
+        let (file, mut bytes) = (
+            open_through_links(&self.work, path.as_ref()).ok()?,
+            Vec::new(),
+        );
         match file.metadata().ok()? {
             found if found.is_file() => _ = file.take(MAX_READ).read_to_end(&mut bytes).ok()?,
             found if found.is_dir() => {}
@@ -82,12 +94,20 @@ impl Workspace {
 
     /// Up to `count` of the files in it, the shallowest first, but for those in dot folders.
     pub(crate) fn files(&self, count: usize) -> Vec<PathBuf> {
-        let (mut files, mut folders) =
-            (Vec::new(), std::collections::VecDeque::from([PathBuf::new()]));
+        let (mut files, mut folders) = (
+            Vec::new(),
+            std::collections::VecDeque::from([PathBuf::new()]),
+        );
         for _ in 0..count {
-            let Some(folder) = folders.pop_front() else { break };
-            let entries =
-                self.work.read_dir(Path::new(".").join(&folder)).into_iter().flatten().flatten();
+            let Some(folder) = folders.pop_front() else {
+                break;
+            };
+            let entries = self
+                .work
+                .read_dir(Path::new(".").join(&folder))
+                .into_iter()
+                .flatten()
+                .flatten();
             let mut entries: Vec<_> = entries
                 .take(count)
                 .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))

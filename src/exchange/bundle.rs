@@ -20,7 +20,11 @@ pub(crate) fn write(
     out: &mut dyn Write,
 ) -> Result<u64> {
     let pack = store.export(objects)?;
-    let entry = PackEntry { id: pack.id, size: pack.size, head: None };
+    let entry = PackEntry {
+        id: pack.id,
+        size: pack.size,
+        head: None,
+    };
     let path = entry.path();
     manifest.packs.push(entry);
     let manifest = write_json(&manifest)?;
@@ -49,21 +53,28 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn open(input: &'a mut dyn Read) -> Result<Self> {
-        let mut reader = Self { input, manifest: Manifest::default() };
+        let mut reader = Self {
+            input,
+            manifest: Manifest::default(),
+        };
         let size = reader.header(MANIFEST)?;
         if size > MAX_SIZE {
             return Err(damaged(format_args!("its manifest declares {size} bytes")));
         }
         let bytes = reader.bytes(size)?;
         reader.manifest = read_json("the bundle's manifest", &bytes)?;
-        reader.zeros(size.next_multiple_of(BLOCK) - size).map(|()| reader)
+        reader
+            .zeros(size.next_multiple_of(BLOCK) - size)
+            .map(|()| reader)
     }
 
     /// Checks every pack, and makes its objects readable. Nothing is published.
     pub(crate) fn absorb(mut self, store: &Store, max_blob: u64) -> Result<Manifest> {
         for pack in self.manifest.packs.clone() {
             if self.header(&pack.path())? != pack.size || pack.size > u64::MAX - BLOCK {
-                return Err(damaged("a pack does not have the size that the manifest gives"));
+                return Err(damaged(
+                    "a pack does not have the size that the manifest gives",
+                ));
             }
             store.absorb(pack.id, pack.size, self.input, max_blob)?;
             self.zeros(pack.size.next_multiple_of(BLOCK) - pack.size)?;

@@ -12,7 +12,7 @@ pub(crate) const MAX_SIZE: u64 = 32 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Manifest {
-    version: u32,
+    pub(crate) version: u32,
     /// The key must be there, even if it is null.
     #[serde(deserialize_with = "Option::deserialize")]
     pub(crate) head: Option<SnapshotId>,

@@ -104,10 +104,17 @@ impl Writer<'_> {
             Node::Folder(tree) => self.folder(tree, places, path, depth),
             Node::Link(blob) => {
                 let text = self.store.blob(blob)?;
-                let stats = map_copies(places, path, |&Place { folder: parent, name }| {
-                    files::create_symlink(parent, name, &text)?;
-                    FileStat::at(parent, name)
-                })?;
+                let stats = map_copies(
+                    places,
+                    path,
+                    |&Place {
+                         folder: parent,
+                         name,
+                     }| {
+                        files::create_symlink(parent, name, &text)?;
+                        FileStat::at(parent, name)
+                    },
+                )?;
                 self.record(path, stats);
                 Ok(())
             }
@@ -132,7 +139,10 @@ impl Writer<'_> {
             Ok(files::create_new_file(place.folder, place.name, initial_mode)?.into_std())
         })?;
 
-        let mut fan_out = FanOut { files: &mut copies, failure: None };
+        let mut fan_out = FanOut {
+            files: &mut copies,
+            failure: None,
+        };
         let copied = self.store.copy_blob(blob, &mut fan_out);
         if let Some(error) = fan_out.failure {
             return Err(error).with_path("stage", path);
@@ -157,17 +167,27 @@ impl Writer<'_> {
         depth: usize,
     ) -> Result<()> {
         if depth >= MAX_DEPTH {
-            return Err(Error::damaged(format_args!("tree {id:.12}"), "it is nested too deeply"));
+            return Err(Error::damaged(
+                format_args!("tree {id:.12}"),
+                "it is nested too deeply",
+            ));
         }
         let tree = self.store.tree(id)?;
         let mask = self.content.mask_for(path);
         let recorded_mode = self.modes.next().map(|mode| mode & mask);
         // A private folder is private before anything is in it, and writable until it is full.
         let initial_mode = FileMode::from_bits((recorded_mode.unwrap_or(mask) & 0o777) | 0o700);
-        let folders = map_copies(places, path, |&Place { folder: parent, name }| {
-            files::create_folder(parent, name, initial_mode)?;
-            parent.open_dir(name)
-        })?;
+        let folders = map_copies(
+            places,
+            path,
+            |&Place {
+                 folder: parent,
+                 name,
+             }| {
+                files::create_folder(parent, name, initial_mode)?;
+                parent.open_dir(name)
+            },
+        )?;
         for (child, node) in &tree.entries {
             let child = match self.manifests {
                 Manifests::Disguised if is_manifest(child) => {
@@ -175,8 +195,13 @@ impl Writer<'_> {
                 }
                 _ => child,
             };
-            let places: Vec<_> =
-                folders.iter().map(|folder| Place { folder, name: child.as_ref() }).collect();
+            let places: Vec<_> = folders
+                .iter()
+                .map(|folder| Place {
+                    folder,
+                    name: child.as_ref(),
+                })
+                .collect();
             self.node(*node, &places, &path.join(child), depth + 1)?;
         }
         let stats = map_copies(&folders, path, |folder| {
@@ -199,7 +224,9 @@ impl Writer<'_> {
 /// The path that a staged file will have once it is in place.
 fn undisguised(path: &TreePath) -> TreePath {
     let plain = path.as_bytes().strip_suffix(DISGUISE_SUFFIX.as_bytes());
-    plain.and_then(TreePath::of_git).unwrap_or_else(|| path.clone())
+    plain
+        .and_then(TreePath::of_git)
+        .unwrap_or_else(|| path.clone())
 }
 
 /// Runs `action` on the entry at `path` in each copy, and stops at the first error.
@@ -208,7 +235,11 @@ fn map_copies<P, T>(
     path: &TreePath,
     action: impl Fn(&P) -> io::Result<T>,
 ) -> Result<Vec<T>> {
-    places.iter().map(action).collect::<io::Result<_>>().with_path("stage", path)
+    places
+        .iter()
+        .map(action)
+        .collect::<io::Result<_>>()
+        .with_path("stage", path)
 }
 
 /// Writes the same bytes to several files. It keeps its own error, so that a full disk can be told

@@ -76,14 +76,26 @@ impl<'a> Version<'a> {
             Some(tree) => store.files(tree)?,
             None => Files::new(),
         };
-        Ok(Self { store, files, special: Vec::new(), live: None })
+        Ok(Self {
+            store,
+            files,
+            special: Vec::new(),
+            live: None,
+        })
     }
 
     /// All that is in the entry `name` of the folder at `parent`.
     pub(crate) fn live(store: &'a Store, parent: &Path, name: &str) -> Result<Self> {
         let folder = open_folder(parent).with_path("open", parent)?;
         let path = parent.join(name);
-        let found = scan(Place { folder: &folder, name: name.as_ref() }, &path, &mut Hashing)?;
+        let found = scan(
+            Place {
+                folder: &folder,
+                name: name.as_ref(),
+            },
+            &path,
+            &mut Hashing,
+        )?;
         Ok(Self::scanned(store, found, path))
     }
 
@@ -96,28 +108,46 @@ impl<'a> Version<'a> {
         deployed: Option<TreeId>,
     ) -> Result<Self> {
         let folder = open_folder(target).with_path("open", target)?;
-        let place = Place { folder: &folder, name: name.as_ref() };
+        let place = Place {
+            folder: &folder,
+            name: name.as_ref(),
+        };
         let path = target.join(name);
         let found = scan_copy(store, place, &path, deployed, &mut Hashing)?;
         Ok(Self::scanned(store, found, path))
     }
 
     fn scanned(store: &'a Store, found: Option<Scan>, path: PathBuf) -> Self {
-        let (files, special) = found.map(|found| (found.files, found.special)).unwrap_or_default();
-        Self { store, files, special, live: Some(path) }
+        let (files, special) = found
+            .map(|found| (found.files, found.special))
+            .unwrap_or_default();
+        Self {
+            store,
+            files,
+            special,
+            live: Some(path),
+        }
     }
 
     /// Lists the files that differ in `after`, in order of path. A file whose content and execute
     /// bit have both changed is listed twice.
     pub(crate) fn changes_to(&self, after: &Self, detail: Detail) -> Result<Vec<FileChange>> {
-        let paths: BTreeSet<_> =
-            self.files.keys().chain(after.files.keys()).chain(&after.special).collect();
+        let paths: BTreeSet<_> = self
+            .files
+            .keys()
+            .chain(after.files.keys())
+            .chain(&after.special)
+            .collect();
         let mut changes = Vec::new();
         for path in paths {
             if let (Some(old), Some(new)) = (self.files.get(path), after.files.get(path)) {
                 if old.is_executable() != new.is_executable() {
                     let change = FileChangeKind::Mode;
-                    changes.push(FileChange { path: path.clone(), change, patch: None });
+                    changes.push(FileChange {
+                        path: path.clone(),
+                        change,
+                        patch: None,
+                    });
                 }
                 if old == new || (old.as_file().is_some() && old.as_file() == new.as_file()) {
                     continue;
@@ -137,7 +167,11 @@ impl<'a> Version<'a> {
         } else {
             FileChangeKind::Deleted
         };
-        let mut found = FileChange { path: path.clone(), change, patch: None };
+        let mut found = FileChange {
+            path: path.clone(),
+            change,
+            patch: None,
+        };
 
         let needs_text = change == FileChangeKind::Changed || detail == Detail::Patches;
         if needs_text && let (Some(old), Some(new)) = (self.text(path)?, after.text(path)?) {
@@ -152,13 +186,17 @@ impl<'a> Version<'a> {
     }
 
     fn has_regular_file(&self, path: &TreePath) -> bool {
-        self.files.get(path).is_some_and(|node| node.as_file().is_some())
+        self.files
+            .get(path)
+            .is_some_and(|node| node.as_file().is_some())
     }
 
     /// Reads the file at `path` as text. An absent file is empty. Returns `None` for a large or
     /// binary one.
     fn text(&self, path: &TreePath) -> Result<Option<Vec<u8>>> {
-        let Some(&node) = self.files.get(path) else { return Ok(Some(Vec::new())) };
+        let Some(&node) = self.files.get(path) else {
+            return Ok(Some(Vec::new()));
+        };
         let blob = match node {
             Node::Folder(_) => return Ok(Some(Vec::new())),
             Node::File { size, .. } | Node::Executable { size, .. } if size > MAX_TEXT => {
@@ -183,14 +221,18 @@ fn read_live(node: Node, path: &Path) -> Result<Vec<u8>> {
     let name = path.file_name().unwrap_or(path.as_os_str());
     let file = open_file(&parent, name.as_ref()).with_path("read", path)?;
     let mut bytes = Vec::new();
-    file.take(MAX_TEXT).read_to_end(&mut bytes).with_path("read", path)?;
+    file.take(MAX_TEXT)
+        .read_to_end(&mut bytes)
+        .with_path("read", path)?;
     Ok(bytes)
 }
 
 /// Yields the bytes of `text` with each CRLF as LF.
 fn without_carriage_returns(text: &[u8]) -> impl Iterator<Item = u8> {
     let is_line_end = |at: usize| text[at..].starts_with(b"\r\n");
-    (0..text.len()).filter(move |at| !is_line_end(*at)).map(|at| text[at])
+    (0..text.len())
+        .filter(move |at| !is_line_end(*at))
+        .map(|at| text[at])
 }
 
 /// Returns `None` if nothing of the change may be shown.

@@ -37,7 +37,11 @@ struct Tightened {
 
 impl Content {
     pub(super) fn new(exact: Node, significant: Node, modes: Vec<u32>) -> Self {
-        Self { modes, ..Self::from(exact) }.judged_as(significant)
+        Self {
+            modes,
+            ..Self::from(exact)
+        }
+        .judged_as(significant)
     }
 
     /// Content that keeps the permissions `old_mode` of the file it replaces, which may be private.
@@ -61,7 +65,10 @@ impl Content {
 
     /// The same content, with `significant` as the node by which drift is judged.
     pub(crate) fn judged_as(self, significant: Node) -> Self {
-        Self { significant: (significant != self.exact).then_some(significant), ..self }
+        Self {
+            significant: (significant != self.exact).then_some(significant),
+            ..self
+        }
     }
 
     /// Keeps whatever permissions were taken away in the folder that this one replaces, which has
@@ -76,14 +83,20 @@ impl Content {
                 FileKind::File if mode & 0o244 != 0o244 => mode | 0o500 | ((mode & 0o044) >> 2),
                 _ => continue,
             };
-            self.tightened.push(Tightened { path: path.clone(), mask: mask & 0o777 });
+            self.tightened.push(Tightened {
+                path: path.clone(),
+                mask: mask & 0o777,
+            });
         }
         self.tightened.sort_unstable();
     }
 
     /// The permission bits that the file or folder at `path` may have.
     pub(super) fn mask_for(&self, path: &TreePath) -> u32 {
-        match self.tightened.binary_search_by(|tightened| tightened.path.cmp(path)) {
+        match self
+            .tightened
+            .binary_search_by(|tightened| tightened.path.cmp(path))
+        {
             Ok(index) => 0o7000 | self.tightened[index].mask,
             Err(_) => 0o7777,
         }
@@ -92,17 +105,34 @@ impl Content {
     /// Leaves out whatever is at `paths`, and the folders that this empties. Drift is judged as
     /// before.
     pub(crate) fn without(self, store: &Store, paths: &[TreePath]) -> Result<Self> {
-        let mut pruner = Pruner { store, paths, old_modes: self.modes.iter(), modes: Vec::new() };
-        let exact = pruner.prune(self.exact, &TreePath::default())?.unwrap_or(self.exact);
+        let mut pruner = Pruner {
+            store,
+            paths,
+            old_modes: self.modes.iter(),
+            modes: Vec::new(),
+        };
+        let exact = pruner
+            .prune(self.exact, &TreePath::default())?
+            .unwrap_or(self.exact);
         let modes = pruner.modes;
         let significant = self.significant();
-        Ok(Self { exact, modes, ..self }.judged_as(significant))
+        Ok(Self {
+            exact,
+            modes,
+            ..self
+        }
+        .judged_as(significant))
     }
 }
 
 impl From<Node> for Content {
     fn from(exact: Node) -> Self {
-        Self { exact, significant: None, modes: Vec::new(), tightened: Vec::new() }
+        Self {
+            exact,
+            significant: None,
+            modes: Vec::new(),
+            tightened: Vec::new(),
+        }
     }
 }
 

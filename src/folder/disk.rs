@@ -45,12 +45,19 @@ impl DiskFolder {
 
     /// Also reads the folders that skillstow deploys to, which are otherwise never input.
     pub(crate) fn with_copies(self) -> Self {
-        Self { reads_copies: true, ..self }
+        Self {
+            reads_copies: true,
+            ..self
+        }
     }
 
     /// Reads the folder as a copy that was deployed with `files`, none of which is local.
     pub(crate) fn deployed_with(self, files: Files) -> Self {
-        Self { reads_copies: true, deployed: files, ..self }
+        Self {
+            reads_copies: true,
+            deployed: files,
+            ..self
+        }
     }
 
     /// Lists the whole folder, one level at a time and each level in parallel.
@@ -58,7 +65,10 @@ impl DiskFolder {
         let mut listing = Listing::default();
         let mut level = vec![TreePath::default()];
         while !level.is_empty() {
-            let listed: Vec<_> = level.par_iter().map(|folder| self.list_one(folder)).collect();
+            let listed: Vec<_> = level
+                .par_iter()
+                .map(|folder| self.list_one(folder))
+                .collect();
             let mut next_level = Vec::new();
             for (folder, entries) in level.into_iter().zip(listed) {
                 match entries {
@@ -123,7 +133,9 @@ impl DiskFolder {
     }
 
     fn is_target(&self, folder: &TreePath, entries: &Entries) -> bool {
-        entries.iter().any(|(name, _)| name.as_bytes() == STATE_FOLDER.as_bytes())
+        entries
+            .iter()
+            .any(|(name, _)| name.as_bytes() == STATE_FOLDER.as_bytes())
             && has_receipt(&self.path.join(folder))
     }
 }

@@ -9,7 +9,10 @@ use crate::util::error::{Error, Result};
 /// The names and texts of the git files for a folder whose bytes must come back from any clone as
 /// they went in.
 pub(crate) const GIT_RULES: [(&str, &str); 2] = [
-    (".gitattributes", "* -text -filter -ident !working-tree-encoding\n"),
+    (
+        ".gitattributes",
+        "* -text -filter -ident !working-tree-encoding\n",
+    ),
     (
         ".gitignore",
         "# Nothing here is ignored, whatever is elsewhere.\n!*\n\
@@ -19,13 +22,17 @@ pub(crate) const GIT_RULES: [(&str, &str); 2] = [
 
 /// Returns `node` with its git files renamed, at any depth.
 pub(crate) fn escape(store: &Store, node: Node) -> Result<Node> {
-    rename(store, node, 0, &|name| needs_escape(name).then(|| [b"%", name].concat()))
+    rename(store, node, 0, &|name| {
+        needs_escape(name).then(|| [b"%", name].concat())
+    })
 }
 
 /// Undoes [`escape`].
 pub(crate) fn unescape(store: &Store, node: Node) -> Result<Node> {
     rename(store, node, 0, &|name| {
-        name.strip_prefix(b"%").filter(|rest| needs_escape(rest)).map(Vec::from)
+        name.strip_prefix(b"%")
+            .filter(|rest| needs_escape(rest))
+            .map(Vec::from)
     })
 }
 
@@ -42,7 +49,9 @@ fn rename(
     depth: usize,
     new_name: &dyn Fn(&[u8]) -> Option<Vec<u8>>,
 ) -> Result<Node> {
-    let Node::Folder(id) = node else { return Ok(node) };
+    let Node::Folder(id) = node else {
+        return Ok(node);
+    };
     if depth >= MAX_DEPTH {
         return Ok(node);
     }
@@ -61,5 +70,9 @@ fn rename(
             ));
         }
     }
-    Ok(if after == before { node } else { Node::Folder(store.draft_tree(&after)) })
+    Ok(if after == before {
+        node
+    } else {
+        Node::Folder(store.draft_tree(&after))
+    })
 }

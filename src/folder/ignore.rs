@@ -44,7 +44,11 @@ impl IgnoreFiles {
         let path = folder.join(".gitignore");
         // Git does not follow a link here either.
         let is_file = fs_err::symlink_metadata(&path).is_ok_and(|found| found.is_file());
-        let file = if is_file { RuleFile::read(&path, folder) } else { None };
+        let file = if is_file {
+            RuleFile::read(&path, folder)
+        } else {
+            None
+        };
         self.by_folder.lock().insert(folder.into(), file.clone());
         file
     }
@@ -67,7 +71,9 @@ impl IgnoreFiles {
             }
             Arc::new(WorkTree { files })
         });
-        self.work_trees.lock().insert(folder.into(), work_tree.clone());
+        self.work_trees
+            .lock()
+            .insert(folder.into(), work_tree.clone());
         work_tree
     }
 }
@@ -108,10 +114,19 @@ impl RuleFile {
     /// A file that cannot be read has no rules, as in git.
     fn read(path: &Path, folder: &Path) -> Option<Arc<Self>> {
         let mut bytes = Vec::new();
-        fs_err::File::open(path).ok()?.take(MAX_SIZE).read_to_end(&mut bytes).ok()?;
+        fs_err::File::open(path)
+            .ok()?
+            .take(MAX_SIZE)
+            .read_to_end(&mut bytes)
+            .ok()?;
         let text = Text::decode(&bytes).text.into_owned();
         let combined = compile(text.lines());
-        Some(Arc::new(Self { folder: folder.into(), text, combined, separate: OnceLock::new() }))
+        Some(Arc::new(Self {
+            folder: folder.into(),
+            text,
+            combined,
+            separate: OnceLock::new(),
+        }))
     }
 
     /// Whether the last rule that matches `path` ignores it, or `None` if no rule matches. A rule
@@ -126,8 +141,9 @@ impl RuleFile {
         if self.combined.matched(path, is_folder).is_none() {
             return None;
         }
-        let rules =
-            self.separate.get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
+        let rules = self
+            .separate
+            .get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
         for rule in rules.iter().rev() {
             let found = rule.matched(path, is_folder);
             if found.is_whitelist() || (found.is_ignore() && counts(rule)) {
@@ -165,29 +181,46 @@ pub(super) struct SkillIgnores<'a> {
 
 impl<'a> SkillIgnores<'a> {
     pub(super) fn new(files: &'a IgnoreFiles, root: PathBuf) -> Self {
-        Self { files, root, is_manifest_ignored: OnceLock::new(), tracked: OnceLock::new() }
+        Self {
+            files,
+            root,
+            is_manifest_ignored: OnceLock::new(),
+            tracked: OnceLock::new(),
+        }
     }
 
     /// Whether git ignores `path`, which is relative to the skill, and tracks nothing at or beneath
     /// it.
     pub(super) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .filter(|folder| !folder.as_os_str().is_empty());
         let is_ignored = self.has_rule_against(path, is_folder)
             || folders.any(|folder| self.has_rule_against(folder, true));
-        is_ignored && !self.tracked().iter().any(|tracked| tracked.starts_with(path))
+        is_ignored
+            && !self
+                .tracked()
+                .iter()
+                .any(|tracked| tracked.starts_with(path))
     }
 
     /// Like [`Self::ignores`], for an absolute `path` outside the skill to which one of its links
     /// leads.
     pub(super) fn ignores_outside(&self, path: &Path, is_folder: bool) -> bool {
-        let mut folders =
-            path.ancestors().skip(1).take_while(|above| !self.root.starts_with(above));
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|above| !self.root.starts_with(above));
         let is_ignored = self.has_rule_against(path, is_folder)
             || folders.any(|folder| self.has_rule_against(folder, true));
         let pathspec = format!(":(literal){}", path.display());
         is_ignored
-            && checkout::read_in(&self.root, &["ls-files", "--error-unmatch", "--", &pathspec])
-                .is_none()
+            && checkout::read_in(
+                &self.root,
+                &["ls-files", "--error-unmatch", "--", &pathspec],
+            )
+            .is_none()
     }
 
     /// Whether a rule that does not ignore the whole skill ignores `path`, which is absolute or
@@ -198,9 +231,11 @@ impl<'a> SkillIgnores<'a> {
             let is_manifest_ignored = *self
                 .is_manifest_ignored
                 .get_or_init(|| self.is_ignored_by_rules(&manifest, false, |_, _| true));
-            let ignores_whole_skill =
-                self.root.ancestors().any(|folder| file.is_ignored_by(rule, folder, true))
-                    || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, false));
+            let ignores_whole_skill = self
+                .root
+                .ancestors()
+                .any(|folder| file.is_ignored_by(rule, folder, true))
+                || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, false));
             !ignores_whole_skill
         })
     }
@@ -212,10 +247,14 @@ impl<'a> SkillIgnores<'a> {
         is_folder: bool,
         counts: impl Fn(&RuleFile, &Gitignore) -> bool,
     ) -> bool {
-        let own_folders =
-            path.ancestors().skip(1).take_while(|above| above.starts_with(&self.root));
+        let own_folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|above| above.starts_with(&self.root));
         let own = own_folders.filter_map(|folder| self.files.gitignore_in(folder));
-        let outside = path.parent().filter(|parent| !parent.starts_with(&self.root));
+        let outside = path
+            .parent()
+            .filter(|parent| !parent.starts_with(&self.root));
         let work_tree = self.files.work_tree_at(outside.unwrap_or(&self.root));
         let around = match &work_tree {
             Some(work_tree) => work_tree.files.as_slice(),
@@ -236,7 +275,10 @@ impl<'a> SkillIgnores<'a> {
                 return Vec::new();
             }
             let listed = checkout::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
-            listed.split(|byte| *byte == 0).map(|path| path_from_bytes(path).into()).collect()
+            listed
+                .split(|byte| *byte == 0)
+                .map(|path| path_from_bytes(path).into())
+                .collect()
         })
     }
 }

@@ -55,7 +55,11 @@ impl Inventory {
             findings: Vec::new(),
         };
         let root = walk.folder(skill)?;
-        Ok(Self { root, files: walk.files, findings: walk.findings })
+        Ok(Self {
+            root,
+            files: walk.files,
+            findings: walk.findings,
+        })
     }
 
     /// Reads the files into `sink`, and examines them on the way, for a folder named `folder`. The
@@ -83,7 +87,10 @@ impl Inventory {
             }
             exam.finish();
         }
-        Ok(Ok((store_folder(&self.root, &nodes, sink)?, examiner.finish())))
+        Ok(Ok((
+            store_folder(&self.root, &nodes, sink)?,
+            examiner.finish(),
+        )))
     }
 
     /// The path that each of `files` has in the tree.
@@ -96,7 +103,9 @@ impl Inventory {
     fn check_sizes(&self, contents: &dyn Contents, limits: &Limits) -> Verdict<()> {
         let mut total = 0_u64;
         for path in &self.files {
-            let size = contents.size(path).map_err(|error| unreadable(path, error))?;
+            let size = contents
+                .size(path)
+                .map_err(|error| unreadable(path, error))?;
             total = total.saturating_add(size);
             if size > limits.file_size {
                 return Err(over_limit(
@@ -140,7 +149,13 @@ fn store_file(
         Ok(file) => file,
         Err(error) => return Ok(Err(error)),
     };
-    let blob = sink.put_file(&mut Tee { reader: file.reader, copy: exam }, file.size)?;
+    let blob = sink.put_file(
+        &mut Tee {
+            reader: file.reader,
+            copy: exam,
+        },
+        file.size,
+    )?;
     // An empty file has nothing to hide, and its blob is that of every other.
     if file.size > 0
         && let Ok(blob) = &blob
@@ -194,10 +209,16 @@ impl Walk<'_> {
         for (name, item) in self.listing.entries(folder) {
             let path = folder.join(name);
             if is_excluded(name) {
-                self.warn(RuleId::Excluded, &path, "left out: it is tool state or runtime litter");
+                self.warn(
+                    RuleId::Excluded,
+                    &path,
+                    "left out: it is tool state or runtime litter",
+                );
                 continue;
             }
-            let Some(part) = self.item(folder, &path, item)? else { continue };
+            let Some(part) = self.item(folder, &path, item)? else {
+                continue;
+            };
             let (final_name, key) = self.portable_name(name, &path)?;
             if let Some(other) = taken.insert(key, name) {
                 let message = format!(
@@ -251,7 +272,11 @@ impl Walk<'_> {
                 Ok(None)
             }
             Item::Target => {
-                self.warn(RuleId::DeployedCopy, path, "left out: skillstow deploys to this folder");
+                self.warn(
+                    RuleId::DeployedCopy,
+                    path,
+                    "left out: skillstow deploys to this folder",
+                );
                 Ok(None)
             }
             Item::Special => {
@@ -267,7 +292,11 @@ impl Walk<'_> {
         let (real, item) = match self.listing.resolve(parent, text) {
             Resolved::Inside(real, item) => (real, item),
             Resolved::Nowhere => {
-                self.warn(RuleId::DanglingLink, path, "left out: this link leads nowhere");
+                self.warn(
+                    RuleId::DanglingLink,
+                    path,
+                    "left out: this link leads nowhere",
+                );
                 return Ok(None);
             }
             Resolved::Outside if self.is_manifest(path) => {
@@ -302,25 +331,38 @@ impl Walk<'_> {
 
     /// Whether `path` is the skill's own `SKILL.md`, without which nothing can be taken.
     fn is_manifest(&self, path: &TreePath) -> bool {
-        self.open.len() == 1 && path.split_last().is_some_and(|(_, name)| is_manifest(&name))
+        self.open.len() == 1
+            && path
+                .split_last()
+                .is_some_and(|(_, name)| is_manifest(&name))
     }
 
     fn role(&self, path: &TreePath, item: &Item) -> Role {
         let is_folder = matches!(item, Item::Folder | Item::Unreadable(_));
-        self.local.as_ref().map_or(Role::Skill, |local| local.role(path, is_folder))
+        self.local
+            .as_ref()
+            .map_or(Role::Skill, |local| local.role(path, is_folder))
     }
 
     /// The name as it is stored, and its collision key.
     fn portable_name(&mut self, name: &Name, path: &TreePath) -> Verdict<(Name, String)> {
         let refuse = |why| {
-            Finding::error(RuleId::InvalidFileName, path, format!("the name {why}; rename it"))
+            Finding::error(
+                RuleId::InvalidFileName,
+                path,
+                format!("the name {why}; rename it"),
+            )
         };
         let text = composed(name.to_str().ok_or_else(|| refuse("is not UTF-8"))?);
         if text.contains('\\') {
             return Err(refuse("has a backslash, which makes it a path on Windows"));
         }
         if is_unportable(&text) {
-            self.warn(RuleId::UnportableName, path, "Windows cannot have a file of this name");
+            self.warn(
+                RuleId::UnportableName,
+                path,
+                "Windows cannot have a file of this name",
+            );
         }
         match Name::new(text.as_bytes()) {
             Ok(name) if text.len() <= MAX_NAME_BYTES => Ok((name, collision_key(&text))),
@@ -343,7 +385,11 @@ pub(crate) fn link_leaves_source(path: &TreePath, text: &[u8]) -> Finding {
 }
 
 pub(crate) fn unreadable(path: &TreePath, cause: impl std::fmt::Display) -> Finding {
-    Finding::error(RuleId::Unreadable, path, format!("it cannot be read: {cause}"))
+    Finding::error(
+        RuleId::Unreadable,
+        path,
+        format!("it cannot be read: {cause}"),
+    )
 }
 
 fn over_limit(path: &TreePath, limit: &str, value: std::fmt::Arguments<'_>) -> Finding {

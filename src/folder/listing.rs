@@ -98,7 +98,12 @@ pub(crate) struct Listing {
 
 impl From<OpenListing> for Listing {
     fn from(open: OpenListing) -> Self {
-        Self { folders: open.into_iter().map(|(path, entries)| (path, entries.into())).collect() }
+        Self {
+            folders: open
+                .into_iter()
+                .map(|(path, entries)| (path, entries.into()))
+                .collect(),
+        }
     }
 }
 
@@ -115,7 +120,10 @@ impl Listing {
 
     /// Yields the entries of `folder`, or nothing if that is not listed.
     pub(crate) fn entries(&self, folder: &TreePath) -> impl Iterator<Item = (&Name, &Item)> {
-        let entries = self.folders.get(folder).map_or(&[][..], |entries| &entries.0);
+        let entries = self
+            .folders
+            .get(folder)
+            .map_or(&[][..], |entries| &entries.0);
         entries.iter().map(|(name, item)| (name, item))
     }
 
@@ -128,12 +136,15 @@ impl Listing {
         let mut item = &Item::Folder;
         let mut next_text = Some(path);
         for _ in 0..=MAX_HOPS {
-            let Some(text) = next_text.take() else { return Resolved::Inside(at, item) };
+            let Some(text) = next_text.take() else {
+                return Resolved::Inside(at, item);
+            };
             if text.starts_with(b"/") {
                 return Resolved::Outside;
             }
             pending.extend(
-                text.rsplit(|byte| *byte == b'/').filter(|part| !matches!(*part, b"" | b".")),
+                text.rsplit(|byte| *byte == b'/')
+                    .filter(|part| !matches!(*part, b"" | b".")),
             );
             while let Some(part) = pending.pop() {
                 if *item != Item::Folder {
@@ -141,7 +152,9 @@ impl Listing {
                 }
                 let Ok(name) = Name::new(part) else {
                     // The part is `..`, which is no name.
-                    let Some((parent, _)) = at.split_last() else { return Resolved::Outside };
+                    let Some((parent, _)) = at.split_last() else {
+                        return Resolved::Outside;
+                    };
                     at = parent;
                     continue;
                 };

@@ -56,9 +56,10 @@ impl Reason {
     pub(super) fn left_out(self, path: &TreePath) -> Finding {
         let (rule, message) = match self {
             Self::Ignored => (RuleId::IgnoredFile, "left out: git ignores it"),
-            Self::Dependencies => {
-                (RuleId::Debris, "left out: it holds installed dependencies or caches")
-            }
+            Self::Dependencies => (
+                RuleId::Debris,
+                "left out: it holds installed dependencies or caches",
+            ),
             Self::Credentials => (RuleId::PrivateFile, "left out: it is for credentials"),
         };
         Finding::warning(rule, path, message)
@@ -103,7 +104,11 @@ static NO_FILES: Files = Files::new();
 impl<'a> LocalRules<'a> {
     /// The rules for the skill at `skill` in the folder `base`. Links must not lead through either.
     pub(crate) fn new(ignore_files: &'a IgnoreFiles, base: &Path, skill: &TreePath) -> Self {
-        let root = if skill.is_root() { base.into() } else { base.join(skill) };
+        let root = if skill.is_root() {
+            base.into()
+        } else {
+            base.join(skill)
+        };
         Self {
             base: base.into(),
             skill: skill.clone(),
@@ -119,19 +124,32 @@ impl<'a> LocalRules<'a> {
         copy: &Path,
         deployed: &'a Files,
     ) -> Self {
-        Self { deployed, ..Self::new(ignore_files, copy, &TreePath::default()) }
+        Self {
+            deployed,
+            ..Self::new(ignore_files, copy, &TreePath::default())
+        }
     }
 
     /// The same rules, for a source that has this folder under a name at its top.
     pub(crate) fn mounted(self) -> Self {
-        Self { is_mounted: true, ..self }
+        Self {
+            is_mounted: true,
+            ..self
+        }
     }
 
     /// Finds the role of `path`. A link may have led there, so it can be outside the skill.
     pub(crate) fn role(&self, path: &TreePath, is_folder: bool) -> Role {
-        let path = if self.is_mounted { &path.without_first() } else { path };
+        let path = if self.is_mounted {
+            &path.without_first()
+        } else {
+            path
+        };
         let Ok(within) = path.as_ref().strip_prefix(self.skill_prefix()) else {
-            return if self.ignores.ignores_outside(&self.base.join(path), is_folder) {
+            return if self
+                .ignores
+                .ignores_outside(&self.base.join(path), is_folder)
+            {
                 Role::Local(Reason::Ignored)
             } else if !is_folder && self.is_credentials(path) {
                 Role::Local(Reason::Credentials)
@@ -147,7 +165,9 @@ impl<'a> LocalRules<'a> {
         }
         if self.ignores.ignores(within, is_folder) {
             Role::Local(Reason::Ignored)
-        } else if within.iter().any(|name| is_dependency_name(name.as_encoded_bytes()))
+        } else if within
+            .iter()
+            .any(|name| is_dependency_name(name.as_encoded_bytes()))
             || (!self.deployed.is_empty() && LOCK_FILES.iter().any(|name| within.ends_with(name)))
             || (is_folder && is_environment(&self.base.join(path)))
         {
@@ -160,7 +180,11 @@ impl<'a> LocalRules<'a> {
     }
 
     fn skill_prefix(&self) -> &Path {
-        if self.skill.is_root() { Path::new("") } else { self.skill.as_ref() }
+        if self.skill.is_root() {
+            Path::new("")
+        } else {
+            self.skill.as_ref()
+        }
     }
 
     /// Returns `None` unless `path` is a file that was deployed, or a folder that holds one.
@@ -202,19 +226,27 @@ impl<'a> LocalRules<'a> {
             return None;
         }
         let mut bytes = Vec::new();
-        fs_err::File::open(path).ok()?.take(MAX_CREDENTIALS_SIZE).read_to_end(&mut bytes).ok()?;
+        fs_err::File::open(path)
+            .ok()?
+            .take(MAX_CREDENTIALS_SIZE)
+            .read_to_end(&mut bytes)
+            .ok()?;
         Some(bytes)
     }
 }
 
 fn is_dependency_name(name: &[u8]) -> bool {
-    DEPENDENCY_FOLDERS.iter().any(|folder| folder.as_bytes() == name)
+    DEPENDENCY_FOLDERS
+        .iter()
+        .any(|folder| folder.as_bytes() == name)
 }
 
 /// The outermost folder above the file `path` that is named as a dependency folder.
 pub(crate) fn dependency_folder_around(path: &TreePath) -> Option<TreePath> {
     let (parent, _) = path.split_last()?;
-    let depth = parent.names().position(|name| is_dependency_name(name.as_bytes()))?;
+    let depth = parent
+        .names()
+        .position(|name| is_dependency_name(name.as_bytes()))?;
     let mut folder = TreePath::default();
     for name in parent.names().take(depth + 1) {
         folder = folder.join(&name);
@@ -223,7 +255,9 @@ pub(crate) fn dependency_folder_around(path: &TreePath) -> Option<TreePath> {
 }
 
 fn is_environment(folder: &Path) -> bool {
-    ENVIRONMENT_MARKS.iter().any(|mark| folder.join(mark).exists())
+    ENVIRONMENT_MARKS
+        .iter()
+        .any(|mark| folder.join(mark).exists())
 }
 
 /// Whether the folder `name`, which holds `entries`, is one into which a package manager installs.
@@ -232,5 +266,9 @@ pub(crate) fn is_dependency_folder<'e>(
     mut entries: impl Iterator<Item = &'e [u8]>,
 ) -> bool {
     is_dependency_name(name)
-        || entries.any(|entry| ENVIRONMENT_MARKS.iter().any(|mark| mark.as_bytes() == entry))
+        || entries.any(|entry| {
+            ENVIRONMENT_MARKS
+                .iter()
+                .any(|mark| mark.as_bytes() == entry)
+        })
 }

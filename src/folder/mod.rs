@@ -20,7 +20,8 @@ pub(crate) mod scan;
 mod tests;
 pub(crate) mod vet;
 
-pub(crate) use self::ignore::IgnoreFiles;
 pub(crate) use content::{Content, FileStats};
 pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
+
+pub(crate) use self::ignore::IgnoreFiles;

@@ -17,29 +17,44 @@ const LITTER: [&str; 2] = ["__pycache__", ".DS_Store"];
 const TOOL_STATE: [&str; 5] = [".git", ".hg", ".jj", ".svn", STATE_FOLDER];
 
 pub(super) fn is_litter(name: &Name) -> bool {
-    LITTER.iter().any(|litter| litter.as_bytes() == name.as_bytes())
+    LITTER
+        .iter()
+        .any(|litter| litter.as_bytes() == name.as_bytes())
 }
 
 /// Whether `name` is litter or a tool's state, which no skill holds. Letter case is ignored for
 /// tool state, because `.GIT` is a repository on some file systems.
 pub(crate) fn is_excluded(name: &Name) -> bool {
     is_litter(name)
-        || TOOL_STATE.iter().any(|state| state.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
+        || TOOL_STATE
+            .iter()
+            .any(|state| state.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
 }
 
 /// Returns `name` in Unicode's composed form, NFC.
 pub(super) fn composed(name: &str) -> Cow<'_, str> {
-    if is_nfc(name) { name.into() } else { name.nfc().collect::<String>().into() }
+    if is_nfc(name) {
+        name.into()
+    } else {
+        name.nfc().collect::<String>().into()
+    }
 }
 
 /// Returns a key that is equal for two names which macOS or Windows would take for one file.
 pub(crate) fn collision_key(composed: &str) -> String {
-    composed.trim_end_matches(['.', ' ']).to_uppercase().to_lowercase()
+    composed
+        .trim_end_matches(['.', ' '])
+        .to_uppercase()
+        .to_lowercase()
 }
 
 /// Whether Windows refuses the name, or a terminal would act on it.
 pub(super) fn is_unportable(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let stem = name
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     let is_device = matches!(
         stem.as_bytes(),
         b"con"

@@ -58,7 +58,9 @@ pub(crate) fn scan_copy(
     deployed: Option<TreeId>,
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
-    let deployed = deployed.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
+    let deployed = deployed
+        .and_then(|tree| store.files(tree).ok())
+        .unwrap_or_default();
     let ignore_files = IgnoreFiles::default();
     scan_except(
         place,
@@ -80,7 +82,11 @@ pub(crate) fn recover_copy(
     let found = scan_copy(store, place, path, None, sink)?;
     if found.as_ref().is_some_and(|found| !found.local.is_empty())
         && let Some(whole) = scan(place, path, &mut Hashing)?
-        && whole.content.significant().as_folder().is_some_and(is_sought)
+        && whole
+            .content
+            .significant()
+            .as_folder()
+            .is_some_and(is_sought)
     {
         return scan(place, path, sink);
     }
@@ -113,8 +119,15 @@ pub(crate) fn scan_except(
     let stat = walk.with_path(FileStat::at(place.folder, place.name), &root)?;
     let nodes = walk.entry(place.folder, place.name, stat, &root, Zone::Skill, 0)?;
     let empty = Node::Folder(Tree::default().id());
-    let nodes = nodes.unwrap_or(Nodes { exact: empty, significant: None });
-    let modes = if walk.has_unusual_mode { walk.modes } else { Vec::new() };
+    let nodes = nodes.unwrap_or(Nodes {
+        exact: empty,
+        significant: None,
+    });
+    let modes = if walk.has_unusual_mode {
+        walk.modes
+    } else {
+        Vec::new()
+    };
     let content = Content::new(nodes.exact, nodes.significant.unwrap_or(empty), modes);
     Ok(Some(Scan {
         content,
@@ -196,7 +209,10 @@ impl Walk<'_> {
         if zone == Zone::Skill {
             self.files.insert(path.clone(), exact);
         }
-        Ok(Some(Nodes { exact, significant: Some(exact) }))
+        Ok(Some(Nodes {
+            exact,
+            significant: Some(exact),
+        }))
     }
 
     fn folder(&mut self, folder: &Dir, path: &TreePath, zone: Zone, depth: usize) -> Result<Nodes> {
@@ -242,7 +258,10 @@ impl Walk<'_> {
         } else {
             Some(Node::Folder(significant.id()))
         };
-        Ok(Nodes { exact: Node::Folder(id), significant })
+        Ok(Nodes {
+            exact: Node::Folder(id),
+            significant,
+        })
     }
 
     fn find_local(&self, path: &TreePath, stat: FileStat) -> Option<LocalFile> {
@@ -255,12 +274,17 @@ impl Walk<'_> {
             Role::Local(_) => None,
             Role::FilledIn(node) => Some(node),
         };
-        Some(LocalFile { path: path.clone(), stands_for })
+        Some(LocalFile {
+            path: path.clone(),
+            stands_for,
+        })
     }
 
     /// Whether `node` is a folder that is empty only because listed local files were skipped.
     fn is_only_for_local_files(&self, path: &TreePath, node: Node) -> bool {
-        let Local::Listed(listed) = self.skipped else { return false };
+        let Local::Listed(listed) = self.skipped else {
+            return false;
+        };
         listed.iter().any(|file| path.contains(&file.path))
             && node == Node::Folder(Tree::default().id())
     }

@@ -25,7 +25,17 @@ enum Model {
 
 impl Model {
     fn generate(source: &mut Gen, depth: usize) -> Self {
-        const NAMES: [&str; 9] = ["a", "a.b", "a b", "-a", ".a", "Z", "é", "绿茶", "__pycache__"];
+        const NAMES: [&str; 9] = [
+            "a",
+            "a.b",
+            "a b",
+            "-a",
+            ".a",
+            "Z",
+            "é",
+            "绿茶",
+            "__pycache__",
+        ];
         match u8::arbitrary(source) % 6 {
             kind if depth == 0 || (kind < 2 && depth < 4) => {
                 let count = usize::arbitrary(source) % 6;
@@ -71,12 +81,20 @@ impl Model {
             return Self::Link(fs_err::read_link(path).unwrap().display().to_string());
         }
         if metadata.is_file() {
-            return Self::File(fs_err::read(path).unwrap(), metadata.permissions().mode() & 0o777);
+            return Self::File(
+                fs_err::read(path).unwrap(),
+                metadata.permissions().mode() & 0o777,
+            );
         }
         let entries = fs_err::read_dir(path).unwrap().map(Result::unwrap);
         Self::Folder(
             entries
-                .map(|entry| (entry.file_name().into_string().unwrap(), Self::read(&entry.path())))
+                .map(|entry| {
+                    (
+                        entry.file_name().into_string().unwrap(),
+                        Self::read(&entry.path()),
+                    )
+                })
                 .collect(),
         )
     }
@@ -105,18 +123,29 @@ impl Arbitrary for Model {
 
 fn take_in(source: &Path, skill: &str, limits: &Limits, sink: &mut dyn Sink) -> Verdict<TreeId> {
     let folder = DiskFolder::open(&RealPath::resolve(source).unwrap()).unwrap();
-    Inventory::of(&folder.list().unwrap(), None, &TreePath::parse(skill).unwrap(), limits)?
-        .store(skill, &folder, limits, sink)
-        .unwrap()
-        .map(|(tree, _)| tree)
+    Inventory::of(
+        &folder.list().unwrap(),
+        None,
+        &TreePath::parse(skill).unwrap(),
+        limits,
+    )?
+    .store(skill, &folder, limits, sink)
+    .unwrap()
+    .map(|(tree, _)| tree)
 }
 
 /// Writes `content` to `out`, and returns what a scan then makes of it.
 fn write_out(scratch: &ScratchStore, content: &Content) -> Content {
     let folder = open_folder(scratch.folder.path()).unwrap();
-    let place = Place { folder: &folder, name: "out".as_ref() };
+    let place = Place {
+        folder: &folder,
+        name: "out".as_ref(),
+    };
     check_out(&scratch.store, content, &[place], Manifests::Named).unwrap();
-    scan(place, place.name, &mut Hashing).unwrap().unwrap().content
+    scan(place, place.name, &mut Hashing)
+        .unwrap()
+        .unwrap()
+        .content
 }
 
 #[test]
@@ -168,8 +197,14 @@ fn a_rescued_folder_comes_back_exactly() {
         let root = scratch.folder.path();
         model.write(&root.join("in"));
         let mut batch = scratch.store.batch();
-        let place = Place { folder: &open_folder(root).unwrap(), name: "in".as_ref() };
-        let content = scan(place, place.name, &mut batch).unwrap().unwrap().content;
+        let place = Place {
+            folder: &open_folder(root).unwrap(),
+            name: "in".as_ref(),
+        };
+        let content = scan(place, place.name, &mut batch)
+            .unwrap()
+            .unwrap()
+            .content;
         batch.finish().unwrap();
         write_out(&scratch, &content) == content && Model::read(&root.join("out")) == model
     }
@@ -191,13 +226,40 @@ fn each_limit_is_refused_by_name() {
     };
     assert!(take_in(source.path(), "", &exact, &mut Hashing).is_ok());
     for (limits, name) in [
-        (Limits { skill_files: 2, ..exact }, "`skill-files`"),
-        (Limits { skill_size: 29, ..exact }, "`skill-size`"),
-        (Limits { skill_depth: 2, ..exact }, "`skill-depth`"),
-        (Limits { file_size: 9, ..exact }, "`file-size`"),
+        (
+            Limits {
+                skill_files: 2,
+                ..exact
+            },
+            "`skill-files`",
+        ),
+        (
+            Limits {
+                skill_size: 29,
+                ..exact
+            },
+            "`skill-size`",
+        ),
+        (
+            Limits {
+                skill_depth: 2,
+                ..exact
+            },
+            "`skill-depth`",
+        ),
+        (
+            Limits {
+                file_size: 9,
+                ..exact
+            },
+            "`file-size`",
+        ),
     ] {
         assert!(
-            take_in(source.path(), "", &limits, &mut Hashing).unwrap_err().message.contains(name),
+            take_in(source.path(), "", &limits, &mut Hashing)
+                .unwrap_err()
+                .message
+                .contains(name),
             "{name}"
         );
     }
@@ -213,7 +275,9 @@ fn links_that_multiply_folders_end_at_a_limit() {
         }
     }
     assert_eq!(
-        take_in(source.path(), "0", &Limits::default(), &mut Hashing).unwrap_err().rule,
+        take_in(source.path(), "0", &Limits::default(), &mut Hashing)
+            .unwrap_err()
+            .rule,
         "over-limit"
     );
 }

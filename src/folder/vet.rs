@@ -37,7 +37,11 @@ pub(crate) fn vet_folder(store: &Store, tree: TreeId, limits: &Limits) -> Result
         for (name, node) in tree.entries {
             let path = folder.join(&name);
             let Some(text) = allowed_name(&name) else {
-                return refuse(RuleId::InvalidFileName, &path, "no skill may hold this name");
+                return refuse(
+                    RuleId::InvalidFileName,
+                    &path,
+                    "no skill may hold this name",
+                );
             };
             if !keys.insert(collision_key(text)) {
                 let why = "it would be the same file as another on macOS or Windows";

@@ -17,9 +17,15 @@ impl Git {
     /// Finds the repository that `folder` is in. Also returns the folder's path in the repository,
     /// which ends in a slash unless it is empty.
     pub(crate) fn around(folder: &Path) -> Option<(Self, String)> {
-        let text = read_text_in(folder, &["rev-parse", "--absolute-git-dir", "--show-prefix"])?;
+        let text = read_text_in(
+            folder,
+            &["rev-parse", "--absolute-git-dir", "--show-prefix"],
+        )?;
         let (git_dir, prefix) = text.split_once('\n')?;
-        Some((Self::at_git_dir(git_dir), prefix.trim_end_matches('\n').into()))
+        Some((
+            Self::at_git_dir(git_dir),
+            prefix.trim_end_matches('\n').into(),
+        ))
     }
 
     /// Whether `folder` is in a repository that would leave it out of commits.

@@ -70,12 +70,17 @@ pub(crate) fn network_variables(environment: &Environment) -> Result<Vec<(&'stat
     // This is longer than for a download, since a server may first have to pack a large repository.
     const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
-    let idle_timeout = environment.seconds("SKILLSTOW_HTTP_TIMEOUT")?.unwrap_or(IDLE_TIMEOUT);
+    let idle_timeout = environment
+        .seconds("SKILLSTOW_HTTP_TIMEOUT")?
+        .unwrap_or(IDLE_TIMEOUT);
     Ok(vec![
         // Git prefers this name to `NO_PROXY`, and applies it to the setting `http.proxy` too.
         ("no_proxy", hosts_without_proxy(environment)),
         ("GIT_HTTP_LOW_SPEED_LIMIT", "1".into()),
-        ("GIT_HTTP_LOW_SPEED_TIME", idle_timeout.as_secs().max(1).to_string()),
+        (
+            "GIT_HTTP_LOW_SPEED_TIME",
+            idle_timeout.as_secs().max(1).to_string(),
+        ),
     ])
 }
 
@@ -92,12 +97,21 @@ impl Git {
     }
 
     fn new(repository: PathBuf, path_kind: PathKind) -> Self {
-        Self { repository, path_kind, origin: None, may_prompt: false, variables: Vec::new() }
+        Self {
+            repository,
+            path_kind,
+            origin: None,
+            may_prompt: false,
+            variables: Vec::new(),
+        }
     }
 
     /// Makes the remote `origin` stand for `url`.
     pub(crate) fn with_origin(self, url: GitUrl) -> Self {
-        Self { origin: Some(url), ..self }
+        Self {
+            origin: Some(url),
+            ..self
+        }
     }
 
     /// Names the remote, or else the repository, for a message.
@@ -139,7 +153,9 @@ impl Git {
 
     /// Runs git without input, and returns its output as trimmed text.
     pub(crate) fn line(&self, arguments: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run(arguments, b"")?).trim().to_owned())
+        Ok(String::from_utf8_lossy(&self.run(arguments, b"")?)
+            .trim()
+            .to_owned())
     }
 
     /// Runs git with a file as its input.
@@ -158,7 +174,13 @@ impl Git {
     /// Returns the commit that `revision` names in the repository.
     pub(crate) fn resolve_commit(&self, revision: &str) -> Result<CommitId> {
         let commit = format!("{revision}^{{commit}}");
-        let id = self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?;
+        let id = self.line(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &commit,
+        ])?;
         Ok(CommitId::from_output(&id))
     }
 
@@ -170,7 +192,9 @@ impl Git {
                 command.env("GIT_NO_LAZY_FETCH", "1");
             }
             PathKind::WorkTree => {
-                command.args(["-c", "core.fsmonitor=false", "-C"]).arg(&self.repository);
+                command
+                    .args(["-c", "core.fsmonitor=false", "-C"])
+                    .arg(&self.repository);
                 // The user's repository may be a partial clone.
                 command.env_remove("GIT_NO_LAZY_FETCH");
                 // Otherwise `status` would write the index.
@@ -181,7 +205,9 @@ impl Git {
             command.args(["-c", setting]);
         }
         if let Some(url) = &self.origin {
-            command.arg("-c").arg(format!("remote.origin.url={}", url.expose()));
+            command
+                .arg("-c")
+                .arg(format!("remote.origin.url={}", url.expose()));
         }
         command.args(arguments);
 
@@ -192,11 +218,18 @@ impl Git {
         command.env("LC_ALL", "C");
         command.envs(self.variables.iter().cloned());
         if !self.may_prompt {
-            command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
+            command
+                .env("GIT_TERMINAL_PROMPT", "0")
+                .env("GCM_INTERACTIVE", "never");
             // ssh asks on `/dev/tty` even without standard input, unless it has a program to ask.
-            command.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+            command
+                .env("SSH_ASKPASS_REQUIRE", "force")
+                .env("SSH_ASKPASS", "false");
         }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -208,7 +241,11 @@ impl Git {
             status = output.status.code(),
             "ran git"
         );
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output.stderr)) }
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(&output.stderr))
+        }
     }
 
     /// Turns what git has written to standard error into an error.
@@ -251,7 +288,10 @@ fn spawn(command: &mut Command) -> Result<Child> {
 
 /// Joins `arguments` for the log, without the credentials of any URL among them.
 fn masked(arguments: &[&str]) -> String {
-    arguments.iter().map(|argument| without_credentials(argument)).join(" ")
+    arguments
+        .iter()
+        .map(|argument| without_credentials(argument))
+        .join(" ")
 }
 
 #[cfg(test)]
@@ -260,8 +300,14 @@ mod tests {
 
     #[test]
     fn logged_arguments_hold_no_credentials() {
-        let arguments =
-            ["clone", "https://me:s3#cret@h.test/r.git?token=x", "ssh://git:pw@h.test/r"];
-        assert_eq!(masked(&arguments), "clone https://h.test/r.git ssh://git@h.test/r");
+        let arguments = [
+            "clone",
+            "https://me:s3#cret@h.test/r.git?token=x",
+            "ssh://git:pw@h.test/r",
+        ];
+        assert_eq!(
+            masked(&arguments),
+            "clone https://h.test/r.git ssh://git@h.test/r"
+        );
     }
 }

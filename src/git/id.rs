@@ -27,7 +27,11 @@ impl GitId {
 /// Computes the raw id of an object whose `kind` is `blob` or `tree`.
 pub(crate) fn hash_object(kind: &str, bytes: &[u8]) -> [u8; 20] {
     let header = format!("{kind} {}\0", bytes.len());
-    Sha1::new().chain_update(header).chain_update(bytes).finalize().into()
+    Sha1::new()
+        .chain_update(header)
+        .chain_update(bytes)
+        .finalize()
+        .into()
 }
 
 /// The full id of a commit. Unlike a [`GitId`], it may come from a SHA-256 repository.

@@ -37,7 +37,10 @@ impl Refspec {
     /// Without a `reference`, this stands for the remote's default branch.
     pub(crate) fn new(reference: Option<&GitRef>) -> Self {
         let remote = reference.map_or_else(|| "HEAD".into(), GitRef::to_string);
-        let local = format!("refs/skillstow/{:.32}", blake3::hash(remote.as_bytes()).to_hex());
+        let local = format!(
+            "refs/skillstow/{:.32}",
+            blake3::hash(remote.as_bytes()).to_hex()
+        );
         Self { remote, local }
     }
 
@@ -50,7 +53,12 @@ impl Refspec {
 /// Returns the arguments that fetch the blobs whose ids are on standard input.
 pub(crate) fn fetch_by_id_arguments() -> Vec<&'static str> {
     let no_negotiation = ["-c", "fetch.negotiationAlgorithm=noop"];
-    [&no_negotiation[..], &FETCH, &["--filter=blob:none", "--stdin", "origin"]].concat()
+    [
+        &no_negotiation[..],
+        &FETCH,
+        &["--filter=blob:none", "--stdin", "origin"],
+    ]
+    .concat()
 }
 
 impl Mirror {
@@ -64,10 +72,18 @@ impl Mirror {
             return Ok(commit);
         }
         if self.offline {
-            return self.git.resolve_commit(&refspec.local).map_err(|_| self.needs_network());
+            return self
+                .git
+                .resolve_commit(&refspec.local)
+                .map_err(|_| self.needs_network());
         }
         let fetch = || {
-            let options = ["--depth=1", "--filter=blob:none", "origin", &refspec.to_argument()];
+            let options = [
+                "--depth=1",
+                "--filter=blob:none",
+                "origin",
+                &refspec.to_argument(),
+            ];
             self.git.run(&[&FETCH[..], &options].concat(), b"")?;
             self.git.resolve_commit(&refspec.local)
         };
@@ -82,9 +98,19 @@ impl Mirror {
 
     /// Returns the ids of the blobs of `commit` that the mirror lacks.
     pub(crate) fn missing_blobs(&self, commit: &CommitId) -> Result<HashSet<String>> {
-        let list = ["rev-list", "--objects", "--no-walk", "--no-object-names", "--missing=print"];
+        let list = [
+            "rev-list",
+            "--objects",
+            "--no-walk",
+            "--no-object-names",
+            "--missing=print",
+        ];
         let rows = self.git.line(&[&list[..], &[commit.as_str()]].concat())?;
-        Ok(rows.lines().filter_map(|row| row.strip_prefix('?')).map(String::from).collect())
+        Ok(rows
+            .lines()
+            .filter_map(|row| row.strip_prefix('?'))
+            .map(String::from)
+            .collect())
     }
 
     /// Fetches `blobs` of `commit` in one round trip.
@@ -96,8 +122,16 @@ impl Mirror {
         self.exclusively(|| {
             if let Err(error) = self.git.run(&fetch_by_id_arguments(), input.as_bytes()) {
                 // Some servers filter, yet refuse to send an object by its id.
-                let whole = ["--refetch", "--no-filter", "--depth=1", "origin", commit.as_str()];
-                self.git.run(&[&FETCH[..], &whole].concat(), b"").map_err(|_| error)?;
+                let whole = [
+                    "--refetch",
+                    "--no-filter",
+                    "--depth=1",
+                    "origin",
+                    commit.as_str(),
+                ];
+                self.git
+                    .run(&[&FETCH[..], &whole].concat(), b"")
+                    .map_err(|_| error)?;
             }
             Ok(())
         })
@@ -110,7 +144,9 @@ impl Mirror {
             return Err(self.needs_network());
         }
         self.exclusively(|| {
-            let Err(error) = self.git.run(arguments, input) else { return Ok(()) };
+            let Err(error) = self.git.run(arguments, input) else {
+                return Ok(());
+            };
             if self.is_damaged() {
                 self.recreate()?;
             }
@@ -149,14 +185,18 @@ impl Mirror {
     /// Replaces the repository with an empty one.
     fn recreate(&self) -> Result<()> {
         if_found(fs_err::remove_dir_all(&self.git.repository))?;
-        self.git.run(&["init", "--quiet", "--bare", "--template="], b"")?;
+        self.git
+            .run(&["init", "--quiet", "--bare", "--template="], b"")?;
         Ok(())
     }
 
     fn needs_network(&self) -> Error {
         Error::new(
             ErrorKind::SourceUnavailable,
-            format!("this needs more of `{}` than has been fetched", self.git.place()),
+            format!(
+                "this needs more of `{}` than has been fetched",
+                self.git.place()
+            ),
             "run the command without `--offline`",
         )
     }

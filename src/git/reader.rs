@@ -25,9 +25,19 @@ impl Readers {
         // The reply begins with the line `ID TYPE SIZE`, or is only `ID missing`.
         let mut header = String::new();
         process.replies.read_line(&mut header)?;
-        let size = header.trim_end().rsplit_once(' ').and_then(|(_, size)| size.parse().ok());
+        let size = header
+            .trim_end()
+            .rsplit_once(' ')
+            .and_then(|(_, size)| size.parse().ok());
         let size = size.ok_or_else(damaged)?;
-        Ok((BlobReader { readers: self, process: Some(process), remaining: size }, size))
+        Ok((
+            BlobReader {
+                readers: self,
+                process: Some(process),
+                remaining: size,
+            },
+            size,
+        ))
     }
 }
 
@@ -48,7 +58,11 @@ impl Process {
         let mut child = git.start(&arguments).map_err(io::Error::other)?;
         let requests = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let replies = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, requests, replies: BufReader::with_capacity(64 << 10, replies) })
+        Ok(Self {
+            child,
+            requests,
+            replies: BufReader::with_capacity(64 << 10, replies),
+        })
     }
 }
 
@@ -72,7 +86,9 @@ impl Read for BlobReader<'_> {
         if self.remaining == 0 || buffer.is_empty() {
             return Ok(0);
         }
-        let Some(process) = &mut self.process else { return Ok(0) };
+        let Some(process) = &mut self.process else {
+            return Ok(0);
+        };
         match process.replies.by_ref().take(self.remaining).read(buffer)? {
             0 => Err(damaged()),
             count => {

@@ -25,7 +25,11 @@ impl<'a> TreeEntry<'a> {
         let mut fields = str::from_utf8(fields).ok()?.split(' ');
         let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
         let _object_type = fields.next()?;
-        Some(Self { mode, id: fields.next()?, path })
+        Some(Self {
+            mode,
+            id: fields.next()?,
+            path,
+        })
     }
 
     pub(crate) fn kind(&self) -> EntryKind {

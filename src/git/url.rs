@@ -38,9 +38,17 @@ impl GitUrl {
 
     /// Whether the URL's scheme, host or ending leaves no doubt that it is a repository.
     pub(crate) fn is_surely_git(&self) -> bool {
-        let forges =
-            ["github.com/", "gitlab.com/", "bitbucket.org/", "codeberg.org/", "dev.azure.com/"];
-        let place = self.public.strip_prefix("https://").or(self.public.strip_prefix("http://"));
+        let forges = [
+            "github.com/",
+            "gitlab.com/",
+            "bitbucket.org/",
+            "codeberg.org/",
+            "dev.azure.com/",
+        ];
+        let place = self
+            .public
+            .strip_prefix("https://")
+            .or(self.public.strip_prefix("http://"));
         place.is_none_or(|place| {
             place.trim_end_matches('/').ends_with(".git")
                 || forges.iter().any(|forge| place.starts_with(forge))
@@ -55,7 +63,10 @@ impl GitUrl {
 
     /// Returns the URL without its credentials, as it may be stored and shared.
     pub(crate) fn public(&self) -> Self {
-        Self { public: self.public.clone(), with_credentials: None }
+        Self {
+            public: self.public.clone(),
+            with_credentials: None,
+        }
     }
 
     /// Returns the URL with its credentials. Use this only for git's arguments and for private
@@ -68,12 +79,20 @@ impl GitUrl {
     pub(crate) fn identity(&self) -> &str {
         let url = self.public.trim_end_matches('/');
         // On a disk, `x` and `x.git` may be two repositories.
-        if self.is_local() { url } else { url.strip_suffix(".git").unwrap_or(url) }
+        if self.is_local() {
+            url
+        } else {
+            url.strip_suffix(".git").unwrap_or(url)
+        }
     }
 
     /// Returns the last part of the path, without `.git`.
     pub(crate) fn repository_name(&self) -> &str {
-        let url = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+        let url = self
+            .public
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .trim_end_matches('/');
         url.rsplit(['/', ':']).next().unwrap_or_default()
     }
 }
@@ -85,11 +104,16 @@ pub(crate) fn scrub(url: &str, text: &str) -> String {
         return text.into();
     }
     let mut text = text.replace(url, &public);
-    let Some(parts) = Parts::of(url) else { return text };
+    let Some(parts) = Parts::of(url) else {
+        return text;
+    };
     for secret in [parts.user_info, parts.query].into_iter().flatten() {
         // The program may have decoded the secret, or have cut it at any delimiter.
         let decoded = percent_decode_str(secret).decode_utf8_lossy();
-        for piece in secret.split(':').chain(decoded.split([':', '@', '#', '?', '/'])) {
+        for piece in secret
+            .split(':')
+            .chain(decoded.split([':', '@', '#', '?', '/']))
+        {
             if piece.len() > 3 {
                 text = text.replace(piece, "***");
             }
@@ -111,7 +135,12 @@ impl<'a> Parts<'a> {
     fn of(text: &'a str) -> Option<Self> {
         let (scheme, rest) = text.split_once("://")?;
         if scheme == "file" {
-            return Some(Self { scheme, user_info: None, place: rest, query: None });
+            return Some(Self {
+                scheme,
+                user_info: None,
+                place: rest,
+                query: None,
+            });
         }
         let (user_info, rest) = match split_user_info(rest) {
             Some((user_info, rest)) => (Some(user_info), rest),
@@ -121,17 +150,29 @@ impl<'a> Parts<'a> {
             Some((place, query)) => (place, Some(query)),
             None => (rest, None),
         };
-        Some(Self { scheme, user_info, place, query })
+        Some(Self {
+            scheme,
+            user_info,
+            place,
+            query,
+        })
     }
 }
 
 /// Returns `text` without its user information and query if it is a URL, and as it is otherwise.
 pub(crate) fn without_credentials(text: &str) -> String {
-    let Some(Parts { scheme, user_info, place, query }) = Parts::of(text) else {
+    let Some(Parts {
+        scheme,
+        user_info,
+        place,
+        query,
+    }) = Parts::of(text)
+    else {
         return text.into();
     };
-    let fragment =
-        query.and_then(|query| query.find('#').map(|at| &query[at..])).unwrap_or_default();
+    let fragment = query
+        .and_then(|query| query.find('#').map(|at| &query[at..]))
+        .unwrap_or_default();
     // An SSH user is part of the address. Over HTTP it is often the token itself.
     if scheme == "ssh"
         && let Some(user_info) = user_info
@@ -163,7 +204,10 @@ impl FromStr for GitUrl {
                 "use `https://`, `ssh://`, `git://`, `file://` or `user@host:path`",
             ));
         }
-        Ok(Self { with_credentials: (public != text).then(|| text.into()), public })
+        Ok(Self {
+            with_credentials: (public != text).then(|| text.into()),
+            public,
+        })
     }
 }
 

@@ -21,7 +21,11 @@ pub(crate) struct Adoptions<'a> {
 
 impl<'a> Adoptions<'a> {
     pub(crate) fn new(store: &'a Store, head: Option<SnapshotId>) -> Self {
-        Self { store, head, found: OnceLock::new() }
+        Self {
+            store,
+            head,
+            found: OnceLock::new(),
+        }
     }
 
     /// Returns `None` unless `tree` was adopted as `id`, and was not known to be unedited.
@@ -51,9 +55,17 @@ impl<'a> Adoptions<'a> {
         let mut adopted = Vec::new();
         for skill in after.skills_among(changed.iter().filter_map(Difference::skill))? {
             let Some(tree) = skill.accepted else { continue };
-            let origin = skill.record.origins.values().find(|origin| origin.tree == tree);
-            let was_known = before.skill(&skill.id)?.is_some_and(|known| known.is_at(tree));
-            let how = origin.and_then(|origin| origin.adopted.clone()).unwrap_or_default();
+            let origin = skill
+                .record
+                .origins
+                .values()
+                .find(|origin| origin.tree == tree);
+            let was_known = before
+                .skill(&skill.id)?
+                .is_some_and(|known| known.is_at(tree));
+            let how = origin
+                .and_then(|origin| origin.adopted.clone())
+                .unwrap_or_default();
             if !was_known && !how.unedited && origin.is_none_or(|origin| origin.commit.is_none()) {
                 adopted.push(((skill.id, tree), how));
             }

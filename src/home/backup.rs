@@ -15,11 +15,18 @@ pub(crate) fn back_up(home: &Home, head: SnapshotId, settings: &Settings) -> Res
     let (Some(folder), Some(id)) = (&settings.backup, home.store.layout().id()?) else {
         return Ok(());
     };
-    let (folder, prefix) =
-        (home.environment.real_path(folder)?, format!("skillstow-{:.8}-", id.as_str()));
+    let (folder, prefix) = (
+        home.environment.real_path(folder)?,
+        format!("skillstow-{:.8}-", id.as_str()),
+    );
     fs_err::create_dir_all(&folder)?;
-    let name = format!("{prefix}{:08}-{head:.12}.tar", home.store.snapshot(head)?.body.generation);
-    write_bundle_file(home, &folder.join(&name), false, |out| export_history(home, None, out))?;
+    let name = format!(
+        "{prefix}{:08}-{head:.12}.tar",
+        home.store.snapshot(head)?.body.generation
+    );
+    write_bundle_file(home, &folder.join(&name), false, |out| {
+        export_history(home, None, out)
+    })?;
 
     let names = fs_err::read_dir(&*folder)?
         .flatten()
@@ -33,6 +40,13 @@ pub(crate) fn back_up(home: &Home, head: SnapshotId, settings: &Settings) -> Res
         })
         .collect();
     older.sort();
-    let kept = settings.backup_keep.map_or(KEPT_BY_DEFAULT, NonZeroU32::get) as usize - 1;
-    Ok(older.iter().rev().skip(kept).try_for_each(|name| fs_err::remove_file(folder.join(name)))?)
+    let kept = settings
+        .backup_keep
+        .map_or(KEPT_BY_DEFAULT, NonZeroU32::get) as usize
+        - 1;
+    Ok(older
+        .iter()
+        .rev()
+        .skip(kept)
+        .try_for_each(|name| fs_err::remove_file(folder.join(name)))?)
 }

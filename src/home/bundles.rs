@@ -1,22 +1,19 @@
 //! Writes bundles of the catalog's history.
 
 use std::io::Write;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
-use crate::exchange::bundle;
 use crate::exchange::manifest::Manifest;
-use crate::exchange::objects_since;
+use crate::exchange::{bundle, objects_since};
 use crate::home::export_guard::{Outbound, clear};
 use crate::object::SnapshotId;
-use crate::store::History;
-use crate::store::durable;
-use crate::util::error::Error;
-use crate::util::error::Result;
+use crate::store::{History, durable};
+use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;
-use std::path::Path;
 
 /// What a bundle holds.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -32,7 +29,12 @@ pub(crate) struct BundleInfo {
 pub(crate) fn has_all_of(home: &Home, bundle: &Manifest) -> Result<bool> {
     let (store, absent) = (&home.store, home.store.absent()?);
     let history = History::load(store, store.load_head()?)?;
-    if !bundle.head.iter().chain(&bundle.requires).all(|id| history.contains(*id)) {
+    if !bundle
+        .head
+        .iter()
+        .chain(&bundle.requires)
+        .all(|id| history.contains(*id))
+    {
         return Ok(false);
     }
     let carried =
@@ -40,8 +42,13 @@ pub(crate) fn has_all_of(home: &Home, bundle: &Manifest) -> Result<bool> {
     let is_given_up = |tree| absent.contains(tree) && !bundle.absent.contains(tree);
     let mut revisions = history.iter().filter(|(id, _)| carried.contains(id));
     let refused = home.current()?.catalog.refused_trees()?;
-    Ok(!revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog.0))
-        && bundle.trees.iter().all(|tree| refused.contains(tree) || store.has_tree(*tree)))
+    Ok(
+        !revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog.0))
+            && bundle
+                .trees
+                .iter()
+                .all(|tree| refused.contains(tree) || store.has_tree(*tree)),
+    )
 }
 
 /// Writes a bundle of head and the revisions before it, without `known` and its ancestors.
@@ -52,12 +59,27 @@ pub(crate) fn export_history(
 ) -> Result<BundleInfo> {
     let store = &home.store;
     let Some(head) = store.load_head()? else {
-        return Err(Error::not_found("the catalog is empty", "run `skillstow add SOURCE` first"));
+        return Err(Error::not_found(
+            "the catalog is empty",
+            "run `skillstow add SOURCE` first",
+        ));
     };
     let history = History::load(store, [head].into_iter().chain(known))?;
     let old = history.ancestors(known);
-    let revisions: Vec<_> = history.order.iter().copied().filter(|id| !old.contains(id)).collect();
-    let clearance = clear(home, &Outbound { tip: head, known, revisions: &revisions })?;
+    let revisions: Vec<_> = history
+        .order
+        .iter()
+        .copied()
+        .filter(|id| !old.contains(id))
+        .collect();
+    let clearance = clear(
+        home,
+        &Outbound {
+            tip: head,
+            known,
+            revisions: &revisions,
+        },
+    )?;
     let objects = objects_since(store, head, known, &clearance.withheld)?;
     let mut manifest = Manifest::default();
     manifest.head = Some(head);
@@ -82,7 +104,9 @@ pub(crate) fn write_bundle_file(
     let path = home.environment.real_path(path)?;
     let manifest = || {
         let mut file = fs_err::File::open(&*path).ok()?;
-        bundle::Reader::open(&mut file).ok().map(|reader| reader.manifest)
+        bundle::Reader::open(&mut file)
+            .ok()
+            .map(|reader| reader.manifest)
     };
     let in_the_way = |why: &str| {
         Error::invalid(
@@ -95,9 +119,9 @@ pub(crate) fn write_bundle_file(
             format!("`{path}` is not a regular file"),
             "name a file, or `-` for standard output",
         )),
-        Ok(found) if found.len() > 0 && !force => {
-            manifest().map(Some).ok_or_else(|| in_the_way("is not a bundle"))
-        }
+        Ok(found) if found.len() > 0 && !force => manifest()
+            .map(Some)
+            .ok_or_else(|| in_the_way("is not a bundle")),
         _ => Ok(None),
     }?;
     let export = |out: &mut dyn Write| {

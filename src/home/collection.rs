@@ -29,12 +29,18 @@ pub(crate) struct Collection {
 impl Collection {
     /// A collection that first gives up the operations and revisions from before `cutoff`.
     pub(crate) fn new(cutoff: Option<Timestamp>) -> Self {
-        Self { cutoff, purged_roots: BTreeSet::new() }
+        Self {
+            cutoff,
+            purged_roots: BTreeSet::new(),
+        }
     }
 
     /// A collection that gives up only purged content, and `purged_roots`, which hold some of it.
     pub(crate) fn for_purge(purged_roots: BTreeSet<ObjectId>) -> Self {
-        Self { cutoff: None, purged_roots }
+        Self {
+            cutoff: None,
+            purged_roots,
+        }
     }
 
     /// What operations have placed, and what receipts, locks and recipes name.
@@ -94,8 +100,11 @@ impl Collection {
                 ),
             ),
         ];
-        let mut changes: Vec<_> =
-            parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, subject)| subject).collect();
+        let mut changes: Vec<_> = parts
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(_, subject)| subject)
+            .collect();
         for (tree, project) in roots.expired_snapshots {
             if home.store.lists_tree(tree) && !roots.live.has_tree(tree) {
                 let subject = format!(
@@ -110,7 +119,10 @@ impl Collection {
     /// References go before what they refer to, so a crash leaves only more garbage.
     pub(crate) fn run(&self, home: &Home, lock: &HomeLock) -> Result<()> {
         let roots = self.roots(home)?;
-        roots.spare_copies.iter().try_for_each(|copy| remove(copy))?;
+        roots
+            .spare_copies
+            .iter()
+            .try_for_each(|copy| remove(copy))?;
         OperationLog::new(home.store.layout()).forget(lock, &roots.old_operations)?;
         home.store.declare_absent(lock, &roots.old_catalogs)?;
         home.store.collect(lock, &roots.live)
@@ -118,7 +130,10 @@ impl Collection {
 
     fn roots<'a>(&self, home: &'a Home) -> Result<Roots<'a>> {
         let (store, log) = (&home.store, OperationLog::new(home.store.layout()));
-        let is_old = |seconds: i64| self.cutoff.is_some_and(|cutoff| seconds <= cutoff.as_second());
+        let is_old = |seconds: i64| {
+            self.cutoff
+                .is_some_and(|cutoff| seconds <= cutoff.as_second())
+        };
         let (mut old_operations, mut heads, mut rescued, mut if_stored) =
             (log.ids()?, Vec::new(), Vec::new(), Vec::new());
         let head = store.load_head()?;
@@ -129,8 +144,14 @@ impl Collection {
                 .is_ok_and(|operation| is_old(operation.time.as_second()))
         }));
         for id in kept {
-            let Some(operation) = log.find::<Intent>(id)? else { continue };
-            heads.extend([operation.head_before, operation.head_after].into_iter().flatten());
+            let Some(operation) = log.find::<Intent>(id)? else {
+                continue;
+            };
+            heads.extend(
+                [operation.head_before, operation.head_after]
+                    .into_iter()
+                    .flatten(),
+            );
             rescued.extend(operation.targets.iter().flat_map(Intent::displaced));
             if_stored.extend(
                 operation
@@ -143,15 +164,22 @@ impl Collection {
         heads.extend(head);
         let of_operations = if_stored.len();
         for folder in KnownFolders::load(store.layout())?.all() {
-            let copies =
-                Receipt::load(&folder)?.0.skills.into_values().flat_map(|entry| {
-                    [entry.canonical, entry.deployed].into_iter().chain(entry.real)
+            let copies = Receipt::load(&folder)?
+                .0
+                .skills
+                .into_values()
+                .flat_map(|entry| {
+                    [entry.canonical, entry.deployed]
+                        .into_iter()
+                        .chain(entry.real)
                 });
             let lock = Some(Original::read(&folder.join(LOCK))?)
                 .filter(|lock| lock.node.is_some())
                 .map(|lock| Lock::from_text(&lock.text));
             let lock = lock.transpose().map_err(|error| {
-                error.with_hint(format!("mend the lock in `{folder}`, whose trees must be kept"))
+                error.with_hint(format!(
+                    "mend the lock in `{folder}`, whose trees must be kept"
+                ))
             })?;
             if_stored.extend(
                 copies
@@ -186,7 +214,11 @@ impl Collection {
         }
         live.withhold(store.purged()?);
         let mut kept_catalogs = BTreeSet::new();
-        let needed: BTreeSet<_> = heads.iter().copied().chain(revisions_in_use(home)?).collect();
+        let needed: BTreeSet<_> = heads
+            .iter()
+            .copied()
+            .chain(revisions_in_use(home)?)
+            .collect();
         for found in store.ancestry(heads) {
             let (id, snapshot) = found?;
             if is_old(snapshot.body.time) && !needed.contains(&id) {
@@ -204,7 +236,10 @@ impl Collection {
         rescued.into_iter().try_for_each(|node| live.add(node))?;
         // Another home's copy, or a pin that was never deployed here, need not be stored.
         let given_up = &store.purged()? | &self.purged_roots;
-        for node in if_stored.iter().filter(|node| !given_up.contains(&node.id())) {
+        for node in if_stored
+            .iter()
+            .filter(|node| !given_up.contains(&node.id()))
+        {
             _ = live.add(*node);
         }
         Ok(Roots {
@@ -236,15 +271,23 @@ fn revisions_in_use(home: &Home) -> Result<Vec<SnapshotId>> {
     let mut revisions: Vec<_> = remote_heads(home).into_values().flatten().collect();
     revisions.extend(current.catalog.frozen_revisions()?);
     if let Some(path) = &current.settings.pool {
-        let pool =
-            PoolFolder::open(&home.store, &home.environment.real_path(path)?, home.caching())?;
+        let pool = PoolFolder::open(
+            &home.store,
+            &home.environment.real_path(path)?,
+            home.caching(),
+        )?;
         revisions.extend(pool.tips(&History::load(&home.store, current.head)?));
     }
     for root in KnownFolders::load(home.store.layout())?.others {
         if let Ok(project) = Project::load(&root, Sides::Refuse) {
             revisions.extend(vouching_for(home, &current, &project).0);
-            revisions
-                .extend(project.file.assignments.values().filter_map(|assignment| assignment.at));
+            revisions.extend(
+                project
+                    .file
+                    .assignments
+                    .values()
+                    .filter_map(|assignment| assignment.at),
+            );
         }
     }
     Ok(revisions)

@@ -7,8 +7,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Home;
-use crate::deploy::{Caching, State};
-use crate::deploy::{Files, share_local_files};
+use crate::deploy::{Caching, Files, State, share_local_files};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{scan, scan_copy};
@@ -29,13 +28,19 @@ pub(crate) type HomeCopy = (SkillId, TreeId);
 
 /// What is at `path`, which should be `tree`, without litter and local files.
 fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
-    let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+    let (parent, name) = (
+        path.parent().unwrap_or(path),
+        path.file_name().unwrap_or_default(),
+    );
     let Some(folder) = if_found(open_folder(parent)).with_path("open", parent)? else {
         return Ok(None);
     };
     Ok(scan_copy(
         store,
-        Place { folder: &folder, name: name.as_ref() },
+        Place {
+            folder: &folder,
+            name: name.as_ref(),
+        },
         path,
         Some(tree),
         &mut Hashing,
@@ -47,8 +52,14 @@ fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
 fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>> {
     let mut latest = BTreeMap::new();
     for folder in fs_err::read_dir(root)?.flatten() {
-        let Ok(tree) = folder.file_name().to_string_lossy().parse::<TreeId>() else { continue };
-        for copy in if_found(fs_err::read_dir(folder.path()))?.into_iter().flatten().flatten() {
+        let Ok(tree) = folder.file_name().to_string_lossy().parse::<TreeId>() else {
+            continue;
+        };
+        for copy in if_found(fs_err::read_dir(folder.path()))?
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             if let Ok(id) = copy.file_name().to_string_lossy().parse::<SkillId>()
                 && let Ok(modified) = copy.metadata().and_then(|found| found.modified())
                 && latest.get(&id).is_none_or(|(newest, _)| modified > *newest)
@@ -62,7 +73,11 @@ fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>>
 
 /// It depends on nothing else, so every version has its own.
 pub(crate) fn copy_path(home: &Home, id: &SkillId, tree: TreeId) -> PathBuf {
-    home.store.layout().copies().join(tree.to_string()).join(id.as_str())
+    home.store
+        .layout()
+        .copies()
+        .join(tree.to_string())
+        .join(id.as_str())
 }
 
 /// Makes sure that the folder of `tree` holds exactly that. A dry run only names it.
@@ -72,8 +87,11 @@ pub(crate) fn verified_copy(
     tree: TreeId,
     notices: &mut Notices,
 ) -> Result<PathBuf> {
-    let (layout, path, wanted) =
-        (home.store.layout(), copy_path(home, id, tree), Node::Folder(tree));
+    let (layout, path, wanted) = (
+        home.store.layout(),
+        copy_path(home, id, tree),
+        Node::Folder(tree),
+    );
     let found = found_at(&home.store, &path, tree)?;
     if found == Some(wanted) || layout.is_read_only() {
         return Ok(path);
@@ -87,7 +105,10 @@ pub(crate) fn verified_copy(
     };
     check_out(&home.store, &wanted.into(), &[place], Manifests::Named)?;
     if found.is_some() {
-        let aside = layout.copies().join(EDITED).join(format!("{id}-{:.8}", random_token()?));
+        let aside = layout
+            .copies()
+            .join(EDITED)
+            .join(format!("{id}-{:.8}", random_token()?));
         layout.create_private(&layout.copies().join(EDITED))?;
         if_found(fs_err::rename(&path, &aside))?;
         notices.warn(
@@ -115,8 +136,11 @@ pub(crate) fn faulty_copies(
     if copies.is_empty() {
         return Ok(Vec::new());
     }
-    let mut files =
-        Files::open(&home.store, &RealPath::resolve(&home.store.layout().copies())?, caching)?;
+    let mut files = Files::open(
+        &home.store,
+        &RealPath::resolve(&home.store.layout().copies())?,
+        caching,
+    )?;
     for (id, tree) in copies {
         files.expect_skill(TreePath::parse(format!("{tree}/{id}"))?, Some(*tree));
     }
@@ -137,13 +161,19 @@ pub(crate) fn write_copies(home: &Home, copies: &BTreeSet<HomeCopy>) -> Result<N
     let (root, mut notices) = (home.store.layout().copies(), Notices::default());
     if !copies.is_empty() {
         // For the cache of what `stat` says.
-        home.store.layout().create_private(&root.join(STATE_FOLDER))?;
+        home.store
+            .layout()
+            .create_private(&root.join(STATE_FOLDER))?;
         let new: BTreeSet<_> = copies
             .iter()
             .map(|(id, tree)| (id, tree))
             .filter(|(id, tree)| !copy_path(home, id, **tree).exists())
             .collect();
-        let latest = if new.is_empty() { BTreeMap::new() } else { latest_copies(&root)? };
+        let latest = if new.is_empty() {
+            BTreeMap::new()
+        } else {
+            latest_copies(&root)?
+        };
         let write = |(id, tree): &HomeCopy| -> Result<Notices> {
             let mut notices = Notices::default();
             let path = verified_copy(home, id, *tree, &mut notices)?;
@@ -177,13 +207,21 @@ pub(crate) fn spare_copies(
     };
     let (kept, mut spare) = (kept()?, Vec::new());
     for folder in folders.flatten() {
-        let tree = folder.file_name().to_str().and_then(|name| name.parse::<TreeId>().ok());
-        let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
+        let tree = folder
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse::<TreeId>().ok());
+        let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else {
+            continue;
+        };
         for copy in fs_err::read_dir(folder.path())?.flatten() {
             // One that has local files is kept too, so none is set apart here.
             let parent = open_folder(&folder.path()).with_path("open", folder.path())?;
             let name = copy.file_name();
-            let place = Place { folder: &parent, name: name.as_ref() };
+            let place = Place {
+                folder: &parent,
+                name: name.as_ref(),
+            };
             let found = scan(place, &copy.path(), &mut Hashing)?;
             if found.is_some_and(|found| found.content.significant() == Node::Folder(tree)) {
                 spare.push(copy.path());

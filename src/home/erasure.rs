@@ -71,7 +71,9 @@ pub(crate) fn is_unfinished(home: &Home) -> bool {
 /// with a pull from a remote that has it or the removal of a copy. Returns whether it finished a purge.
 pub(crate) fn finish(home: &Home, lock: &HomeLock) -> Result<bool> {
     erase(home, lock).map_err(|error| {
-        let remedy = error.hint().trim_end_matches(", then run the command again");
+        let remedy = error
+            .hint()
+            .trim_end_matches(", then run the command again");
         let hint =
             format!("the purge is not finished: {remedy}, then run `skillstow sync` to finish it");
         error.with_hint(hint)
@@ -82,7 +84,10 @@ pub(crate) fn finish(home: &Home, lock: &HomeLock) -> Result<bool> {
 pub(crate) fn finish_or_warn(home: &Home, lock: &HomeLock) -> Option<Warning> {
     match finish(home, lock) {
         Ok(false) => None,
-        Ok(true) => Some(Warning::new(Code::Recovered, "finished a purge that was interrupted")),
+        Ok(true) => Some(Warning::new(
+            Code::Recovered,
+            "finished a purge that was interrupted",
+        )),
         Err(error) => Some(Warning::new(Code::Unfinished, error.with_next_step())),
     }
 }
@@ -126,13 +131,19 @@ fn has_come_back(store: &Store) -> Result<bool> {
     }
     // A copy with litter or local files in it is rescued under another id.
     let log = OperationLog::new(store.layout());
-    let Some(last) = log.ids()?.pop() else { return Ok(false) };
+    let Some(last) = log.ids()?.pop() else {
+        return Ok(false);
+    };
     let intents = log.get::<Intent>(last)?.targets;
-    Ok(intents.iter().flat_map(Intent::contents).any(|step| rescues_unedited_copy(&step, &purged)))
+    Ok(intents
+        .iter()
+        .flat_map(Intent::contents)
+        .any(|step| rescues_unedited_copy(&step, &purged)))
 }
 
 fn rescues_unedited_copy(step: &StepContents<'_>, purged: &BTreeSet<ObjectId>) -> bool {
-    step.displaced.is_some_and(|copy| purged.contains(&copy.significant().id()))
+    step.displaced
+        .is_some_and(|copy| purged.contains(&copy.significant().id()))
 }
 
 impl Erasure {
@@ -148,7 +159,9 @@ impl Erasure {
         store.set_purged(lock, &purged)?;
         self.rewrite_operations(home, lock, &purged)?;
         for folder in &self.folders {
-            let is_inside = folder.components().all(|part| matches!(part, Component::Normal(_)));
+            let is_inside = folder
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)));
             if is_inside && folder.file_name().is_some() {
                 remove(&store.layout().root().join(folder))?;
             }
@@ -184,8 +197,11 @@ impl Erasure {
                 let mut reduced = Vec::new();
                 for step in intent.contents() {
                     let path = step.path.clone();
-                    let logged =
-                        LoggedStep { operation: id, root: intent.root.clone(), path: path.clone() };
+                    let logged = LoggedStep {
+                        operation: id,
+                        root: intent.root.clone(),
+                        path: path.clone(),
+                    };
                     if self.steps.contains(&logged) {
                         dropped.insert(path);
                     } else if rescues_unedited_copy(&step, purged) {
@@ -286,7 +302,9 @@ pub(crate) fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Deletes a file or folder durably, if it is there.
 fn remove(path: &Path) -> Result<()> {
-    let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else { return Ok(()) };
+    let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else {
+        return Ok(());
+    };
     failpoint("purge-delete").with_path("delete", path)?;
     if metadata.is_dir() {
         if_found(fs_err::remove_dir_all(path))?;

@@ -62,12 +62,17 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
         return Err(Error::refused(need, "rotate the secret"));
     }
 
-    let known = outbound.known.and_then(|id| Catalog::at(store, Some(id)).ok());
+    let known = outbound
+        .known
+        .and_then(|id| Catalog::at(store, Some(id)).ok());
     let known = known.unwrap_or_else(|| Catalog::blank(store));
     let tip = Catalog::at(store, Some(outbound.tip))?;
     if let Some(need) = obstacle(home, &now, &known, &tip)? {
-        let hint =
-            if need.code == Code::Blocked { SECRET_HINT } else { "export a revision without it" };
+        let hint = if need.code == Code::Blocked {
+            SECRET_HINT
+        } else {
+            "export a revision without it"
+        };
         return Err(Error::refused(need, hint));
     }
 
@@ -75,17 +80,25 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
     let mut entries = BTreeMap::new();
     let mut previous = known;
     // A revision whose content is absent exports none.
-    for catalog in outbound.revisions.iter().filter_map(|id| Catalog::at(store, Some(*id)).ok()) {
+    for catalog in outbound
+        .revisions
+        .iter()
+        .filter_map(|id| Catalog::at(store, Some(*id)).ok())
+    {
         for difference in previous.differences(&catalog)? {
             for node in [difference.before, difference.after].into_iter().flatten() {
-                entries.entry(node).or_insert_with(|| difference.path.clone());
+                entries
+                    .entry(node)
+                    .or_insert_with(|| difference.path.clone());
             }
         }
         previous = catalog;
     }
 
     let mut clearance = Clearance::default();
-    clearance.withheld.extend(now.refused_trees()?.into_iter().map(|tree| tree.0));
+    clearance
+        .withheld
+        .extend(now.refused_trees()?.into_iter().map(|tree| tree.0));
     let trees: Vec<_> = entries.keys().filter_map(|node| node.as_folder()).collect();
     entries.retain(|node, _| store.lists(*node) && !clearance.withheld.contains(&node.id()));
     let entries = Vec::from_iter(entries);
@@ -104,16 +117,24 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
             clearance.withheld.insert(blob.0);
         }
     }
-    clearance.left_out =
-        trees.into_iter().filter(|tree| clearance.withheld.contains(&tree.0)).collect();
+    clearance.left_out = trees
+        .into_iter()
+        .filter(|tree| clearance.withheld.contains(&tree.0))
+        .collect();
     if !names.is_empty() {
         let message = format!(
             "earlier versions of {} hold secrets, and are left out; `skillstow purge SKILL` erases a skill's from this home too",
             some_skills(names)
         );
-        clearance.warnings.push(Warning::new(Code::SecretWithheld, message));
+        clearance
+            .warnings
+            .push(Warning::new(Code::SecretWithheld, message));
     }
-    check_licenses(home, outbound.revisions.iter().copied(), &clearance.withheld)?;
+    check_licenses(
+        home,
+        outbound.revisions.iter().copied(),
+        &clearance.withheld,
+    )?;
     Ok(clearance)
 }
 
@@ -136,7 +157,9 @@ pub(crate) fn obstacle(
         }
     }
     let found = with_secrets(home, now, &entries)?;
-    let Some((node, path, exclusion)) = found.first() else { return Ok(None) };
+    let Some((node, path, exclusion)) = found.first() else {
+        return Ok(None);
+    };
     let place = CatalogDir::locate(path);
     let need = match (node.as_folder(), &place) {
         (Some(tree), Some((CatalogDir::Bases, id))) => {
@@ -158,10 +181,16 @@ pub(crate) fn obstacle(
             secret_need(&subject, exclusion, &steps, node.id())
         }
         _ => {
-            let name =
-                place.map_or(path.to_string(), |(shelf, key)| format!("{}/{key}", shelf.name()));
+            let name = place.map_or(path.to_string(), |(shelf, key)| {
+                format!("{}/{key}", shelf.name())
+            });
             let subject = format!("the catalog's `{name}` cannot be exported");
-            secret_need(&subject, exclusion, "Move the secret out of that text", node.id())
+            secret_need(
+                &subject,
+                exclusion,
+                "Move the secret out of that text",
+                node.id(),
+            )
         }
     };
     Ok(Some(need))
@@ -174,15 +203,25 @@ fn refused_entry(
     path: &TreePath,
     tree: TreeId,
 ) -> Result<Need> {
-    let code =
-        if now.refusal(tree)? == Some(Refusal::Revoked) { Code::Revoked } else { Code::Rejected };
-    let id = CatalogDir::locate(path).map(|(_, key)| key).unwrap_or_default();
+    let code = if now.refusal(tree)? == Some(Refusal::Revoked) {
+        Code::Revoked
+    } else {
+        Code::Rejected
+    };
+    let id = CatalogDir::locate(path)
+        .map(|(_, key)| key)
+        .unwrap_or_default();
     let cause =
         format!("`{id}` cannot be exported: it holds tree {tree:.12}, which has been {code}");
     if catalog.root() != now.root() {
         return Ok(Need::manual(code, cause));
     }
-    let skill = id.parse().ok().map(|id| now.skill(&id)).transpose()?.flatten();
+    let skill = id
+        .parse()
+        .ok()
+        .map(|id| now.skill(&id))
+        .transpose()?
+        .flatten();
     if skill.is_some_and(|skill| skill.overlay().is_some()) {
         let message = format!("{cause}; as a fork, your version does without it");
         return Ok(Need::run(code, message, &["overlay", "fork", &id]));
@@ -211,7 +250,11 @@ fn with_secrets<'e>(
         };
         Ok(exclusion.map(|exclusion| (*node, path, exclusion)))
     };
-    entries.par_iter().map(examine).filter_map(Result::transpose).collect()
+    entries
+        .par_iter()
+        .map(examine)
+        .filter_map(Result::transpose)
+        .collect()
 }
 
 /// The first secret in a stored tree that has not been waived.
@@ -222,10 +265,16 @@ pub(crate) fn secret_in_tree(
     tree: TreeId,
 ) -> Result<Option<Exclusion>> {
     // The cached result names only the rules, so the few trees that break one are read again.
-    if now.secrets_in(tree, &broken_rules(home, tree, id)?)?.is_empty() {
+    if now
+        .secrets_in(tree, &broken_rules(home, tree, id)?)?
+        .is_empty()
+    {
         return Ok(None);
     }
-    Ok(now.secrets_in(tree, &lint_report(home, tree, id)?.findings)?.into_iter().next())
+    Ok(now
+        .secrets_in(tree, &lint_report(home, tree, id)?.findings)?
+        .into_iter()
+        .next())
 }
 
 fn secret_in_record(
@@ -253,7 +302,13 @@ fn secret_in_toml(bytes: &[u8]) -> Option<&'static str> {
         }
     }
     let unescaped = || in_value(&read_toml("a record", bytes).ok()?);
-    first_kind(bytes).or_else(|| if bytes.contains(&b'\\') { unescaped() } else { None })
+    first_kind(bytes).or_else(|| {
+        if bytes.contains(&b'\\') {
+            unescaped()
+        } else {
+            None
+        }
+    })
 }
 
 fn first_kind(text: &[u8]) -> Option<&'static str> {
@@ -272,11 +327,21 @@ fn quotes_credentials_file(verdicts: &[u8]) -> bool {
 /// A waiver for text that is no tree is filed under the id of the object that holds the text.
 fn unless_waived(now: &Catalog<'_>, id: ObjectId, kind: Option<&str>) -> Result<Option<Exclusion>> {
     let Some(kind) = kind else { return Ok(None) };
-    if now.decision(TreeId(id))?.waived.contains(RuleId::EmbeddedSecret.as_str()) {
+    if now
+        .decision(TreeId(id))?
+        .waived
+        .contains(RuleId::EmbeddedSecret.as_str())
+    {
         return Ok(None);
     }
-    let message = format!("it holds what looks like {kind} [{}]", RuleId::EmbeddedSecret);
-    Ok(Some(Exclusion { rule: RuleId::EmbeddedSecret.as_str(), message }))
+    let message = format!(
+        "it holds what looks like {kind} [{}]",
+        RuleId::EmbeddedSecret
+    );
+    Ok(Some(Exclusion {
+        rule: RuleId::EmbeddedSecret.as_str(),
+        message,
+    }))
 }
 
 /// The need for a secret in a snapshot's message or in the reason for a revocation. Every export
@@ -343,9 +408,10 @@ pub(crate) fn refuse_secrets(
     outcome: &str,
 ) -> Result<()> {
     match secret_in_tree(home, now, id, tree)? {
-        Some(found) => {
-            Err(Error::refused(skill_need(id.as_str(), tree, &found, outcome), SECRET_HINT))
-        }
+        Some(found) => Err(Error::refused(
+            skill_need(id.as_str(), tree, &found, outcome),
+            SECRET_HINT,
+        )),
         None => Ok(()),
     }
 }
@@ -355,9 +421,10 @@ pub(crate) fn check_pin(home: &Home, now: &Catalog<'_>, id: &SkillId, pin: &Pin)
     let tree = pin.tree;
     refuse_secrets(home, now, id, tree, "cannot be exported")?;
     match unlicensed_pin(now, now.policy()?.licenses.export.as_ref(), id, pin)? {
-        Some(found) => {
-            Err(Error::refused(found.need(id, tree, "cannot be exported"), LICENSE_HINT))
-        }
+        Some(found) => Err(Error::refused(
+            found.need(id, tree, "cannot be exported"),
+            LICENSE_HINT,
+        )),
         None => Ok(()),
     }
 }
@@ -369,10 +436,15 @@ pub(crate) fn check_licenses(
     withheld: &BTreeSet<ObjectId>,
 ) -> Result<()> {
     let now = home.current()?.catalog;
-    let Some(allowed) = now.policy()?.licenses.export else { return Ok(()) };
+    let Some(allowed) = now.policy()?.licenses.export else {
+        return Ok(());
+    };
     let mut previous = Catalog::blank(&home.store);
     let mut seen = withheld.clone();
-    for catalog in revisions.into_iter().filter_map(|id| Catalog::at(&home.store, Some(id)).ok()) {
+    for catalog in revisions
+        .into_iter()
+        .filter_map(|id| Catalog::at(&home.store, Some(id)).ok())
+    {
         for unit in previous.differences(&catalog)? {
             if let (Some(skill), Some(tree)) = (unit.skill(), unit.after.and_then(Node::as_folder))
                 && seen.insert(tree.0)
@@ -385,7 +457,10 @@ pub(crate) fn check_licenses(
                 } else {
                     "is in the history, until `gc --older-than` drops that, and cannot be exported"
                 };
-                return Err(Error::refused(exclusion.need(&skill, tree, outcome), LICENSE_HINT));
+                return Err(Error::refused(
+                    exclusion.need(&skill, tree, outcome),
+                    LICENSE_HINT,
+                ));
             }
         }
         previous = catalog;

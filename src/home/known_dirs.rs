@@ -74,7 +74,10 @@ pub(crate) fn profile_folders(
         if has_receipt(&path) && !unplaced.iter().any(|(name, _)| names.contains(name)) {
             // A path in the settings is the only one that its target has.
             let is_agent = |name: &TargetName| {
-                profile.targets.get(name).is_some_and(|record| record.slot.is_none())
+                profile
+                    .targets
+                    .get(name)
+                    .is_some_and(|record| record.slot.is_none())
                     && !current.settings.slots.contains_key(name)
             };
             folders

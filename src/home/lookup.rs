@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Home, HomeState};
 use crate::catalog::Catalog;
-use crate::curate::signers::existing_signer;
+use crate::curate::sign::existing_signer;
 use crate::object::{SnapshotId, TreeId};
 use crate::project::{FILE, Project, Sides};
 use crate::trust::Fingerprint;
@@ -13,8 +13,17 @@ use crate::util::path::RealPath;
 
 pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
     let current = home.current()?;
-    let skill = typed.parse().ok().map(|id| current.catalog.skill(&id)).transpose()?.flatten();
-    if let Some(tree) = typed.parse().ok().or(skill.and_then(|skill| skill.shown_tree())) {
+    let skill = typed
+        .parse()
+        .ok()
+        .map(|id| current.catalog.skill(&id))
+        .transpose()?
+        .flatten();
+    if let Some(tree) = typed
+        .parse()
+        .ok()
+        .or(skill.and_then(|skill| skill.shown_tree()))
+    {
         return Ok(tree);
     }
     let mut trees: BTreeSet<_> = nearest_project(home)?
@@ -28,7 +37,10 @@ pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
         .filter_map(|found| Catalog::at(&home.store, Some(found.ok()?.0)).ok())
     {
         trees.extend(
-            newer.differences(&catalog)?.into_iter().filter_map(|unit| unit.after?.as_folder()),
+            newer
+                .differences(&catalog)?
+                .into_iter()
+                .filter_map(|unit| unit.after?.as_folder()),
         );
         newer = catalog;
     }
@@ -45,15 +57,22 @@ pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
 }
 
 pub(crate) fn existing_key(home: &Home, current: &HomeState<'_>) -> Result<Option<Fingerprint>> {
-    let signer =
-        existing_signer(&home.store, &current.catalog.trust, &current.settings, &home.environment)?;
+    let signer = existing_signer(
+        &home.store,
+        &current.catalog.trust,
+        &current.settings,
+        &home.environment,
+    )?;
     Ok(signer.map(|signer| signer.fingerprint))
 }
 
 /// Resolves `HEAD` or a unique prefix of an id, either with `~N` for the Nth first parent.
 pub(crate) fn find_revision(home: &Home, typed: &str) -> Result<SnapshotId> {
     let unknown = || {
-        Error::not_found(format!("there is no revision `{typed}`"), "`skillstow log` lists them")
+        Error::not_found(
+            format!("there is no revision `{typed}`"),
+            "`skillstow log` lists them",
+        )
     };
     let (name, steps) = match typed.split_once('~') {
         Some((name, "")) => (name, 1),
@@ -82,13 +101,21 @@ pub(crate) fn find_revision(home: &Home, typed: &str) -> Result<SnapshotId> {
         }
     };
     for _ in 0..steps {
-        id = *home.store.snapshot(id)?.body.parents.first().ok_or_else(unknown)?;
+        id = *home
+            .store
+            .snapshot(id)?
+            .body
+            .parents
+            .first()
+            .ok_or_else(unknown)?;
     }
     Ok(id)
 }
 
 pub(crate) fn nearest_project(home: &Home) -> Result<Option<Project>> {
-    Project::nearest(&home.environment)?.map(|root| Project::load(&root, Sides::Refuse)).transpose()
+    Project::nearest(&home.environment)?
+        .map(|root| Project::load(&root, Sides::Refuse))
+        .transpose()
 }
 
 pub(crate) fn project_root(home: &Home) -> Result<RealPath> {

@@ -28,6 +28,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use rendered::RenderedTarget;
 
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::Caching;
@@ -40,7 +41,6 @@ use crate::util::environment::Environment;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
 use crate::util::progress::Progress;
-use rendered::RenderedTarget;
 
 /// How a home is opened.
 #[derive(Clone)]
@@ -58,7 +58,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { dry_run: false, offline: false, may_prompt: false, progress: Arc::new(()) }
+        Self {
+            dry_run: false,
+            offline: false,
+            may_prompt: false,
+            progress: Arc::new(()),
+        }
     }
 }
 
@@ -127,7 +132,12 @@ impl Home {
 
     /// Opens a second home at `path`, with the same environment as this one.
     pub(crate) fn open_another(&self, path: &Path, options: Options) -> Result<Self> {
-        Self::new(path, self.environment.clone(), options, self.find_recipe_roots)
+        Self::new(
+            path,
+            self.environment.clone(),
+            options,
+            self.find_recipe_roots,
+        )
     }
 
     /// Deletes the git mirrors that this process has used, if purged content has come out of any of them.
@@ -136,7 +146,12 @@ impl Home {
         if mirrors.is_empty() || self.options.dry_run {
             return Ok(());
         }
-        if self.store.purged()?.into_iter().any(|id| self.store.lists_id(id)) {
+        if self
+            .store
+            .purged()?
+            .into_iter()
+            .any(|id| self.store.lists_id(id))
+        {
             for repository in &mirrors {
                 mirror::discard(repository, self.progress())?;
             }
@@ -145,7 +160,10 @@ impl Home {
     }
 
     pub(crate) fn caching(&self) -> Caching {
-        Caching { trust: true, refresh: !self.options.dry_run }
+        Caching {
+            trust: true,
+            refresh: !self.options.dry_run,
+        }
     }
 
     pub(crate) fn current(&self) -> Result<HomeState<'_>> {

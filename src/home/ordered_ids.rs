@@ -22,9 +22,12 @@ pub(crate) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
     let caught_up = match cache(catalog).load() {
         Some(cached) if cached.root == root => return Ok(cached.ids),
         // Catching up fails if `gc` has removed the cached revision.
-        Some(cached) => {
-            catch_up(cached.ids, &Catalog::unchecked(catalog.store, cached.root), catalog).ok()
-        }
+        Some(cached) => catch_up(
+            cached.ids,
+            &Catalog::unchecked(catalog.store, cached.root),
+            catalog,
+        )
+        .ok(),
         None => None,
     };
     let ids = match caught_up {
@@ -43,7 +46,10 @@ pub(crate) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
     if changes >= BULK
         && let Ok(ids) = catalog.skill_ids()
     {
-        cache(catalog).save(&CachedIds { root: catalog.root(), ids: Vec::from_iter(ids) });
+        cache(catalog).save(&CachedIds {
+            root: catalog.root(),
+            ids: Vec::from_iter(ids),
+        });
     }
 }
 

@@ -18,7 +18,9 @@ pub(crate) fn name_target(
 ) -> Result<NamedTarget> {
     NamedTarget::parse(typed, &current.settings, &home.environment).or_else(|unknown| {
         let mut unplaced = profile_folders(home, current)?.1.into_iter();
-        Err(unplaced.find(|(name, _)| name.as_str() == typed).map_or(unknown, |(_, why)| why))
+        Err(unplaced
+            .find(|(name, _)| name.as_str() == typed)
+            .map_or(unknown, |(_, why)| why))
     })
 }
 
@@ -29,9 +31,16 @@ pub(crate) fn name_targets(
     source: Option<&Location>,
     typed: &[String],
 ) -> Result<Vec<NamedTarget>> {
-    let targets =
-        typed.iter().map(|typed| name_target(home, current, typed)).collect::<Result<Vec<_>>>()?;
-    check_places(home, current, source, targets.iter().map(|target| &target.path))?;
+    let targets = typed
+        .iter()
+        .map(|typed| name_target(home, current, typed))
+        .collect::<Result<Vec<_>>>()?;
+    check_places(
+        home,
+        current,
+        source,
+        targets.iter().map(|target| &target.path),
+    )?;
     Ok(targets)
 }
 
@@ -61,7 +70,10 @@ pub(crate) fn check_target<'a>(
     target: &RealPath,
     others: impl IntoIterator<Item = &'a RealPath>,
 ) -> Result<()> {
-    if let Some(file) = target.ancestors().find(|path| path.exists()).filter(|path| !path.is_dir())
+    if let Some(file) = target
+        .ancestors()
+        .find(|path| path.exists())
+        .filter(|path| !path.is_dir())
     {
         return Err(Error::invalid(
             format!(
@@ -73,7 +85,10 @@ pub(crate) fn check_target<'a>(
     }
     refuse_overlap(("target", target), ("home", home.store.layout().root()))?;
     if let Some(pool) = &current.settings.pool {
-        refuse_overlap(("target", target), ("pool folder", &home.environment.real_path(pool)?))?;
+        refuse_overlap(
+            ("target", target),
+            ("pool folder", &home.environment.real_path(pool)?),
+        )?;
     }
     let enclosing = target
         .ancestors()
@@ -85,14 +100,24 @@ pub(crate) fn check_target<'a>(
         .into_iter()
         .filter(|other| *other != target)
         .try_for_each(|other| refuse_overlap(("target", target), ("target", other)))?;
-    enclosing.iter().try_for_each(|other| refuse_overlap(("target", target), ("target", other)))?;
+    enclosing
+        .iter()
+        .try_for_each(|other| refuse_overlap(("target", target), ("target", other)))?;
     for (name, path) in &current.settings.sources {
-        let Some(source) =
-            home.environment.real_path(path).ok().filter(|source| source.overlaps(target))
+        let Some(source) = home
+            .environment
+            .real_path(path)
+            .ok()
+            .filter(|source| source.overlaps(target))
         else {
             continue;
         };
-        if current.catalog.skills()?.iter().any(|skill| skill.latest_origins().contains_key(name)) {
+        if current
+            .catalog
+            .skills()?
+            .iter()
+            .any(|skill| skill.latest_origins().contains_key(name))
+        {
             let hint = format!(
                 "choose another folder, or run `skillstow source remove {name}`, which keeps its skills"
             );

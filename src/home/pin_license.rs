@@ -19,7 +19,9 @@ pub(crate) fn unlicensed_pin(
     id: &SkillId,
     pin: &Pin,
 ) -> Result<Option<Exclusion>> {
-    let Some(allowed) = allowed else { return Ok(None) };
+    let Some(allowed) = allowed else {
+        return Ok(None);
+    };
     catalog.disallowed(&recorded_license(catalog, id, pin)?, allowed, pin.tree)
 }
 
@@ -38,9 +40,15 @@ pub(crate) fn license_for_deployment(
     }
     let original = pin.without_overlay();
     let (location, path) = match original.origin {
-        PinOrigin::Git { url, commit, path, .. } => {
-            (Location::Git { url, reference: Some(commit) }, path)
-        }
+        PinOrigin::Git {
+            url, commit, path, ..
+        } => (
+            Location::Git {
+                url,
+                reference: Some(commit),
+            },
+            path,
+        ),
         PinOrigin::Project(path) => (Location::Folder(project.inside(&path)?), Default::default()),
         PinOrigin::Vendored => return Ok(recorded),
     };
@@ -48,14 +56,24 @@ pub(crate) fn license_for_deployment(
     let taken = Source::open(&location, &home.fetcher(), &limits)?
         .take(&[path], &limits, &home.store, &())?
         .pop();
-    License::of(&home.store, pin.tree, taken.and_then(|taken| taken.license).as_deref())
+    License::of(
+        &home.store,
+        pin.tree,
+        taken.and_then(|taken| taken.license).as_deref(),
+    )
 }
 
 /// What this home has seen for itself goes before what a lock states.
 fn recorded_license(catalog: &Catalog<'_>, id: &SkillId, pin: &Pin) -> Result<License> {
     let skill = catalog.skill(id)?;
     let seen = skill.as_ref().and_then(|skill| {
-        skill.repository_license(pin.tree).or(skill.repository_license(pin.without_overlay().tree))
+        skill
+            .repository_license(pin.tree)
+            .or(skill.repository_license(pin.without_overlay().tree))
     });
-    License::of(catalog.store, pin.tree, seen.or(pin.repository_license.as_deref()))
+    License::of(
+        catalog.store,
+        pin.tree,
+        seen.or(pin.repository_license.as_deref()),
+    )
 }

@@ -17,7 +17,11 @@ pub(crate) fn recover_home(home: &Home) -> Result<Vec<Warning>> {
         return Ok(Vec::new());
     }
     let lock = HomeLock::acquire(home.store.layout(), home.progress())?;
-    let deployer = Deployer { store: &home.store, lock: &lock, progress: home.progress() };
+    let deployer = Deployer {
+        store: &home.store,
+        lock: &lock,
+        progress: home.progress(),
+    };
     Ok(recover_under_lock(home, &deployer)?.warnings())
 }
 
@@ -38,8 +42,13 @@ fn has_work_left(home: &Home, is_left_in: fn(&RealPath) -> bool) -> Result<bool>
 /// Returns the nearest project's folders that have interrupted work. The home may not know them, if
 /// the project has been moved or another home has written there.
 pub(crate) fn interrupted_in_project(home: &Home) -> Vec<RealPath> {
-    let Ok(Some(root)) = Project::nearest(&home.environment) else { return Vec::new() };
-    Project::places(root).into_iter().filter(needs_recovery).collect()
+    let Ok(Some(root)) = Project::nearest(&home.environment) else {
+        return Vec::new();
+    };
+    Project::places(root)
+        .into_iter()
+        .filter(needs_recovery)
+        .collect()
 }
 
 /// Does the work of [`recover_home`], for a caller that holds the home's lock.
@@ -52,7 +61,11 @@ pub(crate) fn recover_under_lock(home: &Home, deployer: &Deployer<'_>) -> Result
     let had_journal = OperationLog::new(layout).has_unfinished();
 
     // What is only staged was never committed, and is removed without a word.
-    let mut interrupted: Vec<_> = folders.iter().filter(|root| is_armed(root)).cloned().collect();
+    let mut interrupted: Vec<_> = folders
+        .iter()
+        .filter(|root| is_armed(root))
+        .cloned()
+        .collect();
     interrupted.extend(unknown.iter().cloned());
     folders.extend(unknown);
     tracing::debug!(had_journal, ?interrupted, "looking for interrupted work");
@@ -63,7 +76,11 @@ pub(crate) fn recover_under_lock(home: &Home, deployer: &Deployer<'_>) -> Result
     if erasure::is_unfinished(home) {
         purge = erasure::finish_or_warn(home, deployer.lock);
     }
-    Ok(Recovery { has_finished, left, purge })
+    Ok(Recovery {
+        has_finished,
+        left,
+        purge,
+    })
 }
 
 /// What came of finishing interrupted work.
@@ -80,7 +97,11 @@ impl Recovery {
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if self.has_finished {
-            let how = if self.left.is_empty() { "" } else { ", but for this:" };
+            let how = if self.left.is_empty() {
+                ""
+            } else {
+                ", but for this:"
+            };
             let message = format!("finished an operation that was interrupted{how}");
             warnings.push(Warning::new(Code::Recovered, message));
         }
@@ -96,7 +117,10 @@ pub(crate) fn left_undone(skipped: &Skipped) -> Warning {
     let message = match &skipped.reason {
         SkipReason::Failed(error) => error.with_next_step(),
         SkipReason::Leftover(folder) => {
-            format!("`{}` could not be deleted; it is in the store, so delete it", folder.display())
+            format!(
+                "`{}` could not be deleted; it is in the store, so delete it",
+                folder.display()
+            )
         }
         _ => format!("`{root}/{path}` has changed since the interruption, and was left as it is"),
     };

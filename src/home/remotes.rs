@@ -13,11 +13,20 @@ pub(crate) fn open_remote<'a>(
     setting: &str,
     limits: &Limits,
 ) -> Result<Remote<'a>> {
-    Ok(remote_at(home, Address::parse(setting, &home.environment)?, limits))
+    Ok(remote_at(
+        home,
+        Address::parse(setting, &home.environment)?,
+        limits,
+    ))
 }
 
 pub(crate) fn remote_at<'a>(home: &'a Home, address: Address, limits: &Limits) -> Remote<'a> {
-    Remote { address, store: &home.store, fetcher: home.fetcher(), max_blob: limits.file_size }
+    Remote {
+        address,
+        store: &home.store,
+        fetcher: home.fetcher(),
+        max_blob: limits.file_size,
+    }
 }
 
 pub(crate) fn remote_heads(home: &Home) -> BTreeMap<String, Vec<SnapshotId>> {
@@ -31,7 +40,9 @@ pub(crate) fn remote_heads(home: &Home) -> BTreeMap<String, Vec<SnapshotId>> {
 pub(crate) fn note_remote_head(home: &Home, address: &Address, tips: &[SnapshotId]) {
     let (path, mut heads) = (home.store.layout().remote_heads(), remote_heads(home));
     if !home.options.dry_run
-        && heads.insert(address.to_string(), tips.to_vec()).is_none_or(|before| before != tips)
+        && heads
+            .insert(address.to_string(), tips.to_vec())
+            .is_none_or(|before| before != tips)
     {
         let _ = path.parent().map(fs_err::create_dir_all);
         let _ = serde_json::to_vec(&heads).map(|bytes| fs_err::write(path, bytes));

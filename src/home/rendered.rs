@@ -27,12 +27,18 @@ pub(crate) struct RenderedTarget {
 
 impl RenderedTarget {
     pub(crate) fn router(&self) -> Option<&SkillId> {
-        self.items.iter().find(|item| item.kind == CopyKind::Router).map(|item| &item.folder)
+        self.items
+            .iter()
+            .find(|item| item.kind == CopyKind::Router)
+            .map(|item| &item.folder)
     }
 
     pub(crate) fn has(&self, skill: &SkillId) -> bool {
         self.beneath.contains(skill)
-            || self.items.iter().any(|item| item.skill.as_ref() == Some(skill))
+            || self
+                .items
+                .iter()
+                .any(|item| item.skill.as_ref() == Some(skill))
     }
 
     /// The skill whose copy is in `folder`.

@@ -17,7 +17,9 @@ pub(crate) fn passes_scan(
     id: &SkillId,
     tree: TreeId,
 ) -> Result<bool> {
-    Ok(catalog.unsafe_by(policy, tree, &broken_rules(home, tree, id)?)?.is_empty())
+    Ok(catalog
+        .unsafe_by(policy, tree, &broken_rules(home, tree, id)?)?
+        .is_empty())
 }
 
 /// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
@@ -29,12 +31,21 @@ pub(crate) fn broken_rules(home: &Home, tree: TreeId, id: &SkillId) -> Result<Ve
     if let Some(rules) = cache.load() {
         let mut findings = Vec::new();
         for rule in rules {
-            findings.push(Finding::warning(Rule::find(&rule)?.id, &Default::default(), ""));
+            findings.push(Finding::warning(
+                Rule::find(&rule)?.id,
+                &Default::default(),
+                "",
+            ));
         }
         return Ok(findings);
     }
     let findings = lint_report(home, tree, id)?.findings.clone();
-    cache.save(&findings.iter().map(|finding| finding.rule.to_string()).collect());
+    cache.save(
+        &findings
+            .iter()
+            .map(|finding| finding.rule.to_string())
+            .collect(),
+    );
     Ok(findings)
 }
 

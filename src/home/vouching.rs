@@ -22,7 +22,9 @@ pub(crate) fn vouching_for<'p>(
         let id = found.ok()?.0;
         Some((Some(id), Catalog::at(&home.store, Some(id)).ok()?))
     });
-    let mut catalogs = [(current.head, current.catalog.clone())].into_iter().chain(earlier);
+    let mut catalogs = [(current.head, current.catalog.clone())]
+        .into_iter()
+        .chain(earlier);
     let mut revisions = Vec::new();
     while !unsigned.is_empty()
         && let Some((revision, catalog)) = catalogs.next()
@@ -47,5 +49,9 @@ pub(crate) fn unsigned_pins(home: &Home, current: &HomeState<'_>, project: &Proj
         );
         Need::manual(Code::Unsigned, message)
     };
-    vouching_for(home, current, project).1.into_iter().map(need).collect()
+    vouching_for(home, current, project)
+        .1
+        .into_iter()
+        .map(need)
+        .collect()
 }

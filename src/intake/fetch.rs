@@ -49,7 +49,7 @@ impl FetchedSource {
             signers: self.source.signers.clone(),
             location: self.source.location.clone(),
             commit: self.source.commit.clone(),
-            patterns: [options.patterns.include, options.patterns.exclude],
+            patterns: options.patterns.into(),
             skills: Vec::new(),
             as_id: options.as_id,
             on_conflict: options.on_conflict,
@@ -63,7 +63,9 @@ impl FetchedSource {
 
     /// Returns the best copy of each id.
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
-        self.skills().iter().filter(|found| found.standing == DiscoveryRank::Primary)
+        self.skills()
+            .iter()
+            .filter(|found| found.standing == DiscoveryRank::Primary)
     }
 
     /// Returns whether the skills are chosen already, so that the user need not be asked. The built-in skills are few enough to take them all.
@@ -113,15 +115,27 @@ pub(crate) fn fetch_source_with(
 ) -> Result<FetchedSource> {
     let current = home.current()?;
     let limits = current.catalog.policy()?.limits;
-    let OpenedSource { parsed, source, record } = open_typed(home, &current, typed, options)?;
+    let OpenedSource {
+        parsed,
+        source,
+        record,
+    } = open_typed(home, &current, typed, options)?;
     let discovery = source.discover(&parsed.scope, &limits)?;
     if discovery.skills.is_empty() {
-        let passed_over =
-            discovery.findings.first().map(|finding| format!(" ({finding})")).unwrap_or_default();
+        let passed_over = discovery
+            .findings
+            .first()
+            .map(|finding| format!(" ({finding})"))
+            .unwrap_or_default();
         return Err(Error::not_found(
             format!("`{}` holds no skill{passed_over}", source.location),
             "a skill is a folder with a `SKILL.md`",
         ));
     }
-    Ok(FetchedSource { source, discovery, named_skill: parsed.skill, record })
+    Ok(FetchedSource {
+        source,
+        discovery,
+        named_skill: parsed.skill,
+        record,
+    })
 }

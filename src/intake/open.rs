@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::options::FetchOptions;
 use super::upstream_catalog::open_catalog;
 use crate::catalog::{SourceName, SourceRecord};
-use crate::curate::source::{locate, source_at};
+use crate::curate::source_location::{locate, source_at};
 use crate::folder::intake::Limits;
 use crate::git::without_credentials;
 use crate::home::overlap_check::refuse_overlap;
@@ -41,7 +41,10 @@ pub(crate) fn named_source(
     let mut matches = Vec::new();
     for (name, record) in &sources {
         let has_name = name.as_str() == typed
-            || name.as_str().rsplit_once('-').is_some_and(|(label, _)| label == typed);
+            || name
+                .as_str()
+                .rsplit_once('-')
+                .is_some_and(|(label, _)| label == typed);
         let has_address = parsed.as_ref().is_some_and(|parsed| {
             locate(name, record, &current.settings, &home.environment)
                 .is_ok_and(|location| location.identity() == parsed.location.identity())
@@ -85,7 +88,12 @@ pub(super) fn open_typed(
     let mut parsed = if may_be_source_name(home, typed)
         && let Ok((name, record)) = named_source(home, current, typed)
     {
-        ParsedSource::whole(locate(&name, &record, &current.settings, &home.environment)?)
+        ParsedSource::whole(locate(
+            &name,
+            &record,
+            &current.settings,
+            &home.environment,
+        )?)
     } else {
         ParsedSource::parse(typed, &home.environment)?
     };
@@ -97,14 +105,27 @@ pub(super) fn open_typed(
     let mut first_failure = None;
     loop {
         let location = parsed.location.clone().with_plugin(options.plugin.clone());
-        let (name, record) =
-            source_at(&current.catalog, &current.settings, &home.environment, &location)?;
+        let (name, record) = source_at(
+            &current.catalog,
+            &current.settings,
+            &home.environment,
+            &location,
+        )?;
         let pinned = pinned_location(&location, &name, &record)?;
-        let signers = record.signers.iter().chain(&options.trust).cloned().collect();
+        let signers = record
+            .signers
+            .iter()
+            .chain(&options.trust)
+            .cloned()
+            .collect();
         let failure = match open_source(home, &pinned, &signers, &limits) {
             Ok(mut source) => {
                 source.location = location;
-                return Ok(OpenedSource { parsed, source, record });
+                return Ok(OpenedSource {
+                    parsed,
+                    source,
+                    record,
+                });
             }
             Err(failure) => failure,
         };
@@ -112,7 +133,11 @@ pub(super) fn open_typed(
             // If git found nothing but a web server answered, the server's error says more.
             let server_answered = matches!(location, Location::Web(_))
                 && !matches!(failure.cause(), Cause::Request(_));
-            return Err(if server_answered { failure } else { first_failure.unwrap_or(failure) });
+            return Err(if server_answered {
+                failure
+            } else {
+                first_failure.unwrap_or(failure)
+            });
         };
         parsed = alternative;
         first_failure.get_or_insert(failure);
@@ -121,7 +146,10 @@ pub(super) fn open_typed(
 
 /// Returns whether `typed` is neither an address nor an existing path.
 pub(crate) fn may_be_source_name(home: &Home, typed: &str) -> bool {
-    let is_path = home.environment.absolute(typed.as_ref()).is_some_and(|path| path.exists());
+    let is_path = home
+        .environment
+        .absolute(typed.as_ref())
+        .is_some_and(|path| path.exists());
     !is_path && !typed.contains(['/', ':'])
 }
 
@@ -131,7 +159,9 @@ fn pinned_location(
     name: &SourceName,
     record: &SourceRecord,
 ) -> Result<Location> {
-    let Some(pin) = &record.pin else { return Ok(location.clone()) };
+    let Some(pin) = &record.pin else {
+        return Ok(location.clone());
+    };
     location.at(pin)?.ok_or_else(|| {
         let message = format!("`{location}` is pinned without a revision, so it is not read");
         let need = Need::run(Code::Held, message, &["source", "unpin", name.as_str()]);

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::OnConflict;
+use crate::curate::source::Patterns;
 use crate::skill::SkillId;
 use crate::source::Found;
 use crate::trust::Fingerprint;
@@ -62,10 +63,22 @@ pub struct SourcePatterns {
     pub exclude: BTreeSet<String>,
 }
 
+impl From<SourcePatterns> for Patterns {
+    fn from(patterns: SourcePatterns) -> Self {
+        Self {
+            include: patterns.include,
+            exclude: patterns.exclude,
+        }
+    }
+}
+
 impl SourcePatterns {
     /// Returns the patterns that the catalog remembers for a source.
     pub(crate) fn of(record: &SourceRecord) -> Self {
-        Self { include: record.include.clone(), exclude: record.exclude.clone() }
+        Self {
+            include: record.include.clone(),
+            exclude: record.exclude.clone(),
+        }
     }
 
     /// Compiles the patterns into a test of whether a skill is taken.
@@ -81,7 +94,10 @@ impl SourcePatterns {
 
 fn compile_globs(patterns: &BTreeSet<String>) -> Result<GlobSet> {
     let invalid = |error: globset::Error| {
-        Error::invalid(error.to_string(), "write a pattern such as `pdf-*` or `skills/team/**`")
+        Error::invalid(
+            error.to_string(),
+            "write a pattern such as `pdf-*` or `skills/team/**`",
+        )
     };
     let mut builder = GlobSetBuilder::new();
     for pattern in patterns {

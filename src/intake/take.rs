@@ -31,7 +31,12 @@ pub(crate) fn take_in(
     fetched: &FetchedSource,
     options: &AddOptions,
 ) -> Result<Intake> {
-    let FetchedSource { source, discovery, named_skill, .. } = fetched;
+    let FetchedSource {
+        source,
+        discovery,
+        named_skill,
+        ..
+    } = fetched;
     let chosen = choose_skills(fetched, options)?;
     let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
     let policy = current.catalog.policy()?;
@@ -40,32 +45,60 @@ pub(crate) fn take_in(
     let mut intake = Intake::default();
     if options.skills.is_empty() && named_skill.is_none() {
         intake.findings.clone_from(&discovery.findings);
-        intake.findings.retain(|finding| finding.rule != RuleId::Flagged);
+        intake
+            .findings
+            .retain(|finding| finding.rule != RuleId::Flagged);
     }
     // In a skill at the source's root, discovery and reading both meet the same links.
-    if let Some((_, root)) = paths.iter().zip(&read_skills).find(|(path, _)| path.is_root()) {
+    if let Some((_, root)) = paths
+        .iter()
+        .zip(&read_skills)
+        .find(|(path, _)| path.is_root())
+    {
         intake.findings.retain(|finding| {
-            !root.findings.iter().any(|own| own.rule == finding.rule && own.file == finding.file)
+            !root
+                .findings
+                .iter()
+                .any(|own| own.rule == finding.rule && own.file == finding.file)
         });
     }
     intake.findings.extend(discovery.passed_over_for(&paths));
     for finding in &intake.findings {
         if finding.severity == Severity::Error {
             let message = format!("a folder was not searched: {finding}");
-            intake.notices.needs.push(Need::manual(Code::Blocked, message));
+            intake
+                .notices
+                .needs
+                .push(Need::manual(Code::Blocked, message));
         }
     }
 
     for (found, mut read) in chosen.into_iter().zip(read_skills) {
         match check_policy(home, current, &policy, &found.id, &mut read)? {
             PolicyCheck::Allowed(tree) => {
-                let found = Found { description: String::new(), ..found.clone() };
-                let flagged = read.findings.iter().any(|finding| finding.rule == RuleId::Flagged);
-                intake.skills.push(IncomingSkill { found, tree, license: read.license, flagged });
+                let found = Found {
+                    description: String::new(),
+                    ..found.clone()
+                };
+                let flagged = read
+                    .findings
+                    .iter()
+                    .any(|finding| finding.rule == RuleId::Flagged);
+                intake.skills.push(IncomingSkill {
+                    found,
+                    tree,
+                    license: read.license,
+                    flagged,
+                });
             }
             PolicyCheck::Blocked(needs) => {
-                let reason = needs.first().map(|need| need.message.clone()).unwrap_or_default();
-                intake.left_out.push((found.id.clone(), read.tree.as_ref().ok().copied(), reason));
+                let reason = needs
+                    .first()
+                    .map(|need| need.message.clone())
+                    .unwrap_or_default();
+                intake
+                    .left_out
+                    .push((found.id.clone(), read.tree.as_ref().ok().copied(), reason));
                 intake.notices.needs.extend(needs);
             }
         }
@@ -86,7 +119,13 @@ fn choose_skills<'a>(fetched: &'a FetchedSource, options: &AddOptions) -> Result
     if chosen.is_empty() {
         chosen = skills_matching_patterns(fetched, options)?;
     }
-    chosen.sort_by_key(|found| (&found.id, found.standing != DiscoveryRank::Primary, &found.path));
+    chosen.sort_by_key(|found| {
+        (
+            &found.id,
+            found.standing != DiscoveryRank::Primary,
+            &found.path,
+        )
+    });
     chosen.dedup_by_key(|found| &found.path);
     if options.as_id.is_some() && chosen.len() > 1 {
         return Err(Error::invalid(
@@ -102,7 +141,7 @@ fn skills_matching_patterns<'a>(
     options: &AddOptions,
 ) -> Result<Vec<&'a Found>> {
     let mut record = fetched.record.clone();
-    record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
+    record.narrow(&options.patterns.clone().into());
     let matches = SourcePatterns::of(&record).matcher()?;
     let takes_duplicates =
         options.with_namesakes || (fetched.source.has_namesakes && !options.project);
@@ -111,8 +150,11 @@ fn skills_matching_patterns<'a>(
         DiscoveryRank::Duplicate(_) => takes_duplicates,
         _ => false,
     };
-    let chosen: Vec<_> =
-        fetched.skills().iter().filter(|found| is_wanted(found) && matches(found)).collect();
+    let chosen: Vec<_> = fetched
+        .skills()
+        .iter()
+        .filter(|found| is_wanted(found) && matches(found))
+        .collect();
     if chosen.is_empty() {
         return Err(Error::not_found(
             "the patterns leave none of the source's skills",
@@ -141,23 +183,52 @@ pub(crate) fn check_policy(
         Ok(tree) => *tree,
         Err(refusal) => {
             let message = format!("`{id}` was left out: {refusal}");
-            return Ok(PolicyCheck::Blocked(vec![Need::manual(Code::Blocked, message)]));
+            return Ok(PolicyCheck::Blocked(vec![Need::manual(
+                Code::Blocked,
+                message,
+            )]));
         }
     };
-    let mut exclusions = current.catalog.unsafe_by(policy, tree, &read_skill.findings)?;
+    let mut exclusions = current
+        .catalog
+        .unsafe_by(policy, tree, &read_skill.findings)?;
     if read_skill.is_guarded {
-        for secret in current.catalog.secrets_in(tree, &read_skill.report.findings)? {
-            if exclusions.iter().all(|exclusion| exclusion.rule != secret.rule) {
+        for secret in current
+            .catalog
+            .secrets_in(tree, &read_skill.report.findings)?
+        {
+            if exclusions
+                .iter()
+                .all(|exclusion| exclusion.rule != secret.rule)
+            {
                 exclusions.push(secret);
             }
         }
     }
-    home.reports.lock().insert(tree, std::mem::take(&mut read_skill.report).into());
-    for finding in read_skill.findings.iter_mut().filter(|finding| policy.blocks(finding.rule)) {
-        let is_waived = exclusions.iter().all(|exclusion| exclusion.rule != finding.rule);
-        finding.severity = if is_waived { Severity::Note } else { Severity::Error };
+    home.reports
+        .lock()
+        .insert(tree, std::mem::take(&mut read_skill.report).into());
+    for finding in read_skill
+        .findings
+        .iter_mut()
+        .filter(|finding| policy.blocks(finding.rule))
+    {
+        let is_waived = exclusions
+            .iter()
+            .all(|exclusion| exclusion.rule != finding.rule);
+        finding.severity = if is_waived {
+            Severity::Note
+        } else {
+            Severity::Error
+        };
     }
-    let needs: Vec<_> =
-        exclusions.iter().map(|exclusion| exclusion.need(id, tree, "was left out")).collect();
-    Ok(if needs.is_empty() { PolicyCheck::Allowed(tree) } else { PolicyCheck::Blocked(needs) })
+    let needs: Vec<_> = exclusions
+        .iter()
+        .map(|exclusion| exclusion.need(id, tree, "was left out"))
+        .collect();
+    Ok(if needs.is_empty() {
+        PolicyCheck::Allowed(tree)
+    } else {
+        PolicyCheck::Blocked(needs)
+    })
 }

@@ -41,8 +41,13 @@ pub(super) fn open_catalog(
         fs_err::remove_dir_all(&folder)?;
     }
 
-    let follower =
-        home.open_another(&folder, Options { dry_run: false, ..home.options.clone() })?;
+    let follower = home.open_another(
+        &folder,
+        Options {
+            dry_run: false,
+            ..home.options.clone()
+        },
+    )?;
     pull(&follower, address, signers)?;
     let source = catalog_as_source(&follower, address, limits)?;
 
@@ -79,7 +84,9 @@ fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<
     let current = follower.current()?;
     let mut skills = Vec::new();
     for skill in current.catalog.skills()? {
-        let Some(tree) = current.catalog.deployable(&skill)? else { continue };
+        let Some(tree) = current.catalog.deployable(&skill)? else {
+            continue;
+        };
         if !current.catalog.exclusions(&skill.id, tree, &[])?.is_empty() {
             continue;
         }
@@ -91,13 +98,19 @@ fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<
         let license = skill.repository_license(tree).map(String::from);
         skills.push((skill.id.clone(), named, license));
     }
-    let mut source =
-        Source::of_trees(Location::Catalog(address.into()), &follower.store, skills, limits)?;
+    let mut source = Source::of_trees(
+        Location::Catalog(address.into()),
+        &follower.store,
+        skills,
+        limits,
+    )?;
 
     let mut sets = current.catalog.sets()?;
     sets.retain(|_, set| set.state == Some(SetState::Approved));
-    let requests: Vec<_> =
-        sets.iter().map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone())).collect();
+    let requests: Vec<_> = sets
+        .iter()
+        .map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone()))
+        .collect();
     let resolver = Resolver::new(&current.catalog, &requests, None)?;
     for (name, request) in sets.keys().zip(&requests) {
         let resolution = resolver.resolve(request);
@@ -107,7 +120,13 @@ fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<
         }
     }
 
-    source.revoked = current.catalog.trust.revoked_trees.keys().copied().collect();
+    source.revoked = current
+        .catalog
+        .trust
+        .revoked_trees
+        .keys()
+        .copied()
+        .collect();
     source.commit = current.head.map(|head| head.to_string());
     source.signers = current.settings.trusted;
     Ok(source)

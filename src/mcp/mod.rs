@@ -35,11 +35,20 @@ struct Server {
 
 /// Answers on standard input and output until the client hangs up.
 pub(crate) fn serve(open: Opener, audience: Audience) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let server = Server { open: Arc::new(open), audience: Arc::new(audience) };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let server = Server {
+        open: Arc::new(open),
+        audience: Arc::new(audience),
+    };
     let outcome = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
+            Ok(running) => running
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
         }
@@ -79,7 +88,11 @@ fn protocol_error(error: Error) -> ErrorData {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(
-            ServerCapabilities::builder().enable_tools().enable_resources().enable_skills().build(),
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_resources()
+                .enable_skills()
+                .build(),
         )
         .with_server_info(Implementation::new("skillstow", env!("CARGO_PKG_VERSION")))
         .with_instructions(INSTRUCTIONS)
@@ -100,7 +113,9 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(format!("there is no tool `{:.80}`", call.name), None)
         })?;
         let arguments = call.arguments.unwrap_or_default();
-        let outcome = self.with_home(move |home, audience| tool(home, audience, &arguments)).await;
+        let outcome = self
+            .with_home(move |home, audience| tool(home, audience, &arguments))
+            .await;
         Ok(tools::result(outcome).into())
     }
 
@@ -125,12 +140,16 @@ impl ServerHandler for Server {
                 skills::list(home, audience, page.and_then(|page| page.cursor))
             })
             .await;
-        Ok(listed.map_err(protocol_error)?.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
+        Ok(listed
+            .map_err(protocol_error)?
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn get_skill(&self, asked: GetSkillRequestParams, _: Context) -> Answer<GetSkillResult> {
-        let skill =
-            self.with_home(move |home, audience| skills::get(home, audience, &asked.uri)).await;
+        let skill = self
+            .with_home(move |home, audience| skills::get(home, audience, &asked.uri))
+            .await;
         Ok(GetSkillResult::new(skill.map_err(protocol_error)?)
             .with_ttl_ms(0)
             .with_cache_scope(CacheScope::Private))
@@ -149,6 +168,9 @@ impl ServerHandler for Server {
                 ErrorKind::NotFound => ErrorData::resource_not_found(error.to_string(), None),
                 _ => protocol_error(error),
             })?;
-        Ok(read.with_ttl_ms(0).with_cache_scope(CacheScope::Private).into())
+        Ok(read
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private)
+            .into())
     }
 }

@@ -39,13 +39,20 @@ fn parse(uri: &str) -> Result<(SkillId, String)> {
 /// Describes `skill` and its files. Returns `None` if it breaks the Agent Skills specification: the
 /// extension forbids such a skill, though the tools still serve it.
 fn describe(home: &Home, skill: OfferedSkill) -> Result<Option<Skill>> {
-    let Some(keys) = skill.frontmatter else { return Ok(None) };
-    let Ok(frontmatter) = serde_json::from_value(keys.into()) else { return Ok(None) };
+    let Some(keys) = skill.frontmatter else {
+        return Ok(None);
+    };
+    let Ok(frontmatter) = serde_json::from_value(keys.into()) else {
+        return Ok(None);
+    };
     let uri = |path: &str| format!("{SCHEME}{}/{}", skill.id, encoded(path.as_bytes()));
     let mut files = Vec::new();
     for file in &skill.files {
         let bytes = read_offered_file(home, file)?;
-        files.push(SkillResource::from_bytes(uri(&file.path.to_string()), &bytes));
+        files.push(SkillResource::from_bytes(
+            uri(&file.path.to_string()),
+            &bytes,
+        ));
     }
     let described = Skill::new(uri(MANIFEST), frontmatter, SkillResources::Files(files));
     Ok(described.validate().is_ok().then_some(described))
@@ -86,12 +93,20 @@ pub(super) fn get(home: &Home, audience: &Audience, uri: &str) -> Result<Skill> 
 pub(super) fn read(home: &Home, audience: &Audience, uri: &str) -> Result<ReadResourceResult> {
     let (id, path) = parse(uri)?;
     let skill = offer_skill(home, audience, &id)?;
-    let Some(file) = skill.files.iter().find(|file| file.path.to_string() == path) else {
+    let Some(file) = skill
+        .files
+        .iter()
+        .find(|file| file.path.to_string() == path)
+    else {
         return Err(unknown(uri));
     };
     let contents = match String::from_utf8(read_offered_file(home, file)?) {
         Ok(text) => {
-            let mime_type = if path.ends_with(".md") { "text/markdown" } else { "text/plain" };
+            let mime_type = if path.ends_with(".md") {
+                "text/markdown"
+            } else {
+                "text/plain"
+            };
             ResourceContents::text(text, uri).with_mime_type(mime_type)
         }
         Err(binary) => ResourceContents::blob(STANDARD.encode(binary.as_bytes()), uri),

@@ -26,7 +26,11 @@ const LISTED_FILES: usize = 200;
 type Handler = fn(&Home, &Audience, &JsonObject) -> Result<String>;
 
 fn object(value: Value) -> JsonObject {
-    if let Value::Object(keys) = value { keys } else { JsonObject::new() }
+    if let Value::Object(keys) = value {
+        keys
+    } else {
+        JsonObject::new()
+    }
 }
 
 /// Describes both tools.
@@ -99,7 +103,10 @@ pub(super) fn result(outcome: Result<String>) -> CallToolResult {
 /// Returns the argument `key`, which must be a string.
 fn text<'a>(arguments: &'a JsonObject, key: &str) -> Result<&'a str> {
     arguments.get(key).and_then(Value::as_str).ok_or_else(|| {
-        Error::invalid(format!("`{key}` must be a string"), "call the tool again with it")
+        Error::invalid(
+            format!("`{key}` must be a string"),
+            "call the tool again with it",
+        )
     })
 }
 
@@ -107,16 +114,25 @@ fn text<'a>(arguments: &'a JsonObject, key: &str) -> Result<&'a str> {
 /// wrong and should simply go on.
 fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<String> {
     let query = text(arguments, "query")?;
-    let options = TurnOptions { audience: audience.clone(), ..TurnOptions::default() };
+    let options = TurnOptions {
+        audience: audience.clone(),
+        ..TurnOptions::default()
+    };
     let turn = match serve_turn(home, query, &options) {
         Ok(turn) => turn,
         Err(error) => {
-            return Ok(format!("The skills could not be searched ({error}). Go on without one."));
+            return Ok(format!(
+                "The skills could not be searched ({error}). Go on without one."
+            ));
         }
     };
     // Agents keep a server's standard error as its log.
     for warning in &turn.warnings {
-        let _ = writeln!(std::io::stderr(), "warning: {}", warning.message.escape_debug());
+        let _ = writeln!(
+            std::io::stderr(),
+            "warning: {}",
+            warning.message.escape_debug()
+        );
     }
     if turn.text.is_empty() {
         return Ok("No skill fits that. Go on without one.".into());
@@ -132,20 +148,37 @@ fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<Stri
         None | Some(Value::Null) => None,
         Some(_) => Some(text(arguments, "path")?),
     };
-    let file_names = || skill.files.iter().take(LISTED_FILES).map(|file| &file.path).join(", ");
+    let file_names = || {
+        skill
+            .files
+            .iter()
+            .take(LISTED_FILES)
+            .map(|file| &file.path)
+            .join(", ")
+    };
 
     let is_requested = |name: &str| match path {
         Some(path) => name == path.trim_start_matches("./"),
         None => name.eq_ignore_ascii_case("SKILL.md"),
     };
-    let Some(file) = skill.files.iter().find(|file| is_requested(&file.path.to_string())) else {
+    let Some(file) = skill
+        .files
+        .iter()
+        .find(|file| is_requested(&file.path.to_string()))
+    else {
         let message = format!("`{}` has no such file", skill.id);
-        return Err(Error::not_found(message, format!("it has {}", file_names())));
+        return Err(Error::not_found(
+            message,
+            format!("it has {}", file_names()),
+        ));
     };
     let bytes = read_offered_file(home, file)?;
     if bytes.contains(&0) {
         let message = format!("`{}` is not text", file.path);
-        return Err(Error::invalid(message, "use it from the folder that skill_search names"));
+        return Err(Error::invalid(
+            message,
+            "use it from the folder that skill_search names",
+        ));
     }
 
     let content = String::from_utf8_lossy(&bytes);
@@ -163,5 +196,7 @@ fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<Stri
 
 /// Returns the first offset from `from` on at which a character begins, or else the text's length.
 fn next_char_boundary(text: &str, from: usize) -> usize {
-    (from..text.len()).find(|offset| text.is_char_boundary(*offset)).unwrap_or(text.len())
+    (from..text.len())
+        .find(|offset| text.is_char_boundary(*offset))
+        .unwrap_or(text.len())
 }

@@ -143,5 +143,6 @@ fn json_objects<T: DeserializeOwned>(mut text: &str) -> Vec<(T, &str)> {
 
 /// Strips punctuation, white space and escaped line ends, so that formatting hides no repetition.
 fn letters_and_digits(text: &str) -> String {
-    text.replace("\\n", "").replace(|c: char| !c.is_alphanumeric(), "")
+    text.replace("\\n", "")
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }

@@ -84,7 +84,10 @@ impl Client {
 
     /// Enables retries in spite of a timeout, for batch jobs.
     pub(super) fn with_retries(self) -> Self {
-        Self { attempts: MAX_ATTEMPTS, ..self }
+        Self {
+            attempts: MAX_ATTEMPTS,
+            ..self
+        }
     }
 
     /// Requests `url` and leaves the body to the caller. Returns `None` if it is not found.
@@ -106,7 +109,10 @@ impl Client {
         };
         let text = io::read_to_string(answer.file).map_err(|error| unavailable(url, error))?;
         serde_json::from_str(&self.mask_api_key(text)).map_err(|error| {
-            unavailable(url, format_args!("its answer makes no sense: {:.200}", error.to_string()))
+            unavailable(
+                url,
+                format_args!("its answer makes no sense: {:.200}", error.to_string()),
+            )
         })
     }
 
@@ -128,7 +134,10 @@ impl Client {
         loop {
             match attempt() {
                 Ok(value) => return Ok(value),
-                Err(Failure { retry_after: Some(wait), .. }) if retries + 1 < self.attempts => {
+                Err(Failure {
+                    retry_after: Some(wait),
+                    ..
+                }) if retries + 1 < self.attempts => {
                     let pause = wait.max(FIRST_BACKOFF * 2_u32.pow(retries));
                     retries += 1;
                     debug!(url = %shown(url), retry = retries, ?pause, "retrying HTTP request");
@@ -170,12 +179,19 @@ impl Client {
         if !matches!(reply.status, 408 | 429 | 500 | 502..=504) {
             return error.into();
         }
-        let wait = reply.retry_after.as_deref().and_then(parse_retry_after).unwrap_or_default();
+        let wait = reply
+            .retry_after
+            .as_deref()
+            .and_then(parse_retry_after)
+            .unwrap_or_default();
         if wait > MAX_RETRY_AFTER {
             let hint = format!("the server asks to try again in {} seconds", wait.as_secs());
             return error.with_hint(hint).into();
         }
-        Failure { error, retry_after: Some(wait) }
+        Failure {
+            error,
+            retry_after: Some(wait),
+        }
     }
 
     /// Masks the API key in a response, which may quote it and is then printed or stored. A short
@@ -189,7 +205,12 @@ impl Client {
 
     /// Copies the body of `reply` into a temporary file.
     fn save(&self, reply: Reply, limit: u64) -> Result<Download, Failure> {
-        let Reply { url, content_length, mut body, .. } = reply;
+        let Reply {
+            url,
+            content_length,
+            mut body,
+            ..
+        } = reply;
         if content_length.is_some_and(|size| size > limit) {
             return Err(too_large(&url, limit).into());
         }
@@ -205,7 +226,9 @@ impl Client {
         let mut size = 0;
         let mut buffer = vec![0; 64 << 10];
         loop {
-            let count = body.read(&mut buffer).map_err(|error| Failure::transient(&url, &error))?;
+            let count = body
+                .read(&mut buffer)
+                .map_err(|error| Failure::transient(&url, &error))?;
             if count == 0 {
                 break;
             }
@@ -216,7 +239,8 @@ impl Client {
             if start.elapsed() > time_limit {
                 return Err(unavailable(&url, "it is coming too slowly").into());
             }
-            file.write_all(&buffer[..count]).with_path("write in", &temp_dir)?;
+            file.write_all(&buffer[..count])
+                .with_path("write in", &temp_dir)?;
         }
 
         let digest = Sha256::of(&mut file).with_path("read in", &temp_dir)?;
@@ -226,8 +250,11 @@ impl Client {
 }
 
 fn too_large(url: &Url, limit: u64) -> Error {
-    unavailable(url, format_args!("it is over the limit `download-size` of {limit} bytes"))
-        .with_hint("if that is no mistake, raise the limit with `skillstow policy set`")
+    unavailable(
+        url,
+        format_args!("it is over the limit `download-size` of {limit} bytes"),
+    )
+    .with_hint("if that is no mistake, raise the limit with `skillstow policy set`")
 }
 
 /// Parses the header `Retry-After`, which is a number of seconds or a date.

@@ -33,7 +33,11 @@ pub(crate) struct Endpoint {
 }
 
 fn client(environment: &Environment, offline: bool, timeout: Option<Duration>) -> Result<Client> {
-    let redirects = if offline { Redirects::LoopbackOnly } else { Redirects::AnyHost };
+    let redirects = if offline {
+        Redirects::LoopbackOnly
+    } else {
+        Redirects::AnyHost
+    };
     Client::with_redirects(environment, Some(KEY_VARIABLE), timeout, redirects)
 }
 
@@ -66,15 +70,24 @@ impl Endpoint {
             return Err(unavailable(&base, "it is on the web")
                 .with_hint("run the command without `--offline`"));
         }
-        Ok(Self { base, client: client.into(), rejects_options: Arc::default() })
+        Ok(Self {
+            base,
+            client: client.into(),
+            rejects_options: Arc::default(),
+        })
     }
 
     /// Posts `body` with its secrets masked. Every request goes through here, so that no caller can
     /// forget the masking.
     pub(super) fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         let mut url = self.base.clone();
-        url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
-        self.client.json(&url, Some(&without_secrets(body))).map_err(with_status_hint)
+        url.set_path(&format!(
+            "{}/{route}",
+            self.base.path().trim_end_matches('/')
+        ));
+        self.client
+            .json(&url, Some(&without_secrets(body)))
+            .map_err(with_status_hint)
     }
 
     /// Returns an embedding for each of `texts`. A faulty server may send more or fewer.
@@ -109,12 +122,16 @@ impl Endpoint {
             "chat/completions",
             &json!({"model": model, "messages": messages, "temperature": 0}),
         )?;
-        reply["choices"][0]["message"]["content"].as_str().and_then(first_json_object).ok_or_else(
-            || {
-                unavailable(&self.base, format_args!("`{model}` did not answer as it was asked to"))
-                    .with_hint("try another model")
-            },
-        )
+        reply["choices"][0]["message"]["content"]
+            .as_str()
+            .and_then(first_json_object)
+            .ok_or_else(|| {
+                unavailable(
+                    &self.base,
+                    format_args!("`{model}` did not answer as it was asked to"),
+                )
+                .with_hint("try another model")
+            })
     }
 }
 
@@ -123,16 +140,19 @@ fn without_secrets(value: &Value) -> Value {
     match value {
         Value::String(text) => secrets::redact(text).into(),
         Value::Array(items) => items.iter().map(without_secrets).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, field)| (key.clone(), without_secrets(field))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key.clone(), without_secrets(field)))
+            .collect(),
         other => other.clone(),
     }
 }
 
 /// Adds a hint that fits the HTTP status with which the server has refused a request.
 fn with_status_hint(error: Error) -> Error {
-    let Cause::Request(Some(status)) = error.cause() else { return error };
+    let Cause::Request(Some(status)) = error.cause() else {
+        return error;
+    };
     match status {
         401 | 403 => error.with_hint(format!("check the key in `{KEY_VARIABLE}`")),
         404 => {
@@ -153,9 +173,15 @@ fn first_json_object<T: DeserializeOwned>(answer: &str) -> Option<T> {
     const MAX_TRIES: usize = 32;
 
     let answer = answer.rsplit("</think>").next()?;
-    answer.match_indices('{').take(MAX_TRIES).find_map(|(start, _)| {
-        serde_json::Deserializer::from_str(&answer[start..]).into_iter().next()?.ok()
-    })
+    answer
+        .match_indices('{')
+        .take(MAX_TRIES)
+        .find_map(|(start, _)| {
+            serde_json::Deserializer::from_str(&answer[start..])
+                .into_iter()
+                .next()?
+                .ok()
+        })
 }
 
 impl fmt::Display for Endpoint {

@@ -38,12 +38,18 @@ impl Failure {
         while let Some(inner) = cause.source() {
             cause = inner;
         }
-        Self { error: unavailable(url, cause), retry_after: Some(Duration::ZERO) }
+        Self {
+            error: unavailable(url, cause),
+            retry_after: Some(Duration::ZERO),
+        }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, retry_after: None }
+        Self {
+            error,
+            retry_after: None,
+        }
     }
 }

@@ -24,6 +24,10 @@ impl Transport {
         _: Option<&Value>,
         _: Option<&str>,
     ) -> Result<Reply, Failure> {
-        Err(unavailable(url, "this skillstow was built without the feature `network`").into())
+        Err(unavailable(
+            url,
+            "this skillstow was built without the feature `network`",
+        )
+        .into())
     }
 }

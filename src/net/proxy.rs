@@ -11,7 +11,10 @@ const LOOPBACK: &str = "localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0";
 
 /// Reads a variable such as `HTTP_PROXY`. The lower-case name takes precedence.
 pub(crate) fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
-    environment.variable(&name.to_lowercase()).or(environment.variable(name))?.to_str()
+    environment
+        .variable(&name.to_lowercase())
+        .or(environment.variable(name))?
+        .to_str()
 }
 
 /// The value for `NO_PROXY` that exempts this machine as well as the hosts that the user exempts.
@@ -40,7 +43,9 @@ mod tests {
     #[test]
     fn the_users_exemptions_are_kept() {
         let hosts = |variables: &[(&str, &str)]| {
-            let variables = variables.iter().map(|(name, value)| (name.into(), value.into()));
+            let variables = variables
+                .iter()
+                .map(|(name, value)| (name.into(), value.into()));
             hosts_without_proxy(&Environment::new("/", variables))
         };
         assert_eq!(hosts(&[]), LOOPBACK);

@@ -32,10 +32,11 @@ impl Sha256 {
         if self == actual {
             return Ok(());
         }
-        Err(unavailable(url, format_args!("its SHA-256 is {actual}, and should be {self}"))
-            .with_hint(
-                "it has been altered or damaged, so it was not unpacked; tell its publisher",
-            ))
+        Err(unavailable(
+            url,
+            format_args!("its SHA-256 is {actual}, and should be {self}"),
+        )
+        .with_hint("it has been altered or damaged, so it was not unpacked; tell its publisher"))
     }
 }
 
@@ -49,7 +50,10 @@ impl FromStr for Sha256 {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let digits = text.trim().trim_start_matches("sha256:").trim_start_matches("sha256=");
+        let digits = text
+            .trim()
+            .trim_start_matches("sha256:")
+            .trim_start_matches("sha256=");
         let mut bytes = [0; 32];
         match base16ct::mixed::decode(digits, &mut bytes) {
             Ok(decoded) if decoded.len() == 32 => Ok(Self(bytes)),

@@ -38,13 +38,18 @@ impl Transport {
             .redirect(redirect_policy(redirects))
             .referer(false)
             .no_proxy();
-        let client = with_proxies(builder, environment)?.build().map_err(|error| {
-            Error::invalid(
-                format!("cannot set up HTTP: {error}"),
-                "check this system's certificates",
-            )
-        })?;
-        Ok(Self { client, idle_timeout })
+        let client = with_proxies(builder, environment)?
+            .build()
+            .map_err(|error| {
+                Error::invalid(
+                    format!("cannot set up HTTP: {error}"),
+                    "check this system's certificates",
+                )
+            })?;
+        Ok(Self {
+            client,
+            idle_timeout,
+        })
     }
 
     /// Sends a `POST` if there is a `body`, and a `GET` otherwise.
@@ -66,12 +71,16 @@ impl Transport {
             request = request.bearer_auth(token);
         }
 
-        let response = request.send().map_err(|error| self.failure(url, &error.without_url()))?;
+        let response = request
+            .send()
+            .map_err(|error| self.failure(url, &error.without_url()))?;
         let retry_after = response.headers().get("retry-after");
         Ok(Reply {
             url: response.url().clone(),
             status: response.status().as_u16(),
-            retry_after: retry_after.and_then(|value| value.to_str().ok()).map(String::from),
+            retry_after: retry_after
+                .and_then(|value| value.to_str().ok())
+                .map(String::from),
             content_length: response.content_length(),
             body: Box::new(response),
         })
@@ -93,7 +102,10 @@ impl Transport {
 
 fn redirect_policy(redirects: Redirects) -> Policy {
     Policy::custom(move |attempt| {
-        let was_https = attempt.previous().last().is_some_and(|url| url.scheme() == "https");
+        let was_https = attempt
+            .previous()
+            .last()
+            .is_some_and(|url| url.scheme() == "https");
         if attempt.previous().len() > MAX_REDIRECTS {
             attempt.error("it redirects without end")
         } else if was_https && attempt.url().scheme() != "https" {
@@ -114,7 +126,9 @@ fn with_proxies(mut builder: ClientBuilder, environment: &Environment) -> Result
         return Ok(builder);
     }
     for name in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"] {
-        let Some(address) = proxy_variable(environment, name) else { continue };
+        let Some(address) = proxy_variable(environment, name) else {
+            continue;
+        };
         let proxy = match name {
             "HTTPS_PROXY" => Proxy::https(address),
             "HTTP_PROXY" => Proxy::http(address),

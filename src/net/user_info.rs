@@ -12,8 +12,14 @@ use crate::util::error::{Error, Result};
 
 /// The characters that would end the user information early. A `%` is not among them, since the
 /// text may be encoded already.
-const DELIMITERS: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'#').add(b'?').add(b'@').add(b'[').add(b'\\').add(b']');
+const DELIMITERS: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'#')
+    .add(b'?')
+    .add(b'@')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']');
 
 /// Splits what follows a URL's `://` into the user information and the rest, without the `@`.
 pub(crate) fn split_user_info(text: &str) -> Option<(&str, &str)> {
@@ -26,11 +32,15 @@ pub(crate) fn split_user_info(text: &str) -> Option<(&str, &str)> {
 ///
 /// A password with a `/` is refused, since the host could then only be guessed.
 pub(crate) fn encode_user_info(url: &str) -> Result<Cow<'_, str>> {
-    let Some((scheme, text)) = url.split_once("://") else { return Ok(url.into()) };
+    let Some((scheme, text)) = url.split_once("://") else {
+        return Ok(url.into());
+    };
     if scheme.ends_with("file") {
         return Ok(url.into());
     }
-    let Some((user_info, rest)) = split_user_info(text) else { return Ok(url.into()) };
+    let Some((user_info, rest)) = split_user_info(text) else {
+        return Ok(url.into());
+    };
     if user_info.contains('/') {
         return Err(Error::invalid(
             "that address seems to have a `/` in its password",
@@ -38,10 +48,17 @@ pub(crate) fn encode_user_info(url: &str) -> Result<Cow<'_, str>> {
         ));
     }
     // An SSH user is part of the address, and must keep its spelling.
-    let kept =
-        if scheme.ends_with("ssh") { user_info.find(':').unwrap_or(user_info.len()) } else { 0 };
+    let kept = if scheme.ends_with("ssh") {
+        user_info.find(':').unwrap_or(user_info.len())
+    } else {
+        0
+    };
     let (kept, secret) = user_info.split_at(kept);
-    Ok(format!("{scheme}://{kept}{}@{rest}", utf8_percent_encode(secret, DELIMITERS)).into())
+    Ok(format!(
+        "{scheme}://{kept}{}@{rest}",
+        utf8_percent_encode(secret, DELIMITERS)
+    )
+    .into())
 }
 
 /// Returns the index of the `@` that ends the user information, where that has no `/` in it.
@@ -69,10 +86,12 @@ fn end_past_a_slash(text: &str) -> Option<usize> {
     let at_signs = text.match_indices('@').map(|(at, _)| at);
     let later: Vec<_> = at_signs.filter(|at| *at > authority.len()).collect();
     // In `OWNER/REPOSITORY@SKILL` the last word is an id, which never looks like a host.
-    let before_a_host = later
-        .iter()
-        .copied()
-        .rfind(|at| text[at + 1..].split(['/', '?', '#']).next().is_some_and(is_host));
+    let before_a_host = later.iter().copied().rfind(|at| {
+        text[at + 1..]
+            .split(['/', '?', '#'])
+            .next()
+            .is_some_and(is_host)
+    });
     if let Some((_, host)) = authority.rsplit_once('@') {
         // After a sound host, an address in the query is no second host.
         let is_in_query = |at: usize| is_host(host) && text[authority.len()..at].contains('?');
@@ -113,10 +132,25 @@ mod tests {
 
     #[test]
     fn a_password_may_hold_any_delimiter() {
-        let passwords =
-            ["a#b", "a@b", "a?b", "1#b", "a@b#c?d:e", "a/b", "12/b", "a@b/c", "a@b.org/c", "a#b/c"];
+        let passwords = [
+            "a#b",
+            "a@b",
+            "a?b",
+            "1#b",
+            "a@b#c?d:e",
+            "a/b",
+            "12/b",
+            "a@b/c",
+            "a@b.org/c",
+            "a#b/c",
+        ];
         for password in passwords {
-            for rest in ["h.test/o/r.git", "127.0.0.1:1/r.git#v1@tea", "h.test/o/r@tea", "h.test"] {
+            for rest in [
+                "h.test/o/r.git",
+                "127.0.0.1:1/r.git#v1@tea",
+                "h.test/o/r@tea",
+                "h.test",
+            ] {
                 let user_info = format!("bob:{password}");
                 let text = format!("{user_info}@{rest}");
                 assert_eq!(split_user_info(&text), Some((&*user_info, rest)), "{text}");
@@ -154,7 +188,10 @@ mod tests {
             assert_eq!(split_user_info(text), None, "{text}");
         }
         for rest in ["h.test/pkg@1.2.0/a.zip", "h.test/a.zip?to=a@b.org"] {
-            assert_eq!(split_user_info(&format!("me:pw@{rest}")), Some(("me:pw", rest)));
+            assert_eq!(
+                split_user_info(&format!("me:pw@{rest}")),
+                Some(("me:pw", rest))
+            );
         }
     }
 }

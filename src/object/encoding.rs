@@ -9,7 +9,10 @@ const VERSION: u32 = 1;
 
 /// Returns the format version followed by the postcard bytes of `value`.
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
-    #[expect(clippy::expect_used, reason = "postcard fails only on a sequence of unknown length")]
+    #[expect(
+        clippy::expect_used,
+        reason = "postcard fails only on a sequence of unknown length"
+    )]
     postcard::to_stdvec(&(VERSION, value)).expect("objects have known lengths")
 }
 

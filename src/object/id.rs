@@ -70,7 +70,10 @@ impl FromStr for ObjectId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         blake3::Hash::from_hex(text).map(Self::from).map_err(|_| {
-            Error::invalid(format!("`{text}` is not an object id"), "an id has 64 hex digits")
+            Error::invalid(
+                format!("`{text}` is not an object id"),
+                "an id has 64 hex digits",
+            )
         })
     }
 }
@@ -88,7 +91,9 @@ impl Serialize for ObjectId {
 impl<'de> Deserialize<'de> for ObjectId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+            String::deserialize(deserializer)?
+                .parse()
+                .map_err(de::Error::custom)
         } else {
             Deserialize::deserialize(deserializer).map(Self)
         }

@@ -70,7 +70,10 @@ impl TreePath {
     /// for a path that is not in normal form.
     pub(crate) fn of_git(bytes: &[u8]) -> Option<Self> {
         let is_name = |part: &[u8]| !matches!(part, b"" | b"." | b"..");
-        bytes.split(|byte| *byte == b'/').all(is_name).then(|| Self(bytes.into()))
+        bytes
+            .split(|byte| *byte == b'/')
+            .all(is_name)
+            .then(|| Self(bytes.into()))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -87,7 +90,9 @@ impl TreePath {
     }
 
     pub(crate) fn join_path(&self, beneath: &Self) -> Self {
-        beneath.names().fold(self.clone(), |path, name| path.join(&name))
+        beneath
+            .names()
+            .fold(self.clone(), |path, name| path.join(&name))
     }
 
     /// Returns the path without its first name.
@@ -117,7 +122,10 @@ impl TreePath {
     /// Whether `other` is this path or lies beneath it.
     pub(crate) fn contains(&self, other: &Self) -> bool {
         self.is_root()
-            || other.0.strip_prefix(&*self.0).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+            || other
+                .0
+                .strip_prefix(&*self.0)
+                .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
     }
 }
 
@@ -129,7 +137,11 @@ impl AsRef<Path> for Name {
 
 impl AsRef<Path> for TreePath {
     fn as_ref(&self) -> &Path {
-        if self.is_root() { Path::new(".") } else { path_from_bytes(&self.0) }
+        if self.is_root() {
+            Path::new(".")
+        } else {
+            path_from_bytes(&self.0)
+        }
     }
 }
 

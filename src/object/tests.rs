@@ -19,7 +19,10 @@ fn bytes(value: &Value) -> Vec<u8> {
 #[test]
 fn blob_vectors() {
     for case in cases("blobs") {
-        assert_eq!(BlobId::of(case["text"].as_str().unwrap().as_bytes()).to_string(), case["id"]);
+        assert_eq!(
+            BlobId::of(case["text"].as_str().unwrap().as_bytes()).to_string(),
+            case["id"]
+        );
     }
 }
 
@@ -32,14 +35,24 @@ fn tree_vectors() {
                 from_value(entry["node"].clone()).unwrap(),
             )
         };
-        let tree =
-            Tree { entries: case["entries"].as_array().unwrap().iter().map(entry).collect() };
+        let tree = Tree {
+            entries: case["entries"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(entry)
+                .collect(),
+        };
         assert_eq!(tree.encode(), bytes(&case["encoding"]), "{}", case["case"]);
         assert_eq!(tree.id().to_string(), case["id"]);
         assert_eq!(Tree::decode(&tree.encode()).unwrap(), tree);
     }
     for case in cases("invalid_trees") {
-        assert!(Tree::decode(&bytes(&case["encoding"])).is_err(), "{}", case["case"]);
+        assert!(
+            Tree::decode(&bytes(&case["encoding"])).is_err(),
+            "{}",
+            case["case"]
+        );
     }
 }
 
@@ -82,28 +95,40 @@ fn any_id(source: &mut Gen) -> ObjectId {
 
 impl Arbitrary for Tree {
     fn arbitrary(source: &mut Gen) -> Self {
-        let entries = Vec::<(Vec<u8>, u8, u64)>::arbitrary(source).into_iter().filter_map(
-            |(name, kind, size)| {
+        let entries = Vec::<(Vec<u8>, u8, u64)>::arbitrary(source)
+            .into_iter()
+            .filter_map(|(name, kind, size)| {
                 let node = match kind % 4 {
                     0 => Node::Folder(TreeId(any_id(source))),
                     1 => Node::Link(BlobId(any_id(source))),
                     kind => Node::file(BlobId(any_id(source)), size, kind == 2),
                 };
                 Some((Name::new(name).ok()?, node))
-            },
-        );
-        Self { entries: entries.collect() }
+            });
+        Self {
+            entries: entries.collect(),
+        }
     }
 }
 
 impl Arbitrary for Snapshot {
     fn arbitrary(source: &mut Gen) -> Self {
         let (generation, time, message, signer, signature, parents) = Arbitrary::arbitrary(source);
-        let parents = (0..u8::min(parents, 2)).map(|_| SnapshotId(any_id(source))).collect();
+        let parents = (0..u8::min(parents, 2))
+            .map(|_| SnapshotId(any_id(source)))
+            .collect();
         let catalog = TreeId(any_id(source));
         let signers = BlobId(any_id(source));
         Self {
-            body: SnapshotBody { generation, catalog, signers, parents, time, message, signer },
+            body: SnapshotBody {
+                generation,
+                catalog,
+                signers,
+                parents,
+                time,
+                message,
+                signer,
+            },
             signature,
         }
     }
@@ -123,7 +148,9 @@ fn other_bytes_never_decode_to_the_same_tree() {
     fn property(tree: Tree, at: usize, byte: u8) -> bool {
         let mut altered = tree.encode();
         altered.insert(at % (altered.len() + 1), byte);
-        Tree::decode(&altered).ok().is_none_or(|other| other != tree)
+        Tree::decode(&altered)
+            .ok()
+            .is_none_or(|other| other != tree)
     }
     check(property as fn(Tree, usize, u8) -> bool);
 }

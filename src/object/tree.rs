@@ -28,7 +28,11 @@ pub(crate) enum Node {
 
 impl Node {
     pub(crate) fn file(blob: BlobId, size: u64, executable: bool) -> Self {
-        if executable { Self::Executable { blob, size } } else { Self::File { blob, size } }
+        if executable {
+            Self::Executable { blob, size }
+        } else {
+            Self::File { blob, size }
+        }
     }
 
     /// The id of the blob or tree that this node names.
@@ -72,7 +76,9 @@ impl Tree {
 
     /// Decodes a tree. Unsorted or repeated names are an error, because they are not canonical.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
-        Ok(Self { entries: encoding::decode("a tree", bytes)? })
+        Ok(Self {
+            entries: encoding::decode("a tree", bytes)?,
+        })
     }
 
     pub(crate) fn id(&self) -> TreeId {

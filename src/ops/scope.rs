@@ -15,6 +15,10 @@ pub(crate) enum Scope {
 impl Scope {
     /// Returns the scope that the `--project` flag selects.
     pub(crate) fn from_project_flag(project: bool) -> Self {
-        if project { Self::Project } else { Self::Catalog }
+        if project {
+            Self::Project
+        } else {
+            Self::Catalog
+        }
     }
 }

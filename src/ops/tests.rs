@@ -21,7 +21,7 @@ use crate::catalog::{Category, Set};
 use crate::curate::amend::Direction;
 use crate::curate::profile::TargetEdit;
 use crate::curate::record::RecordEdit;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::deploy::CopyAction;
 use crate::home::ordered_ids::BULK;
 use crate::home::{Home, Options};
@@ -61,17 +61,37 @@ fn write_skill(folder: &TempDir, name: &str) {
 /// Three teas and two herbs, a tea that waits, and three sets, of which `c` is assigned.
 fn start() -> (TempDir, Home) {
     // Syncing so many writes to a disk would take long.
-    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let folder = tempfile::tempdir_in("/dev/shm")
+        .or_else(|_| tempfile::tempdir())
+        .unwrap();
     SKILLS.iter().for_each(|name| write_skill(&folder, name));
-    let home = Home::open("home", Environment::new(folder.path(), []), Options::default()).unwrap();
+    let home = Home::open(
+        "home",
+        Environment::new(folder.path(), []),
+        Options::default(),
+    )
+    .unwrap();
     let apply = |plan: Result<Plan<'_>>| _ = plan.unwrap().apply(Consent::ToPlan).unwrap();
     let named = |ids: &str| Selection::Named(ids.split(' ').map(|id| pick(&[id], 0)).collect());
 
-    let addition = plan_add(&home, &fetch_source(&home, "./src").unwrap(), AddOptions::default());
+    let addition = plan_add(
+        &home,
+        &fetch_source(&home, "./src").unwrap(),
+        AddOptions::default(),
+    );
     apply(addition.map(|addition| addition.plan));
-    apply(plan_accept(&home, named("chai green oolong mint sage"), AcceptOptions::default()));
+    apply(plan_accept(
+        &home,
+        named("chai green oolong mint sage"),
+        AcceptOptions::default(),
+    ));
     for (category, skills) in [(1, "chai green oolong draft"), (2, "mint sage")] {
-        apply(plan_category_add(&home, pick(&CATEGORIES, category), None, BTreeSet::new()));
+        apply(plan_category_add(
+            &home,
+            pick(&CATEGORIES, category),
+            None,
+            BTreeSet::new(),
+        ));
         let mut edit = RecordEdit::default();
         edit.curation.categories.insert(pick(&CATEGORIES, category));
         apply(plan_record_edit(&home, named(skills), edit, None));
@@ -89,13 +109,19 @@ fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Res
     (record.direction, target.direction) = (direction, direction);
     match action % 8 {
         0 => set.skills.extend([pick(&SKILLS, second)]),
-        1 => set.rules.extend([pick::<Category>(&CATEGORIES, second).into()]),
+        1 => set
+            .rules
+            .extend([pick::<Category>(&CATEGORIES, second).into()]),
         2 => set.exclude.extend([pick(&SKILLS, second)]),
-        3 => record.curation.categories.extend([pick(&CATEGORIES, second)]),
+        3 => record
+            .curation
+            .categories
+            .extend([pick(&CATEGORIES, second)]),
         // Only a later skill is required, so that no order meets a cycle first.
-        4 => {
-            record.relations.requires.extend([pick(&SKILLS[usize::from(first % 5) + 1..], second)])
-        }
+        4 => record
+            .relations
+            .requires
+            .extend([pick(&SKILLS[usize::from(first % 5) + 1..], second)]),
         5 => target.exclude.extend([pick(&SKILLS, second)]),
         _ => {
             return plan_assign(
@@ -112,15 +138,21 @@ fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Res
     match action % 8 {
         0..=2 => plan_set_edit(home, pick(&SETS, first), set, direction, None),
         5 => plan_target_set(home, "./out".into(), target, None),
-        _ => {
-            plan_record_edit(home, Selection::Named(vec![pick(&SKILLS[..5], first)]), record, None)
-        }
+        _ => plan_record_edit(
+            home,
+            Selection::Named(vec![pick(&SKILLS[..5], first)]),
+            record,
+            None,
+        ),
     }
 }
 
 fn add(home: &Home, steps: impl IntoIterator<Item = Step>) {
     steps.into_iter().for_each(|step| {
-        _ = plan(home, step, Direction::Add).unwrap().apply(Consent::ToPlan).unwrap()
+        _ = plan(home, step, Direction::Add)
+            .unwrap()
+            .apply(Consent::ToPlan)
+            .unwrap()
     });
 }
 
@@ -130,7 +162,10 @@ fn resolved(home: &Home) -> BTreeMap<(String, SkillId), (bool, Vec<String>)> {
     for set in list_sets(home).unwrap() {
         assert!(set.members.is_sorted_by_key(|member| &member.id));
         all.extend(set.members.into_iter().chain(set.excluded).map(|skill| {
-            ((format!("set `{}`", set.name), skill.id), (skill.member, skill.reasons))
+            (
+                (format!("set `{}`", set.name), skill.id),
+                (skill.member, skill.reasons),
+            )
         }));
     }
     for id in SKILLS.map(|id| id.parse::<SkillId>().unwrap()) {
@@ -154,7 +189,11 @@ fn the_order_of_edits_and_the_names_of_sets_make_no_difference() {
         let traded = |(action, first, second): Step| {
             (
                 action,
-                if matches!(action % 8, 3..=5) { first } else { [1, 0, 2][usize::from(first % 3)] },
+                if matches!(action % 8, 3..=5) {
+                    first
+                } else {
+                    [1, 0, 2][usize::from(first % 3)]
+                },
                 second,
             )
         };
@@ -176,7 +215,10 @@ fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deploye
     fn property(steps: Vec<Step>) -> bool {
         let (folder, home) = start();
         add(&home, steps);
-        _ = plan_sync(&home, SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap();
+        _ = plan_sync(&home, SyncOptions::default())
+            .unwrap()
+            .apply(Consent::ToPlan)
+            .unwrap();
         let target = show_profile(&home, None).unwrap().targets.remove(0);
         let excluded: BTreeSet<_> = target
             .sets
@@ -185,12 +227,19 @@ fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deploye
             .chain(target.exclude)
             .collect();
         let is_deployed = |id: &&str| folder.path().join("out").join(id).exists();
-        let copies: BTreeSet<SkillId> =
-            SKILLS.into_iter().filter(is_deployed).map(|id| id.parse().unwrap()).collect();
+        let copies: BTreeSet<SkillId> = SKILLS
+            .into_iter()
+            .filter(is_deployed)
+            .map(|id| id.parse().unwrap())
+            .collect();
         copies.is_disjoint(&excluded)
             && copies.iter().all(|id| {
                 id.as_str() != "draft"
-                    && show_skill(&home, id).unwrap().relations.requires.is_subset(&copies)
+                    && show_skill(&home, id)
+                        .unwrap()
+                        .relations
+                        .requires
+                        .is_subset(&copies)
             })
     }
     check_many(20, property as fn(_) -> bool);
@@ -201,14 +250,24 @@ fn the_preview_equals_the_outcome() {
     fn property(steps: Vec<(Step, u8)>) -> bool {
         let (_folder, home) = start();
         let sync = || {
-            plan_sync(&home, SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap().plan
+            plan_sync(&home, SyncOptions::default())
+                .unwrap()
+                .apply(Consent::ToPlan)
+                .unwrap()
+                .plan
         };
         sync();
         for (step, way) in steps {
             // To unassign a set that is not assigned is an error.
-            let Ok(plan) =
-                plan(&home, step, if way % 4 == 0 { Direction::Remove } else { Direction::Add })
-            else {
+            let Ok(plan) = plan(
+                &home,
+                step,
+                if way % 4 == 0 {
+                    Direction::Remove
+                } else {
+                    Direction::Add
+                },
+            ) else {
                 continue;
             };
             let mut foretold = resolved(&home);
@@ -256,9 +315,18 @@ fn the_cached_ids_follow_the_catalog() {
     };
     assert_eq!(cached(), SKILLS.join(" "));
     let going = Selection::Named(vec![pick(&["draft"], 0), pick(&["green"], 0)]);
-    apply(plan_remove(&home, Scope::Catalog, going, RemoveOptions::default()));
+    apply(plan_remove(
+        &home,
+        Scope::Catalog,
+        going,
+        RemoveOptions::default(),
+    ));
     assert_eq!(cached(), "chai mint oolong sage");
-    let addition = plan_add(&home, &fetch_source(&home, "./src").unwrap(), AddOptions::default());
+    let addition = plan_add(
+        &home,
+        &fetch_source(&home, "./src").unwrap(),
+        AddOptions::default(),
+    );
     apply(addition.map(|addition| addition.plan));
     assert_eq!(cached(), SKILLS.join(" "));
     fs_err::write(folder.path().join("home/cache/ids-v1"), "torn").unwrap();
@@ -271,8 +339,12 @@ fn a_bulk_change_leaves_the_ids_cached() {
     let cache = folder.path().join("home/cache/ids-v1");
     assert!(!cache.exists());
     (0..BULK).for_each(|number| write_skill(&folder, &format!("tea-{number}")));
-    let addition =
-        plan_add(&home, &fetch_source(&home, "./src").unwrap(), AddOptions::default()).unwrap();
+    let addition = plan_add(
+        &home,
+        &fetch_source(&home, "./src").unwrap(),
+        AddOptions::default(),
+    )
+    .unwrap();
     _ = addition.plan.apply(Consent::ToCommand).unwrap();
     let cached = fs_err::read(&cache).unwrap();
     fs_err::remove_file(&cache).unwrap();

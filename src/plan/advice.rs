@@ -56,9 +56,18 @@ pub(super) fn advise_on_targets(
 fn skills_afterwards(disk: &DiskUpdate, root: &RealPath) -> BTreeMap<SkillId, TreeId> {
     let mut skills = BTreeMap::new();
     if let Ok((receipt, _)) = Receipt::load(root) {
-        skills.extend(receipt.skills.into_iter().map(|(id, entry)| (id, entry.canonical)));
+        skills.extend(
+            receipt
+                .skills
+                .into_iter()
+                .map(|(id, entry)| (id, entry.canonical)),
+        );
     }
-    for dir in disk.dirs.iter().filter(|dir| dir.is_target() && dir.root == *root) {
+    for dir in disk
+        .dirs
+        .iter()
+        .filter(|dir| dir.is_target() && dir.root == *root)
+    {
         for change in dir.changes() {
             if change.action == CopyAction::Remove
                 && let Some(id) = skill_at(&change.path)
@@ -66,7 +75,10 @@ fn skills_afterwards(disk: &DiskUpdate, root: &RealPath) -> BTreeMap<SkillId, Tr
                 skills.remove(&id);
             }
         }
-        skills.extend(dir.arrivals().filter_map(|(path, tree)| Some((skill_at(path)?, tree))));
+        skills.extend(
+            dir.arrivals()
+                .filter_map(|(path, tree)| Some((skill_at(path)?, tree))),
+        );
     }
     skills
 }
@@ -84,7 +96,12 @@ struct AgentInUse {
 fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
     let disk = &planner.disk;
     let mut installed = BTreeSet::new();
-    for change in disk.dirs.iter().filter(|dir| dir.is_target()).flat_map(|dir| dir.changes()) {
+    for change in disk
+        .dirs
+        .iter()
+        .filter(|dir| dir.is_target())
+        .flat_map(|dir| dir.changes())
+    {
         if change.action == CopyAction::Install {
             installed.extend(skill_at(&change.path));
         }
@@ -94,13 +111,19 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
     }
     let mut contents = Contents::new();
     for root in disk.target_names.keys() {
-        contents.insert(root.clone(), skills_afterwards(disk, root).into_keys().collect());
+        contents.insert(
+            root.clone(),
+            skills_afterwards(disk, root).into_keys().collect(),
+        );
     }
 
     let agents = agents_in_use(planner);
     let mut warnings = Vec::new();
     for AgentInUse { agent, folders } in &agents {
-        let read: Vec<_> = contents.iter().filter(|(root, _)| folders.contains(root)).collect();
+        let read: Vec<_> = contents
+            .iter()
+            .filter(|(root, _)| folders.contains(root))
+            .collect();
         let is_twice = |id: &&SkillId| read.iter().filter(|(_, ids)| ids.contains(id)).count() > 1;
         let duplicates: Vec<_> = installed.iter().filter(is_twice).collect();
         if duplicates.is_empty() {
@@ -110,7 +133,9 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
             "{} will see {} twice, since it reads {}",
             agent.name,
             some_skills(duplicates.iter().copied()),
-            read.iter().map(|(root, _)| format!("`{root}`")).join(" and ")
+            read.iter()
+                .map(|(root, _)| format!("`{root}`"))
+                .join(" and ")
         );
         let spare = spare_copies(planner, agent, &agents, &contents, &duplicates);
         if !spare.is_empty() {
@@ -131,7 +156,10 @@ fn agents_in_use(planner: &Planner<'_>) -> Vec<AgentInUse> {
     for agent in Agent::all() {
         let mut names = planner.disk.target_names.values().flatten();
         if names.any(|name| name.as_str() == agent.id) || agent.is_detected(environment) {
-            agents.push(AgentInUse { agent, folders: agent.folders_read(environment) });
+            agents.push(AgentInUse {
+                agent,
+                folders: agent.folders_read(environment),
+            });
         }
     }
     agents
@@ -151,7 +179,9 @@ fn spare_copies<'a>(
         let name = names.first()?;
         (names.len() == 1 && name.as_str() == agent.id).then_some((root, name))
     });
-    let Some((own_folder, name)) = own_target else { return Vec::new() };
+    let Some((own_folder, name)) = own_target else {
+        return Vec::new();
+    };
 
     let after = &planner.catalog.after;
     let mut spare = Vec::new();
@@ -162,9 +192,13 @@ fn spare_copies<'a>(
         };
         // `remove --from` does not take out what a set brings in.
         let is_routed = after.catalog.skill(id).ok().flatten().is_some_and(|skill| {
-            skill.routes().any(|route| route == (&after.settings.profile, name))
+            skill
+                .routes()
+                .any(|route| route == (&after.settings.profile, name))
         });
-        let mut readers = agents.iter().filter(|reader| reader.folders.contains(own_folder));
+        let mut readers = agents
+            .iter()
+            .filter(|reader| reader.folders.contains(own_folder));
         if is_routed && readers.all(finds_another) {
             spare.push(id.as_str());
         }

@@ -17,7 +17,7 @@ use super::remedies::Remedies;
 use super::remember::remember_dirs;
 use super::request::{Deployment, Maintenance};
 use crate::catalog::Settings;
-use crate::curate::sign::signing_key;
+use crate::curate::sign::{NextHead, signing_key};
 use crate::deploy::{
     Commit, Deployer, LockedDirs, SkipReason, Skipped, needs_recovery, remove_state,
 };
@@ -54,7 +54,13 @@ pub struct Outcome<'a> {
 impl<'a> Outcome<'a> {
     /// The outcome of a plan that has not been applied.
     pub(crate) fn unapplied(plan: Plan<'a>) -> Self {
-        Self { plan, applied: false, operation: None, snapshot: None, needs: Vec::new() }
+        Self {
+            plan,
+            applied: false,
+            operation: None,
+            snapshot: None,
+            needs: Vec::new(),
+        }
     }
 }
 
@@ -71,7 +77,11 @@ impl<'a> Plan<'a> {
             outcome.needs.extend(push.send(home)?);
             outcome.applied = outcome.needs.is_empty();
         } else {
-            let mut transaction = Transaction { outcome, consent, warnings: Vec::new() };
+            let mut transaction = Transaction {
+                outcome,
+                consent,
+                warnings: Vec::new(),
+            };
             transaction.run()?;
             outcome = transaction.outcome;
             outcome.plan.notices.warnings.extend(transaction.warnings);
@@ -93,7 +103,10 @@ fn back_up_new_head(outcome: &mut Outcome<'_>) {
     if let Some(head) = outcome.snapshot
         && let Err(error) = back_up(plan.home, head, &plan.catalog.after.settings)
     {
-        let message = format!("the change is made, but not backed up: {error}; {}", error.hint());
+        let message = format!(
+            "the change is made, but not backed up: {error}; {}",
+            error.hint()
+        );
         plan.notices.warn(Code::NoBackup, message);
     }
 }
@@ -113,7 +126,11 @@ impl Transaction<'_> {
         // Signing comes before the lock, since a key may ask for its passphrase.
         sign(&mut self.outcome.plan, None)?;
         let lock = HomeLock::acquire(home.store.layout(), home.progress())?;
-        let deployer = Deployer { store: &home.store, lock: &lock, progress: home.progress() };
+        let deployer = Deployer {
+            store: &home.store,
+            lock: &lock,
+            progress: home.progress(),
+        };
         let stuck = self.recover(&deployer)?;
 
         let is_current = is_current(&self.outcome.plan, &lock)?;
@@ -124,11 +141,14 @@ impl Transaction<'_> {
             self.outcome.applied = true;
             return collection.run(home, &lock);
         }
-        let Some(dirs) = self.lock_dirs(&deployer)? else { return Ok(()) };
+        let Some(dirs) = self.lock_dirs(&deployer)? else {
+            return Ok(());
+        };
 
         let has_repairs = home.store.has_repairs();
         // The home's copies come first, so that no stub ever points at nothing.
-        self.warnings.extend(write_copies(home, &self.outcome.plan.disk.home_copies)?.warnings);
+        self.warnings
+            .extend(write_copies(home, &self.outcome.plan.disk.home_copies)?.warnings);
         if let Some(Maintenance::Purge(purge)) = &request.maintenance {
             purge.survey(home)?.erasure.save(home, &lock)?;
         }
@@ -152,7 +172,11 @@ impl Transaction<'_> {
         }
 
         let store = &home.store;
-        let tidied = if has_repairs { store.salvage(&lock).map(drop) } else { store.tidy(&lock) };
+        let tidied = if has_repairs {
+            store.salvage(&lock).map(drop)
+        } else {
+            store.tidy(&lock)
+        };
         let plan = &mut outcome.plan;
         if let Err(error) = tidied {
             let message = format!("the change is made, but the store could not be tidied: {error}");
@@ -190,7 +214,8 @@ impl Transaction<'_> {
                 let message = "cleared up after another writer that was interrupted";
                 self.warnings.push(Warning::new(Code::Recovered, message));
             }
-            self.warnings.extend(locked.inherited.iter().map(left_undone));
+            self.warnings
+                .extend(locked.inherited.iter().map(left_undone));
             let is_outdated = locked.has_recovered || !locked.cover(&self.outcome.plan.disk.dirs);
             if is_outdated && !self.plan_again()? {
                 return Ok(None);
@@ -212,7 +237,11 @@ impl Transaction<'_> {
         }
         let goes_ahead = !fresh.changes().is_empty();
         if goes_ahead {
-            let signed = if is_same { old.catalog.after.head } else { None };
+            let signed = if is_same {
+                old.catalog.after.head
+            } else {
+                None
+            };
             sign(&mut fresh, signed)?;
         }
         self.outcome.plan = fresh;
@@ -222,7 +251,13 @@ impl Transaction<'_> {
     /// Has the deployer write head, the settings and the folders as one operation.
     fn commit(&mut self, deployer: &Deployer<'_>, locked: LockedDirs) -> Result<()> {
         let plan = &self.outcome.plan;
-        let CatalogUpdate { before, after, message, absent, .. } = &plan.catalog;
+        let CatalogUpdate {
+            before,
+            after,
+            message,
+            absent,
+            ..
+        } = &plan.catalog;
         let mut settings = None;
         if after.settings != before.settings {
             let as_json = |settings| serde_json::to_value(settings).map_err(io::Error::from);
@@ -239,8 +274,10 @@ impl Transaction<'_> {
         };
         let (operation, skipped) = deployer.apply(commit, &plan.disk.dirs, &locked)?;
 
-        self.outcome.needs =
-            skipped.iter().map(|skipped| remedies(plan).need_for(skipped)).collect();
+        self.outcome.needs = skipped
+            .iter()
+            .map(|skipped| remedies(plan).need_for(skipped))
+            .collect();
         self.outcome.operation = operation;
         if after.head != before.head {
             self.outcome.snapshot = after.head;
@@ -261,8 +298,14 @@ fn is_current(plan: &Plan<'_>, lock: &HomeLock) -> Result<bool> {
 /// Gives `plan` its new head. It signs a snapshot, unless one has been `signed` for an equal plan.
 fn sign(plan: &mut Plan<'_>, signed: Option<SnapshotId>) -> Result<()> {
     let home = plan.home;
-    let CatalogUpdate { before, after, lineage, message, .. } = &mut plan.catalog;
-    if let Some(existing) = lineage.existing(&after.catalog)? {
+    let CatalogUpdate {
+        before,
+        after,
+        lineage,
+        message,
+        ..
+    } = &mut plan.catalog;
+    if let NextHead::Existing(existing) = lineage.next_head(&after.catalog)? {
         after.head = existing;
         return Ok(());
     }
@@ -274,7 +317,11 @@ fn sign(plan: &mut Plan<'_>, signed: Option<SnapshotId>) -> Result<()> {
         }
     };
     after.head = Some(head);
-    if let Some(pool) = plan.disk.pool_dir.and_then(|index| plan.disk.dirs.get_mut(index)) {
+    if let Some(pool) = plan
+        .disk
+        .pool_dir
+        .and_then(|index| plan.disk.dirs.get_mut(index))
+    {
         // The parents are added too, because a rotation of the key signs two snapshots.
         let parents = home.store.snapshot(head)?.body.parents;
         add_snapshots(&home.store, pool, parents.into_iter().chain([head]))?;

@@ -24,10 +24,20 @@ pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>
     let after = &planner.catalog.after;
     let scope = DestinationScope::of_profile().only(taken);
     for place in find_destinations(planner.home, after, scope)?.places {
-        let Destination { root, desired: Ok(desired), rendered, .. } = place else { continue };
+        let Destination {
+            root,
+            desired: Ok(desired),
+            rendered,
+            ..
+        } = place
+        else {
+            continue;
+        };
         for (folder, wanted) in &desired.wanted {
             let is_this_copy = |copy: &CapturedCopy| copy.root == root && copy.folder == *folder;
-            let id = rendered.as_ref().map_or(folder, |rendered| rendered.skill_in(folder));
+            let id = rendered
+                .as_ref()
+                .map_or(folder, |rendered| rendered.skill_in(folder));
             if planner.captured.iter().any(is_this_copy)
                 && after.catalog.known_skill(id)?.accepted != Some(wanted.canonical)
             {
@@ -48,19 +58,39 @@ pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>
 /// replace them.
 pub(super) fn record_captured(planner: &mut Planner<'_>) -> Result<()> {
     let home = planner.home;
-    let folders = planner.captured.iter().map(|copy| copy.folder.clone()).collect();
+    let folders = planner
+        .captured
+        .iter()
+        .map(|copy| copy.folder.clone())
+        .collect();
     let task = planner.begin_checking();
-    for place in planner.find_destinations(planner.own_targets(), Some(&folders))?.places {
-        let Ok(mut desired) = place.desired else { continue };
+    for place in planner
+        .find_destinations(planner.own_targets(), Some(&folders))?
+        .places
+    {
+        let Ok(mut desired) = place.desired else {
+            continue;
+        };
         let mut as_they_are = BTreeMap::new();
-        for copy in planner.captured.iter().filter(|copy| copy.root == place.root) {
-            let (owner, kind) =
-                match (desired.wanted.get(&copy.folder), desired.owners.keys().next()) {
-                    (Some(wanted), _) => (wanted.owner.clone(), wanted.kind),
-                    (None, Some(owner)) => (owner.clone(), CopyKind::Copy),
-                    (None, None) => continue,
-                };
-            let wanted = Wanted { canonical: copy.canonical, deployed: copy.seen, owner, kind };
+        for copy in planner
+            .captured
+            .iter()
+            .filter(|copy| copy.root == place.root)
+        {
+            let (owner, kind) = match (
+                desired.wanted.get(&copy.folder),
+                desired.owners.keys().next(),
+            ) {
+                (Some(wanted), _) => (wanted.owner.clone(), wanted.kind),
+                (None, Some(owner)) => (owner.clone(), CopyKind::Copy),
+                (None, None) => continue,
+            };
+            let wanted = Wanted {
+                canonical: copy.canonical,
+                deployed: copy.seen,
+                owner,
+                kind,
+            };
             as_they_are.insert(copy.folder.clone(), wanted);
         }
         // A committed copy needs its receipt too, since its pin may have more changes than it does.

@@ -73,7 +73,10 @@ pub struct StoreChange {
 
 impl Change {
     pub(crate) fn store(action: StoreAction, subject: impl Into<String>) -> Self {
-        Self::Store(StoreChange { action, subject: subject.into() })
+        Self::Store(StoreChange {
+            action,
+            subject: subject.into(),
+        })
     }
 }
 

@@ -68,8 +68,10 @@ impl ConsentFlags<'_> {
         if let Some(id) = self.plan
             && !plan.id().starts_with(id)
         {
-            let message =
-                format!("the plan is now {:.12}, not {id}, so nothing was done", plan.id());
+            let message = format!(
+                "the plan is now {:.12}, not {id}, so nothing was done",
+                plan.id()
+            );
             return ConsentDecision::Refuse(Need::rerun(Code::StalePlan, message, &["--dry-run"]));
         }
         if self.dry_run {
@@ -92,7 +94,10 @@ fn lacking_consent(plan: &impl Confirmable) -> Need {
     if plan.has_unapproved_commands() {
         flags.push("--allow-commands");
     }
-    let message = format!("nothing was changed: this plan needs `{}`", flags.join("` and `"));
+    let message = format!(
+        "nothing was changed: this plan needs `{}`",
+        flags.join("` and `")
+    );
     Need::rerun(Code::Consent, message, &flags)
 }
 

@@ -36,7 +36,11 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
             if !options.skills.is_empty() {
                 only = Some(options.skills.iter().cloned().collect());
             }
-            let targets = if options.locked { Targets::ProjectOnly } else { planner.own_targets() };
+            let targets = if options.locked {
+                Targets::ProjectOnly
+            } else {
+                planner.own_targets()
+            };
             plan_copies(planner, options, targets, only)
         }
         Deployment::SyncFocus(_) if focus.is_empty() => Ok(()),
@@ -62,13 +66,23 @@ fn plan_writes(
 ) -> Result<()> {
     planner.catalog.message = message.into();
     for (root, writes) in folders {
-        let caching = Caching { trust: false, refresh: false };
+        let caching = Caching {
+            trust: false,
+            refresh: false,
+        };
         let mut files = Files::open(&planner.home.store, root, caching)?;
-        for Difference { path, before, after } in writes {
+        for Difference {
+            path,
+            before,
+            after,
+        } in writes
+        {
             if !files.put(path.clone(), *before, *after)? {
                 let message =
                     format!("`{root}/{path}` has changed meanwhile, so nothing was written");
-                planner.notices.stop(Need::rerun(Code::StalePlan, message, &[]));
+                planner
+                    .notices
+                    .stop(Need::rerun(Code::StalePlan, message, &[]));
             }
         }
         planner.disk.dirs.push(files.into_plan());
@@ -82,7 +96,9 @@ fn record_copies_of_old_pins(
     planner: &mut Planner<'_>,
     mut skills: BTreeSet<SkillId>,
 ) -> Result<()> {
-    let Some(ProjectUpdate { before, after, .. }) = &planner.project else { return Ok(()) };
+    let Some(ProjectUpdate { before, after, .. }) = &planner.project else {
+        return Ok(());
+    };
     skills.retain(|id| before.lock.pins.get(id) != after.lock.pins.get(id));
 
     let home = planner.home;
@@ -90,7 +106,9 @@ fn record_copies_of_old_pins(
     let scope = DestinationScope::of_project(before).only(&skills);
     for place in find_destinations(home, &planner.catalog.after, scope)?.places {
         // A target that cannot be read is reported by the `sync` that follows.
-        let Ok(mut desired) = place.desired else { continue };
+        let Ok(mut desired) = place.desired else {
+            continue;
+        };
         desired.is_committed = false;
         let scan = TargetScan::of(&home.store, desired, home.caching(), &task);
         if let Ok(dir) = scan.and_then(|scan| scan.into_plan()) {
@@ -131,7 +149,10 @@ fn plan_ejection(planner: &mut Planner<'_>, targets: &[String]) -> Result<()> {
         let planned = desired.and_then(|desired| {
             TargetScan::of(&home.store, desired, home.caching(), &task)?.into_ejection()
         });
-        planner.disk.dirs.push(planned.unwrap_or_else(|error| DirPlan::failed(&root, error)));
+        planner
+            .disk
+            .dirs
+            .push(planned.unwrap_or_else(|error| DirPlan::failed(&root, error)));
     }
     Ok(())
 }

@@ -44,15 +44,24 @@ pub(crate) struct DestinationScope<'a> {
 
 impl<'a> DestinationScope<'a> {
     pub(crate) fn of_profile() -> Self {
-        Self { with_profile: true, ..Self::default() }
+        Self {
+            with_profile: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn of_project(project: &'a Project) -> Self {
-        Self { project: Some(project), ..Self::default() }
+        Self {
+            project: Some(project),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn only(self, skills: &'a BTreeSet<SkillId>) -> Self {
-        Self { only: Some(skills), ..self }
+        Self {
+            only: Some(skills),
+            ..self
+        }
     }
 }
 
@@ -100,7 +109,10 @@ impl Destinations {
             let root = project.target(folder).ok()?;
             let mut listed = Vec::new();
             if let Some(place) = self.places.iter().find(|place| place.root == root) {
-                let rendered = place.rendered.as_ref().filter(|rendered| rendered.is_whole())?;
+                let rendered = place
+                    .rendered
+                    .as_ref()
+                    .filter(|rendered| rendered.is_whole())?;
                 listed.clone_from(&rendered.stubs);
             }
             stubs.insert(folder.clone(), listed);
@@ -123,7 +135,9 @@ pub(crate) fn find_destinations(
     current: &HomeState<'_>,
     scope: DestinationScope<'_>,
 ) -> Result<Destinations> {
-    let HomeState { catalog, settings, .. } = current;
+    let HomeState {
+        catalog, settings, ..
+    } = current;
     let mut folders = Folders::new();
     let mut without_folder = Vec::new();
     let mut requests = BTreeMap::new();
@@ -135,9 +149,15 @@ pub(crate) fn find_destinations(
     // What is rendered for one skill may depend on all the others, so only plain targets are narrowed.
     let profile = catalog.profile(&settings.profile)?;
     let is_plain = |names: &BTreeSet<TargetName>| {
-        profile.presentation(names).is_ok_and(|presentation| presentation.is_plain())
+        profile
+            .presentation(names)
+            .is_ok_and(|presentation| presentation.is_plain())
     };
-    let resolved_only = if folders.values().all(is_plain) { scope.only } else { None };
+    let resolved_only = if folders.values().all(is_plain) {
+        scope.only
+    } else {
+        None
+    };
     let resolver = Resolver::new(catalog, requests.values(), resolved_only)?;
     let only = scope.only.map(|only| reach(only, resolver.requirements()));
     let resolve = |names: &BTreeSet<TargetName>| {
@@ -162,14 +182,32 @@ pub(crate) fn find_destinations(
             }
         }
         let fault = resolution.faults.drain(..).next();
-        verdicts.insert(root, Verdict { withheld: withheld(&resolution), fault });
-        desired_states.insert(root.clone(), desired_by_profile(home, current, root, resolution)?);
+        verdicts.insert(
+            root,
+            Verdict {
+                withheld: withheld(&resolution),
+                fault,
+            },
+        );
+        desired_states.insert(
+            root.clone(),
+            desired_by_profile(home, current, root, resolution)?,
+        );
     }
-    let mut notices =
-        Notices { needs: license_needs.into_values().collect(), ..Notices::default() };
+    let mut notices = Notices {
+        needs: license_needs.into_values().collect(),
+        ..Notices::default()
+    };
     if let Some(project) = scope.project {
         let former = scope.former_lock.unwrap_or(&project.lock);
-        add_project_targets(home, current, project, former, &mut desired_states, &mut notices)?;
+        add_project_targets(
+            home,
+            current,
+            project,
+            former,
+            &mut desired_states,
+            &mut notices,
+        )?;
     }
 
     let roots: BTreeSet<_> = desired_states.keys().cloned().collect();
@@ -194,7 +232,14 @@ pub(crate) fn find_destinations(
             Ok(rendered) => (Ok(desired), rendered),
             Err(error) => (Err(error), None),
         };
-        places.push(Destination { root, names, wanted, withheld, desired, rendered });
+        places.push(Destination {
+            root,
+            names,
+            wanted,
+            withheld,
+            desired,
+            rendered,
+        });
     }
 
     let mut unplaced = Vec::new();
@@ -202,10 +247,18 @@ pub(crate) fn find_destinations(
         let resolution = resolve(&[name.clone()].into());
         let wanted: Vec<_> = resolution.members().map(|(id, _)| id.clone()).collect();
         if !wanted.is_empty() {
-            unplaced.push(Unplaced { name, wanted, error });
+            unplaced.push(Unplaced {
+                name,
+                wanted,
+                error,
+            });
         }
     }
-    Ok(Destinations { places, unplaced, notices })
+    Ok(Destinations {
+        places,
+        unplaced,
+        notices,
+    })
 }
 
 /// Returns the plain copies that the profile wants in the folder at `root`.
@@ -231,13 +284,20 @@ fn desired_by_profile(
         })
         .collect();
 
-    let mut desired = DesiredState { unknown: resolution.unknown, ..DesiredState::empty(root) };
+    let mut desired = DesiredState {
+        unknown: resolution.unknown,
+        ..DesiredState::empty(root)
+    };
     for (id, canonical, deployed) in members {
         match deployed {
             Ok(deployed) if current.catalog.trust.revoked_trees.contains_key(&deployed) => {}
             Ok(deployed) => {
-                let wanted =
-                    Wanted { canonical, deployed, owner: owner.clone(), kind: CopyKind::Copy };
+                let wanted = Wanted {
+                    canonical,
+                    deployed,
+                    owner: owner.clone(),
+                    kind: CopyKind::Copy,
+                };
                 desired.wanted.insert(id, wanted);
             }
             Err(error) => {
@@ -245,7 +305,9 @@ fn desired_by_profile(
             }
         }
     }
-    desired.owners.insert(owner, home.store.layout().root().to_string());
+    desired
+        .owners
+        .insert(owner, home.store.layout().root().to_string());
     Ok(desired)
 }
 
@@ -263,10 +325,20 @@ fn render_if_asked(
         && let Some((folder, presentation)) = presentation_at(project, root)
     {
         let owner = Owner::project(&project.relative(root).unwrap_or_else(|| folder.clone()));
-        RenderRequest { current, presentation, project: Some(project), owner }
+        RenderRequest {
+            current,
+            presentation,
+            project: Some(project),
+            owner,
+        }
     } else if !of_profile.is_plain() {
         let owner = Owner::home(home.store.layout().id()?.as_ref());
-        RenderRequest { current, presentation: of_profile, project: None, owner }
+        RenderRequest {
+            current,
+            presentation: of_profile,
+            project: None,
+            owner,
+        }
     } else {
         return Ok(None);
     };
@@ -306,8 +378,11 @@ pub(crate) fn choose_destinations(
                     place.root == named.path || place.names.contains(&named.name)
                 })
         };
-        let meant: Vec<_> =
-            places.iter().filter(is_meant).map(|place| place.root.clone()).collect();
+        let meant: Vec<_> = places
+            .iter()
+            .filter(is_meant)
+            .map(|place| place.root.clone())
+            .collect();
         if meant.is_empty() {
             // If the text cannot name a target at all, that is the better error.
             in_profile?;
@@ -340,7 +415,10 @@ fn withheld(resolution: &Resolution) -> Withheld {
 /// has excluded it anyway.
 fn license_need(id: &SkillId, skill: &Resolved) -> Option<Need> {
     let is_unwanted = |reason: &Reason| {
-        matches!(reason, Reason::ExcludedBySet(_) | Reason::ExcludedByProfile | Reason::Disabled)
+        matches!(
+            reason,
+            Reason::ExcludedBySet(_) | Reason::ExcludedByProfile | Reason::Disabled
+        )
     };
     skill.reasons.iter().find_map(|reason| match reason {
         Reason::Excluded(exclusion)

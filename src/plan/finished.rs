@@ -8,11 +8,11 @@ use super::consent::Confirmable;
 use super::parts::{CatalogUpdate, DiskUpdate, Forecast, ProjectUpdate, skill_at};
 use super::request::{Deployment, Request};
 use crate::catalog::{ProfileName, TargetName};
-use crate::curate::effects::{Effect, Impact};
+use crate::curate::effects::Effect;
+use crate::curate::impact::Impact;
 use crate::deploy::SkipReason;
 use crate::home::{Home, HomeState};
-use crate::project::git_rules;
-use crate::project::{Copies, FILE, LOCK, PinOrigin, Project, VENDOR, has_block};
+use crate::project::{Copies, FILE, LOCK, PinOrigin, Project, VENDOR, git_rules, has_block};
 use crate::skill::SkillId;
 use crate::store::OperationId;
 use crate::trust::Fingerprint;
@@ -158,7 +158,12 @@ impl<'a> Plan<'a> {
             return Vec::new();
         };
         let mut paths = vec![FILE.to_owned(), LOCK.to_owned()];
-        if project.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored) {
+        if project
+            .lock
+            .pins
+            .values()
+            .any(|pin| pin.origin == PinOrigin::Vendored)
+        {
             paths.push(VENDOR.into());
         }
         let missing = self.missing_git_rules();
@@ -214,7 +219,10 @@ impl Confirmable for Plan<'_> {
     /// settings, or the files of a skill that is being written.
     fn needs_consent(&self) -> bool {
         !matches!(self.request.deployment, Deployment::Write(_))
-            && self.changes().iter().any(|change| !matches!(change, Change::Setting(_)))
+            && self
+                .changes()
+                .iter()
+                .any(|change| !matches!(change, Change::Setting(_)))
     }
 
     fn has_unapproved_commands(&self) -> bool {

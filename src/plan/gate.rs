@@ -43,7 +43,10 @@ pub(super) fn vet_arrivals(planner: &mut Planner<'_>) -> Result<()> {
     let mut blocked = BTreeMap::new();
     for (tree, Examined { id, report }) in &examined {
         for exclusion in catalog.unsafe_by(&policy, *tree, &report.findings)? {
-            planner.notices.needs.push(exclusion.need(id, *tree, "was not deployed"));
+            planner
+                .notices
+                .needs
+                .push(exclusion.need(id, *tree, "was not deployed"));
             blocked.insert(*tree, id.clone());
         }
     }
@@ -75,7 +78,10 @@ fn hold_back_dependents(
                 lacking.extend(skill_at(&skipped.path));
             }
         }
-        lacking.extend(dir.arrivals().filter_map(|(_, tree)| blocked.get(&tree).cloned()));
+        lacking.extend(
+            dir.arrivals()
+                .filter_map(|(_, tree)| blocked.get(&tree).cloned()),
+        );
         if lacking.is_empty() {
             continue;
         }
@@ -96,7 +102,10 @@ fn hold_back_dependents(
                 dir.root,
                 some_skills(&held)
             );
-            planner.notices.needs.push(Need::manual(Code::Requirement, message));
+            planner
+                .notices
+                .needs
+                .push(Need::manual(Code::Requirement, message));
         }
     }
     Ok(())
@@ -107,7 +116,9 @@ fn warn_of_agent_limits(planner: &mut Planner<'_>, examined: &BTreeMap<TreeId, E
     let mut skills_by_finding = BTreeMap::<_, BTreeSet<_>>::new();
     for dir in &planner.disk.dirs {
         for name in planner.disk.targets_at(&dir.root) {
-            let Ok(agent) = Agent::find(name.as_str()) else { continue };
+            let Ok(agent) = Agent::find(name.as_str()) else {
+                continue;
+            };
             for skill in dir.arrivals().filter_map(|(_, tree)| examined.get(&tree)) {
                 for finding in skill.report.for_agent(agent) {
                     let key = (finding.rule, finding.message);
@@ -122,6 +133,8 @@ fn warn_of_agent_limits(planner: &mut Planner<'_>, examined: &BTreeMap<TreeId, E
             RuleId::AgentCuts => Code::AgentCuts,
             _ => Code::AgentDiffers,
         };
-        planner.notices.warn(code, format!("{message}: {}", some_skills(skills)));
+        planner
+            .notices
+            .warn(code, format!("{message}: {}", some_skills(skills)));
     }
 }

@@ -16,10 +16,15 @@ pub(crate) fn changed_identity(home: &Home, current: &HomeState<'_>) -> Result<O
     }
     let own = SigningKey::existing(home.store.layout())?;
     // A key is listed by the first snapshot that it signs.
-    if own.iter().any(|key| current.catalog.trust.signers.contains_key(&key.fingerprint)) {
+    if own
+        .iter()
+        .any(|key| current.catalog.trust.signers.contains_key(&key.fingerprint))
+    {
         return Ok(None);
     }
-    let Some(former) = last_signer(home)? else { return Ok(None) };
+    let Some(former) = last_signer(home)? else {
+        return Ok(None);
+    };
     if own.iter().any(|key| key.fingerprint == former) {
         return Ok(None);
     }
@@ -35,9 +40,15 @@ fn last_signer(home: &Home) -> Result<Option<Fingerprint>> {
     let log = OperationLog::new(home.store.layout());
     for id in log.ids()?.into_iter().rev() {
         // `fsck` reports what cannot be read. It must not stop a change.
-        let Ok(operation) = log.get::<IgnoredAny>(id) else { continue };
-        let moved_to = operation.head_after.filter(|head| Some(*head) != operation.head_before);
-        let Some(Ok(snapshot)) = moved_to.map(|head| home.store.snapshot(head)) else { continue };
+        let Ok(operation) = log.get::<IgnoredAny>(id) else {
+            continue;
+        };
+        let moved_to = operation
+            .head_after
+            .filter(|head| Some(*head) != operation.head_before);
+        let Some(Ok(snapshot)) = moved_to.map(|head| home.store.snapshot(head)) else {
+            continue;
+        };
         // An operation gives its own message to the snapshot that it makes.
         if snapshot.body.message == operation.message {
             return Ok(Some(Signer::named_in(&snapshot)?.fingerprint));

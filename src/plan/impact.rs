@@ -10,7 +10,7 @@ use super::parts::{CatalogUpdate, Forecast};
 use super::planner::Planner;
 use super::project::sets::known_projects;
 use crate::catalog::{Membership, Subject, TargetName};
-use crate::curate::effects::Impact;
+use crate::curate::impact::Impact;
 use crate::deploy::{Caching, ScannedSkill, State, TargetScan};
 use crate::home::known_dirs::profile_folders;
 use crate::object::TreeId;
@@ -21,7 +21,10 @@ use crate::util::path::RealPath;
 use crate::util::progress::Task;
 
 /// Looking ahead must change nothing in a target, not even a cache.
-const READ_ONLY: Caching = Caching { trust: true, refresh: false };
+const READ_ONLY: Caching = Caching {
+    trust: true,
+    refresh: false,
+};
 
 /// Corrects the plan's forecast by what is on disk, and warns of copies that will be in the way.
 pub(super) fn predict_sync(planner: &mut Planner<'_>) -> Result<()> {
@@ -34,9 +37,18 @@ pub(super) fn predict_sync(planner: &mut Planner<'_>) -> Result<()> {
 
 fn check_profile_remains(planner: &mut Planner<'_>) {
     let CatalogUpdate { before, after, .. } = &planner.catalog;
-    let Err(error) = after.catalog.chosen_profile(&after.settings.profile) else { return };
-    if before.catalog.chosen_profile(&before.settings.profile).is_ok() {
-        let message = format!("afterwards {error}, so nothing can be deployed; {}", error.hint());
+    let Err(error) = after.catalog.chosen_profile(&after.settings.profile) else {
+        return;
+    };
+    if before
+        .catalog
+        .chosen_profile(&before.settings.profile)
+        .is_ok()
+    {
+        let message = format!(
+            "afterwards {error}, so nothing can be deployed; {}",
+            error.hint()
+        );
         planner.notices.warn(Code::NoProfile, message);
     }
     planner.forecast.impact.clear();
@@ -46,8 +58,11 @@ fn check_profile_remains(planner: &mut Planner<'_>) {
 fn count_plain_copies(planner: &mut Planner<'_>) -> Result<()> {
     let home = planner.home;
     let expected = &planner.forecast.impact;
-    let touched: BTreeSet<_> =
-        expected.values().flat_map(|impact| &impact.skills).cloned().collect();
+    let touched: BTreeSet<_> = expected
+        .values()
+        .flat_map(|impact| &impact.skills)
+        .cloned()
+        .collect();
     if touched.is_empty() {
         return Ok(());
     }
@@ -56,7 +71,12 @@ fn count_plain_copies(planner: &mut Planner<'_>) -> Result<()> {
     let scope = DestinationScope::of_profile().only(&touched);
     let mut counted = BTreeMap::<TargetName, Impact>::new();
     for place in find_destinations(home, &planner.catalog.after, scope)?.places {
-        let Destination { root, mut names, desired, .. } = place;
+        let Destination {
+            root,
+            mut names,
+            desired,
+            ..
+        } = place;
         names.extend(former_names.get(&root).cloned().unwrap_or_default());
         names.retain(|name| expected.contains_key(name));
         if names.is_empty() {
@@ -77,7 +97,11 @@ fn count_plain_copies(planner: &mut Planner<'_>) -> Result<()> {
             let asked = &expected[&name];
             let impact = counted.entry(name.clone()).or_default();
             let mut staying = Vec::new();
-            for copy in scan.skills.iter().filter(|copy| asked.skills.contains(&copy.id)) {
+            for copy in scan
+                .skills
+                .iter()
+                .filter(|copy| asked.skills.contains(&copy.id))
+            {
                 count_copy(impact, copy);
                 if copy.wanted.is_some() && asked.leaving.contains(&copy.id) {
                     staying.push(&copy.id);
@@ -110,7 +134,9 @@ fn count_rendered_copies(planner: &mut Planner<'_>) {
     }
     let mut rendered_names = BTreeSet::new();
     for state in [before, after] {
-        let Ok(profile) = state.catalog.profile(&state.settings.profile) else { continue };
+        let Ok(profile) = state.catalog.profile(&state.settings.profile) else {
+            continue;
+        };
         for (name, target) in profile.targets {
             if !target.presentation().is_plain() {
                 rendered_names.insert(name);
@@ -121,9 +147,17 @@ fn count_rendered_copies(planner: &mut Planner<'_>) {
         return;
     }
 
-    let Ok(found) = find_destinations(home, after, DestinationScope::of_profile()) else { return };
+    let Ok(found) = find_destinations(home, after, DestinationScope::of_profile()) else {
+        return;
+    };
     let silent = Task::begin(&(), "", None);
-    for Destination { root, names, desired, .. } in found.places {
+    for Destination {
+        root,
+        names,
+        desired,
+        ..
+    } in found.places
+    {
         if names.is_disjoint(&rendered_names) {
             continue;
         }
@@ -147,7 +181,9 @@ fn count_rendered_copies(planner: &mut Planner<'_>) {
 fn warn_of_obstacles_in_projects(planner: &mut Planner<'_>) -> Result<()> {
     let home = planner.home;
     for effect in &planner.forecast.membership {
-        let Subject::Project { path, folder } = &effect.subject else { continue };
+        let Subject::Project { path, folder } = &effect.subject else {
+            continue;
+        };
         let projects = known_projects(home)?;
         let Some(project) = projects.iter().find(|project| *project.root == **path) else {
             continue;
@@ -163,9 +199,17 @@ fn warn_of_obstacles_in_projects(planner: &mut Planner<'_>) -> Result<()> {
         let scope = DestinationScope::of_project(project).only(&moving);
         let places = find_destinations(home, &planner.catalog.after, scope)?.places;
         let place = places.into_iter().find(|place| place.root == root);
-        let Some(Destination { desired: Ok(desired), .. }) = place else { continue };
+        let Some(Destination {
+            desired: Ok(desired),
+            ..
+        }) = place
+        else {
+            continue;
+        };
         let silent = Task::begin(&(), "", None);
-        let Ok(scan) = TargetScan::of(&home.store, desired, READ_ONLY, &silent) else { continue };
+        let Ok(scan) = TargetScan::of(&home.store, desired, READ_ONLY, &silent) else {
+            continue;
+        };
         for id in &moving {
             let state = match scan.skills.iter().find(|copy| copy.id == *id) {
                 Some(copy) => copy.state(),
@@ -207,7 +251,9 @@ fn count_copy(impact: &mut Impact, copy: &ScannedSkill) {
 }
 
 fn drop_unaffected_targets(forecast: &mut Forecast) {
-    forecast.impact.retain(|_, impact| impact.install + impact.replace + impact.remove > 0);
+    forecast
+        .impact
+        .retain(|_, impact| impact.install + impact.replace + impact.remove > 0);
 }
 
 fn warn_unavailable(notices: &mut Notices, root: &RealPath, error: &Error) {

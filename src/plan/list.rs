@@ -16,7 +16,12 @@ use crate::util::notice::pluralize;
 /// Lists the catalog's changes first, then the store's, the settings', the pins' and each folder's.
 pub(super) fn list_changes(planner: &Planner<'_>, edited: CatalogChanges) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
-    changes.extend(edited.skills.into_iter().map(|change| Change::Skill(change.into())));
+    changes.extend(
+        edited
+            .skills
+            .into_iter()
+            .map(|change| Change::Skill(change.into())),
+    );
     changes.extend(edited.records.into_iter().map(Change::Record));
     changes.extend(edited.trust.into_iter().map(Change::Trust));
     add_history_changes(&planner.catalog, &mut changes);
@@ -29,7 +34,11 @@ pub(super) fn list_changes(planner: &Planner<'_>, edited: CatalogChanges) -> Res
     let dirs = &planner.disk.dirs;
     changes.reserve_exact(dirs.iter().map(|dir| dir.changes().len()).sum());
     for dir in dirs {
-        let kind = if dir.is_target() { Change::Copy } else { Change::File };
+        let kind = if dir.is_target() {
+            Change::Copy
+        } else {
+            Change::File
+        };
         changes.extend(dir.changes().map(kind));
     }
     Ok(changes)
@@ -38,29 +47,53 @@ pub(super) fn list_changes(planner: &Planner<'_>, edited: CatalogChanges) -> Res
 /// Hashes all that a person consents to: the old head, the new catalog and the changes.
 pub(super) fn plan_id(update: &CatalogUpdate<'_>, changes: &[Change]) -> Result<String> {
     let mut hasher = BufWriter::new(blake3::Hasher::new_derive_key("skillstow plan v1"));
-    let content = (update.before.head, &update.lineage, update.after.catalog.root(), changes);
+    let content = (
+        update.before.head,
+        &update.lineage,
+        update.after.catalog.root(),
+        changes,
+    );
     serde_json::to_writer(&mut hasher, &content).map_err(io::Error::from)?;
-    Ok(hasher.into_inner().map_err(io::Error::from)?.finalize().to_string())
+    Ok(hasher
+        .into_inner()
+        .map_err(io::Error::from)?
+        .finalize()
+        .to_string())
 }
 
 fn add_history_changes(update: &CatalogUpdate<'_>, changes: &mut Vec<Change>) {
     let parents = &update.lineage.parents;
-    let action = if parents.len() > 1 { StoreAction::Merge } else { StoreAction::Advance };
+    let action = if parents.len() > 1 {
+        StoreAction::Merge
+    } else {
+        StoreAction::Advance
+    };
     for parent in parents {
         if Some(*parent) != update.before.head {
             changes.push(Change::store(action, format!("snapshot {parent:.12}")));
         }
     }
     if update.lineage.rotates_key {
-        let rotation = TrustChange { action: TrustAction::RotateKey, subject: "this home".into() };
+        let rotation = TrustChange {
+            action: TrustAction::RotateKey,
+            subject: "this home".into(),
+        };
         changes.push(Change::Trust(rotation));
     }
 }
 
 fn add_store_changes(planner: &Planner<'_>, changes: &mut Vec<Change>) -> Result<()> {
-    let Planner { home, request, disk, .. } = planner;
+    let Planner {
+        home,
+        request,
+        disk,
+        ..
+    } = planner;
     if !request.stored.is_empty() {
-        changes.push(Change::store(StoreAction::Keep, pluralize(request.stored.len(), "tree")));
+        changes.push(Change::store(
+            StoreAction::Keep,
+            pluralize(request.stored.len(), "tree"),
+        ));
     }
     if !disk.home_copies.is_empty() {
         let subject = format!(
@@ -71,7 +104,10 @@ fn add_store_changes(planner: &Planner<'_>, changes: &mut Vec<Change>) -> Result
         changes.push(Change::store(StoreAction::Keep, subject));
     }
     if home.store.has_repairs() {
-        changes.push(Change::store(StoreAction::Repair, "damaged objects, from intact copies"));
+        changes.push(Change::store(
+            StoreAction::Repair,
+            "damaged objects, from intact copies",
+        ));
     }
 
     let mut losses = Vec::new();
@@ -81,7 +117,11 @@ fn add_store_changes(planner: &Planner<'_>, changes: &mut Vec<Change>) -> Result
         Some(Maintenance::Purge(purge)) => losses = purge.survey(home)?.losses,
         None => {}
     }
-    changes.extend(losses.into_iter().map(|loss| Change::store(StoreAction::Drop, loss)));
+    changes.extend(
+        losses
+            .into_iter()
+            .map(|loss| Change::store(StoreAction::Drop, loss)),
+    );
     Ok(())
 }
 
@@ -90,7 +130,10 @@ fn add_setting_changes(update: &CatalogUpdate<'_>, changes: &mut Vec<Change>) {
     let after = update.after.settings.entries();
     for key in changed_keys(&before, &after) {
         let value = after.get(key).map(|value| without_credentials(value));
-        changes.push(Change::Setting(SettingChange { key: key.clone(), value }));
+        changes.push(Change::Setting(SettingChange {
+            key: key.clone(),
+            value,
+        }));
     }
 }
 
@@ -103,7 +146,9 @@ fn add_pin_changes(project: &ProjectUpdate, changes: &mut Vec<Change>) {
             skill: skill.clone(),
             before: before.get(skill).map(|pin| pin.tree),
             after: new_pin.map(|pin| pin.tree),
-            targets: new_pin.map(|pin| pin.targets.keys().cloned().collect()).unwrap_or_default(),
+            targets: new_pin
+                .map(|pin| pin.targets.keys().cloned().collect())
+                .unwrap_or_default(),
         }));
     }
 }
@@ -113,5 +158,9 @@ fn changed_keys<'m, K: Ord, V: PartialEq>(
     before: &'m BTreeMap<K, V>,
     after: &'m BTreeMap<K, V>,
 ) -> BTreeSet<&'m K> {
-    before.keys().chain(after.keys()).filter(|key| before.get(key) != after.get(key)).collect()
+    before
+        .keys()
+        .chain(after.keys())
+        .filter(|key| before.get(key) != after.get(key))
+        .collect()
 }

@@ -29,7 +29,10 @@ impl ListingBudget {
         project: Option<&Project>,
     ) -> Self {
         let mut budgets = Vec::new();
-        for target in names.into_iter().filter_map(|name| profile.targets.get(name)) {
+        for target in names
+            .into_iter()
+            .filter_map(|name| profile.targets.get(name))
+        {
             let mut budget = Self::of_agent(target.agent.clone());
             if let Some(limit) = target.budget {
                 budget.limit = Some(limit as usize);
@@ -40,7 +43,11 @@ impl ListingBudget {
             && let Some(folder) = project.relative(root)
             && let Some(host) = project.file.hosts.get(&folder)
         {
-            budgets.extend(host.agents.iter().map(|agent| Self::of_agent(Some(agent.clone()))));
+            budgets.extend(
+                host.agents
+                    .iter()
+                    .map(|agent| Self::of_agent(Some(agent.clone()))),
+            );
         }
         budgets
             .into_iter()
@@ -50,7 +57,10 @@ impl ListingBudget {
 
     fn of_agent(agent: Option<String>) -> Self {
         let known = agent.as_deref().and_then(|id| Agent::find(id).ok());
-        Self { limit: known.and_then(|known| known.listing_budget), agent }
+        Self {
+            limit: known.and_then(|known| known.listing_budget),
+            agent,
+        }
     }
 
     /// Whether listing `skills` takes over `limit` characters. It stops reading as soon as it knows.

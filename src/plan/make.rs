@@ -18,6 +18,7 @@ use super::project::write::plan_project_files;
 use super::remedies::Remedies;
 use super::request::{Deployment, Request, SyncOptions};
 use crate::curate;
+use crate::curate::sign::NextHead;
 use crate::curate::{CatalogChanges, Edit};
 use crate::home::{Home, HomeState};
 use crate::platform::memory;
@@ -29,7 +30,13 @@ use crate::util::notice::Need;
 
 /// Plans making the targets match the catalog, and the nearest project's match its lock.
 pub(crate) fn plan_sync(home: &Home, options: SyncOptions) -> Result<Plan<'_>> {
-    make_plan(home, Request { deployment: Deployment::Sync(options), ..Request::default() })
+    make_plan(
+        home,
+        Request {
+            deployment: Deployment::Sync(options),
+            ..Request::default()
+        },
+    )
 }
 
 /// Works out everything that `request` would change. It takes no lock and changes nothing.
@@ -68,9 +75,17 @@ fn plan_once<'a>(home: &'a Home, request: &Arc<Request>) -> Result<Plan<'a>> {
         plan_pool(&mut planner)?;
     }
 
-    let CatalogUpdate { before, after, lineage, .. } = &planner.catalog;
-    if !planner.is_stopped() && lineage.existing(&after.catalog)?.is_none() {
-        planner.notices.warnings.extend(changed_identity(home, before)?);
+    let CatalogUpdate {
+        before,
+        after,
+        lineage,
+        ..
+    } = &planner.catalog;
+    if !planner.is_stopped() && lineage.next_head(&after.catalog)? == NextHead::New {
+        planner
+            .notices
+            .warnings
+            .extend(changed_identity(home, before)?);
     }
     finish(planner, edited)
 }
@@ -84,7 +99,9 @@ fn report_unfinished_operation(planner: &mut Planner<'_>) {
     let message = "an operation is unfinished; the real run finishes it first, and may then plan \
                    otherwise";
     if matches!(planner.request.deployment, Deployment::Revert(_)) {
-        planner.notices.stop(Need::run(Code::Unfinished, message, &["sync", "--yes"]));
+        planner
+            .notices
+            .stop(Need::run(Code::Unfinished, message, &["sync", "--yes"]));
     } else {
         planner.notices.warn(Code::Unfinished, message);
     }
@@ -97,7 +114,11 @@ fn edit_catalog(
 ) -> Result<(CatalogChanges, BTreeSet<SkillId>)> {
     let home = planner.home;
     let update = &mut planner.catalog;
-    let HomeState { head, catalog, settings } = &update.before;
+    let HomeState {
+        head,
+        catalog,
+        settings,
+    } = &update.before;
     let projects = project_targets(home)?;
     let preview = curate::preview(*head, catalog, settings, &home.environment, edit, &projects)?;
 
@@ -133,11 +154,34 @@ fn finish(mut planner: Planner<'_>, edited: CatalogChanges) -> Result<Plan<'_>> 
         planner.forecast.leaves_project_behind = leaves_project_behind(&planner, &changes);
     }
     let id = plan_id(&planner.catalog, &changes)?;
-    tracing::debug!(id, changes = changes.len(), needs = planner.notices.needs.len(), "planned");
+    tracing::debug!(
+        id,
+        changes = changes.len(),
+        needs = planner.notices.needs.len(),
+        "planned"
+    );
 
-    let Planner { home, request, catalog, project, disk, forecast, notices, .. } = planner;
+    let Planner {
+        home,
+        request,
+        catalog,
+        project,
+        disk,
+        forecast,
+        notices,
+        ..
+    } = planner;
     let listing = Listing { changes, id };
-    Ok(Plan { home, request, catalog, project, disk, forecast, listing, notices })
+    Ok(Plan {
+        home,
+        request,
+        catalog,
+        project,
+        disk,
+        forecast,
+        listing,
+        notices,
+    })
 }
 
 /// Whether `changes` move a pin whose copies stay as they are.
@@ -146,9 +190,15 @@ fn leaves_project_behind(planner: &Planner<'_>, changes: &[Change]) -> bool {
         return false;
     }
     changes.iter().any(|change| {
-        let Change::Pin(pin) = change else { return false };
+        let Change::Pin(pin) = change else {
+            return false;
+        };
         // A captured copy is already what its new pin says.
-        let captured = planner.captured.iter().filter(|copy| copy.folder == pin.skill).count();
+        let captured = planner
+            .captured
+            .iter()
+            .filter(|copy| copy.folder == pin.skill)
+            .count();
         captured == 0 || captured < pin.targets.len()
     })
 }

@@ -10,9 +10,7 @@ use crate::home::Home;
 use crate::home::remotes::remote_at;
 use crate::object::TreeId;
 use crate::plan::make::make_plan;
-use crate::plan::request::PoolRequest;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{PoolRequest, Request, SyncOptions};
 use crate::store::History;
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
@@ -53,7 +51,11 @@ pub(crate) struct MergeOptions {
 
 /// Fetches from `url`, which becomes the remote `origin` if the result is merged.
 pub(crate) fn fetch_url(home: &Home, url: &str) -> Result<Incoming> {
-    fetch_from(home, DEFAULT_REMOTE.parse()?, Address::parse(url, &home.environment)?)
+    fetch_from(
+        home,
+        DEFAULT_REMOTE.parse()?,
+        Address::parse(url, &home.environment)?,
+    )
 }
 
 pub(crate) fn fetch_from(home: &Home, name: RemoteName, address: Address) -> Result<Incoming> {
@@ -74,13 +76,26 @@ pub(crate) fn plan_merge<'a>(
     incoming: &Incoming,
     options: MergeOptions,
 ) -> Result<Plan<'a>> {
-    let MergeOptions { trust, prefer, drop_revoked, profile, sync } = options;
-    let Offer { tips, absent, has_unsigned_edits } = incoming.offer.clone();
+    let MergeOptions {
+        trust,
+        prefer,
+        drop_revoked,
+        profile,
+        sync,
+    } = options;
+    let Offer {
+        tips,
+        absent,
+        has_unsigned_edits,
+    } = incoming.offer.clone();
     let mut notices = incoming.notices.clone();
     if has_unsigned_edits {
         notices.warn(Code::UnsignedEdits, "the pool has edits that nobody has signed, so this stays at its last signed snapshot; a signer runs `skillstow commit` in a clone of it");
     }
-    let fetched = incoming.remote.clone().map(|(_, address)| (address, tips.clone()));
+    let fetched = incoming
+        .remote
+        .clone()
+        .map(|(_, address)| (address, tips.clone()));
     let merge = Merge {
         tips,
         absent,
@@ -90,11 +105,15 @@ pub(crate) fn plan_merge<'a>(
         drop_revoked,
         message: incoming.message.clone(),
     };
-    let edit = Join { merge, remote: incoming.remote.clone(), profile };
-    let pool = incoming
-        .pool
-        .clone()
-        .map(|root| PoolRequest { root, committed: incoming.hand_edits.map(|edits| edits.after) });
+    let edit = Join {
+        merge,
+        remote: incoming.remote.clone(),
+        profile,
+    };
+    let pool = incoming.pool.clone().map(|root| PoolRequest {
+        root,
+        committed: incoming.hand_edits.map(|edits| edits.after),
+    });
     make_plan(
         home,
         Request {
@@ -112,7 +131,11 @@ pub(crate) fn name_remote(
     name: &RemoteName,
     setting: &str,
 ) -> Result<()> {
-    let known = session.settings.remotes.entry(name.clone()).or_insert_with(|| setting.into());
+    let known = session
+        .settings
+        .remotes
+        .entry(name.clone())
+        .or_insert_with(|| setting.into());
     if Address::parse(known, session.environment)?.to_setting() == setting {
         return Ok(());
     }
@@ -138,9 +161,10 @@ impl Edit for Join {
         if let Some((name, address)) = &self.remote {
             let is_clone = !session.settings.remotes.contains_key(name);
             let is_behind = session.lineage.parents == head && self.merge.tips != head;
-            if let ([tip], true) =
-                (&self.merge.tips[..], is_clone && is_behind && !session.notices.stops)
-            {
+            if let ([tip], true) = (
+                &self.merge.tips[..],
+                is_clone && is_behind && !session.notices.stops,
+            ) {
                 let message = format!(
                     "this home has all of that history, and has moved on from it; `skillstow restore {tip:.12}` goes back"
                 );

@@ -7,8 +7,7 @@ use crate::catalog::Difference;
 use crate::home::Home;
 use crate::object::{Node, TreeId, TreePath};
 use crate::plan::make::make_plan;
-use crate::plan::request::Deployment;
-use crate::plan::request::Request;
+use crate::plan::request::{Deployment, Request};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
@@ -22,10 +21,22 @@ pub(crate) fn plan_tree<'a>(
     notices: Notices,
 ) -> Result<Plan<'a>> {
     let (path, after) = (TreePath::parse(name.as_str())?, Some(Node::Folder(tree)));
-    let folders = [(root, vec![Difference { path, before: None, after }])].into();
+    let folders = [(
+        root,
+        vec![Difference {
+            path,
+            before: None,
+            after,
+        }],
+    )]
+    .into();
     make_plan(
         home,
-        Request { deployment: Deployment::Write(folders), notices, ..Request::default() },
+        Request {
+            deployment: Deployment::Write(folders),
+            notices,
+            ..Request::default()
+        },
     )
 }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::TargetName;
-use crate::curate::effects::{Effect, Impact};
-use crate::curate::sign::Lineage;
+use crate::curate::effects::Effect;
+use crate::curate::impact::Impact;
+use crate::curate::sign::{Lineage, NextHead};
 use crate::deploy::DirPlan;
 use crate::home::HomeState;
 use crate::home::copies::HomeCopy;
@@ -35,7 +36,10 @@ impl<'a> CatalogUpdate<'a> {
     /// An update that changes nothing in `state`.
     pub(super) fn unchanged(state: HomeState<'a>) -> Self {
         Self {
-            lineage: Lineage { parents: state.head.into_iter().collect(), rotates_key: false },
+            lineage: Lineage {
+                parents: state.head.into_iter().collect(),
+                rotates_key: false,
+            },
             after: state.clone(),
             before: state,
             message: "Sync".into(),
@@ -51,7 +55,7 @@ impl<'a> CatalogUpdate<'a> {
 
     /// Whether head moves, to a new snapshot or to one that has come from elsewhere.
     pub(super) fn moves_head(&self) -> Result<bool> {
-        Ok(self.lineage.existing(&self.after.catalog)? != Some(self.before.head))
+        Ok(self.lineage.next_head(&self.after.catalog)? != NextHead::Existing(self.before.head))
     }
 }
 

@@ -80,21 +80,29 @@ impl<'a> Planner<'a> {
         };
         let found = find_destinations(self.home, &self.catalog.after, scope)?;
         for place in &found.places {
-            self.disk.target_names.insert(place.root.clone(), place.names.clone());
+            self.disk
+                .target_names
+                .insert(place.root.clone(), place.names.clone());
         }
         Ok(found)
     }
 
     /// Returns the targets that the command itself is about. A project's command leaves the profile's alone.
     pub(super) fn own_targets(&self) -> Targets {
-        if self.request.is_for_project() { Targets::ProjectOnly } else { Targets::All }
+        if self.request.is_for_project() {
+            Targets::ProjectOnly
+        } else {
+            Targets::All
+        }
     }
 
     /// Makes the captured copies in a target count as ours, so that they may be replaced.
     pub(super) fn claim_captured(&self, desired: &mut DesiredState) {
         for copy in &self.captured {
             if copy.root == desired.root {
-                desired.previously_pinned.insert(copy.folder.clone(), copy.seen);
+                desired
+                    .previously_pinned
+                    .insert(copy.folder.clone(), copy.seen);
             }
         }
     }

@@ -44,7 +44,9 @@ enum PoolUpdate {
 
 fn plan_requested_pool(planner: &mut Planner<'_>, pool: &PoolRequest) -> Result<()> {
     let root = &pool.root;
-    let committed = pool.committed.map(|tree| Catalog::unchecked(&planner.home.store, tree));
+    let committed = pool
+        .committed
+        .map(|tree| Catalog::unchecked(&planner.home.store, tree));
     match find_update(planner, root, committed.as_ref())? {
         PoolUpdate::Steps(dir) => add_pool_dir(&mut planner.disk, dir),
         PoolUpdate::Withheld(need) => planner.notices.stop(need),
@@ -76,9 +78,10 @@ fn plan_following_pool(planner: &mut Planner<'_>, root: &RealPath) -> Result<()>
         PoolUpdate::Withheld(need) => need.message,
         PoolUpdate::Impossible(why) => format!("{why}; `skillstow commit` brings the two together"),
     };
-    planner
-        .notices
-        .warn(Code::PoolBehind, format!("the pool folder `{root}` stays behind, since {why}"));
+    planner.notices.warn(
+        Code::PoolBehind,
+        format!("the pool folder `{root}` stays behind, since {why}"),
+    );
     Ok(())
 }
 
@@ -99,8 +102,13 @@ fn find_update(
     if let Some(need) = secret_in_headers(after, new_headers)? {
         return Ok(PoolUpdate::Withheld(need));
     }
-    let signed = tips.first().and_then(|tip| Catalog::at(&home.store, Some(*tip)).ok());
-    let shown = committed.cloned().or(signed).unwrap_or_else(|| Catalog::blank(&home.store));
+    let signed = tips
+        .first()
+        .and_then(|tip| Catalog::at(&home.store, Some(*tip)).ok());
+    let shown = committed
+        .cloned()
+        .or(signed)
+        .unwrap_or_else(|| Catalog::blank(&home.store));
     if let Some(need) = obstacle(home, after, &shown, after)? {
         return Ok(PoolUpdate::Withheld(need));
     }
@@ -122,10 +130,15 @@ fn add_pool_dir(disk: &mut DiskUpdate, mut pool: DirPlan) {
 
 /// Returns a skill whose licence keeps it out of the pool folder, if there is one.
 fn unexportable_skill(catalog: &Catalog<'_>) -> Result<Option<SkillId>> {
-    let Some(allowed) = catalog.policy()?.licenses.export else { return Ok(None) };
+    let Some(allowed) = catalog.policy()?.licenses.export else {
+        return Ok(None);
+    };
     for skill in catalog.skills()? {
         for tree in [skill.accepted, skill.pending].into_iter().flatten() {
-            if catalog.unlicensed(Some(&allowed), &skill.id, tree)?.is_some() {
+            if catalog
+                .unlicensed(Some(&allowed), &skill.id, tree)?
+                .is_some()
+            {
                 return Ok(Some(skill.id));
             }
         }

@@ -26,7 +26,11 @@ impl Push {
     pub(super) fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
         if self.dropped > 0 {
-            let subject = format!("{} from {}", pluralize(self.dropped, "snapshot"), self.address);
+            let subject = format!(
+                "{} from {}",
+                pluralize(self.dropped, "snapshot"),
+                self.address
+            );
             changes.push(Change::store(StoreAction::Drop, subject));
         }
         if self.sent > 0 {

@@ -54,10 +54,18 @@ impl Remedies<'_> {
 
         let message = format!("`{place}` {how}, and was left as it is");
         if let Deployment::Revert(revert) = &self.request.deployment {
-            return Need::run(code, message, &["undo", &revert.operation.to_string(), "--force"]);
+            return Need::run(
+                code,
+                message,
+                &["undo", &revert.operation.to_string(), "--force"],
+            );
         }
         let need = Need::manual(code, message);
-        let is_target = self.disk.dirs.iter().any(|dir| dir.root == *root && dir.is_target());
+        let is_target = self
+            .disk
+            .dirs
+            .iter()
+            .any(|dir| dir.root == *root && dir.is_target());
         match skill_at(path) {
             Some(id) if is_target => self.with_remedy(need, skipped, &id),
             _ => need,
@@ -68,7 +76,9 @@ impl Remedies<'_> {
     ///
     /// Never suggest `--force` for what may be a user's edit: agents run hints without reading them.
     fn with_remedy(&self, need: Need, skipped: &Skipped, id: &SkillId) -> Need {
-        let is_pinned = self.project.is_some_and(|project| project.is_pinned_at(&skipped.root, id));
+        let is_pinned = self
+            .project
+            .is_some_and(|project| project.is_pinned_at(&skipped.root, id));
         let is_drifted = matches!(skipped.reason, SkipReason::Drifted);
         if !is_drifted && !is_pinned {
             return self.remedy_for_foreign_copy(need, &skipped.root, id);
@@ -76,7 +86,10 @@ impl Remedies<'_> {
 
         let Need { code, message, .. } = need;
         if let Ok((receipt, _)) = Receipt::load(&skipped.root)
-            && receipt.skills.get(id).is_some_and(|entry| entry.is_generated())
+            && receipt
+                .skills
+                .get(id)
+                .is_some_and(|entry| entry.is_generated())
         {
             let message = format!(
                 "{message}; it is generated, so make those edits with `skillstow edit SKILL`, and \
@@ -95,7 +108,11 @@ impl Remedies<'_> {
         }
 
         let flag = if is_pinned { " --project" } else { "" };
-        let condition = if is_drifted { "" } else { "if it is an edit of the pin, " };
+        let condition = if is_drifted {
+            ""
+        } else {
+            "if it is an edit of the pin, "
+        };
         let message = format!(
             "{message}; {condition}keep the edits with `skillstow capture {id}{flag}`, discard them \
              with `skillstow sync {id} --force`, or leave them"
@@ -109,7 +126,9 @@ impl Remedies<'_> {
     }
 
     fn remedy_for_foreign_copy(&self, need: Need, target: &RealPath, id: &SkillId) -> Need {
-        let Need { code, mut message, .. } = need;
+        let Need {
+            code, mut message, ..
+        } = need;
         let root = target.to_string();
         if self.disk.capturable.contains(&(target.clone(), id.clone())) {
             // A receipt's entry that nobody owns means that the copy may be newer than all we have.
@@ -123,6 +142,10 @@ impl Remedies<'_> {
             }
             message += &format!("; `skillstow capture {id}` keeps how it differs, as an edit");
         }
-        Need::run(code, message, &["sync", id.as_str(), "--to", &root, "--force"])
+        Need::run(
+            code,
+            message,
+            &["sync", id.as_str(), "--to", &root, "--force"],
+        )
     }
 }

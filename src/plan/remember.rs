@@ -18,7 +18,9 @@ pub(super) fn remember_dirs(plan: &Plan<'_>, lock: &HomeLock) -> Result<()> {
     let before = KnownFolders::load(layout)?;
     let mut known = before.clone();
     // A folder that is gone may be on a disk that comes back.
-    known.folders.retain(|path, _| !path.exists() || has_receipt(path) || needs_recovery(path));
+    known
+        .folders
+        .retain(|path, _| !path.exists() || has_receipt(path) || needs_recovery(path));
 
     // A target that was moved by hand must be known before the edit drops it.
     let (current_targets, _) = profile_folders(plan.home, plan.before()).unwrap_or_default();

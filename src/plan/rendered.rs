@@ -44,8 +44,12 @@ fn warn_of_local_files_beside_stubs(
     rendered: &RenderedTarget,
 ) {
     for change in dir.changes().filter(|change| !change.local.is_empty()) {
-        let Some(id) = skill_at(&change.path) else { continue };
-        let Some((_, tree)) = rendered.copies.iter().find(|(own, _)| *own == id) else { continue };
+        let Some(id) = skill_at(&change.path) else {
+            continue;
+        };
+        let Some((_, tree)) = rendered.copies.iter().find(|(own, _)| *own == id) else {
+            continue;
+        };
         let message = format!(
             "`{id}` will run from `{}`, which all its stubs share; if it needs them, move its local \
              files there from `{}/{id}`: {}",
@@ -65,7 +69,11 @@ fn warn_of_edited_copies(planner: &mut Planner<'_>, dir: &DirPlan) -> Result<()>
             continue;
         };
         let (receipt, _) = Receipt::load(&dir.root)?;
-        let Some(entry) = receipt.skills.get(&id).filter(|entry| !entry.is_generated()) else {
+        let Some(entry) = receipt
+            .skills
+            .get(&id)
+            .filter(|entry| !entry.is_generated())
+        else {
             continue;
         };
         let deployed = Version::stored(store, Some(entry.deployed))?;

@@ -28,9 +28,15 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
     // Writing into a project that has been moved would leave half a project at a path that nobody uses.
     let missing_project = missing_project(&revert.intents);
     if let Some(project) = missing_project {
-        let message = format!("the project at `{}` is gone; move it back first", project.display());
+        let message = format!(
+            "the project at `{}` is gone; move it back first",
+            project.display()
+        );
         let command = ["undo", &revert.operation.to_string()];
-        planner.notices.needs.push(Need::run(Code::Unavailable, message, &command));
+        planner
+            .notices
+            .needs
+            .push(Need::run(Code::Unavailable, message, &command));
     }
 
     for intent in &revert.intents {
@@ -39,7 +45,11 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
         }
         // A pool folder follows the catalog, as after any edit, and gets only its hand edits back.
         let is_pool = intent.touches(SNAPSHOTS);
-        let intent = if is_pool { &intent.forced_part() } else { intent };
+        let intent = if is_pool {
+            &intent.forced_part()
+        } else {
+            intent
+        };
         let trust = &planner.catalog.after.catalog.trust;
         let planned = deploy::revert(
             &home.store,
@@ -54,7 +64,10 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
         }
         planner.disk.dirs.push(dir);
         if let Some(names) = target_names.get(&intent.root) {
-            planner.forecast.impact.retain(|name, _| !names.contains(name));
+            planner
+                .forecast
+                .impact
+                .retain(|name, _| !names.contains(name));
         }
     }
     planner.disk.target_names = target_names;
@@ -63,8 +76,10 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
 
 /// Returns the root of a project that `intents` have written in, and that no longer exists.
 fn missing_project(intents: &[Intent]) -> Option<&Path> {
-    let with_lock =
-        intents.iter().filter(|intent| intent.touches(LOCK)).map(|intent| &*intent.root);
+    let with_lock = intents
+        .iter()
+        .filter(|intent| intent.touches(LOCK))
+        .map(|intent| &*intent.root);
     let with_copies = intents.iter().flat_map(Intent::projects);
     with_lock.chain(with_copies).find(|root| !root.exists())
 }
@@ -76,7 +91,11 @@ fn partly_undone_upgrade(operation: OperationId, intent: &Intent, dir: &DirPlan)
     if dir.skipped.is_empty() || !is_upgrade {
         return None;
     }
-    let paths = dir.skipped.iter().map(|skipped| format!("`{}`", skipped.path)).join(", ");
+    let paths = dir
+        .skipped
+        .iter()
+        .map(|skipped| format!("`{}`", skipped.path))
+        .join(", ");
     let message = format!(
         "nothing was undone: an upgrade goes back whole or not at all, and in `{}` these have \
          changed since or cannot be read: {paths}. With `--force`, `undo {operation}` reverts them \

@@ -28,9 +28,15 @@ pub(super) fn plan_copies(
     let found = planner.find_destinations(targets, only.as_ref())?;
     // The project's index and git rules name all its stubs, so a sync of some targets leaves those.
     if options.targets.is_empty() {
-        planner.stubs = planner.project_after().and_then(|project| found.stubs(project));
+        planner.stubs = planner
+            .project_after()
+            .and_then(|project| found.stubs(project));
     }
-    let Destinations { places, unplaced, notices } = found;
+    let Destinations {
+        places,
+        unplaced,
+        notices,
+    } = found;
     planner.notices.append(notices);
     if planner.is_stopped() {
         return Ok(());
@@ -46,7 +52,14 @@ pub(super) fn plan_copies(
         planner.project_after(),
     )?;
     let mut unmet: Vec<&SkillId> = options.skills.iter().collect();
-    for Destination { root, names, desired, rendered, .. } in chosen {
+    for Destination {
+        root,
+        names,
+        desired,
+        rendered,
+        ..
+    } in chosen
+    {
         let planned =
             desired.and_then(|desired| plan_target(planner, desired, options, &mut unmet, &task));
         let dir = planned.unwrap_or_else(|error| DirPlan::failed(&root, error));
@@ -55,7 +68,10 @@ pub(super) fn plan_copies(
             note_rendered_target(planner, &dir, &rendered)?;
         }
         planner.disk.dirs.push(dir);
-        planner.forecast.impact.retain(|name, _| !names.contains(name));
+        planner
+            .forecast
+            .impact
+            .retain(|name, _| !names.contains(name));
     }
     drop(task);
 
@@ -70,7 +86,10 @@ pub(super) fn plan_copies(
     if options.targets.is_empty() {
         for Unplaced { error, .. } in unplaced {
             let message = format!("{error}; {}", error.hint());
-            planner.notices.needs.push(Need::manual(Code::Unavailable, message));
+            planner
+                .notices
+                .needs
+                .push(Need::manual(Code::Unavailable, message));
         }
     }
 
@@ -99,7 +118,10 @@ fn plan_target(
     unmet.retain(|id| scan.skills.iter().all(|skill| skill.id != **id));
     for skill in &scan.skills {
         if skill.may_be_an_edit() {
-            planner.disk.capturable.insert((root.clone(), skill.id.clone()));
+            planner
+                .disk
+                .capturable
+                .insert((root.clone(), skill.id.clone()));
         }
     }
     scan.into_plan_forcing(|id| options.force && !planner.uncaptured.contains(id))
@@ -107,7 +129,9 @@ fn plan_target(
 
 /// Gets the pinned trees that routers and stubs are rendered from, or stops the plan.
 fn obtain_rendered_pins(planner: &mut Planner<'_>) -> Result<()> {
-    let Some(project) = planner.project_after() else { return Ok(()) };
+    let Some(project) = planner.project_after() else {
+        return Ok(());
+    };
     let home = planner.home;
     let after = &planner.catalog.after;
     let mut lacking: Vec<_> = project.presented_pins().collect();
@@ -122,8 +146,15 @@ fn obtain_rendered_pins(planner: &mut Planner<'_>) -> Result<()> {
 
 /// Gets every pinned tree that the plan would deploy, or stops the plan.
 fn obtain_deployed_pins(planner: &mut Planner<'_>) -> Result<()> {
-    let Some(project) = planner.project_after() else { return Ok(()) };
-    let incoming: BTreeSet<_> = planner.disk.dirs.iter().flat_map(|dir| dir.incoming()).collect();
+    let Some(project) = planner.project_after() else {
+        return Ok(());
+    };
+    let incoming: BTreeSet<_> = planner
+        .disk
+        .dirs
+        .iter()
+        .flat_map(|dir| dir.incoming())
+        .collect();
     // What is rendered from a pin has another id, so any arrival may be made from it.
     let may_be_rendered =
         |folder: &TreePath| project.file.presentations.contains_key(folder) && !incoming.is_empty();

@@ -35,8 +35,12 @@ impl RacyCutoff {
     /// Estimates the cutoff from this machine's clock, for a folder in which nothing may be
     /// written.
     pub(crate) fn from_system_clock() -> Self {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self(FileTime(now.saturating_sub(COARSEST_TICK).as_nanos().cast_signed()))
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        Self(FileTime(
+            now.saturating_sub(COARSEST_TICK).as_nanos().cast_signed(),
+        ))
     }
 
     /// Takes the moment at which a file was last changed as the cutoff.

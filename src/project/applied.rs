@@ -70,13 +70,31 @@ impl Applied {
     }
 
     pub(super) fn read(id: &SkillId, written: AppliedToml) -> Result<Self> {
-        let AppliedToml { pin, order, chosen, members, needs, branches, replaced, extends } =
-            written;
+        let AppliedToml {
+            pin,
+            order,
+            chosen,
+            members,
+            needs,
+            branches,
+            replaced,
+            extends,
+        } = written;
         let Pin { tree, origin, .. } = read_pin(id, pin)?;
         let read = |paths: Vec<String>| paths.iter().map(TreePath::parse).collect::<Result<_>>();
         let replaced = read(replaced)?;
         let extends = read(extends)?;
-        Ok(Self { tree, origin, order, chosen, members, needs, branches, replaced, extends })
+        Ok(Self {
+            tree,
+            origin,
+            order,
+            chosen,
+            members,
+            needs,
+            branches,
+            replaced,
+            extends,
+        })
     }
 
     /// Returns a pin with no targets, by which the recipe's tree can be fetched.
@@ -107,14 +125,25 @@ impl Applied {
         let lists = [
             ("members", names(&self.members)),
             ("needs", names(&self.needs)),
-            ("replaced", self.replaced.iter().map(ToString::to_string).collect()),
-            ("extends", self.extends.iter().map(ToString::to_string).collect()),
+            (
+                "replaced",
+                self.replaced.iter().map(ToString::to_string).collect(),
+            ),
+            (
+                "extends",
+                self.extends.iter().map(ToString::to_string).collect(),
+            ),
         ];
         for (key, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
             let _ = writeln!(text, "{key} = {}", Value::from_iter(names));
         }
         for (branch, commit) in &self.branches {
-            let _ = writeln!(text, "branches.{} = {}", Key::new(branch), Value::from(commit));
+            let _ = writeln!(
+                text,
+                "branches.{} = {}",
+                Key::new(branch),
+                Value::from(commit)
+            );
         }
         text + &format!("# end of the recipe {id}\n")
     }

@@ -31,8 +31,18 @@ struct Entry {
 }
 
 impl From<Entry> for Locked {
-    fn from(Entry { sets, at, writer, skills }: Entry) -> Self {
-        Self { assignment: Assignment { sets, at, writer }, skills }
+    fn from(
+        Entry {
+            sets,
+            at,
+            writer,
+            skills,
+        }: Entry,
+    ) -> Self {
+        Self {
+            assignment: Assignment { sets, at, writer },
+            skills,
+        }
     }
 }
 
@@ -45,7 +55,11 @@ impl Locked {
                 let _ = writeln!(text, "{key} = {value}");
             }
         }
-        let skills: String = self.skills.iter().map(|id| format!("    \"{id}\",\n")).collect();
+        let skills: String = self
+            .skills
+            .iter()
+            .map(|id| format!("    \"{id}\",\n"))
+            .collect();
         format!("{text}skills = [\n{skills}]\n")
     }
 
@@ -66,9 +80,15 @@ impl Locked {
 
 /// Merges an assignment. If both sides have changed `at` or `writer`, ours wins.
 pub(super) fn merge(sides: Merge3<Assignment>) -> Assignment {
-    let at = *sides.as_ref().map(|side| side.at).resolve_preferring(Side::Ours);
-    let writer =
-        sides.as_ref().map(|side| side.writer.clone()).resolve_preferring(Side::Ours).clone();
+    let at = *sides
+        .as_ref()
+        .map(|side| side.at)
+        .resolve_preferring(Side::Ours);
+    let writer = sides
+        .as_ref()
+        .map(|side| side.writer.clone())
+        .resolve_preferring(Side::Ours)
+        .clone();
     let sets = sides.map(|side| side.sets).merge_sets();
     Assignment { sets, at, writer }
 }
@@ -79,8 +99,21 @@ pub(super) fn toml_values(
 ) -> Vec<(&'static str, Option<toml_edit::Value>)> {
     let sets: Array = assignment.sets.iter().map(SetName::as_str).collect();
     vec![
-        ("sets", if sets.is_empty() { None } else { Some(sets.into()) }),
+        (
+            "sets",
+            if sets.is_empty() {
+                None
+            } else {
+                Some(sets.into())
+            },
+        ),
         ("at", assignment.at.map(|at| at.to_string().into())),
-        ("writer", assignment.writer.as_ref().map(|writer| writer.to_string().into())),
+        (
+            "writer",
+            assignment
+                .writer
+                .as_ref()
+                .map(|writer| writer.to_string().into()),
+        ),
     ]
 }

@@ -98,7 +98,12 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
 pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)> {
     let mut fields = vec![("tree", tree.to_string())];
     match origin {
-        PinOrigin::Git { url, reference, commit, path } => {
+        PinOrigin::Git {
+            url,
+            reference,
+            commit,
+            path,
+        } => {
             fields.push(("url", url.to_string()));
             if let Some(reference) = reference {
                 fields.push(("ref", reference.to_string()));
@@ -141,7 +146,11 @@ pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
         }
     }
     for (folder, Placement { rendering, tree }) in &pin.targets {
-        let rendering = if *rendering == Rendering::Copy { "copy-1" } else { "alias-1" };
+        let rendering = if *rendering == Rendering::Copy {
+            "copy-1"
+        } else {
+            "alias-1"
+        };
         let _ = writeln!(
             text,
             "targets.{} = {{ rendering = \"{rendering}\", tree = \"{tree}\" }}",

@@ -123,8 +123,9 @@ impl ProjectFile {
         let theirs = read(&conflict.theirs)?;
         let base = conflict.base.as_deref().and_then(|text| read(text).ok());
         let sides = Merge3::new(base.as_ref(), Some(&ours), Some(&theirs));
-        let wanted =
-            sides.map(|side| side.map(Self::owned_routes).unwrap_or_default()).merge_sets();
+        let wanted = sides
+            .map(|side| side.map(Self::owned_routes).unwrap_or_default())
+            .merge_sets();
 
         // Start from the lines of both sides if they make a valid file, since that keeps the
         // comments of both.
@@ -135,7 +136,9 @@ impl ProjectFile {
         merged.is_edited = true;
         if theirs.require_signed && !merged.require_signed {
             merged.require_signed = true;
-            merged.document.insert("require-signed", toml_edit::value(true));
+            merged
+                .document
+                .insert("require-signed", toml_edit::value(true));
         }
 
         for (skill, folder) in merged.owned_routes().difference(&wanted) {
@@ -156,24 +159,39 @@ impl ProjectFile {
     }
 
     fn owned_routes(&self) -> BTreeSet<(SkillId, TreePath)> {
-        self.routes().map(|(skill, folder)| (skill.clone(), folder.clone())).collect()
+        self.routes()
+            .map(|(skill, folder)| (skill.clone(), folder.clone()))
+            .collect()
     }
 
     fn lists_each_skill_once(&self) -> bool {
-        let list = |key: &String| self.document.get("targets")?.get(key)?.get("skills")?.as_array();
-        self.keys.keys().filter_map(list).all(|list| list.iter().map(Value::as_str).all_unique())
+        let list = |key: &String| {
+            self.document
+                .get("targets")?
+                .get(key)?
+                .get("skills")?
+                .as_array()
+        };
+        self.keys
+            .keys()
+            .filter_map(list)
+            .all(|list| list.iter().map(Value::as_str).all_unique())
     }
 
     fn from_text(text: &str, original: Original) -> Result<Self> {
         // A person writes this file, so a mistake in it is invalid input, not damage.
         let invalid = |error: Error| {
-            Error::invalid(error.to_string().replacen(" is damaged:", ",", 1), "correct that line")
+            Error::invalid(
+                error.to_string().replacen(" is damaged:", ",", 1),
+                "correct that line",
+            )
         };
         let what = format!("`{FILE}`");
         // This first reading only checks the syntax, and names the line of an error.
         read_toml::<IgnoredAny>(&what, text.as_bytes()).map_err(invalid)?;
-        let document: DocumentMut =
-            text.parse().map_err(|error| invalid(Error::damaged_by(&what, error)))?;
+        let document: DocumentMut = text
+            .parse()
+            .map_err(|error| invalid(Error::damaged_by(&what, error)))?;
         check_version(&document)?;
         check_forbidden_keys(document.as_table())?;
         let fields: Fields = read_toml(&what, text.as_bytes()).map_err(invalid)?;
@@ -188,7 +206,8 @@ impl ProjectFile {
         for (key, target) in fields.targets {
             file.read_target(key, target)?;
         }
-        file.presentations.retain(|_, presentation| !presentation.is_plain());
+        file.presentations
+            .retain(|_, presentation| !presentation.is_plain());
         Ok(file)
     }
 
@@ -200,7 +219,10 @@ impl ProjectFile {
         } else {
             TreePath::parse(Agent::find_as_target(&key)?.project_folder)?
         };
-        self.targets.entry(folder.clone()).or_default().extend(target.skills);
+        self.targets
+            .entry(folder.clone())
+            .or_default()
+            .extend(target.skills);
 
         let host = self.hosts.entry(folder.clone()).or_default();
         if let Some(agent) = &target.agent {
@@ -209,17 +231,28 @@ impl ProjectFile {
             host.agents.insert(Agent::find(&key)?.id.into());
         }
         host.capabilities.extend(target.capabilities);
-        self.presentations.entry(folder.clone()).or_default().unite(Presentation {
-            mode: target.mode,
-            visible: target.visible,
-            skill_role: target.skill_role,
-            pin_links: target.pin_links,
-            agents: host.agents.clone(),
-        })?;
+        self.presentations
+            .entry(folder.clone())
+            .or_default()
+            .unite(Presentation {
+                mode: target.mode,
+                visible: target.visible,
+                skill_role: target.skill_role,
+                pin_links: target.pin_links,
+                agents: host.agents.clone(),
+            })?;
 
-        let assignment = Assignment { sets: target.sets, at: target.at, writer: target.writer };
+        let assignment = Assignment {
+            sets: target.sets,
+            at: target.at,
+            writer: target.writer,
+        };
         if !assignment.is_empty() {
-            if self.assignments.get(&folder).is_some_and(|other| *other != assignment) {
+            if self
+                .assignments
+                .get(&folder)
+                .is_some_and(|other| *other != assignment)
+            {
                 return Err(Error::invalid(
                     format!("`{FILE}` assigns sets to `{folder}` under two names"),
                     "keep them under one",
@@ -239,13 +272,19 @@ impl ProjectFile {
 
     /// Returns the file's new text, or `None` if it has not been edited.
     pub(crate) fn edited_text(&self) -> Option<String> {
-        self.is_edited.then(|| self.original.with_line_ends(&self.document.to_string()))
+        self.is_edited
+            .then(|| self.original.with_line_ends(&self.document.to_string()))
     }
 
     /// Lists a skill for `folder`. It goes under `key`, unless the file lacks that key and already
     /// has the folder under another.
     pub(crate) fn add(&mut self, key: &str, folder: &TreePath, skill: &SkillId) {
-        if !self.targets.entry(folder.clone()).or_default().insert(skill.clone()) {
+        if !self
+            .targets
+            .entry(folder.clone())
+            .or_default()
+            .insert(skill.clone())
+        {
             return;
         }
         let key = match self.keys_of(folder).into_iter().next() {
@@ -261,7 +300,11 @@ impl ProjectFile {
 
     /// Removes a skill from `folder`, under every key that names the folder.
     pub(crate) fn remove(&mut self, folder: &TreePath, skill: &SkillId) {
-        if !self.targets.get_mut(folder).is_some_and(|skills| skills.remove(skill)) {
+        if !self
+            .targets
+            .get_mut(folder)
+            .is_some_and(|skills| skills.remove(skill))
+        {
             return;
         }
         self.is_edited = true;
@@ -286,7 +329,9 @@ impl ProjectFile {
         }
 
         for name in self.keys_of(folder) {
-            let Some(table) = self.table(&name) else { continue };
+            let Some(table) = self.table(&name) else {
+                continue;
+            };
             for (field, value) in assignment::toml_values(&assignment) {
                 if name == key
                     && let Some(value) = value
@@ -298,26 +343,41 @@ impl ProjectFile {
             }
         }
         self.assignments.insert(folder.clone(), assignment);
-        self.assignments.retain(|_, assignment| !assignment.is_empty());
+        self.assignments
+            .retain(|_, assignment| !assignment.is_empty());
     }
 
     fn keys_of(&self, folder: &TreePath) -> Vec<String> {
-        self.keys.iter().filter(|(_, known)| *known == folder).map(|(key, _)| key.clone()).collect()
+        self.keys
+            .iter()
+            .filter(|(_, known)| *known == folder)
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 
     /// Returns the array `targets.KEY.skills`, which is created if need be.
     fn list(&mut self, key: &str) -> Option<&mut Array> {
-        self.table(key)?.entry("skills").or_insert(toml_edit::value(Array::new())).as_array_mut()
+        self.table(key)?
+            .entry("skills")
+            .or_insert(toml_edit::value(Array::new()))
+            .as_array_mut()
     }
 
     /// Returns the table `targets.KEY`, which is created if need be.
     fn table(&mut self, key: &str) -> Option<&mut dyn TableLike> {
-        let targets = self.document.entry("targets").or_insert(toml::implicit_table());
+        let targets = self
+            .document
+            .entry("targets")
+            .or_insert(toml::implicit_table());
         let target = if targets.is_table() {
             toml_edit::table()
         } else {
             toml_edit::value(toml_edit::InlineTable::new())
         };
-        targets.as_table_like_mut()?.entry(key).or_insert(target).as_table_like_mut()
+        targets
+            .as_table_like_mut()?
+            .entry(key)
+            .or_insert(target)
+            .as_table_like_mut()
     }
 }

@@ -11,8 +11,13 @@ pub(super) fn check_forbidden_keys(root: &Table) -> Result<()> {
     for (key, _) in root.iter() {
         check_key(key)?;
     }
-    let Some(targets) = root.get("targets").and_then(Item::as_table_like) else { return Ok(()) };
-    for target in targets.iter().filter_map(|(_, target)| target.as_table_like()) {
+    let Some(targets) = root.get("targets").and_then(Item::as_table_like) else {
+        return Ok(());
+    };
+    for target in targets
+        .iter()
+        .filter_map(|(_, target)| target.as_table_like())
+    {
         for (key, item) in target.iter() {
             let picks_sets = key == "sets" && item.is_array();
             if !picks_sets {
@@ -32,17 +37,21 @@ fn check_key(key: &str) -> Result<()> {
             "pick approved sets for a target with `sets = [\"NAME\"]`, or change them with \
              `skillstow set edit`",
         ),
-        "source" | "sources" => {
-            (ErrorKind::ProjectSource, "add sources", "use `skillstow add SOURCE --project`")
-        }
+        "source" | "sources" => (
+            ErrorKind::ProjectSource,
+            "add sources",
+            "use `skillstow add SOURCE --project`",
+        ),
         "policy" | "limits" => (
             ErrorKind::ProjectPolicy,
             "change policy",
             "edit `policy.toml` in the catalog's pool folder",
         ),
-        "profile" | "profiles" => {
-            (ErrorKind::ProjectProfile, "choose a profile", "run `skillstow profile use NAME`")
-        }
+        "profile" | "profiles" => (
+            ErrorKind::ProjectProfile,
+            "choose a profile",
+            "run `skillstow profile use NAME`",
+        ),
         _ => return Ok(()),
     };
     Err(Error::new(

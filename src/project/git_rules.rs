@@ -13,13 +13,15 @@ const MARKS: Marks = Marks("# skillstow: begin", "# skillstow: end");
 /// Returns the name, original and new text of each git file that lacks the project's rules.
 pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original, String)>> {
     let mut changes = Vec::new();
-    for (name, lines) in
-        [(".gitignore", ignore_rules(project)), (".gitattributes", attribute_rules(project))]
-    {
+    for (name, lines) in [
+        (".gitignore", ignore_rules(project)),
+        (".gitattributes", attribute_rules(project)),
+    ] {
         let original = Original::read(&project.root.join(name))?;
         let text = original.text.replace("\r\n", "\n");
         let is_covered = |line: &str| {
-            text.lines().any(|own| own == line || (own.ends_with('/') && line.starts_with(own)))
+            text.lines()
+                .any(|own| own == line || (own.ends_with('/') && line.starts_with(own)))
         };
         let edited = with_block(&text, &lines);
         let has_own_rules = !has_block(&text) && lines.lines().all(is_covered);
@@ -47,7 +49,11 @@ fn ignore_rules(project: &Project) -> String {
     }
     let mut rules = BTreeSet::new();
     for (id, pin) in &project.lock.pins {
-        for folder in pin.targets.keys().filter(|folder| !project.has_stubs_at(folder)) {
+        for folder in pin
+            .targets
+            .keys()
+            .filter(|folder| !project.has_stubs_at(folder))
+        {
             rules.insert(format!("/{}/{id}/\n", literal(&folder.to_string())));
         }
     }

@@ -73,11 +73,17 @@ impl Lock {
         // why the sides are not checked.
         let ours = Self::unchecked(&conflict.ours)?;
         let theirs = Self::unchecked(&conflict.theirs)?;
-        let base = conflict.base.as_deref().and_then(|text| Self::from_text(text).ok());
+        let base = conflict
+            .base
+            .as_deref()
+            .and_then(|text| Self::from_text(text).ok());
         let base = base.unwrap_or_default();
         let sides = Merge3::new(&base, &ours, &theirs);
 
-        let mut lock = Self { had_markers: true, ..Self::default() };
+        let mut lock = Self {
+            had_markers: true,
+            ..Self::default()
+        };
         let mut contested = lock.merge_pins(sides, prefer);
         lock.assignments = Locked::merge(sides.map(|side| &side.assignments));
         contested.extend(lock.merge_recipes(sides, prefer));
@@ -86,7 +92,10 @@ impl Lock {
         }
         Err(Error::new(
             ErrorKind::Conflicted,
-            format!("both sides of the merge moved the pin of {}", contested.iter().join(", ")),
+            format!(
+                "both sides of the merge moved the pin of {}",
+                contested.iter().join(", ")
+            ),
             "choose with `skillstow lock --prefer ours` or `--prefer theirs`",
         ))
     }
@@ -106,7 +115,9 @@ impl Lock {
             } else if pins.ours.is_none() {
                 Some(Side::Theirs)
             } else {
-                pins.map(|pin| pin.map(|pin| pin.tree)).trivial_winner().or(prefer)
+                pins.map(|pin| pin.map(|pin| pin.tree))
+                    .trivial_winner()
+                    .or(prefer)
             };
             let Some(winner) = winner else {
                 contested.push(id);
@@ -133,7 +144,11 @@ impl Lock {
         {
             let entries = sides.map(|side| side.recipes.get(id));
             let trees = entries.map(|entry| entry.map(|entry| entry.tree));
-            let tiebreak = if trees.ours == trees.theirs { Some(Side::Ours) } else { prefer };
+            let tiebreak = if trees.ours == trees.theirs {
+                Some(Side::Ours)
+            } else {
+                prefer
+            };
             let Some(winner) = entries.trivial_winner().or(tiebreak) else {
                 contested.push(id);
                 continue;
@@ -155,8 +170,10 @@ impl Lock {
         let Some((id, pin)) = lock.pins.iter().find(|(_, pin)| is_wrong(pin)) else {
             return Ok(lock);
         };
-        let cause =
-            format!("`{id}` pins tree {:.12}, and another for a plain copy of it", pin.tree);
+        let cause = format!(
+            "`{id}` pins tree {:.12}, and another for a plain copy of it",
+            pin.tree
+        );
         Err(Error::damaged(format_args!("`{LOCK}`"), cause).with_hint(RESTORE))
     }
 
@@ -170,7 +187,11 @@ impl Lock {
         let tables: OtherTables =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
 
-        let mut lock = Self { pins, as_read: pins_with_text(text), ..Self::default() };
+        let mut lock = Self {
+            pins,
+            as_read: pins_with_text(text),
+            ..Self::default()
+        };
         for (folder, locked) in tables.assignments {
             lock.assignments.insert(relative_path(&folder)?, locked);
         }
@@ -231,11 +252,22 @@ impl Lock {
     /// recipe that comes later.
     pub(crate) fn put_recipe(&mut self, id: &SkillId, mut entry: Applied) {
         let order_of = |id: &SkillId| self.recipes.get(id).map(|entry| entry.order);
-        let earliest =
-            entry.needs.iter().chain(&entry.members).filter_map(order_of).max().unwrap_or(0);
-        let last = self.recipes.values().map(|entry| entry.order).max().unwrap_or(0);
-        entry.order =
-            order_of(id).filter(|order| *order > earliest).unwrap_or(last.saturating_add(1));
+        let earliest = entry
+            .needs
+            .iter()
+            .chain(&entry.members)
+            .filter_map(order_of)
+            .max()
+            .unwrap_or(0);
+        let last = self
+            .recipes
+            .values()
+            .map(|entry| entry.order)
+            .max()
+            .unwrap_or(0);
+        entry.order = order_of(id)
+            .filter(|order| *order > earliest)
+            .unwrap_or(last.saturating_add(1));
         self.recipes.insert(id.clone(), entry);
     }
 }

@@ -32,16 +32,24 @@ pub(super) fn split(
 ) -> Result<Option<Conflict>> {
     let is_outer_marker =
         |line| matches!(section_after(line), Some(Section::Ours | Section::Common));
-    let Some(first) = text.lines().position(is_outer_marker) else { return Ok(None) };
+    let Some(first) = text.lines().position(is_outer_marker) else {
+        return Ok(None);
+    };
     if matches!(sides, Sides::Refuse) {
         return Err(Error::new(
             ErrorKind::Conflicted,
-            format!("`{name}` has git's conflict markers, from line {}", first + 1),
+            format!(
+                "`{name}` has git's conflict markers, from line {}",
+                first + 1
+            ),
             "run `skillstow lock`, which keeps the pins of both sides",
         ));
     }
 
-    let mut conflict = Conflict { base: base(), ..Conflict::default() };
+    let mut conflict = Conflict {
+        base: base(),
+        ..Conflict::default()
+    };
     let mut section = Section::Common;
     for line in text.split_inclusive('\n') {
         if let Some(next) = section_after(line) {

@@ -39,7 +39,11 @@ impl Original {
         );
         let text = Text::decode(&bytes).text.into_owned();
         let raw = (text.as_bytes() != bytes).then_some(bytes);
-        Ok(Self { text, node: Some(node), raw })
+        Ok(Self {
+            text,
+            node: Some(node),
+            raw,
+        })
     }
 
     /// Encodes an edited `text`. Every line that was there before keeps its bytes.

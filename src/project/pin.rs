@@ -65,16 +65,32 @@ pub(crate) enum Rendering {
 impl Pin {
     /// The pin that it would be without its overlay.
     pub(crate) fn without_overlay(&self) -> Self {
-        let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
-        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new(), ..self.clone() }
+        let (tree, origin) = self
+            .base
+            .clone()
+            .unwrap_or_else(|| (self.tree, self.origin.clone()));
+        Self {
+            tree,
+            origin,
+            base: None,
+            snapshot: None,
+            targets: BTreeMap::new(),
+            ..self.clone()
+        }
     }
 
     /// Returns this pin with the merged targets of `sides`, or `None` if no target is left.
     pub(super) fn with_targets_of(&self, sides: Merge3<Option<&Self>>) -> Option<Self> {
         let is_new = |placement: &&Placement| {
-            sides.base.is_none_or(|base| base.targets.values().all(|old| old != *placement))
+            sides
+                .base
+                .is_none_or(|base| base.targets.values().all(|old| old != *placement))
         };
-        let mut placement = *self.targets.values().find(is_new).or(self.targets.values().next())?;
+        let mut placement = *self
+            .targets
+            .values()
+            .find(is_new)
+            .or(self.targets.values().next())?;
         if placement.rendering == Rendering::Copy {
             placement.tree = self.tree;
         }
@@ -87,8 +103,14 @@ impl Pin {
         if folders.is_empty() {
             return None;
         }
-        let targets = folders.into_iter().map(|folder| (folder.clone(), placement)).collect();
-        Some(Self { targets, ..self.clone() })
+        let targets = folders
+            .into_iter()
+            .map(|folder| (folder.clone(), placement))
+            .collect();
+        Some(Self {
+            targets,
+            ..self.clone()
+        })
     }
 }
 
@@ -96,9 +118,12 @@ impl PinOrigin {
     /// Returns the repository and ref, if any, and the path: the parts that `update` follows.
     pub(crate) fn without_commit(&self) -> (Option<(&str, &Option<GitRef>)>, Option<&TreePath>) {
         match self {
-            Self::Git { url, reference, path, .. } => {
-                (Some((url.identity(), reference)), Some(path))
-            }
+            Self::Git {
+                url,
+                reference,
+                path,
+                ..
+            } => (Some((url.identity(), reference)), Some(path)),
             Self::Project(path) => (None, Some(path)),
             Self::Vendored => (None, None),
         }

@@ -10,8 +10,10 @@ use crate::skill::SkillId;
 /// Inserts `skill` in sorted order. It gets a line of its own, so that branches merge cleanly,
 /// unless the user has written the list on one line.
 pub(super) fn insert(list: &mut Array, skill: &SkillId) {
-    let at =
-        list.iter().position(|other| other.as_str() > Some(skill.as_str())).unwrap_or(list.len());
+    let at = list
+        .iter()
+        .position(|other| other.as_str() > Some(skill.as_str()))
+        .unwrap_or(list.len());
     if !list.is_empty() && !list.to_string().contains('\n') {
         list.insert(at, skill.as_str());
         list.fmt();
@@ -41,7 +43,8 @@ pub(super) fn remove(list: &mut Array, skill: &SkillId) {
 }
 
 fn position(list: &Array, skill: &SkillId) -> Option<usize> {
-    list.iter().position(|value| value.as_str() == Some(skill.as_str()))
+    list.iter()
+        .position(|value| value.as_str() == Some(skill.as_str()))
 }
 
 /// Returns the gap before the item `at` or, past the last item, before the closing bracket.

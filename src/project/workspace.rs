@@ -52,7 +52,11 @@ impl Project {
         let file = ProjectFile::parse(file, sides, || Git::merge_base_of(root, FILE))?;
         let lock = Original::read(&root.join(LOCK))?;
         let lock = Lock::parse(lock, sides, || Git::merge_base_of(root, LOCK))?;
-        let project = Self { root: root.clone(), file, lock };
+        let project = Self {
+            root: root.clone(),
+            file,
+            lock,
+        };
         project.check_folders()?;
         Ok(project)
     }
@@ -63,7 +67,11 @@ impl Project {
         let file = Original::read(&root.join(FILE))
             .and_then(|original| ProjectFile::parse(original, Sides::Refuse, || None));
         let Ok(file) = file else { return vec![root] };
-        let project = Self { root, file, lock: Lock::default() };
+        let project = Self {
+            root,
+            file,
+            lock: Lock::default(),
+        };
         let mut places: Vec<_> = project
             .folders()
             .into_iter()
@@ -131,14 +139,18 @@ impl Project {
     /// Iterates over the pins that some target renders as something other than plain copies.
     pub(crate) fn presented_pins(&self) -> impl Iterator<Item = (&SkillId, &Pin)> {
         self.lock.pins.iter().filter(|(_, pin)| {
-            pin.targets.keys().any(|folder| self.file.presentations.contains_key(folder))
+            pin.targets
+                .keys()
+                .any(|folder| self.file.presentations.contains_key(folder))
         })
     }
 
     /// Whether the lock puts a skill into the target at `root`.
     pub(crate) fn is_pinned_at(&self, root: &RealPath, id: &SkillId) -> bool {
-        let has_target =
-            |pin: &Pin| self.relative(root).is_some_and(|folder| pin.targets.contains_key(&folder));
+        let has_target = |pin: &Pin| {
+            self.relative(root)
+                .is_some_and(|folder| pin.targets.contains_key(&folder))
+        };
         self.lock.pins.get(id).is_some_and(has_target)
     }
 
@@ -158,8 +170,11 @@ impl Project {
         }
         let path = environment.real_path(Path::new(typed))?;
         let folder = self.relative(&path).ok_or_else(|| outside(typed))?;
-        let key =
-            if folder.names().count() > 1 { folder.to_string() } else { format!("./{folder}") };
+        let key = if folder.names().count() > 1 {
+            folder.to_string()
+        } else {
+            format!("./{folder}")
+        };
         Ok((key, folder))
     }
 
@@ -170,24 +185,38 @@ impl Project {
         environment: &Environment,
     ) -> Result<BTreeMap<String, TreePath>> {
         match typed {
-            [] if self.file.keys.is_empty() => {
-                Err(Error::invalid("the project has no target yet", "name one with `--to AGENT`"))
-            }
+            [] if self.file.keys.is_empty() => Err(Error::invalid(
+                "the project has no target yet",
+                "name one with `--to AGENT`",
+            )),
             [] => Ok(self.file.keys.clone()),
-            _ => typed.iter().map(|typed| self.name_target(typed, environment)).collect(),
+            _ => typed
+                .iter()
+                .map(|typed| self.name_target(typed, environment))
+                .collect(),
         }
     }
 
     /// Explains why the lock has `skill` for `folder`.
     pub(crate) fn reasons(&self, skill: &SkillId, folder: &TreePath) -> Vec<String> {
         let mut reasons = Vec::new();
-        if self.file.targets.get(folder).is_some_and(|skills| skills.contains(skill)) {
+        if self
+            .file
+            .targets
+            .get(folder)
+            .is_some_and(|skills| skills.contains(skill))
+        {
             reasons.push(format!("listed in `{FILE}`"));
         }
         if let Some(locked) = self.lock.assignments.get(folder)
             && locked.skills.contains(skill)
         {
-            let sets = locked.assignment.sets.iter().map(|name| format!("`{name}`")).join(", ");
+            let sets = locked
+                .assignment
+                .sets
+                .iter()
+                .map(|name| format!("`{name}`"))
+                .join(", ");
             reasons.push(format!("a member of {sets} when it was locked"));
         }
         reasons.push(format!("pinned in `{LOCK}`"));
@@ -213,15 +242,25 @@ impl Project {
         let differs = |folder: &&TreePath| {
             file.get(folder) != lock.get(folder).map(|locked| &locked.assignment)
         };
-        file.keys().chain(lock.keys()).filter(differs).cloned().collect()
+        file.keys()
+            .chain(lock.keys())
+            .filter(differs)
+            .cloned()
+            .collect()
     }
 
     /// Each skill and folder that the file lists and the lock does not pin.
     pub(crate) fn unpinned(&self) -> Vec<(&SkillId, &TreePath)> {
         let is_pinned = |skill: &SkillId, folder| {
-            self.lock.pins.get(skill).is_some_and(|pin| pin.targets.contains_key(folder))
+            self.lock
+                .pins
+                .get(skill)
+                .is_some_and(|pin| pin.targets.contains_key(folder))
         };
-        self.routes().into_iter().filter(|(skill, folder)| !is_pinned(skill, *folder)).collect()
+        self.routes()
+            .into_iter()
+            .filter(|(skill, folder)| !is_pinned(skill, *folder))
+            .collect()
     }
 
     /// Each skill and folder that the lock pins and the file does not list.

@@ -29,7 +29,11 @@ impl Call {
             command: command.into(),
             subject,
         };
-        Self { listed, values: BTreeMap::new(), folder: Some(skill.folder.clone()) }
+        Self {
+            listed,
+            values: BTreeMap::new(),
+            folder: Some(skill.folder.clone()),
+        }
     }
 
     /// Creates a call of a command from upstream's description. `subject` names the code that the
@@ -41,7 +45,11 @@ impl Call {
             command: command.into(),
             subject: format!("{subject} {command}"),
         };
-        Self { listed, values: BTreeMap::new(), folder: None }
+        Self {
+            listed,
+            values: BTreeMap::new(),
+            folder: None,
+        }
     }
 
     pub(super) fn with_purpose(mut self, purpose: Purpose) -> Self {

@@ -28,10 +28,14 @@ impl Interpreter<'_> {
     ) -> Result<Option<File>> {
         let mut records = self.records.clone();
         for (id, _) in self.project.lock.recipes_in_order().into_iter().rev() {
-            if let Some(file_edits) =
-                records.skills.get(id).and_then(|record| record.files.get(path))
+            if let Some(file_edits) = records
+                .skills
+                .get(id)
+                .and_then(|record| record.files.get(path))
             {
-                file = records.strip(self.store, id, path, file_edits, file, |_| false)?.file;
+                file = records
+                    .strip(self.store, id, path, file_edits, file, |_| false)?
+                    .file;
             }
             records.skills.remove(id);
         }
@@ -80,7 +84,10 @@ pub(super) fn draft(id: &SkillId, changes: BTreeMap<TreePath, FileDiff>) -> Resu
          it.\n---\n\n# {id}\n"
     );
     if !copies.is_empty() {
-        text += &format!("\nCopy these files into the project.\n{}", block("copy", &copies));
+        text += &format!(
+            "\nCopy these files into the project.\n{}",
+            block("copy", &copies)
+        );
     }
     if !deletions.is_empty() {
         text += &format!("\nDelete these files.\n{}", block("delete", &deletions));
@@ -110,15 +117,23 @@ fn capture(
     if !is_writable {
         return Captured::LeftOut("no step can spell its name");
     }
-    let Some(after) = after else { return Captured::Delete };
+    let Some(after) = after else {
+        return Captured::Delete;
+    };
     if after.mode.is_none() {
         return Captured::LeftOut("it is a link");
     }
 
     // A step that edits a file names it in an attribute, which cannot hold a space.
-    let new = if name.contains(char::is_whitespace) { None } else { text_lines(&after) };
+    let new = if name.contains(char::is_whitespace) {
+        None
+    } else {
+        text_lines(&after)
+    };
     if is_environment_file(path) {
-        let Some(new) = new else { return Captured::LeftOut(CREDENTIALS) };
+        let Some(new) = new else {
+            return Captured::LeftOut(CREDENTIALS);
+        };
         return Captured::Blocks(variables(
             path,
             before.and_then(text_lines).as_ref(),
@@ -153,7 +168,11 @@ fn capture(
     let has_secret = !masked.questions.is_empty()
         || !questions::secrets_in(path, &new_text).is_empty()
         || !secrets::find(&after.bytes).is_empty();
-    if has_secret { Captured::LeftOut(SECRET) } else { Captured::Copy(after) }
+    if has_secret {
+        Captured::LeftOut(SECRET)
+    } else {
+        Captured::Copy(after)
+    }
 }
 
 /// Splits a file into lines. Returns `None` unless it is UTF-8 text.
@@ -197,13 +216,22 @@ fn has_only_questions(text: &str, masked: &Masked) -> bool {
 
 /// Formats a fenced `nc:` block, with a fence that is longer than any in `body`.
 fn block(info: &str, body: &str) -> String {
-    let longest =
-        body.lines().map(|line| line.len() - line.trim_start_matches('`').len()).max().unwrap_or(0);
-    format!("\n{0}nc:{info}\n{body}{0}\n", "`".repeat(3.max(longest + 1)))
+    let longest = body
+        .lines()
+        .map(|line| line.len() - line.trim_start_matches('`').len())
+        .max()
+        .unwrap_or(0);
+    format!(
+        "\n{0}nc:{info}\n{body}{0}\n",
+        "`".repeat(3.max(longest + 1))
+    )
 }
 
 fn texts(lines: &Lines) -> Vec<String> {
-    lines.texts().map(|line| String::from_utf8_lossy(line).into()).collect()
+    lines
+        .texts()
+        .map(|line| String::from_utf8_lossy(line).into())
+        .collect()
 }
 
 /// Returns steps that ask for each new key of an environment file. No value is copied, since any
@@ -212,15 +240,25 @@ fn variables(path: &TreePath, old: Option<&Lines>, new: &Lines, names: &mut Name
     let mut blocks = String::new();
     let mut asked = BTreeSet::new();
     for line in texts(new) {
-        let Some((key, _)) = dotenv::assignment(&line) else { continue };
-        let was_set = old.and_then(|old| old.variable(key)).is_some_and(|(_, old)| !old.is_empty());
+        let Some((key, _)) = dotenv::assignment(&line) else {
+            continue;
+        };
+        let was_set = old
+            .and_then(|old| old.variable(key))
+            .is_some_and(|(_, old)| !old.is_empty());
         if was_set || !asked.insert(key.to_owned()) {
             continue;
         }
         let name = names.fresh(key);
         blocks += &format!("\nSet `{key}` in `{path}`.\n");
-        blocks += &block(&format!("prompt {name} secret"), &format!("What is {key}?\n"));
-        blocks += &block(&format!("env-set to:{path}"), &format!("{key}={{{{{name}}}}}\n"));
+        blocks += &block(
+            &format!("prompt {name} secret"),
+            &format!("What is {key}?\n"),
+        );
+        blocks += &block(
+            &format!("env-set to:{path}"),
+            &format!("{key}={{{{{name}}}}}\n"),
+        );
     }
     blocks
 }
@@ -236,7 +274,10 @@ fn changed_lines(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> 
     if body.is_empty() || old.len() == 0 || (takes_values && !has_only_questions(&body, masked)) {
         return None;
     }
-    let info = format!("patch to:{path}{}", if takes_values { " values" } else { "" });
+    let info = format!(
+        "patch to:{path}{}",
+        if takes_values { " values" } else { "" }
+    );
     Some(format!("\nChange `{path}` so.\n{}", block(&info, &body)))
 }
 
@@ -249,9 +290,17 @@ fn appended_lines(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) ->
     if old.digests().contains(&Digest::of(first)) || !has_only_questions(&body, masked) {
         return None;
     }
-    let is_plain = body.lines().all(|line| !line.is_empty() && line.trim() == line);
-    let info = format!("append to:{path}{}", if is_plain { "" } else { " verbatim" });
-    Some(format!("\nAdd this to the end of `{path}`.\n{}", block(&info, &body)))
+    let is_plain = body
+        .lines()
+        .all(|line| !line.is_empty() && line.trim() == line);
+    let info = format!(
+        "append to:{path}{}",
+        if is_plain { "" } else { " verbatim" }
+    );
+    Some(format!(
+        "\nAdd this to the end of `{path}`.\n{}",
+        block(&info, &body)
+    ))
 }
 
 /// Writes the hunks that turn `old` into `new`, each with the least context that makes its place
@@ -310,7 +359,10 @@ fn json_merge(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Opt
         return None;
     }
     let info = format!("json-merge into:{path}");
-    Some(format!("\nMerge this into `{path}`.\n{}", block(&info, &body)))
+    Some(format!(
+        "\nMerge this into `{path}`.\n{}",
+        block(&info, &body)
+    ))
 }
 
 /// Returns the value whose merge turns `old` into `new`. Returns `None` if a merge cannot do that,
@@ -321,20 +373,31 @@ fn gained(old: &Value, new: &Value) -> Option<Value> {
             let mut gain = Map::new();
             for (key, value) in new {
                 if old.get(key) != Some(value) {
-                    gain.insert(key.clone(), gained(old.get(key).unwrap_or(&Value::Null), value)?);
+                    gain.insert(
+                        key.clone(),
+                        gained(old.get(key).unwrap_or(&Value::Null), value)?,
+                    );
                 }
             }
             Some(gain.into())
         }
         (Value::Array(old), Value::Array(new)) => {
             let added = new.strip_prefix(&old[..])?;
-            if added.iter().any(|item| old.contains(item)) { None } else { Some(added.into()) }
+            if added.iter().any(|item| old.contains(item)) {
+                None
+            } else {
+                Some(added.into())
+            }
         }
         (Value::Object(_) | Value::Array(_), _) => None,
         _ => {
             // A merge goes leaf by leaf, so it would leave out an empty object or list.
             let text = new.to_string();
-            if text.contains("{}") || text.contains("[]") { None } else { Some(new.clone()) }
+            if text.contains("{}") || text.contains("[]") {
+                None
+            } else {
+                Some(new.clone())
+            }
         }
     }
 }

@@ -34,11 +34,31 @@ const INSTALLERS: [Installer; 6] = [
         lock_file: "pnpm-lock.yaml",
         command: "pnpm install --no-frozen-lockfile",
     },
-    Installer { manager: "bun", lock_file: "bun.lock", command: "bun install" },
-    Installer { manager: "bun", lock_file: "bun.lockb", command: "bun install" },
-    Installer { manager: "npm", lock_file: "package-lock.json", command: "npm install" },
-    Installer { manager: "yarn", lock_file: "yarn.lock", command: "yarn install" },
-    Installer { manager: "cargo", lock_file: "Cargo.lock", command: "cargo fetch" },
+    Installer {
+        manager: "bun",
+        lock_file: "bun.lock",
+        command: "bun install",
+    },
+    Installer {
+        manager: "bun",
+        lock_file: "bun.lockb",
+        command: "bun install",
+    },
+    Installer {
+        manager: "npm",
+        lock_file: "package-lock.json",
+        command: "npm install",
+    },
+    Installer {
+        manager: "yarn",
+        lock_file: "yarn.lock",
+        command: "yarn install",
+    },
+    Installer {
+        manager: "cargo",
+        lock_file: "Cargo.lock",
+        command: "cargo fetch",
+    },
 ];
 
 impl Dependencies {
@@ -56,14 +76,23 @@ impl Dependencies {
             None | Some("." | "./") => TreePath::default(),
             Some(folder) => project_path(folder)?,
         };
-        let packages =
-            fence.entries().map(|spec| Package::parse(spec, manager)).collect::<Result<_>>()?;
-        Ok(Self { manager: manager.map(String::from), folder, packages })
+        let packages = fence
+            .entries()
+            .map(|spec| Package::parse(spec, manager))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            manager: manager.map(String::from),
+            folder,
+            packages,
+        })
     }
 
     /// Returns each package as `name@version`.
     pub(super) fn specs(&self) -> Vec<String> {
-        self.packages.iter().map(|Package { name, version }| format!("{name}@{version}")).collect()
+        self.packages
+            .iter()
+            .map(|Package { name, version }| format!("{name}@{version}"))
+            .collect()
     }
 
     /// Returns the path of the file that lists the dependencies.
@@ -94,7 +123,10 @@ impl Dependencies {
 impl Package {
     /// Parses `name@version` or `name==version`. Fails if the version is a range.
     fn parse(spec: &str, manager: Option<&str>) -> Result<Self> {
-        let (name, version) = spec.rsplit_once("==").or(spec.rsplit_once('@')).unwrap_or_default();
+        let (name, version) = spec
+            .rsplit_once("==")
+            .or(spec.rsplit_once('@'))
+            .unwrap_or_default();
         let is_exact = match manager {
             Some("pip") => {
                 version.starts_with(|c: char| c.is_ascii_digit()) && !version.contains(['*', ','])
@@ -106,6 +138,9 @@ impl Package {
                 "`{spec}` is not pinned to one version, as in `name@1.2.3`"
             )));
         }
-        Ok(Self { name: name.into(), version: version.into() })
+        Ok(Self {
+            name: name.into(),
+            version: version.into(),
+        })
     }
 }

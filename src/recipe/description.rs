@@ -64,7 +64,10 @@ impl Description {
     /// Reads the description as it is in `commit`.
     pub(crate) fn at(checkout: &Checkout, commit: &str) -> Result<Self> {
         Self::read(
-            checkout.files_at(commit, &[TreePath::parse(DESCRIPTION)?].into())?.values().next(),
+            checkout
+                .files_at(commit, &[TreePath::parse(DESCRIPTION)?].into())?
+                .values()
+                .next(),
         )
     }
 
@@ -85,7 +88,10 @@ impl Description {
 
     /// Returns the ids of the migrations.
     pub(super) fn ids(&self) -> BTreeSet<String> {
-        self.migrations.iter().map(|migration| migration.id.clone()).collect()
+        self.migrations
+            .iter()
+            .map(|migration| migration.id.clone())
+            .collect()
     }
 
     /// Returns the setup commands, with consent tied to `commit`.
@@ -98,7 +104,10 @@ impl Description {
 
     /// Returns the test commands, with consent tied to `commit`.
     pub(crate) fn tests(&self, commit: &str) -> Vec<Call> {
-        self.test.iter().map(|command| Call::of_upstream(commit, command, Purpose::Test)).collect()
+        self.test
+            .iter()
+            .map(|command| Call::of_upstream(commit, command, Purpose::Test))
+            .collect()
     }
 }
 

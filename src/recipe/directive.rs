@@ -187,7 +187,10 @@ pub(crate) struct Prompt {
 impl Purpose {
     /// Whether such a command acts beyond the project, so that a replay must not repeat it.
     pub(super) fn reaches_outside(self) -> bool {
-        matches!(self, Self::Fetch | Self::External | Self::Restart | Self::Wire | Self::Step)
+        matches!(
+            self,
+            Self::Fetch | Self::External | Self::Restart | Self::Wire | Self::Step
+        )
     }
 
     pub(super) fn is_test(self) -> bool {
@@ -230,19 +233,35 @@ impl Step {
 
         let text = fence.text();
         let mut used = Vec::new();
-        if !matches!(action, Action::Patch { text: PatchText::Literal, .. } | Action::Unknown(_)) {
+        if !matches!(
+            action,
+            Action::Patch {
+                text: PatchText::Literal,
+                ..
+            } | Action::Unknown(_)
+        ) {
             used.extend(references(&text).map(|(_, name)| name));
         }
         if let Some(guard) = &when {
             used.push(&guard.name);
         }
         if let Some(name) = used.into_iter().find(|name| !defined.contains(*name)) {
-            return Err(invalid_skill(format!("no earlier prompt or capture gives `{name}`")));
+            return Err(invalid_skill(format!(
+                "no earlier prompt or capture gives `{name}`"
+            )));
         }
 
-        let unknown = fence.attributes.keys().filter(|name| !ATTRIBUTES.contains(name));
+        let unknown = fence
+            .attributes
+            .keys()
+            .filter(|name| !ATTRIBUTES.contains(name));
         let unknown = unknown.map(|name| one_line(name, 40)).collect();
-        Ok(Self { line: fence.line, when, action, unknown })
+        Ok(Self {
+            line: fence.line,
+            when,
+            action,
+            unknown,
+        })
     }
 
     /// Returns the files that the step may write.
@@ -263,11 +282,17 @@ impl Step {
         let some = |names: Vec<String>| one_line(&names.join(", "), 100);
         let paths = some(self.paths().iter().map(ToString::to_string).collect());
         match &self.action {
-            Action::Copy { branch: Some(branch), .. } => {
+            Action::Copy {
+                branch: Some(branch),
+                ..
+            } => {
                 format!("copy {paths} from the branch {}", branch.name)
             }
             Action::Copy { .. } => format!("copy {paths}"),
-            Action::Append { marker: Some(marker), .. } => {
+            Action::Append {
+                marker: Some(marker),
+                ..
+            } => {
                 format!("insert into {paths} at {marker}")
             }
             Action::Append { .. } => format!("append to {paths}"),
@@ -297,7 +322,10 @@ impl Action {
         let action = match fence.kind {
             "copy" => Self::Copy {
                 branch: Branch::read(fence)?,
-                files: fence.entries().map(CopiedPath::parse).collect::<Result<_>>()?,
+                files: fence
+                    .entries()
+                    .map(CopiedPath::parse)
+                    .collect::<Result<_>>()?,
             },
             "append" => {
                 let lines = if fence.words.contains(&"verbatim") {
@@ -323,7 +351,10 @@ impl Action {
             "delete" => Self::Delete(fence.entries().map(project_path).collect::<Result<_>>()?),
             "env-set" => Self::Env {
                 to: project_path(fence.get("to").unwrap_or(ENV_FILE))?,
-                pairs: fence.entries().map(key_and_template).collect::<Result<_>>()?,
+                pairs: fence
+                    .entries()
+                    .map(key_and_template)
+                    .collect::<Result<_>>()?,
             },
             "json-merge" => Self::Merge(Merge::read(fence, path("into")?, Format::Json)?),
             "toml-merge" => Self::Merge(Merge::read(fence, path("into")?, Format::Toml)?),
@@ -344,8 +375,13 @@ impl Action {
 /// Parses a line of a recipe: `SKILL`, or `SKILL needs:OTHER,OTHER`.
 fn member(entry: &str) -> Result<(SkillId, Vec<SkillId>)> {
     let (id, needs) = entry.split_once("needs:").unwrap_or((entry, ""));
-    let needs = needs.split(|c: char| c == ',' || c.is_whitespace()).filter(|id| !id.is_empty());
-    Ok((id.trim().parse()?, needs.map(str::parse).collect::<Result<_>>()?))
+    let needs = needs
+        .split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|id| !id.is_empty());
+    Ok((
+        id.trim().parse()?,
+        needs.map(str::parse).collect::<Result<_>>()?,
+    ))
 }
 
 impl Merge {
@@ -359,7 +395,11 @@ impl Merge {
                 "its body must be one object, with the field that any `key:` names",
             ));
         }
-        let at = fence.get("at").unwrap_or_default().split('.').filter(|key| !key.is_empty());
+        let at = fence
+            .get("at")
+            .unwrap_or_default()
+            .split('.')
+            .filter(|key| !key.is_empty());
         Ok(Self {
             into,
             format,
@@ -376,7 +416,10 @@ impl Run {
         let purpose = serde_json::from_value(effect.into())
             .map_err(|_| invalid_skill(format!("there is no effect `{effect}`")))?;
         let captures = match fence.get("capture") {
-            Some(specs) => specs.split(',').map(Capture::parse).collect::<Result<_>>()?,
+            Some(specs) => specs
+                .split(',')
+                .map(Capture::parse)
+                .collect::<Result<_>>()?,
             None => Vec::new(),
         };
         Ok(Self {
@@ -423,7 +466,10 @@ impl Prompt {
 /// Compiles the block's `validate:` attribute, if it has one.
 fn pattern(fence: &Fence<'_>) -> Result<Option<Pattern>> {
     let flags = fence.get("flags").unwrap_or_default();
-    fence.get("validate").map(|written| Pattern::new(written, flags)).transpose()
+    fence
+        .get("validate")
+        .map(|written| Pattern::new(written, flags))
+        .transpose()
 }
 
 /// Parses a line of an `nc:env-set` block.
@@ -441,7 +487,10 @@ impl Guard {
         let Some((name, value)) = text.split_once('=') else {
             return Err(invalid_skill("write a guard as `when:NAME=VALUE`"));
         };
-        Ok(Self { name: name.into(), value: value.into() })
+        Ok(Self {
+            name: name.into(),
+            value: value.into(),
+        })
     }
 }
 
@@ -455,13 +504,18 @@ impl CopiedPath {
     /// Parses `PATH`, or `FROM -> TO`.
     fn parse(entry: &str) -> Result<Self> {
         let (from, to) = entry.split_once("->").unwrap_or((entry, entry));
-        Ok(Self { from: project_path(from.trim())?, to: project_path(to.trim())? })
+        Ok(Self {
+            from: project_path(from.trim())?,
+            to: project_path(to.trim())?,
+        })
     }
 }
 
 impl Branch {
     fn read(fence: &Fence<'_>) -> Result<Option<Self>> {
-        let Some(name) = fence.get("from-branch") else { return Ok(None) };
+        let Some(name) = fence.get("from-branch") else {
+            return Ok(None);
+        };
         Ok(Some(Self {
             name: name.parse()?,
             commit: fence.get("commit").map(str::parse).transpose()?,
@@ -479,6 +533,9 @@ impl Capture {
         if !is_name(name) {
             return Err(invalid_skill(format!("`{spec}` names no value to capture")));
         }
-        Ok(Self { name: name.into(), path })
+        Ok(Self {
+            name: name.into(),
+            path,
+        })
     }
 }

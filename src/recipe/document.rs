@@ -48,7 +48,11 @@ impl Document {
             })?),
         };
         let is_one_line = original.len() == 1 && text.contains('"') && !text.contains("//");
-        Ok(Self { original, editor, is_one_line })
+        Ok(Self {
+            original,
+            editor,
+            is_one_line,
+        })
     }
 
     pub(super) fn into_bytes(mut self) -> Vec<u8> {

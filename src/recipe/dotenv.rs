@@ -12,8 +12,9 @@ use crate::util::error::{Error, Result};
 pub(super) fn is_environment_file(path: &TreePath) -> bool {
     let path = path.to_string();
     let name = path.rsplit('/').next().unwrap_or(&path);
-    let is_example =
-        [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
+    let is_example = [".example", ".sample", ".template"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
     (name.starts_with(".env.") || name.ends_with(".env")) && !is_example
 }
 
@@ -28,7 +29,9 @@ pub(super) fn assignment(line: &str) -> Option<(&str, &str)> {
 pub(super) fn value_of(text: &str) -> &str {
     let trimmed = text.trim();
     for quote in ['"', '\''] {
-        let Some(rest) = trimmed.strip_prefix(quote) else { continue };
+        let Some(rest) = trimmed.strip_prefix(quote) else {
+            continue;
+        };
         for (end, _) in rest.match_indices(quote) {
             let after = rest[end + 1..].trim_start();
             if after.is_empty() || after.starts_with('#') {
@@ -36,7 +39,9 @@ pub(super) fn value_of(text: &str) -> &str {
             }
         }
     }
-    text.split_once(" #").map_or(text, |(value, _)| value).trim()
+    text.split_once(" #")
+        .map_or(text, |(value, _)| value)
+        .trim()
 }
 
 /// Returns the text to write after `KEY=` for `template`, all of whose values must be known.
@@ -81,13 +86,18 @@ pub(super) fn fill(key: &str, template: &str, values: &Values) -> Result<String>
 pub(super) fn is_safe_without_quotes(value: &str) -> bool {
     // A shell expands a tilde at the start of an assignment and after each colon.
     let has_home_folder = value.starts_with('~') || value.contains(":~");
-    !has_home_folder && value.chars().all(|c| c.is_alphanumeric() || "_@%+=:,./-~^".contains(c))
+    !has_home_folder
+        && value
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_@%+=:,./-~^".contains(c))
 }
 
 /// Whether all readers take `value` literally within single quotes. Even there, python-dotenv
 /// expands `${NAME}` and unescapes `\\` and `\'`.
 fn fits_single_quotes(value: &str) -> bool {
-    let has_expansion = value.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
+    let has_expansion = value
+        .split_once("${")
+        .is_some_and(|(_, rest)| rest.contains('}'));
     !has_expansion && !value.contains('\'') && !value.contains("\\\\") && !value.ends_with('\\')
 }
 
@@ -98,10 +108,20 @@ fn fits_double_quotes(value: &str) -> bool {
 /// Whether `line` is an assignment whose whole text, with `value` in it, is within one pair of
 /// quotes that fit that text. A comment may follow.
 pub(super) fn is_quoted_in(line: &str, value: &str) -> bool {
-    let Some((_, text)) = assignment(line) else { return false };
-    let Some(quote @ ('\'' | '"')) = text.chars().next() else { return false };
-    let Some((quoted, rest)) = text[1..].split_once(quote) else { return false };
-    let fits = if quote == '"' { fits_double_quotes(quoted) } else { fits_single_quotes(quoted) };
+    let Some((_, text)) = assignment(line) else {
+        return false;
+    };
+    let Some(quote @ ('\'' | '"')) = text.chars().next() else {
+        return false;
+    };
+    let Some((quoted, rest)) = text[1..].split_once(quote) else {
+        return false;
+    };
+    let fits = if quote == '"' {
+        fits_double_quotes(quoted)
+    } else {
+        fits_single_quotes(quoted)
+    };
     let is_comment = rest.starts_with(' ') && rest.trim_start().starts_with('#');
     let ends_there = rest.is_empty() || (is_comment && !rest.contains('\n'));
     fits && ends_there && quoted.contains(value)
@@ -113,7 +133,15 @@ mod tests {
 
     fn spell(template: &str, value: &str) -> Option<String> {
         let known = [("v".to_owned(), value.to_owned())].into();
-        fill("KEY", template, &Values { known, private: Vec::new() }).ok()
+        fill(
+            "KEY",
+            template,
+            &Values {
+                known,
+                private: Vec::new(),
+            },
+        )
+        .ok()
     }
 
     #[test]
@@ -141,7 +169,14 @@ mod tests {
 
     #[test]
     fn what_is_written_is_read_back() {
-        for value in ["plain", " padded ", "\"quoted\"", "'quoted'", "a #b", "it' #s"] {
+        for value in [
+            "plain",
+            " padded ",
+            "\"quoted\"",
+            "'quoted'",
+            "a #b",
+            "it' #s",
+        ] {
             assert_eq!(value_of(&spell("{{v}}", value).unwrap()), value);
         }
         assert_eq!(value_of(" # fill this in"), "");

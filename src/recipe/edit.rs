@@ -106,11 +106,19 @@ impl Change {
             }
             (
                 Self::Value { keys, value, .. },
-                Self::Value { keys: their_keys, value: theirs, .. },
+                Self::Value {
+                    keys: their_keys,
+                    value: theirs,
+                    ..
+                },
             )
             | (
                 Self::Element { keys, value, .. },
-                Self::Element { keys: their_keys, value: theirs, .. },
+                Self::Element {
+                    keys: their_keys,
+                    value: theirs,
+                    ..
+                },
             ) => (keys, value) == (their_keys, theirs),
             _ => false,
         }
@@ -118,7 +126,13 @@ impl Change {
 
     /// Whether the change replaced a file or a value that was there before.
     pub(super) fn replaces(&self) -> bool {
-        matches!(self, Self::File { before: Some(_), .. } | Self::Value { old: Some(_), .. })
+        matches!(
+            self,
+            Self::File {
+                before: Some(_),
+                ..
+            } | Self::Value { old: Some(_), .. }
+        )
     }
 
     /// Returns the stored files that the change refers to.
@@ -146,13 +160,32 @@ impl Change {
         skills_lines: &[Digest],
     ) -> Result<UndoResult> {
         match (self, now) {
-            (Self::File { before, mode, after } | Self::Command { before, mode, after }, _) => {
-                undo_file(store, Diff::new(*before, *after), *mode, now)
-            }
+            (
+                Self::File {
+                    before,
+                    mode,
+                    after,
+                }
+                | Self::Command {
+                    before,
+                    mode,
+                    after,
+                },
+                _,
+            ) => undo_file(store, Diff::new(*before, *after), *mode, now),
             (_, None) => Ok(UndoResult::Gone),
             (_, Some(File { mode: None, .. })) => Ok(UndoResult::Edited),
             (Self::Lines(change), Some(now)) => Ok(change.undo(now, skills_lines)),
-            (Self::Value { format, keys, value, old, kept }, Some(now)) => {
+            (
+                Self::Value {
+                    format,
+                    keys,
+                    value,
+                    old,
+                    kept,
+                },
+                Some(now),
+            ) => {
                 let Ok(document) = Document::read(*format, &now.bytes) else {
                     return Ok(UndoResult::Edited);
                 };
@@ -161,11 +194,27 @@ impl Change {
                     old_file.and_then(|file| Document::read(*format, &file.bytes).ok()?.get(keys));
                 Ok(undo_value(now, document, keys, value, old, *kept))
             }
-            (Self::Element { format, keys, value, key, kept }, Some(now)) => {
+            (
+                Self::Element {
+                    format,
+                    keys,
+                    value,
+                    key,
+                    kept,
+                },
+                Some(now),
+            ) => {
                 let Ok(document) = Document::read(*format, &now.bytes) else {
                     return Ok(UndoResult::Edited);
                 };
-                Ok(undo_element(now, document, keys, value, key.as_ref(), *kept))
+                Ok(undo_element(
+                    now,
+                    document,
+                    keys,
+                    value,
+                    key.as_ref(),
+                    *kept,
+                ))
             }
         }
     }
@@ -184,7 +233,10 @@ fn undo_file(
     }
     if found == change.after || found.is_none() {
         let file = File::stored_if_any(store, change.before, mode)?;
-        return Ok(UndoResult::To { file, is_empty: false });
+        return Ok(UndoResult::To {
+            file,
+            is_empty: false,
+        });
     }
     let (Some(now), Some(before), Some(after)) = (now, change.before, change.after) else {
         return Ok(UndoResult::Edited);
@@ -195,13 +247,19 @@ fn undo_file(
 
     let written = File::stored(store, after, None)?;
     let original = File::stored(store, before, None)?;
-    let merged = merge_text(Merge3::new(&written.bytes, &now.bytes, &original.bytes), None);
+    let merged = merge_text(
+        Merge3::new(&written.bytes, &now.bytes, &original.bytes),
+        None,
+    );
     Ok(if !merged.is_clean {
         UndoResult::Edited
     } else if merged.bytes == now.bytes {
         UndoResult::Gone
     } else {
-        UndoResult::To { file: Some(now.with_bytes(merged.bytes)), is_empty: false }
+        UndoResult::To {
+            file: Some(now.with_bytes(merged.bytes)),
+            is_empty: false,
+        }
     })
 }
 
@@ -214,7 +272,9 @@ fn undo_value(
     old: Option<Value>,
     kept: Option<usize>,
 ) -> UndoResult {
-    let Some(found) = document.get(keys) else { return UndoResult::Gone };
+    let Some(found) = document.get(keys) else {
+        return UndoResult::Gone;
+    };
     if old.as_ref() == Some(&found) {
         return UndoResult::Gone;
     }
@@ -229,7 +289,10 @@ fn undo_value(
         return UndoResult::Edited;
     }
     let is_empty = document.prune(&keys[..keys.len() - 1], kept);
-    UndoResult::To { file: Some(now.with_bytes(document.into_bytes())), is_empty }
+    UndoResult::To {
+        file: Some(now.with_bytes(document.into_bytes())),
+        is_empty,
+    }
 }
 
 /// Removes the element that was `written` from the list at `keys`.
@@ -241,15 +304,24 @@ fn undo_element(
     key: Option<&(String, Digest)>,
     kept: Option<usize>,
 ) -> UndoResult {
-    let Some(Value::Array(elements)) = document.get(keys) else { return UndoResult::Gone };
-    if let Some(at) = elements.iter().rposition(|element| digest_of(element) == *written)
+    let Some(Value::Array(elements)) = document.get(keys) else {
+        return UndoResult::Gone;
+    };
+    if let Some(at) = elements
+        .iter()
+        .rposition(|element| digest_of(element) == *written)
         && document.remove(keys, Some(at)).is_some()
     {
         let is_empty = document.prune(keys, kept);
-        return UndoResult::To { file: Some(now.with_bytes(document.into_bytes())), is_empty };
+        return UndoResult::To {
+            file: Some(now.with_bytes(document.into_bytes())),
+            is_empty,
+        };
     }
     if let Some((field, digest)) = key
-        && elements.iter().any(|element| digest_of(&element[field]) == *digest)
+        && elements
+            .iter()
+            .any(|element| digest_of(&element[field]) == *digest)
     {
         return UndoResult::Edited;
     }
@@ -288,7 +360,9 @@ impl LineChange {
 
     /// Computes the file `now` without these lines, and with those that they replaced.
     fn undo(&self, now: &File, skills_lines: &[Digest]) -> UndoResult {
-        let Some(mut lines) = Lines::read(&now.bytes) else { return UndoResult::Edited };
+        let Some(mut lines) = Lines::read(&now.bytes) else {
+            return UndoResult::Edited;
+        };
         let digests = lines.digests();
         let removed: Vec<_> = self.removed.iter().map(Digest::of).collect();
         let original = self.best_occurrence(&removed, &digests, skills_lines);
@@ -299,13 +373,22 @@ impl LineChange {
         {
             lines.splice(added.at..added.at + self.added.len(), &self.removed);
             let is_empty = lines.len() == 0;
-            return UndoResult::To { file: Some(now.with_bytes(lines.into_bytes())), is_empty };
+            return UndoResult::To {
+                file: Some(now.with_bytes(lines.into_bytes())),
+                is_empty,
+            };
         }
         let is_gone = match &self.variable {
-            Some(key) => lines.variable(key).is_none_or(|(_, value)| value.is_empty()),
+            Some(key) => lines
+                .variable(key)
+                .is_none_or(|(_, value)| value.is_empty()),
             None => original.is_some(),
         };
-        if is_gone { UndoResult::Gone } else { UndoResult::Edited }
+        if is_gone {
+            UndoResult::Gone
+        } else {
+            UndoResult::Edited
+        }
     }
 
     /// Finds the occurrence of `run` in `lines` that best fits this change's neighbours.

@@ -29,12 +29,17 @@ pub(super) struct QuotingCheck<'a> {
 impl<'a> QuotingCheck<'a> {
     /// Returns `None`, and reads no file, if none of the `values` needs quotes.
     pub(super) fn begin(root: &Path, values: &'a BTreeMap<String, String>) -> Option<Self> {
-        let values: Vec<_> =
-            values.iter().filter(|(_, value)| !dotenv::is_safe_without_quotes(value)).collect();
+        let values: Vec<_> = values
+            .iter()
+            .filter(|(_, value)| !dotenv::is_safe_without_quotes(value))
+            .collect();
         if values.is_empty() {
             return None;
         }
-        Some(Self { values, before: read_all(root) })
+        Some(Self {
+            values,
+            before: read_all(root),
+        })
     }
 
     /// Fails if a new or changed line holds a value without quotes that fit. The error never
@@ -67,7 +72,9 @@ fn lines_with<'t>(text: &'t str, value: &str) -> Vec<&'t str> {
     for (at, _) in text.match_indices(value) {
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let value_end = at + value.len();
-        let end = text[value_end..].find('\n').map_or(text.len(), |length| value_end + length);
+        let end = text[value_end..]
+            .find('\n')
+            .map_or(text.len(), |length| value_end + length);
         lines.push(&text[start..end]);
     }
     lines
@@ -79,9 +86,13 @@ fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
     let mut texts = BTreeMap::new();
     let mut pending = vec![TreePath::default()];
     while let Some(folder) = pending.pop() {
-        let Ok(entries) = fs_err::read_dir(root.join(&folder)) else { continue };
+        let Ok(entries) = fs_err::read_dir(root.join(&folder)) else {
+            continue;
+        };
         for entry in entries.flatten() {
-            let Ok(name) = Name::from_os_str(&entry.file_name()) else { continue };
+            let Ok(name) = Name::from_os_str(&entry.file_name()) else {
+                continue;
+            };
             let path = folder.join(&name);
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 if !is_excluded(&name) && !is_dependency_folder(&entry.path()) {
@@ -103,15 +114,23 @@ fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
 pub(super) fn add_credentials(hidden: &mut Secrets, tree: &Worktree) {
     /// Hiding a shorter value would garble ordinary words.
     const MIN_LENGTH: usize = 6;
-    let Ok(entries) = fs_err::read_dir(&*tree.root) else { return };
+    let Ok(entries) = fs_err::read_dir(&*tree.root) else {
+        return;
+    };
     for entry in entries.flatten() {
-        let Ok(path) = TreePath::parse(entry.file_name().as_encoded_bytes()) else { continue };
+        let Ok(path) = TreePath::parse(entry.file_name().as_encoded_bytes()) else {
+            continue;
+        };
         if !dotenv::is_environment_file(&path) {
             continue;
         }
-        let Ok(Some(file)) = tree.read(&path) else { continue };
+        let Ok(Some(file)) = tree.read(&path) else {
+            continue;
+        };
         for line in String::from_utf8_lossy(&file.bytes).lines() {
-            let Some((key, text)) = dotenv::assignment(line) else { continue };
+            let Some((key, text)) = dotenv::assignment(line) else {
+                continue;
+            };
             let value = dotenv::value_of(text);
             if value.len() >= MIN_LENGTH && secrets::holds_credentials(&path, line.as_bytes()) {
                 hidden.0.entry(value.into()).or_insert_with(|| key.into());

@@ -8,7 +8,10 @@ use crate::util::notice::Need;
 
 /// Returns the error for a mistake in the skill's own text.
 pub(super) fn invalid_skill(message: impl Into<String>) -> Error {
-    Error::invalid(message, "correct the skill; `skillstow recipe --help` lists the directives")
+    Error::invalid(
+        message,
+        "correct the skill; `skillstow recipe --help` lists the directives",
+    )
 }
 
 /// Returns the error for a file, line or marker that the skill expects and the project lacks.
@@ -36,7 +39,9 @@ pub(super) fn interrupted() -> Error {
 }
 
 pub(super) fn is_interruption(error: &Error) -> bool {
-    error.need().is_some_and(|need| need.code == Code::Interrupted)
+    error
+        .need()
+        .is_some_and(|need| need.code == Code::Interrupted)
 }
 
 /// Returns the error for a skill that the user named and the project does not have.

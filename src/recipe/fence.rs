@@ -25,7 +25,9 @@ pub(super) fn fences(text: &str) -> Vec<Fence<'_>> {
     let mut found = Vec::new();
     let mut lines = text.lines().zip(1..);
     while let Some((opening, line)) = lines.next() {
-        let Some(mark @ ('`' | '~')) = opening.chars().next() else { continue };
+        let Some(mark @ ('`' | '~')) = opening.chars().next() else {
+            continue;
+        };
         let info = opening.trim_start_matches(mark);
         let length = opening.len() - info.len();
         if length < 3 || (mark == '`' && info.contains("```")) {
@@ -44,7 +46,9 @@ pub(super) fn fences(text: &str) -> Vec<Fence<'_>> {
         }
 
         let mut tokens = info.split_whitespace();
-        let Some(kind) = tokens.next().and_then(|tag| tag.strip_prefix("nc:")) else { continue };
+        let Some(kind) = tokens.next().and_then(|tag| tag.strip_prefix("nc:")) else {
+            continue;
+        };
         let mut words = Vec::new();
         let mut attributes = BTreeMap::new();
         for token in tokens {
@@ -55,7 +59,14 @@ pub(super) fn fences(text: &str) -> Vec<Fence<'_>> {
                 _ => words.push(token),
             }
         }
-        found.push(Fence { line, kind, words, attributes, body, is_closed });
+        found.push(Fence {
+            line,
+            kind,
+            words,
+            attributes,
+            body,
+            is_closed,
+        });
     }
     found
 }
@@ -63,7 +74,10 @@ pub(super) fn fences(text: &str) -> Vec<Fence<'_>> {
 impl<'a> Fence<'a> {
     /// Returns the body's lines that are not blank, trimmed.
     pub(super) fn entries(&self) -> impl Iterator<Item = &'a str> {
-        self.body.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
+        self.body
+            .iter()
+            .map(|line| line.trim())
+            .filter(|line| !line.is_empty())
     }
 
     /// Joins [`Self::entries`] into one text.

@@ -22,19 +22,27 @@ pub(crate) struct File {
 
 impl File {
     pub(crate) fn plain(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), mode: Some(PLAIN) }
+        Self {
+            bytes: bytes.into(),
+            mode: Some(PLAIN),
+        }
     }
 
     /// Reads `node` from the store. Without a `mode`, the file gets the usual permissions.
     pub(crate) fn stored(store: &Store, node: Node, mode: Option<u32>) -> Result<Self> {
         Ok(match node {
-            Node::File { blob, .. } => {
-                Self { bytes: store.blob(blob)?, mode: mode.or(Some(PLAIN)) }
-            }
-            Node::Executable { blob, .. } => {
-                Self { bytes: store.blob(blob)?, mode: mode.or(Some(0o755)) }
-            }
-            Node::Link(blob) => Self { bytes: store.blob(blob)?, mode: None },
+            Node::File { blob, .. } => Self {
+                bytes: store.blob(blob)?,
+                mode: mode.or(Some(PLAIN)),
+            },
+            Node::Executable { blob, .. } => Self {
+                bytes: store.blob(blob)?,
+                mode: mode.or(Some(0o755)),
+            },
+            Node::Link(blob) => Self {
+                bytes: store.blob(blob)?,
+                mode: None,
+            },
             Node::Folder(tree) => {
                 return Err(Error::damaged(
                     "a record",
@@ -55,7 +63,10 @@ impl File {
 
     /// Returns a file with these permissions and other content.
     pub(super) fn with_bytes(&self, bytes: Vec<u8>) -> Self {
-        Self { bytes, mode: self.mode }
+        Self {
+            bytes,
+            mode: self.mode,
+        }
     }
 
     pub(crate) fn node(&self) -> Node {
@@ -80,7 +91,9 @@ impl File {
     /// Returns this file as a replacement for `old`. It takes the permissions of `old`, but stays
     /// executable or not.
     pub(super) fn over(self, old: Option<&Self>) -> Self {
-        let (Some(new), Some(old)) = (self.mode, old.and_then(|old| old.mode)) else { return self };
+        let (Some(new), Some(old)) = (self.mode, old.and_then(|old| old.mode)) else {
+            return self;
+        };
         let mode = if is_executable(new) == is_executable(old) {
             old
         } else if is_executable(new) {
@@ -89,7 +102,10 @@ impl File {
         } else {
             old & !0o111
         };
-        Self { mode: Some(mode), ..self }
+        Self {
+            mode: Some(mode),
+            ..self
+        }
     }
 }
 

@@ -31,15 +31,24 @@ impl GateCheck {
     /// nothing about the skill.
     pub(crate) fn of(name: &'static str, result: Result<()>) -> Result<Self> {
         match result {
-            Ok(()) => Ok(Self { name, failure: None }),
+            Ok(()) => Ok(Self {
+                name,
+                failure: None,
+            }),
             Err(error) if is_interruption(&error) => Err(error),
-            Err(error) => Ok(Self { name, failure: Some(error.to_string()) }),
+            Err(error) => Ok(Self {
+                name,
+                failure: Some(error.to_string()),
+            }),
         }
     }
 }
 
 fn failures(tests: &[RecipeTest]) -> Vec<String> {
-    tests.iter().filter_map(|test| test.failure.clone()).collect()
+    tests
+        .iter()
+        .filter_map(|test| test.failure.clone())
+        .collect()
 }
 
 /// Fails if there are any `faults`, with a message that lists them after `prefix`.
@@ -48,7 +57,10 @@ fn require_none(prefix: &str, faults: impl IntoIterator<Item = String>) -> Resul
     if faults.is_empty() {
         return Ok(());
     }
-    Err(Error::invalid(one_line(&format!("{prefix}{faults}"), 1500), ""))
+    Err(Error::invalid(
+        one_line(&format!("{prefix}{faults}"), 1500),
+        "",
+    ))
 }
 
 impl Interpreter<'_> {
@@ -82,8 +94,10 @@ impl Interpreter<'_> {
         // A test that fails anyway shows nothing by failing without an edit.
         if tests_pass {
             let unguarded = self.unguarded_edits(skill)?;
-            checks
-                .push(GateCheck::of("guards", require_none("no test fails without ", unguarded))?);
+            checks.push(GateCheck::of(
+                "guards",
+                require_none("no test fails without ", unguarded),
+            )?);
         }
 
         let mut by_tests = applied.differences(&tested);
@@ -112,16 +126,24 @@ impl Interpreter<'_> {
         let clean = self.snapshot()?;
         self.apply(skill, ApplyMode::Replay)?;
         let missing = self.transcript.missing_values.keys();
-        require_none("it needs ", missing.map(|name| format!("`--value {name}=VALUE`")))?;
+        require_none(
+            "it needs ",
+            missing.map(|name| format!("`--value {name}=VALUE`")),
+        )?;
         Ok(clean)
     }
 
     /// Describes each of the skill's edits of existing files without which its tests still pass.
     fn unguarded_edits(&mut self, skill: &RecipeSkill) -> Result<Vec<String>> {
         let mut unguarded = Vec::new();
-        for point in self.points(&skill.id)?.iter().filter(|point| point.reaches_in) {
-            let tests = self
-                .without(&skill.id, point, |interpreter| interpreter.test(&[skill], Vec::new()))?;
+        for point in self
+            .points(&skill.id)?
+            .iter()
+            .filter(|point| point.reaches_in)
+        {
+            let tests = self.without(&skill.id, point, |interpreter| {
+                interpreter.test(&[skill], Vec::new())
+            })?;
             if failures(&tests).is_empty() {
                 unguarded.push(format!("{} in `{}`", point.what, point.path));
             }
@@ -147,6 +169,9 @@ impl Interpreter<'_> {
     ) -> Result<()> {
         let mut changes = earlier.differences(&self.snapshot()?);
         changes.retain(|change| !exempt.contains(&change.path));
-        require_none(prefix, changes.iter().map(|change| format!("`{}`", change.path)))
+        require_none(
+            prefix,
+            changes.iter().map(|change| format!("`{}`", change.path)),
+        )
     }
 }

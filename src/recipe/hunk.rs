@@ -18,7 +18,10 @@ impl Hunk {
     /// Parses a patch. Each line begins with `-`, `+` or a space, and `@@` separates hunks.
     pub(super) fn read_all(body: &[&str]) -> Result<Vec<Self>, &'static str> {
         let mut hunks = Vec::new();
-        for lines in body.split(|line| line.starts_with("@@")).filter(|lines| !lines.is_empty()) {
+        for lines in body
+            .split(|line| line.starts_with("@@"))
+            .filter(|lines| !lines.is_empty())
+        {
             let mut hunk = Self::default();
             for line in lines {
                 let mut chars = line.chars();
@@ -28,7 +31,10 @@ impl Hunk {
                     // A second change starts a new hunk. The lines between are context for both.
                     let above = hunk.below.clone();
                     hunks.push(hunk);
-                    hunk = Self { above, ..Self::default() };
+                    hunk = Self {
+                        above,
+                        ..Self::default()
+                    };
                 }
                 match sign {
                     ' ' if hunk.is_empty() => hunk.above.push(text),
@@ -58,8 +64,13 @@ impl Hunk {
         lines: &[Digest],
         foreign: &[Digest],
     ) -> Vec<usize> {
-        let wanted: Vec<_> =
-            self.above.iter().chain(middle).chain(&self.below).map(Digest::of).collect();
+        let wanted: Vec<_> = self
+            .above
+            .iter()
+            .chain(middle)
+            .chain(&self.below)
+            .map(Digest::of)
+            .collect();
         let wanted_middle = &wanted[self.above.len()..][..middle.len()];
 
         let mut own_lines = Vec::new();
@@ -73,7 +84,10 @@ impl Hunk {
 
         let mut places = Vec::new();
         for start in occurrences(&own_lines, &wanted) {
-            let at = own_indices.get(start + self.above.len()).copied().unwrap_or(lines.len());
+            let at = own_indices
+                .get(start + self.above.len())
+                .copied()
+                .unwrap_or(lines.len());
             if lines[at..].starts_with(wanted_middle) {
                 places.push(at);
             }

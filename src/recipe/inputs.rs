@@ -41,12 +41,18 @@ pub(crate) struct ValueKey {
 
 impl ValueKey {
     pub(super) fn new(skill: &SkillId, name: &str) -> Self {
-        Self { skill: skill.clone(), name: name.into() }
+        Self {
+            skill: skill.clone(),
+            name: name.into(),
+        }
     }
 
     /// The environment variable that gives this value to this skill alone.
     pub(super) fn variable(&self) -> String {
-        let skill = self.skill.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let skill = self
+            .skill
+            .as_str()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         format!("{VARIABLE_PREFIX}{skill}__{}", self.name).to_uppercase()
     }
 
@@ -81,7 +87,13 @@ impl Inputs {
         environment: Environment,
         asker: Option<Asker>,
     ) -> Self {
-        Self { given, environment, asker, wanted: BTreeSet::new(), answers: Mutex::default() }
+        Self {
+            given,
+            environment,
+            asker,
+            wanted: BTreeSet::new(),
+            answers: Mutex::default(),
+        }
     }
 
     /// Says which skills the command works on. Fails if a value was given by a name that could
@@ -97,7 +109,10 @@ impl Inputs {
         let mut takers = BTreeMap::<String, Vec<&ValueKey>>::new();
         for key in &self.wanted {
             if self.given.contains_key(&key.name) {
-                takers.entry(format!("--value {}", key.name)).or_default().push(key);
+                takers
+                    .entry(format!("--value {}", key.name))
+                    .or_default()
+                    .push(key);
             }
             for variable in [key.variable(), key.bare_variable()] {
                 if self.environment.variable(&variable).is_some() {
@@ -115,12 +130,17 @@ impl Inputs {
 
     /// Returns the value that `typed`, a name as given to `--value`, stands for.
     pub(super) fn key_of(&self, typed: &str) -> Option<&ValueKey> {
-        self.wanted.iter().find(|key| key.name == typed || key.to_string() == typed)
+        self.wanted
+            .iter()
+            .find(|key| key.name == typed || key.to_string() == typed)
     }
 
     /// Returns the names of the given values that none of the command's skills asks for.
     pub(super) fn unused(&self) -> Vec<&String> {
-        self.given.keys().filter(|typed| self.key_of(typed).is_none()).collect()
+        self.given
+            .keys()
+            .filter(|typed| self.key_of(typed).is_none())
+            .collect()
     }
 
     /// Takes values from one checkout as answers for another.
@@ -151,12 +171,17 @@ impl Inputs {
                 return Ok(Some(value));
             }
         }
-        let (Some(asker), Some(mut question)) = (&self.asker, question) else { return Ok(None) };
+        let (Some(asker), Some(mut question)) = (&self.asker, question) else {
+            return Ok(None);
+        };
         for _ in 0..ATTEMPTS {
             if self.answers.lock().contains_key(&key) {
                 break;
             }
-            match asker(&question)?.map(|answer| accept(prompt, &answer)).transpose() {
+            match asker(&question)?
+                .map(|answer| accept(prompt, &answer))
+                .transpose()
+            {
                 Ok(answer) => {
                     self.answers.lock().insert(key.clone(), answer);
                 }
@@ -178,7 +203,9 @@ impl Inputs {
         if let Some(value) = names.iter().find_map(|name| self.given.get(name)) {
             return Some(value.clone());
         }
-        let value = variables.iter().find_map(|name| self.environment.variable(name))?;
+        let value = variables
+            .iter()
+            .find_map(|name| self.environment.variable(name))?;
         Some(value.to_string_lossy().into_owned())
     }
 }
@@ -193,7 +220,10 @@ fn ambiguous(source: &str, keys: &[&ValueKey]) -> Error {
          place give {}",
         choices.join(" and ")
     );
-    Error::refused(Need::manual(Code::AmbiguousValue, message), "say whose value it is")
+    Error::refused(
+        Need::manual(Code::AmbiguousValue, message),
+        "say whose value it is",
+    )
 }
 
 /// Normalises and checks a value. The error does not repeat the value, which may be a secret.
@@ -208,5 +238,8 @@ fn accept(prompt: &Prompt, typed: &str) -> Result<String> {
     } else {
         return Ok(value);
     };
-    Err(Error::invalid(format!("the value for `{}` {fault}", prompt.name), prompt.question.clone()))
+    Err(Error::invalid(
+        format!("the value for `{}` {fault}", prompt.name),
+        prompt.question.clone(),
+    ))
 }

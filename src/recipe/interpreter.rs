@@ -109,10 +109,14 @@ impl<'a> Interpreter<'a> {
         scratch: &Interpreter<'_>,
         failure: Option<String>,
     ) -> Result<()> {
-        let Some(mut record) = scratch.records.skills.get(id).cloned() else { return Ok(()) };
+        let Some(mut record) = scratch.records.skills.get(id).cloned() else {
+            return Ok(());
+        };
         let mut is_present = record.files.is_empty() && failure.is_none();
         for (path, file_edits) in &record.files {
-            let Some(now) = self.tree.read(path)? else { continue };
+            let Some(now) = self.tree.read(path)? else {
+                continue;
+            };
             for edit in &file_edits.edits {
                 let undone = edit.change.undo(self.store, Some(&now), &[])?;
                 is_present |= matches!(undone, UndoResult::To { .. });
@@ -139,12 +143,15 @@ impl<'a> Interpreter<'a> {
         let Project { lock, file, .. } = &self.project;
         let path = TreePath::parse(LOCK)?;
         self.records.made_lock |= lock.original.node.is_none();
-        let Some(text) = lock.edited_text() else { return Ok(()) };
+        let Some(text) = lock.edited_text() else {
+            return Ok(());
+        };
         let old = self.tree.read(&path)?;
         if lock.is_empty() && (self.records.made_lock || file.original.node.is_none()) {
             return self.tree.write(&path, None);
         }
-        self.tree.write(&path, Some(File::plain(text).over(old.as_ref())))
+        self.tree
+            .write(&path, Some(File::plain(text).over(old.as_ref())))
     }
 
     /// Writes the pending changes to disk, after noting them in the journal. Does nothing in a dry

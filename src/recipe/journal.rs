@@ -60,7 +60,15 @@ impl RunRecord {
         unsaved: Option<Unsaved>,
     ) -> Self {
         let written = BTreeMap::new();
-        Self { version: Self::VERSION, snapshot, head, data, unsaved, written, command: None }
+        Self {
+            version: Self::VERSION,
+            snapshot,
+            head,
+            data,
+            unsaved,
+            written,
+            command: None,
+        }
     }
 
     /// Reads the record of the run that began with `snapshot`. Returns `None` if there is no
@@ -76,7 +84,9 @@ impl RunRecord {
         store: &Store,
         root: &RealPath,
     ) -> Result<BTreeSet<TreePath>> {
-        let Some(before) = &self.unsaved else { return Ok(BTreeSet::new()) };
+        let Some(before) = &self.unsaved else {
+            return Ok(BTreeSet::new());
+        };
         let snapshotter = Snapshotter::new(store, root)?;
         let now = snapshotter.unsaved(&WorktreeSnapshot::load(store, self.snapshot)?)?;
         Ok(before.differences(&now))
@@ -104,7 +114,11 @@ impl Journal {
         before: WorktreeSnapshot,
         record: RunRecord,
     ) -> Result<Self> {
-        let journal = Self { path, before, record: record.into() };
+        let journal = Self {
+            path,
+            before,
+            record: record.into(),
+        };
         journal.save()?;
         Ok(journal)
     }
@@ -119,15 +133,19 @@ impl Journal {
             return Ok(());
         }
         for (path, change) in tree.changes() {
-            self.record.borrow_mut().add(path, change.after.as_ref().map(File::node));
+            self.record
+                .borrow_mut()
+                .add(path, change.after.as_ref().map(File::node));
         }
         self.save()
     }
 
     /// Notes that `command` is about to start.
     pub(super) fn before_command(&self, command: &RecipeCommand) -> Result<()> {
-        self.record.borrow_mut().command =
-            Some(RunningCommand { text: command.command.clone(), purpose: command.purpose });
+        self.record.borrow_mut().command = Some(RunningCommand {
+            text: command.command.clone(),
+            purpose: command.purpose,
+        });
         self.save()
     }
 
@@ -135,7 +153,9 @@ impl Journal {
     pub(super) fn after_command(&self, snapshotter: &Snapshotter<'_>) -> Result<()> {
         let now = snapshotter.snapshot_again(&self.before)?;
         for change in self.before.differences(&now) {
-            self.record.borrow_mut().add(&change.path, change.nodes().after);
+            self.record
+                .borrow_mut()
+                .add(&change.path, change.nodes().after);
         }
         self.record.borrow_mut().command = None;
         self.save()

@@ -14,7 +14,10 @@ pub(crate) struct Digest(String);
 impl Digest {
     /// Hashes `bytes` without the white space around them.
     pub(super) fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(format!("{:.24}", blake3::hash(bytes.as_ref().trim_ascii()).to_hex()))
+        Self(format!(
+            "{:.24}",
+            blake3::hash(bytes.as_ref().trim_ascii()).to_hex()
+        ))
     }
 }
 
@@ -38,8 +41,10 @@ impl Lines {
         if text.contains(&0) || (text.contains(&b'\r') && !text.contains(&b'\n')) {
             return None;
         }
-        let mut lines: Vec<_> =
-            text.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect();
+        let mut lines: Vec<_> = text
+            .split_inclusive(|byte| *byte == b'\n')
+            .map(<[u8]>::to_vec)
+            .collect();
         let line_end: &[u8] = match lines.iter().rfind(|line| line.ends_with(b"\n")) {
             Some(last) if last.ends_with(b"\r\n") => b"\r\n",
             _ => b"\n",
@@ -48,11 +53,20 @@ impl Lines {
         if lacks_final_newline && let Some(last) = lines.last_mut() {
             last.extend(line_end);
         }
-        Some(Self { has_bom: text.len() < bytes.len(), lines, lacks_final_newline, line_end })
+        Some(Self {
+            has_bom: text.len() < bytes.len(),
+            lines,
+            lacks_final_newline,
+            line_end,
+        })
     }
 
     pub(super) fn into_bytes(self) -> Vec<u8> {
-        let mut bytes = [if self.has_bom { BOM_BYTES } else { &[] }, &self.lines.concat()].concat();
+        let mut bytes = [
+            if self.has_bom { BOM_BYTES } else { &[] },
+            &self.lines.concat(),
+        ]
+        .concat();
         if self.lacks_final_newline && !self.lines.is_empty() {
             bytes.truncate(bytes.len() - if bytes.ends_with(b"\r\n") { 2 } else { 1 });
         }
@@ -65,14 +79,20 @@ impl Lines {
 
     /// Returns each line without its line end.
     pub(super) fn texts(&self) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator {
-        self.lines
-            .iter()
-            .map(|line| line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line))
+        self.lines.iter().map(|line| {
+            line.strip_suffix(b"\r\n")
+                .or(line.strip_suffix(b"\n"))
+                .unwrap_or(line)
+        })
     }
 
     /// Returns up to `count` lines from index `at`, as text.
     pub(super) fn strings(&self, at: usize, count: usize) -> Vec<String> {
-        self.texts().skip(at).take(count).map(|line| String::from_utf8_lossy(line).into()).collect()
+        self.texts()
+            .skip(at)
+            .take(count)
+            .map(|line| String::from_utf8_lossy(line).into())
+            .collect()
     }
 
     pub(super) fn digests(&self) -> Vec<Digest> {
@@ -81,7 +101,11 @@ impl Lines {
 
     /// Replaces the lines in `range` with `new` ones, which have no line ends.
     pub(super) fn splice(&mut self, range: std::ops::Range<usize>, new: &[impl AsRef<[u8]>]) {
-        self.lines.splice(range, new.iter().map(|line| [line.as_ref(), self.line_end].concat()));
+        self.lines.splice(
+            range,
+            new.iter()
+                .map(|line| [line.as_ref(), self.line_end].concat()),
+        );
     }
 
     /// Finds the line `<<< marker` that closes a region. Returns its index and its indentation.
@@ -127,5 +151,7 @@ impl Lines {
 
 /// Returns each index of `lines` at which `run` begins.
 pub(super) fn occurrences(lines: &[Digest], run: &[Digest]) -> Vec<usize> {
-    (0..=lines.len()).filter(|at| lines[*at..].starts_with(run)).collect()
+    (0..=lines.len())
+        .filter(|at| lines[*at..].starts_with(run))
+        .collect()
 }

@@ -55,7 +55,9 @@ impl Marker {
     }
 
     pub(super) fn load(tree: &Worktree) -> Result<Option<Self>> {
-        let Some(file) = tree.read(&TreePath::parse(MARKER)?)? else { return Ok(None) };
+        let Some(file) = tree.read(&TreePath::parse(MARKER)?)? else {
+            return Ok(None);
+        };
         let hint = "if the code is up to date, run `skillstow recipe stamp`";
         let marker = read_json(format_args!("`{MARKER}`"), &file.bytes)
             .map_err(|error| error.if_damaged(hint))?;
@@ -63,7 +65,10 @@ impl Marker {
     }
 
     pub(super) fn save(&self, tree: &mut Worktree) -> Result<()> {
-        tree.write(&TreePath::parse(MARKER)?, Some(File::plain(write_json(self)?)))
+        tree.write(
+            &TreePath::parse(MARKER)?,
+            Some(File::plain(write_json(self)?)),
+        )
     }
 
     /// Says how the code differs from what was stamped, or returns `None` if it does not. A fork's
@@ -76,7 +81,9 @@ impl Marker {
         if self.release != description.version {
             let in_code = description.version.as_deref().unwrap_or("none");
             let stamped = self.release.as_deref().unwrap_or("none");
-            return Some(format!("the code is at version {in_code}, and the marker at {stamped}"));
+            return Some(format!(
+                "the code is at version {in_code}, and the marker at {stamped}"
+            ));
         }
         if let Some(id) = description.ids().difference(&self.migrations).next() {
             return Some(format!("the migration `{id}` has not been run"));

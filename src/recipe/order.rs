@@ -36,7 +36,12 @@ pub(super) fn in_order(
         while let Some(&id) = path.last() {
             let links = &all[id];
             let members = links.members.iter().map(|(member, _)| member);
-            match links.needs.iter().chain(members).find(|other| !placed.contains(*other)) {
+            match links
+                .needs
+                .iter()
+                .chain(members)
+                .find(|other| !placed.contains(*other))
+            {
                 Some(other) if path.contains(&other) => return Err(cycle_error(&path, other)),
                 Some(other) => path.push(other),
                 None => {
@@ -59,7 +64,9 @@ fn read_reachable(
     let mut listed = Vec::new();
     let mut pending = roots.to_vec();
     while let Some(id) = pending.pop() {
-        let Entry::Vacant(slot) = all.entry(id) else { continue };
+        let Entry::Vacant(slot) = all.entry(id) else {
+            continue;
+        };
         let links = read(slot.key())?;
         for (member, needs) in &links.members {
             pending.extend_from_slice(needs);
@@ -77,7 +84,11 @@ fn read_reachable(
 
 /// Reports that the last skill of `path` needs `repeated`, which is earlier in it.
 fn cycle_error(path: &[&SkillId], repeated: &SkillId) -> Error {
-    let cycle = path.iter().copied().skip_while(|id| *id != repeated).chain([repeated]);
+    let cycle = path
+        .iter()
+        .copied()
+        .skip_while(|id| *id != repeated)
+        .chain([repeated]);
     let names = cycle.map(|id| format!("`{id}`")).join(" → ");
     Error::invalid(
         format!("the skills need one another in a cycle: {names}"),

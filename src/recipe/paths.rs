@@ -5,7 +5,6 @@ use std::path::Path;
 
 use crate::folder::{is_excluded, local};
 use crate::object::TreePath;
-use crate::project::paths::outside;
 use crate::project::{FILE, LOCK};
 use crate::util::error::{Error, ErrorKind, Result};
 
@@ -25,8 +24,9 @@ pub(super) fn project_path(typed: &str) -> Result<TreePath> {
         Ok(path) if !is_rooted && !path.is_root() => path,
         _ => return Err(outside("is outside the project")),
     };
-    let is_ours =
-        [FILE, LOCK].iter().any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()));
+    let is_ours = [FILE, LOCK]
+        .iter()
+        .any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()));
     if is_ours || path.names().any(|name| is_excluded(&name)) {
         return Err(outside("belongs to version control or to skillstow"));
     }
@@ -49,7 +49,9 @@ pub(super) fn is_within(roots: &BTreeSet<TreePath>, path: &TreePath) -> bool {
 
 /// Whether a package manager installs into `folder`. Such a folder does not stay small.
 pub(super) fn is_dependency_folder(folder: &Path) -> bool {
-    let Ok(entries) = fs_err::read_dir(folder) else { return false };
+    let Ok(entries) = fs_err::read_dir(folder) else {
+        return false;
+    };
     let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
     let own_name = folder.file_name().unwrap_or_default();
     local::is_dependency_folder(

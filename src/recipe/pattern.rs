@@ -24,7 +24,10 @@ impl Pattern {
         let regex = RegexBuilder::new(&(enabled + &with_ascii_classes(written)))
             .build()
             .map_err(|error| invalid_skill(one_line(&error.to_string(), 200)))?;
-        Ok(Self { written: written.into(), regex })
+        Ok(Self {
+            written: written.into(),
+            regex,
+        })
     }
 
     /// Whether the pattern matches. A search that backtracks beyond the limit counts as no match.
@@ -78,7 +81,10 @@ mod tests {
             (r"^[\w.-]+\/x$", "", "a.b-c/x", "é/x"),
         ] {
             let compiled = Pattern::new(pattern, flags).unwrap();
-            assert!(compiled.accepts(accepted) && !compiled.accepts(refused), "{pattern}");
+            assert!(
+                compiled.accepts(accepted) && !compiled.accepts(refused),
+                "{pattern}"
+            );
         }
         assert!(Pattern::new("(?=", "").is_err());
     }

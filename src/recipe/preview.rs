@@ -22,12 +22,21 @@ pub(super) fn preview(
         (Some(old), Some(new)) if old.bytes == new.bytes => FileChangeKind::Mode,
         _ => FileChangeKind::Changed,
     };
-    let shown = diff.as_ref().map(|file| shown_text(path, file.as_ref(), privacy));
+    let shown = diff
+        .as_ref()
+        .map(|file| shown_text(path, file.as_ref(), privacy));
     let patch = match shown {
-        Diff { before: Some(old), after: Some(new) } => Some(known.hide(&hunks(&old, &new))),
+        Diff {
+            before: Some(old),
+            after: Some(new),
+        } => Some(known.hide(&hunks(&old, &new))),
         _ => None,
     };
-    FileChange { path: path.clone(), change, patch }
+    FileChange {
+        path: path.clone(),
+        change,
+        patch,
+    }
 }
 
 /// Whether a skill has put a value into a file that may not be shown.
@@ -44,7 +53,10 @@ fn shown_text(path: &TreePath, file: Option<&File>, privacy: Privacy) -> Option<
         return None;
     }
     if is_environment_file(path) {
-        let keys: String = String::from_utf8_lossy(bytes).lines().map(without_value).collect();
+        let keys: String = String::from_utf8_lossy(bytes)
+            .lines()
+            .map(without_value)
+            .collect();
         return Some(keys.into_bytes());
     }
     if privacy == Privacy::Private || secrets::holds_credentials(path, bytes) {

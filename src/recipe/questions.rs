@@ -12,15 +12,38 @@ use crate::skill::secrets;
 use crate::util::encoding::Text;
 
 /// In these files, the name of a setting is enough to tell that its value is secret.
-const SETTINGS_EXTENSIONS: [&str; 9] =
-    ["json", "jsonc", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties"];
+const SETTINGS_EXTENSIONS: [&str; 9] = [
+    "json",
+    "jsonc",
+    "yaml",
+    "yml",
+    "toml",
+    "ini",
+    "conf",
+    "cfg",
+    "properties",
+];
 
-const SECRET_WORDS: [&str; 7] =
-    ["token", "secret", "password", "passwd", "passphrase", "apikey", "credential"];
+const SECRET_WORDS: [&str; 7] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "apikey",
+    "credential",
+];
 
 /// The words that make the `key` after them a secret one.
-const SECRET_KEYS: [&str; 7] =
-    ["api", "secret", "access", "private", "signing", "encryption", "auth"];
+const SECRET_KEYS: [&str; 7] = [
+    "api",
+    "secret",
+    "access",
+    "private",
+    "signing",
+    "encryption",
+    "auth",
+];
 
 /// Gives each question of one draft a name of its own.
 #[derive(Default)]
@@ -29,7 +52,9 @@ pub(super) struct Names(BTreeSet<String>);
 impl Names {
     /// Returns `wanted` as the name of a value, with a number after it if it is taken.
     pub(super) fn fresh(&mut self, wanted: &str) -> String {
-        let mut stem = wanted.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let mut stem = wanted
+            .to_lowercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         // `secret` is an attribute of a prompt, and so cannot be its name.
         if !is_name(&stem) || stem == "secret" {
             stem.insert_str(0, "the_");
@@ -70,7 +95,10 @@ pub(super) fn must_stay_out(path: &TreePath, bytes: &[u8]) -> bool {
 /// Replaces the secrets in those lines of `after` that `before` does not have.
 pub(super) fn mask(path: &TreePath, before: &str, after: &str, names: &mut Names) -> Masked {
     let old_lines: BTreeSet<_> = before.lines().collect();
-    let mut masked = Masked { text: String::new(), questions: BTreeMap::new() };
+    let mut masked = Masked {
+        text: String::new(),
+        questions: BTreeMap::new(),
+    };
     let mut name_of_value = BTreeMap::new();
     let mut copied = 0;
     for Found { range, setting } in find(path, after) {
@@ -99,8 +127,12 @@ pub(super) fn mask(path: &TreePath, before: &str, after: &str, names: &mut Names
 
 /// Returns the secrets that `text` holds. A stand-in such as `changeme` is none.
 pub(super) fn secrets_in(path: &TreePath, text: &str) -> Vec<String> {
-    let values = find(path, text).into_iter().map(|found| text[found.range].to_owned());
-    values.filter(|value| !secrets::is_stand_in(value.as_bytes())).collect()
+    let values = find(path, text)
+        .into_iter()
+        .map(|found| text[found.range].to_owned());
+    values
+        .filter(|value| !secrets::is_stand_in(value.as_bytes()))
+        .collect()
 }
 
 /// Finds the credentials of known formats, and the values of settings with a secret's name. They
@@ -108,7 +140,10 @@ pub(super) fn secrets_in(path: &TreePath, text: &str) -> Vec<String> {
 fn find(path: &TreePath, text: &str) -> Vec<Found> {
     static SETTING: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let value = r#""((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'\[{#|>&*!][^\s,}]*)"#;
-        Regex::new(&format!(r#"([A-Za-z][\w.-]*)["']?[ \t]*[:=][ \t]*(?:{value})"#)).ok()
+        Regex::new(&format!(
+            r#"([A-Za-z][\w.-]*)["']?[ \t]*[:=][ \t]*(?:{value})"#
+        ))
+        .ok()
     });
     let mut found = Vec::new();
     let extension = path.as_ref().extension().unwrap_or_default();
@@ -120,13 +155,19 @@ fn find(path: &TreePath, text: &str) -> Vec<Found> {
                 && is_secret_setting(&captures[1])
                 && may_be_secret(value.as_str())
             {
-                found.push(Found { range: value.range(), setting: Some(captures[1].into()) });
+                found.push(Found {
+                    range: value.range(),
+                    setting: Some(captures[1].into()),
+                });
             }
         }
     }
     for secret in secrets::find(text.as_bytes()) {
         if text.get(secret.range.clone()).is_some() {
-            found.push(Found { range: secret.range, setting: None });
+            found.push(Found {
+                range: secret.range,
+                setting: None,
+            });
         }
     }
     found.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));

@@ -93,7 +93,10 @@ impl Record {
     /// Returns the objects that this record refers to.
     pub(crate) fn stored(&self) -> impl Iterator<Item = Node> {
         let edits = self.files.values().flat_map(|file_edits| &file_edits.edits);
-        let originals = self.files.values().filter_map(|file_edits| file_edits.exact?.before);
+        let originals = self
+            .files
+            .values()
+            .filter_map(|file_edits| file_edits.exact?.before);
         edits
             .flat_map(|edit| edit.change.stored())
             .chain(originals)
@@ -145,7 +148,9 @@ impl FileEdits {
 impl Records {
     /// Reads the project's records. A project without that file has none.
     pub(crate) fn load(tree: &Worktree) -> Result<Self> {
-        let Some(file) = tree.read(&TreePath::parse(RECORDS)?)? else { return Ok(Self::default()) };
+        let Some(file) = tree.read(&TreePath::parse(RECORDS)?)? else {
+            return Ok(Self::default());
+        };
         let what = format!("`{}/{RECORDS}`", tree.root);
         let hint = "delete that file; what the lock lists is then found in the project again";
         let records: Self =
@@ -173,14 +178,29 @@ impl Records {
         if self.skills.is_empty() {
             return tree.write(&path, None);
         }
-        let bytes = write_json(&Self { version: Self::VERSION, ..self.clone() })?;
-        tree.write(&path, Some(File { bytes, mode: Some(PRIVATE) }))
+        let bytes = write_json(&Self {
+            version: Self::VERSION,
+            ..self.clone()
+        })?;
+        tree.write(
+            &path,
+            Some(File {
+                bytes,
+                mode: Some(PRIVATE),
+            }),
+        )
     }
 
     /// Returns the objects that the store must keep for removal to work.
     pub(crate) fn stored(&self) -> impl Iterator<Item = Node> {
-        let originals = self.originals.values().filter_map(|original| original.before);
-        self.skills.values().flat_map(Record::stored).chain(originals)
+        let originals = self
+            .originals
+            .values()
+            .filter_map(|original| original.before);
+        self.skills
+            .values()
+            .flat_map(Record::stored)
+            .chain(originals)
     }
 
     /// Replaces a skill's record with one of what another checkout or home has done, or with none.
@@ -203,11 +223,20 @@ impl Records {
         change: Diff<Option<Node>>,
         mode: Option<u32>,
     ) {
-        let is_first = self.skills_in(path).all(|(_, file_edits)| file_edits.edits.is_empty());
+        let is_first = self
+            .skills_in(path)
+            .all(|(_, file_edits)| file_edits.edits.is_empty());
         let known = self.originals.remove(path);
         let original = match known {
-            _ if is_first => Original { before: change.before, mode, now: change.after },
-            Some(known) if known.now == change.before => Original { now: change.after, ..known },
+            _ if is_first => Original {
+                before: change.before,
+                mode,
+                now: change.after,
+            },
+            Some(known) if known.now == change.before => Original {
+                now: change.after,
+                ..known
+            },
             // Someone else has changed the file, so its original must not come back.
             _ => return,
         };
@@ -234,7 +263,9 @@ impl Records {
     /// Returns the files that the skill `id` has edited, each with its edits.
     pub(super) fn files_of(&self, id: &SkillId) -> &BTreeMap<TreePath, FileEdits> {
         static NO_FILES: BTreeMap<TreePath, FileEdits> = BTreeMap::new();
-        self.skills.get(id).map_or(&NO_FILES, |record| &record.files)
+        self.skills
+            .get(id)
+            .map_or(&NO_FILES, |record| &record.files)
     }
 
     /// Returns the skills that have edited `path`, each with its edits.
@@ -242,7 +273,9 @@ impl Records {
         &'a self,
         path: &'a TreePath,
     ) -> impl Iterator<Item = (&'a SkillId, &'a FileEdits)> {
-        self.skills.iter().filter_map(move |(id, record)| Some((id, record.files.get(path)?)))
+        self.skills
+            .iter()
+            .filter_map(move |(id, record)| Some((id, record.files.get(path)?)))
     }
 
     /// Returns the edits of `path` by skills other than `own`.
@@ -258,7 +291,10 @@ impl Records {
 
     /// Returns a folder above `path` that any skill found empty.
     pub(super) fn empty_folder_above(&self, path: &TreePath) -> Option<TreePath> {
-        let files = self.skills.values().flat_map(|record| record.files.values());
+        let files = self
+            .skills
+            .values()
+            .flat_map(|record| record.files.values());
         let mut folders = files.filter_map(|file_edits| file_edits.empty_folder.as_ref());
         folders.find(|folder| folder.contains(path)).cloned()
     }
@@ -278,6 +314,7 @@ impl Records {
 
     /// Whether a skill has put a value into `path` that may not be shown.
     pub(super) fn is_private(&self, path: &TreePath) -> bool {
-        self.skills_in(path).any(|(_, file_edits)| file_edits.edits.iter().any(|edit| edit.private))
+        self.skills_in(path)
+            .any(|(_, file_edits)| file_edits.edits.iter().any(|edit| edit.private))
     }
 }

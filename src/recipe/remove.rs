@@ -58,12 +58,20 @@ impl Records {
         keep: fn(&Edit) -> bool,
     ) -> Result<Stripped> {
         let is_shared = |edit: &Edit| {
-            self.others(id, path).any(|(_, other)| other.change.is_equivalent(&edit.change))
+            self.others(id, path)
+                .any(|(_, other)| other.change.is_equivalent(&edit.change))
         };
-        let mut stripped = Stripped { file: now, conflicts: Vec::new(), kept: Vec::new() };
+        let mut stripped = Stripped {
+            file: now,
+            conflicts: Vec::new(),
+            kept: Vec::new(),
+        };
         if let Some(exact) = file_edits.exact
             && exact.after == stripped.file.as_ref().map(File::node)
-            && !file_edits.edits.iter().any(|edit| keep(edit) || is_shared(edit))
+            && !file_edits
+                .edits
+                .iter()
+                .any(|edit| keep(edit) || is_shared(edit))
         {
             stripped.file = File::stored_if_any(store, exact.before, file_edits.mode)?;
             return Ok(stripped);
@@ -83,7 +91,11 @@ impl Records {
                 UndoResult::To { file, is_empty }
                     if !file_edits.lacks_original || matches!(edit.change, Change::Lines(_)) =>
                 {
-                    stripped.file = if is_empty && file_edits.created { None } else { file };
+                    stripped.file = if is_empty && file_edits.created {
+                        None
+                    } else {
+                        file
+                    };
                 }
                 // A file that a command created and that has changed since, such as a log, does no
                 // harm.
@@ -105,11 +117,29 @@ impl Interpreter<'_> {
         let keep = |edit: &Edit| edit.private || edit.change.sets_variable();
         for (path, file_edits) in self.records.files_of(id).clone() {
             let now = self.tree.read(&path)?;
-            let Stripped { file, mut conflicts, mut kept } =
-                self.records.strip(self.store, id, &path, &file_edits, now, keep)?;
+            let Stripped {
+                file,
+                mut conflicts,
+                mut kept,
+            } = self
+                .records
+                .strip(self.store, id, &path, &file_edits, now, keep)?;
             kept.append(&mut conflicts);
-            let exact = if kept == file_edits.edits { file_edits.exact } else { None };
-            self.put_back(id, &path, FileEdits { edits: kept, exact, ..file_edits }, file)?;
+            let exact = if kept == file_edits.edits {
+                file_edits.exact
+            } else {
+                None
+            };
+            self.put_back(
+                id,
+                &path,
+                FileEdits {
+                    edits: kept,
+                    exact,
+                    ..file_edits
+                },
+                file,
+            )?;
         }
         Ok(())
     }
@@ -127,7 +157,8 @@ impl Interpreter<'_> {
             self.tree.kept_folders.insert(folder.clone());
         }
         let before = self.tree.read(path)?.as_ref().map(File::node);
-        self.records.follow(path, Diff::new(before, file.as_ref().map(File::node)), None);
+        self.records
+            .follow(path, Diff::new(before, file.as_ref().map(File::node)), None);
         if let Some(record) = self.records.skills.get_mut(id) {
             if left.edits.is_empty() {
                 record.files.remove(path);
@@ -149,8 +180,9 @@ impl Interpreter<'_> {
         let mut stuck = Vec::new();
         for (path, file_edits) in self.records.files_of(id).clone() {
             let now = self.tree.read(&path)?;
-            let stripped =
-                self.records.strip(self.store, id, &path, &file_edits, now, |_| false)?;
+            let stripped = self
+                .records
+                .strip(self.store, id, &path, &file_edits, now, |_| false)?;
             let why = if file_edits.lacks_original {
                 "replaced something in another checkout; put that back from git"
             } else {
@@ -159,7 +191,15 @@ impl Interpreter<'_> {
             for edit in &stripped.conflicts {
                 stuck.push(format!("in `{path}`, {} {why}", edit.what));
             }
-            self.put_back(id, &path, FileEdits { edits: Vec::new(), ..file_edits }, stripped.file)?;
+            self.put_back(
+                id,
+                &path,
+                FileEdits {
+                    edits: Vec::new(),
+                    ..file_edits
+                },
+                stripped.file,
+            )?;
         }
 
         if !stuck.is_empty() && !self.force {
@@ -173,7 +213,9 @@ impl Interpreter<'_> {
             ));
         }
         for what in stuck {
-            self.transcript.notices.warn(Code::Left, format!("left of `{id}`: {what}"));
+            self.transcript
+                .notices
+                .warn(Code::Left, format!("left of `{id}`: {what}"));
         }
         self.records.skills.remove(id);
         self.project.lock.recipes.remove(id);
@@ -184,7 +226,12 @@ impl Interpreter<'_> {
     /// run.
     fn run_removal_commands(&mut self, skill: &RecipeSkill) -> Result<()> {
         let id = &skill.id;
-        let ran = self.records.skills.get(id).map(|record| record.ran.clone()).unwrap_or_default();
+        let ran = self
+            .records
+            .skills
+            .get(id)
+            .map(|record| record.ran.clone())
+            .unwrap_or_default();
         let calls = self.commands_of(skill, |step, run| match &run.undo {
             _ if run.purpose == Purpose::Remove => run.commands.clone(),
             Some(undo) if ran.contains(&step.line) => vec![undo.clone()],
@@ -200,7 +247,10 @@ impl Interpreter<'_> {
                         "a command that undoes `{id}` was not run, since it needs the value \
                          `{name}`"
                     );
-                    self.transcript.notices.needs.push(Need::manual(Code::NotDone, message));
+                    self.transcript
+                        .notices
+                        .needs
+                        .push(Need::manual(Code::NotDone, message));
                 }
             }
         }
@@ -226,12 +276,22 @@ impl Interpreter<'_> {
                     (_, UndoResult::Edited) => edit.change.sets_variable(),
                     (_, UndoResult::To { .. }) => true,
                 };
-                let is_new_file =
-                    matches!(edit.change, Change::File { before: None, after: Some(_), .. });
+                let is_new_file = matches!(
+                    edit.change,
+                    Change::File {
+                        before: None,
+                        after: Some(_),
+                        ..
+                    }
+                );
                 points.push(IntegrationPoint {
                     path: path.clone(),
                     what: edit.what.clone(),
-                    state: if is_present { PointState::Present } else { PointState::Broken },
+                    state: if is_present {
+                        PointState::Present
+                    } else {
+                        PointState::Broken
+                    },
                     reaches_in: file_edits.lacks_original || !is_new_file,
                 });
             }

@@ -18,8 +18,13 @@ impl Interpreter<'_> {
             let failure = match skill.entry.needs.iter().find(|id| self.is_broken(id)) {
                 Some(needed) => format!("`{}` needs `{needed}`, which is broken", skill.id),
                 None => {
-                    let Err(error) = self.apply(skill, ApplyMode::Replay) else { continue };
-                    if error.need().is_none_or(|need| need.code != Code::StepFailed) {
+                    let Err(error) = self.apply(skill, ApplyMode::Replay) else {
+                        continue;
+                    };
+                    if error
+                        .need()
+                        .is_none_or(|need| need.code != Code::StepFailed)
+                    {
                         return Err(error);
                     }
                     if on_failure == OnFailure::Stop {
@@ -44,7 +49,10 @@ impl Interpreter<'_> {
         upstream: Vec<Call>,
         on_failure: OnFailure,
     ) -> Result<bool> {
-        let working: Vec<_> = stack.iter().filter(|skill| !self.is_broken(&skill.id)).collect();
+        let working: Vec<_> = stack
+            .iter()
+            .filter(|skill| !self.is_broken(&skill.id))
+            .collect();
         let tests = self.test(&working, upstream)?;
 
         let mut failures = 0;
@@ -54,8 +62,9 @@ impl Interpreter<'_> {
             failures += 1;
             upstream_passed &= test.skill.is_some();
             if on_failure == OnFailure::KeepGoing
-                && let Some(skill) =
-                    stack.iter().find(|skill| Some(&skill.id) == test.skill.as_ref())
+                && let Some(skill) = stack
+                    .iter()
+                    .find(|skill| Some(&skill.id) == test.skill.as_ref())
             {
                 self.mark_broken(skill, need.message);
             } else {
@@ -74,7 +83,10 @@ impl Interpreter<'_> {
 
     /// Reports `failure`, and notes it in the skill's record. The skill stays in the lock.
     fn mark_broken(&mut self, skill: &RecipeSkill, failure: String) {
-        self.transcript.notices.needs.push(Need::manual(Code::Broken, &failure));
+        self.transcript
+            .notices
+            .needs
+            .push(Need::manual(Code::Broken, &failure));
         let record = self
             .records
             .skills
@@ -82,13 +94,24 @@ impl Interpreter<'_> {
             .or_insert_with(|| Record::new(skill.entry.tree));
         record.broken = Some(failure);
         let locked = self.project.lock.recipes.get(&skill.id);
-        let replaced = locked.map(|entry| entry.replaced.clone()).unwrap_or_default();
-        self.project.lock.put_recipe(&skill.id, Applied { replaced, ..skill.entry.clone() });
+        let replaced = locked
+            .map(|entry| entry.replaced.clone())
+            .unwrap_or_default();
+        self.project.lock.put_recipe(
+            &skill.id,
+            Applied {
+                replaced,
+                ..skill.entry.clone()
+            },
+        );
     }
 
     /// Whether a replay has marked the skill as broken.
     pub(super) fn is_broken(&self, id: &SkillId) -> bool {
-        self.records.skills.get(id).is_some_and(|record| record.broken.is_some())
+        self.records
+            .skills
+            .get(id)
+            .is_some_and(|record| record.broken.is_some())
     }
 }
 

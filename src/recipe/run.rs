@@ -40,7 +40,11 @@ const SHOWN_LINES: usize = 12;
 impl Interpreter<'_> {
     /// Fails if the user has cancelled the run.
     pub(super) fn check_cancellation(&self) -> Result<()> {
-        if self.live.as_ref().is_some_and(|live| live.cancellation.is_requested()) {
+        if self
+            .live
+            .as_ref()
+            .is_some_and(|live| live.cancellation.is_requested())
+        {
             Err(interrupted())
         } else {
             Ok(())
@@ -72,7 +76,9 @@ impl Interpreter<'_> {
         let snapshotter = live.snapshotter;
         let before = snapshotter.snapshot(&self.named)?;
         // Removing the skill goes back to the files as they are now.
-        before.keep(self.store, &self.tree.root, |path| !self.records.is_private(path))?;
+        before.keep(self.store, &self.tree.root, |path| {
+            !self.records.is_private(path)
+        })?;
         let output = self.spawn(call)?;
         self.record_changes(id, call, &before, &snapshotter.snapshot_again(&before)?)?;
         Ok(output)
@@ -82,7 +88,10 @@ impl Interpreter<'_> {
     fn spawn(&mut self, call: &Call) -> Result<Option<String>> {
         self.check_cancellation()?;
         let written = &call.listed.command;
-        if let Some(Live { approved: Some(approved), .. }) = &self.live
+        if let Some(Live {
+            approved: Some(approved),
+            ..
+        }) = &self.live
             && !approved.contains(&call.listed)
         {
             return Err(Error::invalid(
@@ -92,7 +101,9 @@ impl Interpreter<'_> {
         }
         let script = shell::script(written, &call.values)?;
         self.list(call);
-        let Some(live) = &self.live else { return Ok(None) };
+        let Some(live) = &self.live else {
+            return Ok(None);
+        };
 
         let mut command = self.shell_command(live, call, script);
         let survivors = if call.listed.purpose.reaches_outside() {
@@ -125,14 +136,24 @@ impl Interpreter<'_> {
 
     /// Prepares a shell that runs `script` in the project, and that sees no value but its own.
     fn shell_command(&self, live: &Live<'_>, call: &Call, script: Script) -> Command {
-        let Script { mut text, variables } = script;
-        let shell = live.environment.find_program("bash").unwrap_or_else(|| "/bin/sh".into());
+        let Script {
+            mut text,
+            variables,
+        } = script;
+        let shell = live
+            .environment
+            .find_program("bash")
+            .unwrap_or_else(|| "/bin/sh".into());
         let inherited = live
             .environment
             .variables_from("")
             .filter(|(name, _)| !name.starts_with(VARIABLE_PREFIX));
         let mut command = Command::new(shell);
-        command.current_dir(&self.tree.root).env_clear().envs(inherited).envs(variables);
+        command
+            .current_dir(&self.tree.root)
+            .env_clear()
+            .envs(inherited)
+            .envs(variables);
         if !call.listed.purpose.reaches_outside() {
             command.env(ROOT_VARIABLE, &*self.tree.root);
         }
@@ -152,15 +173,18 @@ impl Interpreter<'_> {
     fn require_success(&self, written: &str, finished: &Finished, timeout: Duration) -> Result<()> {
         let (how, hint) = match finished.ending {
             Ending::Exited(status) if status.success() => return Ok(()),
-            Ending::Exited(status) => {
-                (format!("ended with {status}"), "mend the cause, and try again")
-            }
-            Ending::TimedOut => {
-                (format!("was stopped after {timeout:?}"), "if it is only slow, raise `--timeout`")
-            }
-            Ending::Flooded => {
-                (format!("printed more than {} MiB", MAX_OUTPUT >> 20), "make it quieter")
-            }
+            Ending::Exited(status) => (
+                format!("ended with {status}"),
+                "mend the cause, and try again",
+            ),
+            Ending::TimedOut => (
+                format!("was stopped after {timeout:?}"),
+                "if it is only slow, raise `--timeout`",
+            ),
+            Ending::Flooded => (
+                format!("printed more than {} MiB", MAX_OUTPUT >> 20),
+                "make it quieter",
+            ),
             Ending::Suspended => (
                 "wants the terminal, which commands do not get".into(),
                 "run it by hand; the skill should mark it `effect:step`",
@@ -184,7 +208,10 @@ impl Interpreter<'_> {
         let stderr = String::from_utf8_lossy(&finished.stderr);
         let output = hidden.hide(&format!("{stdout}\n{stderr}"));
         let lines = output.lines().rev().filter(|line| !line.trim().is_empty());
-        let mut last: Vec<_> = lines.take(SHOWN_LINES).map(|line| one_line(line, 200)).collect();
+        let mut last: Vec<_> = lines
+            .take(SHOWN_LINES)
+            .map(|line| one_line(line, 200))
+            .collect();
         last.reverse();
         last
     }
@@ -203,7 +230,9 @@ impl Interpreter<'_> {
                 && !self.records.is_private(path)
         });
         after.keep(self.store, &self.tree.root, |path| {
-            changes.binary_search_by(|change| change.path.cmp(path)).is_ok()
+            changes
+                .binary_search_by(|change| change.path.cmp(path))
+                .is_ok()
         })?;
         if !changes.is_empty() {
             let names = changes.iter().map(|change| &change.path).join(", ");
@@ -211,7 +240,9 @@ impl Interpreter<'_> {
                 "a command of `{id}` has changed {}, which its removal takes back",
                 one_line(&names, 300)
             );
-            self.transcript.notices.warn_once(Code::ChangedByCommand, message);
+            self.transcript
+                .notices
+                .warn_once(Code::ChangedByCommand, message);
         }
 
         for change in changes {
@@ -219,14 +250,20 @@ impl Interpreter<'_> {
             let Diff { before, after } = nodes;
             let mode = change.before.map(|entry| entry.mode);
             self.records.follow(&change.path, nodes, mode);
-            let Some(record) = self.records.skills.get_mut(id) else { break };
+            let Some(record) = self.records.skills.get_mut(id) else {
+                break;
+            };
             let file_edits = record.files.entry(change.path).or_default();
             file_edits.extend_exact(nodes, mode);
             match file_edits.edits.last_mut().map(|edit| &mut edit.change) {
                 Some(Change::Command { after: last, .. }) if *last == before => *last = after,
                 _ => file_edits.edits.push(Edit {
                     what: format!("what `{}` did", one_line(&call.listed.command, 60)),
-                    change: Change::Command { before, mode, after },
+                    change: Change::Command {
+                        before,
+                        mode,
+                        after,
+                    },
                     private: false,
                 }),
             }
@@ -244,7 +281,11 @@ impl Interpreter<'_> {
         let mut calls = Vec::new();
         for skill in skills {
             let own = self.commands_of(skill, |_, run| {
-                if run.purpose.is_test() { run.commands.clone() } else { Vec::new() }
+                if run.purpose.is_test() {
+                    run.commands.clone()
+                } else {
+                    Vec::new()
+                }
             })?;
             calls.extend(own.into_iter().map(|call| (Some(skill.id.clone()), call)));
         }
@@ -257,9 +298,14 @@ impl Interpreter<'_> {
             let call = match call {
                 Ok(call) => call,
                 Err(name) => {
-                    let failure =
-                        Some(format!("a test needs the value `{name}`; give it with `--value`"));
-                    tests.push(RecipeTest { skill, command: String::new(), failure });
+                    let failure = Some(format!(
+                        "a test needs the value `{name}`; give it with `--value`"
+                    ));
+                    tests.push(RecipeTest {
+                        skill,
+                        command: String::new(),
+                        failure,
+                    });
                     continue;
                 }
             };
@@ -267,7 +313,14 @@ impl Interpreter<'_> {
             let command = call.listed.command.clone();
             let depends_on_skill =
                 command.contains("SKILLSTOW_SKILL_DIR") || command.contains("{{");
-            let key = (command.clone(), if depends_on_skill { skill.clone() } else { None });
+            let key = (
+                command.clone(),
+                if depends_on_skill {
+                    skill.clone()
+                } else {
+                    None
+                },
+            );
             let failure = match results.get(&key) {
                 Some(failure) => failure.clone(),
                 None => {
@@ -277,7 +330,11 @@ impl Interpreter<'_> {
                     failure
                 }
             };
-            tests.push(RecipeTest { skill, command, failure });
+            tests.push(RecipeTest {
+                skill,
+                command,
+                failure,
+            });
         }
         Ok(tests)
     }

@@ -9,7 +9,9 @@ pub(crate) fn serialize<T: Serialize, S: Serializer>(
     diff: &Option<Diff<T>>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    diff.as_ref().map(|diff| (&diff.before, &diff.after)).serialize(serializer)
+    diff.as_ref()
+        .map(|diff| (&diff.before, &diff.after))
+        .serialize(serializer)
 }
 
 pub(crate) fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

@@ -25,8 +25,11 @@ const JSON: [&str; 5] = [
     "{\n    \"list\": [\n        {\"id\": \"own\"}\n    ]\n}",
 ];
 
-const TOML: [&str; 3] =
-    ["", "name = 'app' # kept\n\n[deps]\nleft = \"1\"\n", "list = [\n  1,\n]\n[other]\na = 1\n"];
+const TOML: [&str; 3] = [
+    "",
+    "name = 'app' # kept\n\n[deps]\nleft = \"1\"\n",
+    "list = [\n  1,\n]\n[other]\na = 1\n",
+];
 
 const CODE: [&str; 3] = [
     "start\n  // >>> hooks\n  // <<< hooks\nold 0\nold 1\nold 2\nend\n",
@@ -72,8 +75,14 @@ impl Arbitrary for Case {
                 4 => ("append to:new/list", format!("entry {n}")),
                 5 => ("patch to:src/code", format!("-old {own}\n+new {own}")),
                 6 => ("env-set", format!("KEY_{n}={{{{token}}}}")),
-                7 => ("json-merge into:a.json", format!("{{\"deps\": {{\"p{n}\": \"2.0.0\"}}}}")),
-                8 => ("json-merge into:a.json at:list key:id", format!("{{\"id\": \"e{n}\"}}")),
+                7 => (
+                    "json-merge into:a.json",
+                    format!("{{\"deps\": {{\"p{n}\": \"2.0.0\"}}}}"),
+                ),
+                8 => (
+                    "json-merge into:a.json at:list key:id",
+                    format!("{{\"id\": \"e{n}\"}}"),
+                ),
                 9 => ("json-merge into:a.json", "{\"name\": \"renamed\"}".into()),
                 10 => ("toml-merge into:a.toml", format!("[deps]\np{n} = \"2\"")),
                 _ => ("toml-merge into:a.toml", format!("list = [\"e{n}\"]")),
@@ -83,7 +92,11 @@ impl Arbitrary for Case {
         let skills = (0..=below(g, 3))
             .map(|own| (0..=below(g, 6)).map(|_| block(g, own)).collect())
             .collect();
-        Self { files, skills, turn: below(g, 6) }
+        Self {
+            files,
+            skills,
+            turn: below(g, 6),
+        }
     }
 }
 
@@ -113,7 +126,10 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSk
             .tree
             .write(
                 &TreePath::parse(path).unwrap(),
-                Some(File { bytes: text.clone().into(), mode: Some(0o640) }),
+                Some(File {
+                    bytes: text.clone().into(),
+                    mode: Some(0o640),
+                }),
             )
             .unwrap();
     }
@@ -121,8 +137,10 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSk
     let load_skill = |(number, blocks): (usize, &String)| {
         let id = format!("skill-{number}").parse().unwrap();
         let manifest = format!("```nc:prompt token secret\nToken?\n```\n{blocks}");
-        let tree =
-            store.draft_files([(TreePath::parse("file").unwrap(), store.draft_file(b"ours\n"))]);
+        let tree = store.draft_files([(
+            TreePath::parse("file").unwrap(),
+            store.draft_file(b"ours\n"),
+        )]);
         let entry = Applied::new(tree, PinOrigin::Vendored);
         let steps = parse(&id, &manifest).unwrap();
         let files = store.files(tree).unwrap();
@@ -187,15 +205,32 @@ fn removal_leaves_a_later_edit_and_all_of_the_other_skills() {
             let path = TreePath::parse("src/code").unwrap();
             let edited = |text: &str| text.replacen("<<< hooks", "<<< hooks (mine)", 1);
             let bytes = edited(&texts(interpreter)["src/code"].0).into();
-            interpreter.tree.write(&path, Some(File { bytes, mode: Some(0o640) })).unwrap();
+            interpreter
+                .tree
+                .write(
+                    &path,
+                    Some(File {
+                        bytes,
+                        mode: Some(0o640),
+                    }),
+                )
+                .unwrap();
             for (at, skill) in skills.iter().enumerate() {
                 interpreter.remove(skill).unwrap();
                 let points = skills[at + 1..]
                     .iter()
                     .flat_map(|other| interpreter.points(&other.id).unwrap());
-                assert_eq!(points.filter(|point| point.state == PointState::Broken).count(), 0);
+                assert_eq!(
+                    points
+                        .filter(|point| point.state == PointState::Broken)
+                        .count(),
+                    0
+                );
             }
-            assert_eq!(texts(interpreter)["src/code"].0, edited(&original["src/code"].0));
+            assert_eq!(
+                texts(interpreter)["src/code"].0,
+                edited(&original["src/code"].0)
+            );
         });
     });
 }

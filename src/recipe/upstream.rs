@@ -28,8 +28,9 @@ impl Interpreter<'_> {
         // The fork's own recipes are no part of upstream's lock, so they stay out of the merge.
         let base = parse_lock(diff.before.get(&path))?;
         let recipes = std::mem::take(&mut self.project.lock.recipes);
-        let (shared, own): (BTreeMap<_, _>, _) =
-            recipes.into_iter().partition(|(id, _)| base.recipes.contains_key(id));
+        let (shared, own): (BTreeMap<_, _>, _) = recipes
+            .into_iter()
+            .partition(|(id, _)| base.recipes.contains_key(id));
         self.project.lock.recipes = shared;
         self.records.made_lock = base.original.node.is_none();
         self.write_lock()?;
@@ -44,10 +45,17 @@ impl Interpreter<'_> {
 
 /// Makes the changes of `diff` in `tree`, and returns the paths where they conflict.
 pub(super) fn merge(tree: &mut Worktree, diff: &CommitDiff) -> Result<Vec<TreePath>> {
-    let Diff { before: old, after: new } = diff;
+    let Diff {
+        before: old,
+        after: new,
+    } = diff;
     let mut conflicts = Vec::new();
     // Deletions go first, since a folder may be giving way to a file.
-    for path in old.keys().filter(|path| !new.contains_key(path)).chain(new.keys()) {
+    for path in old
+        .keys()
+        .filter(|path| !new.contains_key(path))
+        .chain(new.keys())
+    {
         let ours = tree.read(path)?;
         let files = Merge3::new(old.get(path), ours.as_ref(), new.get(path));
         let nodes = files.map(|file| file.map(File::node));
@@ -71,7 +79,10 @@ fn merge_file(files: Merge3<Option<&File>>) -> Option<File> {
     let files = Merge3::new(files.base?, files.ours?, files.theirs?);
     let merged = merge_text(files.map(|file| file.bytes.as_slice()), None);
     let mode = *files.map(|file| file.mode).resolve_preferring(Side::Theirs);
-    merged.is_clean.then_some(File { bytes: merged.bytes, mode })
+    merged.is_clean.then_some(File {
+        bytes: merged.bytes,
+        mode,
+    })
 }
 
 fn parse_lock(file: Option<&File>) -> Result<Lock> {

@@ -78,12 +78,15 @@ impl Worktree {
                 "move that file away",
             ));
         }
-        self.read_entry(path).with_path("read", self.root.join(path))
+        self.read_entry(path)
+            .with_path("read", self.root.join(path))
     }
 
     /// Reads a file or link whose parents are known to be real folders.
     fn read_entry(&self, path: &TreePath) -> io::Result<Option<File>> {
-        let Some(found) = if_found(self.folder.symlink_metadata(path))? else { return Ok(None) };
+        let Some(found) = if_found(self.folder.symlink_metadata(path))? else {
+            return Ok(None);
+        };
         if found.is_symlink() {
             let bytes = files::read_symlink(&self.folder, path.as_ref())?;
             return Ok(Some(File { bytes, mode: None }));
@@ -96,15 +99,22 @@ impl Worktree {
         }
         let mut bytes = Vec::new();
         self.folder.open(path)?.read_to_end(&mut bytes)?;
-        Ok(Some(File { bytes, mode: Some(FileMode::from(&found).bits()) }))
+        Ok(Some(File {
+            bytes,
+            mode: Some(FileMode::from(&found).bits()),
+        }))
     }
 
     fn will_delete(&self, path: &TreePath) -> bool {
-        self.changes.get(path).is_some_and(|change| change.after.is_none())
+        self.changes
+            .get(path)
+            .is_some_and(|change| change.after.is_none())
     }
 
     fn will_write(&self, path: &TreePath) -> bool {
-        self.changes.get(path).is_some_and(|change| change.after.is_some())
+        self.changes
+            .get(path)
+            .is_some_and(|change| change.after.is_some())
     }
 
     /// Whether a folder holds files, and all of them are being deleted.
@@ -155,7 +165,9 @@ impl Worktree {
     /// Returns the folder above `path` that exists on disk and is empty, if there is one.
     pub(super) fn empty_folder_above(&self, path: &TreePath) -> Option<TreePath> {
         ancestors(path).find(|above| {
-            self.folder.read_dir(above).is_ok_and(|mut entries| entries.next().is_none())
+            self.folder
+                .read_dir(above)
+                .is_ok_and(|mut entries| entries.next().is_none())
         })
     }
 
@@ -173,7 +185,8 @@ impl Worktree {
                     "run the command again",
                 ));
             }
-            self.put(&path, after).with_path("write", self.root.join(&path))?;
+            self.put(&path, after)
+                .with_path("write", self.root.join(&path))?;
             folders.extend(ancestors(&path));
             folders.insert(TreePath::default());
         }
@@ -192,10 +205,13 @@ impl Worktree {
     /// Writes or deletes one file on disk.
     fn put(&self, path: &TreePath, file: Option<File>) -> io::Result<()> {
         failpoint("recipe-write")?;
-        let Some(file) = file else { return self.delete(path) };
+        let Some(file) = file else {
+            return self.delete(path);
+        };
         let path: &Path = path.as_ref();
         let temporary = Path::new(".").join(path).with_file_name(UNFINISHED);
-        self.folder.create_dir_all(temporary.parent().unwrap_or(path))?;
+        self.folder
+            .create_dir_all(temporary.parent().unwrap_or(path))?;
         if_found(self.folder.remove_file(&temporary))?;
         let result = self
             .create(&temporary, &file)

@@ -47,7 +47,11 @@ fn hide_where(
     let manifests: Vec<_> = files
         .iter()
         .filter_map(|(path, node)| {
-            Some((folder_of_manifest(path).filter(is_meant)?, path.clone(), *node))
+            Some((
+                folder_of_manifest(path).filter(is_meant)?,
+                path.clone(),
+                *node,
+            ))
         })
         .collect();
     for (folder, path, node) in manifests {
@@ -60,9 +64,13 @@ fn hide_where(
             let is_blocked = files
                 .keys()
                 .any(|other| *other != path && (other.contains(&path) || path.contains(other)));
-            let node = files.get(&path).copied().unwrap_or_else(|| store.draft_file(b""));
-            let Some(text) =
-                text_of(store, node)?.filter(|_| !is_blocked).and_then(|text| with_policy(&text))
+            let node = files
+                .get(&path)
+                .copied()
+                .unwrap_or_else(|| store.draft_file(b""));
+            let Some(text) = text_of(store, node)?
+                .filter(|_| !is_blocked)
+                .and_then(|text| with_policy(&text))
             else {
                 return Ok(Err(path));
             };
@@ -83,7 +91,12 @@ pub(crate) fn reveal(store: &Store, tree: TreeId) -> Result<TreeId> {
             .flatten();
         match text.as_deref().and_then(without_edit) {
             Some(text) if text.is_empty() && is_policy => {}
-            text => _ = files.insert(path, text.map_or(node, |text| with_text(store, node, &text))),
+            text => {
+                _ = files.insert(
+                    path,
+                    text.map_or(node, |text| with_text(store, node, &text)),
+                )
+            }
         }
     }
     Ok(store.draft_files(files))
@@ -94,18 +107,31 @@ pub(crate) fn reveal(store: &Store, tree: TreeId) -> Result<TreeId> {
 pub(crate) fn unlist(store: &Store, tree: TreeId, with_siblings: bool) -> Result<TreeId> {
     let (before, mut files, name) = (store.files(tree)?, Files::new(), Name::new(UNLISTED)?);
     for (path, node) in &before {
-        let text =
-            path.as_bytes().ends_with(b".md").then(|| text_of(store, *node)).transpose()?.flatten();
+        let text = path
+            .as_bytes()
+            .ends_with(b".md")
+            .then(|| text_of(store, *node))
+            .transpose()?
+            .flatten();
         let relinked = text.filter(|text| text.contains("SKILL.md")).map(|text| {
             links::rewrite(path, &text, |link| {
                 let is_sibling = with_siblings && link.path.starts_with("../");
-                link.inside.map_or(is_sibling, |end| before.contains_key(&end)).then_some(())?;
-                Some(format!("{}{UNLISTED}{}", link.path.strip_suffix("SKILL.md")?, link.suffix))
+                link.inside
+                    .map_or(is_sibling, |end| before.contains_key(&end))
+                    .then_some(())?;
+                Some(format!(
+                    "{}{UNLISTED}{}",
+                    link.path.strip_suffix("SKILL.md")?,
+                    link.suffix
+                ))
             })
         });
         let path =
             folder_of_manifest(path).map_or_else(|| path.clone(), |folder| folder.join(&name));
-        files.insert(path, relinked.map_or(*node, |text| with_text(store, *node, &text)));
+        files.insert(
+            path,
+            relinked.map_or(*node, |text| with_text(store, *node, &text)),
+        );
     }
     Ok(store.draft_files(files))
 }
@@ -118,7 +144,11 @@ fn edited(text: &str, old: Range<usize>, lines: &[&str]) -> Option<String> {
     } else {
         format!("{INSTEAD_OF}{}", &text[old.clone()])
     };
-    let lines: String = [BEGIN].iter().chain(lines).flat_map(|line| [line, line_end]).collect();
+    let lines: String = [BEGIN]
+        .iter()
+        .chain(lines)
+        .flat_map(|line| [line, line_end])
+        .collect();
     let edited = [&text[..old.start], &lines, END, &replaced, &text[old.end..]].concat();
     (without_edit(&edited).as_deref() == Some(text)).then_some(edited)
 }
@@ -135,7 +165,9 @@ fn without_edit(text: &str) -> Option<String> {
     let (inside, after) = lines.split_at(
         end.unwrap_or_else(|| lines.iter().take_while(|line| is_generated(line)).count()),
     );
-    let has_own_policy = inside.iter().any(|line| line.starts_with(' ') && !is_generated(line));
+    let has_own_policy = inside
+        .iter()
+        .any(|line| line.starts_with(' ') && !is_generated(line));
     let is_kept =
         |line: &&str| !is_generated(line) || (has_own_policy && line.trim_end() == "policy:");
     let kept: String = inside.iter().copied().filter(is_kept).collect();
@@ -184,8 +216,9 @@ fn with_flag(text: &str) -> Option<String> {
     if expected[FLAG] == true {
         return Some(text.into());
     }
-    let old = key_span(&text[span.clone()], FLAG)
-        .map_or(span.end..span.end, |key| line_at(text, span.start + key.start));
+    let old = key_span(&text[span.clone()], FLAG).map_or(span.end..span.end, |key| {
+        line_at(text, span.start + key.start)
+    });
     expected[FLAG] = true.into();
     edited(text, old, &[&format!("{FLAG}: true")])
         .filter(|text| read(text).is_some_and(|(keys, _)| keys == expected))
@@ -202,19 +235,30 @@ fn with_policy(text: &str) -> Option<String> {
     let indent_at =
         |line: Range<usize>| &text[line.start..line.end - text[line].trim_start_matches(' ').len()];
     let attempts = match key_span(text, "policy").map(|key| (line_at(text, key.start), key.end)) {
-        None => {
-            [0, text.len()].map(|at| edited(text, at..at, &["policy:", &setting("  ")])).to_vec()
-        }
+        None => [0, text.len()]
+            .map(|at| edited(text, at..at, &["policy:", &setting("  ")]))
+            .to_vec(),
         Some((first, end)) => vec![
             text[first.start..end]
                 .find(POLICY_FLAG)
                 .map(|at| line_at(text, first.start + at))
                 .and_then(|line| edited(text, line.clone(), &[&setting(indent_at(line))])),
-            edited(text, first.end..first.end, &[&setting(indent_at(line_at(text, first.end)))]),
-            edited(text, first, &[&format!("policy: {}", json!(expected["policy"]))]),
+            edited(
+                text,
+                first.end..first.end,
+                &[&setting(indent_at(line_at(text, first.end)))],
+            ),
+            edited(
+                text,
+                first,
+                &[&format!("policy: {}", json!(expected["policy"]))],
+            ),
         ],
     };
-    attempts.into_iter().flatten().find(|text| keys(text).as_ref() == Some(&expected))
+    attempts
+        .into_iter()
+        .flatten()
+        .find(|text| keys(text).as_ref() == Some(&expected))
 }
 
 #[cfg(test)]
@@ -236,7 +280,9 @@ mod tests {
             ] {
                 let hidden = with_flag(&text).unwrap();
                 assert!(
-                    hidden.lines().any(|line| line == "disable-model-invocation: true"),
+                    hidden
+                        .lines()
+                        .any(|line| line == "disable-model-invocation: true"),
                     "{hidden}"
                 );
                 assert_eq!(without_edit(&hidden), Some(text));
@@ -265,7 +311,9 @@ mod tests {
             let revealed = without_edit(&hidden.replace(old, new));
             assert_eq!(revealed, Some(format!("---\nname: a\n{keys}---\nBody\n")));
         }
-        let policy = with_policy("").unwrap().replace("false\n", "false\n  products: [a]\n");
+        let policy = with_policy("")
+            .unwrap()
+            .replace("false\n", "false\n  products: [a]\n");
         assert_eq!(without_edit(&policy).unwrap(), "policy:\n  products: [a]\n");
     }
 
@@ -281,9 +329,16 @@ mod tests {
             "policy:\n",
         ] {
             let hidden = with_policy(text).unwrap();
-            assert_eq!(keys(&hidden).unwrap()["policy"][POLICY_FLAG], false, "{hidden}");
+            assert_eq!(
+                keys(&hidden).unwrap()["policy"][POLICY_FLAG],
+                false,
+                "{hidden}"
+            );
             assert_eq!(without_edit(&hidden).as_deref(), Some(text));
         }
-        assert_eq!([with_policy("policy: 1\n"), with_policy("a: [\n")], [None, None]);
+        assert_eq!(
+            [with_policy("policy: 1\n"), with_policy("a: [\n")],
+            [None, None]
+        );
     }
 }

@@ -18,7 +18,10 @@ pub(crate) struct RepoLocation {
 impl RepoLocation {
     /// The page that shows `path`, on the forges whose addresses are known.
     fn url(&self, path: &TreePath, is_folder: bool) -> Option<String> {
-        let address = self.repository.split_once("://").map_or(&*self.repository, |(_, rest)| rest);
+        let address = self
+            .repository
+            .split_once("://")
+            .map_or(&*self.repository, |(_, rest)| rest);
         let (host, name) = address.rsplit('@').next()?.split_once([':', '/'])?;
         let kind = if is_folder { "tree" } else { "blob" };
         let route = match host {
@@ -29,7 +32,10 @@ impl RepoLocation {
             _ => return None,
         };
         let (name, path) = (encoded(name.as_bytes()), encoded(path.as_bytes()));
-        Some(format!("https://{host}/{name}/{route}/{}/{path}", self.commit))
+        Some(format!(
+            "https://{host}/{name}/{route}/{}/{path}",
+            self.commit
+        ))
     }
 }
 
@@ -42,13 +48,17 @@ pub(crate) fn pin(
     is_folder: impl Fn(&TreePath) -> Result<Option<bool>>,
 ) -> Result<TreeId> {
     let (mut files, mut failure) = (store.files(tree)?, None);
-    for (file, node) in
-        files.iter_mut().filter(|(file, _)| file.as_bytes().to_ascii_lowercase().ends_with(b".md"))
+    for (file, node) in files
+        .iter_mut()
+        .filter(|(file, _)| file.as_bytes().to_ascii_lowercase().ends_with(b".md"))
     {
         let Some(text) = text_of(store, *node)?.filter(|text| text.contains("..")) else {
             continue;
         };
-        let folder = file.split_last().map(|(folder, _)| folder).unwrap_or_default();
+        let folder = file
+            .split_last()
+            .map(|(folder, _)| folder)
+            .unwrap_or_default();
         let url = |path: &str| {
             let unresolved = |why: &str| {
                 Error::invalid(
@@ -71,7 +81,11 @@ pub(crate) fn pin(
                 .map_err(|error| failure.get_or_insert(error).kind())
                 .ok()
         });
-        *node = if pinned == text { *node } else { with_text(store, *node, &pinned) };
+        *node = if pinned == text {
+            *node
+        } else {
+            with_text(store, *node, &pinned)
+        };
     }
     failure.map_or_else(|| Ok(store.draft_files(files)), Err)
 }

@@ -34,11 +34,19 @@ pub(crate) fn edits_of(
     }
     let (original, rendered) = (store.files(canonical)?, store.files(deployed)?);
     let untouched = store.files(edited)?.into_iter().filter_map(|(path, node)| {
-        let node =
-            if rendered.get(&path) == Some(&node) { original.get(&path).copied()? } else { node };
+        let node = if rendered.get(&path) == Some(&node) {
+            original.get(&path).copied()?
+        } else {
+            node
+        };
         Some((path, node))
     });
-    unalias(store, hide::reveal(store, store.draft_files(untouched))?, canonical, id)
+    unalias(
+        store,
+        hide::reveal(store, store.draft_files(untouched))?,
+        canonical,
+        id,
+    )
 }
 
 /// An edited copy of an alias with the name that `canonical` has, unless the edit is to that name.
@@ -52,7 +60,11 @@ fn unalias(store: &Store, edited: TreeId, canonical: TreeId, id: &SkillId) -> Re
         let span = name_span(text)?;
         Some([&text[..span.start], original.as_deref()?, &text[span.end..]].concat())
     })?;
-    Ok(if alias(store, restored, id)? == edited { restored } else { edited })
+    Ok(if alias(store, restored, id)? == edited {
+        restored
+    } else {
+        edited
+    })
 }
 
 /// The tree with what `change` makes of its `SKILL.md`, if that is UTF-8.
@@ -62,9 +74,13 @@ fn with_manifest(
     change: impl FnOnce(&str) -> Option<String>,
 ) -> Result<TreeId> {
     let mut root = store.tree(tree)?;
-    let Some((name, blob)) = manifest_of(&root) else { return Ok(tree) };
+    let Some((name, blob)) = manifest_of(&root) else {
+        return Ok(tree);
+    };
     let (name, bytes) = (name.clone(), store.blob(blob)?);
-    let Some(text) = std::str::from_utf8(&bytes).ok().and_then(change) else { return Ok(tree) };
+    let Some(text) = std::str::from_utf8(&bytes).ok().and_then(change) else {
+        return Ok(tree);
+    };
     let blob = store.draft_blob(text.as_bytes());
     root.entries
         .entry(name)
@@ -86,19 +102,29 @@ fn name_span(text: &str) -> Option<Range<usize>> {
 
 /// `file` with other text, and its execute bit.
 fn with_text(store: &Store, file: Node, text: &str) -> Node {
-    Node::file(store.draft_blob(text.as_bytes()), text.len() as u64, file.is_executable())
+    Node::file(
+        store.draft_blob(text.as_bytes()),
+        text.len() as u64,
+        file.is_executable(),
+    )
 }
 
 /// The content of a file, if it is UTF-8 and of a size that people write.
 fn text_of(store: &Store, file: Node) -> Result<Option<String>> {
-    let blob =
-        file.as_file().filter(|(_, size)| *size <= 16 << 20).map(|(blob, _)| store.blob(blob));
-    Ok(blob.transpose()?.and_then(|bytes| String::from_utf8(bytes).ok()))
+    let blob = file
+        .as_file()
+        .filter(|(_, size)| *size <= 16 << 20)
+        .map(|(blob, _)| store.blob(blob));
+    Ok(blob
+        .transpose()?
+        .and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 
 /// The folder of `path`, if that is a `SKILL.md`.
 pub(crate) fn folder_of_manifest(path: &TreePath) -> Option<TreePath> {
-    path.split_last().filter(|(_, name)| is_manifest(name)).map(|(folder, _)| folder)
+    path.split_last()
+        .filter(|(_, name)| is_manifest(name))
+        .map(|(folder, _)| folder)
 }
 
 fn renamed(text: &str, id: &SkillId) -> Option<String> {
@@ -111,7 +137,11 @@ fn renamed(text: &str, id: &SkillId) -> Option<String> {
     // Unquoted, these would be numbers, booleans or null to some YAML parser.
     let needs_quotes = id.as_str().starts_with(|c: char| c.is_ascii_digit())
         || ["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&id.as_str());
-    let line = if needs_quotes { format!("name: \"{id}\"") } else { format!("name: {id}") };
+    let line = if needs_quotes {
+        format!("name: \"{id}\"")
+    } else {
+        format!("name: {id}")
+    };
     let renamed = [&text[..key.start], &line, &text[key.end..]].concat();
     let after = read(&renamed);
     (after.name.as_deref() == Some(id.as_str()) && after.description == before.description)
@@ -126,11 +156,17 @@ mod tests {
     fn only_the_name_changes() {
         let rename = |text, id: &str| renamed(text, &id.parse().unwrap());
         assert_eq!(
-            rename("\u{feff}---\r\nname: >-\r\n  tea\r\n\r\nx: 1\r\n---\r\nname: tea", "chai")
-                .unwrap(),
+            rename(
+                "\u{feff}---\r\nname: >-\r\n  tea\r\n\r\nx: 1\r\n---\r\nname: tea",
+                "chai"
+            )
+            .unwrap(),
             "\u{feff}---\r\nname: chai\r\n\r\nx: 1\r\n---\r\nname: tea"
         );
-        assert_eq!(rename("---\nname: tea\n---\n", "007").unwrap(), "---\nname: \"007\"\n---\n");
+        assert_eq!(
+            rename("---\nname: tea\n---\n", "007").unwrap(),
+            "---\nname: \"007\"\n---\n"
+        );
         assert_eq!(rename("---\n{name: tea}\n---\n", "chai"), None);
         assert_eq!(rename("# Tea\n", "chai"), None);
     }

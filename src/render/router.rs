@@ -13,8 +13,7 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId};
 use crate::store::Store;
 use crate::util::error::Result;
-use crate::util::text::encoded;
-use crate::util::text::one_line;
+use crate::util::text::{encoded, one_line};
 
 /// Bytes of rows on a page, which leaves room for its heading within 12,000.
 const ROWS: usize = 10_500;
@@ -42,7 +41,11 @@ pub(crate) struct Routed {
 impl Routed {
     /// From the router's folder.
     fn path(&self) -> String {
-        let parent = if self.beneath.is_some() { BENEATH } else { ".." };
+        let parent = if self.beneath.is_some() {
+            BENEATH
+        } else {
+            ".."
+        };
         format!("{parent}/{}/{}", self.id, encoded(self.manifest.as_bytes()))
     }
 }
@@ -75,25 +78,55 @@ pub(crate) fn router(
             .collect();
         let unplaced = places.is_empty().then_some((UNCLASSIFIED, &*skill.source));
         for (area, family) in places.into_iter().chain(unplaced) {
-            areas.entry(area).or_default().entry(family).or_default().push(skill);
+            areas
+                .entry(area)
+                .or_default()
+                .entry(family)
+                .or_default()
+                .push(skill);
         }
     }
-    let mut pages =
-        Pages { scopes, names_skills: skills.len() <= NAMED_UP_TO, files: BTreeMap::new() };
-    let rows: String = areas.iter().map(|(area, families)| pages.area(area, families)).collect();
-    pages.files.insert(MANIFEST.into(), front_page(id, &areas, skills, &rows));
-    pages.files.insert("references/index.jsonl".into(), skills.iter().map(index_line).collect());
-    let pages =
-        pages.files.into_iter().map(|(path, text)| (path, store.draft_file(text.as_bytes())));
+    let mut pages = Pages {
+        scopes,
+        names_skills: skills.len() <= NAMED_UP_TO,
+        files: BTreeMap::new(),
+    };
+    let rows: String = areas
+        .iter()
+        .map(|(area, families)| pages.area(area, families))
+        .collect();
+    pages
+        .files
+        .insert(MANIFEST.into(), front_page(id, &areas, skills, &rows));
+    pages.files.insert(
+        "references/index.jsonl".into(),
+        skills.iter().map(index_line).collect(),
+    );
+    let pages = pages
+        .files
+        .into_iter()
+        .map(|(path, text)| (path, store.draft_file(text.as_bytes())));
     let beneath = skills.iter().filter_map(|skill| {
-        Some((format!("{BENEATH}/{}", skill.id), Node::Folder(skill.beneath?)))
+        Some((
+            format!("{BENEATH}/{}", skill.id),
+            Node::Folder(skill.beneath?),
+        ))
     });
-    let files = pages.chain(beneath).map(|(path, node)| Ok((TreePath::parse(path)?, node)));
+    let files = pages
+        .chain(beneath)
+        .map(|(path, node)| Ok((TreePath::parse(path)?, node)));
     Ok(store.draft_files(files.collect::<Result<Vec<_>>>()?))
 }
 
 fn index_line(skill: &Routed) -> String {
-    let Routed { id, description, categories, source, canonical, .. } = skill;
+    let Routed {
+        id,
+        description,
+        categories,
+        source,
+        canonical,
+        ..
+    } = skill;
     let line = json!({"id": id, "description": description, "path": skill.path(), "categories": categories, "source": source, "tree": canonical});
     format!("{line}\n")
 }
@@ -116,7 +149,12 @@ fn front_page(
     let renamed = skills
         .iter()
         .find(|skill| !skill.manifest.eq_ignore_ascii_case(MANIFEST))
-        .map(|skill| format!(" Within this folder, a `{MANIFEST}` is named `{}`.", skill.manifest));
+        .map(|skill| {
+            format!(
+                " Within this folder, a `{MANIFEST}` is named `{}`.",
+                skill.manifest
+            )
+        });
     format!(
         "---\n{}---\n\n# Skills\n\n1. Open the page of the area that fits the task, and from there that of a family.\n\
          2. Open the file of the skill that fits, and follow it. Its relative paths begin in its own folder.{}\n\
@@ -158,8 +196,10 @@ impl Pages<'_> {
                 scope if scope.is_empty() || label != area => one_line(&names.join(", "), 160),
                 scope => scope.into(),
             };
-            text +=
-                &format!("| [{label}](references/areas/{name}) | {} | {covers} |\n", skills.len());
+            text += &format!(
+                "| [{label}](references/areas/{name}) | {} | {covers} |\n",
+                skills.len()
+            );
         }
         text
     }
@@ -175,17 +215,35 @@ impl Pages<'_> {
             ),
             skills: vec![&skill.id],
         };
-        let (rows, scope): (Vec<_>, _) =
-            (skills.iter().map(row).collect(), self.scope(&format!("{area}/{family}")));
+        let (rows, scope): (Vec<_>, _) = (
+            skills.iter().map(row).collect(),
+            self.scope(&format!("{area}/{family}")),
+        );
         let heading = format!("# {area}/{family}\n\n{scope}\n\n| Skill | Use |\n|---|---|\n");
-        let pages = self.write(&format!("references/families/{area}"), family, &heading, &rows);
+        let pages = self.write(
+            &format!("references/families/{area}"),
+            family,
+            &heading,
+            &rows,
+        );
         let leads = |(label, name, rows): (String, String, &[Row<'s>])| {
-            let skills: Vec<_> = rows.iter().flat_map(|row| row.skills.iter().copied()).collect();
+            let skills: Vec<_> = rows
+                .iter()
+                .flat_map(|row| row.skills.iter().copied())
+                .collect();
             let ids = match &skills[..] {
                 [first, _, .., last] if !self.names_skills => format!("{first} to {last}"),
-                all => all.iter().map(|id| id.as_str()).collect::<Vec<_>>().join(", "),
+                all => all
+                    .iter()
+                    .map(|id| id.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", "),
             };
-            let covers = if scope.is_empty() { ids } else { format!("{scope} ({ids})") };
+            let covers = if scope.is_empty() {
+                ids
+            } else {
+                format!("{scope} ({ids})")
+            };
             Row {
                 text: format!(
                     "| [{label}](../families/{area}/{name}) | {} | {covers} |\n",
@@ -219,10 +277,16 @@ impl Pages<'_> {
                 number => (format!("{slug} {number}"), format!("{slug}.{number}.md")),
             };
             // A file of that name would be taken for a skill.
-            let name =
-                if name.eq_ignore_ascii_case(MANIFEST) { format!("{slug}.1.md") } else { name };
-            let text =
-                page.iter().fold(heading.replace("\n\n\n\n", "\n\n"), |text, row| text + &row.text);
+            let name = if name.eq_ignore_ascii_case(MANIFEST) {
+                format!("{slug}.1.md")
+            } else {
+                name
+            };
+            let text = page
+                .iter()
+                .fold(heading.replace("\n\n\n\n", "\n\n"), |text, row| {
+                    text + &row.text
+                });
             self.files.insert(format!("{folder}/{name}"), text);
             pages.push((label, name, page));
             rows = rest;

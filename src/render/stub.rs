@@ -41,9 +41,16 @@ pub(crate) fn stub(
     }
     // Codex reads this from where it finds the skill.
     let policy = TreePath::parse(POLICY_FILE)?;
-    let policy = files.get(&folder.join_path(&policy)).map(|node| (policy, *node));
+    let policy = files
+        .get(&folder.join_path(&policy))
+        .map(|node| (policy, *node));
     Ok(store.draft_files(
-        [(TreePath::parse(MANIFEST)?, store.draft_file(text.as_bytes()))].into_iter().chain(policy),
+        [(
+            TreePath::parse(MANIFEST)?,
+            store.draft_file(text.as_bytes()),
+        )]
+        .into_iter()
+        .chain(policy),
     ))
 }
 

@@ -7,7 +7,13 @@ use crate::util::text::one_line;
 pub(crate) fn plain(text: &str, limit: usize) -> String {
     let mut escaped = String::new();
     for c in one_line(text, limit).chars() {
-        escaped.extend("\\`*_[]<>|~&$@".contains(c).then_some('\\').into_iter().chain([c]));
+        escaped.extend(
+            "\\`*_[]<>|~&$@"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c]),
+        );
     }
     escaped
 }
@@ -15,7 +21,11 @@ pub(crate) fn plain(text: &str, limit: usize) -> String {
 /// Frontmatter for a generated skill. JSON's strings are YAML's too, and some parsers end
 /// frontmatter at any `---`.
 pub(super) fn frontmatter(name: &str, description: &str) -> String {
-    let quoted = |text: &str| serde_json::Value::from(text).to_string().replace("---", "-\\u002d-");
+    let quoted = |text: &str| {
+        serde_json::Value::from(text)
+            .to_string()
+            .replace("---", "-\\u002d-")
+    };
     let name = if name.contains('-') && name.starts_with(char::is_alphabetic) {
         name.into()
     } else {

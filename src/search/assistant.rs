@@ -31,8 +31,11 @@ pub(crate) fn rewrite(endpoint: &Endpoint, model: &str, request: &str) -> Result
         #[serde(deserialize_with = "Option::deserialize")]
         rewritten_query: Option<String>,
     }
-    let answer: Answer =
-        endpoint.ask(model, REWRITE, &json!({"request": excerpt(request, MAX_REQUEST)}))?;
+    let answer: Answer = endpoint.ask(
+        model,
+        REWRITE,
+        &json!({"request": excerpt(request, MAX_REQUEST)}),
+    )?;
     Ok(answer
         .rewritten_query
         .map(|keywords| start_of(&keywords, 400))
@@ -62,10 +65,11 @@ pub(crate) fn choose(
         json!({"request": excerpt(request, MAX_REQUEST), "tools": tools, "candidates": candidates});
     let (answer, mut seen): (Answer, _) =
         (endpoint.ask(model, CHOOSE, &question)?, BTreeSet::new());
-    let known = answer
-        .skills
-        .iter()
-        .filter_map(|id| candidates.iter().position(|candidate| candidate["id"] == **id));
+    let known = answer.skills.iter().filter_map(|id| {
+        candidates
+            .iter()
+            .position(|candidate| candidate["id"] == **id)
+    });
     let chosen: Vec<_> = known.filter(|place| seen.insert(*place)).collect();
     if chosen.is_empty() && !answer.skills.is_empty() {
         return Err(Error::invalid(

@@ -24,11 +24,15 @@ impl Section {
     ) -> Self {
         let heading = format!(
             "\n## {id}{}\n\n",
-            if is_reviewed { "" } else { " (not reviewed by anyone here)" }
+            if is_reviewed {
+                ""
+            } else {
+                " (not reviewed by anyone here)"
+            }
         );
-        let heading = required
-            .iter()
-            .fold(heading, |text, other| format!("{text}It relies on the skill in `{other}`.\n"));
+        let heading = required.iter().fold(heading, |text, other| {
+            format!("{text}It relies on the skill in `{other}`.\n")
+        });
         let folder = manifest.parent().unwrap_or(manifest).display();
         let place = format!("Its files are in `{folder}`, where its relative paths begin.\n\n");
         let pointer = format!(
@@ -55,16 +59,28 @@ impl Section {
 pub(crate) fn render(sections: &[Section], room: usize) -> (String, Vec<bool>) {
     let mut spare = room.saturating_sub(OPENING.len());
     let fits = |section: &&Section| {
-        spare.checked_sub(section.brief.len()).inspect(|left| spare = *left).is_some()
+        spare
+            .checked_sub(section.brief.len())
+            .inspect(|left| spare = *left)
+            .is_some()
     };
     let sections: Vec<_> = sections.iter().take_while(fits).collect();
     let (mut text, mut are_whole) = (String::from(OPENING), Vec::new());
     for Section { whole, brief } in &sections {
-        let whole = whole.as_ref().filter(|whole| whole.len() <= spare + brief.len());
+        let whole = whole
+            .as_ref()
+            .filter(|whole| whole.len() <= spare + brief.len());
         spare = spare + brief.len() - whole.unwrap_or(brief).len();
         text += whole.unwrap_or(brief);
         are_whole.push(whole.is_some());
     }
-    text.truncate(if sections.is_empty() { 0 } else { boundary(&text, room) });
-    (text.replace(|c: char| c.is_control() && !"\n\t".contains(c), ""), are_whole)
+    text.truncate(if sections.is_empty() {
+        0
+    } else {
+        boundary(&text, room)
+    });
+    (
+        text.replace(|c: char| c.is_control() && !"\n\t".contains(c), ""),
+        are_whole,
+    )
 }

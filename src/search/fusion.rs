@@ -44,7 +44,10 @@ mod tests {
     fn agreement_beats_one_first_place_and_the_weightier_source_speaks() {
         let lists = vec![(0.75, vec!["B", "c"]), (1.0, vec!["a", "b"])];
         let fused = fuse(lists, |one, other| one.eq_ignore_ascii_case(other));
-        assert_eq!(fused.iter().map(|(_, item)| *item).collect::<Vec<_>>(), ["b", "a", "c"]);
+        assert_eq!(
+            fused.iter().map(|(_, item)| *item).collect::<Vec<_>>(),
+            ["b", "a", "c"]
+        );
         assert_eq!(fused[0].0, 1.0 / 62.0 + 0.75 / 61.0);
     }
 }

@@ -72,17 +72,31 @@ impl Text {
     pub(super) fn into_document(self, analyzer: &mut Analyzer) -> TantivyDocument {
         let categories: Vec<_> = self.categories.iter().map(Category::as_str).collect();
         let body = &self.body[..boundary(&self.body, MAX_BODY)];
-        let [[name, name_pairs], [about, about_pairs], [labels, _], [body, body_pairs]] =
-            [self.id.as_str(), &self.description, &categories.join(" "), body]
-                .map(|text| analyzer.terms_and_pairs(text));
+        let [
+            [name, name_pairs],
+            [about, about_pairs],
+            [labels, _],
+            [body, body_pairs],
+        ] = [
+            self.id.as_str(),
+            &self.description,
+            &categories.join(" "),
+            body,
+        ]
+        .map(|text| analyzer.terms_and_pairs(text));
         let entry = Entry::new(self.id, &self.description);
         let mut document = TantivyDocument::new();
         document.add_text(ID, entry.id.as_str());
         document.add_text(DESCRIPTION, &entry.description);
-        document.add_text(HEAD, [&*name.repeat(NAME_REPEATS), &about, &labels].concat());
+        document.add_text(
+            HEAD,
+            [&*name.repeat(NAME_REPEATS), &about, &labels].concat(),
+        );
         document.add_text(WHOLE, [name, about, labels, body].concat());
-        document
-            .add_text(PAIRS, [name_pairs.repeat(2), about_pairs.repeat(2), body_pairs].concat());
+        document.add_text(
+            PAIRS,
+            [name_pairs.repeat(2), about_pairs.repeat(2), body_pairs].concat(),
+        );
         document.add_u64(PASSAGE, entry.passage_key());
         document
     }
@@ -100,18 +114,33 @@ impl Entry {
         // Models are shown this, and a secret that has been cut can no longer be recognised.
         if description.len() > MAX_DESCRIPTION {
             let description = crate::skill::secrets::redact(description);
-            return Self { id, description: start_of(&description, MAX_DESCRIPTION) };
+            return Self {
+                id,
+                description: start_of(&description, MAX_DESCRIPTION),
+            };
         }
-        Self { id, description: start_of(description, MAX_DESCRIPTION) }
+        Self {
+            id,
+            description: start_of(description, MAX_DESCRIPTION),
+        }
     }
 
     /// What models are shown.
     pub(crate) fn passage(&self) -> String {
-        format!("{}. {}", self.id.as_str().replace('-', " "), self.description)
+        format!(
+            "{}. {}",
+            self.id.as_str().replace('-', " "),
+            self.description
+        )
     }
 
     fn passage_key(&self) -> u64 {
-        u64::from_le_bytes(blake3::hash(self.passage().as_bytes()).as_bytes().as_chunks().0[0])
+        u64::from_le_bytes(
+            blake3::hash(self.passage().as_bytes())
+                .as_bytes()
+                .as_chunks()
+                .0[0],
+        )
     }
 }
 
@@ -149,9 +178,13 @@ impl Index {
 
     pub(crate) fn in_memory(texts: impl IntoIterator<Item = Text>) -> Result<Self> {
         let (index, mut analyzer) = (tantivy::Index::create_in_ram(schema()), Analyzer::new());
-        let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY).map_err(failure)?;
+        let mut writer = index
+            .writer_with_num_threads(1, WRITER_MEMORY)
+            .map_err(failure)?;
         for text in texts {
-            writer.add_document(text.into_document(&mut analyzer)).map_err(failure)?;
+            writer
+                .add_document(text.into_document(&mut analyzer))
+                .map_err(failure)?;
         }
         writer.commit().map_err(failure)?;
         writer.wait_merging_threads().map_err(failure)?;
@@ -160,12 +193,20 @@ impl Index {
 
     /// Equal for two openings only if their slots mean the same.
     pub(crate) fn layout(&self) -> String {
-        self.segments.iter().map(|segment| segment.segment_id().uuid_string()).collect()
+        self.segments
+            .iter()
+            .map(|segment| segment.segment_id().uuid_string())
+            .collect()
     }
 
     pub(crate) fn mask_of<'a>(&self, ids: impl IntoIterator<Item = &'a SkillId>) -> Result<Mask> {
-        let mut mask =
-            vec![0; self.segments.iter().map(|segment| segment.max_doc() as usize).sum()];
+        let mut mask = vec![
+            0;
+            self.segments
+                .iter()
+                .map(|segment| segment.max_doc() as usize)
+                .sum()
+        ];
         for id in ids {
             let term = Term::from_field_text(ID, id.as_str());
             for (segment, start) in self.segments.iter().zip(&self.starts) {
@@ -200,12 +241,23 @@ impl Index {
     }
 
     pub(crate) fn entry(&self, slot: Slot) -> Result<Entry> {
-        let document: TantivyDocument =
-            self.segments[slot.segment].get_store_reader(0)?.get(slot.document).map_err(failure)?;
-        let text =
-            |field| document.get_first(field).and_then(|value| value.as_str()).unwrap_or_default();
-        let id = text(ID).parse().map_err(|error| Error::damaged_by("the search index", error))?;
-        Ok(Entry { id, description: text(DESCRIPTION).into() })
+        let document: TantivyDocument = self.segments[slot.segment]
+            .get_store_reader(0)?
+            .get(slot.document)
+            .map_err(failure)?;
+        let text = |field| {
+            document
+                .get_first(field)
+                .and_then(|value| value.as_str())
+                .unwrap_or_default()
+        };
+        let id = text(ID)
+            .parse()
+            .map_err(|error| Error::damaged_by("the search index", error))?;
+        Ok(Entry {
+            id,
+            description: text(DESCRIPTION).into(),
+        })
     }
 
     /// Each skill on offer, with the key of its passage.

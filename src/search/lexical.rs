@@ -20,9 +20,21 @@ use crate::util::error::Result;
 /// An occurrence in the head counts as this many in the body.
 pub(super) const HEAD_BOOST: f32 = 3.0;
 /// BM25's `k1` and `b`, and a weight, for each of the three parts of a score.
-const OF_WHOLE: Part = Part { saturation: 3.0, by_length: 0.9, weight: 1.0 };
-const OF_HEAD: Part = Part { saturation: 1.2, by_length: 0.5, weight: 0.4 };
-const OF_PAIRS: Part = Part { saturation: 1.2, by_length: 0.75, weight: 0.3 };
+const OF_WHOLE: Part = Part {
+    saturation: 3.0,
+    by_length: 0.9,
+    weight: 1.0,
+};
+const OF_HEAD: Part = Part {
+    saturation: 1.2,
+    by_length: 0.5,
+    weight: 0.4,
+};
+const OF_PAIRS: Part = Part {
+    saturation: 1.2,
+    by_length: 0.75,
+    weight: 0.3,
+};
 
 /// Candidates are gathered from the rarest terms, until this many postings have been read. The
 /// commoner terms then count only among those candidates.
@@ -45,7 +57,10 @@ impl Part {
     fn scales(&self, index: &Index, field: Field) -> Result<[f32; 256]> {
         let (mut tokens, mut skills) = (0, 0);
         for segment in &index.segments {
-            tokens += segment.inverted_index(field).map_err(failure)?.total_num_tokens();
+            tokens += segment
+                .inverted_index(field)
+                .map_err(failure)?
+                .total_num_tokens();
             skills += segment.max_doc();
         }
         let usual = tokens.max(1) as f32 / skills.max(1) as f32;
@@ -112,9 +127,16 @@ impl Cursor {
     /// Occurrences in the head and in all. Skills must be asked for in order.
     fn counts(&mut self, document: DocId) -> [f32; 2] {
         [&mut self.head, &mut self.whole].map(|postings| {
-            let found =
-                if postings.doc() < document { postings.seek(document) } else { postings.doc() };
-            if found == document { postings.term_freq() as f32 } else { 0.0 }
+            let found = if postings.doc() < document {
+                postings.seek(document)
+            } else {
+                postings.doc()
+            };
+            if found == document {
+                postings.term_freq() as f32
+            } else {
+                0.0
+            }
         })
     }
 }
@@ -154,7 +176,11 @@ impl<'a> Lexical<'a> {
         };
         for (word, term) in &query.words {
             let (whole, head) = (this.look_up(1, WHOLE, term)?, this.look_up(0, HEAD, term)?);
-            this.needles.push(QueryTerm { word: Some(word), whole, head });
+            this.needles.push(QueryTerm {
+                word: Some(word),
+                whole,
+                head,
+            });
         }
         for pair in &query.pairs {
             let whole = this.look_up(2, PAIRS, pair)?;
@@ -174,9 +200,9 @@ impl<'a> Lexical<'a> {
             let terms = &columns[column].terms;
             let place = terms.get_term_info(&term)?;
             found.skills += match (&place, segment.alive_bitset()) {
-                (Some(place), Some(alive)) if place.doc_freq <= MAX_RECOUNT => {
-                    terms.read_postings_from_terminfo(place, IndexRecordOption::Basic)?.count(alive)
-                }
+                (Some(place), Some(alive)) if place.doc_freq <= MAX_RECOUNT => terms
+                    .read_postings_from_terminfo(place, IndexRecordOption::Basic)?
+                    .count(alive),
                 _ => place.as_ref().map_or(0, |place| place.doc_freq),
             };
             found.places.push(place);
@@ -189,13 +215,16 @@ impl<'a> Lexical<'a> {
     fn cursor(&self, needle: &QueryTerm<'_>, segment: usize) -> Result<Cursor> {
         let [head, whole, pairs] = &self.columns[segment];
         let open = |column: &Column, found: &Occurrences| match found.places.get(segment) {
-            Some(Some(place)) => {
-                column.terms.read_postings_from_terminfo(place, IndexRecordOption::WithFreqs)
-            }
+            Some(Some(place)) => column
+                .terms
+                .read_postings_from_terminfo(place, IndexRecordOption::WithFreqs),
             _ => Ok(SegmentPostings::empty()),
         };
         let text = if needle.word.is_some() { whole } else { pairs };
-        Ok(Cursor { whole: open(text, &needle.whole)?, head: open(head, &needle.head)? })
+        Ok(Cursor {
+            whole: open(text, &needle.whole)?,
+            head: open(head, &needle.head)?,
+        })
     }
 
     fn score(&self, needle: &QueryTerm<'_>, slot: Slot, [in_head, in_whole]: [f32; 2]) -> f32 {
@@ -251,7 +280,10 @@ impl<'a> Lexical<'a> {
         slots.dedup();
         let mut all = Vec::new();
         for slots in slots.chunk_by(|a, b| a.segment == b.segment) {
-            let cursors = self.needles.iter().map(|needle| self.cursor(needle, slots[0].segment));
+            let cursors = self
+                .needles
+                .iter()
+                .map(|needle| self.cursor(needle, slots[0].segment));
             let mut cursors = cursors.collect::<Result<Vec<_>>>()?;
             all.extend(slots.iter().map(|slot| self.judge_one(*slot, &mut cursors)));
         }
@@ -260,7 +292,9 @@ impl<'a> Lexical<'a> {
     }
 
     fn judge_one(&self, slot: Slot, cursors: &mut [Cursor]) -> Scored {
-        let length = self.columns[slot.segment][1].lengths.fieldnorm(slot.document);
+        let length = self.columns[slot.segment][1]
+            .lengths
+            .fieldnorm(slot.document);
         let (mut words, mut phrases, mut grounds) =
             (Vec::new(), 0.0, ConfidenceInputs::new(self.skills, length));
         for (needle, cursor) in self.needles.iter().zip(cursors) {
@@ -282,8 +316,10 @@ impl<'a> Lexical<'a> {
             }
         }
         words.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let (score, confidence) =
-            (phrases + words.iter().map(|word| word.score).sum::<f32>(), grounds.confidence());
+        let (score, confidence) = (
+            phrases + words.iter().map(|word| word.score).sum::<f32>(),
+            grounds.confidence(),
+        );
         Scored {
             slot,
             score,

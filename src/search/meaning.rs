@@ -49,14 +49,18 @@ impl Embedder {
         };
         let is_sound =
             |vector: &Direction| dimensions.is_none_or(|wanted| vector.dimensions() == wanted);
-        let vectors: Option<Vec<_>> =
-            vectors.into_iter().map(|numbers| Direction::new(numbers).filter(is_sound)).collect();
-        vectors.filter(|vectors| vectors.len() == texts.len()).ok_or_else(|| {
-            Error::invalid(
-                "the model's vectors make no sense",
-                "check `search.embedder` in the settings",
-            )
-        })
+        let vectors: Option<Vec<_>> = vectors
+            .into_iter()
+            .map(|numbers| Direction::new(numbers).filter(is_sound))
+            .collect();
+        vectors
+            .filter(|vectors| vectors.len() == texts.len())
+            .ok_or_else(|| {
+                Error::invalid(
+                    "the model's vectors make no sense",
+                    "check `search.embedder` in the settings",
+                )
+            })
     }
 }
 
@@ -78,21 +82,31 @@ impl Similarities {
         deadline: Option<Instant>,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let asked = embedder.embed(&[excerpt(&query.text, MAX_QUERY).into()], None)?.swap_remove(0);
+        let asked = embedder
+            .embed(&[excerpt(&query.text, MAX_QUERY).into()], None)?
+            .swap_remove(0);
         let vectors = Vectors::of(layout, embedder.identity(), asked.dimensions());
-        let (mut by_key, passages) =
-            (vectors.map(|vector| asked.cosine(vector))?, index.passages()?);
-        let mut missing: Vec<_> =
-            passages.iter().filter(|(_, key)| !by_key.contains_key(key)).collect();
+        let (mut by_key, passages) = (
+            vectors.map(|vector| asked.cosine(vector))?,
+            index.passages()?,
+        );
+        let mut missing: Vec<_> = passages
+            .iter()
+            .filter(|(_, key)| !by_key.contains_key(key))
+            .collect();
         missing.sort_by_cached_key(|(slot, _)| !first.contains(slot));
         let task = Task::begin(progress, "Embedding skills", Some(missing.len()));
         for batch in missing
             .chunks(BATCH)
             .take_while(|_| deadline.is_none_or(|deadline| Instant::now() < deadline))
         {
-            let texts = batch.iter().map(|(slot, _)| Ok(index.entry(*slot)?.passage()));
-            let embedded =
-                embedder.embed(&texts.collect::<Result<Vec<_>>>()?, Some(asked.dimensions()))?;
+            let texts = batch
+                .iter()
+                .map(|(slot, _)| Ok(index.entry(*slot)?.passage()));
+            let embedded = embedder.embed(
+                &texts.collect::<Result<Vec<_>>>()?,
+                Some(asked.dimensions()),
+            )?;
             let keyed = || batch.iter().map(|(_, key)| *key).zip(&embedded);
             by_key.extend(
                 keyed()
@@ -102,17 +116,29 @@ impl Similarities {
             // Without a cache it is only slower.
             let _ = vectors.add(keyed());
         }
-        let cosines = passages.iter().filter_map(|(slot, key)| Some((*slot, *by_key.get(key)?)));
+        let cosines = passages
+            .iter()
+            .filter_map(|(slot, key)| Some((*slot, *by_key.get(key)?)));
         Ok(Self::of(cosines.collect()))
     }
 
     fn of(cosines: HashMap<Slot, f32>) -> Self {
         let mut all: Vec<_> = cosines.values().copied().collect();
         all.sort_by(f32::total_cmp);
-        let usual = all.get(all.len().saturating_sub(1) / 2).copied().unwrap_or_default();
-        let variance = all.iter().map(|cosine| (cosine - usual).powi(2)).sum::<f32>()
+        let usual = all
+            .get(all.len().saturating_sub(1) / 2)
+            .copied()
+            .unwrap_or_default();
+        let variance = all
+            .iter()
+            .map(|cosine| (cosine - usual).powi(2))
+            .sum::<f32>()
             / all.len().max(1) as f32;
-        Self { cosines, usual, spread: variance.sqrt().max(0.02) }
+        Self {
+            cosines,
+            usual,
+            spread: variance.sqrt().max(0.02),
+        }
     }
 
     /// Up to `count` skills that are nearer than usual.
@@ -123,7 +149,10 @@ impl Similarities {
             .filter(|(_, cosine)| **cosine > self.usual + self.spread / 2.0)
             .collect();
         near.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
-        near.into_iter().take(count).map(|(slot, _)| *slot).collect()
+        near.into_iter()
+            .take(count)
+            .map(|(slot, _)| *slot)
+            .collect()
     }
 
     /// Moves the scores of `ranked`, which is in order, and stays so.
@@ -143,7 +172,9 @@ impl Similarities {
 /// opinion counts against it.
 fn unit(ranked: &[Scored]) -> f32 {
     let best = ranked.first().filter(|best| best.confidence > 0.0);
-    best.map_or(1.0, |best| best.score.abs() / best.confidence.clamp(0.1, 1.0).powi(2))
+    best.map_or(1.0, |best| {
+        best.score.abs() / best.confidence.clamp(0.1, 1.0).powi(2)
+    })
 }
 
 /// Has a model read the query with each of `passages`, and moves the scores of `best` by what it says.
@@ -153,8 +184,10 @@ pub(crate) fn rerank(
     passages: &[String],
     best: &mut [Scored],
 ) -> Result<()> {
-    let (logits, unit) =
-        (reranker.relevance(&excerpt(&query.text, MAX_QUERY / 2), passages)?, unit(best));
+    let (logits, unit) = (
+        reranker.relevance(&excerpt(&query.text, MAX_QUERY / 2), passages)?,
+        unit(best),
+    );
     // None falls behind the skills that were not read.
     let least = logits.iter().copied().fold(f32::INFINITY, f32::min);
     for (hit, logit) in best.iter_mut().zip(logits) {

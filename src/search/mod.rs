@@ -21,8 +21,7 @@ mod vectors;
 mod words;
 
 pub(crate) use index::{Entry, Index, Mask, Text as Indexed};
-pub(crate) use lexical::WordScore;
-pub(crate) use lexical::{Lexical, Scored};
+pub(crate) use lexical::{Lexical, Scored, WordScore};
 pub(crate) use meaning::{Embedder, Similarities, rerank};
 pub(crate) use timed_task::TimedTask;
 pub(crate) use words::{Query, excerpt};

@@ -52,17 +52,31 @@ fn vectors(
     let model = blake3::keyed_hash(embedder.identity().as_bytes(), b"whole skills");
     let cache = |dimensions| Vectors::of(store.layout(), model, dimensions);
     let mut dimensions = Vectors::dimensions(store.layout(), model);
-    let mut known =
-        dimensions.map(|count| cache(count).map(Direction::clone)).transpose()?.unwrap_or_default();
-    let missing: Vec<_> = trees.iter().filter(|tree| !known.contains_key(&key(**tree))).collect();
+    let mut known = dimensions
+        .map(|count| cache(count).map(Direction::clone))
+        .transpose()?
+        .unwrap_or_default();
+    let missing: Vec<_> = trees
+        .iter()
+        .filter(|tree| !known.contains_key(&key(**tree)))
+        .collect();
     let task = Task::begin(progress, "Embedding skills", Some(missing.len()));
     for batch in missing.chunks(BATCH) {
         let texts = batch.iter().map(|tree| {
-            let Summary { name, description, body, .. } = Summary::of(store, **tree)?;
+            let Summary {
+                name,
+                description,
+                body,
+                ..
+            } = Summary::of(store, **tree)?;
             let description = secrets::redact(&description);
             let body = secrets::redact(&body);
-            Ok([&name.unwrap_or_default(), start_of(&description, 500), start_of(&body, 8000)]
-                .join(" | "))
+            Ok([
+                &name.unwrap_or_default(),
+                start_of(&description, 500),
+                start_of(&body, 8000),
+            ]
+            .join(" | "))
         });
         let embedded = embedder.embed(&texts.collect::<Result<Vec<_>>>()?, dimensions)?;
         dimensions = embedded.first().map(Direction::dimensions);

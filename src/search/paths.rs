@@ -52,10 +52,17 @@ pub(crate) fn resolve(
 ) -> String {
     let manifest = TreePath::parse(MANIFEST).unwrap_or_default();
     let linked = links::rewrite(&manifest, body, |link| {
-        let path = link.inside.filter(|path| files.keys().any(|file| path.contains(file)))?;
+        let path = link
+            .inside
+            .filter(|path| files.keys().any(|file| path.contains(file)))?;
         Some(format!("{}{}", folder.join(path).display(), link.suffix))
     });
     let folder = folder.to_string_lossy();
-    let text = OWN_FOLDER.iter().fold(linked, |text, token| text.replace(token, &folder));
-    placeholders.map_or_else(|| text.clone(), |placeholders| placeholders.fill(&text, &folder))
+    let text = OWN_FOLDER
+        .iter()
+        .fold(linked, |text, token| text.replace(token, &folder));
+    placeholders.map_or_else(
+        || text.clone(),
+        |placeholders| placeholders.fill(&text, &folder),
+    )
 }

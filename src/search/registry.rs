@@ -77,7 +77,11 @@ impl Registry {
             }
             Self::ClawHub => {
                 let site = clawhub_site(environment).parse::<WebUrl>()?.url;
-                let asked = [("q", &*query), ("limit", ASKED), ("nonSuspiciousOnly", "true")];
+                let asked = [
+                    ("q", &*query),
+                    ("limit", ASKED),
+                    ("nonSuspiciousOnly", "true"),
+                ];
                 let url = address(&site, &["api", "v1", "search"], &asked);
                 let answer: Value =
                     Client::for_service(environment, None, Some(within))?.json(&url, None)?;
@@ -93,13 +97,18 @@ impl Registry {
 
 fn address(base: &Url, route: &[&str], query: &[(&str, &str)]) -> Url {
     let mut url = base.clone();
-    let _ = url.path_segments_mut().map(|mut path| _ = path.pop_if_empty().extend(route));
-    query.iter().for_each(|(key, value)| _ = url.query_pairs_mut().append_pair(key, value));
+    let _ = url
+        .path_segments_mut()
+        .map(|mut path| _ = path.pop_if_empty().extend(route));
+    query
+        .iter()
+        .for_each(|(key, value)| _ = url.query_pairs_mut().append_pair(key, value));
     url
 }
 
 fn items<'a>(list: &'a Value, url: &Url) -> Result<&'a Vec<Value>> {
-    list.as_array().ok_or_else(|| unavailable(url, "its answer has no list of skills"))
+    list.as_array()
+        .ok_or_else(|| unavailable(url, "its answer has no list of skills"))
 }
 
 fn search_skillhub(client: &Client, base: &Url, query: &str, guard: &Guard) -> Result<Vec<Listed>> {
@@ -120,12 +129,17 @@ fn search_skillhub(client: &Client, base: &Url, query: &str, guard: &Guard) -> R
     let is_fit = |item: &Value| {
         reaches(&item["score_safety"], MIN_SAFETY) && reaches(&item["quality_score"], MIN_QUALITY)
     };
-    let (url, mut kept) = (route(&["search"], &[("q", query), ("limit", ASKED)]), Vec::new());
+    let (url, mut kept) = (
+        route(&["search"], &[("q", query), ("limit", ASKED)]),
+        Vec::new(),
+    );
     for item in items(&get(&url)?["items"], &url)? {
         let is_plain = |key: &&str| {
             !key.is_empty()
                 && key.len() <= 64
-                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+                && key
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
         let (key, name) = (item["id"].as_str().filter(is_plain), item["name"].as_str());
         let (Some(key), Some(id)) = (key, name.and_then(|name| SkillId::from_names(None, name)))
@@ -164,10 +178,17 @@ fn of_clawhub(item: &Value, guard: &Guard) -> Option<Listed> {
     let slug = item["slug"].as_str().filter(|_| {
         !is_marked && guard.passes([&item["slug"], &item["displayName"], &item["summary"]])
     })?;
-    let name =
-        item["ownerHandle"].as_str().map_or_else(|| slug.into(), |owner| format!("{owner}/{slug}"));
-    let skill = name.parse::<HubSkill>().ok().filter(|_| name.len() <= 128)?;
-    Some(Listed { id: SkillId::from_names(None, slug)?, source: skill.to_string() })
+    let name = item["ownerHandle"]
+        .as_str()
+        .map_or_else(|| slug.into(), |owner| format!("{owner}/{slug}"));
+    let skill = name
+        .parse::<HubSkill>()
+        .ok()
+        .filter(|_| name.len() <= 128)?;
+    Some(Listed {
+        id: SkillId::from_names(None, slug)?,
+        source: skill.to_string(),
+    })
 }
 
 /// Registries answer every query with their nearest skills, however far those are.
@@ -187,9 +208,16 @@ impl Guard {
     fn new(query: &str) -> Self {
         let spellings = |(word, term): (String, String)| {
             let alias = ALIASES.iter().find(|(short, _)| *short == word);
-            alias.into_iter().flat_map(|(_, long)| terms(long)).chain([term]).collect()
+            alias
+                .into_iter()
+                .flat_map(|(_, long)| terms(long))
+                .chain([term])
+                .collect()
         };
-        let words = Query::new(query).words.into_iter().filter(|(word, _)| word.len() > 1);
+        let words = Query::new(query)
+            .words
+            .into_iter()
+            .filter(|(word, _)| word.len() > 1);
         Self {
             words: words.map(spellings).collect(),
             generic: terms(GENERIC).into_iter().collect(),
@@ -197,12 +225,16 @@ impl Guard {
     }
 
     fn passes(&self, texts: [&Value; 3]) -> bool {
-        let texts = texts
-            .into_iter()
-            .flat_map(|text| text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice));
+        let texts = texts.into_iter().flat_map(|text| {
+            text.as_array()
+                .map_or(std::slice::from_ref(text), Vec::as_slice)
+        });
         let found: HashSet<_> = texts.filter_map(Value::as_str).flat_map(terms).collect();
-        let matches: Vec<_> =
-            self.words.iter().filter(|word| word.iter().any(|term| found.contains(term))).collect();
+        let matches: Vec<_> = self
+            .words
+            .iter()
+            .filter(|word| word.iter().any(|term| found.contains(term)))
+            .collect();
         let is_telling = |word: &Vec<String>| !word.iter().all(|term| self.generic.contains(term));
         // Any two words of a long prompt are in some description.
         matches.len() > usize::from(self.words.len() >= 4).max(self.words.len() / 6)

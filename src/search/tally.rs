@@ -27,10 +27,15 @@ pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a Skill
 /// How often each skill was served, and when last. A torn line is passed over.
 pub(crate) fn read(layout: &Layout) -> Result<BTreeMap<SkillId, (u64, Timestamp)>> {
     let mut counts = BTreeMap::new();
-    let Some(file) = if_found(fs_err::File::open(layout.served()))? else { return Ok(counts) };
+    let Some(file) = if_found(fs_err::File::open(layout.served()))? else {
+        return Ok(counts);
+    };
     let parse = |line: &[u8]| {
         let (time, id) = std::str::from_utf8(line).ok()?.split_once(' ')?;
-        Some((Timestamp::from_second(time.parse().ok()?).ok()?, id.trim().parse::<SkillId>().ok()?))
+        Some((
+            Timestamp::from_second(time.parse().ok()?).ok()?,
+            id.trim().parse::<SkillId>().ok()?,
+        ))
     };
     for line in BufReader::new(file).split(b'\n') {
         if let Some((time, id)) = parse(&line?) {

@@ -20,18 +20,22 @@ impl<T: Send + 'static> TimedTask<T> {
         let (sender, outcome) = channel();
         // If there can be no thread, the sender is dropped, which `wait` reports.
         let _ = std::thread::Builder::new().spawn(move || sender.send(work()).ok());
-        Self { outcome, began: Instant::now(), allowed }
+        Self {
+            outcome,
+            began: Instant::now(),
+            allowed,
+        }
     }
 
     pub(crate) fn wait(self) -> Result<T> {
-        self.outcome.recv_timeout(self.allowed.saturating_sub(self.began.elapsed())).unwrap_or_else(
-            |_| {
+        self.outcome
+            .recv_timeout(self.allowed.saturating_sub(self.began.elapsed()))
+            .unwrap_or_else(|_| {
                 Err(Error::new(
                     ErrorKind::SourceUnavailable,
                     format!("there was no answer within {:?}", self.allowed),
                     "if it is only slow, raise `search.patience` in the settings",
                 ))
-            },
-        )
+            })
     }
 }

@@ -63,7 +63,8 @@ impl IndexUpdater<'_> {
         let attempt = |is_trusted| {
             // tantivy checks no bytes as it reads, and may panic on wrong ones.
             let run = AssertUnwindSafe(|| {
-                self.open(is_trusted).and_then(|(index, is_whole)| read(index, is_whole))
+                self.open(is_trusted)
+                    .and_then(|(index, is_whole)| read(index, is_whole))
             });
             catch_unwind(run)
                 .unwrap_or_else(|_| Err(Error::damaged("the search index", "it cannot be read")))
@@ -83,12 +84,19 @@ impl IndexUpdater<'_> {
     }
 
     fn is_current(&self, stored: &Stored) -> bool {
-        stored.coverage == Coverage { catalog: self.catalog.root(), unfinished: None }
+        stored.coverage
+            == Coverage {
+                catalog: self.catalog.root(),
+                unfinished: None,
+            }
     }
 
     fn open(&self, is_trusted: bool) -> Result<(Index, bool)> {
         let opened = |stored: Stored| {
-            Ok((Index::open(&stored.index, &stored.meta)?, self.is_current(&stored)))
+            Ok((
+                Index::open(&stored.index, &stored.meta)?,
+                self.is_current(&stored),
+            ))
         };
         let stored = match self.stored().filter(|_| is_trusted) {
             Some(stored) if self.is_current(&stored) => return opened(stored),
@@ -103,13 +111,20 @@ impl IndexUpdater<'_> {
                 stored.map_or_else(|| Ok((Index::default(), false)), opened)
             }
             // A dry run, or a home that cannot be written.
-            Err(_) => Ok((Index::in_memory(self.texts(self.catalog.skill_ids()?)?)?, true)),
+            Err(_) => Ok((
+                Index::in_memory(self.texts(self.catalog.skill_ids()?)?)?,
+                true,
+            )),
         }
     }
 
     fn lock(&self) -> Result<FileLock> {
         self.catalog.store.layout().create_cache()?;
-        let progress = if self.deadline.is_some() { &Impatient } else { self.progress };
+        let progress = if self.deadline.is_some() {
+            &Impatient
+        } else {
+            self.progress
+        };
         FileLock::at(&self.folder().with_extension("lock"), progress)
     }
 
@@ -119,8 +134,11 @@ impl IndexUpdater<'_> {
             .ok()
             .filter(|index| index.schema() == schema())?;
         let meta = index.load_metas().ok()?;
-        let stored =
-            Stored { coverage: serde_json::from_str(meta.payload.as_ref()?).ok()?, index, meta };
+        let stored = Stored {
+            coverage: serde_json::from_str(meta.payload.as_ref()?).ok()?,
+            index,
+            meta,
+        };
         if stored.was_touched(&self.folder()).ok()? {
             stored.is_intact().then_some(())?;
             if !self.catalog.store.layout().is_read_only() {
@@ -142,7 +160,12 @@ impl IndexUpdater<'_> {
             let telling = differences.iter().filter(|change| {
                 matches!(change.dir(), Some(CatalogDir::Skills | CatalogDir::Records))
             });
-            Some((telling.filter_map(|change| change.skill()).collect::<BTreeSet<_>>(), stored))
+            Some((
+                telling
+                    .filter_map(|change| change.skill())
+                    .collect::<BTreeSet<_>>(),
+                stored,
+            ))
         };
         let (index, mut stale, unfinished) = match stored.and_then(changes) {
             Some((changed, stored)) => (stored.index, changed, stored.coverage.unfinished),
@@ -165,7 +188,14 @@ impl IndexUpdater<'_> {
         let stale = Vec::from_iter(stale);
         let unfinished = self.write(&index, &stale)?;
         let meta = index.load_metas().map_err(failure)?;
-        Ok(Stored { index, meta, coverage: Coverage { catalog: root, unfinished } })
+        Ok(Stored {
+            index,
+            meta,
+            coverage: Coverage {
+                catalog: root,
+                unfinished,
+            },
+        })
     }
 
     /// Indexes `stale` afresh. Returns the first of them that there was no time for.
@@ -173,9 +203,13 @@ impl IndexUpdater<'_> {
         let is_large = stale.len() > BATCH;
         let task = Task::begin(self.progress, "Indexing skills", Some(stale.len()));
         let mut writer: IndexWriter = if is_large {
-            index.writer_with_num_threads(2, 6 * WRITER_MEMORY).map_err(failure)?
+            index
+                .writer_with_num_threads(2, 6 * WRITER_MEMORY)
+                .map_err(failure)?
         } else {
-            index.writer_with_num_threads(1, 3 * WRITER_MEMORY).map_err(failure)?
+            index
+                .writer_with_num_threads(1, 3 * WRITER_MEMORY)
+                .map_err(failure)?
         };
         // Every segment costs every query, so they are merged early.
         let mut policy = LogMergePolicy::default();
@@ -190,13 +224,15 @@ impl IndexUpdater<'_> {
         }
         let mut batches = stale.chunks(BATCH);
         for batch in batches.by_ref() {
-            self.texts(batch.iter().cloned().collect())?.into_par_iter().try_for_each_init(
-                Analyzer::new,
-                |analyzer, text| {
+            self.texts(batch.iter().cloned().collect())?
+                .into_par_iter()
+                .try_for_each_init(Analyzer::new, |analyzer, text| {
                     task.advance();
-                    writer.add_document(text.into_document(analyzer)).map(drop).map_err(failure)
-                },
-            )?;
+                    writer
+                        .add_document(text.into_document(analyzer))
+                        .map(drop)
+                        .map_err(failure)
+                })?;
             if self.deadline.is_some_and(|deadline| {
                 Instant::now() > deadline || failpoint("index-in-time").is_err()
             }) {
@@ -204,7 +240,10 @@ impl IndexUpdater<'_> {
             }
         }
         let unfinished = batches.next().map(|batch| batch[0].clone());
-        let coverage = Coverage { catalog: self.catalog.root(), unfinished: unfinished.clone() };
+        let coverage = Coverage {
+            catalog: self.catalog.root(),
+            unfinished: unfinished.clone(),
+        };
         let mut commit = writer.prepare_commit().map_err(failure)?;
         commit.set_payload(&serde_json::to_string(&coverage).map_err(std::io::Error::from)?);
         commit.commit().map_err(failure)?;
@@ -230,7 +269,12 @@ impl IndexUpdater<'_> {
                 let (description, body) = Summary::of(store, tree)
                     .map(|text| (text.description, text.body))
                     .unwrap_or_default();
-                Text { id, description, categories, body }
+                Text {
+                    id,
+                    description,
+                    categories,
+                    body,
+                }
             },
         ))
     }
@@ -246,8 +290,9 @@ fn finish_merging(writer: IndexWriter, deadline: Option<Instant>) {
 fn merge_all(index: &tantivy::Index) -> Result<()> {
     let segments = index.searchable_segment_ids().map_err(failure)?;
     if segments.len() > 1 {
-        let mut writer: IndexWriter =
-            index.writer_with_num_threads(1, WRITER_MEMORY).map_err(failure)?;
+        let mut writer: IndexWriter = index
+            .writer_with_num_threads(1, WRITER_MEMORY)
+            .map_err(failure)?;
         writer.merge(&segments).wait().map_err(failure)?;
         finish_merging(writer, None);
     }
@@ -258,13 +303,19 @@ impl Stored {
     /// A segment's files never change, and are older than the list that names them.
     fn was_touched(&self, folder: &Path) -> std::io::Result<bool> {
         let listed = RacyCutoff::from_file(&FileStat::from(&fs_err::metadata(folder.join(META))?));
-        let segments: Vec<_> =
-            self.meta.segments.iter().map(|segment| segment.id().uuid_string()).collect();
+        let segments: Vec<_> = self
+            .meta
+            .segments
+            .iter()
+            .map(|segment| segment.id().uuid_string())
+            .collect();
         for file in fs_err::read_dir(folder)? {
             let file = file?;
-            let is_used = segments
-                .iter()
-                .any(|id| file.file_name().as_encoded_bytes().starts_with(id.as_bytes()));
+            let is_used = segments.iter().any(|id| {
+                file.file_name()
+                    .as_encoded_bytes()
+                    .starts_with(id.as_bytes())
+            });
             if is_used
                 && let Ok(metadata) = file.metadata()
                 && listed.precedes(FileStat::from(&metadata).changed)
@@ -276,7 +327,9 @@ impl Stored {
     }
 
     fn is_intact(&self) -> bool {
-        self.index.validate_checksum().is_ok_and(|damaged| damaged.is_empty())
+        self.index
+            .validate_checksum()
+            .is_ok_and(|damaged| damaged.is_empty())
             && Index::open(&self.index, &self.meta).is_ok()
     }
 }

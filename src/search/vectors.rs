@@ -16,7 +16,11 @@ pub(super) struct Direction(Vec<f32>);
 impl Direction {
     /// Unless the numbers point nowhere.
     pub(super) fn new(mut numbers: Vec<f32>) -> Option<Self> {
-        let length = numbers.iter().map(|number| number * number).sum::<f32>().sqrt();
+        let length = numbers
+            .iter()
+            .map(|number| number * number)
+            .sum::<f32>()
+            .sqrt();
         numbers.iter_mut().for_each(|number| *number /= length);
         length.is_normal().then_some(Self(numbers))
     }
@@ -28,11 +32,15 @@ impl Direction {
     pub(super) fn cosine(&self, other: &Self) -> f32 {
         // Eight sums at once, since the order of one keeps it from being vectorised.
         let ((a, a_rest), (b, b_rest)) = (self.0.as_chunks::<8>(), other.0.as_chunks::<8>());
-        let sums = a
+        let sums = a.iter().zip(b).fold([0.0; 8], |sums, (a, b)| {
+            std::array::from_fn(|at| sums[at] + a[at] * b[at])
+        });
+        a_rest
             .iter()
-            .zip(b)
-            .fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|at| sums[at] + a[at] * b[at]));
-        a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
+            .zip(b_rest)
+            .map(|(a, b)| a * b)
+            .chain(sums)
+            .sum()
     }
 }
 
@@ -45,7 +53,11 @@ pub(super) struct Vectors<'a> {
 impl<'a> Vectors<'a> {
     pub(super) fn of(layout: &'a Layout, model: blake3::Hash, dimensions: usize) -> Self {
         let path = layout.cache(&format!("{}{dimensions}", Self::prefix(model)));
-        Self { layout, path, record: KEY + dimensions * size_of::<f32>() }
+        Self {
+            layout,
+            path,
+            record: KEY + dimensions * size_of::<f32>(),
+        }
     }
 
     fn prefix(model: blake3::Hash) -> String {
@@ -54,10 +66,17 @@ impl<'a> Vectors<'a> {
 
     /// How long the cached vectors of `model` are, which otherwise only the model could tell.
     pub(super) fn dimensions(layout: &Layout, model: blake3::Hash) -> Option<usize> {
-        let (prefix, mut files) =
-            (Self::prefix(model), fs_err::read_dir(layout.cache("")).ok()?.flatten());
-        let dimensions = files
-            .find_map(|file| file.file_name().to_str()?.strip_prefix(&prefix)?.parse::<u16>().ok());
+        let (prefix, mut files) = (
+            Self::prefix(model),
+            fs_err::read_dir(layout.cache("")).ok()?.flatten(),
+        );
+        let dimensions = files.find_map(|file| {
+            file.file_name()
+                .to_str()?
+                .strip_prefix(&prefix)?
+                .parse::<u16>()
+                .ok()
+        });
         dimensions.map(usize::from)
     }
 
@@ -65,14 +84,27 @@ impl<'a> Vectors<'a> {
     /// missing.
     pub(super) fn map<T>(&self, part: impl Fn(&Direction) -> T) -> Result<HashMap<u64, T>> {
         let mut parts = HashMap::new();
-        let Some(file) = if_found(fs_err::File::open(&self.path))? else { return Ok(parts) };
-        let (mut file, mut record) =
-            (BufReader::with_capacity(1 << 18, file), vec![0; self.record]);
+        let Some(file) = if_found(fs_err::File::open(&self.path))? else {
+            return Ok(parts);
+        };
+        let (mut file, mut record) = (
+            BufReader::with_capacity(1 << 18, file),
+            vec![0; self.record],
+        );
         let mut vector = Direction(Vec::new());
         while file.read_exact(&mut record).is_ok() {
-            let Some((key, numbers)) = record.split_first_chunk() else { break };
+            let Some((key, numbers)) = record.split_first_chunk() else {
+                break;
+            };
             vector.0.clear();
-            vector.0.extend(numbers.as_chunks().0.iter().copied().map(f32::from_le_bytes));
+            vector.0.extend(
+                numbers
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(f32::from_le_bytes),
+            );
             if (vector.cosine(&vector) - 1.0).abs() < 0.001 {
                 parts.insert(u64::from_le_bytes(*key), part(&vector));
             }
@@ -86,7 +118,10 @@ impl<'a> Vectors<'a> {
         vectors: impl Iterator<Item = (u64, &'v Direction)>,
     ) -> Result<()> {
         self.layout.create_cache()?;
-        let mut file = fs_err::OpenOptions::new().create(true).append(true).open(&self.path)?;
+        let mut file = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&self.path)?;
         if file.file().try_lock().is_err() {
             return Ok(());
         }

@@ -36,7 +36,10 @@ pub(super) struct Analyzer {
 
 impl Analyzer {
     pub(super) fn new() -> Self {
-        Self { stemmer: Stemmer::new(Algorithm::English), stems: HashMap::new() }
+        Self {
+            stemmer: Stemmer::new(Algorithm::English),
+            stems: HashMap::new(),
+        }
     }
 
     /// Calls `visit` with each word that counts, and its term.
@@ -105,11 +108,15 @@ fn each_word(text: &str, mut visit: impl FnMut(&str)) {
     let is_inside = |c: char| c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
     for mut run in text.split(|c| !is_inside(c)) {
         while let Some(first) = run.chars().next() {
-            let end = run.find(|c| is_unspaced(c) != is_unspaced(first)).unwrap_or(run.len());
+            let end = run
+                .find(|c| is_unspaced(c) != is_unspaced(first))
+                .unwrap_or(run.len());
             let (word, rest) = run.split_at(end);
             if is_unspaced(first) && word.len() > first.len_utf8() {
                 let seconds = word.char_indices().skip(1).map(|(at, c)| at + c.len_utf8());
-                word.char_indices().zip(seconds).for_each(|((from, _), to)| visit(&word[from..to]));
+                word.char_indices()
+                    .zip(seconds)
+                    .for_each(|((from, _), to)| visit(&word[from..to]));
             } else {
                 visit(word);
             }
@@ -141,13 +148,18 @@ pub(crate) fn excerpt(text: &str, size: usize) -> Cow<'_, str> {
     if text.len() <= size {
         return text.to_owned().into();
     }
-    let (start, end) = (boundary(text, size / 2), boundary(text, text.len() - size / 2));
+    let (start, end) = (
+        boundary(text, size / 2),
+        boundary(text, text.len() - size / 2),
+    );
     format!("{}\n{}", &text[..start], &text[end..]).into()
 }
 
 /// The last place at or before `at` where a character begins.
 pub(super) fn boundary(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)
+    (0..=at.min(text.len()))
+        .rfind(|at| text.is_char_boundary(*at))
+        .unwrap_or(0)
 }
 
 /// The start of `text`, on one line.
@@ -170,10 +182,17 @@ impl Query {
         let (text, mut analyzer) = (excerpt(prompt, MAX_QUERY).into_owned(), Analyzer::new());
         let (mut words, mut seen) = (Vec::new(), HashSet::new());
         analyzer.each_term(&text, |word, term| {
-            words.extend(seen.insert(term.to_owned()).then(|| (word.into(), term.into())));
+            words.extend(
+                seen.insert(term.to_owned())
+                    .then(|| (word.into(), term.into())),
+            );
         });
         let [_, pairs] = analyzer.terms_and_pairs(&text);
-        Self { text, words, pairs: pairs.split_whitespace().map(String::from).collect() }
+        Self {
+            text,
+            words,
+            pairs: pairs.split_whitespace().map(String::from).collect(),
+        }
     }
 
     pub(crate) fn is_blank(&self) -> bool {
@@ -192,7 +211,10 @@ mod tests {
 
     #[test]
     fn every_script_gives_terms() {
-        assert_eq!(terms("Merging the PDF-files: +(a OR b)*"), "merg pdf file b ");
+        assert_eq!(
+            terms("Merging the PDF-files: +(a OR b)*"),
+            "merg pdf file b "
+        );
         assert_eq!(terms("C++17, C# or C"), "cpp 17 csharp c ");
         assert_eq!(terms("Café ＰＤＦ"), terms("cafe pdf"));
         assert_eq!(terms("Отчёт हिन्दी"), "отчёт हिन्दी ");

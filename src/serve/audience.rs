@@ -89,18 +89,36 @@ impl<'a> AccessFilter<'a> {
         }
         if !audience.sets.is_empty() {
             let sets = audience.sets.iter().cloned().collect();
-            assignments.push(Assignment { sets, ..Assignment::default() });
+            assignments.push(Assignment {
+                sets,
+                ..Assignment::default()
+            });
         }
-        let agent = audience.agent.as_deref().map(Agent::find).transpose()?.map(|agent| agent.id);
-        let offered =
-            audience.tools.iter().filter_map(|tool| tool.to_lowercase().parse().ok()).collect();
+        let agent = audience
+            .agent
+            .as_deref()
+            .map(Agent::find)
+            .transpose()?
+            .map(|agent| agent.id);
+        let offered = audience
+            .tools
+            .iter()
+            .filter_map(|tool| tool.to_lowercase().parse().ok())
+            .collect();
         let request =
             catalog.request_for_serving(&assignments, agent, offered, &current.settings)?;
         if let Some(fault) = request.fault() {
             return Err(fault.clone());
         }
         let resolver = Resolver::open(catalog, [&request])?;
-        Ok(Self { home, current, audience, request, resolver, admits_deprecated: false })
+        Ok(Self {
+            home,
+            current,
+            audience,
+            request,
+            resolver,
+            admits_deprecated: false,
+        })
     }
 
     fn passes(&self, skill: &Resolved) -> Option<AllowedSkill> {
@@ -113,21 +131,36 @@ impl<'a> AccessFilter<'a> {
             None if self.admits_deprecated && is_only_deprecated => skill.tree?,
             None => return None,
         };
-        Some(AllowedSkill { tree, alias: skill.alias })
+        Some(AllowedSkill {
+            tree,
+            alias: skill.alias,
+        })
     }
 
     /// Returns the skill `id` if the audience may have it. Only that skill and those linked to it are read.
     pub(crate) fn admit(&mut self, id: &SkillId) -> Result<Option<AllowedSkill>> {
-        self.resolver.load(Some(reach([id], self.resolver.ties())))?;
-        Ok(self.resolver.resolve(&self.request).skills.get(id).and_then(|skill| self.passes(skill)))
+        self.resolver
+            .load(Some(reach([id], self.resolver.ties())))?;
+        Ok(self
+            .resolver
+            .resolve(&self.request)
+            .skills
+            .get(id)
+            .and_then(|skill| self.passes(skill)))
     }
 
     /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. Returns the tree
     /// to hand over, if the agent can use it and the scan passes it.
     pub(crate) fn admit_files(&mut self, id: &SkillId) -> Result<Option<(TreeId, Summary)>> {
-        let Some(AllowedSkill { tree, alias }) = self.admit(id)? else { return Ok(None) };
+        let Some(AllowedSkill { tree, alias }) = self.admit(id)? else {
+            return Ok(None);
+        };
         let (home, catalog) = (self.home, &self.current.catalog);
-        let rendered = if alias { render::alias(&home.store, tree, id)? } else { tree };
+        let rendered = if alias {
+            render::alias(&home.store, tree, id)?
+        } else {
+            tree
+        };
         let summary = Summary::of(&home.store, rendered)?;
         let passes = self.audience.can_use(&summary, &home.environment)
             && !catalog.trust.revoked_trees.contains_key(&rendered)
@@ -139,7 +172,10 @@ impl<'a> AccessFilter<'a> {
     pub(crate) fn members(&mut self) -> Result<BTreeSet<SkillId>> {
         self.resolver.load(None)?;
         let skills = self.resolver.resolve(&self.request).skills.into_iter();
-        Ok(skills.filter(|(_, skill)| self.passes(skill).is_some()).map(|(id, _)| id).collect())
+        Ok(skills
+            .filter(|(_, skill)| self.passes(skill).is_some())
+            .map(|(id, _)| id)
+            .collect())
     }
 
     /// Returns a mask that narrows `index` to the members of the audience's sets, if it has any. They
@@ -150,7 +186,12 @@ impl<'a> AccessFilter<'a> {
         }
         let audience = blake3::hash(format!("{:?}", self.audience).as_bytes()).to_hex();
         let name = format!("search-members-v1-{audience:.16}");
-        let inputs = format!("{:?} {:?} {}", self.current.head, self.request, index.layout());
+        let inputs = format!(
+            "{:?} {:?} {}",
+            self.current.head,
+            self.request,
+            index.layout()
+        );
         let cache = Cache::<ByteBuf>::in_home(self.home.store.layout(), &name).keyed_by(inputs);
         if let Some(mask) = cache.load() {
             return Ok(Some(Mask(mask.into_vec())));

@@ -77,18 +77,25 @@ pub(crate) fn plan_connect<'a>(
     options: &ConnectOptions,
 ) -> Result<Connection<'a>> {
     let agent = Agent::find(agent)?;
-    let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
+    let audience = Audience {
+        agent: Some(agent.id.into()),
+        ..options.audience.clone()
+    };
     // This fails for a mistyped set, which would otherwise only make every turn silent.
     let current = home.current()?;
     AccessFilter::new(home, &current, &audience)?;
 
-    let entry = WantedEntry { mode: options.mode, command: command_line(home, agent, options) };
+    let entry = WantedEntry {
+        mode: options.mode,
+        command: command_line(home, agent, options),
+    };
     let mut connection = plan_settings(home, agent, Some(&entry), options.place)?;
     if current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
         let message = "the catalog has no accepted skill to serve yet; `skillstow add` and \
                        `skillstow accept` bring some";
-        connection.plan =
-            connection.plan.with_warning(Warning::new(Code::NothingAccepted, message));
+        connection.plan = connection
+            .plan
+            .with_warning(Warning::new(Code::NothingAccepted, message));
     }
     Ok(connection)
 }
@@ -134,7 +141,11 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Vec<Str
 }
 
 fn subcommand(mode: ConnectMode) -> &'static str {
-    if mode == ConnectMode::Hook { "hook" } else { "mcp" }
+    if mode == ConnectMode::Hook {
+        "hook"
+    } else {
+        "mcp"
+    }
 }
 
 /// Plans making `wanted` our only entry in the agent's settings, or leaving none.
@@ -164,20 +175,40 @@ fn plan_settings<'a>(
         let mut after = None;
         if !new.is_empty() {
             let blob = home.store.draft_blob(new.as_bytes());
-            after =
-                Some(Node::file(blob, new.len() as u64, before.is_some_and(Node::is_executable)));
+            after = Some(Node::file(
+                blob,
+                new.len() as u64,
+                before.is_some_and(Node::is_executable),
+            ));
         }
         let folder = RealPath::resolve(path.parent().unwrap_or(&path))?;
         let name = TreePath::parse(path.last_name())?;
-        folders.entry(folder).or_default().push(Difference { path: name, before, after });
+        folders.entry(folder).or_default().push(Difference {
+            path: name,
+            before,
+            after,
+        });
         let own_text = own_text(agent, &connectors, &path, wanted)?;
-        edits.push(FileEdit { patch: masked_patch(&old, &new, &own_text), path });
+        edits.push(FileEdit {
+            patch: masked_patch(&old, &new, &own_text),
+            path,
+        });
     }
 
-    let verb = if wanted.is_some() { "Connect" } else { "Disconnect" };
+    let verb = if wanted.is_some() {
+        "Connect"
+    } else {
+        "Disconnect"
+    };
     let deployment = Deployment::Configure(format!("{verb} {}", agent.id), folders);
     Ok(Connection {
-        plan: make_plan(home, Request { deployment, ..Request::default() })?,
+        plan: make_plan(
+            home,
+            Request {
+                deployment,
+                ..Request::default()
+            },
+        )?,
         edits,
         next_step: wanted.map(|entry| Connector::activation(agent, entry.mode)),
     })
@@ -201,7 +232,10 @@ fn connectors_by_file(
     for connector in Connector::all_of(agent, mode)? {
         // A link, as to a repository of dot files, stays a link, and the file behind it is edited.
         let path = RealPath::resolve(&connector.file(project.as_deref(), &home.environment)?)?;
-        if project.as_ref().is_some_and(|project| !path.starts_with(project)) {
+        if project
+            .as_ref()
+            .is_some_and(|project| !path.starts_with(project))
+        {
             return Err(Error::new(
                 ErrorKind::LinkOutsideProject,
                 format!("a link leads out of the project, to `{path}`"),
@@ -223,8 +257,13 @@ fn own_text(
 ) -> Result<String> {
     let mut text = String::new();
     for connector in connectors {
-        let plainest =
-            ["skillstow", subcommand(connector.mode()), "--agent", agent.id].map(String::from);
+        let plainest = [
+            "skillstow",
+            subcommand(connector.mode()),
+            "--agent",
+            agent.id,
+        ]
+        .map(String::from);
         text.push_str(&connector.edit(path, "", Some(&plainest))?);
         if let Some(entry) = wanted {
             text.push_str(&connector.edit(path, "", Some(&entry.command))?);

@@ -21,7 +21,12 @@ impl FileInfo {
         let mut all = Vec::new();
         for (path, node) in files {
             if let Some((blob, size)) = node.as_file() {
-                all.push(Self { path, blob, size, executable: node.is_executable() });
+                all.push(Self {
+                    path,
+                    blob,
+                    size,
+                    executable: node.is_executable(),
+                });
             }
         }
         all

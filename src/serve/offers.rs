@@ -40,8 +40,11 @@ pub(crate) fn list_offers(
 ) -> Result<Vec<OfferedSkill>> {
     let current = home.current()?;
     let mut access = AccessFilter::new(home, &current, audience)?;
-    let ids =
-        if audience.is_narrowed() { access.members()? } else { current.catalog.skill_ids()? };
+    let ids = if audience.is_narrowed() {
+        access.members()?
+    } else {
+        current.catalog.skill_ids()?
+    };
     let mut offers = Vec::new();
     for id in ids.iter().filter(|id| Some(*id) > after) {
         if offers.len() == limit {
@@ -69,9 +72,15 @@ fn find_offer(
     access: &mut AccessFilter<'_>,
     id: &SkillId,
 ) -> Result<Option<OfferedSkill>> {
-    let Some((tree, summary)) = access.admit_files(id)? else { return Ok(None) };
+    let Some((tree, summary)) = access.admit_files(id)? else {
+        return Ok(None);
+    };
     let files = FileInfo::all(home.store.files(tree)?);
-    Ok(Some(OfferedSkill { id: id.clone(), frontmatter: summary.frontmatter(), files }))
+    Ok(Some(OfferedSkill {
+        id: id.clone(),
+        frontmatter: summary.frontmatter(),
+        files,
+    }))
 }
 
 /// Returns the bytes of a stored file, checked against its id.
@@ -84,10 +93,21 @@ pub(crate) fn served_counts(home: &Home) -> Result<Vec<ServedCount>> {
     let accepted = home.current()?.catalog.entries_in(CatalogDir::Skills)?;
     let mut tallies = tally::read(home.store.layout())?;
     let mut counts = Vec::new();
-    for id in accepted.into_iter().filter_map(|(id, _)| id.parse::<SkillId>().ok()) {
+    for id in accepted
+        .into_iter()
+        .filter_map(|(id, _)| id.parse::<SkillId>().ok())
+    {
         counts.push(match tallies.remove(&id) {
-            Some((count, last)) => ServedCount { id, count, last: Some(last) },
-            None => ServedCount { id, count: 0, last: None },
+            Some((count, last)) => ServedCount {
+                id,
+                count,
+                last: Some(last),
+            },
+            None => ServedCount {
+                id,
+                count: 0,
+                last: None,
+            },
         });
     }
     counts.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.id.cmp(&b.id)));

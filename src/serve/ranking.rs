@@ -72,7 +72,9 @@ pub(crate) fn open_embedder(
     settings: &Settings,
     time_limit: Option<Duration>,
 ) -> Result<Option<Embedder>> {
-    let Some(name) = &settings.search.embedder else { return Ok(None) };
+    let Some(name) = &settings.search.embedder else {
+        return Ok(None);
+    };
     let embedder = match name.strip_prefix(AT_ENDPOINT) {
         Some(model) => Embedder::Remote {
             endpoint: open_endpoint(home, settings, time_limit)?,
@@ -84,7 +86,9 @@ pub(crate) fn open_embedder(
 }
 
 fn open_reranker(home: &Home, settings: &Settings) -> Result<Option<Reranker>> {
-    let Some(name) = &settings.search.reranker else { return Ok(None) };
+    let Some(name) = &settings.search.reranker else {
+        return Ok(None);
+    };
     Reranker::load(&model_folder(home, name)?).map(Some)
 }
 
@@ -120,7 +124,14 @@ impl<'a> Ranker<'a> {
         let embedder = optional_stage(&mut notices, "embeddings", embedder).flatten();
         let reranker =
             optional_stage(&mut notices, "reranking", open_reranker(home, settings)).flatten();
-        Self { home, query, embedder, reranker, time_limit, notices: notices.into() }
+        Self {
+            home,
+            query,
+            embedder,
+            reranker,
+            time_limit,
+            notices: notices.into(),
+        }
     }
 
     /// Returns a warning for each stage that has failed.
@@ -139,7 +150,11 @@ impl<'a> Ranker<'a> {
         mut admit: impl FnMut(&Entry, &[Ranked<T>]) -> Result<Option<T>>,
     ) -> Result<Vec<Ranked<T>>> {
         let (Wanted::Best(limit) | Wanted::Fitting(limit)) = wanted;
-        let needed = if self.reranker.is_some() { limit.max(RERANKED) } else { limit };
+        let needed = if self.reranker.is_some() {
+            limit.max(RERANKED)
+        } else {
+            limit
+        };
         let lexical = Lexical::new(index, &self.query)?;
         let mut pool_size = MIN_POOL.max(needed.saturating_mul(2));
         let mut slots = lexical.candidates(pool_size)?;
@@ -167,14 +182,21 @@ impl<'a> Ranker<'a> {
                 }
                 let entry = index.entry(scored.slot)?;
                 match admit(&entry, &hits)? {
-                    Some(admitted) => hits.push(Ranked { scored, entry, admitted }),
+                    Some(admitted) => hits.push(Ranked {
+                        scored,
+                        entry,
+                        admitted,
+                    }),
                     None => has_refused = true,
                 }
             }
             if hits.len() == needed || has_all_matches || !has_refused {
                 self.rerank_best(&mut hits);
                 hits.sort_by(|a, b| {
-                    b.scored.score.total_cmp(&a.scored.score).then(a.entry.id.cmp(&b.entry.id))
+                    b.scored
+                        .score
+                        .total_cmp(&a.scored.score)
+                        .then(a.entry.id.cmp(&b.entry.id))
                 });
                 hits.truncate(limit);
                 return Ok(hits);
@@ -199,7 +221,9 @@ impl<'a> Ranker<'a> {
 
     /// Has the reranker, if there is one, score the first few of `hits` anew.
     fn rerank_best<T>(&self, hits: &mut [Ranked<T>]) {
-        let Some(reranker) = &self.reranker else { return };
+        let Some(reranker) = &self.reranker else {
+            return;
+        };
         if hits.len() < 2 {
             return;
         }

@@ -31,9 +31,11 @@ impl Caveat {
                 RuleId::AgentRefuses,
                 "looks only for `SKILL.md` in that spelling",
             ),
-            Self::ByteOrderMark => {
-                (&["gemini-cli"], RuleId::AgentRefuses, "does not read past a byte-order mark")
-            }
+            Self::ByteOrderMark => (
+                &["gemini-cli"],
+                RuleId::AgentRefuses,
+                "does not read past a byte-order mark",
+            ),
             Self::NoDescription => (
                 &["codex", "gemini-cli", "opencode", "pi"],
                 RuleId::AgentRefuses,
@@ -44,9 +46,11 @@ impl Caveat {
                 RuleId::AgentRefuses,
                 "silently skips a skill with an invalid name",
             ),
-            Self::ReservedName => {
-                (&["claude-code"], RuleId::AgentRefuses, "keeps the name `synced` for itself")
-            }
+            Self::ReservedName => (
+                &["claude-code"],
+                RuleId::AgentRefuses,
+                "keeps the name `synced` for itself",
+            ),
             Self::LongListing => (
                 &["claude-code"],
                 RuleId::AgentCuts,
@@ -67,6 +71,10 @@ impl Caveat {
             return None;
         }
         let file = TreePath::parse(MANIFEST).ok()?;
-        Some(Finding::warning(rule, &file, format!("{} {what}", agent.name)))
+        Some(Finding::warning(
+            rule,
+            &file,
+            format!("{} {what}", agent.name),
+        ))
     }
 }

@@ -25,7 +25,9 @@ impl Report {
         let paths: Vec<_> = files.keys().cloned().collect();
         let mut examiner = Examiner::new(folder, &paths);
         for (path, node) in &files {
-            let Some((blob, _)) = node.as_file() else { continue };
+            let Some((blob, _)) = node.as_file() else {
+                continue;
+            };
             let mut file = examiner.file(path);
             store.copy_blob(blob, &mut file)?;
             file.finish();
@@ -48,14 +50,24 @@ pub(crate) struct Examiner<'a> {
 
 impl<'a> Examiner<'a> {
     pub(crate) fn new(folder: &'a str, files: &'a [TreePath]) -> Self {
-        Self { folder, files, buffer: Vec::new(), report: Report::default() }
+        Self {
+            folder,
+            files,
+            buffer: Vec::new(),
+            report: Report::default(),
+        }
     }
 
     pub(crate) fn file<'e>(&'e mut self, file: &'e TreePath) -> FileExaminer<'e, 'a> {
         self.buffer.clear();
         let mut scan = Scan::new(file);
         scan.check_name();
-        FileExaminer { examiner: self, scan, is_first_chunk: true, utf16_bom: None }
+        FileExaminer {
+            examiner: self,
+            scan,
+            is_first_chunk: true,
+            utf16_bom: None,
+        }
     }
 
     pub(crate) fn finish(mut self) -> Report {
@@ -76,23 +88,37 @@ pub(crate) struct FileExaminer<'e, 'a> {
 impl FileExaminer<'_, '_> {
     pub(crate) fn finish(mut self) {
         self.check_chunk();
-        self.examiner.report.findings.append(&mut self.scan.findings);
+        self.examiner
+            .report
+            .findings
+            .append(&mut self.scan.findings);
     }
 
     fn check_chunk(&mut self) {
         let file = self.scan.file;
-        let Examiner { folder, files, buffer, report } = &mut *self.examiner;
+        let Examiner {
+            folder,
+            files,
+            buffer,
+            report,
+        } = &mut *self.examiner;
         if self.is_first_chunk
             && let Some(bom @ ([0xFF, 0xFE] | [0xFE, 0xFF])) = buffer.first_chunk()
         {
             self.utf16_bom = Some(*bom);
         }
-        let converted =
-            self.utf16_bom.map(|bom| Text::decode(&[&bom[..], buffer].concat()).text.into_owned());
+        let converted = self
+            .utf16_bom
+            .map(|bom| Text::decode(&[&bom[..], buffer].concat()).text.into_owned());
         let bytes = converted.as_deref().map_or(&buffer[..], str::as_bytes);
 
         let is_binary = memchr::memchr(0, bytes).is_some() || bytes.starts_with(b"%PDF");
-        if is_binary && !self.scan.findings.iter().any(|finding| finding.rule == RuleId::Unscanned)
+        if is_binary
+            && !self
+                .scan
+                .findings
+                .iter()
+                .any(|finding| finding.rule == RuleId::Unscanned)
         {
             self.scan.is_opaque = !is_prose(file) && !is_script(file);
             let message = "it is not text, so the scan saw only its raw bytes";
@@ -107,17 +133,23 @@ impl FileExaminer<'_, '_> {
             self.is_first_chunk = false;
             if secrets::holds_credentials(file, buffer) {
                 let message = "this file holds credentials";
-                report.findings.push(Finding::warning(RuleId::PrivateFile, file, message));
+                report
+                    .findings
+                    .push(Finding::warning(RuleId::PrivateFile, file, message));
             }
             if bytes.starts_with(LFS_POINTER) {
                 let message = "this is a Git LFS pointer, not the file";
-                report.findings.push(Finding::warning(RuleId::LfsPointer, file, message));
+                report
+                    .findings
+                    .push(Finding::warning(RuleId::LfsPointer, file, message));
             }
             if file.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()) {
                 report.check_manifest(file, buffer, folder);
             }
             if is_markdown(file) && memchr::memchr(b']', bytes).is_some() {
-                report.findings.extend(links::check(file, &String::from_utf8_lossy(bytes), files));
+                report
+                    .findings
+                    .extend(links::check(file, &String::from_utf8_lossy(bytes), files));
             }
         }
         self.scan.check_chunk(bytes);

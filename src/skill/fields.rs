@@ -25,7 +25,10 @@ pub(crate) struct Requirements {
 
 impl<'a> Fields<'a> {
     pub(super) fn new(text: &'a str, span: Option<Range<usize>>) -> Self {
-        Self { text, span: span.unwrap_or_default() }
+        Self {
+            text,
+            span: span.unwrap_or_default(),
+        }
     }
 
     pub(super) fn yaml(&self) -> &'a str {
@@ -36,8 +39,9 @@ impl<'a> Fields<'a> {
     /// harm.
     pub(super) fn get(&self, key: &str) -> Option<Value> {
         let entry = &self.yaml()[key_span(self.yaml(), key)?];
-        let parsed =
-            read_yaml::<Map<String, Value>>(entry).ok().and_then(|map| map.into_values().next());
+        let parsed = read_yaml::<Map<String, Value>>(entry)
+            .ok()
+            .and_then(|map| map.into_values().next());
         parsed.or_else(|| lenient::value(entry, key).map(Value::from))
     }
 
@@ -48,8 +52,11 @@ impl<'a> Fields<'a> {
 
     /// Returns the number of the line that `key` is on, or 1 if it is missing.
     pub(super) fn line(&self, key: &str) -> usize {
-        key_span(self.yaml(), key)
-            .map_or(1, |key| 1 + self.text[..self.span.start + key.start].matches('\n').count())
+        key_span(self.yaml(), key).map_or(1, |key| {
+            1 + self.text[..self.span.start + key.start]
+                .matches('\n')
+                .count()
+        })
     }
 
     /// Returns `allowed-tools`, which is a list or has words separated by spaces or commas.
@@ -67,7 +74,9 @@ impl<'a> Fields<'a> {
         };
         let mut tools = BTreeSet::new();
         for item in as_list(&value).iter().filter_map(Value::as_str) {
-            let words = item.split(&mut is_separator).filter(|word| !word.is_empty());
+            let words = item
+                .split(&mut is_separator)
+                .filter(|word| !word.is_empty());
             tools.extend(words.map(String::from));
         }
         tools
@@ -139,7 +148,10 @@ fn hook_actions(value: &Value) -> Vec<String> {
         Value::String(action) => vec![action.clone()],
         Value::Array(items) => items.iter().flat_map(hook_actions).collect(),
         other => {
-            match ["command", "url", "prompt", "hooks"].iter().find_map(|key| other.get(key)) {
+            match ["command", "url", "prompt", "hooks"]
+                .iter()
+                .find_map(|key| other.get(key))
+            {
                 Some(action) => hook_actions(action),
                 None => vec![other.to_string()],
             }

@@ -11,8 +11,14 @@ const MEDIA: [&str; 14] = [
     "png", "jpg", "jpeg", "gif", "webp", "ico", "ttf", "otf", "woff", "woff2", "mp3", "mp4", "wav",
     "pdf",
 ];
-const DEBRIS_NAMES: [&str; 6] =
-    ["node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ipynb_checkpoints", "Thumbs.db"];
+const DEBRIS_NAMES: [&str; 6] = [
+    "node_modules",
+    ".venv",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ipynb_checkpoints",
+    "Thumbs.db",
+];
 const DEBRIS_ENDINGS: [&str; 6] = [".pyc", ".swp", ".orig", ".rej", ".bak", "~"];
 
 pub(super) fn is_markdown(path: &TreePath) -> bool {
@@ -38,7 +44,9 @@ pub(super) fn is_debris(name: &Name) -> bool {
 }
 
 fn has_extension(path: &TreePath, extensions: &[&str]) -> bool {
-    path.as_ref()
-        .extension()
-        .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+    path.as_ref().extension().is_some_and(|found| {
+        extensions
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    })
 }

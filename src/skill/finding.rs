@@ -77,20 +77,32 @@ impl Finding {
     }
 
     pub(crate) fn error(rule: RuleId, file: &TreePath, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, ..Self::warning(rule, file, message) }
+        Self {
+            severity: Severity::Error,
+            ..Self::warning(rule, file, message)
+        }
     }
 
     pub(crate) fn note(rule: RuleId, file: &TreePath, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Note, ..Self::warning(rule, file, message) }
+        Self {
+            severity: Severity::Note,
+            ..Self::warning(rule, file, message)
+        }
     }
 
     /// Prefixes the finding's file with `root`, which is the path of the skill's folder.
     pub(crate) fn beneath(self, root: &TreePath) -> Self {
-        Self { file: root.join_path(&self.file), ..self }
+        Self {
+            file: root.join_path(&self.file),
+            ..self
+        }
     }
 
     pub(crate) fn on_line(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
+        Self {
+            line: Some(line),
+            ..self
+        }
     }
 }
 

@@ -25,7 +25,11 @@ fn quoted(text: &str) -> String {
     let is_plain = is_slug(text)
         && text.starts_with(char::is_alphabetic)
         && !["true", "false", "null"].contains(&text);
-    if is_plain { text.into() } else { serde_json::Value::from(text).to_string() }
+    if is_plain {
+        text.into()
+    } else {
+        serde_json::Value::from(text).to_string()
+    }
 }
 
 /// Returns the `SKILL.md` `bytes` as UTF-8 with its frontmatter repaired, or `None` if there is

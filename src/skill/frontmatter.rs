@@ -73,10 +73,16 @@ impl Frontmatter {
             }
         }
         let tidy = |value: Option<String>| {
-            value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+            value
+                .map(|text| text.trim().to_owned())
+                .filter(|text| !text.is_empty())
         };
         this.name = tidy(fields.name.or_else(|| lenient::value(yaml, "name")));
-        this.description = tidy(fields.description.or_else(|| lenient::value(yaml, "description")));
+        this.description = tidy(
+            fields
+                .description
+                .or_else(|| lenient::value(yaml, "description")),
+        );
         this.name_line = key_span(yaml, "name").map(|key| line_at(key.start));
         this.description_line = key_span(yaml, "description").map(|key| line_at(key.start));
         this.span = Some(span);
@@ -124,7 +130,10 @@ impl Frontmatter {
     /// Parses `yaml` as a whole. If that fails, records why and returns empty fields.
     fn read_fields(&mut self, yaml: &str, first_line: usize) -> NameAndDescription {
         if yaml.len() > MAX_SIZE {
-            self.report_over_limit(first_line, "is over the limit `frontmatter-size` of 256 KiB");
+            self.report_over_limit(
+                first_line,
+                "is over the limit `frontmatter-size` of 256 KiB",
+            );
             return NameAndDescription::default();
         }
         let error = match read_yaml::<Option<NameAndDescription>>(yaml) {
@@ -132,9 +141,14 @@ impl Frontmatter {
             Err(error) => error,
         };
         let line = first_line
-            + error.location().map_or(0, |place| (place.line() as usize).saturating_sub(1));
+            + error
+                .location()
+                .map_or(0, |place| (place.line() as usize).saturating_sub(1));
         match error.original_error() {
-            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            serde_saphyr::Error::Budget {
+                breach: BudgetBreach::Depth { .. },
+                ..
+            } => {
                 self.report_over_limit(line, "is over the limit `frontmatter-depth` of 32 levels");
             }
             cause => {
@@ -153,7 +167,8 @@ impl Frontmatter {
     }
 
     fn warn(&mut self, rule: RuleId, line: usize, message: impl Into<String>) {
-        self.problems.push(Finding::warning(rule, &TreePath::default(), message).on_line(line));
+        self.problems
+            .push(Finding::warning(rule, &TreePath::default(), message).on_line(line));
     }
 
     fn report_over_limit(&mut self, line: usize, how: &str) {
@@ -170,7 +185,10 @@ impl Frontmatter {
         let mut findings: Vec<_> = self
             .problems
             .iter()
-            .map(|problem| Finding { file: file.clone(), ..problem.clone() })
+            .map(|problem| Finding {
+                file: file.clone(),
+                ..problem.clone()
+            })
             .collect();
         if self.span.is_none() {
             return findings;
@@ -199,7 +217,11 @@ impl Frontmatter {
             ),
             Some(_) => {}
         }
-        match self.description.as_ref().map(|description| description.chars().count()) {
+        match self
+            .description
+            .as_ref()
+            .map(|description| description.chars().count())
+        {
             None => warn(
                 RuleId::NoDescription,
                 None,

@@ -21,11 +21,14 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 pub(crate) fn key_span(yaml: &str, key: &str) -> Option<Range<usize>> {
     let mut lines = lines(yaml);
     let (start, first) = lines.find(|(_, line)| {
-        line.split_once(':').is_some_and(|(found, _)| found.trim_end().eq_ignore_ascii_case(key))
+        line.split_once(':')
+            .is_some_and(|(found, _)| found.trim_end().eq_ignore_ascii_case(key))
     })?;
     let further = lines.take_while(|(_, line)| line.starts_with([' ', '\t', '\r', '\n']));
-    let (offset, last) =
-        further.filter(|(_, line)| !line.trim().is_empty()).last().unwrap_or((start, first));
+    let (offset, last) = further
+        .filter(|(_, line)| !line.trim().is_empty())
+        .last()
+        .unwrap_or((start, first));
     Some(start..offset + last.trim_end_matches(['\r', '\n']).len())
 }
 

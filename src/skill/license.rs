@@ -87,8 +87,12 @@ pub(crate) struct License {
 }
 
 impl LicenseClass {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Permissive, Self::Conditional, Self::Restricted, Self::Unknown];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::Permissive,
+        Self::Conditional,
+        Self::Restricted,
+        Self::Unknown,
+    ];
 
     /// Returns the class's name in policy and in JSON.
     pub(crate) fn name(self) -> &'static str {
@@ -134,7 +138,11 @@ impl License {
             if is_license_file(name)
                 && let Some((blob, size)) = node.as_file()
             {
-                files.push(if size > MAX_TEXT { Vec::new() } else { store.blob(blob)? });
+                files.push(if size > MAX_TEXT {
+                    Vec::new()
+                } else {
+                    store.blob(blob)?
+                });
             }
         }
         let manifest = manifest_bytes(store, tree)?;
@@ -150,7 +158,11 @@ impl License {
 
         // An expression with `OR` offers a choice, so its class is the freest one that satisfies
         // it.
-        let mut license = Self { spdx, class: LicenseClass::Unknown, from };
+        let mut license = Self {
+            spdx,
+            class: LicenseClass::Unknown,
+            from,
+        };
         license.class = LicenseClass::ALL
             .into_iter()
             .find(|class| license.is_satisfied_by(|term| LicenseClass::of(term) <= *class))
@@ -160,8 +172,11 @@ impl License {
 
     /// Whether the terms can be met with only these classes and SPDX ids.
     pub(crate) fn is_among(&self, allowed: &BTreeSet<String>) -> bool {
-        let is_allowed =
-            |word: &str| allowed.iter().any(|allowed| allowed.trim().eq_ignore_ascii_case(word));
+        let is_allowed = |word: &str| {
+            allowed
+                .iter()
+                .any(|allowed| allowed.trim().eq_ignore_ascii_case(word))
+        };
         is_allowed(self.class.name())
             || self.is_satisfied_by(|term| {
                 is_allowed(LicenseClass::of(term).name()) || is_allowed(&term.license.to_string())
@@ -177,9 +192,13 @@ impl License {
 
 /// Whether `word` names a class or a licence, and so is valid in policy.
 pub(crate) fn is_class_or_id(word: &str) -> bool {
-    LicenseClass::ALL.iter().any(|class| class.name().eq_ignore_ascii_case(word))
+    LicenseClass::ALL
+        .iter()
+        .any(|class| class.name().eq_ignore_ascii_case(word))
         || word.starts_with("LicenseRef-")
-        || spdx::identifiers::LICENSES.iter().any(|license| license.name.eq_ignore_ascii_case(word))
+        || spdx::identifiers::LICENSES
+            .iter()
+            .any(|license| license.name.eq_ignore_ascii_case(word))
 }
 
 /// Whether a file of this name holds a licence. `LICENSE-MIT` does, and `license-checker.md` does
@@ -191,7 +210,9 @@ pub(crate) fn is_license_file(name: &Name) -> bool {
         .find_map(|ending| name.strip_suffix(ending))
         .unwrap_or(&name);
     let words = ["license", "licence", "copying", "unlicense"];
-    let Some(rest) = words.iter().find_map(|word| stem.strip_prefix(word)) else { return false };
+    let Some(rest) = words.iter().find_map(|word| stem.strip_prefix(word)) else {
+        return false;
+    };
     rest.is_empty()
         || ["-mit", "-apache", "-code", "-docs", ".lesser"]
             .iter()
@@ -202,9 +223,12 @@ pub(crate) fn is_license_file(name: &Name) -> bool {
 fn declared_in(manifest: &[u8]) -> Option<String> {
     let text = Text::decode(manifest);
     match Fields::new(&text.text, Frontmatter::parse(&text).span).get("license")? {
-        Value::Array(items) => {
-            conjunction(&items.iter().filter_map(|item| read_field(item.as_str()?)).collect())
-        }
+        Value::Array(items) => conjunction(
+            &items
+                .iter()
+                .filter_map(|item| read_field(item.as_str()?))
+                .collect(),
+        ),
         other => read_field(other.as_str()?),
     }
 }
@@ -233,7 +257,10 @@ fn conjunction(ids: &BTreeSet<String>) -> Option<String> {
 
 /// Identifies a licence file by its SPDX tag, by a bare name, or else by the closest known text.
 fn identify_text(text: &str, texts: &Texts) -> String {
-    let tag = text.lines().take(5).find_map(|line| line.split_once("SPDX-License-Identifier:"));
+    let tag = text
+        .lines()
+        .take(5)
+        .find_map(|line| line.split_once("SPDX-License-Identifier:"));
     let name = match tag {
         Some((_, expression)) => Some(expression),
         None if text.len() < 40 => Some(text),
@@ -243,11 +270,17 @@ fn identify_text(text: &str, texts: &Texts) -> String {
         return expression;
     }
 
-    let Some(closest) = texts.closest(text) else { return classify_unrecognised(text) };
+    let Some(closest) = texts.closest(text) else {
+        return classify_unrecognised(text);
+    };
     let words = text.to_lowercase().split_whitespace().join(" ");
     let has_own_terms = ADDED_TERMS.iter().any(|term| words.contains(term))
         && !RESTRICTED.iter().any(|prefix| closest.starts_with(prefix));
-    if has_own_terms { UNIDENTIFIED.into() } else { closest.into() }
+    if has_own_terms {
+        UNIDENTIFIED.into()
+    } else {
+        closest.into()
+    }
 }
 
 /// Reads an SPDX expression, or the id or full name of one licence in a loose spelling.
@@ -284,10 +317,20 @@ fn normalized_name(name: &str) -> String {
 /// Returns the id for terms that match no known licence: proprietary if they say so.
 fn classify_unrecognised(text: &str) -> String {
     let text = text.to_lowercase();
-    let reserves_rights = ["proprietary", "all rights reserved", "confidential", "unlicensed"]
-        .iter()
-        .any(|words| text.contains(words));
-    if reserves_rights { PROPRIETARY } else { UNIDENTIFIED }.into()
+    let reserves_rights = [
+        "proprietary",
+        "all rights reserved",
+        "confidential",
+        "unlicensed",
+    ]
+    .iter()
+    .any(|words| text.contains(words));
+    if reserves_rights {
+        PROPRIETARY
+    } else {
+        UNIDENTIFIED
+    }
+    .into()
 }
 
 /// Reads one value of the `license` key. Returns `None` if it only points to a file.

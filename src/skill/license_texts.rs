@@ -24,7 +24,11 @@ struct CommonLicense {
 }
 
 const COMMON: [CommonLicense; 6] = [
-    CommonLicense { license: known("MIT"), sure_from: 0.965, relatives: &[known("JSON")] },
+    CommonLicense {
+        license: known("MIT"),
+        sure_from: 0.965,
+        relatives: &[known("JSON")],
+    },
     CommonLicense {
         license: known("Apache-2.0"),
         sure_from: MIN_SIMILARITY,
@@ -36,10 +40,26 @@ const COMMON: [CommonLicense; 6] = [
             known("SHL-0.51"),
         ],
     },
-    CommonLicense { license: known("BSD-3-Clause"), sure_from: 0.975, relatives: &[] },
-    CommonLicense { license: known("BSD-2-Clause"), sure_from: 0.975, relatives: &[] },
-    CommonLicense { license: known("ISC"), sure_from: 0.965, relatives: &[] },
-    CommonLicense { license: known("Unlicense"), sure_from: MIN_SIMILARITY, relatives: &[] },
+    CommonLicense {
+        license: known("BSD-3-Clause"),
+        sure_from: 0.975,
+        relatives: &[],
+    },
+    CommonLicense {
+        license: known("BSD-2-Clause"),
+        sure_from: 0.975,
+        relatives: &[],
+    },
+    CommonLicense {
+        license: known("ISC"),
+        sure_from: 0.965,
+        relatives: &[],
+    },
+    CommonLicense {
+        license: known("Unlicense"),
+        sure_from: MIN_SIMILARITY,
+        relatives: &[],
+    },
 ];
 
 /// Licences that are often given without their last part, and then look more like another or like
@@ -56,7 +76,11 @@ const SHORTENED: [(Known, &str); 4] = [
 /// wrong id fails the build.
 const fn known(id: &str) -> Known {
     let mut at = 0;
-    while !spdx::text::LICENSE_TEXTS[at].0.as_bytes().eq_ignore_ascii_case(id.as_bytes()) {
+    while !spdx::text::LICENSE_TEXTS[at]
+        .0
+        .as_bytes()
+        .eq_ignore_ascii_case(id.as_bytes())
+    {
         at += 1;
     }
     spdx::text::LICENSE_TEXTS[at]
@@ -88,7 +112,11 @@ impl Texts {
         if let Some(id) = self.closest_common(&text) {
             return Some(id);
         }
-        let best = self.all.get_or_init(|| Store::load_inline().ok()).as_ref()?.analyze(&text);
+        let best = self
+            .all
+            .get_or_init(|| Store::load_inline().ok())
+            .as_ref()?
+            .analyze(&text);
         let mut id = best.name;
         let mut score = best.score;
         for ((candidate, _), _) in SHORTENED {
@@ -109,26 +137,40 @@ impl Texts {
         };
         let ((_, whole), rest) = SHORTENED[at];
         let kept = whole.split_once(rest).map_or(whole, |(kept, _)| kept);
-        self.shortened[at].get_or_init(|| TextData::new(kept)).match_score(text)
+        self.shortened[at]
+            .get_or_init(|| TextData::new(kept))
+            .match_score(text)
     }
 
     /// Returns the id of a common licence, if no other licence can be closer to `text`.
     fn closest_common(&self, text: &TextData) -> Option<&str> {
         for (index, common) in COMMON.iter().enumerate() {
             let (id, license_text) = common.license;
-            let score =
-                self.common[index].get_or_init(|| TextData::new(license_text)).match_score(text);
+            let score = self.common[index]
+                .get_or_init(|| TextData::new(license_text))
+                .match_score(text);
             if score.is_nan() || score < common.sure_from {
                 continue;
             }
             let score = score.max(self.similarity_to_shortened(id, text));
             let relatives = self.relatives[index].get_or_init(|| {
-                common.relatives.iter().map(|(_, text)| TextData::new(text)).collect()
+                common
+                    .relatives
+                    .iter()
+                    .map(|(_, text)| TextData::new(text))
+                    .collect()
             });
             let beats_relatives =
-                common.relatives.iter().zip(relatives).all(|((id, _), relative)| {
-                    relative.match_score(text).max(self.similarity_to_shortened(id, text)) < score
-                });
+                common
+                    .relatives
+                    .iter()
+                    .zip(relatives)
+                    .all(|((id, _), relative)| {
+                        relative
+                            .match_score(text)
+                            .max(self.similarity_to_shortened(id, text))
+                            < score
+                    });
             if beats_relatives {
                 return Some(id);
             }
@@ -149,16 +191,31 @@ mod tests {
     #[test]
     fn only_a_relative_can_be_closer_than_a_usual_licence() {
         let all = Store::load_inline().unwrap();
-        for CommonLicense { license, sure_from, relatives } in &COMMON {
+        for CommonLicense {
+            license,
+            sure_from,
+            relatives,
+        } in &COMMON
+        {
             let family: Vec<_> = [license].into_iter().chain(*relatives).collect();
             for (id, text) in &family {
-                assert!(TextData::new(text).ngram_matches(all.get_original(id).unwrap()), "{id}");
+                assert!(
+                    TextData::new(text).ngram_matches(all.get_original(id).unwrap()),
+                    "{id}"
+                );
             }
             let own = TextData::new(license.1);
             for (id, entry) in all.iter() {
-                let original =
-                    family.iter().all(|(known, _)| known != id).then_some(&entry.original);
-                for other in entry.headers.iter().chain(&entry.alternates).chain(original) {
+                let original = family
+                    .iter()
+                    .all(|(known, _)| known != id)
+                    .then_some(&entry.original);
+                for other in entry
+                    .headers
+                    .iter()
+                    .chain(&entry.alternates)
+                    .chain(original)
+                {
                     assert!(
                         distance(own.match_score(other)) > 2.0 * distance(*sure_from),
                         "{id} is close to {}",
@@ -172,7 +229,9 @@ mod tests {
     #[test]
     fn a_licence_without_its_last_part_is_still_that_licence() {
         let texts = Texts::new();
-        let (terms, _) = include_str!("../../LICENSE-APACHE").split_once("END OF TERMS").unwrap();
+        let (terms, _) = include_str!("../../LICENSE-APACHE")
+            .split_once("END OF TERMS")
+            .unwrap();
         assert_eq!(texts.closest(terms), Some("Apache-2.0"));
         assert!(texts.all.get().is_none());
         for ((id, whole), rest) in SHORTENED {
@@ -181,18 +240,37 @@ mod tests {
         for id in ["Pixar", "ImageMagick", "SHL-0.51"] {
             assert_eq!(texts.closest(known(id).1), Some(id));
         }
-        assert!(texts.closest(known("AGPL-1.0-only").1).unwrap().starts_with("AGPL-1.0"));
+        assert!(
+            texts
+                .closest(known("AGPL-1.0-only").1)
+                .unwrap()
+                .starts_with("AGPL-1.0")
+        );
     }
 
     #[test]
     fn all_texts_are_loaded_only_for_an_unusual_one() {
         let texts = Texts::new();
-        assert_eq!(texts.closest(include_str!("../../LICENSE-MIT")), Some("MIT"));
-        assert_eq!(texts.closest(include_str!("../../LICENSE-APACHE")), Some("Apache-2.0"));
+        assert_eq!(
+            texts.closest(include_str!("../../LICENSE-MIT")),
+            Some("MIT")
+        );
+        assert_eq!(
+            texts.closest(include_str!("../../LICENSE-APACHE")),
+            Some("Apache-2.0")
+        );
         assert!(texts.all.get().is_none());
-        for id in ["JSON", "ECL-2.0", "MIT-0", "BSD-3-Clause-No-Military-License"] {
+        for id in [
+            "JSON",
+            "ECL-2.0",
+            "MIT-0",
+            "BSD-3-Clause-No-Military-License",
+        ] {
             assert_eq!(texts.closest(known(id).1), Some(id));
         }
-        assert_eq!(texts.closest("Ask me first, and I may let you use it."), None);
+        assert_eq!(
+            texts.closest("Ask me first, and I may let you use it."),
+            None
+        );
     }
 }

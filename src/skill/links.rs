@@ -19,7 +19,10 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
     if !text.contains("](") && !text.contains("]: ") {
         return Vec::new();
     }
-    let folder = file.split_last().map(|(folder, _)| folder).unwrap_or_default();
+    let folder = file
+        .split_last()
+        .map(|(folder, _)| folder)
+        .unwrap_or_default();
     let exists = |path: &TreePath| {
         files.binary_search(path).is_ok() || files.iter().any(|file| path.contains(file))
     };
@@ -33,9 +36,10 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
             continue;
         };
         let (rule, how) = match resolve(&folder, &path) {
-            None => {
-                (RuleId::OutsideReference, "is outside the skill, and will not be in its copies")
-            }
+            None => (
+                RuleId::OutsideReference,
+                "is outside the skill, and will not be in its copies",
+            ),
             // Agents are told to read paths from the skill's root.
             Some(end)
                 if exists(&end)
@@ -72,13 +76,24 @@ pub(crate) fn rewrite(
     text: &str,
     mut change: impl FnMut(Link<'_>) -> Option<String>,
 ) -> String {
-    let folder = file.split_last().map(|(folder, _)| folder).unwrap_or_default();
+    let folder = file
+        .split_last()
+        .map(|(folder, _)| folder)
+        .unwrap_or_default();
     let mut edits = BTreeMap::new();
     for range in destinations(text) {
         let destination = &text[range.clone()];
-        let Some(path) = relative_path(destination) else { continue };
-        let suffix = destination.find(['#', '?']).map_or("", |at| &destination[at..]);
-        let Some(new) = change(Link { inside: resolve(&folder, &path), path, suffix }) else {
+        let Some(path) = relative_path(destination) else {
+            continue;
+        };
+        let suffix = destination
+            .find(['#', '?'])
+            .map_or("", |at| &destination[at..]);
+        let Some(new) = change(Link {
+            inside: resolve(&folder, &path),
+            path,
+            suffix,
+        }) else {
             continue;
         };
         let mut new = new.replace('<', "%3C").replace('>', "%3E");
@@ -115,8 +130,16 @@ fn destinations(text: &str) -> Vec<Range<usize>> {
     }
     for (event, span) in parser {
         if let Event::Start(
-            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
-            | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
+            Tag::Link {
+                link_type: LinkType::Inline,
+                dest_url,
+                ..
+            }
+            | Tag::Image {
+                link_type: LinkType::Inline,
+                dest_url,
+                ..
+            },
         ) = event
         {
             ranges.extend(locate(&dest_url, span, "]("));

@@ -39,7 +39,9 @@ pub(crate) fn manifest_bytes(store: &Store, tree: TreeId) -> Result<Vec<u8>> {
 /// Returns the `metadata` in the frontmatter of `manifest`, or null if there is none.
 pub(crate) fn metadata(manifest: &[u8]) -> Value {
     let text = Text::decode(manifest);
-    Fields::new(&text.text, Frontmatter::parse(&text).span).get("metadata").unwrap_or_default()
+    Fields::new(&text.text, Frontmatter::parse(&text).span)
+        .get("metadata")
+        .unwrap_or_default()
 }
 
 /// Returns the value of `key` in the frontmatter of `manifest`, if it is a string.
@@ -51,6 +53,8 @@ pub(crate) fn field_text(manifest: &str, key: &str) -> Option<String> {
 /// Returns the description of a stored skill with its secrets masked, or an empty string.
 pub(crate) fn description(store: &Store, tree: TreeId) -> Result<String> {
     let bytes = manifest_bytes(store, tree)?;
-    let description = Frontmatter::parse(&Text::decode(&bytes)).description.unwrap_or_default();
+    let description = Frontmatter::parse(&Text::decode(&bytes))
+        .description
+        .unwrap_or_default();
     Ok(secrets::redact(&description).into_owned())
 }

@@ -5,5 +5,8 @@ use regex::bytes::{Regex, RegexBuilder};
 /// Compiles a pattern that is written in this crate, to match bytes that need not be UTF-8.
 pub(super) fn compile(pattern: &str) -> Regex {
     #[expect(clippy::expect_used, reason = "the tests reach every pattern")]
-    RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
+    RegexBuilder::new(pattern)
+        .unicode(false)
+        .build()
+        .expect("a valid pattern")
 }

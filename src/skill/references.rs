@@ -20,7 +20,9 @@ pub(crate) fn leaving_the_folder(text: &str) -> Vec<Reference<'_>> {
         let mut offset = 0;
         for word in line.split_inclusive(ends_path) {
             if word.starts_with("../") {
-                let path = word.trim_end_matches(ends_path).trim_end_matches(['.', ':']);
+                let path = word
+                    .trim_end_matches(ends_path)
+                    .trim_end_matches(['.', ':']);
                 references.push(Reference {
                     line: index + 1,
                     path,

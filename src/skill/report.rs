@@ -8,8 +8,7 @@ use super::rules::RuleId;
 use super::{Finding, Frontmatter, MANIFEST, is_manifest, secrets};
 use crate::agent::Agent;
 use crate::object::TreePath;
-use crate::util::encoding::Text;
-use crate::util::encoding::has_bom;
+use crate::util::encoding::{Text, has_bom};
 
 const MAX_BODY_LINES: usize = 500;
 
@@ -25,7 +24,10 @@ pub(crate) struct Report {
 impl Report {
     /// Returns the findings that concern only `agent`.
     pub(crate) fn for_agent(&self, agent: &Agent) -> Vec<Finding> {
-        self.caveats.iter().filter_map(|caveat| caveat.for_agent(agent)).collect()
+        self.caveats
+            .iter()
+            .filter_map(|caveat| caveat.for_agent(agent))
+            .collect()
     }
 
     /// Checks the sorted paths of all of a skill's files.
@@ -49,7 +51,8 @@ impl Report {
 
         for path in &debris {
             let message = "this looks left over, and goes into every copy";
-            self.findings.push(Finding::warning(RuleId::Debris, path, message));
+            self.findings
+                .push(Finding::warning(RuleId::Debris, path, message));
         }
         if let Some(first) = nested_manifests.first() {
             let message = format!(
@@ -63,12 +66,14 @@ impl Report {
             ));
             self.caveats.push(Caveat::NestedSkill);
         }
-        if let Some(plugin) =
-            files.iter().find(|path| path.as_bytes() == b".claude-plugin/plugin.json")
+        if let Some(plugin) = files
+            .iter()
+            .find(|path| path.as_bytes() == b".claude-plugin/plugin.json")
         {
             let message =
                 "this makes it a plugin of Claude Code, which may bring hooks and servers";
-            self.findings.push(Finding::warning(RuleId::RunsOnLoad, plugin, message));
+            self.findings
+                .push(Finding::warning(RuleId::RunsOnLoad, plugin, message));
         }
     }
 
@@ -81,7 +86,8 @@ impl Report {
 
         if file.as_bytes() != MANIFEST.as_bytes() {
             let message = "most agents look for `SKILL.md` in exactly that spelling";
-            self.findings.push(Finding::warning(RuleId::ManifestCase, file, message).on_line(1));
+            self.findings
+                .push(Finding::warning(RuleId::ManifestCase, file, message).on_line(1));
             self.caveats.push(Caveat::ManifestCase);
         }
         self.check_instructions(file, &decoded.text, &fields);
@@ -92,10 +98,19 @@ impl Report {
         if frontmatter.description.is_none() {
             self.caveats.push(Caveat::NoDescription);
         }
-        if self.findings.iter().any(|finding| finding.rule == RuleId::InvalidName) {
+        if self
+            .findings
+            .iter()
+            .any(|finding| finding.rule == RuleId::InvalidName)
+        {
             self.caveats.push(Caveat::InvalidName);
         }
-        if frontmatter.name.as_deref().unwrap_or(folder).eq_ignore_ascii_case("synced") {
+        if frontmatter
+            .name
+            .as_deref()
+            .unwrap_or(folder)
+            .eq_ignore_ascii_case("synced")
+        {
             self.caveats.push(Caveat::ReservedName);
         }
         let description = frontmatter.description.unwrap_or_default();
@@ -112,12 +127,21 @@ impl Report {
     fn check_instructions(&mut self, file: &TreePath, text: &str, fields: &Fields<'_>) {
         let line_at = |offset: usize| 1 + text[..offset].matches('\n').count();
         let mut warn = |rule, line, message: String| {
-            self.findings.push(Finding::warning(rule, file, message).on_line(line));
+            self.findings
+                .push(Finding::warning(rule, file, message).on_line(line));
         };
 
         for (rule, word, problem) in [
-            (RuleId::InstallPath, ".claude/skills/", "is where only Claude Code has its skills"),
-            (RuleId::Placeholder, "{baseDir}", "is filled in by few agents"),
+            (
+                RuleId::InstallPath,
+                ".claude/skills/",
+                "is where only Claude Code has its skills",
+            ),
+            (
+                RuleId::Placeholder,
+                "{baseDir}",
+                "is filled in by few agents",
+            ),
             (
                 RuleId::Placeholder,
                 "${CLAUDE_PLUGIN_ROOT}",
@@ -148,7 +172,8 @@ impl Report {
         let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
         if lines > MAX_BODY_LINES {
             let message = format!("it has {lines} lines, all of which an agent loads");
-            self.findings.push(Finding::note(RuleId::LongBody, file, message));
+            self.findings
+                .push(Finding::note(RuleId::LongBody, file, message));
         }
     }
 }

@@ -49,16 +49,26 @@ impl Requests {
             tools: new.tools.difference(&old.tools).cloned().collect(),
             hooks: new.hooks.difference(&old.hooks).cloned().collect(),
             hosts: new.hosts.difference(&old.hosts).cloned().collect(),
-            executables: new.executables.difference(&old.executables).cloned().collect(),
+            executables: new
+                .executables
+                .difference(&old.executables)
+                .cloned()
+                .collect(),
         })
     }
 
     fn of(store: &Store, tree: Option<TreeId>) -> Result<Self> {
-        let Some(tree) = tree else { return Ok(Self::default()) };
+        let Some(tree) = tree else {
+            return Ok(Self::default());
+        };
         let manifest = manifest_bytes(store, tree)?;
         let text = Text::decode(&manifest);
         let fields = Fields::new(&text.text, Frontmatter::parse(&text).span);
-        let mut requests = Self { tools: fields.tools(), hooks: fields.hooks(), ..Self::default() };
+        let mut requests = Self {
+            tools: fields.tools(),
+            hooks: fields.hooks(),
+            ..Self::default()
+        };
         for (_, command) in commands_on_load(&text.text) {
             requests.hooks.insert(format!("on load: {command}"));
         }
@@ -67,7 +77,9 @@ impl Requests {
             if node.is_executable() || is_script(&path) {
                 requests.executables.insert(path.to_string());
             }
-            let Some((blob, size)) = node.as_file() else { continue };
+            let Some((blob, size)) = node.as_file() else {
+                continue;
+            };
             if matches!(
                 path.as_bytes(),
                 b".claude-plugin/plugin.json" | b"hooks/hooks.json" | b".mcp.json"
@@ -83,7 +95,9 @@ impl Requests {
                 requests.executables.insert(path.to_string());
             }
             for found in HOST.captures_iter(Text::decode(&bytes).text.as_bytes()) {
-                requests.hosts.insert(String::from_utf8_lossy(&found[1]).to_lowercase());
+                requests
+                    .hosts
+                    .insert(String::from_utf8_lossy(&found[1]).to_lowercase());
             }
         }
         Ok(requests)

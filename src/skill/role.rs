@@ -49,7 +49,10 @@ impl SkillRole {
     /// The plain key `role` has other uses, so an unknown word there is ignored.
     pub(super) fn declared(metadata: &Value) -> Option<Self> {
         let read = |value: &Value| value.as_str()?.parse().ok();
-        match ["skill-role", "disco-role"].iter().find_map(|key| metadata.get(key)) {
+        match ["skill-role", "disco-role"]
+            .iter()
+            .find_map(|key| metadata.get(key))
+        {
             Some(stated) => read(stated),
             None => read(&metadata["role"]).or(Some(Self::Operating)),
         }

@@ -121,10 +121,16 @@ pub(crate) const FAILING: [RuleId; 8] = [
 ];
 
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let rows = include_str!("rules.tsv").lines().filter(|line| !line.starts_with('#'));
+    let rows = include_str!("rules.tsv")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
     let parse = |row: &'static str| {
         let mut cells = row.split('\t');
-        Some(Rule { id: cells.next()?.parse().ok()?, summary: cells.next()?, fix: cells.next()? })
+        Some(Rule {
+            id: cells.next()?.parse().ok()?,
+            summary: cells.next()?,
+            fix: cells.next()?,
+        })
     };
     rows.filter_map(parse).collect()
 });
@@ -137,14 +143,17 @@ impl Rule {
 
     /// Looks a rule up by its id, in any letter case.
     pub(crate) fn find(id: &str) -> Result<&'static Self> {
-        RULES.iter().find(|rule| rule.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
-            let hint = suggest(
-                id,
-                RULES.iter().map(|rule| rule.id.as_str()),
-                "see `skillstow lint --rules`",
-            );
-            Error::not_found(format!("there is no rule `{id}`"), hint)
-        })
+        RULES
+            .iter()
+            .find(|rule| rule.id.eq_ignore_ascii_case(id.trim()))
+            .ok_or_else(|| {
+                let hint = suggest(
+                    id,
+                    RULES.iter().map(|rule| rule.id.as_str()),
+                    "see `skillstow lint --rules`",
+                );
+                Error::not_found(format!("there is no rule `{id}`"), hint)
+            })
     }
 }
 
@@ -156,7 +165,9 @@ mod tests {
 
     #[test]
     fn the_enum_is_sorted_and_has_exactly_the_rules_of_the_table() {
-        let rows = include_str!("rules.tsv").lines().filter(|line| !line.starts_with('#'));
+        let rows = include_str!("rules.tsv")
+            .lines()
+            .filter(|line| !line.starts_with('#'));
         let mut ids: Vec<_> = rows.filter_map(|row| row.split('\t').next()).collect();
         ids.sort_unstable();
         assert_eq!(RuleId::VARIANTS, ids);

@@ -12,11 +12,9 @@ use regex::bytes::Regex;
 
 use super::file_kind::is_prose;
 use super::pattern::compile;
-use super::rules::BLOCKING;
-use super::rules::RuleId;
+use super::rules::{BLOCKING, RuleId};
 use super::scan_patterns::{PATTERNS, Pattern, regex_of};
-use super::secrets;
-use super::{Finding, Severity};
+use super::{Finding, Severity, secrets};
 use crate::object::TreePath;
 
 /// How far from its trigger a pattern looks, so that minified files stay cheap.
@@ -103,7 +101,12 @@ pub(super) struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     pub(super) fn new(file: &'a TreePath) -> Self {
-        Self { file, is_opaque: false, lines_before: 0, findings: Vec::new() }
+        Self {
+            file,
+            is_opaque: false,
+            lines_before: 0,
+            findings: Vec::new(),
+        }
     }
 
     /// Reports hidden characters in the file's path.
@@ -151,7 +154,12 @@ impl<'a> Scan<'a> {
         if !self.is_opaque
             && let Some(at) = memchr::memchr(0x1b, bytes)
         {
-            self.report(RuleId::TerminalEscape, "a raw escape character is here", bytes, at);
+            self.report(
+                RuleId::TerminalEscape,
+                "a raw escape character is here",
+                bytes,
+                at,
+            );
         }
         if !is_prose(self.file)
             && self.count(RuleId::SecretAccess) > 0
@@ -172,17 +180,27 @@ impl<'a> Scan<'a> {
         if self.count(rule) >= MAX_FINDINGS_PER_RULE {
             return;
         }
-        let Some(found) = regex_of(index).captures(&bytes[line.clone()]) else { return };
-        let is_generic = |user: &[u8]| {
-            GENERIC_USERS.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(user))
+        let Some(found) = regex_of(index).captures(&bytes[line.clone()]) else {
+            return;
         };
-        if !found.name("user").is_some_and(|user| is_generic(user.as_bytes())) {
+        let is_generic = |user: &[u8]| {
+            GENERIC_USERS
+                .iter()
+                .any(|name| name.as_bytes().eq_ignore_ascii_case(user))
+        };
+        if !found
+            .name("user")
+            .is_some_and(|user| is_generic(user.as_bytes()))
+        {
             self.report(rule, message, bytes, at);
         }
     }
 
     fn count(&self, rule: RuleId) -> usize {
-        self.findings.iter().filter(|finding| finding.rule == rule).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.rule == rule)
+            .count()
     }
 
     /// Adds a finding for the offset `at` in `bytes`, unless its rule has enough or has one on that
@@ -204,7 +222,11 @@ impl<'a> Scan<'a> {
         {
             finding.context = Some(excerpt(bytes, at).into());
         }
-        if !self.findings.iter().any(|known| (known.rule, known.line) == (rule, finding.line)) {
+        if !self
+            .findings
+            .iter()
+            .any(|known| (known.rule, known.line) == (rule, finding.line))
+        {
             self.findings.push(finding);
         }
     }
@@ -215,9 +237,12 @@ fn command_around(bytes: &[u8], at: usize) -> Range<usize> {
     let low = at.saturating_sub(MAX_DISTANCE);
     let high = bytes.len().min(at + MAX_DISTANCE);
     let ends_command = |end: &usize| !matches!(bytes[..*end], [.., b'\\'] | [.., b'\\', b'\r']);
-    let start =
-        memchr::memrchr_iter(b'\n', &bytes[low..at]).map(|end| low + end).find(ends_command);
-    let end = memchr::memchr_iter(b'\n', &bytes[at..high]).map(|end| at + end).find(ends_command);
+    let start = memchr::memrchr_iter(b'\n', &bytes[low..at])
+        .map(|end| low + end)
+        .find(ends_command);
+    let end = memchr::memchr_iter(b'\n', &bytes[at..high])
+        .map(|end| at + end)
+        .find(ends_command);
     start.map_or(low, |end| end + 1)..end.unwrap_or(high)
 }
 
@@ -232,7 +257,9 @@ fn excerpt(bytes: &[u8], at: usize) -> String {
 /// Whether the tag character at `at` is part of a flag.
 fn is_in_flag(bytes: &[u8], at: usize) -> bool {
     FLAGS.iter().any(|code| {
-        let tags = code.chars().filter_map(|c| char::from_u32(0xE0000 + u32::from(c)));
+        let tags = code
+            .chars()
+            .filter_map(|c| char::from_u32(0xE0000 + u32::from(c)));
         let flag = format!("\u{1f3f4}{}\u{e007f}", String::from_iter(tags));
         (at.saturating_sub(flag.len() - 1)..at)
             .any(|start| bytes[start..].starts_with(flag.as_bytes()))

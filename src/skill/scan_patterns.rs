@@ -1,11 +1,11 @@
 //! The table of suspicious commands and phrases that the scan looks for.
 
-use super::rules::RuleId;
 use std::sync::OnceLock;
 
 use regex::bytes::Regex;
 
 use super::pattern::compile;
+use super::rules::RuleId;
 
 /// One thing that the scan looks for.
 pub(super) struct Pattern {
@@ -117,6 +117,10 @@ pub(super) fn regex_of(index: usize) -> &'static Regex {
     static COMPILED: [OnceLock<Regex>; PATTERNS.len()] =
         [const { OnceLock::new() }; PATTERNS.len()];
     COMPILED[index].get_or_init(|| {
-        compile(&PATTERNS[index].regex.replace("SECRET", &SECRET.replace(' ', r"\x20")))
+        compile(
+            &PATTERNS[index]
+                .regex
+                .replace("SECRET", &SECRET.replace(' ', r"\x20")),
+        )
     })
 }

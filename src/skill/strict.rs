@@ -10,13 +10,23 @@ use super::{Finding, Frontmatter, read_yaml};
 use crate::object::TreePath;
 use crate::util::encoding::Text;
 
-const KEYS: [&str; 6] =
-    ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+const KEYS: [&str; 6] = [
+    "name",
+    "description",
+    "license",
+    "compatibility",
+    "metadata",
+    "allowed-tools",
+];
 const MAX_COMPATIBILITY: usize = 500;
 
 /// Warnings of ordinary lint that break the specification.
-pub(crate) const FAILING: [RuleId; 4] =
-    [RuleId::Encoding, RuleId::ManifestCase, RuleId::NameMismatch, RuleId::LongDescription];
+pub(crate) const FAILING: [RuleId; 4] = [
+    RuleId::Encoding,
+    RuleId::ManifestCase,
+    RuleId::NameMismatch,
+    RuleId::LongDescription,
+];
 
 /// Returns the violations of the specification that ordinary lint does not report.
 pub(crate) fn check(file: &TreePath, manifest: &[u8]) -> Vec<Finding> {
@@ -48,17 +58,27 @@ fn check_field(file: &TreePath, key: &str, value: &Value) -> Option<Finding> {
             let message = "`compatibility` must be text of 1 to 500 characters";
             Some(Finding::error(RuleId::InvalidField, file, message))
         }
-        "name" | "description" if is_nested(value) => {
-            Some(Finding::error(RuleId::InvalidField, file, format!("`{key}` must be text")))
-        }
+        "name" | "description" if is_nested(value) => Some(Finding::error(
+            RuleId::InvalidField,
+            file,
+            format!("`{key}` must be text"),
+        )),
         // The reference validator accepts the next two, so they are only warnings.
         "license" | "allowed-tools" if is_nested(value) => {
             let message = format!("`{key}` should be one line of text");
             Some(Finding::warning(RuleId::InvalidField, file, message))
         }
-        "metadata" if value.as_object().is_none_or(|map| map.values().any(is_nested)) => Some(
-            Finding::warning(RuleId::InvalidField, file, "`metadata` should map names to text"),
-        ),
+        "metadata"
+            if value
+                .as_object()
+                .is_none_or(|map| map.values().any(is_nested)) =>
+        {
+            Some(Finding::warning(
+                RuleId::InvalidField,
+                file,
+                "`metadata` should map names to text",
+            ))
+        }
         _ => None,
     }
 }
@@ -79,8 +99,14 @@ fn is_valid_compatibility(value: &Value) -> bool {
 fn check_yaml_features(file: &TreePath, yaml: &str) -> Option<Finding> {
     for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
         let feature = match event {
-            Event::SequenceStart { style: StructureStyle::Flow, .. }
-            | Event::MappingStart { style: StructureStyle::Flow, .. } => "flow style",
+            Event::SequenceStart {
+                style: StructureStyle::Flow,
+                ..
+            }
+            | Event::MappingStart {
+                style: StructureStyle::Flow,
+                ..
+            } => "flow style",
             Event::Scalar { anchor_id, tag, .. }
             | Event::SequenceStart { anchor_id, tag, .. }
             | Event::MappingStart { anchor_id, tag, .. }

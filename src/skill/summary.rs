@@ -29,7 +29,12 @@ impl Summary {
 
     pub(crate) fn of_manifest(bytes: &[u8]) -> Self {
         let text = Text::decode(bytes);
-        let Frontmatter { name, description, span, .. } = Frontmatter::parse(&text);
+        let Frontmatter {
+            name,
+            description,
+            span,
+            ..
+        } = Frontmatter::parse(&text);
         let span = span.unwrap_or_default();
         let mut body = &text.text[span.end..];
         if span.end > 0 {
@@ -104,7 +109,12 @@ impl Summary {
         if self.is_hidden() {
             return 0;
         }
-        let when_to_use = self.fields().text("when_to_use").unwrap_or_default().chars().count();
+        let when_to_use = self
+            .fields()
+            .text("when_to_use")
+            .unwrap_or_default()
+            .chars()
+            .count();
         id.len() + CLAUDE_LISTING_LIMIT.min(description + when_to_use)
     }
 }

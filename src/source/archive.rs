@@ -13,7 +13,6 @@ use crate::folder::Item;
 use crate::folder::disk::has_receipt;
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
-
 use crate::skill::{Frontmatter, MANIFEST};
 use crate::util::encoding::Text;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -34,7 +33,11 @@ impl Source {
         if path.ancestors().any(has_receipt) {
             return Self::of_folder(&RealPath::resolve(path.parent().unwrap_or(path))?);
         }
-        Self::unpack(Location::File(path.clone()), fs_err::File::open(&**path)?.into(), limits)
+        Self::unpack(
+            Location::File(path.clone()),
+            fs_err::File::open(&**path)?.into(),
+            limits,
+        )
     }
 
     /// Unpacks `file`, which came from `location`.
@@ -43,7 +46,9 @@ impl Source {
         let mut spool = Spool::new(limits)?;
         let mut entries = read(file, &mut spool, &location.to_string()).map_err(with_location)?;
         let wrapper = strip_wrapper(&mut entries);
-        spool.mount(&TreePath::default(), entries).map_err(with_location)?;
+        spool
+            .mount(&TreePath::default(), entries)
+            .map_err(with_location)?;
 
         let mut source = spool.into_source(location);
         if let Some(name) = wrapper {
@@ -63,7 +68,11 @@ pub(super) fn cannot_read(what: impl std::fmt::Display, error: Error) -> Error {
     } else {
         error.hint()
     };
-    Error::new(ErrorKind::SourceUnavailable, format!("cannot read `{what}`: {error}"), hint)
+    Error::new(
+        ErrorKind::SourceUnavailable,
+        format!("cannot read `{what}`: {error}"),
+        hint,
+    )
 }
 
 /// Unpacks `file` into `spool`, in whatever format it has. `name` is the file's name or URL.
@@ -94,9 +103,17 @@ pub(super) fn read(mut file: File, spool: &mut Spool, name: &str) -> Result<Entr
 
 /// Fails if a file that begins with `start` is a web page.
 pub(super) fn refuse_html(start: &[u8]) -> Result<()> {
-    let text =
-        Text::decode(start).text.trim_start().chars().take(20).collect::<String>().to_lowercase();
-    if ["<!doctype", "<html", "<?xml", "<head", "<body"].iter().any(|tag| text.starts_with(tag)) {
+    let text = Text::decode(start)
+        .text
+        .trim_start()
+        .chars()
+        .take(20)
+        .collect::<String>()
+        .to_lowercase();
+    if ["<!doctype", "<html", "<?xml", "<head", "<body"]
+        .iter()
+        .any(|tag| text.starts_with(tag))
+    {
         return Err(Error::invalid(
             "it is a web page",
             "it may be an error or a sign-in page; use the address of the file itself",
@@ -108,8 +125,10 @@ pub(super) fn refuse_html(start: &[u8]) -> Result<()> {
 /// Fails unless a file that is called `name` and begins with `start` looks like a `SKILL.md`.
 fn check_is_manifest(start: &[u8], name: &str) -> Result<()> {
     refuse_html(start)?;
-    let is_named =
-        name.split('#').next().is_some_and(|name| name.to_lowercase().ends_with("skill.md"));
+    let is_named = name
+        .split('#')
+        .next()
+        .is_some_and(|name| name.to_lowercase().ends_with("skill.md"));
     let text = Text::decode(start);
     // Without frontmatter, JSON or markup is a server's error and no skill.
     let is_prose = !text.text.is_empty() && !text.text.trim_start().starts_with(['{', '<']);
@@ -185,7 +204,10 @@ fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
 
 fn read_tar(reader: impl Read, spool: &mut Spool) -> Result<Entries> {
     let allowance = Cell::new(MAX_HEADERS);
-    let mut archive = tar::Archive::new(LimitedReader { reader, allowance: &allowance });
+    let mut archive = tar::Archive::new(LimitedReader {
+        reader,
+        allowance: &allowance,
+    });
     let mut entries = Entries::new();
     for entry in archive.entries()? {
         let mut entry = entry?;

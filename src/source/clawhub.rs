@@ -48,19 +48,31 @@ impl Fetcher<'_> {
                 .with_hint("do not use this skill"));
         }
 
-        let version = skill.version.as_deref().or(details["latestVersion"]["version"].as_str());
-        let url =
-            api_url(site, "download", &[("slug", Some(&skill.slug)), ("version", version), owner])?;
+        let version = skill
+            .version
+            .as_deref()
+            .or(details["latestVersion"]["version"].as_str());
+        let url = api_url(
+            site,
+            "download",
+            &[("slug", Some(&skill.slug)), ("version", version), owner],
+        )?;
         let mut spool = Spool::new(limits)?;
         let (entries, folder) = download_skill(&client, &url, &mut spool)?;
-        spool.mount(&TreePath::default(), entries).map_err(|error| cannot_read(skill, error))?;
+        spool
+            .mount(&TreePath::default(), entries)
+            .map_err(|error| cannot_read(skill, error))?;
 
         let mut source = spool.into_source(Location::ClawHub(skill.clone()));
         source.commit = version.map(String::from);
         source.roots = Some(vec![folder]);
         if details["moderation"]["isSuspicious"] == true {
             let message = "ClawHub has flagged this skill as suspicious";
-            source.findings.push(Finding::warning(RuleId::Flagged, &TreePath::default(), message));
+            source.findings.push(Finding::warning(
+                RuleId::Flagged,
+                &TreePath::default(),
+                message,
+            ));
         }
         Ok(source)
     }
@@ -68,7 +80,9 @@ impl Fetcher<'_> {
 
 /// Returns the URL of `route`, with those parameters of `query` that have a value.
 fn api_url(site: &str, route: &str, query: &[(&str, Option<&str>)]) -> Result<Url> {
-    let mut url = format!("{}/api/v1/{route}", site.trim_end_matches('/')).parse::<WebUrl>()?.url;
+    let mut url = format!("{}/api/v1/{route}", site.trim_end_matches('/'))
+        .parse::<WebUrl>()?
+        .url;
     for (key, value) in query {
         if let Some(value) = value {
             url.query_pairs_mut().append_pair(key, value);

@@ -65,25 +65,44 @@ impl Source {
             ));
         };
         let roots: Vec<_> = match &self.roots {
-            Some(roots) => roots.iter().filter(|root| scope.contains(root)).cloned().collect(),
+            Some(roots) => roots
+                .iter()
+                .filter(|root| scope.contains(root))
+                .cloned()
+                .collect(),
             None => vec![scope.clone()],
         };
         let (folders, mut findings) = find_skills(self, &scope, &roots);
-        findings
-            .extend(self.findings.iter().filter(|finding| scope.contains(&finding.file)).cloned());
+        findings.extend(
+            self.findings
+                .iter()
+                .filter(|finding| scope.contains(&finding.file))
+                .cloned(),
+        );
         if self.roots.is_none() && scope.is_root() {
             findings.extend(self.external_plugins()?);
         }
 
-        let mut manifests = folders.iter().filter_map(|folder| folder.manifest.real.as_ref().ok());
+        let mut manifests = folders
+            .iter()
+            .filter_map(|folder| folder.manifest.real.as_ref().ok());
         self.contents.prefetch(&mut manifests)?;
-        let ranked = folders.into_par_iter().map(|folder| self.identify(folder, limits));
-        Ok(Discovery { skills: sort_and_mark_duplicates(ranked.collect::<Result<_>>()?), findings })
+        let ranked = folders
+            .into_par_iter()
+            .map(|folder| self.identify(folder, limits));
+        Ok(Discovery {
+            skills: sort_and_mark_duplicates(ranked.collect::<Result<_>>()?),
+            findings,
+        })
     }
 
     /// Gives the skill in `folder` its id, and its rank among the copies of that id.
     fn identify(&self, folder: SkillFolder, limits: &Limits) -> Result<(Found, Rank)> {
-        let SkillFolder { path, parent, manifest } = folder;
+        let SkillFolder {
+            path,
+            parent,
+            manifest,
+        } = folder;
         // A skill that cannot be read still gets an id, under which taking it reports why.
         let bytes = self.read_manifest(&manifest).unwrap_or_default();
         let frontmatter = Frontmatter::parse(&Text::decode(&bytes));
@@ -99,7 +118,16 @@ impl Source {
         let description =
             secrets::redact(&frontmatter.description.unwrap_or_default()).into_owned();
         let standing = parent.map_or(DiscoveryRank::Primary, DiscoveryRank::Nested);
-        Ok((Found { id, path, description, standing, is_nameless }, rank))
+        Ok((
+            Found {
+                id,
+                path,
+                description,
+                standing,
+                is_nameless,
+            },
+            rank,
+        ))
     }
 
     /// Computes the tree id of the skill at `path`. For a skill that intake refuses, the hash of
@@ -124,7 +152,9 @@ fn sort_and_mark_duplicates(mut ranked: Vec<(Found, Rank)>) -> Vec<Found> {
     });
     let mut skills: Vec<_> = ranked.into_iter().map(|(found, _)| found).collect();
     for copies in skills.chunk_by_mut(|a, b| a.id == b.id) {
-        let Some((best, others)) = copies.split_first_mut() else { continue };
+        let Some((best, others)) = copies.split_first_mut() else {
+            continue;
+        };
         for other in others.iter_mut().filter(|other| !is_nested(other)) {
             other.standing = DiscoveryRank::Duplicate(best.path.clone());
         }
@@ -139,15 +169,18 @@ impl Discovery {
         if let Some(found) = self.skills.iter().find(|found| found.id.as_str() == typed) {
             return Ok(found);
         }
-        if let Resolved::Inside(real, _) =
-            source.listing.resolve(&TreePath::default(), typed.as_bytes())
+        if let Resolved::Inside(real, _) = source
+            .listing
+            .resolve(&TreePath::default(), typed.as_bytes())
             && let Some(found) = self.skills.iter().find(|found| found.path == real)
         {
             return Ok(found);
         }
         if !typed.is_empty()
-            && let Some(found) =
-                self.skills.iter().find(|found| found.path.as_ref().ends_with(typed))
+            && let Some(found) = self
+                .skills
+                .iter()
+                .find(|found| found.path.as_ref().ends_with(typed))
         {
             return Ok(found);
         }
@@ -155,19 +188,29 @@ impl Discovery {
         for finding in &self.findings {
             if finding.rule == RuleId::Unreadable && finding.file.as_bytes() == typed.as_bytes() {
                 let hint = "nothing was taken; try again, or tell its publisher";
-                return Err(Error::new(ErrorKind::SourceUnavailable, finding.to_string(), hint));
+                return Err(Error::new(
+                    ErrorKind::SourceUnavailable,
+                    finding.to_string(),
+                    hint,
+                ));
             }
         }
         let ids = self.skills.iter().map(|found| found.id.as_str());
         let hint = suggest(typed, ids, "`--list` shows what it has");
-        Err(Error::not_found(format!("`{}` has no skill `{typed}`", source.location), hint))
+        Err(Error::not_found(
+            format!("`{}` has no skill `{typed}`", source.location),
+            hint,
+        ))
     }
 
     /// Returns a warning for each duplicate that is left out while its best copy is among `taken`.
     pub(crate) fn passed_over_for(&self, taken: &[TreePath]) -> Vec<Finding> {
         let taken: BTreeSet<_> = taken.iter().collect();
         let mut warnings = Vec::new();
-        for Found { id, path, standing, .. } in &self.skills {
+        for Found {
+            id, path, standing, ..
+        } in &self.skills
+        {
             if let DiscoveryRank::Duplicate(best) = standing
                 && taken.contains(best)
                 && !taken.contains(path)

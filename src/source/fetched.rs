@@ -71,7 +71,11 @@ impl Source {
     /// Opens a folder. Fails if it is a target or is inside one.
     pub(crate) fn of_folder(path: &RealPath) -> Result<Self> {
         let unavailable = |problem: &str, hint: &str| {
-            Error::new(ErrorKind::SourceUnavailable, format!("the source `{path}` {problem}"), hint)
+            Error::new(
+                ErrorKind::SourceUnavailable,
+                format!("the source `{path}` {problem}"),
+                hint,
+            )
         };
         if !path.exists() {
             let hint = "check the path; a GitHub repository is written `owner/repo`";
@@ -84,7 +88,10 @@ impl Source {
         if let Some(target) = path.ancestors().find(|folder| has_receipt(folder)) {
             return Err(Error::new(
                 ErrorKind::Overlap,
-                format!("the source `{path}` overlaps the target `{}`", target.display()),
+                format!(
+                    "the source `{path}` overlaps the target `{}`",
+                    target.display()
+                ),
                 ADOPT_HINT,
             ));
         }
@@ -102,7 +109,11 @@ impl Source {
     }
 
     fn of_disk(path: &RealPath, folder: DiskFolder) -> Result<Self> {
-        Ok(Self::new(Location::Folder(path.clone()), folder.list()?, folder))
+        Ok(Self::new(
+            Location::Folder(path.clone()),
+            folder.list()?,
+            folder,
+        ))
     }
 
     /// Whether this is a folder on the user's disk, as opposed to a commit, an archive or a

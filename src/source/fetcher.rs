@@ -41,7 +41,10 @@ impl Fetcher<'_> {
     /// apart, since only some are shallow.
     pub(crate) fn open_mirror(&self, url: &GitUrl, purpose: &str) -> Result<Mirror> {
         let offline = self.offline && !url.is_local();
-        let name = format!("{purpose}-{:.32}", blake3::hash(url.identity().as_bytes()).to_hex());
+        let name = format!(
+            "{purpose}-{:.32}",
+            blake3::hash(url.identity().as_bytes()).to_hex()
+        );
         let mut temporary = None;
         let repository = if self.layout.is_read_only() && !offline {
             // A dry run must not write to the home.
@@ -61,6 +64,11 @@ impl Fetcher<'_> {
         let mut git = Git::at_git_dir(repository).with_origin(url.clone());
         git.may_prompt = self.may_prompt;
         git.variables = network_variables(self.environment)?;
-        Ok(Mirror { git, offline, progress: Arc::clone(self.progress), _temporary: temporary })
+        Ok(Mirror {
+            git,
+            offline,
+            progress: Arc::clone(self.progress),
+            _temporary: temporary,
+        })
     }
 }

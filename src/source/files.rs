@@ -33,7 +33,10 @@ impl Source {
     pub(crate) fn head_of(&self, real: &TreePath, size: u64) -> Result<Vec<u8>> {
         let file = self.contents.open(real).with_path("read", real)?;
         let mut bytes = Vec::new();
-        file.reader.take(size).read_to_end(&mut bytes).with_path("read", real)?;
+        file.reader
+            .take(size)
+            .read_to_end(&mut bytes)
+            .with_path("read", real)?;
         Ok(bytes)
     }
 }

@@ -10,7 +10,10 @@ pub(super) const DEFAULT_SITE: &str = "https://clawhub.ai";
 
 /// Returns the address of the registry, which a variable can override.
 pub(crate) fn clawhub_site(environment: &Environment) -> &str {
-    environment.variable("CLAWHUB_REGISTRY").and_then(|site| site.to_str()).unwrap_or(DEFAULT_SITE)
+    environment
+        .variable("CLAWHUB_REGISTRY")
+        .and_then(|site| site.to_str())
+        .unwrap_or(DEFAULT_SITE)
 }
 
 /// A skill on ClawHub, written `[OWNER/]SLUG[@VERSION]`. Slugs are not unique across owners.
@@ -69,7 +72,9 @@ impl FromStr for HubSkill {
 
 fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
 }
 
 impl fmt::Display for HubSkill {

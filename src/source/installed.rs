@@ -24,12 +24,16 @@ fn plugins_folder(environment: &Environment) -> Result<PathBuf> {
     if let Some(folder) = environment.path_variable("CLAUDE_CODE_PLUGIN_CACHE_DIR") {
         return Ok(folder);
     }
-    Ok(Agent::find("claude-code")?.user_folder(environment)?.with_file_name("plugins"))
+    Ok(Agent::find("claude-code")?
+        .user_folder(environment)?
+        .with_file_name("plugins"))
 }
 
 /// Parses a JSON file in whatever encoding an editor has saved it. Returns `None` if it is missing.
 fn read_json(path: &Path) -> Result<Option<Value>> {
-    let Some(bytes) = if_found(fs_err::read(path))? else { return Ok(None) };
+    let Some(bytes) = if_found(fs_err::read(path))? else {
+        return Ok(None);
+    };
     let value = serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
         Error::invalid(
             format!("`{}` is not valid JSON: {error}", path.display()),
@@ -70,11 +74,13 @@ pub(crate) fn folders(environment: &Environment) -> Result<Option<BTreeMap<Strin
 /// list just one. The user's installation is preferred, and then that of the current project.
 fn install_path(records: &Value, current_folder: &Path) -> Option<PathBuf> {
     let best =
-        one_or_many(records).iter().min_by_key(|record| match record["projectPath"].as_str() {
-            None => 0,
-            Some(project) if current_folder.starts_with(project) => 1,
-            Some(_) => 2,
-        })?;
+        one_or_many(records)
+            .iter()
+            .min_by_key(|record| match record["projectPath"].as_str() {
+                None => 0,
+                Some(project) if current_folder.starts_with(project) => 1,
+                Some(_) => 2,
+            })?;
     best["installPath"].as_str().map(PathBuf::from)
 }
 
@@ -127,7 +133,9 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
         match open_folder(environment, folder) {
             Ok((plugin_listing, disk)) => {
                 for (path, entries) in plugin_listing.folders {
-                    listing.folders.insert(mount_point.join_path(&path), entries);
+                    listing
+                        .folders
+                        .insert(mount_point.join_path(&path), entries);
                 }
                 mounts.insert(name.clone(), disk);
                 root_entries.insert(name, Item::Folder);
@@ -138,9 +146,14 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
             }
         }
     }
-    listing.folders.insert(TreePath::default(), root_entries.into());
+    listing
+        .folders
+        .insert(TreePath::default(), root_entries.into());
 
-    let mount_points: Vec<_> = mounts.keys().map(|name| TreePath::default().join(name)).collect();
+    let mount_points: Vec<_> = mounts
+        .keys()
+        .map(|name| TreePath::default().join(name))
+        .collect();
     let source = Source::new(Location::InstalledPlugins, listing, Mounts(mounts));
     let mut roots = Vec::new();
     for plugin in mount_points {
@@ -149,7 +162,11 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
             Err(error) => findings.push(unreadable(&plugin, error)),
         }
     }
-    Ok(Source { roots: Some(roots), findings, ..source })
+    Ok(Source {
+        roots: Some(roots),
+        findings,
+        ..source
+    })
 }
 
 fn open_folder(environment: &Environment, folder: &Path) -> Result<(Listing, DiskFolder)> {
@@ -162,13 +179,19 @@ struct Mounts(HashMap<Name, DiskFolder>);
 
 impl Mounts {
     fn folder_of(&self, file: &TreePath) -> io::Result<&DiskFolder> {
-        file.names().next().and_then(|name| self.0.get(&name)).ok_or(io::ErrorKind::NotFound.into())
+        file.names()
+            .next()
+            .and_then(|name| self.0.get(&name))
+            .ok_or(io::ErrorKind::NotFound.into())
     }
 }
 
 impl Contents for Mounts {
     fn local_rules(&self, skill: &TreePath) -> Option<LocalRules<'_>> {
-        self.folder_of(skill).ok()?.local_rules(&skill.without_first()).map(LocalRules::mounted)
+        self.folder_of(skill)
+            .ok()?
+            .local_rules(&skill.without_first())
+            .map(LocalRules::mounted)
     }
 
     fn size(&self, file: &TreePath) -> io::Result<u64> {

@@ -16,7 +16,10 @@ impl Source {
     /// Returns for each skill the licence files of the nearest folder above it that has any.
     pub(super) fn license_files(&self, skills: &[TreePath]) -> Vec<Vec<TreePath>> {
         let mut cache = HashMap::new();
-        skills.iter().map(|skill| self.nearest_license_files(skill, &mut cache)).collect()
+        skills
+            .iter()
+            .map(|skill| self.nearest_license_files(skill, &mut cache))
+            .collect()
     }
 
     /// `cache` has the licence files of each folder that has been looked at.
@@ -28,8 +31,9 @@ impl Source {
         let mut next = skill.split_last();
         while let Some((folder, _)) = next {
             next = folder.split_last();
-            let files =
-                cache.entry(folder).or_insert_with_key(|folder| self.license_files_in(folder));
+            let files = cache
+                .entry(folder)
+                .or_insert_with_key(|folder| self.license_files_in(folder));
             if !files.is_empty() {
                 return files.clone();
             }
@@ -58,8 +62,9 @@ impl Source {
         let mut cache = HashMap::new();
         let mut licenses = Vec::with_capacity(skills.len());
         for (skill, files) in skills.iter().zip(self.license_files(skills)) {
-            let found =
-                cache.entry(files).or_insert_with_key(|files| self.identify_license(files, &texts));
+            let found = cache
+                .entry(files)
+                .or_insert_with_key(|files| self.identify_license(files, &texts));
             licenses.push(self.stated_licenses.get(skill).or(found.as_ref()).cloned());
         }
         licenses
@@ -86,7 +91,9 @@ fn read_or_empty(opened: std::io::Result<impl std::io::Read>) -> Vec<u8> {
 
 /// Looks for a licence above `folder`, up to the root of the git checkout that it is in.
 fn of_checkout_around(folder: &Path, texts: &Texts) -> Option<String> {
-    let depth = folder.ancestors().position(|folder| folder.join(".git").exists())?;
+    let depth = folder
+        .ancestors()
+        .position(|folder| folder.join(".git").exists())?;
     folder.ancestors().skip(1).take(depth).find_map(|folder| {
         let entries = fs_err::read_dir(folder).ok()?.flatten();
         let files = entries.filter(|entry| {
@@ -94,7 +101,9 @@ fn of_checkout_around(folder: &Path, texts: &Texts) -> Option<String> {
                 && entry.path().is_file()
         });
         identify(
-            &files.map(|entry| read_or_empty(fs_err::File::open(entry.path()))).collect::<Vec<_>>(),
+            &files
+                .map(|entry| read_or_empty(fs_err::File::open(entry.path())))
+                .collect::<Vec<_>>(),
             texts,
         )
     })

@@ -35,8 +35,9 @@ pub(crate) enum Location {
     Catalog(String),
 }
 
-pub(super) const ARCHIVE_ENDINGS: [&str; 7] =
-    [".zip", ".skill", ".tar", ".tgz", ".tar.gz", ".tzst", ".tar.zst"];
+pub(super) const ARCHIVE_ENDINGS: [&str; 7] = [
+    ".zip", ".skill", ".tar", ".tgz", ".tar.gz", ".tzst", ".tar.zst",
+];
 
 impl Location {
     /// The revision of a pin that names none. Such a source is not asked for updates.
@@ -46,7 +47,10 @@ impl Location {
     /// name.
     pub(crate) fn with_plugin(self, name: Option<String>) -> Self {
         match name {
-            Some(name) => Self::Plugin { marketplace: self.into(), name },
+            Some(name) => Self::Plugin {
+                marketplace: self.into(),
+                name,
+            },
             None => self,
         }
     }
@@ -57,9 +61,10 @@ impl Location {
             return Ok(None);
         }
         Ok(match self {
-            Self::Git { url, .. } => {
-                Some(Self::Git { url: url.clone(), reference: Some(revision.parse()?) })
-            }
+            Self::Git { url, .. } => Some(Self::Git {
+                url: url.clone(),
+                reference: Some(revision.parse()?),
+            }),
             Self::ClawHub(skill) => Some(Self::ClawHub(skill.clone().at(Some(revision.into())))),
             _ => None,
         })
@@ -87,8 +92,14 @@ impl Location {
     /// Returns a string that is equal for all spellings of one source.
     pub(crate) fn identity(&self) -> String {
         match self {
-            Self::Git { url, reference: None } => url.identity().into(),
-            Self::Git { url, reference: Some(reference) } => {
+            Self::Git {
+                url,
+                reference: None,
+            } => url.identity().into(),
+            Self::Git {
+                url,
+                reference: Some(reference),
+            } => {
                 format!("{}#{reference}", url.identity())
             }
             Self::Web(web) if web.url.query().is_some() => {
@@ -105,7 +116,9 @@ impl Location {
             Self::Folder(path) => path.last_name(),
             Self::File(path) => label_of(path.to_str().unwrap_or_default()).unwrap_or_default(),
             Self::Git { url, .. } => url.repository_name(),
-            Self::Web(web) => label_of(web.url.path()).or(web.url.host_str()).unwrap_or_default(),
+            Self::Web(web) => label_of(web.url.path())
+                .or(web.url.host_str())
+                .unwrap_or_default(),
             Self::ClawHub(skill) => &skill.slug,
             Self::Plugin { name, .. } => name,
             Self::InstalledPlugins => "claude-plugins",
@@ -122,17 +135,31 @@ impl Location {
 fn label_of(path: &str) -> Option<&str> {
     let is_generic =
         |name: &str| matches!(name.to_lowercase().as_str(), "" | "skill.md" | "index.json");
-    let name = path.split("/.well-known").next()?.rsplit('/').find(|name| !is_generic(name))?;
+    let name = path
+        .split("/.well-known")
+        .next()?
+        .rsplit('/')
+        .find(|name| !is_generic(name))?;
     let mut endings = ARCHIVE_ENDINGS.iter().chain(&[".md", ".git"]);
-    Some(endings.find_map(|ending| name.strip_suffix(ending)).unwrap_or(name))
+    Some(
+        endings
+            .find_map(|ending| name.strip_suffix(ending))
+            .unwrap_or(name),
+    )
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Folder(path) | Self::File(path) => path.fmt(f),
-            Self::Git { url, reference: None } => url.fmt(f),
-            Self::Git { url, reference: Some(reference) } => write!(f, "{url}#{reference}"),
+            Self::Git {
+                url,
+                reference: None,
+            } => url.fmt(f),
+            Self::Git {
+                url,
+                reference: Some(reference),
+            } => write!(f, "{url}#{reference}"),
             Self::Web(url) => url.fmt(f),
             Self::ClawHub(skill) => skill.fmt(f),
             Self::Plugin { marketplace, name } => write!(f, "{marketplace} (plugin {name})"),

@@ -20,7 +20,11 @@ impl Source {
     /// Returns the manifest of `folder`, or `None` if the folder is no skill. A dangling link does
     /// not count.
     pub(super) fn manifest(&self, folder: &TreePath) -> Option<Manifest> {
-        for (name, item) in self.listing.entries(folder).filter(|(name, _)| is_manifest(name)) {
+        for (name, item) in self
+            .listing
+            .entries(folder)
+            .filter(|(name, _)| is_manifest(name))
+        {
             let shown = folder.join(name);
             let real = match (self.listing.resolve(folder, name.as_bytes()), item) {
                 (Resolved::Inside(real, Item::File), _) => Ok(real),
@@ -41,7 +45,10 @@ impl Source {
         let refusal = |error| unreadable(&manifest.shown, error);
         let file = self.contents.open(real).map_err(refusal)?;
         let mut bytes = Vec::with_capacity(file.size.min(MAX_MANIFEST_READ) as usize + 1);
-        file.reader.take(MAX_MANIFEST_READ).read_to_end(&mut bytes).map_err(refusal)?;
+        file.reader
+            .take(MAX_MANIFEST_READ)
+            .read_to_end(&mut bytes)
+            .map_err(refusal)?;
         Ok(bytes)
     }
 

@@ -39,7 +39,11 @@ impl Source {
         };
         self.contents.prefetch(&mut std::iter::once(&real))?;
         let mut bytes = Vec::new();
-        self.contents.open(&real)?.reader.take(MAX_JSON).read_to_end(&mut bytes)?;
+        self.contents
+            .open(&real)?
+            .reader
+            .take(MAX_JSON)
+            .read_to_end(&mut bytes)?;
         serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
             Error::invalid(
                 format!("`{path}` in `{}` is not valid JSON: {error}", self.location),
@@ -55,9 +59,12 @@ impl Source {
         let manifest = if entry["strict"] == false {
             Value::Null
         } else {
-            self.read_json(&plugin.join_path(&TreePath::parse(PLUGIN)?))?.unwrap_or_default()
+            self.read_json(&plugin.join_path(&TreePath::parse(PLUGIN)?))?
+                .unwrap_or_default()
         };
-        let listed = one_or_many(&entry["skills"]).iter().chain(one_or_many(&manifest["skills"]));
+        let listed = one_or_many(&entry["skills"])
+            .iter()
+            .chain(one_or_many(&manifest["skills"]));
         let mut paths: Vec<_> = listed.filter_map(Value::as_str).collect();
         // Several plugins may share a marketplace's root, each with its own list.
         if paths.is_empty() || !plugin.is_root() || !entry["source"].is_string() {
@@ -82,11 +89,17 @@ impl Source {
     /// hold.
     pub(super) fn external_plugins(&self) -> Result<Vec<Finding>> {
         let path = TreePath::parse(MARKETPLACE)?;
-        let Ok(Some(list)) = self.read_json(&path) else { return Ok(Vec::new()) };
+        let Ok(Some(list)) = self.read_json(&path) else {
+            return Ok(Vec::new());
+        };
         let mut findings = Vec::new();
         for entry in plugins(&list) {
-            let Some(name) = entry["name"].as_str() else { continue };
-            let Some(kind) = entry["source"]["source"].as_str() else { continue };
+            let Some(name) = entry["name"].as_str() else {
+                continue;
+            };
+            let Some(kind) = entry["source"]["source"].as_str() else {
+                continue;
+            };
             let message = if kind == "command" {
                 format!(
                     "not taken: `{name}` comes from running a command, which skillstow never does"

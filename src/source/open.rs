@@ -36,11 +36,15 @@ impl Source {
             }
             Location::InstalledPlugins => installed::open(fetcher.environment),
             Location::Builtin => builtin::open(limits),
-            Location::Catalog(_) => {
-                Err(Error::invalid("a catalog is no marketplace", "leave out `--plugin`"))
-            }
+            Location::Catalog(_) => Err(Error::invalid(
+                "a catalog is no marketplace",
+                "leave out `--plugin`",
+            )),
         }?;
-        Ok(Self { location: location.clone(), ..source })
+        Ok(Self {
+            location: location.clone(),
+            ..source
+        })
     }
 }
 
@@ -54,9 +58,9 @@ fn open_plugin(
     // A marketplace is a source with a list of plugins in it, or only the URL of such a list.
     let mut marketplace_source = None;
     let list = match marketplace {
-        Location::Web(WebUrl { url, .. }) if url.path().ends_with(".json") => {
-            Some(read_json(&mut download(&fetcher.client(url)?, url, MAX_JSON)?)?)
-        }
+        Location::Web(WebUrl { url, .. }) if url.path().ends_with(".json") => Some(read_json(
+            &mut download(&fetcher.client(url)?, url, MAX_JSON)?,
+        )?),
         _ => {
             let source = marketplace_source.insert(Source::open(marketplace, fetcher, limits)?);
             source.read_json(&TreePath::parse(MARKETPLACE)?)?
@@ -67,9 +71,14 @@ fn open_plugin(
         return Err(Error::not_found(message, "leave out `--plugin`"));
     };
     let Some(entry) = plugins(&list).iter().find(|entry| entry["name"] == name) else {
-        let names = plugins(&list).iter().filter_map(|entry| entry["name"].as_str());
+        let names = plugins(&list)
+            .iter()
+            .filter_map(|entry| entry["name"].as_str());
         let hint = suggest(name, names, "see its `marketplace.json`");
-        return Err(Error::not_found(format!("`{marketplace}` has no plugin `{name}`"), hint));
+        return Err(Error::not_found(
+            format!("`{marketplace}` has no plugin `{name}`"),
+            hint,
+        ));
     };
 
     let (mut source, folder) = if let Some(path) = entry["source"].as_str() {
@@ -77,7 +86,10 @@ fn open_plugin(
             Some(root) if !path.starts_with('.') => root,
             _ => "",
         };
-        match (marketplace_source, TreePath::parse(format!("{root}/{path}"))) {
+        match (
+            marketplace_source,
+            TreePath::parse(format!("{root}/{path}")),
+        ) {
             (Some(source), Ok(folder)) => (source, folder),
             _ => {
                 return Err(Error::invalid(
@@ -103,7 +115,10 @@ fn locate_external_plugin(
 ) -> Result<(Location, TreePath)> {
     let text = |key: &str| source[key].as_str().unwrap_or_default();
     let refuse = |reason: &str, hint: &str| {
-        Err(Error::invalid(format!("the plugin `{name}` {reason}"), hint))
+        Err(Error::invalid(
+            format!("the plugin `{name}` {reason}"),
+            hint,
+        ))
     };
     let address = match text("source") {
         "github" => format!("github:{}", text("repo")),
@@ -111,7 +126,10 @@ fn locate_external_plugin(
         "url" | "git-subdir" => format!("github:{}", text("url")),
         "archive" => {
             let digest = source["sha256"].as_str().map(str::parse).transpose()?;
-            let url = WebUrl { digest, ..text("url").parse()? };
+            let url = WebUrl {
+                digest,
+                ..text("url").parse()?
+            };
             return Ok((Location::Web(url), TreePath::default()));
         }
         "command" => {
@@ -137,7 +155,10 @@ fn locate_external_plugin(
         Location::Git { url, .. } if !url.is_local() => {
             let reference = source["sha"].as_str().or(source["ref"].as_str());
             let reference = reference.map(str::parse).transpose()?;
-            Ok((Location::Git { url, reference }, TreePath::parse(text("path"))?))
+            Ok((
+                Location::Git { url, reference },
+                TreePath::parse(text("path"))?,
+            ))
         }
         _ => refuse("names a path on this machine", "add that path yourself"),
     }

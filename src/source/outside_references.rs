@@ -19,7 +19,9 @@ impl Source {
         skill: &TreePath,
         siblings: &HashSet<&TreePath>,
     ) -> Vec<Finding> {
-        let Some((file, bytes)) = self.manifest_text(skill) else { return Vec::new() };
+        let Some((file, bytes)) = self.manifest_text(skill) else {
+            return Vec::new();
+        };
         let text = Text::decode(&bytes);
         let mut findings = Vec::new();
         let mut reported = HashSet::new();
@@ -53,7 +55,9 @@ impl Source {
             return None;
         }
 
-        let Some(owner) = self.other_skill_around(real, skill) else { return Some(outside()) };
+        let Some(owner) = self.other_skill_around(real, skill) else {
+            return Some(outside());
+        };
         if parent(&owner) != parent(skill) {
             let message = format!(
                 "`{path}` is in the skill at `{owner}`, which has another place in a target"

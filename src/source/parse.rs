@@ -51,7 +51,10 @@ impl ParsedSource {
             Some(("builtin", name)) => return Self::of_builtin(name),
             Some(("claude-plugins", id)) => {
                 let scope = TreePath::parse(id)?;
-                return Ok(Self { scope, ..Self::whole(Location::InstalledPlugins) });
+                return Ok(Self {
+                    scope,
+                    ..Self::whole(Location::InstalledPlugins)
+                });
             }
             _ => {}
         }
@@ -59,7 +62,10 @@ impl ParsedSource {
             return Self::of_builtin(text);
         }
         let clawhub_prefixes = ["clawhub:", "@", &format!("{}/", hub_skill::DEFAULT_SITE)];
-        if let Some(skill) = clawhub_prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)) {
+        if let Some(skill) = clawhub_prefixes
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix))
+        {
             return Ok(Self::whole(Location::ClawHub(skill.parse()?)));
         }
         if (text.starts_with("http:") || text.starts_with("https:")) && is_no_repository(text) {
@@ -75,28 +81,42 @@ impl ParsedSource {
     }
 
     fn of_builtin(name: &str) -> Result<Self> {
-        Ok(Self { scope: builtin::scope(name)?, ..Self::whole(Location::Builtin) })
+        Ok(Self {
+            scope: builtin::scope(name)?,
+            ..Self::whole(Location::Builtin)
+        })
     }
 
     /// Parses a folder or a git remote.
     pub(crate) fn of_repository(typed: &str, environment: &Environment) -> Result<Self> {
         let is_url =
             typed.contains("://") || typed.starts_with("github:") || typed.starts_with("gitlab:");
-        let is_folder = || environment.absolute(Path::new(typed)).is_some_and(|path| path.is_dir());
+        let is_folder = || {
+            environment
+                .absolute(Path::new(typed))
+                .is_some_and(|path| path.is_dir())
+        };
         let is_remote = is_url
             || GitUrl::is_scp_like(typed)
             || (typed.contains('/') && !typed.starts_with(['.', '/', '~']));
         if typed.trim().is_empty() {
-            return Err(Error::invalid("the source is empty", "name a folder or a git repository"));
+            return Err(Error::invalid(
+                "the source is empty",
+                "name a folder or a git repository",
+            ));
         }
         if is_remote && (is_url || !is_folder()) {
             return Self::of_remote(typed.trim());
         }
         let path = environment.real_path(Path::new(typed))?;
-        let is_bare_repository =
-            ["HEAD", "objects", "refs"].iter().all(|part| path.join(part).exists());
+        let is_bare_repository = ["HEAD", "objects", "refs"]
+            .iter()
+            .all(|part| path.join(part).exists());
         Ok(Self::whole(if is_bare_repository {
-            Location::Git { url: GitUrl::of_path(&path)?, reference: None }
+            Location::Git {
+                url: GitUrl::of_path(&path)?,
+                reference: None,
+            }
         } else {
             Location::Folder(path)
         }))
@@ -104,7 +124,12 @@ impl ParsedSource {
 
     /// Stands for all of `location`.
     pub(crate) fn whole(location: Location) -> Self {
-        Self { location, scope: TreePath::default(), skill: None, ref_may_continue: false }
+        Self {
+            location,
+            scope: TreePath::default(),
+            skill: None,
+            ref_may_continue: false,
+        }
     }
 
     /// Parses `ADDRESS[#REF][@SKILL]`, where the address is a URL, a shorthand or a forge's page.
@@ -141,7 +166,10 @@ impl ParsedSource {
             ref_may_continue: reference.is_none() && page.reference.is_some(),
             location: Location::Git {
                 url: page.url.parse()?,
-                reference: reference.or(page.reference).map(|text| text.parse()).transpose()?,
+                reference: reference
+                    .or(page.reference)
+                    .map(|text| text.parse())
+                    .transpose()?,
             },
             scope,
             skill: skill.map(str::to_owned),
@@ -155,11 +183,13 @@ impl ParsedSource {
         }
         match &self.location {
             // Only the server can tell a repository from a site with an index.
-            Location::Git { url, reference: None }
-                if self.scope.is_root() && !url.is_surely_git() =>
-            {
-                Some(Self { location: Location::Web(url.expose().parse().ok()?), ..self.clone() })
-            }
+            Location::Git {
+                url,
+                reference: None,
+            } if self.scope.is_root() && !url.is_surely_git() => Some(Self {
+                location: Location::Web(url.expose().parse().ok()?),
+                ..self.clone()
+            }),
             _ => None,
         }
     }
@@ -169,11 +199,20 @@ impl ParsedSource {
         if !self.ref_may_continue {
             return None;
         }
-        let Location::Git { url, reference: Some(reference) } = &self.location else { return None };
+        let Location::Git {
+            url,
+            reference: Some(reference),
+        } = &self.location
+        else {
+            return None;
+        };
         let first_name = self.scope.names().next()?;
         let reference = format!("{reference}/{first_name}").parse().ok()?;
         Some(Self {
-            location: Location::Git { url: url.clone(), reference: Some(reference) },
+            location: Location::Git {
+                url: url.clone(),
+                reference: Some(reference),
+            },
             scope: self.scope.without_first(),
             ..self.clone()
         })
@@ -186,8 +225,12 @@ fn lacks_scheme_before_password(typed: &str) -> bool {
     if is_shorthand || typed.contains("://") {
         return false;
     }
-    let Some((user_info, rest)) = split_user_info(typed) else { return false };
-    let has_password = user_info.split_once(':').is_some_and(|(user, _)| !user.contains('@'));
+    let Some((user_info, rest)) = split_user_info(typed) else {
+        return false;
+    };
+    let has_password = user_info
+        .split_once(':')
+        .is_some_and(|(user, _)| !user.contains('@'));
     has_password && rest.contains('/')
 }
 
@@ -200,14 +243,20 @@ fn split_at_first(text: &str, separator: char) -> (&str, Option<&str>) {
 
 /// Whether a web address is a bare host, an index or a file, and no page of a forge.
 fn is_no_repository(address: &str) -> bool {
-    let Ok(url) = Url::parse(address) else { return false };
+    let Ok(url) = Url::parse(address) else {
+        return false;
+    };
     let path = url.path();
     let is_page = path.contains("/tree/") || path.contains("/blob/");
-    let has_digest = url.fragment().is_some_and(|fragment| fragment.starts_with("sha256"));
+    let has_digest = url
+        .fragment()
+        .is_some_and(|fragment| fragment.starts_with("sha256"));
     !is_page
         && (path == "/"
             || path.contains("/.well-known/")
-            || ["index.json", "marketplace.json"].iter().any(|name| path.ends_with(name))
+            || ["index.json", "marketplace.json"]
+                .iter()
+                .any(|name| path.ends_with(name))
             || web::names_file(path)
             || has_digest)
 }
@@ -222,7 +271,10 @@ fn expand_shorthand(address: &str) -> Result<String> {
         return Ok(path.into());
     }
     let is_word = |word: &str| {
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     match path.split('/').collect::<Vec<_>>()[..] {
         [host, _, ..] if is_word(host) && host.contains('.') => Ok(format!("https://{path}")),
@@ -230,7 +282,10 @@ fn expand_shorthand(address: &str) -> Result<String> {
             Ok(format!("https://github.com/{path}"))
         }
         _ => Err(Error::invalid(
-            format!("`{}` is neither a folder nor a git remote", without_credentials(address)),
+            format!(
+                "`{}` is neither a folder nor a git remote",
+                without_credentials(address)
+            ),
             "write `./folder`, `owner/repo` or a git URL",
         )),
     }
@@ -247,15 +302,23 @@ struct ForgePage {
 impl ForgePage {
     fn of(address: &str) -> Self {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let plain = |url: &str| Self { url: url.into(), reference: None, folder: String::new() };
+        let plain = |url: &str| Self {
+            url: url.into(),
+            reference: None,
+            folder: String::new(),
+        };
         if !address.starts_with("https://") && !address.starts_with("http://") {
             return plain(address);
         }
         let (path, query) = split_at_first(address, '?');
         // Azure DevOps has the folder and the ref in the query, as in `?path=/a&version=GBmain`.
         if path.contains("/_git/") {
-            let parameter =
-                |key| query?.split('&').find_map(|pair| pair.strip_prefix(key)).map(decode);
+            let parameter = |key| {
+                query?
+                    .split('&')
+                    .find_map(|pair| pair.strip_prefix(key))
+                    .map(decode)
+            };
             let reference =
                 parameter("version=").and_then(|version| version.get(2..).map(str::to_owned));
             return Self {
@@ -267,8 +330,9 @@ impl ForgePage {
         // The parts are the scheme, an empty string, the host, the owner, the repository and the
         // rest.
         let parts: Vec<_> = path.splitn(6, '/').collect();
-        let is_github =
-            parts.get(2).is_some_and(|host| host.rsplit('@').next() == Some("github.com"));
+        let is_github = parts
+            .get(2)
+            .is_some_and(|host| host.rsplit('@').next() == Some("github.com"));
         let is_page = |rest: &str| rest.starts_with("tree/") || rest.starts_with("blob/");
         let (url, rest) = match (path.split_once("/-/"), parts.get(5)) {
             (Some((url, rest)), _) => (url.to_owned(), rest),
@@ -276,10 +340,18 @@ impl ForgePage {
             _ => return plain(address),
         };
         if !is_page(rest) {
-            return Self { url, reference: None, folder: decode(rest) };
+            return Self {
+                url,
+                reference: None,
+                folder: decode(rest),
+            };
         }
         let (reference, folder) = split_at_first(&rest["tree/".len()..], '/');
-        Self { url, reference: Some(decode(reference)), folder: decode(folder.unwrap_or_default()) }
+        Self {
+            url,
+            reference: Some(decode(reference)),
+            folder: decode(folder.unwrap_or_default()),
+        }
     }
 }
 
@@ -295,7 +367,12 @@ mod tests {
     }
 
     fn shown(parsed: &ParsedSource) -> String {
-        format!("{} {} {}", parsed.location, parsed.scope, parsed.skill.as_deref().unwrap_or("-"))
+        format!(
+            "{} {} {}",
+            parsed.location,
+            parsed.scope,
+            parsed.skill.as_deref().unwrap_or("-")
+        )
     }
 
     #[test]
@@ -308,18 +385,36 @@ mod tests {
             ("github:o/r#f/x@tea", "https://github.com/o/r#f/x . tea"),
             ("gitlab:g/s/r", "https://gitlab.com/g/s/r . -"),
             ("gitlab.com/g/r", "https://gitlab.com/g/r . -"),
-            ("https://github.com/o/r.git", "https://github.com/o/r.git . -"),
-            ("https://github.com/o/r/tree/main/a%20b/", "https://github.com/o/r#main a b -"),
-            ("https://github.com/o/r/blob/v2/a/SKILL.md?plain=1", "https://github.com/o/r#v2 a -"),
-            ("https://h.test/g/s/r/-/tree/dev/a?ref_type=heads", "https://h.test/g/s/r#dev a -"),
+            (
+                "https://github.com/o/r.git",
+                "https://github.com/o/r.git . -",
+            ),
+            (
+                "https://github.com/o/r/tree/main/a%20b/",
+                "https://github.com/o/r#main a b -",
+            ),
+            (
+                "https://github.com/o/r/blob/v2/a/SKILL.md?plain=1",
+                "https://github.com/o/r#v2 a -",
+            ),
+            (
+                "https://h.test/g/s/r/-/tree/dev/a?ref_type=heads",
+                "https://h.test/g/s/r#dev a -",
+            ),
             (
                 "https://dev.azure.com/o/p/_git/r?path=/a&version=GBmain",
                 "https://dev.azure.com/o/p/_git/r#main a -",
             ),
             ("git@h.test:o/r.git", "git@h.test:o/r.git . -"),
             ("git@h.test:o/r.git#v1@tea", "git@h.test:o/r.git#v1 . tea"),
-            ("ssh://git:pw@h.test:7999/o/r.git", "ssh://git@h.test:7999/o/r.git . -"),
-            ("https://me:s3cret@h.test/r.git?token=x", "https://h.test/r.git . -"),
+            (
+                "ssh://git:pw@h.test:7999/o/r.git",
+                "ssh://git@h.test:7999/o/r.git . -",
+            ),
+            (
+                "https://me:s3cret@h.test/r.git?token=x",
+                "https://h.test/r.git . -",
+            ),
             ("file:///srv/r#v1", "file:///srv/r#v1 . -"),
             ("https://h.test", "https://h.test/ . -"),
             (
@@ -359,8 +454,10 @@ mod tests {
 
     #[test]
     fn a_branch_in_a_page_address_may_have_slashes() {
-        let longer =
-            parse("https://github.com/o/r/tree/fix/tea/skills").unwrap().with_longer_ref().unwrap();
+        let longer = parse("https://github.com/o/r/tree/fix/tea/skills")
+            .unwrap()
+            .with_longer_ref()
+            .unwrap();
         assert_eq!(shown(&longer), "https://github.com/o/r#fix/tea skills -");
         assert_eq!(parse("o/r/tea#fix").unwrap().with_longer_ref(), None);
     }

@@ -49,7 +49,10 @@ impl Rank {
         id: &SkillId,
         folder_name: &str,
     ) -> Self {
-        let names: Vec<_> = path.names().map(|name| name.to_string().to_lowercase()).collect();
+        let names: Vec<_> = path
+            .names()
+            .map(|name| name.to_string().to_lowercase())
+            .collect();
         let parents = &names[..names.len().saturating_sub(1)];
         let is_misnamed = id.as_str() != folder_name;
         Self {

@@ -12,7 +12,6 @@ use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Report};
 use crate::store::{Hashing, Sink, Store};
 use crate::util::error::Result;
-
 use crate::util::progress::{Progress, Task};
 
 /// The most skills in one batch. Those share frames, which compresses better and reads back faster.
@@ -61,7 +60,11 @@ impl Source {
         }
         let mut prefix = TreePath::default();
         for name in path.names() {
-            let item = self.listing.folders.get(&prefix).and_then(|entries| entries.get(&name));
+            let item = self
+                .listing
+                .folders
+                .get(&prefix)
+                .and_then(|entries| entries.get(&name));
             prefix = prefix.join(&name);
             if let Some(Item::Unreadable(cause)) = item {
                 return Err(unreadable(&prefix, cause));
@@ -98,8 +101,10 @@ impl Source {
             Ok(inventory) => inventory,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        if let Some(link) =
-            inventory.findings.iter().find(|found| found.rule == RuleId::LinkLeavesSource)
+        if let Some(link) = inventory
+            .findings
+            .iter()
+            .find(|found| found.rule == RuleId::LinkLeavesSource)
         {
             return Ok(Err(link.clone()));
         }
@@ -116,7 +121,12 @@ impl Source {
         limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
-        self.read_all(&self.prepare(paths, limits, progress)?, limits, None, progress)
+        self.read_all(
+            &self.prepare(paths, limits, progress)?,
+            limits,
+            None,
+            progress,
+        )
     }
 
     /// Chooses the files of each skill, and fetches them all in one go.
@@ -128,11 +138,15 @@ impl Source {
     ) -> Result<Vec<Chosen<'p>>> {
         let chosen: Vec<_> = paths
             .par_iter()
-            .map(|path| Chosen { path, inventory: self.inventory(path, limits) })
+            .map(|path| Chosen {
+                path,
+                inventory: self.inventory(path, limits),
+            })
             .collect();
         let licenses: BTreeSet<_> = self.license_files(paths).into_iter().flatten().collect();
         let _fetching = Task::begin(progress, "Fetching files", None);
-        self.contents.prefetch(&mut files_of(&chosen).chain(&licenses))?;
+        self.contents
+            .prefetch(&mut files_of(&chosen).chain(&licenses))?;
         Ok(chosen)
     }
 
@@ -147,29 +161,42 @@ impl Source {
         let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
         let siblings: HashSet<_> = chosen.iter().map(|skill| skill.path).collect();
         let read_batch = |batch: &[Chosen<'_>], sink: &mut dyn Sink| -> Result<Vec<_>> {
-            let skills = batch.iter().map(|skill| self.read_one(skill, &siblings, limits, sink));
+            let skills = batch
+                .iter()
+                .map(|skill| self.read_one(skill, &siblings, limits, sink));
             skills.inspect(|_| task.advance()).collect()
         };
 
-        let batch_size =
-            chosen.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, MAX_BATCH);
+        let batch_size = chosen
+            .len()
+            .div_ceil(4 * rayon::current_num_threads())
+            .clamp(1, MAX_BATCH);
         let total_size = self.estimate_size(chosen);
         let batches = chosen.par_chunks(batch_size).map(|chunk| {
-            let Some(store) = store else { return read_batch(chunk, &mut Hashing) };
+            let Some(store) = store else {
+                return read_batch(chunk, &mut Hashing);
+            };
             let mut batch = store.batch().part_of(total_size);
             let skills = read_batch(chunk, &mut batch)?;
             batch.finish()?;
             Ok(skills)
         });
-        Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        Ok(batches
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Estimates the total size of the chosen files from a sample of them.
     fn estimate_size(&self, chosen: &[Chosen<'_>]) -> u64 {
         let stride = files_of(chosen).count().div_ceil(SIZE_SAMPLE).max(1);
-        let sizes =
-            files_of(chosen).step_by(stride).filter_map(|file| self.contents.size(file).ok());
-        sizes.fold(0, u64::saturating_add).saturating_mul(stride as u64)
+        let sizes = files_of(chosen)
+            .step_by(stride)
+            .filter_map(|file| self.contents.size(file).ok());
+        sizes
+            .fold(0, u64::saturating_add)
+            .saturating_mul(stride as u64)
     }
 
     fn read_one(
@@ -192,9 +219,15 @@ impl Source {
                 Ok(stored) => stored,
                 Err(refusal) => return Ok(ReadSkill::refused(refusal)),
             };
-        let mut findings: Vec<_> =
-            report.findings.iter().map(|finding| finding.clone().beneath(path)).collect();
-        if let Some(refusal) = findings.iter().find(|finding| finding.rule == RuleId::OverLimit) {
+        let mut findings: Vec<_> = report
+            .findings
+            .iter()
+            .map(|finding| finding.clone().beneath(path))
+            .collect();
+        if let Some(refusal) = findings
+            .iter()
+            .find(|finding| finding.rule == RuleId::OverLimit)
+        {
             return Ok(ReadSkill::refused(refusal.clone()));
         }
         // The source can say more about the manifest's outside references than the tree can.
@@ -203,7 +236,10 @@ impl Source {
         });
         findings.extend(self.outside_references(path, siblings));
         findings.extend(
-            self.findings.iter().filter(|finding| finding.rule == RuleId::Flagged).cloned(),
+            self.findings
+                .iter()
+                .filter(|finding| finding.rule == RuleId::Flagged)
+                .cloned(),
         );
         findings.extend(inventory.findings.iter().cloned());
         Ok(ReadSkill {
@@ -218,6 +254,8 @@ impl Source {
 
 /// Iterates over the files of all skills in `chosen` that are not refused.
 fn files_of<'a>(chosen: &'a [Chosen<'_>]) -> impl Iterator<Item = &'a TreePath> {
-    let inventories = chosen.iter().filter_map(|skill| skill.inventory.as_ref().ok());
+    let inventories = chosen
+        .iter()
+        .filter_map(|skill| skill.inventory.as_ref().ok());
     inventories.flat_map(|inventory| &inventory.files)
 }

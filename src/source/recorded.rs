@@ -26,10 +26,19 @@ fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
             Node::Executable { .. } => ("100755 ", ""),
             Node::Link(_) => ("120000 ", ""),
         };
-        let row = [mode.as_bytes(), name.as_bytes(), b"\0", &git_hash_of(store, *child)?].concat();
+        let row = [
+            mode.as_bytes(),
+            name.as_bytes(),
+            b"\0",
+            &git_hash_of(store, *child)?,
+        ]
+        .concat();
         rows.insert([name.as_bytes(), ending.as_bytes()].concat(), row);
     }
-    Ok(hash_object("tree", &Vec::from_iter(rows.into_values().flatten())))
+    Ok(hash_object(
+        "tree",
+        &Vec::from_iter(rows.into_values().flatten()),
+    ))
 }
 
 /// A version of a skill, as another tool has recorded it.
@@ -77,7 +86,9 @@ impl RecordedHash {
         paths: impl Iterator<Item = &'a TreePath>,
         read: impl Fn(&TreePath) -> Result<Vec<u8>>,
     ) -> Result<bool> {
-        let Self::Files(recorded) = self else { return Ok(false) };
+        let Self::Files(recorded) = self else {
+            return Ok(false);
+        };
         let is_hash = |paths: &[&TreePath], separator: &[u8]| -> Result<bool> {
             let mut hasher = Sha256::new();
             for path in paths {
@@ -106,8 +117,14 @@ fn collation_key(path: &TreePath) -> (Vec<usize>, Vec<bool>) {
     const PUNCTUATION: &[u8] = b" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
     let rank = |byte: &u8| {
         let other = PUNCTUATION.len() + usize::from(byte.to_ascii_lowercase());
-        PUNCTUATION.iter().position(|mark| mark == byte).unwrap_or(other)
+        PUNCTUATION
+            .iter()
+            .position(|mark| mark == byte)
+            .unwrap_or(other)
     };
     let bytes = path.as_bytes();
-    (bytes.iter().map(rank).collect(), bytes.iter().map(u8::is_ascii_uppercase).collect())
+    (
+        bytes.iter().map(rank).collect(),
+        bytes.iter().map(u8::is_ascii_uppercase).collect(),
+    )
 }

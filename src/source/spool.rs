@@ -61,7 +61,10 @@ struct SpooledFiles {
 impl Spool {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let spool = tempfile::tempfile().with_path("write in", tempfile::env::temp_dir())?;
-        let files = SpooledFiles { spool, extents: HashMap::new() };
+        let files = SpooledFiles {
+            spool,
+            extents: HashMap::new(),
+        };
         Ok(Self {
             limits: *limits,
             unpacked: 0,
@@ -79,7 +82,10 @@ impl Spool {
             return Err(over_limit("archive-size", self.limits.archive_size));
         }
         if self.entries > self.limits.archive_entries {
-            return Err(over_limit("archive-entries", self.limits.archive_entries as u64));
+            return Err(over_limit(
+                "archive-entries",
+                self.limits.archive_entries as u64,
+            ));
         }
         Ok(())
     }
@@ -94,7 +100,11 @@ impl Spool {
         {
             return Err(io::Error::other("a file does not have the size that it declares").into());
         }
-        Ok(Entry::File(Extent { start, size, executable: false }))
+        Ok(Entry::File(Extent {
+            start,
+            size,
+            executable: false,
+        }))
     }
 
     /// Reads `entry` back. The result is empty if it is no file, or was too large to be written.
@@ -127,11 +137,19 @@ impl Spool {
     /// Adds `item` to the listing, with the folders above it that are missing.
     fn list(&mut self, mut path: TreePath, mut item: Item) -> Result<()> {
         while let Some((parent, name)) = path.split_last() {
-            match self.listing.entry(parent.clone()).or_default().insert(name, item.clone()) {
+            match self
+                .listing
+                .entry(parent.clone())
+                .or_default()
+                .insert(name, item.clone())
+            {
                 None => {}
                 Some(Item::Folder) if item == Item::Folder => break,
                 Some(_) => {
-                    return Err(Error::invalid(format!("it has `{path}` twice"), "pack it again"));
+                    return Err(Error::invalid(
+                        format!("it has `{path}` twice"),
+                        "pack it again",
+                    ));
                 }
             }
             path = parent;
@@ -159,8 +177,11 @@ impl Contents for SpooledFiles {
     }
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
-        let Extent { start, size, executable } =
-            *self.extents.get(file).ok_or(io::ErrorKind::NotFound)?;
+        let Extent {
+            start,
+            size,
+            executable,
+        } = *self.extents.get(file).ok_or(io::ErrorKind::NotFound)?;
         Ok(SourceFile {
             mode: None,
             reader: Box::new(read_range(&self.spool, start, size)),
@@ -185,13 +206,19 @@ impl Source {
             let folder = TreePath::parse(id.as_str())?;
             let mut entries = Entries::new();
             for (path, node) in store.files(tree)? {
-                let Some((blob, size)) = node.as_file() else { continue };
+                let Some((blob, size)) = node.as_file() else {
+                    continue;
+                };
                 spool.count_entry(size)?;
                 let start = spool.files.spool.stream_position()?;
                 store.copy_blob(blob, &mut spool.files.spool)?;
                 entries.push((
                     path,
-                    Entry::File(Extent { start, size, executable: node.is_executable() }),
+                    Entry::File(Extent {
+                        start,
+                        size,
+                        executable: node.is_executable(),
+                    }),
                 ));
             }
             spool.mount(&folder, entries)?;
@@ -200,6 +227,9 @@ impl Source {
             }
         }
         spool.files.spool.flush()?;
-        Ok(Self { stated_licenses: licenses, ..spool.into_source(location) })
+        Ok(Self {
+            stated_licenses: licenses,
+            ..spool.into_source(location)
+        })
     }
 }

@@ -57,7 +57,11 @@ impl Walk<'_> {
     /// count as one, unless it is a library.
     fn visit_folder(&mut self, folder: &TreePath, mut parent: Option<TreePath>, depth: usize) {
         if depth > MAX_DEPTH {
-            self.skip(RuleId::TooDeep, folder, "not searched: it is over 64 folders deep");
+            self.skip(
+                RuleId::TooDeep,
+                folder,
+                "not searched: it is over 64 folders deep",
+            );
             return;
         }
         if !self.visited.insert(folder.clone()) {
@@ -77,8 +81,11 @@ impl Walk<'_> {
             }
         }
 
-        for (name, item) in
-            self.source.listing.entries(folder).filter(|(name, _)| !is_excluded(name))
+        for (name, item) in self
+            .source
+            .listing
+            .entries(folder)
+            .filter(|(name, _)| !is_excluded(name))
         {
             match item {
                 Item::File | Item::Special => {}
@@ -118,7 +125,10 @@ impl Walk<'_> {
     fn visit_link(&mut self, folder: &TreePath, name: &Name, depth: usize) {
         match self.source.listing.resolve(folder, name.as_bytes()) {
             Resolved::Inside(real, Item::Folder)
-                if !self.roots.iter().any(|root| root.contains(&real) || real.contains(root)) =>
+                if !self
+                    .roots
+                    .iter()
+                    .any(|root| root.contains(&real) || real.contains(root)) =>
             {
                 self.visit_folder(&real, None, depth + 1);
             }
@@ -146,7 +156,11 @@ impl Walk<'_> {
 
     /// Whether `folder`, whose last name is `name`, is one such as `node_modules`.
     fn holds_dependencies(&self, folder: &TreePath, name: &Name) -> bool {
-        let entries = self.source.listing.entries(folder).map(|(entry, _)| entry.as_bytes());
+        let entries = self
+            .source
+            .listing
+            .entries(folder)
+            .map(|(entry, _)| entry.as_bytes());
         is_dependency_folder(name.as_bytes(), entries)
     }
 

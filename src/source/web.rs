@@ -22,13 +22,19 @@ pub(super) fn names_file(path: &str) -> bool {
 
 /// Downloads `url`. Unlike with [`Client::download`], it is an error if that is not found.
 pub(super) fn download(client: &Client, url: &Url, limit: u64) -> Result<Download> {
-    client.download(url, limit)?.ok_or_else(|| unavailable(url, "the server has no such thing"))
+    client
+        .download(url, limit)?
+        .ok_or_else(|| unavailable(url, "the server has no such thing"))
 }
 
 /// Parses a download as JSON, and rewinds its file.
 pub(super) fn read_json<T: DeserializeOwned>(download: &mut Download) -> Result<T> {
     let mut bytes = Vec::new();
-    download.file.by_ref().take(MAX_JSON).read_to_end(&mut bytes)?;
+    download
+        .file
+        .by_ref()
+        .take(MAX_JSON)
+        .read_to_end(&mut bytes)?;
     download.file.rewind()?;
     let with_url = |error| cannot_read(shown(&download.url), error);
     refuse_html(&bytes).map_err(with_url)?;
@@ -40,6 +46,9 @@ pub(super) fn read_json<T: DeserializeOwned>(download: &mut Download) -> Result<
 pub(super) fn resolve_link(base: &Url, link: &str) -> Result<Url> {
     match base.join(link) {
         Ok(url) if url.scheme() == "https" || url.scheme() == base.scheme() => Ok(url),
-        _ => Err(unavailable(base, format_args!("it links to `{link:.100}`, which is not HTTPS"))),
+        _ => Err(unavailable(
+            base,
+            format_args!("it links to `{link:.100}`, which is not HTTPS"),
+        )),
     }
 }

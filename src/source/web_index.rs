@@ -22,8 +22,10 @@ use crate::skill::{Finding, MANIFEST, SkillId, is_script};
 use crate::util::error::{Cause, Error, ErrorKind, Result};
 use crate::util::progress::Task;
 
-const INDEX_PATHS: [&str; 2] =
-    [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
+const INDEX_PATHS: [&str; 2] = [
+    ".well-known/agent-skills/index.json",
+    ".well-known/skills/index.json",
+];
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 
 #[derive(Deserialize)]
@@ -65,7 +67,10 @@ impl Fetcher<'_> {
                     return read_index(&client, &url, index, location, limits);
                 }
                 Ok(None) if is_surely_a_site => {
-                    return Err(unavailable(url, format_args!("it has no `{}`", INDEX_PATHS[0])));
+                    return Err(unavailable(
+                        url,
+                        format_args!("it has no `{}`", INDEX_PATHS[0]),
+                    ));
                 }
                 Ok(None) => {}
                 Err(error) if is_surely_a_site || error.cause() == Cause::Request(None) => {
@@ -80,7 +85,10 @@ impl Fetcher<'_> {
         if let Some(expected) = web.digest {
             expected.verify(digest, url)?;
         }
-        Ok(Source { commit: Some(digest.to_string()), ..Source::unpack(location, file, limits)? })
+        Ok(Source {
+            commit: Some(digest.to_string()),
+            ..Source::unpack(location, file, limits)?
+        })
     }
 }
 
@@ -93,7 +101,10 @@ fn find_index(client: &Client, site: &Url) -> Result<Option<(Url, Index)>> {
     } else if path.contains("/.well-known/") {
         vec![format!("{path}/index.json")]
     } else {
-        INDEX_PATHS.iter().map(|index| format!("{path}/{index}")).collect()
+        INDEX_PATHS
+            .iter()
+            .map(|index| format!("{path}/{index}"))
+            .collect()
     };
 
     // Many sites answer a missing path with a page or with 403, so a later place is worth a try.
@@ -134,8 +145,15 @@ fn read_index(
     if let Some(schema) = &index.schema
         && schema != SCHEMA
     {
-        let message = format!("the index `{}` has the unknown schema `{schema:.100}`", shown(url));
-        return Err(Error::new(ErrorKind::UnknownVersion, message, "upgrade skillstow"));
+        let message = format!(
+            "the index `{}` has the unknown schema `{schema:.100}`",
+            shown(url)
+        );
+        return Err(Error::new(
+            ErrorKind::UnknownVersion,
+            message,
+            "upgrade skillstow",
+        ));
     }
     let mut spool = Spool::new(limits)?;
     let mut findings = Vec::new();
@@ -146,7 +164,11 @@ fn read_index(
             let message = format!(
                 "left out: the index names a skill {name:.80}, which is invalid or repeated"
             );
-            findings.push(Finding::warning(RuleId::InvalidName, &TreePath::default(), message));
+            findings.push(Finding::warning(
+                RuleId::InvalidName,
+                &TreePath::default(),
+                message,
+            ));
             continue;
         };
         let downloaded = if index.schema.is_some() {
@@ -170,10 +192,15 @@ fn read_index(
                 vec![(TreePath::default(), Entry::Other(unreadable))]
             }
         };
-        spool.mount(&folder, entries).map_err(|error| cannot_read(&location, error))?;
+        spool
+            .mount(&folder, entries)
+            .map_err(|error| cannot_read(&location, error))?;
         folders.push(folder);
     }
-    Ok(Source { findings, ..spool.into_source(location) })
+    Ok(Source {
+        findings,
+        ..spool.into_source(location)
+    })
 }
 
 /// Returns the folder for the skill in `entry`, or `None` if its name is no valid id.
@@ -229,7 +256,9 @@ fn download_files(
         let path = entry_path(name.as_bytes())?;
         let mut url = folder_url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(path.names().map(|name| name.to_string()));
+            segments
+                .pop_if_empty()
+                .extend(path.names().map(|name| name.to_string()));
         }
         let mut file = download(client, &url, spool.limits.download_size)?.file;
 

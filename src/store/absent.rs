@@ -39,7 +39,9 @@ impl Store {
 fn read_ids(path: &Path) -> Result<BTreeSet<ObjectId>> {
     let text = if_found(fs_err::read_to_string(path))?.unwrap_or_default();
     let damaged = |error| Error::damaged_by(format_args!("`{}`", path.display()), error);
-    text.lines().map(|line| line.parse().map_err(damaged)).collect()
+    text.lines()
+        .map(|line| line.parse().map_err(damaged))
+        .collect()
 }
 
 fn write_ids(path: &Path, ids: &BTreeSet<ObjectId>) -> Result<()> {

@@ -61,7 +61,9 @@ impl History {
 
     /// Yields every snapshot, children before parents.
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (SnapshotId, &Snapshot)> {
-        self.order.iter().filter_map(|id| Some((*id, self.snapshots.get(id)?)))
+        self.order
+            .iter()
+            .filter_map(|id| Some((*id, self.snapshots.get(id)?)))
     }
 
     pub(crate) fn parents(&self, id: SnapshotId) -> impl Iterator<Item = (SnapshotId, &Snapshot)> {
@@ -69,7 +71,9 @@ impl History {
             Some(snapshot) => snapshot.body.parents.as_slice(),
             None => &[],
         };
-        parents.iter().filter_map(|parent| Some((*parent, self.snapshots.get(parent)?)))
+        parents
+            .iter()
+            .filter_map(|parent| Some((*parent, self.snapshots.get(parent)?)))
     }
 
     /// Returns `tips` and all their ancestors.
@@ -90,15 +94,22 @@ impl History {
     /// Returns the snapshots among `ids` that are not an ancestor of another, in order of id.
     pub(crate) fn tips(&self, ids: impl IntoIterator<Item = SnapshotId>) -> Vec<SnapshotId> {
         let ids: BTreeSet<_> = ids.into_iter().collect();
-        let beneath =
-            self.ancestors(ids.iter().flat_map(|id| self.parents(*id)).map(|(parent, _)| parent));
+        let beneath = self.ancestors(
+            ids.iter()
+                .flat_map(|id| self.parents(*id))
+                .map(|(parent, _)| parent),
+        );
         ids.into_iter().filter(|id| !beneath.contains(id)).collect()
     }
 
     /// Checks that a snapshot's generation is one more than its parents'. Histories are ordered by
     /// it.
     pub(crate) fn check_generation(&self, id: SnapshotId, snapshot: &Snapshot) -> Result<()> {
-        let highest = self.parents(id).map(|(_, parent)| parent.body.generation).max().unwrap_or(0);
+        let highest = self
+            .parents(id)
+            .map(|(_, parent)| parent.body.generation)
+            .max()
+            .unwrap_or(0);
         if highest.checked_add(1) == Some(snapshot.body.generation) {
             return Ok(());
         }

@@ -88,7 +88,10 @@ impl<'a> Batch<'a> {
 
     /// Tells the batch that it is one of several which together write about `bytes`.
     pub(crate) fn part_of(self, bytes: u64) -> Self {
-        Self { is_pack_large: bytes >= LARGE_PACK, ..self }
+        Self {
+            is_pack_large: bytes >= LARGE_PACK,
+            ..self
+        }
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
@@ -110,12 +113,24 @@ impl<'a> Batch<'a> {
             self.flush(kind)?;
         }
         let frame = self.frame_for(kind);
-        let slot =
-            Slot { kind, frame: 0, offset: frame.raw.len() as u32, size: bytes.len() as u64 };
+        let slot = Slot {
+            kind,
+            frame: 0,
+            offset: frame.raw.len() as u32,
+            size: bytes.len() as u64,
+        };
         frame.objects.insert(id, slot);
         frame.raw.extend_from_slice(bytes);
-        let target = if kind == Kind::Blob { BLOB_FRAME } else { TREE_FRAME };
-        if frame.raw.len() >= target { self.flush(kind) } else { Ok(()) }
+        let target = if kind == Kind::Blob {
+            BLOB_FRAME
+        } else {
+            TREE_FRAME
+        };
+        if frame.raw.len() >= target {
+            self.flush(kind)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the store has an intact copy of an object.
@@ -123,7 +138,13 @@ impl<'a> Batch<'a> {
     /// The copy is hashed, since the caller may be about to delete the only other one. If it is
     /// damaged, writing the object again repairs the store.
     pub(super) fn is_stored(&self, kind: Kind, id: ObjectId) -> bool {
-        if self.store.incoming.read().as_ref().is_some_and(|writer| writer.find(id).is_some()) {
+        if self
+            .store
+            .incoming
+            .read()
+            .as_ref()
+            .is_some_and(|writer| writer.find(id).is_some())
+        {
             return true;
         }
         let copies = self.store.published(kind, id);
@@ -138,7 +159,11 @@ impl<'a> Batch<'a> {
     }
 
     fn frame_for(&mut self, kind: Kind) -> &mut OpenFrame {
-        if kind == Kind::Blob { &mut self.blobs } else { &mut self.others }
+        if kind == Kind::Blob {
+            &mut self.blobs
+        } else {
+            &mut self.others
+        }
     }
 
     /// Compresses the open frame for `kind`, and appends it to the pack.
@@ -149,10 +174,15 @@ impl<'a> Batch<'a> {
         }
         let compressor = self.compressor.get_or_insert_default();
         let written = self.writer.read().as_ref().map_or(0, PackWriter::raw_size);
-        let level = if self.is_pack_large { QUICK_LEVEL } else { level_at(written) };
+        let level = if self.is_pack_large {
+            QUICK_LEVEL
+        } else {
+            level_at(written)
+        };
         compressor.set_compression_level(level)?;
         self.compressed.clear();
-        self.compressed.reserve(zstd::zstd_safe::compress_bound(raw.len()));
+        self.compressed
+            .reserve(zstd::zstd_safe::compress_bound(raw.len()));
         compressor.compress_to_buffer(&raw, &mut self.compressed)?;
         self.append(&self.compressed[..], raw.len() as u64, objects)?;
         raw.clear();
@@ -219,15 +249,26 @@ impl Sink for Batch<'_> {
                 Err(error) => return Ok(Err(error)),
             };
             hasher.update(&buffer[..count]);
-            encoder.write_all(&buffer[..count]).with_path("write in", &scratch)?;
+            encoder
+                .write_all(&buffer[..count])
+                .with_path("write in", &scratch)?;
         }
         let id = ObjectId::from(hasher.finalize());
         let size = hasher.count();
         if !self.is_stored(Kind::Blob, id) {
             let mut spool = encoder.finish().with_path("write in", &scratch)?;
             spool.rewind()?;
-            let slot = Slot { kind: Kind::Blob, frame: 0, offset: 0, size };
-            self.append(BufReader::with_capacity(buffer.len(), spool), size, [(id, slot)])?;
+            let slot = Slot {
+                kind: Kind::Blob,
+                frame: 0,
+                offset: 0,
+                size,
+            };
+            self.append(
+                BufReader::with_capacity(buffer.len(), spool),
+                size,
+                [(id, slot)],
+            )?;
         }
         Ok(Ok((BlobId(id), size)))
     }

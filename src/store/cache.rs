@@ -43,13 +43,21 @@ impl<'a, T: Serialize + DeserializeOwned> Cache<'a, T> {
     }
 
     fn new(folder: CacheFolder<'a>, name: &'a str) -> Self {
-        Self { folder, name, key: key_of(b""), value: PhantomData }
+        Self {
+            folder,
+            name,
+            key: key_of(b""),
+            value: PhantomData,
+        }
     }
 
     /// Ties the value to `inputs`, which stand for all that it is computed from. A value that was
     /// saved with other inputs is a miss.
     pub(crate) fn keyed_by(self, inputs: impl AsRef<[u8]>) -> Self {
-        Self { key: key_of(inputs.as_ref()), ..self }
+        Self {
+            key: key_of(inputs.as_ref()),
+            ..self
+        }
     }
 
     /// Returns the saved value, or `None` if there is none that is whole and has these inputs.

@@ -29,15 +29,21 @@ impl Store {
         let mut check = PackCheck {
             packs: packs.readable.len() + packs.unreadable.len(),
             intact: HashSet::new(),
-            errors: packs.unreadable.into_iter().map(|(_, error)| error).collect(),
+            errors: packs
+                .unreadable
+                .into_iter()
+                .map(|(_, error)| error)
+                .collect(),
         };
         for pack in packs.readable {
             if let Err(error) = pack.check() {
                 check.errors.push(error);
             }
             let locations = pack.locations();
-            let intact =
-                locations.par_iter().filter(|copy| copy.is_intact()).inspect(|_| task.advance());
+            let intact = locations
+                .par_iter()
+                .filter(|copy| copy.is_intact())
+                .inspect(|_| task.advance());
             check.intact.par_extend(intact.map(|copy| copy.id));
         }
         check
@@ -64,7 +70,10 @@ impl Store {
         for path in paths {
             debug!(pack = %path.display(), "setting a damaged pack aside");
             fs_err::create_dir_all(self.layout.damaged())?;
-            let aside = self.layout.damaged().join(path.file_name().unwrap_or_default());
+            let aside = self
+                .layout
+                .damaged()
+                .join(path.file_name().unwrap_or_default());
             fs_err::rename(&path, &aside)?;
             moved.push(aside);
         }

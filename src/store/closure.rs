@@ -1,12 +1,12 @@
 //! A closure is the set of objects that some roots reach.
 
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+
 use super::objects::Store;
 use super::walk::MAX_DEPTH;
 use crate::object::{BlobId, Kind, Node, ObjectId, Snapshot, SnapshotId, TreeId};
 use crate::util::error::{Error, Result};
-
-use std::collections::{BTreeSet, HashMap};
-use std::io;
 
 /// How deep a catalog's skills and records lie: top-level folder, shard, key.
 const CATALOG_ENTRY_DEPTH: usize = 3;
@@ -70,7 +70,11 @@ impl<'a> Closure<'a> {
     /// back.
     fn add_at(&mut self, node: Node, depth: usize, added: &mut Vec<ObjectId>) -> Result<()> {
         let id = node.id();
-        let kind = if node.as_folder().is_some() { Kind::Tree } else { Kind::Blob };
+        let kind = if node.as_folder().is_some() {
+            Kind::Tree
+        } else {
+            Kind::Blob
+        };
         if self.objects.get(&id) == Some(&kind) {
             return Ok(());
         }
@@ -103,7 +107,10 @@ impl<'a> Closure<'a> {
 
     fn add_children(&mut self, id: TreeId, depth: usize, added: &mut Vec<ObjectId>) -> Result<()> {
         if depth >= MAX_DEPTH {
-            return Err(Error::damaged(format_args!("tree {id:.12}"), "it is nested too deeply"));
+            return Err(Error::damaged(
+                format_args!("tree {id:.12}"),
+                "it is nested too deeply",
+            ));
         }
         for child in self.store.tree(id)?.entries.into_values() {
             self.add_at(child, depth + 1, added)?;
@@ -120,7 +127,9 @@ impl<'a> Closure<'a> {
 impl Store {
     /// Whether all of `tree` is stored. The bytes of its files are not read.
     pub(crate) fn has_tree(&self, tree: TreeId) -> bool {
-        Closure::new(self, BTreeSet::new()).add(Node::Folder(tree)).is_ok()
+        Closure::new(self, BTreeSet::new())
+            .add(Node::Folder(tree))
+            .is_ok()
     }
 
     /// Whether all of `tree` is stored, and every file in it matches its hash.
@@ -129,7 +138,10 @@ impl Store {
         if closure.add(Node::Folder(tree)).is_err() {
             return false;
         }
-        let mut blobs = closure.objects.iter().filter(|(_, kind)| **kind == Kind::Blob);
+        let mut blobs = closure
+            .objects
+            .iter()
+            .filter(|(_, kind)| **kind == Kind::Blob);
         blobs.all(|(id, _)| self.copy_blob(BlobId(*id), &mut io::sink()).is_ok())
     }
 
@@ -140,6 +152,10 @@ impl Store {
 
     /// Whether a published pack has a tree or blob with this id.
     pub(crate) fn has_published_id(&self, id: ObjectId) -> bool {
-        self.packs.read().readable.iter().any(|pack| pack.find(id).is_some())
+        self.packs
+            .read()
+            .readable
+            .iter()
+            .any(|pack| pack.find(id).is_some())
     }
 }

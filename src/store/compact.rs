@@ -28,10 +28,16 @@ impl Store {
             return Ok(());
         }
         packs.reverse(); // Smallest first.
-        packs.truncate(merge_count(&packs.iter().map(|pack| pack.size).collect::<Vec<_>>()));
+        packs.truncate(merge_count(
+            &packs.iter().map(|pack| pack.size).collect::<Vec<_>>(),
+        ));
         // A damaged pack stays as it is, for `fsck` to report.
         packs.retain(|pack| pack.check().is_ok());
-        if packs.len() > 1 { self.merge(&packs) } else { Ok(()) }
+        if packs.len() > 1 {
+            self.merge(&packs)
+        } else {
+            Ok(())
+        }
     }
 
     fn merge(&self, packs: &[Arc<Pack>]) -> Result<()> {

@@ -32,7 +32,9 @@ pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
 
 /// Makes the names in the folder at `path` durable.
 pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
-    open_folder(path).and_then(|folder| sync_entry(step, &folder, ".")).with_path("write in", path)
+    open_folder(path)
+        .and_then(|folder| sync_entry(step, &folder, "."))
+        .with_path("write in", path)
 }
 
 /// Replaces a private file, so that readers and crashes find the old bytes or the new. The caller
@@ -40,8 +42,10 @@ pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
 pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, name) = split(path);
     let folder = open_folder(folder).with_path("write", path)?;
-    replace_file_in(&folder, name, FileMode::PRIVATE_FILE, |file| file.write_all(bytes))
-        .with_path("write", path)
+    replace_file_in(&folder, name, FileMode::PRIVATE_FILE, |file| {
+        file.write_all(bytes)
+    })
+    .with_path("write", path)
 }
 
 /// Like [`replace_file`], through a handle. The caller holds the folder's lock, so one temporary

@@ -28,7 +28,11 @@ pub(super) struct PackFile {
 impl PackFile {
     pub(super) fn new(file: File, path: PathBuf) -> Arc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { file, path, serial: NEXT.fetch_add(1, Ordering::Relaxed) })
+        Arc::new(Self {
+            file,
+            path,
+            serial: NEXT.fetch_add(1, Ordering::Relaxed),
+        })
     }
 
     pub(super) fn range(&self, start: u64, length: u64) -> impl Read {
@@ -43,7 +47,11 @@ impl PackFile {
 
 /// Reads a range without moving the file's cursor, which threads share.
 pub(crate) fn read_range(file: &File, start: u64, length: u64) -> impl Read {
-    ReadAt { file, position: start }.take(length)
+    ReadAt {
+        file,
+        position: start,
+    }
+    .take(length)
 }
 
 struct ReadAt<'a> {
@@ -101,7 +109,9 @@ impl Location {
         if self.is_streamed() {
             return self.stream_to(out);
         }
-        let frame = CACHE.with_borrow_mut(|cache| cache.get(self)).map_err(|e| self.damaged(e))?;
+        let frame = CACHE
+            .with_borrow_mut(|cache| cache.get(self))
+            .map_err(|e| self.damaged(e))?;
         let bytes = frame
             .get(self.slot.offset as usize..)
             .and_then(|rest| rest.get(..usize::try_from(self.slot.size).ok()?))
@@ -126,7 +136,11 @@ impl Location {
     }
 
     fn expect_hash(&self, found: ObjectId) -> Result<()> {
-        if found == self.id { Ok(()) } else { Err(self.damaged("it does not match its hash")) }
+        if found == self.id {
+            Ok(())
+        } else {
+            Err(self.damaged("it does not match its hash"))
+        }
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
@@ -165,17 +179,26 @@ impl FrameCache {
             Some(cached) => cached.raw,
             None => {
                 let evicted = self.recent.remove(CACHED_FRAMES - 1);
-                let mut raw = evicted.and_then(|old| Rc::into_inner(old.raw)).unwrap_or_default();
+                let mut raw = evicted
+                    .and_then(|old| Rc::into_inner(old.raw))
+                    .unwrap_or_default();
                 self.decompress(location, &mut raw)?;
                 Rc::new(raw)
             }
         };
-        self.recent.push_front(CachedFrame { key, raw: Rc::clone(&raw) });
+        self.recent.push_front(CachedFrame {
+            key,
+            raw: Rc::clone(&raw),
+        });
         Ok(raw)
     }
 
     fn decompress(&mut self, location: &Location, raw: &mut Vec<u8>) -> io::Result<()> {
-        let Frame { start, stored_size, raw_size } = location.frame;
+        let Frame {
+            start,
+            stored_size,
+            raw_size,
+        } = location.frame;
         if stored_size > 2 * MAX_SHARED_FRAME {
             return Err(io::Error::other("its frame declares an impossible size"));
         }

@@ -50,7 +50,9 @@ impl Store {
 
         let mut seen = HashSet::new();
         let objects = packs.iter().flat_map(|pack| pack.locations());
-        let kept = objects.filter(|object| is_live(object) && seen.insert(object.id)).collect();
+        let kept = objects
+            .filter(|object| is_live(object) && seen.insert(object.id))
+            .collect();
         let writer = RwLock::new(None);
         self.transfer(kept, &writer)?;
         if let Some(writer) = writer.into_inner() {
@@ -71,8 +73,13 @@ impl Store {
 /// Whether a frame holds more than the pack's `objects` in it. A merge or a salvage copies frames
 /// whole, so what it left out of the index is still in the file.
 fn has_unlisted_bytes(objects: &[Location]) -> bool {
-    objects.chunk_by(|a, b| a.slot.frame == b.slot.frame).any(|frame| {
-        let listed = frame.iter().map(|object| object.slot.size).fold(0, u64::saturating_add);
-        listed < frame[0].frame.raw_size
-    })
+    objects
+        .chunk_by(|a, b| a.slot.frame == b.slot.frame)
+        .any(|frame| {
+            let listed = frame
+                .iter()
+                .map(|object| object.slot.size)
+                .fold(0, u64::saturating_add);
+            listed < frame[0].frame.raw_size
+        })
 }

@@ -50,11 +50,17 @@ impl Layout {
     /// Returns the home's id, or `None` if the home has not been created.
     pub(crate) fn id(&self) -> Result<Option<HomeId>> {
         let path = self.marker();
-        let Some(bytes) = if_found(fs_err::read(&path))? else { return Ok(None) };
+        let Some(bytes) = if_found(fs_err::read(&path))? else {
+            return Ok(None);
+        };
         let what = format!("`{}`", path.display());
         let hint = "restore that file from a backup, or use another `--home`";
         let marker: Marker = read_toml(&what, &bytes).map_err(|error| error.with_hint(hint))?;
-        check_version(format_args!("the home `{}`", self.root), marker.version, VERSION)?;
+        check_version(
+            format_args!("the home `{}`", self.root),
+            marker.version,
+            VERSION,
+        )?;
         if marker.id.is_none() {
             return Err(Error::damaged(what, "it has no `id`").with_hint(hint));
         }
@@ -72,7 +78,12 @@ impl Layout {
         if let Some(parent) = self.root.parent() {
             fs_err::create_dir_all(parent)?;
         }
-        for folder in [self.packs(), self.incoming(), self.operations(), self.keys()] {
+        for folder in [
+            self.packs(),
+            self.incoming(),
+            self.operations(),
+            self.keys(),
+        ] {
             // Private, because the store holds rescued files and those may hold secrets.
             create_private_folders(&folder).with_path("create", &folder)?;
         }
@@ -83,7 +94,10 @@ impl Layout {
         for folder in self.packs().ancestors().skip(1).take(3) {
             durable::sync_folder("home-create-sync", folder)?;
         }
-        let marker = format!("version = {VERSION}\nid = \"{}\"\n", durable::random_token()?);
+        let marker = format!(
+            "version = {VERSION}\nid = \"{}\"\n",
+            durable::random_token()?
+        );
         durable::create_file_once(&self.marker(), marker.as_bytes())?;
         // Another process may have written its marker first, so the id is read back.
         self.create()
@@ -175,8 +189,10 @@ impl Layout {
 
     /// The home that follows another catalog.
     pub(crate) fn upstream_catalog(&self, address: &str) -> PathBuf {
-        self.root
-            .join(format!("cache/catalogs-v1/{:.32}", blake3::hash(address.as_bytes()).to_hex()))
+        self.root.join(format!(
+            "cache/catalogs-v1/{:.32}",
+            blake3::hash(address.as_bytes()).to_hex()
+        ))
     }
 
     pub(crate) fn cache(&self, name: &str) -> PathBuf {

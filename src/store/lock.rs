@@ -22,7 +22,10 @@ pub(crate) struct FileLock {
 impl FileLock {
     /// Locks the file at `path`, which is created if it is missing.
     pub(crate) fn at(path: &Path, progress: &dyn Progress) -> Result<Self> {
-        let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
+        let file = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)?;
         Self::on(file.into(), path, progress)
     }
 
@@ -74,6 +77,8 @@ impl HomeLock {
     pub(crate) fn acquire(layout: &Layout, progress: &dyn Progress) -> Result<Self> {
         layout.create()?;
         failpoint("lock")?;
-        Ok(Self { _lock: FileLock::at(&layout.lock(), progress)? })
+        Ok(Self {
+            _lock: FileLock::at(&layout.lock(), progress)?,
+        })
     }
 }

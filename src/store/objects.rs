@@ -115,7 +115,11 @@ impl Store {
         let id = kind.id_of(bytes);
         let mut drafts = self.drafts.write();
         let order = drafts.len();
-        drafts.entry(id).or_insert_with(|| Draft { kind, bytes: bytes.into(), order });
+        drafts.entry(id).or_insert_with(|| Draft {
+            kind,
+            bytes: bytes.into(),
+            order,
+        });
         id
     }
 

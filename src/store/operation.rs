@@ -108,13 +108,17 @@ pub(crate) struct OperationLog {
 
 impl OperationLog {
     pub(crate) fn new(layout: &Layout) -> Self {
-        Self { folder: layout.operations() }
+        Self {
+            folder: layout.operations(),
+        }
     }
 
     /// The finished operations, oldest first.
     pub(crate) fn ids(&self) -> Result<Vec<OperationId>> {
         let mut ids = Vec::new();
-        let Some(entries) = if_found(fs_err::read_dir(&self.folder))? else { return Ok(ids) };
+        let Some(entries) = if_found(fs_err::read_dir(&self.folder))? else {
+            return Ok(ids);
+        };
         for entry in entries {
             if let Some(name) = entry?.file_name().to_str()
                 && let Some(number) = name.strip_suffix(SUFFIX)
@@ -128,7 +132,11 @@ impl OperationLog {
     }
 
     pub(crate) fn next_id(&self, _lock: &HomeLock) -> Result<OperationId> {
-        Ok(OperationId(self.ids()?.last().map_or(1, |last| last.0.saturating_add(1))))
+        Ok(OperationId(
+            self.ids()?
+                .last()
+                .map_or(1, |last| last.0.saturating_add(1)),
+        ))
     }
 
     /// Reads an operation. Returns `None` if `gc` has removed it, as it may have since
@@ -226,11 +234,16 @@ impl OperationLog {
 fn write<T: Serialize>(path: &Path, operation: &Operation<T>) -> Result<()> {
     let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
     serde_json::to_writer(&mut writer, operation).map_err(io::Error::from)?;
-    durable::replace_file(path, &writer.into_inner().map_err(io::Error::from)?.finish()?)
+    durable::replace_file(
+        path,
+        &writer.into_inner().map_err(io::Error::from)?.finish()?,
+    )
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<Operation<T>>> {
-    let Some(file) = if_found(fs_err::File::open(path))? else { return Ok(None) };
+    let Some(file) = if_found(fs_err::File::open(path))? else {
+        return Ok(None);
+    };
     let what = format!("`{}`", path.display());
     let bytes = zstd::decode_all(file).map_err(|error| {
         Error::damaged_by(&what, error)

@@ -32,7 +32,9 @@ impl Pack {
         let what = format!("the pack `{}`", path.display());
         let size = file.metadata().with_path("read", path)?.len();
         let cut_short = || Error::damaged(&what, "it is cut short");
-        let trailer_start = size.checked_sub(TRAILER_SIZE as u64).ok_or_else(cut_short)?;
+        let trailer_start = size
+            .checked_sub(TRAILER_SIZE as u64)
+            .ok_or_else(cut_short)?;
         let mut header = [0; HEADER_SIZE];
         let mut trailer = [0; TRAILER_SIZE];
         read_exact_at(&file, &mut header, 0).with_path("read", path)?;
@@ -44,15 +46,21 @@ impl Pack {
 
         let frames_size = integer(&trailer[..4]) * FRAME_ROW_SIZE as u64;
         let tables_size = frames_size + integer(&trailer[4..8]) * INDEX_ROW_SIZE as u64;
-        let tables_start = trailer_start.checked_sub(tables_size).ok_or_else(cut_short)?;
+        let tables_start = trailer_start
+            .checked_sub(tables_size)
+            .ok_or_else(cut_short)?;
         if tables_start < HEADER_SIZE as u64 || !trailer.ends_with(MAGIC) {
             return Err(cut_short());
         }
         // SAFETY: a pack is read-only and never changes once it has its name, and all that is
         // read through the map is checked against bounds or a hash.
         #[expect(unsafe_code)]
-        let tables =
-            unsafe { MmapOptions::new().offset(tables_start).len(tables_size as usize).map(&file) };
+        let tables = unsafe {
+            MmapOptions::new()
+                .offset(tables_start)
+                .len(tables_size as usize)
+                .map(&file)
+        };
         Ok(Self {
             tables: tables.with_path("map", path)?,
             file: PackFile::new(file, path.to_owned()),
@@ -77,8 +85,11 @@ impl Pack {
 
     /// Every object, in the order of the file, so that each frame is decompressed once.
     pub(super) fn locations(&self) -> Vec<Location> {
-        let mut locations: Vec<_> =
-            self.index_rows().iter().filter_map(|row| self.locate(row)).collect();
+        let mut locations: Vec<_> = self
+            .index_rows()
+            .iter()
+            .filter_map(|row| self.locate(row))
+            .collect();
         locations.sort_unstable_by_key(|location| (location.slot.frame, location.slot.offset));
         locations
     }
@@ -111,8 +122,13 @@ impl Pack {
         let path = &self.file.path;
         let rows = self.index_rows();
         let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(self.file.range(0, self.size)).with_path("read", path)?;
-        let fault = if path.file_stem().is_none_or(|stem| *stem != *hasher.finalize().to_hex()) {
+        hasher
+            .update_reader(self.file.range(0, self.size))
+            .with_path("read", path)?;
+        let fault = if path
+            .file_stem()
+            .is_none_or(|stem| *stem != *hasher.finalize().to_hex())
+        {
             "it does not match its name"
         } else if !rows.is_sorted_by(|a, b| a[..32] < b[..32])
             || rows.iter().any(|row| self.locate(row).is_none())
@@ -121,13 +137,19 @@ impl Pack {
         } else {
             return Ok(());
         };
-        Err(Error::damaged(format_args!("the pack `{}`", path.display()), fault))
+        Err(Error::damaged(
+            format_args!("the pack `{}`", path.display()),
+            fault,
+        ))
     }
 }
 
 /// Decodes a little-endian integer of up to eight bytes.
 fn integer(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
 /// The published packs of a store.
@@ -178,7 +200,8 @@ impl PackSet {
             }
         }
         // Most objects are in the largest packs.
-        set.readable.sort_by_key(|pack| std::cmp::Reverse(pack.size));
+        set.readable
+            .sort_by_key(|pack| std::cmp::Reverse(pack.size));
         Ok(set)
     }
 
@@ -190,11 +213,16 @@ impl PackSet {
 
 fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    let Some(entries) = if_found(fs_err::read_dir(folder))? else { return Ok(paths) };
+    let Some(entries) = if_found(fs_err::read_dir(folder))? else {
+        return Ok(paths);
+    };
     for entry in entries {
         paths.push(entry?.path());
     }
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "pack"));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "pack")
+    });
     paths.sort_unstable();
     Ok(paths)
 }

@@ -49,10 +49,19 @@ impl PackWriter {
         // Locked before its first byte, which is how `sweep` knows a pack whose writer died.
         file.lock().with_path("lock", &temporary)?;
         let pack = PackFile::new(file, temporary.to_path_buf());
-        let mut out = HashedFile { pack, hasher: blake3::Hasher::new() };
+        let mut out = HashedFile {
+            pack,
+            hasher: blake3::Hasher::new(),
+        };
         out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())
             .with_path("write", &temporary)?;
-        Ok(Self { temporary, out, frames: Vec::new(), raw_size: 0, index: BTreeMap::new() })
+        Ok(Self {
+            temporary,
+            out,
+            frames: Vec::new(),
+            raw_size: 0,
+            index: BTreeMap::new(),
+        })
     }
 
     /// Appends a compressed frame that holds `objects`, whose frame numbers are set here.
@@ -68,7 +77,11 @@ impl PackWriter {
             io::copy(&mut stored, &mut self.out).with_path("write", &self.temporary)?;
         let frame = self.frames.len() as u32;
         self.raw_size = self.raw_size.saturating_add(raw_size);
-        self.frames.push(Frame { start, stored_size, raw_size });
+        self.frames.push(Frame {
+            start,
+            stored_size,
+            raw_size,
+        });
         for (id, slot) in objects {
             self.index.entry(id).or_insert(Slot { frame, ..slot });
         }
@@ -83,7 +96,12 @@ impl PackWriter {
     pub(super) fn find(&self, id: ObjectId) -> Option<Location> {
         let slot = *self.index.get(&id)?;
         let frame = *self.frames.get(slot.frame as usize)?;
-        Some(Location { id, pack: Arc::clone(&self.out.pack), frame, slot })
+        Some(Location {
+            id,
+            pack: Arc::clone(&self.out.pack),
+            frame,
+            slot,
+        })
     }
 
     pub(super) fn finish(mut self) -> Result<FinishedPack> {
@@ -99,7 +117,12 @@ impl PackWriter {
 
     /// Ends the pack, and gives it its name in `folder` durably.
     pub(super) fn publish(self, folder: &Path) -> Result<PathBuf> {
-        let FinishedPack { id, temporary, pack, .. } = self.finish()?;
+        let FinishedPack {
+            id,
+            temporary,
+            pack,
+            ..
+        } = self.finish()?;
         set_file_mode(&pack.file, FileMode::PRIVATE_READ_ONLY_FILE)
             .with_path("write", &temporary)?;
         failpoint("pack-sync").with_path("write", &temporary)?;
@@ -126,7 +149,11 @@ impl PackWriter {
             out.write_all(&slot.size.to_le_bytes())?;
         }
         for count in [self.frames.len(), self.index.len()] {
-            out.write_all(&u32::try_from(count).map_err(io::Error::other)?.to_le_bytes())?;
+            out.write_all(
+                &u32::try_from(count)
+                    .map_err(io::Error::other)?
+                    .to_le_bytes(),
+            )?;
         }
         out.write_all(MAGIC)?;
         out.flush()
@@ -137,7 +164,9 @@ impl PackWriter {
 pub(super) fn sweep(folder: &Path) -> Result<()> {
     for entry in fs_err::read_dir(folder)? {
         let path = entry?.path();
-        let Some(file) = if_found(fs_err::File::open(&path))? else { continue };
+        let Some(file) = if_found(fs_err::File::open(&path))? else {
+            continue;
+        };
         if file.metadata()?.len() > 0 && file.file().try_lock().is_ok() {
             if_found(fs_err::remove_file(&path))?;
         }

@@ -28,13 +28,27 @@ pub(crate) struct PrivateBlobs {
 
 impl PrivateBlobs {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, saved: OnceLock::new(), noted: RwLock::default() }
+        Self {
+            path,
+            saved: OnceLock::new(),
+            noted: RwLock::default(),
+        }
     }
 
     /// The permission bits that a copy of `blob` may have.
     pub(crate) fn mask(&self, blob: BlobId) -> Result<u32> {
-        let saved = self.saved.get_or_init(|| self.load()).as_ref().map_err(Clone::clone)?;
-        Ok(self.noted.read().get(&blob).or(saved.get(&blob)).copied().unwrap_or(PUBLIC))
+        let saved = self
+            .saved
+            .get_or_init(|| self.load())
+            .as_ref()
+            .map_err(Clone::clone)?;
+        Ok(self
+            .noted
+            .read()
+            .get(&blob)
+            .or(saved.get(&blob))
+            .copied()
+            .unwrap_or(PUBLIC))
     }
 
     /// Notes that `blob` was read from a file with the permissions `mode`.
@@ -60,7 +74,10 @@ impl PrivateBlobs {
         let mut masks = self.load()?;
         masks.extend(noted.iter());
         masks.retain(|_, mask| *mask != PUBLIC);
-        let text: String = masks.iter().map(|(blob, mask)| format!("{blob} {mask:o}\n")).collect();
+        let text: String = masks
+            .iter()
+            .map(|(blob, mask)| format!("{blob} {mask:o}\n"))
+            .collect();
         durable::replace_file(&self.path, text.as_bytes())
     }
 
@@ -70,6 +87,9 @@ impl PrivateBlobs {
             let (blob, mask) = line.split_once(' ')?;
             Some((blob.parse().ok()?, u32::from_str_radix(mask, 8).ok()?))
         };
-        Ok(String::from_utf8_lossy(&bytes).lines().filter_map(parse).collect())
+        Ok(String::from_utf8_lossy(&bytes)
+            .lines()
+            .filter_map(parse)
+            .collect())
     }
 }

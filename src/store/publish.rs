@@ -20,7 +20,10 @@ impl Store {
         if has_lost_packs {
             // A deleted pack can still be read through its open handle.
             reused.retain(|copy| self.published(copy.slot.kind, copy.id).is_empty());
-            debug!(objects = reused.len(), "copying objects out of packs that have been deleted");
+            debug!(
+                objects = reused.len(),
+                "copying objects out of packs that have been deleted"
+            );
             self.transfer(reused, &self.incoming)?;
         }
         Ok(has_lost_packs)

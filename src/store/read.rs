@@ -38,10 +38,17 @@ impl Store {
     }
 
     fn copy(&self, kind: Kind, id: ObjectId, limit: u64, out: &mut dyn Write) -> Result<()> {
-        if let Some(draft) = self.drafts.read().get(&id).filter(|draft| draft.kind == kind) {
+        if let Some(draft) = self
+            .drafts
+            .read()
+            .get(&id)
+            .filter(|draft| draft.kind == kind)
+        {
             return Ok(out.write_all(&draft.bytes)?);
         }
-        let copy = self.locate(kind, id).ok_or_else(|| self.missing(kind, id))?;
+        let copy = self
+            .locate(kind, id)
+            .ok_or_else(|| self.missing(kind, id))?;
         if copy.slot.size > limit {
             return Err(Error::damaged(
                 format_args!("{kind} {id:.12}"),
@@ -73,8 +80,10 @@ impl Store {
             .map(|(index, item)| (position(&item), index, item))
             .collect();
         positioned.par_sort_unstable_by_key(|(position, index, _)| (*position, *index));
-        let mut mapped: Vec<_> =
-            positioned.into_par_iter().map(|(_, index, item)| (index, map(item))).collect();
+        let mut mapped: Vec<_> = positioned
+            .into_par_iter()
+            .map(|(_, index, item)| (index, map(item)))
+            .collect();
         mapped.par_sort_unstable_by_key(|(index, _)| *index);
         mapped.into_iter().map(|(_, result)| result).collect()
     }
@@ -114,7 +123,11 @@ impl Store {
 
     /// Returns where to read an object. If there are several copies, an intact one is chosen.
     pub(super) fn locate(&self, kind: Kind, id: ObjectId) -> Option<Location> {
-        let incoming = self.incoming.read().as_ref().and_then(|writer| writer.find(id));
+        let incoming = self
+            .incoming
+            .read()
+            .as_ref()
+            .and_then(|writer| writer.find(id));
         if let Some(copy) = incoming
             && copy.slot.kind == kind
         {
@@ -132,7 +145,9 @@ impl Store {
         if let Some(draft) = self.drafts.read().get(&id.0) {
             return Ok(draft.bytes.len() as u64);
         }
-        let copy = self.locate(Kind::Blob, id.0).ok_or_else(|| self.missing(Kind::Blob, id.0))?;
+        let copy = self
+            .locate(Kind::Blob, id.0)
+            .ok_or_else(|| self.missing(Kind::Blob, id.0))?;
         Ok(copy.slot.size)
     }
 

@@ -22,7 +22,12 @@ fn publish(scratch: &ScratchStore, blobs: &[Vec<u8>]) -> Vec<BlobId> {
     let mut batch = scratch.store.batch();
     let ids = blobs
         .iter()
-        .map(|blob| batch.put_file(&mut &blob[..], blob.len() as u64).unwrap().unwrap())
+        .map(|blob| {
+            batch
+                .put_file(&mut &blob[..], blob.len() as u64)
+                .unwrap()
+                .unwrap()
+        })
         .collect();
     batch.finish().unwrap();
     scratch.store.publish(&scratch.lock).unwrap();
@@ -46,11 +51,17 @@ fn pack_vector() {
     let scratch = ScratchStore::new();
     let vector = vectors("pack.json");
     let text = |key: &str| vector[key].as_str().unwrap();
-    fs_err::write(scratch.store.layout.packs().join(text("name")), from_hex(text("bytes")))
-        .unwrap();
+    fs_err::write(
+        scratch.store.layout.packs().join(text("name")),
+        from_hex(text("bytes")),
+    )
+    .unwrap();
     let store = scratch.reopened();
-    for blob in
-        vector["blobs"].as_array().unwrap().iter().map(|blob| blob.as_str().unwrap().as_bytes())
+    for blob in vector["blobs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|blob| blob.as_str().unwrap().as_bytes())
     {
         assert_eq!(store.blob(BlobId::of(blob)).unwrap(), blob);
     }
@@ -88,7 +99,12 @@ fn nothing_is_left_of_objects_that_are_never_published() {
     assert_eq!(store.blob(id).unwrap(), b"tea");
     drop(store);
     assert!(scratch.reopened().blob(id).is_err());
-    assert_eq!(fs_err::read_dir(scratch.store.layout.incoming()).unwrap().count(), 0);
+    assert_eq!(
+        fs_err::read_dir(scratch.store.layout.incoming())
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
@@ -128,7 +144,11 @@ fn no_flipped_or_missing_byte_of_a_pack_gives_wrong_content() {
                     .zip(&blobs)
                     .all(|(id, blob)| store.blob(*id).ok().is_none_or(|read| read == *blob))
             );
-            assert_eq!(store.check_packs(&Task::begin(&(), "", None)).errors.len(), 1, "byte {at}");
+            assert_eq!(
+                store.check_packs(&Task::begin(&(), "", None)).errors.len(),
+                1,
+                "byte {at}"
+            );
         }
     }
 }

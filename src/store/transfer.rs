@@ -49,7 +49,12 @@ impl Store {
         writer: &RwLock<Option<PackWriter>>,
     ) -> Result<()> {
         objects.sort_unstable_by_key(|object| {
-            (object.pack.serial, object.slot.frame, object.slot.offset, object.id)
+            (
+                object.pack.serial,
+                object.slot.frame,
+                object.slot.offset,
+                object.id,
+            )
         });
         objects.dedup_by_key(|object| object.id);
         let frames: Vec<_> = objects
@@ -127,7 +132,11 @@ fn fill_their_frame(objects: &[Location]) -> bool {
 fn check_sizes(what: &str, objects: &[Location], pack_size: u64, max_blob: u64) -> Result<()> {
     for object in objects {
         let Slot { kind, size, .. } = object.slot;
-        let limit = if kind == Kind::Blob { max_blob.max(MAX_STRUCTURE) } else { MAX_STRUCTURE };
+        let limit = if kind == Kind::Blob {
+            max_blob.max(MAX_STRUCTURE)
+        } else {
+            MAX_STRUCTURE
+        };
         if size > limit {
             return Err(Error::damaged(
                 what,
@@ -138,7 +147,10 @@ fn check_sizes(what: &str, objects: &[Location], pack_size: u64, max_blob: u64) 
     for object in objects {
         let is_whole_frame = object.slot.offset == 0 && object.slot.size == object.frame.raw_size;
         if object.is_streamed() && !is_whole_frame {
-            return Err(Error::damaged(what, "a large frame holds more than one object"));
+            return Err(Error::damaged(
+                what,
+                "a large frame holds more than one object",
+            ));
         }
     }
 

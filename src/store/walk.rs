@@ -19,14 +19,24 @@ impl Store {
         let mut folders = BTreeMap::<TreePath, Tree>::new();
         for (path, node) in files {
             if let Some((parent, name)) = path.split_last() {
-                folders.entry(parent).or_default().entries.insert(name, node);
+                folders
+                    .entry(parent)
+                    .or_default()
+                    .entries
+                    .insert(name, node);
             }
         }
         // A folder sorts before all that is in it, so the last one is always complete.
         while let Some((path, tree)) = folders.pop_last() {
             let id = self.draft_tree(&tree);
-            let Some((parent, name)) = path.split_last() else { return id };
-            folders.entry(parent).or_default().entries.insert(name, Node::Folder(id));
+            let Some((parent, name)) = path.split_last() else {
+                return id;
+            };
+            folders
+                .entry(parent)
+                .or_default()
+                .entries
+                .insert(name, Node::Folder(id));
         }
         self.draft_tree(&Tree::default())
     }

@@ -32,24 +32,42 @@ pub(crate) fn admit(
     trusted: &BTreeSet<Fingerprint>,
 ) -> Result<Admission> {
     let history = SignedHistory::load(store, history, known)?;
-    let mut admission =
-        Admission { refused: history.signed_by_revoked_keys(), ..Admission::default() };
+    let mut admission = Admission {
+        refused: history.signed_by_revoked_keys(),
+        ..Admission::default()
+    };
     if admission.refused.keys().any(|id| !known.contains(id)) {
         return Ok(admission);
     }
 
     let vouched = history.vouched_for_by(trusted);
     for entry in history.entries.iter().filter(|entry| !entry.is_known) {
-        let Entry { id, snapshot, signer, .. } = entry;
+        let Entry {
+            id,
+            snapshot,
+            signer,
+            ..
+        } = entry;
         history.graph.check_generation(*id, snapshot)?;
-        let inherited: Vec<_> =
-            history.graph.parents(*id).map(|(_, parent)| history.list_of(parent)).collect();
-        if !inherited.iter().all(|list| history.list_of(snapshot).keeps_revocations_of(list)) {
-            return Err(Error::damaged(format_args!("snapshot {id:.12}"), "it lifts a revocation"));
+        let inherited: Vec<_> = history
+            .graph
+            .parents(*id)
+            .map(|(_, parent)| history.list_of(parent))
+            .collect();
+        if !inherited
+            .iter()
+            .all(|list| history.list_of(snapshot).keeps_revocations_of(list))
+        {
+            return Err(Error::damaged(
+                format_args!("snapshot {id:.12}"),
+                "it lifts a revocation",
+            ));
         }
         let may_sign = trusted.contains(signer)
             || vouched.contains(&(signer, *id))
-            || inherited.iter().any(|list| list.signers.contains_key(signer));
+            || inherited
+                .iter()
+                .any(|list| list.signers.contains_key(signer));
         if !may_sign {
             admission.unknown.insert(signer.clone());
         }
@@ -80,16 +98,28 @@ impl<'a> SignedHistory<'a> {
             .into_par_iter()
             .map(|(id, snapshot)| {
                 let is_known = known.contains(&id);
-                let signer =
-                    if is_known { Signer::named_in(snapshot)? } else { verify(id, snapshot)? };
-                Ok(Entry { id, snapshot, signer: signer.fingerprint, is_known })
+                let signer = if is_known {
+                    Signer::named_in(snapshot)?
+                } else {
+                    verify(id, snapshot)?
+                };
+                Ok(Entry {
+                    id,
+                    snapshot,
+                    signer: signer.fingerprint,
+                    is_known,
+                })
             })
             .collect::<Result<Vec<_>>>()?;
         let mut lists = HashMap::new();
         for id in list_ids(entries.iter()) {
             lists.insert(id, SignerList::load(store, id)?);
         }
-        Ok(Self { graph, entries, lists })
+        Ok(Self {
+            graph,
+            entries,
+            lists,
+        })
     }
 
     fn list_of(&self, snapshot: &Snapshot) -> &SignerList {
@@ -103,7 +133,11 @@ impl<'a> SignedHistory<'a> {
         // Known revocations are applied first, so that a revoked key cannot revoke anyone in
         // return.
         for is_known in [true, false] {
-            for id in list_ids(self.entries.iter().filter(|entry| entry.is_known == is_known)) {
+            for id in list_ids(
+                self.entries
+                    .iter()
+                    .filter(|entry| entry.is_known == is_known),
+            ) {
                 revocations.unite(&self.lists[&id]);
             }
             let good_by_key: BTreeMap<_, _> = revocations
@@ -115,7 +149,10 @@ impl<'a> SignedHistory<'a> {
                 .collect();
             let mut refuses_a_new_one = false;
             for entry in &self.entries {
-                if good_by_key.get(&entry.signer).is_some_and(|good| !good.contains(&entry.id)) {
+                if good_by_key
+                    .get(&entry.signer)
+                    .is_some_and(|good| !good.contains(&entry.id))
+                {
                     refused.insert(entry.id, entry.signer.clone());
                     refuses_a_new_one |= !entry.is_known;
                 }
@@ -134,7 +171,11 @@ impl<'a> SignedHistory<'a> {
         trusted: &BTreeSet<Fingerprint>,
     ) -> HashSet<(&Fingerprint, SnapshotId)> {
         let mut vouched = HashSet::new();
-        for list in list_ids(self.entries.iter().filter(|entry| trusted.contains(&entry.signer))) {
+        for list in list_ids(
+            self.entries
+                .iter()
+                .filter(|entry| trusted.contains(&entry.signer)),
+        ) {
             for (key, revoked) in &self.lists[&list].revoked_keys {
                 for id in self.graph.ancestors(revoked.last_good.iter().copied()) {
                     vouched.insert((key, id));

@@ -34,7 +34,11 @@ impl SigningKey {
     pub(crate) fn own(layout: &Layout, list: &SignerList) -> Result<Self> {
         let current = Self::read_or_make(layout, CURRENT)?;
         let successor = layout.keys().join(SUCCESSOR);
-        if !list.revoked_keys.contains_key(&current.signer()?.fingerprint) || !successor.exists() {
+        if !list
+            .revoked_keys
+            .contains_key(&current.signer()?.fingerprint)
+            || !successor.exists()
+        {
             return Ok(current);
         }
         if layout.is_read_only() {
@@ -52,9 +56,12 @@ impl SigningKey {
 
     /// Returns the public halves of the home's own keys, without making a key.
     pub(crate) fn existing(layout: &Layout) -> Result<Vec<Signer>> {
-        let names =
-            [CURRENT, SUCCESSOR].into_iter().filter(|name| layout.keys().join(name).exists());
-        names.map(|name| Self::read_or_make(layout, name)?.signer()).collect()
+        let names = [CURRENT, SUCCESSOR]
+            .into_iter()
+            .filter(|name| layout.keys().join(name).exists());
+        names
+            .map(|name| Self::read_or_make(layout, name)?.signer())
+            .collect()
     }
 
     fn read_or_make(layout: &Layout, name: &str) -> Result<Self> {
@@ -88,12 +95,15 @@ impl SigningKey {
 
     pub(crate) fn sign(&self, body: SnapshotBody) -> Result<Snapshot> {
         let signed = match self {
-            Self::Own(key) => {
-                key.sign(NAMESPACE, HashAlg::Sha512, &body.encode()).map_err(cannot_sign)
-            }
+            Self::Own(key) => key
+                .sign(NAMESPACE, HashAlg::Sha512, &body.encode())
+                .map_err(cannot_sign),
             Self::External(path) => run_ssh_keygen(path, &body.encode()),
         };
-        let snapshot = Snapshot { body, signature: signed?.encode_vec().map_err(cannot_sign)? };
+        let snapshot = Snapshot {
+            body,
+            signature: signed?.encode_vec().map_err(cannot_sign)?,
+        };
         // A snapshot that nobody can verify would cut this history off for good.
         verify(SnapshotId::of(&snapshot.encode()), &snapshot).map_err(cannot_sign)?;
         Ok(snapshot)
@@ -102,7 +112,9 @@ impl SigningKey {
 
 fn run_ssh_keygen(key: &Path, message: &[u8]) -> Result<SshSig> {
     let mut command = Command::new("ssh-keygen");
-    command.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key);
+    command
+        .args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"])
+        .arg(key);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -79,10 +79,13 @@ impl Signer {
             Algorithm::Ed25519
             | Algorithm::SkEd25519
             | Algorithm::SkEcdsaSha2NistP256
-            | Algorithm::Ecdsa { curve: EcdsaCurve::NistP256 } => Self::of(&key),
-            other => {
-                Err(Error::invalid(format!("skillstow cannot verify `{other}` signatures"), hint))
-            }
+            | Algorithm::Ecdsa {
+                curve: EcdsaCurve::NistP256,
+            } => Self::of(&key),
+            other => Err(Error::invalid(
+                format!("skillstow cannot verify `{other}` signatures"),
+                hint,
+            )),
         }
     }
 
@@ -130,5 +133,9 @@ fn decode(snapshot: &Snapshot) -> ssh_key::Result<SshSig> {
     let is_exact = signature.encode_vec()? == snapshot.signature
         && signature.reserved().is_empty()
         && signature.version() == SshSig::VERSION;
-    if is_exact { Ok(signature) } else { Err(ssh_key::Error::FormatEncoding) }
+    if is_exact {
+        Ok(signature)
+    } else {
+        Err(ssh_key::Error::FormatEncoding)
+    }
 }

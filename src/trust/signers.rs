@@ -64,7 +64,9 @@ impl SignerList {
     pub(crate) fn add(&mut self, signer: &Signer) {
         self.signers.insert(
             signer.fingerprint.clone(),
-            ListedSigner { public_key: signer.public_key.clone() },
+            ListedSigner {
+                public_key: signer.public_key.clone(),
+            },
         );
     }
 
@@ -73,21 +75,37 @@ impl SignerList {
     pub(crate) fn unite(&mut self, other: &Self) {
         self.signers.extend(other.signers.clone());
         for (key, revoked) in &other.revoked_keys {
-            self.revoked_keys.entry(key.clone()).or_default().last_good.extend(&revoked.last_good);
+            self.revoked_keys
+                .entry(key.clone())
+                .or_default()
+                .last_good
+                .extend(&revoked.last_good);
         }
         for (tree, revoked) in &other.revoked_trees {
-            let known = self.revoked_trees.entry(*tree).or_insert_with(|| revoked.clone());
+            let known = self
+                .revoked_trees
+                .entry(*tree)
+                .or_insert_with(|| revoked.clone());
             known.purged |= revoked.purged;
         }
-        self.signers.retain(|key, _| !self.revoked_keys.contains_key(key));
+        self.signers
+            .retain(|key, _| !self.revoked_keys.contains_key(key));
     }
 
     pub(crate) fn is_purged(&self, tree: TreeId) -> bool {
-        self.revoked_trees.get(&tree).is_some_and(|revoked| revoked.purged)
+        self.revoked_trees
+            .get(&tree)
+            .is_some_and(|revoked| revoked.purged)
     }
 
     pub(crate) fn keeps_revocations_of(&self, other: &Self) -> bool {
-        other.revoked_keys.keys().all(|key| self.revoked_keys.contains_key(key))
-            && other.revoked_trees.keys().all(|tree| self.revoked_trees.contains_key(tree))
+        other
+            .revoked_keys
+            .keys()
+            .all(|key| self.revoked_keys.contains_key(key))
+            && other
+                .revoked_trees
+                .keys()
+                .all(|tree| self.revoked_trees.contains_key(tree))
     }
 }

@@ -32,13 +32,20 @@ fn list_of(seeds: &[u8]) -> SignerList {
 /// Returns a list in which `signer` remains, and `revoked` counts only up to `last_good`.
 fn revoking(signer: u8, revoked: u8, last_good: SnapshotId) -> SignerList {
     let mut list = list_of(&[signer]);
-    list.revoked_keys.insert(fingerprint(revoked), RevokedKey { last_good: [last_good].into() });
+    list.revoked_keys.insert(
+        fingerprint(revoked),
+        RevokedKey {
+            last_good: [last_good].into(),
+        },
+    );
     list
 }
 
 fn commit(store: &Store, seed: u8, parent: Option<SnapshotId>, list: &SignerList) -> SnapshotId {
     let body = SnapshotBody {
-        generation: parent.map_or(1, |parent| store.snapshot(parent).unwrap().body.generation + 1),
+        generation: parent.map_or(1, |parent| {
+            store.snapshot(parent).unwrap().body.generation + 1
+        }),
         catalog: TreeId::of(b""),
         signers: list.save(store, None).unwrap(),
         parents: Vec::from_iter(parent),
@@ -53,7 +60,12 @@ fn commit(store: &Store, seed: u8, parent: Option<SnapshotId>, list: &SignerList
 fn pull(store: &Store, known: &[SnapshotId], new: SnapshotId, trusted: &[u8]) -> Result<Admission> {
     let history = History::load(store, known.iter().copied().chain([new]))?;
     let known = known.iter().copied().collect();
-    admit(store, &history, &known, &trusted.iter().copied().map(fingerprint).collect())
+    admit(
+        store,
+        &history,
+        &known,
+        &trusted.iter().copied().map(fingerprint).collect(),
+    )
 }
 
 #[test]
@@ -82,12 +94,25 @@ fn a_signer_counts_if_a_parent_lists_it_but_cannot_list_itself() {
     let root = commit(store, FIRST, None, &list_of(&[FIRST]));
 
     let uninvited = commit(store, SECOND, Some(root), &both);
-    assert_eq!(pull(store, &[root], uninvited, &[]).unwrap().unknown, [fingerprint(SECOND)].into());
-    assert!(pull(store, &[root], uninvited, &[SECOND]).unwrap().unknown.is_empty());
+    assert_eq!(
+        pull(store, &[root], uninvited, &[]).unwrap().unknown,
+        [fingerprint(SECOND)].into()
+    );
+    assert!(
+        pull(store, &[root], uninvited, &[SECOND])
+            .unwrap()
+            .unknown
+            .is_empty()
+    );
 
     let invitation = commit(store, FIRST, Some(root), &both);
     let invited = commit(store, SECOND, Some(invitation), &both);
-    assert!(pull(store, &[root], invited, &[]).unwrap().unknown.is_empty());
+    assert!(
+        pull(store, &[root], invited, &[])
+            .unwrap()
+            .unknown
+            .is_empty()
+    );
 }
 
 #[test]
@@ -106,11 +131,15 @@ fn no_snapshot_may_lift_a_revocation() {
     let scratch = ScratchStore::new();
     let store = &scratch.store;
     let mut list = list_of(&[FIRST]);
-    list.revoked_trees.insert(TreeId::of(b"tea"), RevokedTree::default());
+    list.revoked_trees
+        .insert(TreeId::of(b"tea"), RevokedTree::default());
     let root = commit(store, FIRST, None, &list);
     let lifted = commit(store, FIRST, Some(root), &list_of(&[FIRST]));
     let error = pull(store, &[root], lifted, &[FIRST]).err().unwrap();
-    assert!(error.to_string().ends_with("it lifts a revocation"), "{error}");
+    assert!(
+        error.to_string().ends_with("it lifts a revocation"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -119,8 +148,16 @@ fn trusting_a_rotated_key_covers_the_snapshots_of_its_predecessor() {
     let store = &scratch.store;
     let root = commit(store, FIRST, None, &list_of(&[FIRST, SECOND]));
     let rotated = commit(store, SECOND, Some(root), &revoking(SECOND, FIRST, root));
-    assert!(pull(store, &[], rotated, &[SECOND]).unwrap().unknown.is_empty());
-    assert_eq!(pull(store, &[], rotated, &[]).unwrap().unknown, [fingerprint(FIRST)].into());
+    assert!(
+        pull(store, &[], rotated, &[SECOND])
+            .unwrap()
+            .unknown
+            .is_empty()
+    );
+    assert_eq!(
+        pull(store, &[], rotated, &[]).unwrap().unknown,
+        [fingerprint(FIRST)].into()
+    );
 }
 
 #[test]

@@ -56,18 +56,43 @@ const REMOVE: Word = Fixed("--remove");
 
 const TRIAGE: &[Action] = &[
     action('a', "accept", &[Fixed("accept"), Each("")]),
-    action('x', "reject", &[Fixed("reject"), Each(""), Asked("--reason=", Q::Reason)]),
+    action(
+        'x',
+        "reject",
+        &[Fixed("reject"), Each(""), Asked("--reason=", Q::Reason)],
+    ),
 ];
 
 const OF_SKILL: &[Action] = &[
-    action('s', "add to a set", &[SET, EDIT, Asked("", Q::Set), Each("--skill=")]),
-    action('c', "classify", &[Fixed("classify"), Each(""), Asked("--category=", Q::Category)]),
+    action(
+        's',
+        "add to a set",
+        &[SET, EDIT, Asked("", Q::Set), Each("--skill=")],
+    ),
+    action(
+        'c',
+        "classify",
+        &[
+            Fixed("classify"),
+            Each(""),
+            Asked("--category=", Q::Category),
+        ],
+    ),
     action(
         'C',
         "take out of a category",
-        &[Fixed("classify"), Each(""), Asked("--category=", Q::Category), REMOVE],
+        &[
+            Fixed("classify"),
+            Each(""),
+            Asked("--category=", Q::Category),
+            REMOVE,
+        ],
     ),
-    action('X', "exclude from a set", &[SET, EDIT, Asked("", Q::Set), Each("--exclude=")]),
+    action(
+        'X',
+        "exclude from a set",
+        &[SET, EDIT, Asked("", Q::Set), Each("--exclude=")],
+    ),
     action('p', "capture edits", &[Fixed("capture"), Each("")]),
     action('d', "disable here", &[Fixed("disable"), Each("")]),
     action('e', "enable here", &[Fixed("enable"), Each("")]),
@@ -76,55 +101,134 @@ const OF_SKILL: &[Action] = &[
 
 const OF_WAITING: &[Action] = &[
     action('i', "investigate", &[Fixed("investigate"), Each("")]),
-    action('O', "resolve a conflict for ours", &[Fixed("resolve"), Key, Fixed("--ours")]),
-    action('T', "resolve a conflict for theirs", &[Fixed("resolve"), Key, Fixed("--theirs")]),
+    action(
+        'O',
+        "resolve a conflict for ours",
+        &[Fixed("resolve"), Key, Fixed("--ours")],
+    ),
+    action(
+        'T',
+        "resolve a conflict for theirs",
+        &[Fixed("resolve"), Key, Fixed("--theirs")],
+    ),
 ];
 
 const OF_EDITED: &[Action] = &[
     action('p', "capture", &[Fixed("capture"), Key, Place("--from=")]),
-    action('F', "discard", &[Fixed("sync"), Key, Word::Folder, Fixed("--force")]),
+    action(
+        'F',
+        "discard",
+        &[Fixed("sync"), Key, Word::Folder, Fixed("--force")],
+    ),
 ];
 
 const OF_SET: &[Action] = &[
-    action('m', "member", &[SET, EDIT, Key, Asked("--skill=", Q::Skill)]),
-    action('x', "exclude", &[SET, EDIT, Key, Asked("--exclude=", Q::Skill)]),
+    action(
+        'm',
+        "member",
+        &[SET, EDIT, Key, Asked("--skill=", Q::Skill)],
+    ),
+    action(
+        'x',
+        "exclude",
+        &[SET, EDIT, Key, Asked("--exclude=", Q::Skill)],
+    ),
     action('u', "rule", &[SET, EDIT, Key, Asked("--rule=", Q::Rule)]),
-    action('t', "take out", &[SET, EDIT, Key, Asked("", Q::PartOfSet), REMOVE]),
-    action('a', "assign", &[Fixed("assign"), Key, Asked("", Q::Assignee)]),
-    action('A', "only for an agent", &[SET, EDIT, Key, Asked("--agent=", Q::Agent)]),
-    action('N', "need a capability", &[SET, EDIT, Key, Asked("--needs=", Q::Capability)]),
-    action('s', "change state", &[SET, EDIT, Key, Asked("--state=", Q::SetState)]),
-    action('e', "describe", &[SET, EDIT, Key, Asked("--purpose=", Q::Description)]),
-    action('D', "remove", &[SET, Fixed("remove"), Key]),
-];
-
-const OF_CATEGORY: &[Action] = &[
-    action('m', "member", &[Fixed("classify"), Asked("", Q::Skill), Each("--category=")]),
     action(
         't',
         "take out",
-        &[Fixed("classify"), Asked("", Q::SkillOfCategory), Each("--category="), REMOVE],
+        &[SET, EDIT, Key, Asked("", Q::PartOfSet), REMOVE],
+    ),
+    action(
+        'a',
+        "assign",
+        &[Fixed("assign"), Key, Asked("", Q::Assignee)],
+    ),
+    action(
+        'A',
+        "only for an agent",
+        &[SET, EDIT, Key, Asked("--agent=", Q::Agent)],
+    ),
+    action(
+        'N',
+        "need a capability",
+        &[SET, EDIT, Key, Asked("--needs=", Q::Capability)],
+    ),
+    action(
+        's',
+        "change state",
+        &[SET, EDIT, Key, Asked("--state=", Q::SetState)],
     ),
     action(
         'e',
         "describe",
-        &[Fixed("category"), Fixed("add"), Key, Asked("--description=", Q::Description)],
+        &[SET, EDIT, Key, Asked("--purpose=", Q::Description)],
+    ),
+    action('D', "remove", &[SET, Fixed("remove"), Key]),
+];
+
+const OF_CATEGORY: &[Action] = &[
+    action(
+        'm',
+        "member",
+        &[Fixed("classify"), Asked("", Q::Skill), Each("--category=")],
+    ),
+    action(
+        't',
+        "take out",
+        &[
+            Fixed("classify"),
+            Asked("", Q::SkillOfCategory),
+            Each("--category="),
+            REMOVE,
+        ],
+    ),
+    action(
+        'e',
+        "describe",
+        &[
+            Fixed("category"),
+            Fixed("add"),
+            Key,
+            Asked("--description=", Q::Description),
+        ],
     ),
     action('D', "remove", &[Fixed("category"), Fixed("remove"), Key]),
 ];
 
 const ASSIGNING: &[Action] = &[
-    action('a', "assign", &[Fixed("assign"), Asked("", Q::Set), Place("")]),
-    action('u', "unassign", &[Fixed("unassign"), Asked("", Q::Set), Place("")]),
+    action(
+        'a',
+        "assign",
+        &[Fixed("assign"), Asked("", Q::Set), Place("")],
+    ),
+    action(
+        'u',
+        "unassign",
+        &[Fixed("unassign"), Asked("", Q::Set), Place("")],
+    ),
 ];
 
 const OF_TARGET: &[Action] = &[
-    action('m', "mode", &[Fixed("target"), SET, Key, Asked("--mode=", Q::Mode)]),
-    action('o', "give it a role", &[Fixed("target"), SET, Key, Asked("--role=", Q::Role)]),
+    action(
+        'm',
+        "mode",
+        &[Fixed("target"), SET, Key, Asked("--mode=", Q::Mode)],
+    ),
+    action(
+        'o',
+        "give it a role",
+        &[Fixed("target"), SET, Key, Asked("--role=", Q::Role)],
+    ),
     action(
         'c',
         "offer a capability",
-        &[Fixed("target"), SET, Key, Asked("--capability=", Q::Capability)],
+        &[
+            Fixed("target"),
+            SET,
+            Key,
+            Asked("--capability=", Q::Capability),
+        ],
     ),
     action('D', "remove", &[Fixed("target"), Fixed("remove"), Key]),
 ];
@@ -135,16 +239,34 @@ const UNDOING: &[Action] = &[action('u', "undo this", &[Fixed("undo"), Place("")
 
 const IN_SETS: &[Action] = &[
     action('n', "new set", &[SET, Fixed("create"), Asked("", Q::Name)]),
-    action('c', "new category", &[Fixed("category"), Fixed("add"), Asked("", Q::Name)]),
+    action(
+        'c',
+        "new category",
+        &[Fixed("category"), Fixed("add"), Asked("", Q::Name)],
+    ),
 ];
 
 const IN_TARGETS: &[Action] = &[
-    action('n', "new target", &[Fixed("target"), Fixed("add"), Asked("", Q::Agent)]),
-    action('N', "new role", &[Fixed("assign"), Asked("--role=", Q::Name), Asked("", Q::Set)]),
+    action(
+        'n',
+        "new target",
+        &[Fixed("target"), Fixed("add"), Asked("", Q::Agent)],
+    ),
+    action(
+        'N',
+        "new role",
+        &[
+            Fixed("assign"),
+            Asked("--role=", Q::Name),
+            Asked("", Q::Set),
+        ],
+    ),
 ];
 
-const ANYWHERE: &[Action] =
-    &[action('S', "sync", &[Fixed("sync")]), action('U', "undo the last change", &[Fixed("undo")])];
+const ANYWHERE: &[Action] = &[
+    action('S', "sync", &[Fixed("sync")]),
+    action('U', "undo the last change", &[Fixed("undo")]),
+];
 
 /// Returns what can be done in `view` at `row`, the most usual first.
 pub(super) fn offered(
@@ -157,7 +279,12 @@ pub(super) fn offered(
         View::Targets => IN_TARGETS,
         _ => &[],
     };
-    of_row.iter().copied().flatten().chain(of_view).chain(ANYWHERE)
+    of_row
+        .iter()
+        .copied()
+        .flatten()
+        .chain(of_view)
+        .chain(ANYWHERE)
 }
 
 fn actions_of_row(row: &Row) -> &'static [&'static [Action]] {

@@ -73,7 +73,12 @@ fn load(backend: &Backend, view: View, filter: &SkillFilter, query: String) -> R
     let change_token = change_token(&home)?;
     let listing = Listing::load(view, &home, filter)?;
     let matches = (!query.is_empty()).then(|| listing.search(&query, backend));
-    Ok(Loaded { change_token, listing: Arc::new(listing), query, matches })
+    Ok(Loaded {
+        change_token,
+        listing: Arc::new(listing),
+        query,
+        matches,
+    })
 }
 
 impl App {
@@ -106,7 +111,9 @@ impl App {
     /// have to change.
     pub(super) fn finish_job(&mut self, job: FinishedJob<Self>) -> bool {
         let lane = job.lane;
-        let Some(callback) = self.workers.accept(job) else { return false };
+        let Some(callback) = self.workers.accept(job) else {
+            return false;
+        };
         callback(self);
         // Watching changes the screen only if it has started a reload.
         lane != Lane::Watching || self.workers.is_busy()
@@ -123,7 +130,9 @@ impl App {
 
     pub(super) fn row(&self, position: usize) -> Option<Row> {
         let list = self.list();
-        let row = list.loaded()?.row(list.index_at(position)?, &self.skill_rows)?;
+        let row = list
+            .loaded()?
+            .row(list.index_at(position)?, &self.skill_rows)?;
         Some(row.into_owned())
     }
 
@@ -133,8 +142,14 @@ impl App {
 
     /// Returns the keys of the marked rows of the current row's kind, or else that row's own key.
     pub(super) fn chosen_keys(&self) -> Vec<String> {
-        let Some(row) = self.current_row() else { return Vec::new() };
-        let marked = self.list().marked.iter().filter(|(kind, _)| *kind == row.kind);
+        let Some(row) = self.current_row() else {
+            return Vec::new();
+        };
+        let marked = self
+            .list()
+            .marked
+            .iter()
+            .filter(|(kind, _)| *kind == row.kind);
         let keys: Vec<_> = marked.map(|(_, key)| key.clone()).collect();
         if keys.is_empty() { vec![row.key] } else { keys }
     }
@@ -216,7 +231,9 @@ impl App {
 
     /// Brings the visible rows in line with the list's query.
     pub(super) fn narrow(&mut self) {
-        let Some(listing) = self.list().loaded().cloned() else { return };
+        let Some(listing) = self.list().loaded().cloned() else {
+            return;
+        };
         let query = self.list().query.clone();
         if query.is_empty() {
             let row = self.current_row();
@@ -258,7 +275,8 @@ impl App {
             return;
         }
         let work = move |backend: &Backend| details::read(backend, &row, page);
-        self.workers.submit(Lane::Details, work, |app, lines| app.details.lines = lines);
+        self.workers
+            .submit(Lane::Details, work, |app, lines| app.details.lines = lines);
     }
 
     fn fetch_skill_rows(&mut self) {
@@ -272,10 +290,13 @@ impl App {
         let ids = self.unrequested_skills(around);
         self.requested_skills.extend(ids.iter().cloned());
         let work = move |backend: &Backend| skill_rows(&backend.home()?, &ids);
-        self.workers.submit(Lane::SkillRows, work, |app, rows| match rows {
-            Ok(rows) => app.skill_rows.extend(rows.into_iter().map(|row| (row.id.clone(), row))),
-            Err(error) => app.notice = text::of_error(&error).into_iter().next(),
-        });
+        self.workers
+            .submit(Lane::SkillRows, work, |app, rows| match rows {
+                Ok(rows) => app
+                    .skill_rows
+                    .extend(rows.into_iter().map(|row| (row.id.clone(), row))),
+                Err(error) => app.notice = text::of_error(&error).into_iter().next(),
+            });
     }
 
     /// Returns the skills at `positions` whose rows have not been requested yet.

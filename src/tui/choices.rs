@@ -47,7 +47,10 @@ pub(super) struct Choice {
 fn plain<T: ToString>(values: impl IntoIterator<Item = T>) -> Vec<Choice> {
     values
         .into_iter()
-        .map(|value| Choice { label: value.to_string(), value: value.to_string() })
+        .map(|value| Choice {
+            label: value.to_string(),
+            value: value.to_string(),
+        })
         .collect()
 }
 
@@ -57,11 +60,17 @@ fn flags<T: ToString>(label: &str, flag: &str, values: impl IntoIterator<Item = 
         label: format!("{label} {value}"),
         value: format!("--{flag}={value}"),
     };
-    values.into_iter().map(|value| choice(value.to_string())).collect()
+    values
+        .into_iter()
+        .map(|value| choice(value.to_string()))
+        .collect()
 }
 
 fn capabilities(home: &Home) -> Result<BTreeSet<Capability>> {
-    Ok(list_skills(home)?.into_iter().flat_map(|skill| skill.curation.capabilities).collect())
+    Ok(list_skills(home)?
+        .into_iter()
+        .flat_map(|skill| skill.curation.capabilities)
+        .collect())
 }
 
 fn roles(home: &Home) -> Result<Vec<String>> {
@@ -79,9 +88,21 @@ fn rule_terms(home: &Home) -> Result<Vec<String>> {
     let categories = list_categories(home)?;
     let sources = list_sources(home)?;
     let mut terms = Vec::new();
-    terms.extend(categories.iter().map(|category| format!("category:{}", category.name)));
-    terms.extend(capabilities(home)?.iter().map(|name| format!("capability:{name}")));
-    terms.extend(sources.iter().map(|source| format!("source:{}", source.name)));
+    terms.extend(
+        categories
+            .iter()
+            .map(|category| format!("category:{}", category.name)),
+    );
+    terms.extend(
+        capabilities(home)?
+            .iter()
+            .map(|name| format!("capability:{name}")),
+    );
+    terms.extend(
+        sources
+            .iter()
+            .map(|source| format!("source:{}", source.name)),
+    );
     terms.push("all".into());
     Ok(terms)
 }
@@ -131,8 +152,10 @@ impl Question {
         Ok(match self {
             Self::Skill => plain(skill_ids(home, &SkillFilter::default())?),
             Self::SkillOfCategory => {
-                let filter =
-                    SkillFilter { categories: vec![key.parse()?], ..SkillFilter::default() };
+                let filter = SkillFilter {
+                    categories: vec![key.parse()?],
+                    ..SkillFilter::default()
+                };
                 plain(skill_ids(home, &filter)?)
             }
             Self::Set => plain(list_sets(home)?.into_iter().map(|set| set.name)),
@@ -146,17 +169,22 @@ impl Question {
                 parts
             }
             Self::SetState => plain(["approved", "draft", "deprecated"]),
-            Self::Category => {
-                plain(list_categories(home)?.into_iter().map(|category| category.name))
-            }
+            Self::Category => plain(
+                list_categories(home)?
+                    .into_iter()
+                    .map(|category| category.name),
+            ),
             Self::Capability => plain(capabilities(home)?),
             Self::Rule => plain(rule_terms(home)?),
             Self::Agent => plain(agents(home)),
             Self::Role => plain(roles(home)?),
             Self::Assignee => {
                 let targets = show_profile(home, None)?.targets;
-                let mut assignees =
-                    flags("target", "to", targets.into_iter().map(|target| target.name));
+                let mut assignees = flags(
+                    "target",
+                    "to",
+                    targets.into_iter().map(|target| target.name),
+                );
                 assignees.extend(flags("role", "role", roles(home)?));
                 assignees
             }
@@ -182,16 +210,22 @@ impl Condition {
     pub(super) fn all(home: &Home) -> Result<Vec<Self>> {
         use Lifecycle::{Accepted, Candidate, Customized, Deprecated, Excluded, Forked, Routed};
         let mut all = Vec::from(
-            [Candidate, Accepted, Routed, Customized, Forked, Deprecated, Excluded]
-                .map(Self::Lifecycle),
+            [
+                Candidate, Accepted, Routed, Customized, Forked, Deprecated, Excluded,
+            ]
+            .map(Self::Lifecycle),
         );
         all.extend(list_sets(home)?.into_iter().map(|set| Self::Set(set.name)));
         all.extend(
-            list_categories(home)?.into_iter().map(|category| Self::Category(category.name)),
+            list_categories(home)?
+                .into_iter()
+                .map(|category| Self::Category(category.name)),
         );
         all.extend(capabilities(home)?.into_iter().map(Self::Capability));
         all.extend(
-            list_sources(home)?.into_iter().map(|source| Self::Source(source.name.to_string())),
+            list_sources(home)?
+                .into_iter()
+                .map(|source| Self::Source(source.name.to_string())),
         );
         all.extend(agents(home).into_iter().map(|id| Self::Agent(id.into())));
         Ok(all)

@@ -121,7 +121,9 @@ fn manifest(home: &Home, row: &Row) -> Result<Lines> {
 
 fn operation(home: &Home, row: &Row) -> Result<Lines> {
     let operations = list_operations(home, None)?;
-    let operation = operations.iter().find(|operation| operation.id.to_string() == row.key);
+    let operation = operations
+        .iter()
+        .find(|operation| operation.id.to_string() == row.key);
     let copies = operation.map_or(0, |operation| operation.copies);
     Ok(vec![
         span(&row.label).bold().into(),
@@ -136,7 +138,9 @@ fn operation(home: &Home, row: &Row) -> Result<Lines> {
 fn changes(backend: &Backend, row: &Row) -> Lines {
     let mut lines = output(backend, &["diff", &row.key]);
     let heading = format!("{} (edited in ", row.key);
-    if let Some(edits_start) = lines.iter().position(|line| line.to_string().starts_with(&heading))
+    if let Some(edits_start) = lines
+        .iter()
+        .position(|line| line.to_string().starts_with(&heading))
     {
         match row.kind {
             Kind::Waiting => lines.truncate(edits_start),
@@ -145,9 +149,17 @@ fn changes(backend: &Backend, row: &Row) -> Lines {
         }
     }
     if lines.is_empty() {
-        let note = if row.kind == Kind::Waiting { row.about.as_str() } else { "" };
+        let note = if row.kind == Kind::Waiting {
+            row.about.as_str()
+        } else {
+            ""
+        };
         lines.push(span(note).into());
-        lines.push("No other version waits, and no copy has been edited.".dim().into());
+        lines.push(
+            "No other version waits, and no copy has been edited."
+                .dim()
+                .into(),
+        );
     }
     lines
 }
@@ -166,14 +178,22 @@ fn truncated(mut lines: Lines) -> Lines {
 }
 
 fn category(home: &Home, row: &Row) -> Result<Lines> {
-    let filter = SkillFilter { categories: vec![row.key.parse()?], ..SkillFilter::default() };
+    let filter = SkillFilter {
+        categories: vec![row.key.parse()?],
+        ..SkillFilter::default()
+    };
     let mut lines = vec![span(&row.key).bold().into()];
     if !row.about.is_empty() {
         lines.push(span(&row.about).into());
     }
     for category in list_categories(home)? {
         if category.name.as_str() == row.key {
-            lines.extend(category.keywords.iter().map(|keyword| field("keyword", span(keyword))));
+            lines.extend(
+                category
+                    .keywords
+                    .iter()
+                    .map(|keyword| field("keyword", span(keyword))),
+            );
         }
     }
     lines.push(Line::default());
@@ -184,8 +204,10 @@ fn category(home: &Home, row: &Row) -> Result<Lines> {
 /// Finds the assignment of the role or target that `row` stands for.
 fn assignment(home: &Home, row: &Row) -> Result<Option<AssignmentInfo>> {
     let profile = show_profile(home, None)?.name;
-    Ok(assignment_registry(home)?.assignments.into_iter().find(|assignment| {
-        match (&assignment.subject, row.kind) {
+    Ok(assignment_registry(home)?
+        .assignments
+        .into_iter()
+        .find(|assignment| match (&assignment.subject, row.kind) {
             (Subject::Role { name }, Kind::Role) => name.as_str() == row.key,
             (Subject::Target { profile: own, name }, Kind::Target) => {
                 *own == profile && name.as_str() == row.key
@@ -194,14 +216,19 @@ fn assignment(home: &Home, row: &Row) -> Result<Option<AssignmentInfo>> {
                 path.join(folder) == Path::new(&row.about)
             }
             _ => false,
-        }
-    }))
+        }))
 }
 
 /// Lists the sets that apply to a role or target, each with why it does.
 fn sets(home: &Home, row: &Row) -> Result<Lines> {
-    let Some(own) = assignment(home, row)? else { return Ok(Vec::new()) };
-    let mut lines: Lines = own.sets.iter().map(|name| set_line(name, "assigned here")).collect();
+    let Some(own) = assignment(home, row)? else {
+        return Ok(Vec::new());
+    };
+    let mut lines: Lines = own
+        .sets
+        .iter()
+        .map(|name| set_line(name, "assigned here"))
+        .collect();
     if let Some(name) = own.role {
         let role = Subject::Role { name };
         let why = format!("through the {role}");
@@ -219,7 +246,11 @@ fn sets(home: &Home, row: &Row) -> Result<Lines> {
     if let Some(writer) = own.writer {
         lines.push(field("writer", span(writer)));
     }
-    lines.extend(own.problems.iter().map(|problem| span(problem).red().into()));
+    lines.extend(
+        own.problems
+            .iter()
+            .map(|problem| span(problem).red().into()),
+    );
     Ok(lines)
 }
 
@@ -231,20 +262,41 @@ fn set_line(name: &SetName, why: &str) -> Line<'static> {
 
 /// Lists the skills that a role or target gets or is denied, each with its reasons.
 fn members(home: &Home, row: &Row) -> Result<Lines> {
-    let mut lines = if row.kind == Kind::Role { sets(home, row)? } else { Vec::new() };
+    let mut lines = if row.kind == Kind::Role {
+        sets(home, row)?
+    } else {
+        Vec::new()
+    };
     if !lines.is_empty() {
         lines.push(Line::default());
     }
     let skills = match row.kind {
-        Kind::Role => memberships_of(home, &Subject::Role { name: row.key.parse()? })?,
+        Kind::Role => memberships_of(
+            home,
+            &Subject::Role {
+                name: row.key.parse()?,
+            },
+        )?,
         Kind::Target => {
             let profile = show_profile(home, None)?.name;
-            memberships_of(home, &Subject::Target { profile, name: row.key.parse()? })?
+            memberships_of(
+                home,
+                &Subject::Target {
+                    profile,
+                    name: row.key.parse()?,
+                },
+            )?
         }
-        _ => assignment(home, row)?.map(|assignment| assignment.skills).unwrap_or_default(),
+        _ => assignment(home, row)?
+            .map(|assignment| assignment.skills)
+            .unwrap_or_default(),
     };
     for skill in skills {
-        let mark = if skill.member { "+ ".green() } else { "- ".red() };
+        let mark = if skill.member {
+            "+ ".green()
+        } else {
+            "- ".red()
+        };
         let reasons = span(format_args!("  {}", skill.reasons.join("; "))).dim();
         lines.push(Line::from_iter([mark, span(skill.id), reasons]));
     }
@@ -277,13 +329,22 @@ fn is_at(path: Option<&RealPath>, row: &Row) -> bool {
 
 /// Shows a target's folder, settings, sets and budget, and its copies that are not healthy.
 fn overview(home: &Home, row: &Row) -> Result<Lines> {
-    let folder = if row.about.is_empty() { "none on this machine" } else { &row.about };
+    let folder = if row.about.is_empty() {
+        "none on this machine"
+    } else {
+        &row.about
+    };
     let mut lines = vec![field("folder", span(folder))];
     for target in show_profile(home, None)?.targets {
         if row.kind == Kind::Target && target.name.as_str() == row.key {
             lines.push(field("mode", span(target.mode)));
             lines.extend(target.rules.iter().map(|rule| field("rule", span(rule))));
-            lines.extend(target.capabilities.iter().map(|name| field("offers", span(name))));
+            lines.extend(
+                target
+                    .capabilities
+                    .iter()
+                    .map(|name| field("offers", span(name))),
+            );
             lines.extend(target.exclude.iter().map(|id| field("exclude", span(id))));
         }
     }
@@ -302,16 +363,27 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
 
 /// Counts a target's healthy copies, and lists the others.
 fn copies(target: &TargetStatus) -> Lines {
-    let healthy = target.skills.iter().filter(|copy| copy.state == State::Healthy).count();
+    let healthy = target
+        .skills
+        .iter()
+        .filter(|copy| copy.state == State::Healthy)
+        .count();
     let mut lines = vec![field("healthy", span(pluralize(healthy, "copy")))];
     if let Some(problem) = &target.problem {
         lines.push(span(problem).red().into());
     }
-    for copy in target.skills.iter().filter(|copy| copy.state != State::Healthy) {
+    for copy in target
+        .skills
+        .iter()
+        .filter(|copy| copy.state != State::Healthy)
+    {
         let state = text::fitted(&text::of_state(copy.state), 11);
         lines.push(Line::from_iter([state, span(&copy.id)]));
         for file in &copy.files {
-            lines.push(Line::from_iter([format!("  {:9}", file.change).dim(), span(&file.path)]));
+            lines.push(Line::from_iter([
+                format!("  {:9}", file.change).dim(),
+                span(&file.path),
+            ]));
         }
         for note in copy.problem.iter().chain(&copy.reasons) {
             lines.push(span(format_args!("  {note}")).dim().into());
@@ -324,19 +396,33 @@ fn budget_bar(budget: &Budget) -> Lines {
     let Some(limit) = budget.limit else {
         return vec![field("context", span(pluralize(budget.used, "character")))];
     };
-    let filled = (budget.used * BAR_WIDTH).div_ceil(limit.max(1)).min(BAR_WIDTH);
-    let style = if budget.is_exceeded() { Style::new().red() } else { Style::new().green() };
+    let filled = (budget.used * BAR_WIDTH)
+        .div_ceil(limit.max(1))
+        .min(BAR_WIDTH);
+    let style = if budget.is_exceeded() {
+        Style::new().red()
+    } else {
+        Style::new().green()
+    };
     let mut line = field("context", Span::styled("█".repeat(filled), style));
     line.extend([
         "░".repeat(BAR_WIDTH - filled).dim(),
         format!(" {}%", budget.used * 100 / limit.max(1)).into(),
     ]);
-    vec![line, field("", span(format_args!("{} of {limit} characters", budget.used)).dim())]
+    vec![
+        line,
+        field(
+            "",
+            span(format_args!("{} of {limit} characters", budget.used)).dim(),
+        ),
+    ]
 }
 
 fn snapshot(backend: &Backend, home: &Home, row: &Row) -> Result<Lines> {
     let snapshots = recent_snapshots(home)?;
-    let Some(snapshot) = snapshots.iter().find(|snapshot| snapshot.id.to_string() == row.key)
+    let Some(snapshot) = snapshots
+        .iter()
+        .find(|snapshot| snapshot.id.to_string() == row.key)
     else {
         return Ok(Vec::new());
     };
@@ -370,9 +456,18 @@ fn describe(change: &Change) -> Lines {
 }
 
 fn change_lines(action: impl Display, subject: impl Display, keys: &[KeyChange]) -> Lines {
-    let shown = |value: &Value| if value.is_null() { "none".into() } else { value.to_string() };
+    let shown = |value: &Value| {
+        if value.is_null() {
+            "none".into()
+        } else {
+            value.to_string()
+        }
+    };
     let mut lines = vec![field(&action.to_string(), span(subject))];
-    for KeyChange { key, before, after, .. } in keys {
+    for KeyChange {
+        key, before, after, ..
+    } in keys
+    {
         let text = format!("  {key}: {} → {}", shown(before), shown(after));
         lines.push(span(text).dim().into());
     }

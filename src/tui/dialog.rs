@@ -20,7 +20,12 @@ pub(super) enum Purpose {
     /// Switching one of these filters on or off.
     Filter(Vec<Condition>),
     /// Adding the next argument to `draft`: `prefix`, followed by one of `values` or typed text.
-    Argument { draft: Draft, prefix: &'static str, question: Question, values: Vec<String> },
+    Argument {
+        draft: Draft,
+        prefix: &'static str,
+        question: Question,
+        values: Vec<String>,
+    },
 }
 
 /// A list to choose from, which typing narrows.
@@ -73,7 +78,10 @@ impl Picker {
 
     pub(super) fn step(&mut self, by: isize) {
         let count = self.matches.len() + usize::from(self.offers_typed());
-        self.cursor = self.cursor.saturating_add_signed(by).min(count.saturating_sub(1));
+        self.cursor = self
+            .cursor
+            .saturating_add_signed(by)
+            .min(count.saturating_sub(1));
     }
 }
 

@@ -16,9 +16,12 @@ use super::{actions, details, markdown, text};
 const LABEL_WIDTH: usize = 36;
 
 pub(super) fn all(frame: &mut Frame<'_>, app: &mut App, has_colour: bool) {
-    let [top, middle, bottom] =
-        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-            .areas(frame.area());
+    let [top, middle, bottom] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(frame.area());
     let [left, right] = Layout::horizontal([
         Constraint::Percentage(if middle.width < 110 { 50 } else { 44 }),
         Constraint::Fill(1),
@@ -51,7 +54,11 @@ fn pane<'a>(title: impl Into<Line<'a>>) -> Block<'a> {
 fn tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let tab = |view: View| {
         let label = Span::raw(format!(" {} {} ", view as usize + 1, view.title()));
-        if view == app.view { label.bold().reversed() } else { label }
+        if view == app.view {
+            label.bold().reversed()
+        } else {
+            label
+        }
     };
     let tabs = Line::from_iter(View::ALL.map(tab));
     let [left, right] =
@@ -73,7 +80,9 @@ fn list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
         frame.render_widget(row_line(app, &row, line.width.into()), line);
         if position == list.cursor {
             // One bar in the terminal's own colours, which is legible in any theme.
-            frame.buffer_mut().set_style(line, Style::new().fg(Color::Reset).not_dim().reversed());
+            frame
+                .buffer_mut()
+                .set_style(line, Style::new().fg(Color::Reset).not_dim().reversed());
         }
     }
 }
@@ -92,13 +101,20 @@ fn list_border(frame: &mut Frame<'_>, area: Rect, app: &App) -> Rect {
     } else {
         format!(" {} marked,", list.marked.len())
     };
-    let count = format!("{marked} {} of {} ", (list.cursor + 1).min(list.len()), list.len());
+    let count = format!(
+        "{marked} {} of {} ",
+        (list.cursor + 1).min(list.len()),
+        list.len()
+    );
     let mut block = pane(title).title_bottom(Line::from(count).right_aligned());
 
     if app.is_typing || !list.query.is_empty() {
         let query = span(format_args!(" /{} ", list.query)).cyan();
         if app.is_typing {
-            let x = area.x.saturating_add(query.width() as u16).min(area.right());
+            let x = area
+                .x
+                .saturating_add(query.width() as u16)
+                .min(area.right());
             frame.set_cursor_position(Position::new(x, area.bottom().saturating_sub(1)));
         }
         block = block.title_bottom(query);
@@ -114,10 +130,18 @@ fn row_line(app: &App, row: &Row, width: usize) -> Line<'static> {
     let tag_width = if is_cramped { 0 } else { 11 };
     let note_width = if is_cramped { 7 } else { 9 };
     let room = width.saturating_sub(2 + tag_width + note_width);
-    let about_width = if room > LABEL_WIDTH + 12 { room - LABEL_WIDTH } else { 0 };
+    let about_width = if room > LABEL_WIDTH + 12 {
+        room - LABEL_WIDTH
+    } else {
+        0
+    };
     let is_marked = app.list().marked.contains(&(row.kind, row.key.clone()));
     Line::from_iter([
-        if is_marked { "●".magenta() } else { " ".into() },
+        if is_marked {
+            "●".magenta()
+        } else {
+            " ".into()
+        },
         fitted(&span(&row.label), room - about_width),
         " ".into(),
         fitted(&row.tag, tag_width),
@@ -128,12 +152,19 @@ fn row_line(app: &App, row: &Row, width: usize) -> Line<'static> {
 
 /// Draws the current row's page, or says why there is no row.
 fn details_pane(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
-    let pages = app.current_row().map(|row| details::pages(row.kind)).unwrap_or_default();
+    let pages = app
+        .current_row()
+        .map(|row| details::pages(row.kind))
+        .unwrap_or_default();
     let mut tabs = Line::default();
     for (index, page) in pages.iter().enumerate() {
         let label = Span::raw(format!(" {} ", page.title()));
         let is_current = index == app.list().page % pages.len();
-        tabs.push_span(if is_current { label.bold().underlined() } else { label.dim() });
+        tabs.push_span(if is_current {
+            label.bold().underlined()
+        } else {
+            label.dim()
+        });
     }
     let block = pane(tabs).padding(Padding::horizontal(1));
     app.details_area = area;
@@ -179,7 +210,11 @@ fn scrolled(frame: &mut Frame<'_>, area: Rect, block: Block<'_>, text: &mut Scro
     let rows_before_first = ends[..first].last().copied().unwrap_or(0);
     // ratatui counts rows in 16 bits.
     let hidden_rows = (text.offset - rows_before_first).min(60_000) as u16;
-    let more = if rows > text.offset + height { " ↓ more " } else { "" };
+    let more = if rows > text.offset + height {
+        " ↓ more "
+    } else {
+        ""
+    };
     let block = block.title_bottom(Line::from(more.dim()).right_aligned());
     let paragraph = wrapped(&text.lines[first..ends.len()]).scroll((hidden_rows, 0));
     frame.render_widget(paragraph.block(block), area);
@@ -188,9 +223,10 @@ fn scrolled(frame: &mut Frame<'_>, area: Rect, block: Block<'_>, text: &mut Scro
 /// Returns the bottom line, which lists the keys that work now.
 fn key_bar(app: &App, width: usize) -> Line<'static> {
     match &app.dialog {
-        Some(Dialog::Page(Page { on_consent: Some(_), .. })) => {
-            key_hints(&[("y", "apply"), ("n", "cancel"), ("j k", "scroll")])
-        }
+        Some(Dialog::Page(Page {
+            on_consent: Some(_),
+            ..
+        })) => key_hints(&[("y", "apply"), ("n", "cancel"), ("j k", "scroll")]),
         Some(Dialog::Page(_)) => key_hints(&[("Esc", "close"), ("j k", "scroll")]),
         Some(Dialog::Picker(_)) => {
             key_hints(&[("Enter", "choose"), ("↓ ↑", "move"), ("Esc", "cancel")])
@@ -238,14 +274,17 @@ fn key_hint(key: &str, what: &str) -> Line<'static> {
 }
 
 fn key_hints(keys: &[(&str, &str)]) -> Line<'static> {
-    keys.iter().flat_map(|(key, what)| key_hint(key, what)).collect()
+    keys.iter()
+        .flat_map(|(key, what)| key_hint(key, what))
+        .collect()
 }
 
 /// Clears an area of at most this size in the middle of `within`, and returns it.
 fn clear_centre(frame: &mut Frame<'_>, within: Rect, width: u16, height: usize) -> Rect {
-    let area = within
-        .inner(Margin::new(2, 0))
-        .centered(Constraint::Max(width), Constraint::Max(height.min(1000) as u16));
+    let area = within.inner(Margin::new(2, 0)).centered(
+        Constraint::Max(width),
+        Constraint::Max(height.min(1000) as u16),
+    );
     frame.render_widget(Clear, area);
     area
 }
@@ -260,12 +299,13 @@ fn dialog_page(frame: &mut Frame<'_>, within: Rect, page: &mut Page) {
     const WIDTH: u16 = 110;
     let room = usize::from(within.width.saturating_sub(8).clamp(1, WIDTH - 4));
     // Wrapping at words may take a row more than the width alone says.
-    let rows = page
-        .text
-        .lines
-        .iter()
-        .take(1000)
-        .map(|line| if line.width() > room { line.width() / room + 2 } else { 1 });
+    let rows = page.text.lines.iter().take(1000).map(|line| {
+        if line.width() > room {
+            line.width() / room + 2
+        } else {
+            1
+        }
+    });
     let area = clear_centre(frame, within, WIDTH, 2 + rows.sum::<usize>());
     scrolled(frame, area, dialog(&page.title), &mut page.text);
 }
@@ -274,7 +314,11 @@ fn picker(frame: &mut Frame<'_>, within: Rect, picker: &Picker) {
     const WIDTH: u16 = 64;
     const MAX_CHOICES: usize = 14;
     // A list keeps a row free for the typed text as a choice. The border and the input take three.
-    let choice_rows = if picker.labels.is_empty() { 0 } else { picker.labels.len() + 1 };
+    let choice_rows = if picker.labels.is_empty() {
+        0
+    } else {
+        picker.labels.len() + 1
+    };
     let area = clear_centre(frame, within, WIDTH, 3 + choice_rows.min(MAX_CHOICES));
     let block = dialog(&picker.prompt);
     let inner = block.inner(area);
@@ -282,7 +326,9 @@ fn picker(frame: &mut Frame<'_>, within: Rect, picker: &Picker) {
 
     // Input that is too long scrolls to the left.
     let typed = span(format_args!("> {}", picker.typed));
-    let hidden = typed.width().saturating_sub(usize::from(inner.width.saturating_sub(1))) as u16;
+    let hidden = typed
+        .width()
+        .saturating_sub(usize::from(inner.width.saturating_sub(1))) as u16;
     let x = inner.x + (typed.width() as u16).saturating_sub(hidden);
     frame.set_cursor_position(Position::new(x, inner.y));
     frame.render_widget(Paragraph::new(typed).scroll((0, hidden)), inner);
@@ -297,6 +343,13 @@ fn picker(frame: &mut Frame<'_>, within: Rect, picker: &Picker) {
             None => break,
         };
         let label = fitted(&label, line.width.into());
-        frame.render_widget(if position == picker.cursor { label.reversed() } else { label }, line);
+        frame.render_widget(
+            if position == picker.cursor {
+                label.reversed()
+            } else {
+                label
+            },
+            line,
+        );
     }
 }

@@ -29,7 +29,10 @@ struct Applied {
 fn preview(backend: &Backend, words: Vec<String>) -> Preview {
     let mut dry_run = words.clone();
     dry_run.extend(["--dry-run".into(), "--verbose".into()]);
-    Preview { transcript: backend.command(&dry_run), words }
+    Preview {
+        transcript: backend.command(&dry_run),
+        words,
+    }
 }
 
 fn apply_and_preview_sync(backend: &Backend, words: &[String]) -> Applied {
@@ -48,9 +51,18 @@ fn apply_and_preview_sync(backend: &Backend, words: &[String]) -> Applied {
 impl App {
     /// Starts `action` on the current row, or on the marked ones.
     pub(super) fn begin(&mut self, action: &Action) {
-        let (key, place) = self.current_row().map(|row| (row.key, row.place)).unwrap_or_default();
+        let (key, place) = self
+            .current_row()
+            .map(|row| (row.key, row.place))
+            .unwrap_or_default();
         let chosen_keys = self.chosen_keys();
-        self.complete(Draft { words: Vec::new(), rest: action.words, key, place, chosen_keys });
+        self.complete(Draft {
+            words: Vec::new(),
+            rest: action.words,
+            key,
+            place,
+            chosen_keys,
+        });
     }
 
     /// Fills in `draft` up to its next question and asks that, or else previews the command.
@@ -108,9 +120,16 @@ impl App {
         let work = move |backend: &Backend| question.choices(&backend.home()?, &key);
         self.wait_for(work, move |app, choices| match choices {
             Ok(choices) => {
-                let (labels, values) =
-                    choices.into_iter().map(|choice| (choice.label, choice.value)).unzip();
-                let purpose = Purpose::Argument { draft, prefix, question, values };
+                let (labels, values) = choices
+                    .into_iter()
+                    .map(|choice| (choice.label, choice.value))
+                    .unzip();
+                let purpose = Purpose::Argument {
+                    draft,
+                    prefix,
+                    question,
+                    values,
+                };
                 app.show_picker(question.prompt(), labels, purpose);
             }
             Err(error) => app.show("Error", text::of_error(&error)),
@@ -129,7 +148,15 @@ impl App {
             (Purpose::Action(actions), Some(index)) => self.begin(actions[index]),
             (Purpose::Filter(conditions), Some(index)) => self.toggle_condition(&conditions[index]),
             (Purpose::Action(_) | Purpose::Filter(_), None) => {}
-            (Purpose::Argument { mut draft, prefix, question, values }, _) => {
+            (
+                Purpose::Argument {
+                    mut draft,
+                    prefix,
+                    question,
+                    values,
+                },
+                _,
+            ) => {
                 let value = match chosen {
                     Some(index) => values[index].as_str(),
                     // With no prefix, text that begins with a dash would be read as a flag.
@@ -147,26 +174,47 @@ impl App {
 
     /// Opens a dialog with `lines` to read.
     pub(super) fn show(&mut self, title: &str, lines: Lines) {
-        let page = Page { title: title.into(), text: Scrolled::new(lines), on_consent: None };
+        let page = Page {
+            title: title.into(),
+            text: Scrolled::new(lines),
+            on_consent: None,
+        };
         self.dialog = Some(Dialog::Page(page));
     }
 
     fn show_picker(&mut self, prompt: &str, labels: Vec<String>, purpose: Purpose) {
-        self.dialog = Some(Dialog::Picker(Box::new(Picker::new(prompt, labels, purpose))));
+        self.dialog = Some(Dialog::Picker(Box::new(Picker::new(
+            prompt, labels, purpose,
+        ))));
     }
 
     /// Opens a dialog with `lines` and then the preview. If that has a plan, `y` applies it.
     fn show_plan(&mut self, title: &str, mut lines: Lines, preview: Preview) {
         const SHOWN_WORDS: usize = 12;
-        let Preview { mut words, transcript } = preview;
+        let Preview {
+            mut words,
+            transcript,
+        } = preview;
         let shown = words.iter().take(SHOWN_WORDS).map(String::as_str);
         let shown = shlex::try_join(shown).unwrap_or_default();
-        let ellipsis = if words.len() > SHOWN_WORDS { " …" } else { "" };
-        lines.push(text::span(format_args!("skillstow {shown}{ellipsis}")).dim().into());
+        let ellipsis = if words.len() > SHOWN_WORDS {
+            " …"
+        } else {
+            ""
+        };
+        lines.push(
+            text::span(format_args!("skillstow {shown}{ellipsis}"))
+                .dim()
+                .into(),
+        );
         lines.push(Line::default());
         lines.extend(text::of_output(&transcript.text));
 
-        let mut page = Page { title: title.into(), text: Scrolled::new(lines), on_consent: None };
+        let mut page = Page {
+            title: title.into(),
+            text: Scrolled::new(lines),
+            on_consent: None,
+        };
         if let Some(id) = transcript.plan {
             words.push(format!("--plan={id}"));
             page.on_consent = Some(words);
@@ -176,7 +224,10 @@ impl App {
 
     /// Runs the command that the person has consented to.
     pub(super) fn apply(&mut self, words: Vec<String>) {
-        self.wait_for(move |backend| apply_and_preview_sync(backend, &words), Self::show_applied);
+        self.wait_for(
+            move |backend| apply_and_preview_sync(backend, &words),
+            Self::show_applied,
+        );
         self.dialog = Some(Dialog::Applying);
     }
 
@@ -187,10 +238,14 @@ impl App {
 
         let is_done = applied.transcript.is_done;
         let lines = text::of_output(&applied.transcript.text);
-        let summary =
-            lines.iter().rev().find(|line| line.to_string().starts_with("Applied")).cloned();
-        let has_warning =
-            lines.iter().any(|line| line.to_string().contains("the change is made, but"));
+        let summary = lines
+            .iter()
+            .rev()
+            .find(|line| line.to_string().starts_with("Applied"))
+            .cloned();
+        let has_warning = lines
+            .iter()
+            .any(|line| line.to_string().contains("the change is made, but"));
         match (summary, applied.sync) {
             (Some(summary), Some(sync)) if !has_warning => {
                 self.show_plan("Deploy now?", vec![summary], sync)
@@ -203,13 +258,18 @@ impl App {
 
     pub(super) fn offer_actions(&mut self) {
         let offered: Vec<_> = actions::offered(self.view, self.current_row().as_ref()).collect();
-        let labels =
-            offered.iter().map(|action| format!("{}  {}", action.key, action.label)).collect();
+        let labels = offered
+            .iter()
+            .map(|action| format!("{}  {}", action.key, action.label))
+            .collect();
         self.show_picker("Do what?", labels, Purpose::Action(offered));
     }
 
     pub(super) fn offer_filters(&mut self) {
-        self.wait_for(|backend| Condition::all(&backend.home()?), Self::show_filters);
+        self.wait_for(
+            |backend| Condition::all(&backend.home()?),
+            Self::show_filters,
+        );
     }
 
     fn show_filters(&mut self, conditions: Result<Vec<Condition>>) {
@@ -219,7 +279,11 @@ impl App {
         };
         let mut labels = Vec::new();
         for condition in &conditions {
-            let checkbox = if self.conditions.contains(condition) { "[x]" } else { "[ ]" };
+            let checkbox = if self.conditions.contains(condition) {
+                "[x]"
+            } else {
+                "[ ]"
+            };
             labels.push(format!("{checkbox} {}", condition.label()));
         }
         self.show_picker("Filter by what?", labels, Purpose::Filter(conditions));

@@ -62,7 +62,10 @@ pub(super) fn handle(app: &mut App, event: &Event) -> bool {
                 MouseEventKind::ScrollUp => -WHEEL,
                 _ => return false,
             };
-            Input::Wheel { rows, at: Position::new(mouse.column, mouse.row) }
+            Input::Wheel {
+                rows,
+                at: Position::new(mouse.column, mouse.row),
+            }
         }
         _ => return true,
     };
@@ -103,13 +106,17 @@ pub(super) fn replay_typed_ahead(app: &mut App) {
 
 /// Whether `input` is a key that is meant for rows that are still being read or narrowed.
 fn must_wait_for_rows(app: &App, input: &Input) -> bool {
-    let Input::Key(code) = input else { return false };
+    let Input::Key(code) = input else {
+        return false;
+    };
     if app.workers.awaits(Lane::Narrowing) {
         return true;
     }
     // One can leave a view that is still being read, unless earlier keys wait for it.
-    let leaves_view =
-        matches!(code, KeyCode::Char('q' | '1'..='5') | KeyCode::Tab | KeyCode::BackTab);
+    let leaves_view = matches!(
+        code,
+        KeyCode::Char('q' | '1'..='5') | KeyCode::Tab | KeyCode::BackTab
+    );
     let may_leave = leaves_view && app.typed_ahead.is_empty();
     app.list().listing.is_none() && !may_leave
 }
@@ -227,7 +234,9 @@ fn in_view(app: &mut App, input: &Input) {
 
 fn key_in_view(app: &mut App, code: KeyCode) {
     let page = app.list().page;
-    let pages = app.current_row().map_or(1, |row| details::pages(row.kind).len());
+    let pages = app
+        .current_row()
+        .map_or(1, |row| details::pages(row.kind).len());
     let view = app.view as usize;
     let views = View::ALL.len();
     match code {
@@ -273,5 +282,8 @@ fn help(app: &App) -> Lines {
     };
     let actions = actions::offered(app.view, app.current_row().as_ref())
         .map(|action| line(&action.key.to_string(), action.label));
-    HELP.iter().map(|(keys, what)| line(keys, what)).chain(actions).collect()
+    HELP.iter()
+        .map(|(keys, what)| line(keys, what))
+        .chain(actions)
+        .collect()
 }

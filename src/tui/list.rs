@@ -64,7 +64,10 @@ impl List {
 
     /// Moves the cursor, and keeps it within the list.
     pub(super) fn step(&mut self, by: isize) {
-        self.cursor = self.cursor.saturating_add_signed(by).min(self.len().saturating_sub(1));
+        self.cursor = self
+            .cursor
+            .saturating_add_signed(by)
+            .min(self.len().saturating_sub(1));
     }
 
     /// Puts the cursor back on `row` after the list has changed, if that row is still there.

@@ -38,7 +38,8 @@ impl Writer {
 
     fn put(&mut self, text: Span<'static>) {
         if self.line.is_empty() && self.quotes > 0 {
-            self.line.push("│ ".repeat(self.quotes.min(MAX_NESTING)).dim());
+            self.line
+                .push("│ ".repeat(self.quotes.min(MAX_NESTING)).dim());
         }
         self.line.push(text);
     }

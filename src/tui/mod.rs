@@ -28,13 +28,12 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use app::App;
+pub(crate) use backend::{Backend, Transcript};
 use terminal::Screen;
 use work::{Activity, Message, Workers};
 
 use crate::util::error::Result;
 use crate::util::progress::Progress;
-
-pub(crate) use backend::{Backend, Transcript};
 
 /// How often the spinner turns, and how soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);

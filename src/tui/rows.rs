@@ -45,8 +45,13 @@ pub(super) enum View {
 }
 
 impl View {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Skills, Self::Review, Self::Sets, Self::Targets, Self::History];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Skills,
+        Self::Review,
+        Self::Sets,
+        Self::Targets,
+        Self::History,
+    ];
 
     pub(super) fn title(self) -> &'static str {
         match self {
@@ -145,7 +150,12 @@ impl Row {
         };
         let note = worst(skill.states.iter().copied());
         let about = skill.description.split_whitespace().take(40).join(" ");
-        Self { tag, note, about, ..row }
+        Self {
+            tag,
+            note,
+            about,
+            ..row
+        }
     }
 }
 
@@ -157,7 +167,10 @@ fn worst(states: impl Iterator<Item = State>) -> Span<'static> {
         State::Healthy => 1,
         _ => 0,
     };
-    states.max_by_key(urgency).map(text::of_state).unwrap_or_default()
+    states
+        .max_by_key(urgency)
+        .map(text::of_state)
+        .unwrap_or_default()
 }
 
 /// All rows of a view.
@@ -250,7 +263,9 @@ impl Listing {
         let mut by_description = Vec::new();
         for (index, id) in ids.iter().enumerate() {
             if let Some(description) = descriptions.get(id)
-                && query.split_whitespace().all(|word| description.contains(word))
+                && query
+                    .split_whitespace()
+                    .all(|word| description.contains(word))
                 && !matches.contains(&index)
             {
                 by_description.push(index);
@@ -268,7 +283,10 @@ fn read_descriptions(backend: &Backend) -> Result<HashMap<SkillId, String>> {
         return Ok(HashMap::new());
     }
     let skills = list_skills(&home)?;
-    Ok(skills.into_iter().map(|skill| (skill.id, skill.description.to_lowercase())).collect())
+    Ok(skills
+        .into_iter()
+        .map(|skill| (skill.id, skill.description.to_lowercase()))
+        .collect())
 }
 
 /// Lists the edited copies, and then the skills that wait for a decision.
@@ -276,7 +294,11 @@ fn review(home: &Home) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for target in read_status(home, &StatusOptions::default())?.targets {
         let Some(path) = target.path else { continue };
-        for copy in target.skills.into_iter().filter(|copy| copy.state == State::Drifted) {
+        for copy in target
+            .skills
+            .into_iter()
+            .filter(|copy| copy.state == State::Drifted)
+        {
             let mut place = vec![path.to_string()];
             if copy.pinned {
                 place.push("--project".into());
@@ -300,7 +322,11 @@ fn review(home: &Home) -> Result<Vec<Row>> {
             _ => span(waiting.kind).yellow(),
         };
         let about = waiting.investigating.or(waiting.detail).unwrap_or_default();
-        rows.push(Row { tag, about, ..Row::new(Kind::Waiting, waiting.id) });
+        rows.push(Row {
+            tag,
+            about,
+            ..Row::new(Kind::Waiting, waiting.id)
+        });
     }
     Ok(rows)
 }
@@ -341,10 +367,16 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
     let status = read_status(home, &StatusOptions::default())?;
     let mut rows = Vec::new();
     for target in &status.targets {
-        let copies =
-            target.skills.iter().filter(|copy| copy.wanted || copy.state != State::Foreign);
+        let copies = target
+            .skills
+            .iter()
+            .filter(|copy| copy.wanted || copy.state != State::Foreign);
         let state = worst(copies.map(|copy| copy.state));
-        let folder = target.path.as_ref().map(ToString::to_string).unwrap_or_default();
+        let folder = target
+            .path
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         for name in &target.names {
             let mut row = Row {
                 place: vec![format!("--to={name}")],
@@ -379,7 +411,11 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
 
     for assignment in assignment_registry(home)?.assignments {
         if let Subject::Role { name } = &assignment.subject {
-            let members = assignment.skills.iter().filter(|skill| skill.member).count();
+            let members = assignment
+                .skills
+                .iter()
+                .filter(|skill| skill.member)
+                .count();
             rows.push(Row {
                 place: vec![format!("--role={name}")],
                 tag: span("role"),
@@ -392,7 +428,13 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
 }
 
 pub(super) fn recent_snapshots(home: &Home) -> Result<Vec<SnapshotInfo>> {
-    list_snapshots(home, &LogOptions { limit: Some(HISTORY), ..LogOptions::default() })
+    list_snapshots(
+        home,
+        &LogOptions {
+            limit: Some(HISTORY),
+            ..LogOptions::default()
+        },
+    )
 }
 
 /// Lists snapshots and operations, the newest first. An operation that made a snapshot shares that

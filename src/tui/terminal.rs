@@ -39,12 +39,22 @@ impl Screen {
             // terminal.
             std::process::exit(101);
         }));
-        let terminal =
-            Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))?;
-        let screen = Self { terminal, is_told_to_stop };
+        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+            64 << 10,
+            io::stdout(),
+        )))?;
+        let screen = Self {
+            terminal,
+            is_told_to_stop,
+        };
         enable_raw_mode()?;
         // Without bracketed paste, pasted text would be taken for keys.
-        execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            EnableMouseCapture,
+            EnableBracketedPaste
+        )?;
         std::thread::Builder::new().spawn(move || {
             while let Ok(event) = event::read() {
                 if inputs.send(Message::Input(event)).is_err() {

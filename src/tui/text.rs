@@ -27,7 +27,10 @@ pub(super) fn span(text: impl Display) -> Span<'static> {
 
 /// Converts a command's coloured output to lines.
 pub(super) fn of_output(text: &str) -> Lines {
-    text.replace('\t', "    ").into_text().map(|text| text.lines).unwrap_or_default()
+    text.replace('\t', "    ")
+        .into_text()
+        .map(|text| text.lines)
+        .unwrap_or_default()
 }
 
 pub(super) fn of_error(error: &Error) -> Lines {
@@ -51,7 +54,11 @@ pub(super) fn of_state(state: State) -> Span<'static> {
 pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
     let mut kept = String::new();
     let mut used = 0;
-    let room = if text.width() > width { width.saturating_sub(1) } else { width };
+    let room = if text.width() > width {
+        width.saturating_sub(1)
+    } else {
+        width
+    };
     for grapheme in text.styled_graphemes(Style::new()) {
         let columns = Span::raw(grapheme.symbol).width();
         if used + columns > room {
@@ -61,14 +68,22 @@ pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
         used += columns;
     }
     let ending = if room < width { "…" } else { "" };
-    Span::styled(format!("{kept}{ending}{}", " ".repeat(room - used)), text.style)
+    Span::styled(
+        format!("{kept}{ending}{}", " ".repeat(room - used)),
+        text.style,
+    )
 }
 
 /// Returns the indices of the `names` that match `query`: the best first, and among equals the
 /// shortest. An empty query keeps their order.
 pub(super) fn fuzzy<'a>(query: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
     // `Pattern::parse` would take `!` for an operator, and here it is part of a rule's text.
-    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let pattern = Pattern::new(
+        query,
+        CaseMatching::Ignore,
+        Normalization::Smart,
+        AtomKind::Fuzzy,
+    );
     let mut matcher = Matcher::new(Config::DEFAULT);
     let mut buffer = Vec::new();
     let mut matches = Vec::new();
@@ -88,9 +103,12 @@ mod tests {
 
     #[test]
     fn wide_characters_are_cut_by_their_columns() {
-        for (text, width, cut) in
-            [("中文文档", 6, "中文… "), ("👩‍🔬ab", 3, "👩‍🔬…"), ("ab", 3, "ab "), ("ab", 0, "")]
-        {
+        for (text, width, cut) in [
+            ("中文文档", 6, "中文… "),
+            ("👩‍🔬ab", 3, "👩‍🔬…"),
+            ("ab", 3, "ab "),
+            ("ab", 0, ""),
+        ] {
             assert_eq!(fitted(&Span::raw(text), width).content, cut);
         }
     }

@@ -91,7 +91,12 @@ impl<S: 'static> Workers<S> {
                 .spawn(move || run_jobs(&jobs, &backend, &results))?;
             queues.push(queue);
         }
-        Ok(Self { queues, awaited: [None; LANES], last_ticket: 0, activity })
+        Ok(Self {
+            queues,
+            awaited: [None; LANES],
+            last_ticket: 0,
+            activity,
+        })
     }
 
     /// Has `work` run on `lane`, and then `then` on the drawing thread. This supersedes any earlier
@@ -109,7 +114,11 @@ impl<S: 'static> Workers<S> {
         *awaited = Some(Awaited { ticket, since });
         let _ = self.queues[lane as usize].send(Box::new(move |backend| {
             let result = work(backend);
-            FinishedJob { lane, ticket, callback: Box::new(move |state| then(state, result)) }
+            FinishedJob {
+                lane,
+                ticket,
+                callback: Box::new(move |state| then(state, result)),
+            }
         }));
     }
 
@@ -147,7 +156,11 @@ impl<S: 'static> Workers<S> {
         }
         let spinner = SPINNER[(elapsed.as_millis() / 100) as usize % SPINNER.len()];
         Some(match &*self.activity.task.lock() {
-            Some(Task { name, done, total: Some(total) }) => {
+            Some(Task {
+                name,
+                done,
+                total: Some(total),
+            }) => {
                 format!("{spinner} {name} {done}/{total}")
             }
             Some(Task { name, .. }) => format!("{spinner} {name}"),
@@ -178,7 +191,11 @@ struct Task {
 
 impl Progress for Activity {
     fn begin(&self, task: &str, total: Option<usize>) {
-        *self.task.lock() = Some(Task { name: task.into(), done: 0, total });
+        *self.task.lock() = Some(Task {
+            name: task.into(),
+            done: 0,
+            total,
+        });
     }
 
     fn advance(&self) {

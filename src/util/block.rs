@@ -69,7 +69,15 @@ mod tests {
     #[test]
     fn a_block_is_put_once_and_taken_out_without_a_trace() {
         let marks = Marks("# begin", "# end");
-        for text in ["", "a", "a\n", "a\r\nb", "\u{feff}", "\u{feff}a\r\n", "# begin\nmine\n"] {
+        for text in [
+            "",
+            "a",
+            "a\n",
+            "a\r\nb",
+            "\u{feff}",
+            "\u{feff}a\r\n",
+            "# begin\nmine\n",
+        ] {
             let with = marks.put(text, "x\n");
             assert_eq!(marks.put(&marks.put(&with, "y\nz\n"), "x\n"), with);
             assert_eq!(marks.put(&with, ""), text);

@@ -76,7 +76,10 @@ pub(crate) use string_like;
 /// Programs match on these names, so none is ever changed. New ones may come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-#[allow(missing_docs, reason = "the message that comes with a code explains it")]
+#[allow(
+    missing_docs,
+    reason = "the message that comes with a code explains it"
+)]
 #[non_exhaustive]
 pub enum Code {
     Absorbed,

@@ -1,12 +1,12 @@
 //! The two sides of a change, and the unified diff between two texts.
 
+use std::time::{Duration, Instant};
+
 use bstr::ByteSlice as _;
 use similar::udiff::UnifiedHunkHeader;
 use similar::{
     Algorithm, ChangeTag, DiffableStr as _, capture_diff_slices_deadline, group_diff_ops,
 };
-
-use std::time::{Duration, Instant};
 
 /// A value before and after a change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,9 +63,15 @@ pub(crate) fn unified_diff(texts: Diff<&[u8]>, context: usize, reader: DiffReade
     let ops = capture_diff_slices_deadline(Algorithm::Myers, &lines.before, &lines.after, deadline);
 
     let mut out = Vec::new();
-    for hunk in group_diff_ops(ops, context).iter().filter(|hunk| !hunk.is_empty()) {
+    for hunk in group_diff_ops(ops, context)
+        .iter()
+        .filter(|hunk| !hunk.is_empty())
+    {
         out.extend(format!("{}\n", UnifiedHunkHeader::new(hunk)).as_bytes());
-        for change in hunk.iter().flat_map(|op| op.iter_changes(&lines.before, &lines.after)) {
+        for change in hunk
+            .iter()
+            .flat_map(|op| op.iter_changes(&lines.before, &lines.after))
+        {
             out.push(match change.tag() {
                 ChangeTag::Equal => b' ',
                 ChangeTag::Delete => b'-',

@@ -18,7 +18,11 @@ pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -
     let text = std::str::from_utf8(bytes).map_err(|_| Error::damaged(&what, "it is not UTF-8"))?;
     toml_edit::de::from_str(text).map_err(|error| {
         let line = line_of(text, error.span());
-        let cause = text.lines().nth(line - 1).and_then(odd_space).unwrap_or(error.message());
+        let cause = text
+            .lines()
+            .nth(line - 1)
+            .and_then(odd_space)
+            .unwrap_or(error.message());
         Error::damaged(what, format!("line {line}: {cause}")).with_source(error)
     })
 }
@@ -26,7 +30,8 @@ pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -
 /// Explains a syntax error in `text` that is caused by an invisible no-break space, if there is
 /// one.
 pub(crate) fn odd_space(text: &str) -> Option<&'static str> {
-    text.contains('\u{a0}').then_some("a no-break space stands for a plain one")
+    text.contains('\u{a0}')
+        .then_some("a no-break space stands for a plain one")
 }
 
 /// Like [`read_toml`], but keys match in any letter case. `T`'s keys must be lower case.
@@ -72,8 +77,10 @@ pub(crate) fn patch_toml<T: Serialize>(
     document: &[u8],
     change: Diff<&T>,
 ) -> Result<String> {
-    let parse =
-        |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged_by(&what, error));
+    let parse = |text: &str| {
+        text.parse::<DocumentMut>()
+            .map_err(|error| Error::damaged_by(&what, error))
+    };
     let before = parse(&render(&what, change.before)?)?;
     let after = parse(&render(&what, change.after)?)?;
     let mut document = parse(&String::from_utf8_lossy(document))?;
@@ -101,7 +108,11 @@ fn patch(document: &mut dyn TableLike, before: &dyn TableLike, after: &dyn Table
         if let Some(table) = document.get_mut(key).and_then(Item::as_table_like_mut) {
             // `before` has no table that was empty, yet the document's may hold unknown keys.
             let empty = toml_edit::Table::new();
-            patch(table, old.and_then(Item::as_table_like).unwrap_or(&empty), new_table);
+            patch(
+                table,
+                old.and_then(Item::as_table_like).unwrap_or(&empty),
+                new_table,
+            );
         } else {
             document.insert(key, without_position(new.clone()));
         }
@@ -201,7 +212,12 @@ mod tests {
 
     #[test]
     fn a_syntax_error_names_its_line() {
-        let error = read_toml::<Teapot>("pot", b"cups = 2\nlid = maybe\n").err().unwrap();
-        assert!(error.to_string().starts_with("pot is damaged: line 2:"), "{error}");
+        let error = read_toml::<Teapot>("pot", b"cups = 2\nlid = maybe\n")
+            .err()
+            .unwrap();
+        assert!(
+            error.to_string().starts_with("pot is damaged: line 2:"),
+            "{error}"
+        );
     }
 }

@@ -21,9 +21,10 @@ impl Editor {
     /// Returns the whole document as a value, which is null if the document is empty.
     pub(crate) fn value(&self) -> Value {
         match self {
-            Self::Json(root) => {
-                root.value().and_then(|node| node.to_serde_value()).unwrap_or_default()
-            }
+            Self::Json(root) => root
+                .value()
+                .and_then(|node| node.to_serde_value())
+                .unwrap_or_default(),
             Self::Toml(document) => {
                 toml_edit::de::from_document(document.clone()).unwrap_or_default()
             }
@@ -74,9 +75,11 @@ impl Editor {
     /// Removes the value under `keys` or, given an `index`, that element of it.
     pub(crate) fn remove(&mut self, keys: &[String], index: Option<usize>) -> Option<()> {
         match (self, index) {
-            (Self::Json(root), Some(index)) => {
-                json_array(root, keys)?.elements().into_iter().nth(index)?.remove()
-            }
+            (Self::Json(root), Some(index)) => json_array(root, keys)?
+                .elements()
+                .into_iter()
+                .nth(index)?
+                .remove(),
             (Self::Json(root), None) => {
                 let (last, parents) = keys.split_last()?;
                 json_object(root, parents)?.get(last)?.remove();
@@ -137,7 +140,10 @@ fn json_array(root: &CstRootNode, keys: &[String]) -> Option<CstArray> {
 
 /// Appends to a TOML array. If its last element has a line of its own, so does the new one.
 fn push_with_indent(list: &mut Array, new: toml_edit::Value) {
-    let prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
+    let prefix = list
+        .iter()
+        .last()
+        .and_then(|last| last.decor().prefix()?.as_str());
     match prefix.and_then(|prefix| prefix.rsplit_once('\n')) {
         Some((_, indent)) => {
             let new = new.decorated(format!("\n{indent}"), "");

@@ -25,7 +25,10 @@ impl<'a> Text<'a> {
         let (text, encoding, is_malformed) = UTF_8.decode(bytes);
         if !text.contains('\n') && text.trim_end().contains('\r') {
             let text = text.replace('\r', "\n").into();
-            return Self { text, oddity: Some("has carriage returns for line ends") };
+            return Self {
+                text,
+                oddity: Some("has carriage returns for line ends"),
+            };
         }
         let oddity = if encoding != UTF_8 {
             Some("is UTF-16")
@@ -102,7 +105,10 @@ pub(crate) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     if has_the_same_lines {
         for (line, raw) in decoded.split('\n').zip(body.split_str("\n")) {
             let raw = raw.strip_suffix(b"\r").unwrap_or(raw);
-            raw_lines.entry(line.strip_suffix('\r').unwrap_or(line)).or_default().push_back(raw);
+            raw_lines
+                .entry(line.strip_suffix('\r').unwrap_or(line))
+                .or_default()
+                .push_back(raw);
         }
     }
     for line in text.split_inclusive('\n') {

@@ -21,7 +21,10 @@ impl Environment {
         current_folder: impl Into<PathBuf>,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Self {
-        Self { current_folder: current_folder.into(), variables: variables.into_iter().collect() }
+        Self {
+            current_folder: current_folder.into(),
+            variables: variables.into_iter().collect(),
+        }
     }
 
     /// Returns a variable's value, or `None` if it is unset or empty.
@@ -43,7 +46,9 @@ impl Environment {
 
     /// Reads a variable that holds a number of seconds.
     pub(crate) fn seconds(&self, name: &str) -> Result<Option<Duration>> {
-        let Some(value) = self.variable(name) else { return Ok(None) };
+        let Some(value) = self.variable(name) else {
+            return Ok(None);
+        };
         if let Some(text) = value.to_str()
             && let Ok(seconds) = text.trim().parse()
             && let Ok(duration) = Duration::try_from_secs_f64(seconds)
@@ -51,7 +56,10 @@ impl Environment {
             return Ok(Some(duration));
         }
         Err(Error::invalid(
-            format!("`{name}` is `{}`, which is not a number of seconds", value.display()),
+            format!(
+                "`{name}` is `{}`, which is not a number of seconds",
+                value.display()
+            ),
             "set it to a number such as `30`, or unset it",
         ))
     }
@@ -61,7 +69,9 @@ impl Environment {
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
         let folders =
             std::env::split_paths(self.variable("PATH")?).filter(|folder| folder.is_absolute());
-        let path = std::env::join_paths(folders).ok().filter(|path| !path.is_empty())?;
+        let path = std::env::join_paths(folders)
+            .ok()
+            .filter(|path| !path.is_empty())?;
         which::which_in_global(name, Some(path)).ok()?.next()
     }
 

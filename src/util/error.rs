@@ -169,7 +169,10 @@ impl Error {
     /// Returns an error for a need that prevents even making a plan.
     pub(crate) fn refused(need: Need, hint: &str) -> Self {
         let error = Self::new(ErrorKind::Refused, &need.message, hint);
-        Self { need: Some(need.into()), ..error }
+        Self {
+            need: Some(need.into()),
+            ..error
+        }
     }
 
     /// Whether the disk is full or failing, which says nothing about the path concerned.
@@ -194,7 +197,10 @@ impl Error {
         self,
         source: impl std::error::Error + Send + Sync + 'static,
     ) -> Self {
-        Self { source: Source(Some(Arc::new(source))), ..self }
+        Self {
+            source: Source(Some(Arc::new(source))),
+            ..self
+        }
     }
 
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -224,11 +230,18 @@ impl Error {
 
     /// Replaces the advice to run `fsck`, for damage that is not in the store.
     pub(crate) fn if_damaged(self, hint: &str) -> Self {
-        if self.kind == ErrorKind::Damaged { self.with_hint(hint) } else { self }
+        if self.kind == ErrorKind::Damaged {
+            self.with_hint(hint)
+        } else {
+            self
+        }
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
+        Self {
+            hint: hint.into(),
+            ..self
+        }
     }
 }
 
@@ -258,8 +271,10 @@ impl std::error::Error for Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        let is_full =
-            matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+        let is_full = matches!(
+            error.kind(),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+        );
         // The kind of `EIO` has no stable name.
         let is_failing = is_device_failure(&error);
         let hint = match error.kind() {
@@ -271,7 +286,11 @@ impl From<io::Error> for Error {
             _ => "check that path, then run the command again",
         };
         Self {
-            cause: if is_full || is_failing { Cause::Disk } else { Cause::Other },
+            cause: if is_full || is_failing {
+                Cause::Disk
+            } else {
+                Cause::Other
+            },
             ..Self::new(ErrorKind::Io, error.to_string(), hint).with_source(error)
         }
     }
@@ -310,7 +329,10 @@ mod tests {
     #[test]
     fn an_io_error_stays_reachable_behind_the_message() {
         let failed: io::Result<()> = Err(io::Error::new(io::ErrorKind::NotFound, "no pot"));
-        let error = failed.with_path("read", "tea").unwrap_err().with_hint("buy one");
+        let error = failed
+            .with_path("read", "tea")
+            .unwrap_err()
+            .with_hint("buy one");
         assert_eq!(error.to_string(), "failed to read `tea`: no pot");
         let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
         assert_eq!(source.kind(), io::ErrorKind::NotFound);

@@ -20,8 +20,9 @@ pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
 mod armed {
     use std::io::{self, BufRead as _, Write as _};
 
-    use crate::platform::faults;
     use parking_lot::Mutex;
+
+    use crate::platform::faults;
 
     /// What a test wants to happen at the step `name`.
     struct Trap {
@@ -45,7 +46,11 @@ mod armed {
     fn parse_trap(text: &str) -> Option<Trap> {
         let (name, action) = text.split_once('=')?;
         let (action, passes) = action.split_once('@').unwrap_or((action, "0"));
-        Some(Trap { name: name.into(), action: action.into(), passes_left: passes.parse().ok()? })
+        Some(Trap {
+            name: name.into(),
+            action: action.into(),
+            passes_left: passes.parse().ok()?,
+        })
     }
 
     pub(super) fn trigger(name: &dyn std::fmt::Display) -> io::Result<()> {
@@ -58,7 +63,9 @@ mod armed {
             // One write, so that a system-call trace shows it whole.
             io::stderr().write_all(format!("step {name}\n").as_bytes())?;
         }
-        let Some(trap) = traps.iter_mut().find(|trap| trap.name == name) else { return Ok(()) };
+        let Some(trap) = traps.iter_mut().find(|trap| trap.name == name) else {
+            return Ok(());
+        };
         if trap.passes_left > 0 {
             trap.passes_left -= 1;
             return Ok(());

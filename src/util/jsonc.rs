@@ -80,7 +80,9 @@ impl<'a> JsonFile<'a> {
 
     /// The value under `keys`, if there is one.
     pub(crate) fn get(&self, keys: &[&str]) -> Option<CstNode> {
-        keys.iter().try_fold(self.root.value()?, |node, key| node.as_object()?.get(key)?.value())
+        keys.iter().try_fold(self.root.value()?, |node, key| {
+            node.as_object()?.get(key)?.value()
+        })
     }
 
     /// Returns the object under `keys`, which is created if need be.
@@ -100,7 +102,9 @@ impl<'a> JsonFile<'a> {
     /// value that holds a comment is not empty.
     pub(crate) fn prune(&self, keys: &[&str]) {
         for depth in (1..=keys.len()).rev() {
-            let Some(node) = self.get(&keys[..depth]) else { continue };
+            let Some(node) = self.get(&keys[..depth]) else {
+                continue;
+            };
             let text = node.to_string().replace(char::is_whitespace, "");
             if matches!(text.as_str(), "{}" | "[]")
                 && let Some(property) = node.parent()
@@ -142,7 +146,9 @@ pub(crate) fn input(value: &Value) -> CstInputValue {
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
         Value::Object(keys) => CstInputValue::Object(
-            keys.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+            keys.iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
         ),
     }
 }

@@ -14,7 +14,10 @@ pub(crate) const MAX_LENGTH: usize = 64;
 /// Whether `text` is lowercase ASCII words of letters and digits, joined by single hyphens.
 pub(crate) fn is_slug(text: &str) -> bool {
     let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
     };
     text.len() <= MAX_LENGTH && text.split('-').all(is_word)
 }
@@ -22,8 +25,9 @@ pub(crate) fn is_slug(text: &str) -> bool {
 /// Turns `text` into a slug of at most `length` bytes. The result may be empty.
 pub(crate) fn slugify(text: &str, length: usize) -> String {
     let plain: String = text.nfkd().filter(|c| !is_combining_mark(*c)).collect();
-    let mut words =
-        plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut words = plain
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     let mut slug = words.join("-").to_ascii_lowercase();
     slug.truncate(length);
     slug.trim_end_matches('-').to_owned()
@@ -33,7 +37,10 @@ pub(crate) fn slugify(text: &str, length: usize) -> String {
 /// the same slug, and different ones different slugs, so their histories merge without a clash.
 pub(crate) fn unique_slug(label: &str, identity: &str) -> String {
     let digest = blake3::hash(identity.as_bytes()).to_hex();
-    slugify(&format!("{} {}", slugify(label, 40), &digest[..8]), MAX_LENGTH)
+    slugify(
+        &format!("{} {}", slugify(label, 40), &digest[..8]),
+        MAX_LENGTH,
+    )
 }
 
 /// Returns a hint that names the candidate nearest to a mistyped word, or else just `fallback`.
@@ -74,7 +81,10 @@ pub(crate) fn parse_variant<T: VariantArray + Display + Copy>(text: &str) -> Res
     if let Some(variant) = T::VARIANTS.iter().find(is_named) {
         return Ok(*variant);
     }
-    let mut names: Vec<_> = T::VARIANTS.iter().map(|variant| format!("`{variant}`")).collect();
+    let mut names: Vec<_> = T::VARIANTS
+        .iter()
+        .map(|variant| format!("`{variant}`"))
+        .collect();
     let last = names.pop().unwrap_or_default();
     Err(Error::invalid(
         format!("`{text}` is not {} or {last}", names.join(", ")),

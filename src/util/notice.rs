@@ -1,11 +1,11 @@
 //! Needs and warnings: what a command reports besides its result.
 
-use super::code::Code;
-
 use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use super::code::Code;
 
 /// Something that stays undone until a person decides or acts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +43,11 @@ impl Need {
 
     /// A need that no command answers by itself.
     pub(crate) fn manual(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), remedy: Remedy::Manual }
+        Self {
+            code,
+            message: message.into(),
+            remedy: Remedy::Manual,
+        }
     }
 
     /// A need that another command answers.
@@ -68,7 +72,10 @@ pub struct Warning {
 
 impl Warning {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self {
+            code,
+            message: message.into(),
+        }
     }
 }
 
@@ -130,5 +137,9 @@ pub(crate) fn pluralize(count: usize, noun: &str) -> String {
 /// Lists up to three skills by name, and counts any other number of them.
 pub(crate) fn some_skills(names: impl IntoIterator<Item = impl Display>) -> String {
     let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
-    if (1..=3).contains(&names.len()) { names.join(", ") } else { pluralize(names.len(), "skill") }
+    if (1..=3).contains(&names.len()) {
+        names.join(", ")
+    } else {
+        pluralize(names.len(), "skill")
+    }
 }

@@ -31,7 +31,10 @@ impl RealPath {
                 // A dangling link may point into an unmounted disk, so never create its target.
                 real = if_found(fs_err::canonicalize(&real))?.ok_or_else(|| {
                     Error::invalid(
-                        format!("`{}` is a link to something that does not exist", real.display()),
+                        format!(
+                            "`{}` is a link to something that does not exist",
+                            real.display()
+                        ),
                         "create the folder that it points to, or remove the link",
                     )
                 })?;
@@ -60,13 +63,19 @@ impl RealPath {
             }
         }
         // Paths are ordered by their components, so those beneath this one follow it directly.
-        found.extend(others.range(self..).take_while(|other| other.starts_with(self)));
+        found.extend(
+            others
+                .range(self..)
+                .take_while(|other| other.starts_with(self)),
+        );
         found
     }
 
     /// Returns the last component, which is empty for the root.
     pub(crate) fn last_name(&self) -> &str {
-        self.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 }
 

@@ -15,7 +15,13 @@ pub(crate) fn escape(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .map(|c| {
+            if is_unsafe(c) {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
         .collect::<String>()
         .into()
 }

@@ -4,8 +4,12 @@ use itertools::Itertools as _;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 /// The bytes that are percent-encoded in the path of a link.
-const IN_PATH: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~');
 
 /// Replaces each run of white space and control characters with one space, and trims the ends.
 pub(crate) fn flattened(text: &str) -> String {
@@ -18,25 +22,37 @@ pub(crate) fn flattened(text: &str) -> String {
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
     let line = flattened(text);
     let start = start_of(&line, limit);
-    if start.len() < line.len() { format!("{start}…") } else { line }
+    if start.len() < line.len() {
+        format!("{start}…")
+    } else {
+        line
+    }
 }
 
 /// The first `count` characters of `text`.
 pub(crate) fn start_of(text: &str, count: usize) -> &str {
-    text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
+    text.char_indices()
+        .nth(count)
+        .map_or(text, |(end, _)| &text[..end])
 }
 
 /// Estimates a token count without a tokenizer: four ASCII characters make one token, and so does
 /// each other character.
 pub(crate) fn estimated_tokens(text: &str) -> usize {
-    text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
+    text.chars()
+        .map(|c| if c.is_ascii() { 1 } else { 4 })
+        .sum::<usize>()
+        .div_ceil(4)
 }
 
 /// Wraps `text` in a Markdown code span, whatever backticks it has.
 pub(crate) fn code(text: &str) -> String {
     let fence = backticks(text, 1);
     let pad = if text.contains('`') { " " } else { "" };
-    format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))
+    format!(
+        "{fence}{pad}{}{pad}{fence}",
+        text.replace(['\n', '\r'], " ")
+    )
 }
 
 /// Returns a fence of more backticks than any run in `text`, so that `text` cannot close it.

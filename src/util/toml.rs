@@ -18,16 +18,21 @@ impl fmt::Display for SyntaxError {
 }
 
 pub(crate) fn parse(text: &str) -> Result<DocumentMut, SyntaxError> {
-    text.parse().map_err(|error: toml_edit::TomlError| SyntaxError {
-        line: line_of(text, error.span()),
-        message: error.message().into(),
-    })
+    text.parse()
+        .map_err(|error: toml_edit::TomlError| SyntaxError {
+            line: line_of(text, error.span()),
+            message: error.message().into(),
+        })
 }
 
 /// Returns the number of the line on which an error's `span` begins, counted from 1.
 pub(super) fn line_of(text: &str, span: Option<std::ops::Range<usize>>) -> usize {
     let offset = span.map_or(0, |span| span.start);
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
 }
 
 /// Returns an empty table that gets no header until it has a value of its own.

@@ -14,9 +14,14 @@ fn with_source() -> Machine {
 #[test]
 fn copies_are_exact_and_stand_alone() {
     let machine = with_source();
-    for path in
-        ["pkg/__init__.py", ".env.example", "metadata.json", "Tasting Notes", "资料/绿茶.md", "-x"]
-    {
+    for path in [
+        "pkg/__init__.py",
+        ".env.example",
+        "metadata.json",
+        "Tasting Notes",
+        "资料/绿茶.md",
+        "-x",
+    ] {
         machine.write(format!("src/tea/{path}"), "");
     }
     machine.write("src/tea/cup.png", noise(1, 5 << 20));
@@ -25,17 +30,34 @@ fn copies_are_exact_and_stand_alone() {
     machine.chmod("src/tea/scripts/run.sh", 0o755);
 
     let report = machine.json(0, "add ./src --all --to claude-code --to codex --yes");
-    assert_eq!((&report["applied"], &report["operation"]), (&true.into(), &"1".into()));
+    assert_eq!(
+        (&report["applied"], &report["operation"]),
+        (&true.into(), &"1".into())
+    );
     let expected = machine.contents("src/tea");
-    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy", "mint:healthy", "tea:healthy"]);
-    assert_eq!(machine.json(0, "show tea")["files"].as_array().unwrap().len(), expected.len());
+    assert_eq!(
+        machine.states(),
+        ["mint:healthy", "tea:healthy", "mint:healthy", "tea:healthy"]
+    );
+    assert_eq!(
+        machine.json(0, "show tea")["files"]
+            .as_array()
+            .unwrap()
+            .len(),
+        expected.len()
+    );
     machine.ok("fsck");
 
     machine.delete("home");
     machine.delete("src");
     for target in ["user/.claude/skills", "user/.agents/skills"] {
         assert_eq!(machine.contents(format!("{target}/tea")), expected);
-        assert_eq!(fs_err::metadata(machine.path(target).join("tea/SKILL.md")).unwrap().nlink(), 1);
+        assert_eq!(
+            fs_err::metadata(machine.path(target).join("tea/SKILL.md"))
+                .unwrap()
+                .nlink(),
+            1
+        );
     }
 }
 
@@ -44,16 +66,26 @@ fn read_only_sources_give_writable_copies() {
     let machine = with_source();
     machine.chmod("src/tea/SKILL.md", 0o444);
     machine.ok("add ./src/tea --to ./out --yes");
-    assert_ne!(fs_err::metadata(machine.path("out/tea/SKILL.md")).unwrap().mode() & 0o200, 0);
+    assert_ne!(
+        fs_err::metadata(machine.path("out/tea/SKILL.md"))
+            .unwrap()
+            .mode()
+            & 0o200,
+        0
+    );
 }
 
 #[test]
 fn without_a_target_skills_wait_as_candidates() {
     let machine = with_source();
-    machine.ok("add ./src --all --yes").says("nothing is deployed yet");
+    machine
+        .ok("add ./src --all --yes")
+        .says("nothing is deployed yet");
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:candidate"]);
     machine.ok("accept mint --yes");
-    machine.ok("add ./src --skill tea --to ./out --no-sync --yes").prints("install 1");
+    machine
+        .ok("add ./src --skill tea --to ./out --no-sync --yes")
+        .prints("install 1");
     assert_eq!(machine.lifecycles(), ["mint:accepted", "tea:routed"]);
     assert_eq!(machine.states(), ["tea:missing"]);
     machine.ok("sync --yes");
@@ -64,7 +96,10 @@ fn without_a_target_skills_wait_as_candidates() {
 fn adding_again_changes_nothing() {
     let machine = Machine::deployed();
     let before = machine.contents("home");
-    assert_eq!(machine.json(0, "add ./src --all --to ./out --yes")["applied"], false);
+    assert_eq!(
+        machine.json(0, "add ./src --all --to ./out --yes")["applied"],
+        false
+    );
     machine.ok("sync").prints("Nothing to do");
     assert_eq!(machine.contents("home"), before);
 }
@@ -98,7 +133,10 @@ fn a_dry_run_prints_the_plan_of_the_real_run_and_writes_nothing() {
     assert_eq!(machine.contents(""), before);
 
     let real = machine.json(1, "add ./src --all --to ./out --yes");
-    assert_eq!((&dry["plan"], &dry["needs"]), (&real["plan"], &real["needs"]));
+    assert_eq!(
+        (&dry["plan"], &dry["needs"]),
+        (&real["plan"], &real["needs"])
+    );
     assert_eq!(column(&real["needs"], "code"), ["foreign"]);
     assert!(machine.path("out/tea").is_symlink());
 }
@@ -110,7 +148,10 @@ fn a_plan_id_consents_to_that_plan_alone() {
     let id = |machine: &Machine| text(&machine.json(0, &format!("{add} --dry-run"))["plan"]["id"]);
     let stale = id(&machine);
     machine.skill("src/tea", "two");
-    assert_eq!(machine.needs(&format!("{add} --plan {stale} --yes")), ["stale-plan"]);
+    assert_eq!(
+        machine.needs(&format!("{add} --plan {stale} --yes")),
+        ["stale-plan"]
+    );
     assert!(!machine.exists("out"));
     machine.ok(&format!("{add} --plan {:.8}", id(&machine)));
     assert_eq!(machine.body("out/tea"), "two");

@@ -24,7 +24,10 @@ fn equal_copies_merge_links_become_copies_and_undo_reverts_it_all() {
     machine.skill("user/.cursor/skills/mint", "that way");
     let before = without_state(&machine);
 
-    assert_eq!(machine.needs("adopt --to gemini-cli"), ["differs", "consent"]);
+    assert_eq!(
+        machine.needs("adopt --to gemini-cli"),
+        ["differs", "consent"]
+    );
     machine
         .run("adopt --to gemini-cli --yes")
         .exits(1)
@@ -53,7 +56,10 @@ fn what_a_copy_could_not_reproduce_stays_as_it_is() {
     let machine = Machine::new();
     machine.skill(&format!("{CLAUDE}/cloned"), "one");
     machine.commit(&format!("{CLAUDE}/cloned"));
-    machine.write(format!("{CLAUDE}/team__tea/SKILL.md"), manifest("tea", "one"));
+    machine.write(
+        format!("{CLAUDE}/team__tea/SKILL.md"),
+        manifest("tea", "one"),
+    );
     machine.skill(&format!("{CLAUDE}/evil"), "a\u{202e}b");
     let before = machine.contents(CLAUDE);
     machine
@@ -70,7 +76,10 @@ fn what_a_copy_could_not_reproduce_stays_as_it_is() {
 fn a_source_that_is_a_target_points_to_adopt() {
     let machine = Machine::new();
     machine.skill(&format!("{CLAUDE}/tea"), "one");
-    machine.run(&format!("add ./{CLAUDE} --to claude-code --yes")).exits(2).says("skillstow adopt");
+    machine
+        .run(&format!("add ./{CLAUDE} --to claude-code --yes"))
+        .exits(2)
+        .says("skillstow adopt");
 }
 
 /// Adopts `tea`, and checks that `tool` led to its upstream by updating from there.
@@ -92,13 +101,20 @@ fn from_the_locks_of_skills() {
     let entry = json!({"source": "o/r", "sourceType": "github", "skillPath": "kit/tea/SKILL.md"});
     for (lock, folder, arguments) in [
         ("user/.agents/.skill-lock.json", "user/.agents/skills", ""),
-        ("p/skills-lock.json", "p/.agents/skills", "--from ./p/.agents/skills"),
+        (
+            "p/skills-lock.json",
+            "p/.agents/skills",
+            "--from ./p/.agents/skills",
+        ),
     ] {
         let machine = Machine::new();
         machine.skill(&format!("{folder}/tea"), "one");
         machine.write(
             lock,
-            format!("\u{feff}{}\r\n", json!({"version": 3, "skills": {"Tea": entry}})),
+            format!(
+                "\u{feff}{}\r\n",
+                json!({"version": 3, "skills": {"Tea": entry}})
+            ),
         );
         assert_follows(&machine, "skills", arguments, &format!("{folder}/tea"));
     }
@@ -108,8 +124,10 @@ fn from_the_locks_of_skills() {
 fn from_the_frontmatter_that_gh_writes() {
     let machine = Machine::new();
     let metadata = "metadata:\n    github-path: kit/tea\n    github-ref: refs/heads/main\n    github-repo: https://github.com/o/r\nname:";
-    machine
-        .write(format!("{CLAUDE}/tea/SKILL.md"), manifest("tea", "one").replace("name:", metadata));
+    machine.write(
+        format!("{CLAUDE}/tea/SKILL.md"),
+        manifest("tea", "one").replace("name:", metadata),
+    );
     assert_follows(&machine, "gh skill", "", &format!("{CLAUDE}/tea"));
 }
 
@@ -117,10 +135,16 @@ fn from_the_frontmatter_that_gh_writes() {
 fn from_tome() {
     let machine = Machine::new();
     machine.skill("user/.tome/skills/tea", "one");
-    machine.link(&format!("{CLAUDE}/tea"), machine.path("user/.tome/skills/tea"));
+    machine.link(
+        &format!("{CLAUDE}/tea"),
+        machine.path("user/.tome/skills/tea"),
+    );
     machine.write("user/.tome/tome.toml", "library_dir = \"~/.tome/skills\"\n[directories.team]\npath = \"https://github.com/o/r\"\ntype = \"git\"\nbranch = \"main\"\n");
     let entry = json!({"source_path": format!("/u/.tome/repos/{}/kit/tea", "a".repeat(64)), "ownership": {"kind": "owned", "source": "team"}});
-    machine.write("user/.tome/.tome-manifest.json", json!({"skills": {"tea": entry}}).to_string());
+    machine.write(
+        "user/.tome/.tome-manifest.json",
+        json!({"skills": {"tea": entry}}).to_string(),
+    );
     assert_follows(&machine, "tome", "", &format!("{CLAUDE}/tea"));
     assert_eq!(machine.body("user/.tome/skills/tea"), "one");
 }
@@ -138,10 +162,15 @@ fn from_a_repository_that_skillshare_tracks() {
     let machine = Machine::new();
     let library = "user/.config/skillshare/skills";
     machine.skill(&format!("{library}/_r/kit/tea"), "one");
-    machine.link(&format!("{CLAUDE}/tea"), machine.path(format!("{library}/_r/kit/tea")));
+    machine.link(
+        &format!("{CLAUDE}/tea"),
+        machine.path(format!("{library}/_r/kit/tea")),
+    );
     let entry = json!({"source": "https://github.com/o/r", "tracked": true, "branch": "main"});
-    machine
-        .write(format!("{library}/.metadata.json"), json!({"entries": {"_r": entry}}).to_string());
+    machine.write(
+        format!("{library}/.metadata.json"),
+        json!({"entries": {"_r": entry}}).to_string(),
+    );
     assert_follows(&machine, "skillshare", "", &format!("{CLAUDE}/tea"));
 }
 
@@ -149,7 +178,10 @@ fn from_a_repository_that_skillshare_tracks() {
 fn from_skillshare() {
     let (machine, library) = (Machine::new(), "user/.config/skillshare/skills");
     machine.skill(&format!("{library}/tea"), "one");
-    machine.link(&format!("{CLAUDE}/tea"), machine.path(format!("{library}/tea")));
+    machine.link(
+        &format!("{CLAUDE}/tea"),
+        machine.path(format!("{library}/tea")),
+    );
     let entry = json!({"source": "github.com/o/r/kit/tea", "repo_url": "https://github.com/o/r", "subdir": "kit/tea"});
     machine.write(
         format!("{library}/.metadata.json"),

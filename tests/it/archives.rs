@@ -12,7 +12,8 @@ pub fn zip(files: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in files {
         let mode = if name.ends_with(".sh") { 0o755 } else { 0o644 };
-        zip.start_file(name, SimpleFileOptions::default().unix_permissions(mode)).unwrap();
+        zip.start_file(name, SimpleFileOptions::default().unix_permissions(mode))
+            .unwrap();
         zip.write_all(text.as_bytes()).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -54,18 +55,31 @@ fn every_format_gives_the_tree_that_the_folder_does() {
     machine.chmod("tea/bin/run.sh", 0o755);
     machine.ok("add ./tea --yes");
     let trees = |home: &str| {
-        pairs(&machine.json(0, &format!("list --home {home}"))["skills"], "id", "tree")
+        pairs(
+            &machine.json(0, &format!("list --home {home}"))["skills"],
+            "id",
+            "tree",
+        )
     };
 
-    let wrapped =
-        [("tea/SKILL.md", &*text), ("tea/bin/run.sh", "true"), ("__MACOSX/tea/._SKILL.md", "junk")];
+    let wrapped = [
+        ("tea/SKILL.md", &*text),
+        ("tea/bin/run.sh", "true"),
+        ("__MACOSX/tea/._SKILL.md", "junk"),
+    ];
     let bare = [("./SKILL.md", &*text), ("./bin/run.sh", "true")];
     for (name, bytes) in [
         ("tea.skill", zip(&wrapped)),
-        ("windows.zip", zip(&[("SKILL.md", &text), ("bin\\run.sh", "true")])),
+        (
+            "windows.zip",
+            zip(&[("SKILL.md", &text), ("bin\\run.sh", "true")]),
+        ),
         ("tea.tar", tar(&bare)),
         ("tea.tgz", gzip(&tar(&wrapped))),
-        ("misnamed.zip", zstd::encode_all(&tar(&bare)[..], 1).unwrap()),
+        (
+            "misnamed.zip",
+            zstd::encode_all(&tar(&bare)[..], 1).unwrap(),
+        ),
     ] {
         machine.write(name, bytes);
         machine.ok(&format!("add {name} --yes --home home-{name}"));
@@ -79,7 +93,10 @@ fn an_archive_updates_and_is_vendored_into_a_project() {
     let write = |version: &str| {
         machine.write(
             "kit.zip",
-            zip(&[(&format!("kit-{version}/skills/tea/SKILL.md"), &manifest("tea", version))]),
+            zip(&[(
+                &format!("kit-{version}/skills/tea/SKILL.md"),
+                &manifest("tea", version),
+            )]),
         )
     };
     write("one");
@@ -89,7 +106,13 @@ fn an_archive_updates_and_is_vendored_into_a_project() {
     write("two");
     machine.ok("update --accept --sync --yes");
     machine.ok("@p update --project --yes");
-    assert_eq!([machine.body("out/tea"), machine.body("p/skillstow.vendor/tea")], ["two"; 2]);
+    assert_eq!(
+        [
+            machine.body("out/tea"),
+            machine.body("p/skillstow.vendor/tea")
+        ],
+        ["two"; 2]
+    );
 }
 
 #[test]
@@ -99,7 +122,10 @@ fn a_lone_manifest_comes_without_its_neighbours() {
     machine.write("Downloads/taxes.txt", "private");
     machine.ok("add Downloads/SKILL.md --to ./out --yes");
     assert_eq!(machine.contents("out/tea").len(), 1);
-    machine.run("add Downloads/taxes.txt --yes").exits(2).says("neither an archive nor");
+    machine
+        .run("add Downloads/taxes.txt --yes")
+        .exits(2)
+        .says("neither an archive nor");
 }
 
 #[test]
@@ -108,12 +134,28 @@ fn a_path_that_leads_out_refuses_the_whole_archive() {
     for name in ["../evil", "tea/../../evil", "/evil", "C:/evil"] {
         for pack in [tar, zip] {
             machine.write("bad", pack(&[("tea/SKILL.md", &text), (name, "x")]));
-            machine.run("add bad --to ./out --yes").exits(2).says("leads out of it");
+            machine
+                .run("add bad --to ./out --yes")
+                .exits(2)
+                .says("leads out of it");
         }
     }
-    machine.write("bad", tar(&[("tea/SKILL.md", &text), ("tea/a", "=>../../etc/passwd")]));
-    machine.run("add bad --yes").exits(2).says("leads out of it");
-    machine.write("bad", tar(&[("tea/SKILL.md", &text), ("tea/a", "->/tmp"), ("tea/a/evil", "x")]));
+    machine.write(
+        "bad",
+        tar(&[("tea/SKILL.md", &text), ("tea/a", "=>../../etc/passwd")]),
+    );
+    machine
+        .run("add bad --yes")
+        .exits(2)
+        .says("leads out of it");
+    machine.write(
+        "bad",
+        tar(&[
+            ("tea/SKILL.md", &text),
+            ("tea/a", "->/tmp"),
+            ("tea/a/evil", "x"),
+        ]),
+    );
     machine.run("add bad --yes").exits(2).says("twice");
     assert!(machine.lifecycles().is_empty() && !machine.exists("out"));
 }
@@ -131,8 +173,13 @@ fn links_become_their_content_or_are_left_out() {
         ("mint/a", "->/etc/passwd"),
     ];
     machine.write("kit.tar", tar(&files));
-    machine.ok("add kit.tar --all --to ./out --yes").says("mint/a: left out");
-    assert_eq!([machine.read("out/tea/a.md"), machine.read("out/tea/b.md")], ["shared"; 2]);
+    machine
+        .ok("add kit.tar --all --to ./out --yes")
+        .says("mint/a: left out");
+    assert_eq!(
+        [machine.read("out/tea/a.md"), machine.read("out/tea/b.md")],
+        ["shared"; 2]
+    );
     assert_eq!(machine.contents("out/mint").len(), 1);
 }
 
@@ -144,11 +191,22 @@ fn bombs_and_damage_are_named() {
     let (text, zeros) = (manifest("tea", "one"), "0".repeat(200_000));
     let whole = gzip(&tar(&[("SKILL.md", &text)]));
     let mut long_name = tar::Builder::new(Vec::new());
-    long_name.append_data(&mut tar::Header::new_gnu(), "a/".repeat(1 << 20), &[][..]).unwrap();
+    long_name
+        .append_data(&mut tar::Header::new_gnu(), "a/".repeat(1 << 20), &[][..])
+        .unwrap();
     for (bytes, cause) in [
-        (zip(&[("SKILL.md", &text), ("zeros", &zeros)]), "`archive-size`"),
-        (gzip(&tar(&[("SKILL.md", &text), ("zeros", &zeros)])), "`archive-size`"),
-        (tar(&[("SKILL.md", &text), ("a", ""), ("b", ""), ("c", "")]), "`archive-entries`"),
+        (
+            zip(&[("SKILL.md", &text), ("zeros", &zeros)]),
+            "`archive-size`",
+        ),
+        (
+            gzip(&tar(&[("SKILL.md", &text), ("zeros", &zeros)])),
+            "`archive-size`",
+        ),
+        (
+            tar(&[("SKILL.md", &text), ("a", ""), ("b", ""), ("c", "")]),
+            "`archive-entries`",
+        ),
         (gzip(&long_name.into_inner().unwrap()), "impossible size"),
         (whole[..whole.len() - 5].to_vec(), "cut short"),
         (zip(&[("SKILL.md", &text)])[..60].to_vec(), "cut short"),

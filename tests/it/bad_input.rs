@@ -25,7 +25,11 @@ fn home_source_and_target_may_not_overlap() {
         "--home ./a/src/home",
         "--home ./a",
     ] {
-        assert_eq!(machine.error(&format!("add ./a/src --yes {places}")), "overlap", "{places}");
+        assert_eq!(
+            machine.error(&format!("add ./a/src --yes {places}")),
+            "overlap",
+            "{places}"
+        );
         assert_eq!(machine.contents(""), before, "{places}");
     }
 }
@@ -41,7 +45,11 @@ fn earlier_sources_and_targets_count_too() {
         "add ./other --to ./out/tea",
         "add ./out/tea --home ./second",
     ] {
-        assert_eq!(machine.error(&format!("{command} --yes")), "overlap", "{command}");
+        assert_eq!(
+            machine.error(&format!("{command} --yes")),
+            "overlap",
+            "{command}"
+        );
     }
     machine.ok("remove --all --yes");
     machine.ok("add ./other --to ./src --yes");
@@ -67,7 +75,10 @@ fn a_bad_skill_is_left_out_and_the_rest_go_in() {
     drop(UnixListener::bind(machine.path("src/socket/s")).unwrap());
     machine.write(OsStr::from_bytes(b"src/bytes/caf\xE9"), "");
     machine.write(format!("src/deep/{}x", "d/".repeat(32)), "");
-    fs_err::File::create(machine.path("src/huge/x")).unwrap().set_len((256 << 20) + 1).unwrap();
+    fs_err::File::create(machine.path("src/huge/x"))
+        .unwrap()
+        .set_len((256 << 20) + 1)
+        .unwrap();
     machine.write(
         "src/header/SKILL.md",
         format!("---\nname: header\nx: {}\n---\n", "a".repeat(300_000)),
@@ -97,7 +108,9 @@ fn a_name_is_never_a_path() {
     let machine = Machine::new();
     machine.write("src/tea/SKILL.md", manifest("../x", "one"));
     assert_eq!(machine.error("add ./src --as ../x --yes"), "usage");
-    machine.ok("add ./src --to ./deep/out --yes").says("SKILL.md:2: `../x` is not a valid name");
+    machine
+        .ok("add ./src --to ./deep/out --yes")
+        .says("SKILL.md:2: `../x` is not a valid name");
     assert!(machine.exists("deep/out/tea") && !machine.exists("deep/x"));
 
     machine.skill("deep/victim", "mine");
@@ -119,8 +132,15 @@ fn a_name_is_never_a_path() {
 fn an_unknown_format_version_is_refused_and_left_alone() {
     let machine = Machine::deployed();
     machine.delete("out/tea");
-    machine.write("out/.skillstow/receipt.json", r#"{"version": 2, "other": []}"#);
-    machine.run("sync --yes").exits(1).says("format version 2").says("upgrade skillstow");
+    machine.write(
+        "out/.skillstow/receipt.json",
+        r#"{"version": 2, "other": []}"#,
+    );
+    machine
+        .run("sync --yes")
+        .exits(1)
+        .says("format version 2")
+        .says("upgrade skillstow");
     machine.run("status --check").exits(1);
     assert!(!machine.exists("out/tea"));
 
@@ -174,7 +194,10 @@ fn a_truncated_pack_is_an_error_and_no_copy_is_touched() {
     machine.write(path, &bytes[..bytes.len() / 2]);
     let before = machine.contents("out");
     assert_eq!(machine.error("sync --force --yes"), "damaged");
-    assert_eq!(column(&machine.json(1, "fsck")["problems"], "code")[0], "pack");
+    assert_eq!(
+        column(&machine.json(1, "fsck")["problems"], "code")[0],
+        "pack"
+    );
     assert_eq!(machine.contents("out"), before);
 }
 
@@ -190,10 +213,26 @@ fn mistakes_name_the_cause_and_the_next_step() {
         ("add ./empty", "not-found", "SKILL.md"),
         ("add ./src --skill tee", "not-found", "did you mean `tea`"),
         ("add ./src --all --as one", "invalid-input", "--skill"),
-        ("add ./src --all --to claude-cod", "not-found", "did you mean `claude-code`"),
-        ("add ./src --all --to ./file/out", "invalid-input", "another target"),
-        ("add ./src --all --to ./dangling", "invalid-input", "remove the link"),
-        ("add ./src --all --to eve", "invalid-input", "./agent/skills"),
+        (
+            "add ./src --all --to claude-cod",
+            "not-found",
+            "did you mean `claude-code`",
+        ),
+        (
+            "add ./src --all --to ./file/out",
+            "invalid-input",
+            "another target",
+        ),
+        (
+            "add ./src --all --to ./dangling",
+            "invalid-input",
+            "remove the link",
+        ),
+        (
+            "add ./src --all --to eve",
+            "invalid-input",
+            "./agent/skills",
+        ),
         ("show mnt", "not-found", "did you mean `mint`"),
         ("sync sage", "not-found", "skillstow list"),
         ("sync --to codex", "not-found", "--to"),
@@ -219,7 +258,11 @@ fn settings_are_read_as_people_save_them_and_keep_their_comments() {
     );
     machine.ok("add ./src/tea --to ./second --yes");
     assert_eq!(
-        pairs(&machine.json(0, "status")["targets"][1]["skills"], "id", "state"),
+        pairs(
+            &machine.json(0, "status")["targets"][1]["skills"],
+            "id",
+            "state"
+        ),
         ["tea:healthy"]
     );
     assert!(
@@ -239,7 +282,9 @@ fn nothing_is_pruned_for_want_of_knowing_what_is_wanted() {
         |machine| {
             machine.write(
                 "home/settings.toml",
-                machine.read("home/settings.toml").replace("default", "typo"),
+                machine
+                    .read("home/settings.toml")
+                    .replace("default", "typo"),
             )
         },
     ];
@@ -255,7 +300,10 @@ fn nothing_is_pruned_for_want_of_knowing_what_is_wanted() {
 fn a_damaged_record_costs_one_skill() {
     let machine = Machine::deployed();
     // Too long to share a frame, and too random to compress.
-    let note: String = noise(3, 150_000).iter().map(|byte| format!("{byte:02x}")).collect();
+    let note: String = noise(3, 150_000)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     machine.ok("pool checkout ./pool --yes");
     machine.write(
         "pool/records/tea.toml",
@@ -265,8 +313,11 @@ fn a_damaged_record_costs_one_skill() {
     machine.ok("pool detach");
     let packs = machine.contents("home/store/packs");
     machine.damage(
-        &packs.values().map(|(_, bytes)| bytes).max_by_key(|bytes| bytes.len()).unwrap()
-            [100_000..100_032],
+        &packs
+            .values()
+            .map(|(_, bytes)| bytes)
+            .max_by_key(|bytes| bytes.len())
+            .unwrap()[100_000..100_032],
     );
 
     machine.delete("out/mint");

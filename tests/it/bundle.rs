@@ -10,7 +10,9 @@ fn with_history() -> (Machine, Machine) {
     let machine = Machine::new();
     machine.write("src/tea/run.sh", "#!/bin/sh\n");
     machine.chmod("src/tea/run.sh", 0o755);
-    ["one", "two", "three"].iter().for_each(|body| machine.publish("tea", body));
+    ["one", "two", "three"]
+        .iter()
+        .for_each(|body| machine.publish("tea", body));
     machine.delete("src");
     let mate = machine.peer("b");
     mate.ok(&format!("signer trust {}", machine.fingerprint()));
@@ -24,8 +26,12 @@ fn the_whole_history_travels_and_tar_lists_it() {
     Run::of(machine.program("tar").args(["-tf", "all.tar"]))
         .exits(0)
         .prints("manifest.json\npacks/");
-    let manifest =
-        Run::of(machine.program("tar").args(["-xOf", "all.tar", "manifest.json"])).stdout;
+    let manifest = Run::of(
+        machine
+            .program("tar")
+            .args(["-xOf", "all.tar", "manifest.json"]),
+    )
+    .stdout;
     assert_matches_schema("manifest", &serde_json::from_str(&manifest).unwrap());
 
     mate.ok("bundle import all.tar --sync --offline --yes");
@@ -42,9 +48,16 @@ fn the_whole_history_travels_and_tar_lists_it() {
 #[test]
 fn a_bundle_goes_through_a_pipe() {
     let (machine, mate) = with_history();
-    let mut export = machine.command("bundle export -").stdout(Stdio::piped()).spawn().unwrap();
-    Run::of(mate.command("bundle import - --sync --yes").stdin(export.stdout.take().unwrap()))
-        .exits(0);
+    let mut export = machine
+        .command("bundle export -")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    Run::of(
+        mate.command("bundle import - --sync --yes")
+            .stdin(export.stdout.take().unwrap()),
+    )
+    .exits(0);
     assert!(export.wait().unwrap().success());
     assert_eq!(mate.sees("tea"), "three");
 }
@@ -59,12 +72,15 @@ fn one_revision_then_what_came_after_then_the_rest() {
     assert_eq!(mate.sees("tea"), "two");
     mate.ok("bundle import after.tar --sync --yes");
     mate.ok("fsck");
-    mate.run("restore HEAD~2 --yes").exits(2).says("is not in this store");
+    mate.run("restore HEAD~2 --yes")
+        .exits(2)
+        .says("is not in this store");
 
     mate.ok("bundle export onward.tar");
-    machine
-        .peer("c")
-        .ok(&format!("bundle import onward.tar --trust {} --yes", machine.fingerprint()));
+    machine.peer("c").ok(&format!(
+        "bundle import onward.tar --trust {} --yes",
+        machine.fingerprint()
+    ));
     machine.ok("bundle export all.tar");
     mate.ok("bundle import all.tar --yes");
     mate.ok("restore HEAD~2 --sync --yes");
@@ -76,7 +92,9 @@ fn an_older_head_never_rolls_the_catalog_back() {
     let (machine, _) = with_history();
     let head = machine.head();
     machine.ok("bundle export old.tar --revision HEAD~2");
-    machine.ok("bundle import old.tar --sync --yes").prints("Nothing to do");
+    machine
+        .ok("bundle import old.tar --sync --yes")
+        .prints("Nothing to do");
     assert_eq!(machine.head(), head);
 }
 
@@ -88,7 +106,12 @@ fn rescued_files_never_travel() {
     machine.skill("src/tea", "two");
     machine.ok("update --accept --sync --force --yes");
     let has_secret = |bytes: &[u8]| bytes.windows(secret.len()).any(|window| window == secret);
-    assert!(machine.contents("home/store/packs").values().any(|(_, bytes)| has_secret(bytes)));
+    assert!(
+        machine
+            .contents("home/store/packs")
+            .values()
+            .any(|(_, bytes)| has_secret(bytes))
+    );
     machine.ok("bundle export all.tar");
     assert!(!has_secret(&fs_err::read(machine.path("all.tar")).unwrap()));
 }
@@ -104,9 +127,15 @@ fn export_replaces_only_a_bundle_that_it_could_write_again() {
 
     machine.skill("theirs/sage", "one");
     machine.ok("add ./theirs --all --yes --home other");
-    machine.run("bundle export notes --home other").exits(2).says("this home does not have");
+    machine
+        .run("bundle export notes --home other")
+        .exits(2)
+        .says("this home does not have");
     machine.ok("gc --older-than 0s --yes");
-    machine.run("bundle export notes").exits(2).says("this home does not have");
+    machine
+        .run("bundle export notes")
+        .exits(2)
+        .says("this home does not have");
     machine.all(&["bundle export notes --force", "bundle export notes"]);
 }
 
@@ -142,8 +171,11 @@ pub fn forge(head: Option<String>, objects: &[(u8, blake3::Hash, &[u8], u64)]) -
         (b"SKSTPACK\x01\0\0\0".to_vec(), Vec::new(), Vec::new());
     for (number, (kind, id, bytes, size)) in objects.iter().enumerate() {
         let stored = zstd::encode_all(*bytes, 1).unwrap();
-        frames
-            .extend([pack.len() as u64, stored.len() as u64, *size].map(u64::to_le_bytes).concat());
+        frames.extend(
+            [pack.len() as u64, stored.len() as u64, *size]
+                .map(u64::to_le_bytes)
+                .concat(),
+        );
         index.push(
             [
                 id.as_bytes(),
@@ -195,12 +227,18 @@ fn an_oversized_unsigned_or_incomplete_bundle_is_refused() {
     let before = mate.state();
     for (bundle, cause) in [
         (
-            forge(Some(id.to_string()), &[(2, id, &unsigned, unsigned.len() as u64)]),
+            forge(
+                Some(id.to_string()),
+                &[(2, id, &unsigned, unsigned.len() as u64)],
+            ),
             "signature is not valid",
         ),
         (forge(None, &[blob(b'x', 1)]), "no signed snapshot"),
         (forge(Some(machine.head()), &[blob(b'x', 1)]), "is missing"),
-        (forge(Some(machine.head()), &[blob(0, 1 << 40)]), "over the limit `file-size`"),
+        (
+            forge(Some(machine.head()), &[blob(0, 1 << 40)]),
+            "over the limit `file-size`",
+        ),
         (
             forge(
                 Some(machine.head()),

@@ -18,14 +18,23 @@ fn add_at_once(people: &[&Machine]) {
         (person, format!("add ./src/{number} {to} --yes"))
     });
     let commands: Vec<_> = commands.collect();
-    let children: Vec<_> = commands.iter().map(|(person, command)| person.start(command)).collect();
-    children.into_iter().for_each(|child| drop(Run::end_of(child).exits(0)));
+    let children: Vec<_> = commands
+        .iter()
+        .map(|(person, command)| person.start(command))
+        .collect();
+    children
+        .into_iter()
+        .for_each(|child| drop(Run::end_of(child).exits(0)));
 }
 
 fn count_healthy(person: &Machine) -> usize {
     person.ok("fsck");
     person.ok("status --check --verify");
-    person.states().iter().filter(|state| state.ends_with(":healthy")).count()
+    person
+        .states()
+        .iter()
+        .filter(|state| state.ends_with(":healthy"))
+        .count()
 }
 
 #[test]
@@ -37,7 +46,11 @@ fn twenty_writers_on_a_new_home_lose_no_update() {
     options.signatures = true;
     let snapshots = machine.open(true).snapshots(&options).unwrap();
     assert_eq!(snapshots.len(), 20);
-    assert!(snapshots.iter().all(|snapshot| snapshot.signer == snapshots[0].signer));
+    assert!(
+        snapshots
+            .iter()
+            .all(|snapshot| snapshot.signer == snapshots[0].signer)
+    );
 }
 
 #[test]
@@ -58,7 +71,14 @@ fn writers_of_every_kind_at_once_leave_a_sound_home() {
         machine.skill("src/tea", &format!("round {round}"));
         machine.skill(&format!("new/{round}/sage-{round}"), "one");
         let add = format!("add ./new/{round} --to ./out --yes");
-        let commands = [UPDATE, UPDATE, &add, "sync --yes", "gc --older-than 0s --yes", "fsck"];
+        let commands = [
+            UPDATE,
+            UPDATE,
+            &add,
+            "sync --yes",
+            "gc --older-than 0s --yes",
+            "fsck",
+        ];
         for child in commands.map(|command| machine.start(command)) {
             Run::end_of(child).exits(0);
         }
@@ -74,21 +94,38 @@ fn a_wait_is_visible_and_ends_at_the_time_out() {
     machine.skill("other/sage", "one");
     let impatient = "SKILLSTOW_LOCK_TIMEOUT=0.05 add ./other --to ./out --yes";
     let meanwhile = || {
-        machine.run(impatient).exits(2).says("Waiting for another skillstow").says("store/lock");
+        machine
+            .run(impatient)
+            .exits(2)
+            .says("Waiting for another skillstow")
+            .says("store/lock");
         assert_eq!(machine.error(impatient), "busy");
-        machine.peer("b").run(impatient).exits(1).says("Waiting").says(".skillstow/lock");
+        machine
+            .peer("b")
+            .run(impatient)
+            .exits(1)
+            .says("Waiting")
+            .says(".skillstow/lock");
     };
     machine.paused("journal-rename", UPDATE, meanwhile).exits(0);
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
-    assert_eq!(machine.error("SKILLSTOW_LOCK_TIMEOUT=soon sync"), "invalid-input");
+    assert_eq!(
+        machine.error("SKILLSTOW_LOCK_TIMEOUT=soon sync"),
+        "invalid-input"
+    );
 }
 
 #[test]
 fn readers_do_not_wait_for_a_writer_at_any_step() {
     let machine = Machine::deployed();
-    for step in
-        ["stage-write", "journal-rename", "head-rename", "exchange", "receipt-rename", "log"]
-    {
+    for step in [
+        "stage-write",
+        "journal-rename",
+        "head-rename",
+        "exchange",
+        "receipt-rename",
+        "log",
+    ] {
         machine.skill("src/tea", step);
         let read = || {
             for reader in [
@@ -133,7 +170,10 @@ fn during_updates_no_reader_finds_a_skill_absent_torn_or_edited() {
     };
     let as_status = || {
         let state = machine.verified_status().targets[0].skills[0].state;
-        assert!(matches!(state, State::Healthy | State::Outdated), "{state:?}");
+        assert!(
+            matches!(state, State::Healthy | State::Outdated),
+            "{state:?}"
+        );
     };
     std::thread::scope(|scope| {
         scope.spawn(|| keep_reading(&as_an_agent));
@@ -160,7 +200,9 @@ fn an_edit_at_any_moment_between_plan_and_swap_is_kept() {
         let mut edit = Some("mine");
         machine
             .paused(step, command, || {
-                edit.take().into_iter().for_each(|text| machine.write("out/tea/notes/a.md", text))
+                edit.take()
+                    .into_iter()
+                    .for_each(|text| machine.write("out/tea/notes/a.md", text))
             })
             .exits(1)
             .says("has been edited");

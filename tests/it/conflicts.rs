@@ -16,7 +16,13 @@ fn equal_content_merges_provenance() {
     let machine = with_two_reviews();
     machine.skill("c/skills/review", "from a");
     machine.ok("add ./c --yes");
-    assert_eq!(machine.json(0, "list")["skills"][0]["origins"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        machine.json(0, "list")["skills"][0]["origins"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     assert_eq!(machine.lifecycles(), ["review:routed"]);
 }
 
@@ -44,7 +50,10 @@ fn an_alias_is_remembered_deploys_under_its_own_name_and_still_updates() {
     machine.ok("add ./b --all --yes");
     machine.skill("b/review", "newer");
     machine.ok("update b-review --accept --sync --yes");
-    assert_eq!([machine.body("out/review"), machine.body("out/b-review")], ["from a", "newer"]);
+    assert_eq!(
+        [machine.body("out/review"), machine.body("out/b-review")],
+        ["from a", "newer"]
+    );
     machine.ok("status --check --verify");
 
     machine.ok("remove b-review --yes");
@@ -55,12 +64,22 @@ fn an_alias_is_remembered_deploys_under_its_own_name_and_still_updates() {
 fn each_choice_is_remembered() {
     for (choice, skills, body) in [
         ("skip", &["other:routed", "review:routed"][..], "from a"),
-        ("rename", &["other:routed", "review:routed", "review-2:routed"], "from a"),
+        (
+            "rename",
+            &["other:routed", "review:routed", "review-2:routed"],
+            "from a",
+        ),
         ("replace", &["other:routed", "review:routed"], "from b"),
     ] {
         let machine = with_two_reviews();
-        machine.ok(&format!("add ./b --all --on-conflict {choice} --to ./out --yes"));
-        for again in ["add ./b --all --to ./out", "add ./a --to ./out", "update --accept --sync"] {
+        machine.ok(&format!(
+            "add ./b --all --on-conflict {choice} --to ./out --yes"
+        ));
+        for again in [
+            "add ./b --all --to ./out",
+            "add ./a --to ./out",
+            "update --accept --sync",
+        ] {
             assert_eq!(
                 machine.json(0, &format!("{again} --yes"))["applied"],
                 false,
@@ -88,7 +107,10 @@ fn a_replacement_waits_for_acceptance_and_only_then_ends_the_old_source() {
 fn a_change_in_the_same_source_points_to_update() {
     let machine = with_two_reviews();
     machine.skill("a/review", "newer");
-    machine.run("add ./a --to ./out --yes").exits(1).says("skillstow update");
+    machine
+        .run("add ./a --to ./out --yes")
+        .exits(1)
+        .says("skillstow update");
     machine.ok("add ./a --to ./out --on-conflict replace --yes");
     assert_eq!(machine.body("out/review"), "newer");
 }

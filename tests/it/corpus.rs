@@ -10,8 +10,10 @@ fn every_repository_comes_out_exactly_and_the_same_from_git() {
     let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
         return skip("SKILLSTOW_CORPUS is not set");
     };
-    let repositories: Vec<_> =
-        fs_err::read_dir(corpus).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let repositories: Vec<_> = fs_err::read_dir(corpus)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!repositories.is_empty());
     repositories.iter().for_each(|repository| check(repository));
 }
@@ -21,13 +23,19 @@ fn check(repository: &Path) {
     Run::of(machine.program("cp").arg("-r").arg(repository).arg("src")).exits(0);
     machine.commit("src");
     let url = format!("file://{}/src", machine.root.display());
-    machine.ok(&format!("add {url} --all --to ./from-git --home ./git-home --yes"));
+    machine.ok(&format!(
+        "add {url} --all --to ./from-git --home ./git-home --yes"
+    ));
     machine.ok("add ./src --all --to ./from-folder --yes");
 
     let skills = machine.json(0, "list")["skills"].take();
     assert_eq!(
         pairs(&skills, "id", "tree"),
-        pairs(&machine.json(0, "list --home ./git-home")["skills"], "id", "tree")
+        pairs(
+            &machine.json(0, "list --home ./git-home")["skills"],
+            "id",
+            "tree"
+        )
     );
     for skill in skills.as_array().unwrap() {
         let original = machine.contents(Path::new("src").join(text(&skill["origins"][0]["path"])));
@@ -46,7 +54,9 @@ fn check(repository: &Path) {
         .map(|kind| standings.iter().filter(|found| *found == kind).count());
     assert_eq!(taken, skills.as_array().unwrap().len());
     let name = repository.file_name().unwrap().display();
-    tell(&format!("{name}: {taken} taken, {nested} nested, {duplicates} duplicates"));
+    tell(&format!(
+        "{name}: {taken} taken, {nested} nested, {duplicates} duplicates"
+    ));
 }
 
 #[test]
@@ -58,11 +68,18 @@ fn one_router_leads_to_all_of_them() {
         "target add ./beside --rule all --mode router",
         "target add ./beneath --rule all --mode router --agent opencode",
     ]);
-    let unsafe_to_edit = machine.ok("sync --yes").stderr.matches("cannot be edited safely").count();
+    let unsafe_to_edit = machine
+        .ok("sync --yes")
+        .stderr
+        .matches("cannot be edited safely")
+        .count();
     let count = machine.lifecycles().len();
     for target in ["beside", "beneath"] {
         let skills = machine.walk_router(target);
-        assert_eq!((machine.listing(target), skills.len()), (vec!["skill-router".into()], count));
+        assert_eq!(
+            (machine.listing(target), skills.len()),
+            (vec!["skill-router".into()], count)
+        );
         assert!(skills.values().all(|links| *links <= 3));
     }
     machine.ok("status --check --verify");
@@ -101,18 +118,36 @@ fn overlap_finds_near_copies_that_are_planted_among_them() {
             text(&origin["path"])
         ));
         // Another name and description, and every twelfth word replaced.
-        let words = original.splitn(3, "---").last().unwrap().split_whitespace().enumerate();
-        let body: Vec<_> =
-            words.map(|(index, word)| if index % 12 == 11 { "changed" } else { word }).collect();
-        machine.write(format!("planted/{copy}/SKILL.md"), manifest(&copy, &body.join(" ")));
+        let words = original
+            .splitn(3, "---")
+            .last()
+            .unwrap()
+            .split_whitespace()
+            .enumerate();
+        let body: Vec<_> = words
+            .map(|(index, word)| if index % 12 == 11 { "changed" } else { word })
+            .collect();
+        machine.write(
+            format!("planted/{copy}/SKILL.md"),
+            manifest(&copy, &body.join(" ")),
+        );
         planted.push(serde_json::json!([skill["id"], copy]));
     }
     machine.ok("add ./planted --all --yes");
     let pairs = machine.json(0, "overlap --limit 10000")["pairs"].take();
     let found = planted
         .iter()
-        .filter(|plant| pairs.as_array().unwrap().iter().any(|pair| pair["skills"] == **plant))
+        .filter(|plant| {
+            pairs
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|pair| pair["skills"] == **plant)
+        })
         .count();
-    tell(&format!("overlap: {found} of {} planted near-copies", planted.len()));
+    tell(&format!(
+        "overlap: {found} of {} planted near-copies",
+        planted.len()
+    ));
     assert!(found * 100 >= planted.len() * 95);
 }

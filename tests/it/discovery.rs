@@ -8,10 +8,18 @@ use crate::harness::{Machine, column, manifest, pairs};
 #[track_caller]
 fn add_both_ways(machine: &Machine, code: i32) -> Value {
     machine.commit("forge/o/r");
-    machine.json(code, "add o/r --all --to ./from-git --home ./git-home --yes");
+    machine.json(
+        code,
+        "add o/r --all --to ./from-git --home ./git-home --yes",
+    );
     let report = machine.json(code, "add ./forge/o/r --all --to ./out --yes");
-    let trees =
-        |home| pairs(&machine.json(0, &format!("list --home {home}"))["skills"], "id", "tree");
+    let trees = |home| {
+        pairs(
+            &machine.json(0, &format!("list --home {home}"))["skills"],
+            "id",
+            "tree",
+        )
+    };
     assert_eq!(trees("home"), trees("git-home"));
     report
 }
@@ -42,13 +50,26 @@ fn skills_are_found_wherever_they_are() {
     let nameless = format!("skill-{:.8}", column(skills, "tree")[7]);
     assert_eq!(
         column(skills, "id"),
-        ["bare", "deep", "dotted", "fixture", "green-tea", "lower", "retired", &nameless, "upper"]
+        [
+            "bare",
+            "deep",
+            "dotted",
+            "fixture",
+            "green-tea",
+            "lower",
+            "retired",
+            &nameless,
+            "upper"
+        ]
     );
 
     machine.write("forge/o/r/绿茶/SKILL.md", manifest("绿茶", "two"));
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body(&format!("out/{nameless}")), "two");
-    assert_eq!(machine.json(0, "add ./forge/o/r --all --yes")["applied"], false);
+    assert_eq!(
+        machine.json(0, "add ./forge/o/r --all --yes")["applied"],
+        false
+    );
 }
 
 #[test]
@@ -85,7 +106,11 @@ fn a_nested_skill_stays_inside_its_parent_unless_that_is_the_root() {
     assert!(machine.exists("out/tea/examples/green/SKILL.md") && !machine.exists("out/r/.git"));
     assert!(pairs(&report["findings"], "rule", "file").contains(&"nested-skill:tea".into()));
     assert_eq!(
-        pairs(&machine.json(0, "add o/r --list")["skills"], "id", "standing"),
+        pairs(
+            &machine.json(0, "add o/r --list")["skills"],
+            "id",
+            "standing"
+        ),
         ["green:nested", "r:primary", "tea:primary"]
     );
     machine.ok("add o/r@green --to ./out --yes");
@@ -117,7 +142,10 @@ fn links_are_aliases_and_copies_have_regular_files() {
             "dangling-link:skills/tea/web/out"
         ]
     );
-    assert_eq!(column(&machine.json(0, "add o/r/plugin --list")["skills"], "path"), ["skills/tea"]);
+    assert_eq!(
+        column(&machine.json(0, "add o/r/plugin --list")["skills"], "path"),
+        ["skills/tea"]
+    );
 }
 
 #[test]
@@ -126,16 +154,24 @@ fn a_link_out_of_the_source_costs_that_skill_both_ways() {
     machine.skill("forge/o/r/tea", "one");
     machine.skill("forge/o/outside", "one");
     machine.link("forge/o/r/thief/SKILL.md", "../../outside/SKILL.md");
-    assert_eq!(column(&add_both_ways(&machine, 1)["needs"], "code"), ["blocked"]);
+    assert_eq!(
+        column(&add_both_ways(&machine, 1)["needs"], "code"),
+        ["blocked"]
+    );
     assert_eq!(machine.states(), ["tea:healthy"]);
 }
 
 #[test]
 fn oddities_are_warned_of_with_file_and_line_and_the_bytes_are_kept() {
     let machine = Machine::new();
-    machine
-        .write("forge/o/r/colon/SKILL.md", "---\nname: colon\ndescription: Use when: asked\n---\n");
-    machine.write("forge/o/r/mark/SKILL.md", format!("\u{feff}{}", manifest("mark", "one")));
+    machine.write(
+        "forge/o/r/colon/SKILL.md",
+        "---\nname: colon\ndescription: Use when: asked\n---\n",
+    );
+    machine.write(
+        "forge/o/r/mark/SKILL.md",
+        format!("\u{feff}{}", manifest("mark", "one")),
+    );
     let wide: Vec<_> = format!("\u{feff}{}", manifest("wide", "one"))
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -162,7 +198,12 @@ fn oddities_are_warned_of_with_file_and_line_and_the_bytes_are_kept() {
         .says("tea/__pycache__: left out");
     assert_eq!(
         column(&machine.json(0, "list")["skills"], "description"),
-        ["Use when: asked", "About mark.", "About tea.", "About wide."]
+        [
+            "Use when: asked",
+            "About mark.",
+            "About tea.",
+            "About wide."
+        ]
     );
     for skill in ["colon", "mark", "wide"] {
         assert_eq!(
@@ -198,6 +239,8 @@ fn another_homes_copies_in_a_source_are_not_input() {
     machine.skill("src/tea", "one");
     machine.skill("project/skills/mint", "one");
     machine.ok("add ./src --to ./project/.claude/skills --home ./other --yes");
-    machine.ok("add ./project --all --yes").says("skillstow deploys to it");
+    machine
+        .ok("add ./project --all --yes")
+        .says("skillstow deploys to it");
     assert_eq!(machine.lifecycles(), ["mint:candidate"]);
 }

@@ -9,9 +9,15 @@ fn completions_and_manual_pages_know_the_commands() {
     let machine = Machine::new();
     machine.write("script", machine.ok("completions bash").stdout);
     let complete = ". ./script; COMP_WORDS=(skillstow recipe upg); COMP_CWORD=2; _skillstow skillstow upg recipe; echo $COMPREPLY";
-    Run::of(machine.program("bash").args(["-c", complete])).exits(0).prints("upgrade");
+    Run::of(machine.program("bash").args(["-c", complete]))
+        .exits(0)
+        .prints("upgrade");
     machine.ok("man pages");
-    assert!(machine.read("pages/skillstow-bundle-export.1").contains("since"));
+    assert!(
+        machine
+            .read("pages/skillstow-bundle-export.1")
+            .contains("since")
+    );
     for name in machine.listing("pages") {
         let page = machine.read(&format!("pages/{name}"));
         assert!(
@@ -22,8 +28,9 @@ fn completions_and_manual_pages_know_the_commands() {
 }
 
 pub fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
-    let all =
-        Machine::new().contents(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).into_iter();
+    let all = Machine::new()
+        .contents(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+        .into_iter();
     all.filter(|(path, _)| path.extension().is_some_and(|own| own == ending))
         .map(|(path, (_, bytes))| (path, String::from_utf8(bytes).unwrap()))
         .collect()
@@ -38,9 +45,10 @@ fn every_link_between_pages_leads_somewhere() {
             .map(move |(path, text)| (root.join(folder).join(path), text))
     });
     let mut broken = Vec::new();
-    for (page, text) in
-        pages.chain([(root.join("README.md"), include_str!("../../README.md").into())])
-    {
+    for (page, text) in pages.chain([(
+        root.join("README.md"),
+        include_str!("../../README.md").into(),
+    )]) {
         for link in text
             .split("](")
             .skip(1)
@@ -48,7 +56,11 @@ fn every_link_between_pages_leads_somewhere() {
             .filter(|link| !link.contains("://"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             let slug = |line: &str| {
                 line.trim_start_matches('#')
                     .trim()

@@ -8,7 +8,9 @@ fn each_finding_comes_with_the_command_that_mends_it() {
     machine.ok("doctor").prints("No problem");
     assert!(!machine.exists("home"));
 
-    ["mint", "sage", "tea"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    ["mint", "sage", "tea"]
+        .iter()
+        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
     machine.ok("add ./src --all --to claude-code --yes");
     machine.ok("add ./src --skill tea --to cursor --yes");
     machine.delete("user/.claude/skills/mint");
@@ -18,16 +20,27 @@ fn each_finding_comes_with_the_command_that_mends_it() {
     let report = machine.json(1, "doctor");
     assert_eq!(
         column(&report["findings"], "code"),
-        ["missing", "drifted", "source-unavailable", "unmanaged", "seen-twice"]
+        [
+            "missing",
+            "drifted",
+            "source-unavailable",
+            "unmanaged",
+            "seen-twice"
+        ]
     );
     assert_eq!(
-        (&report["skills"]["routed"], column(&report["sources"], "kind")),
+        (
+            &report["skills"]["routed"],
+            column(&report["sources"], "kind")
+        ),
         (&3.into(), vec!["folder".into()])
     );
 
     for finding in report["findings"].as_array().unwrap().iter().rev() {
-        machine
-            .run(&format!("{} --yes", text(&finding["command"]).trim_start_matches("skillstow")));
+        machine.run(&format!(
+            "{} --yes",
+            text(&finding["command"]).trim_start_matches("skillstow")
+        ));
     }
     machine.ok("doctor").prints("No problem");
 }
@@ -39,23 +52,38 @@ fn fix_goes_through_a_plan_and_spares_edits() {
     machine.skill("out/tea", "edited");
     assert_eq!(machine.needs("doctor --fix"), ["drifted", "consent"]);
     assert!(!machine.exists("out/mint"));
-    assert_eq!(column(&machine.json(1, "doctor --fix --yes")["findings"], "code"), ["drifted"]);
-    assert_eq!([machine.body("out/mint"), machine.body("out/tea")], ["one", "edited"]);
+    assert_eq!(
+        column(&machine.json(1, "doctor --fix --yes")["findings"], "code"),
+        ["drifted"]
+    );
+    assert_eq!(
+        [machine.body("out/mint"), machine.body("out/tea")],
+        ["one", "edited"]
+    );
 }
 
 #[test]
 fn a_project_skill_that_shadows_a_users_is_named() {
     let machine = Machine::new();
     machine.publish("tea", "one");
-    machine.write("p/.claude/skills/my-tea/SKILL.md", crate::harness::manifest("tea", "other"));
-    machine.run("@p doctor").exits(1).prints("warning[shadowed] Claude Code sees `tea`");
+    machine.write(
+        "p/.claude/skills/my-tea/SKILL.md",
+        crate::harness::manifest("tea", "other"),
+    );
+    machine
+        .run("@p doctor")
+        .exits(1)
+        .prints("warning[shadowed] Claude Code sees `tea`");
 }
 
 #[test]
 fn broken_settings_are_a_finding_and_no_pass() {
     let machine = Machine::deployed();
     machine.write("home/settings.toml", "profile = ");
-    assert_eq!(column(&machine.json(1, "doctor")["findings"], "code"), ["invalid-input"]);
+    assert_eq!(
+        column(&machine.json(1, "doctor")["findings"], "code"),
+        ["invalid-input"]
+    );
 }
 
 #[test]
@@ -67,5 +95,11 @@ fn no_remedy_takes_an_agents_only_copy() {
     machine.skill("user/.agents/skills/tea", "one");
     machine.link("user/.claude/skills/tea", "../../.agents/skills/tea");
     machine.ok("adopt --yes");
-    assert!(!machine.ok("doctor").prints("seen-twice").stdout.contains("fix:"));
+    assert!(
+        !machine
+            .ok("doctor")
+            .prints("seen-twice")
+            .stdout
+            .contains("fix:")
+    );
 }

@@ -5,7 +5,11 @@ use std::os::unix::net::UnixListener;
 use crate::harness::{Machine, column, pairs};
 
 fn differences(machine: &Machine) -> Vec<String> {
-    pairs(&machine.json(1, "status --check")["targets"][0]["skills"][1]["files"], "path", "change")
+    pairs(
+        &machine.json(1, "status --check")["targets"][0]["skills"][1]["files"],
+        "path",
+        "change",
+    )
 }
 
 #[test]
@@ -36,7 +40,9 @@ fn status_names_each_file_and_how_it_differs() {
         ]
     );
     machine.ok("status").prints("line-ends ends");
-    machine.ok("diff tea").prints("--- a/tea/.dot\n+++ b/tea/.dot\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
+    machine
+        .ok("diff tea")
+        .prints("--- a/tea/.dot\n+++ b/tea/.dot\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
 }
 
 #[test]
@@ -46,7 +52,12 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
     let path = machine.path("out/tea/notes/a.md");
     let modified = fs_err::metadata(&path).unwrap().modified().unwrap();
     machine.write(&path, "x\ny\n");
-    fs_err::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
+    fs_err::File::options()
+        .write(true)
+        .open(&path)
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
     assert_eq!(differences(&machine), ["notes/a.md:changed"]);
 }
 
@@ -93,7 +104,10 @@ fn no_output_format_or_consent_implies_force() {
     assert_eq!(machine.body("out/tea"), "mine");
 
     let remedy = &column(&refusal["needs"], "command")[0];
-    machine.ok(&format!("{} --yes", remedy.strip_prefix("skillstow ").unwrap()));
+    machine.ok(&format!(
+        "{} --yes",
+        remedy.strip_prefix("skillstow ").unwrap()
+    ));
     assert_eq!(machine.body("out/tea"), "mine", "a remedy discards nothing");
     assert!(column(&refusal["needs"], "message")[0].contains("`skillstow sync tea --force`"));
     machine.ok("sync tea --force --yes");
@@ -110,7 +124,10 @@ fn only_what_a_receipt_lists_is_removed() {
     assert_eq!(machine.states(), ["mine:foreign", "tea:healthy"]);
     machine.ok("status --check");
     machine.ok("remove --all --sync --force --yes");
-    assert_eq!((machine.body("out/mine"), machine.exists("out/tea")), ("by hand".into(), false));
+    assert_eq!(
+        (machine.body("out/mine"), machine.exists("out/tea")),
+        ("by hand".into(), false)
+    );
 }
 
 #[test]
@@ -126,7 +143,10 @@ fn a_foreign_folder_file_or_link_gives_way_only_to_force_and_comes_back() {
     let theirs = || ["file", "folder", "link"].map(|name| machine.contents(format!("out/{name}")));
     let before = theirs();
 
-    assert_eq!(machine.needs("add ./src --all --to ./out --yes"), ["foreign"; 3]);
+    assert_eq!(
+        machine.needs("add ./src --all --to ./out --yes"),
+        ["foreign"; 3]
+    );
     assert_eq!(theirs(), before);
     machine.ok("sync --force --yes");
     assert_eq!(
@@ -142,7 +162,9 @@ fn an_identical_copy_counts_as_ours_and_undo_leaves_it() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");
     machine.skill("out/tea", "one");
-    machine.ok("add ./src --to ./out --yes").prints("record  tea");
+    machine
+        .ok("add ./src --to ./out --yes")
+        .prints("record  tea");
     machine.ok("undo --yes");
     assert_eq!(machine.body("out/tea"), "one");
 }
@@ -171,7 +193,10 @@ fn what_cannot_be_kept_is_not_replaced_even_by_force() {
     let machine = Machine::deployed();
     drop(UnixListener::bind(machine.path("out/tea/socket")).unwrap());
     assert_eq!(differences(&machine), ["socket:added"]);
-    machine.run("sync --force --yes").exits(1).says("socket, pipe or device");
+    machine
+        .run("sync --force --yes")
+        .exits(1)
+        .says("socket, pipe or device");
     assert!(machine.exists("out/tea/socket"));
 }
 
@@ -195,6 +220,8 @@ fn an_edit_between_plan_and_swap_is_not_lost() {
 fn a_folder_that_appears_between_plan_and_swap_is_not_replaced() {
     let machine = Machine::deployed();
     machine.delete("out/tea");
-    machine.paused("arm", "sync --yes", || machine.skill("out/tea", "just now")).exits(1);
+    machine
+        .paused("arm", "sync --yes", || machine.skill("out/tea", "just now"))
+        .exits(1);
     assert_eq!(machine.body("out/tea"), "just now");
 }

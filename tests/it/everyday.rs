@@ -34,7 +34,10 @@ fn assert_snapshot(name: &str, text: &str) {
 /// A machine that can reach a repository with two skills.
 fn with_repository() -> Machine {
     let machine = Machine::new();
-    machine.skill("forge/acme/kit/tea", "Boil water.\n\nSteep for three minutes.\n\nPour.");
+    machine.skill(
+        "forge/acme/kit/tea",
+        "Boil water.\n\nSteep for three minutes.\n\nPour.",
+    );
     machine.skill("forge/acme/kit/mint", "Pick the leaves.");
     machine.commit("forge/acme/kit");
     machine
@@ -47,7 +50,10 @@ fn installed() -> Machine {
 }
 
 fn change_upstream(machine: &Machine) {
-    machine.skill("forge/acme/kit/tea", "Boil fresh water.\n\nSteep for three minutes.\n\nPour.");
+    machine.skill(
+        "forge/acme/kit/tea",
+        "Boil fresh water.\n\nSteep for three minutes.\n\nPour.",
+    );
     machine.commit("forge/acme/kit");
 }
 
@@ -65,7 +71,10 @@ fn adding_and_looking() {
         "status",
         "sync",
     ];
-    assert_snapshot("adding_and_looking", &transcript(&with_repository(), &commands));
+    assert_snapshot(
+        "adding_and_looking",
+        &transcript(&with_repository(), &commands),
+    );
 }
 
 #[test]
@@ -80,7 +89,10 @@ fn updating_removing_and_undoing() {
         "undo --yes",
         "log",
     ];
-    assert_snapshot("updating_removing_and_undoing", &transcript(&machine, &commands));
+    assert_snapshot(
+        "updating_removing_and_undoing",
+        &transcript(&machine, &commands),
+    );
 }
 
 #[test]
@@ -97,14 +109,22 @@ fn keeping_an_edit_through_an_update() {
         "update --accept --sync --yes",
         "overlay list",
     ];
-    assert_snapshot("keeping_an_edit_through_an_update", &transcript(&machine, &commands));
+    assert_snapshot(
+        "keeping_an_edit_through_an_update",
+        &transcript(&machine, &commands),
+    );
 }
 
 #[test]
 fn adopting() {
     let machine = Machine::new();
     machine.skill("user/.claude/skills/notes", "Take notes.");
-    let commands = ["adopt --dry-run", "adopt --to codex --yes", "status", "doctor"];
+    let commands = [
+        "adopt --dry-run",
+        "adopt --to codex --yes",
+        "status",
+        "doctor",
+    ];
     assert_snapshot("adopting", &transcript(&machine, &commands));
 }
 
@@ -112,15 +132,26 @@ fn adopting() {
 fn pinning_in_a_project() {
     let machine = with_repository();
     machine.write("work/README.md", "");
-    let added = ["@work add acme/kit --skill tea --project --to claude-code --yes", "@work status"];
+    let added = [
+        "@work add acme/kit --skill tea --project --to claude-code --yes",
+        "@work status",
+    ];
     let mut text = transcript(&machine, &added);
     change_upstream(&machine);
-    text += &transcript(&machine, &["@work update --project --sync --yes", "@work lock --check"]);
+    text += &transcript(
+        &machine,
+        &["@work update --project --sync --yes", "@work lock --check"],
+    );
     assert_snapshot("pinning_in_a_project", &text);
 }
 
 #[test]
 fn mistakes() {
-    let commands = ["show tee", "add ./nowhere", "add acme/kit --all --to claud --yes", "remove"];
+    let commands = [
+        "show tee",
+        "add ./nowhere",
+        "add acme/kit --all --to claud --yes",
+        "remove",
+    ];
     assert_snapshot("mistakes", &transcript(&installed(), &commands));
 }

@@ -7,9 +7,17 @@ use crate::harness::{Machine, Run, column, has, noise, skip, text};
 #[track_caller]
 pub fn assert_matches_schema(name: &str, value: &Value) {
     let mut schemas = boon::Schemas::new();
-    let path = format!("{}/format/schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    let path = format!(
+        "{}/format/schemas/{name}.schema.json",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let schema = boon::Compiler::new().compile(&path, &mut schemas).unwrap();
-    assert_eq!(schemas.validate(value, schema).map_err(|error| format!("{error:#}")), Ok(()));
+    assert_eq!(
+        schemas
+            .validate(value, schema)
+            .map_err(|error| format!("{error:#}")),
+        Ok(())
+    );
 }
 
 #[test]
@@ -30,14 +38,24 @@ fn ssh_keygen_accepts_our_signatures_and_our_key() {
         machine.write("payload", payload);
         let mut command = machine.program("ssh-keygen");
         command.args("-Y verify -f allowed -I me -n skillstow-snapshot -s signature".split(' '));
-        Run::of(command.stdin(fs_err::File::open(machine.path("payload")).unwrap().into_file()))
+        Run::of(
+            command.stdin(
+                fs_err::File::open(machine.path("payload"))
+                    .unwrap()
+                    .into_file(),
+            ),
+        )
     };
     verify(&payload).exits(0).prints(&text(&key["fingerprint"]));
     payload[1] ^= 1;
     assert_ne!(verify(&payload).code, Some(0));
-    Run::of(machine.program("ssh-keygen").args(["-y", "-f", "home/keys/signing"]))
-        .exits(0)
-        .prints(&text(&key["public_key"]));
+    Run::of(
+        machine
+            .program("ssh-keygen")
+            .args(["-y", "-f", "home/keys/signing"]),
+    )
+    .exits(0)
+    .prints(&text(&key["public_key"]));
 }
 
 #[test]
@@ -86,15 +104,17 @@ fn a_reader_written_from_the_formats_alone_lists_and_verifies_a_bundle() {
     let machine = Machine::deployed();
     machine.write("src/tea/large", noise(1, 400_000));
     machine.all(&["update --accept", "key rotate", "bundle export all.bundle"]);
-    let read =
-        || {
-            Run::of(machine.program(&python).args([
-                concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bundle_reader.py"),
-                "all.bundle",
-            ]))
-        };
+    let read = || {
+        Run::of(machine.program(&python).args([
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bundle_reader.py"),
+            "all.bundle",
+        ]))
+    };
     let found: Value = serde_json::from_str(&read().exits(0).stdout).unwrap();
-    assert_eq!(found["snapshots"], Value::from(column(&machine.json(0, "log")["snapshots"], "id")));
+    assert_eq!(
+        found["snapshots"],
+        Value::from(column(&machine.json(0, "log")["snapshots"], "id"))
+    );
     assert_eq!(found["skills"]["tea"], machine.json(0, "show tea")["tree"]);
 
     let mut bytes = fs_err::read(machine.path("all.bundle")).unwrap();

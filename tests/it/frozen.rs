@@ -11,8 +11,14 @@ const WRITTEN_AT: &str = "/tmp/skillstow-frozen";
 
 /// A machine for each version, with that version's files as if it had written them there.
 fn thawed() -> Vec<Machine> {
-    let versions = fs_err::read_dir(FROZEN).unwrap().map(|entry| entry.unwrap().path());
-    let machines = Vec::from_iter(versions.filter(|path| path.is_dir()).map(|path| thaw(&path)));
+    let versions = fs_err::read_dir(FROZEN)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let machines = Vec::from_iter(
+        versions
+            .filter(|path| path.is_dir())
+            .map(|path| thaw(&path)),
+    );
     assert!(!machines.is_empty());
     machines
 }
@@ -20,7 +26,12 @@ fn thawed() -> Vec<Machine> {
 fn thaw(version: &Path) -> Machine {
     let machine = Machine::new();
     let here = machine.root.to_str().unwrap();
-    let moved = |bytes| String::from_utf8(bytes).unwrap().replace(WRITTEN_AT, here).into_bytes();
+    let moved = |bytes| {
+        String::from_utf8(bytes)
+            .unwrap()
+            .replace(WRITTEN_AT, here)
+            .into_bytes()
+    };
     for (path, (mode, bytes)) in machine.contents(version) {
         let bytes = match path.extension().and_then(|ending| ending.to_str()) {
             Some("json" | "toml") => moved(bytes),
@@ -61,11 +72,21 @@ fn a_home_and_its_receipts_give_the_answers_that_they_gave() {
     for machine in thawed() {
         let answers = machine.contents("answers");
         assert!(answers.len() > 10);
-        for name in answers.keys().map(|path| path.file_stem().unwrap().to_str().unwrap()) {
+        for name in answers
+            .keys()
+            .map(|path| path.file_stem().unwrap().to_str().unwrap())
+        {
             let new = machine.json(0, &format!("@project {}", name.replace('_', " ")));
-            assert!(includes(&new, &old_answer(&machine, name)), "`{name}` is now {new:#}");
+            assert!(
+                includes(&new, &old_answer(&machine, name)),
+                "`{name}` is now {new:#}"
+            );
         }
-        machine.all(&["fsck", "log --signatures", "@project status --check --verify"]);
+        machine.all(&[
+            "fsck",
+            "log --signatures",
+            "@project status --check --verify",
+        ]);
         machine.ok("@project sync").prints("Nothing to do");
         machine.ok("eval report").prints("commit-message");
     }
@@ -78,10 +99,15 @@ fn its_operations_are_undone_and_its_revisions_restored() {
         assert_eq!(machine.body("agent/sql-review"), "A discarded edit.");
         machine.ok("@project recipe remove banner --yes");
         assert_eq!(machine.read("project/notes.txt"), "Notes.\n");
-        let first =
-            column(&machine.json(0, "log commit-message")["snapshots"], "id").pop().unwrap();
+        let first = column(&machine.json(0, "log commit-message")["snapshots"], "id")
+            .pop()
+            .unwrap();
         machine.ok(&format!("restore {first} --sync --force --yes"));
-        assert!(!machine.read("agent/commit-message/SKILL.md").contains("Name the ticket."));
+        assert!(
+            !machine
+                .read("agent/commit-message/SKILL.md")
+                .contains("Name the ticket.")
+        );
         machine.all(&["fsck", "status --check --verify"]);
     }
 }
@@ -95,8 +121,13 @@ fn its_lock_gives_a_stranger_the_same_bytes() {
         };
         let (lock, old) = (machine.read("project/skillstow.lock"), copies());
         machine.delete("project/.agents");
-        machine.peer("mate").all(&["@project sync --locked", "@project lock --check"]);
-        assert_eq!((machine.read("project/skillstow.lock"), copies()), (lock, old));
+        machine
+            .peer("mate")
+            .all(&["@project sync --locked", "@project lock --check"]);
+        assert_eq!(
+            (machine.read("project/skillstow.lock"), copies()),
+            (lock, old)
+        );
     }
 }
 
@@ -113,7 +144,10 @@ fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
             other.all(&[&format!("{command} --trust {signers}"), "fsck"]);
             assert!(includes(&other.json(0, "log"), &log), "{name}");
             let trees = |list: Value| column(&list["skills"], "tree");
-            assert_eq!(trees(other.json(0, "list")), trees(old_answer(&machine, "list")));
+            assert_eq!(
+                trees(other.json(0, "list")),
+                trees(old_answer(&machine, "list"))
+            );
         }
     }
 }
@@ -122,7 +156,10 @@ fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
 fn its_interrupted_operation_is_finished() {
     for machine in thawed() {
         assert!(machine.exists("killed/operations/journal.json.zst"));
-        machine.all(&["sync --home ./killed", "status --check --verify --home ./killed"]);
+        machine.all(&[
+            "sync --home ./killed",
+            "status --check --verify --home ./killed",
+        ]);
         assert_eq!(
             ["torn/dill", "torn/nettle"].map(|copy| machine.body(copy)),
             ["A newer line."; 2]
@@ -133,7 +170,14 @@ fn its_interrupted_operation_is_finished() {
 #[test]
 fn its_stubs_are_known_as_ours_and_follow_their_home() {
     for machine in thawed() {
-        machine.all(&["sync --home ./stubbed", "status --check --verify --home ./stubbed"]);
-        assert!(machine.read("stubs/dill/SKILL.md").contains(machine.root.to_str().unwrap()));
+        machine.all(&[
+            "sync --home ./stubbed",
+            "status --check --verify --home ./stubbed",
+        ]);
+        assert!(
+            machine
+                .read("stubs/dill/SKILL.md")
+                .contains(machine.root.to_str().unwrap())
+        );
     }
 }

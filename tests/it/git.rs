@@ -14,7 +14,11 @@ fn with_repository() -> Machine {
 }
 
 fn mirror_size(machine: &Machine) -> usize {
-    machine.contents("home/cache").values().map(|(_, bytes)| bytes.len()).sum()
+    machine
+        .contents("home/cache")
+        .values()
+        .map(|(_, bytes)| bytes.len())
+        .sum()
 }
 
 #[test]
@@ -42,12 +46,17 @@ fn every_spelling_reaches_the_right_commit_and_folder() {
     .into_iter()
     .enumerate()
     {
-        machine.ok(&format!("add {source} --to ./out{number} --home ./home{number} --yes"));
+        machine.ok(&format!(
+            "add {source} --to ./out{number} --home ./home{number} --yes"
+        ));
         assert_eq!(machine.body(&format!("out{number}/tea")), body, "{source}");
         assert!(!machine.exists(&format!("out{number}/mint")));
     }
     assert_eq!(machine.error("add o/r#nope --all --yes"), "not-found");
-    assert_eq!(machine.error("add o/nope --all --yes"), "source-unavailable");
+    assert_eq!(
+        machine.error("add o/nope --all --yes"),
+        "source-unavailable"
+    );
 }
 
 #[test]
@@ -58,13 +67,19 @@ fn blobs_are_read_as_committed_whatever_git_is_set_to_do() {
     machine.chmod("forge/o/r/skills/tea/run.sh", 0o755);
     machine.write("forge/o/r/skills/tea/big.bin", noise(1, 3 << 20));
     let commit = machine.commit("forge/o/r");
-    machine.git("forge/o/r", &format!("update-index --add --cacheinfo 160000,{commit},harness"));
+    machine.git(
+        "forge/o/r",
+        &format!("update-index --add --cacheinfo 160000,{commit},harness"),
+    );
     machine.git("forge/o/r", "commit -qm submodule");
     machine.git("", "config --global core.autocrlf true");
     machine
         .ok("GIT_DIR=/nowhere GIT_INDEX_FILE=/nowhere add o/r --all --to ./out --yes")
         .says("harness: not searched");
-    assert_eq!(machine.contents("out/tea"), machine.contents("forge/o/r/skills/tea"));
+    assert_eq!(
+        machine.contents("out/tea"),
+        machine.contents("forge/o/r/skills/tea")
+    );
 }
 
 #[test]
@@ -101,7 +116,12 @@ fn update_follows_the_branch_and_keeps_the_commit_of_what_did_not_change() {
     let second = machine.commit("forge/o/r");
     assert_eq!(machine.needs("update --offline --yes"), ["could-not-check"]);
     machine.ok("update --accept --sync --yes");
-    let commit = |skill| column(&machine.json(0, &format!("show {skill}"))["origins"], "commit");
+    let commit = |skill| {
+        column(
+            &machine.json(0, &format!("show {skill}"))["origins"],
+            "commit",
+        )
+    };
     assert_eq!([commit("mint"), commit("tea")].concat(), [first, second]);
 
     machine.delete("forge");
@@ -110,7 +130,10 @@ fn update_follows_the_branch_and_keeps_the_commit_of_what_did_not_change() {
         ["mint:could-not-check", "tea:could-not-check"]
     );
     machine.ok("add o/r@tea --to ./second --offline --yes");
-    assert_eq!(machine.error("add o/other --all --offline --yes"), "source-unavailable");
+    assert_eq!(
+        machine.error("add o/other --all --offline --yes"),
+        "source-unavailable"
+    );
 }
 
 #[test]
@@ -133,14 +156,19 @@ fn a_dry_run_leaves_no_mirror_and_a_damaged_one_is_replaced() {
 fn credentials_are_used_and_never_shown_or_stored() {
     let machine = with_repository();
     let key = format!("url.file://{}/forge/.insteadOf", machine.root.display());
-    machine.git("", &format!("config --global --add {key} https://me:hunter2@example.com/"));
+    machine.git(
+        "",
+        &format!("config --global --add {key} https://me:hunter2@example.com/"),
+    );
     for (command, code) in [
         ("o/r --all", 1),
         ("o/r --all --yes --json", 0),
         ("o/nope --all --yes", 2),
         ("o/r --nope", 2),
     ] {
-        let run = machine.run(&format!("add https://me:hunter2@example.com/{command}")).exits(code);
+        let run = machine
+            .run(&format!("add https://me:hunter2@example.com/{command}"))
+            .exits(code);
         assert!(!(run.stdout + &run.stderr).contains("hunter2"), "{command}");
     }
     assert_eq!(
@@ -157,7 +185,10 @@ fn credentials_are_used_and_never_shown_or_stored() {
 
 #[test]
 fn only_the_source_is_contacted_and_its_refusal_is_never_taken_for_current() {
-    for answer in ["404 Not Found", "401 Unauthorized\r\nWWW-Authenticate: Basic"] {
+    for answer in [
+        "404 Not Found",
+        "401 Unauthorized\r\nWWW-Authenticate: Basic",
+    ] {
         let machine = with_repository();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
@@ -173,11 +204,20 @@ fn only_the_source_is_contacted_and_its_refusal_is_never_taken_for_current() {
                 .map(Result::unwrap)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            write!(stream, "HTTP/1.1 {answer}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
-                .unwrap();
+            write!(
+                stream,
+                "HTTP/1.1 {answer}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+            )
+            .unwrap();
             head[0].clone()
         });
-        assert_eq!(machine.needs("GIT_ALLOW_PROTOCOL=http update --yes"), ["could-not-check"]);
-        assert_eq!(server.join().unwrap(), "GET /o/r/info/refs?service=git-upload-pack HTTP/1.1");
+        assert_eq!(
+            machine.needs("GIT_ALLOW_PROTOCOL=http update --yes"),
+            ["could-not-check"]
+        );
+        assert_eq!(
+            server.join().unwrap(),
+            "GET /o/r/info/refs?service=git-upload-pack HTTP/1.1"
+        );
     }
 }

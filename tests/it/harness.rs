@@ -59,7 +59,9 @@ impl Machine {
             "git@example.com:",
             "ssh://git@example.com/",
         ];
-        let rewrites: String = forges.map(|forge| format!("insteadOf = {forge}\n")).concat();
+        let rewrites: String = forges
+            .map(|forge| format!("insteadOf = {forge}\n"))
+            .concat();
         let config = format!(
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n\
              [uploadpack]\nallowFilter = true\n[url \"file://{}/forge/\"]\n{rewrites}",
@@ -82,16 +84,27 @@ impl Machine {
     /// The same person, who starts skillstow with these words.
     pub fn through(&self, launcher: &[&str]) -> Self {
         let launcher = launcher.iter().map(|word| (*word).into()).collect();
-        Self { launcher, suffix: self.suffix.clone(), ..self.peer("") }
+        Self {
+            launcher,
+            suffix: self.suffix.clone(),
+            ..self.peer("")
+        }
     }
 
     /// This person's home, through the library.
     pub fn open(&self, dry_run: bool) -> Home {
-        let user = ("HOME".into(), self.path(format!("user{}", self.suffix)).into());
+        let user = (
+            "HOME".into(),
+            self.path(format!("user{}", self.suffix)).into(),
+        );
         let mut options = Options::default();
         options.dry_run = dry_run;
-        Home::open(format!("home{}", self.suffix), Environment::new(&self.root, [user]), options)
-            .unwrap()
+        Home::open(
+            format!("home{}", self.suffix),
+            Environment::new(&self.root, [user]),
+            options,
+        )
+        .unwrap()
     }
 
     pub fn verified_status(&self) -> Status {
@@ -144,13 +157,18 @@ impl Machine {
     /// Any program, with nothing of the real user's environment but `PATH`.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
+        command
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.path(format!("user{}", self.suffix)));
         command.env("GIT_CONFIG_GLOBAL", self.path("user/.gitconfig"));
         command.env("SKILLSTOW_HOME", self.path(format!("home{}", self.suffix)));
-        command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ALLOW_PROTOCOL", "file");
+        command
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_ALLOW_PROTOCOL", "file");
         command
     }
 
@@ -218,7 +236,12 @@ impl Machine {
     /// Starts a command, with pipes to and from it.
     pub fn start(&self, arguments: &str) -> Child {
         let mut command = self.command(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     /// Runs a command, and calls `meanwhile` each time that it pauses at `failpoint`.
@@ -232,7 +255,10 @@ impl Machine {
             .spawn()
             .unwrap();
         let (mut stderr, mut pauses) = (String::new(), 0);
-        for line in BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap) {
+        for line in BufReader::new(child.stderr.take().unwrap())
+            .lines()
+            .map(Result::unwrap)
+        {
             if line.starts_with("paused at") {
                 pauses += 1;
                 meanwhile();
@@ -243,18 +269,30 @@ impl Machine {
         }
         assert!(pauses > 0, "never reached {failpoint}: {stderr}");
         let mut stdout = String::new();
-        child.stdout.take().unwrap().read_to_string(&mut stdout).unwrap();
-        Run { code: child.wait().unwrap().code(), stdout, stderr }
+        child
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_string(&mut stdout)
+            .unwrap();
+        Run {
+            code: child.wait().unwrap().code(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
     pub fn git(&self, folder: &str, arguments: &str) -> String {
         let mut git = self.program("git");
-        Run::of(git.current_dir(self.path(folder)).args(arguments.split_whitespace()))
-            .exits(0)
-            .stdout
-            .trim()
-            .into()
+        Run::of(
+            git.current_dir(self.path(folder))
+                .args(arguments.split_whitespace()),
+        )
+        .exits(0)
+        .stdout
+        .trim()
+        .into()
     }
 
     /// Commits all of `folder`, making it a repository if need be, and returns the commit.
@@ -291,8 +329,12 @@ impl Machine {
 
     pub fn delete(&self, path: &str) {
         let path = self.path(path);
-        if path.is_dir() { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) }
-            .unwrap();
+        if path.is_dir() {
+            fs_err::remove_dir_all(path)
+        } else {
+            fs_err::remove_file(path)
+        }
+        .unwrap();
     }
 
     pub fn rename(&self, from: &str, to: &str) {
@@ -308,7 +350,11 @@ impl Machine {
     /// The last line of a skill's `SKILL.md`.
     #[track_caller]
     pub fn body(&self, folder: &str) -> String {
-        self.read(&format!("{folder}/SKILL.md")).lines().last().unwrap().into()
+        self.read(&format!("{folder}/SKILL.md"))
+            .lines()
+            .last()
+            .unwrap()
+            .into()
     }
 
     pub fn exists(&self, path: &str) -> bool {
@@ -320,12 +366,22 @@ impl Machine {
         let mut contents = Contents::new();
         let mut pending = vec![root.clone()];
         while let Some(path) = pending.pop() {
-            let Ok(metadata) = fs_err::symlink_metadata(&path) else { continue };
+            let Ok(metadata) = fs_err::symlink_metadata(&path) else {
+                continue;
+            };
             let bytes = if metadata.is_dir() {
-                pending.extend(fs_err::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+                pending.extend(
+                    fs_err::read_dir(&path)
+                        .unwrap()
+                        .map(|entry| entry.unwrap().path()),
+                );
                 continue;
             } else if metadata.is_symlink() {
-                fs_err::read_link(&path).unwrap().display().to_string().into()
+                fs_err::read_link(&path)
+                    .unwrap()
+                    .display()
+                    .to_string()
+                    .into()
             } else {
                 fs_err::read(&path).unwrap()
             };
@@ -363,7 +419,13 @@ impl Machine {
     pub fn damage(&self, needle: &[u8]) {
         let mut packs = self.contents("home/store/packs").into_iter();
         let found = packs.find_map(|(name, (_, bytes))| {
-            Some((name, bytes.windows(needle.len()).position(|window| window == needle)?, bytes))
+            Some((
+                name,
+                bytes
+                    .windows(needle.len())
+                    .position(|window| window == needle)?,
+                bytes,
+            ))
         });
         let (name, at, mut bytes) = found.unwrap();
         bytes[at] ^= 1;
@@ -393,19 +455,33 @@ impl Run {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "\nstdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn prints(self, part: &str) -> Self {
-        assert!(self.stdout.contains(part), "no {part:?} in stdout:\n{}", self.stdout);
+        assert!(
+            self.stdout.contains(part),
+            "no {part:?} in stdout:\n{}",
+            self.stdout
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
-        assert!(self.stderr.contains(part), "no {part:?} in stderr:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(part),
+            "no {part:?} in stderr:\n{}",
+            self.stderr
+        );
         self
     }
 }
@@ -417,7 +493,10 @@ pub fn manifest(name: &str, body: &str) -> String {
 /// Bytes that do not compress.
 pub fn noise(seed: u8, size: usize) -> Vec<u8> {
     let mut bytes = vec![0; size];
-    blake3::Hasher::new().update(&[seed]).finalize_xof().fill(&mut bytes);
+    blake3::Hasher::new()
+        .update(&[seed])
+        .finalize_xof()
+        .fill(&mut bytes);
     bytes
 }
 
@@ -428,7 +507,11 @@ pub fn text(value: &Value) -> String {
 
 #[track_caller]
 pub fn column(rows: &Value, key: &str) -> Vec<String> {
-    rows.as_array().unwrap().iter().map(|row| text(&row[key])).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| text(&row[key]))
+        .collect()
 }
 
 #[track_caller]
@@ -442,14 +525,19 @@ pub fn pairs(rows: &Value, first: &str, second: &str) -> Vec<String> {
 
 /// Prints a line past the test runner's capture.
 pub fn tell(line: &str) {
-    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+    std::io::stderr()
+        .write_all(format!("{line}\n").as_bytes())
+        .unwrap();
 }
 
 /// Says that the calling test cannot run here. Under `SKILLSTOW_TEST_ALL_TOOLS`, which CI sets, that
 /// fails the test.
 #[track_caller]
 pub fn skip(why: &str) {
-    assert!(std::env::var_os("SKILLSTOW_TEST_ALL_TOOLS").is_none(), "it may not be skipped: {why}");
+    assert!(
+        std::env::var_os("SKILLSTOW_TEST_ALL_TOOLS").is_none(),
+        "it may not be skipped: {why}"
+    );
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     tell(&format!("skipped {test}: {why}"));
 }
@@ -468,5 +556,9 @@ pub fn has(program: &str) -> bool {
 pub fn confinement() -> &'static str {
     let probe = "--unshare-all --ro-bind / / --dev /dev --proc /proc true";
     let output = Command::new("bwrap").args(probe.split(' ')).output();
-    if output.is_ok_and(|output| output.status.success()) { "" } else { "--unconfined" }
+    if output.is_ok_and(|output| output.status.success()) {
+        ""
+    } else {
+        "--unconfined"
+    }
 }

@@ -25,7 +25,9 @@ fn any_revision_is_restored_with_the_sources_deleted() {
     assert_eq!(column(&log, "id")[2..], ids);
     assert_eq!(log[0]["parents"][0], log[1]["id"]);
     assert_eq!(log[0]["signer"], machine.json(0, "key")["fingerprint"]);
-    machine.ok(&format!("diff --since {} --until {}", ids[2], ids[0])).prints("-one\n+three\n");
+    machine
+        .ok(&format!("diff --since {} --until {}", ids[2], ids[0]))
+        .prints("-one\n+three\n");
 }
 
 #[test]
@@ -33,10 +35,24 @@ fn restore_changes_no_target_by_itself_and_prunes_a_target_that_it_drops() {
     let machine = Machine::deployed();
     machine.ok("add ./src --all --to codex --yes");
     machine.ok("restore HEAD~1 --yes");
-    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy", "mint:outdated", "tea:outdated"]);
+    assert_eq!(
+        machine.states(),
+        [
+            "mint:healthy",
+            "tea:healthy",
+            "mint:outdated",
+            "tea:outdated"
+        ]
+    );
     machine.ok("sync --yes");
     assert!(!machine.exists("user/.agents/skills/tea"));
-    assert_eq!(machine.json(0, "status")["targets"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        machine.json(0, "status")["targets"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -57,7 +73,10 @@ fn undo_appends_and_can_itself_be_undone() {
     assert_eq!(machine.json(0, "log")["snapshots"][0]["parents"][0], first);
     machine.ok("undo --yes");
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
-    assert_eq!(column(&machine.json(0, "log --operations")["operations"], "id"), ["3", "2", "1"]);
+    assert_eq!(
+        column(&machine.json(0, "log --operations")["operations"], "id"),
+        ["3", "2", "1"]
+    );
 }
 
 #[test]
@@ -86,7 +105,10 @@ fn undoing_an_older_operation_keeps_later_ones() {
 fn undo_treats_a_later_edit_as_drift() {
     let machine = updated_twice();
     machine.skill("out/tea", "mine");
-    machine.run("undo --yes").exits(1).says("skillstow undo 3 --force");
+    machine
+        .run("undo --yes")
+        .exits(1)
+        .says("skillstow undo 3 --force");
     assert_eq!(machine.body("out/tea"), "mine");
     machine.ok("undo 3 --force --yes");
     assert_eq!(machine.body("out/tea"), "two");
@@ -115,7 +137,10 @@ fn undo_brings_back_the_target_and_source_that_a_skill_needs() {
     machine.ok("add ./other --to ./second --yes");
     machine.ok("undo 2 --yes");
     machine.ok("sync").prints("Nothing to do");
-    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy", "sage:healthy"]);
+    assert_eq!(
+        machine.states(),
+        ["mint:healthy", "tea:healthy", "sage:healthy"]
+    );
     machine.ok("update --yes").prints("3 current");
 }
 
@@ -130,9 +155,16 @@ fn undo_is_not_previewed_past_an_unfinished_operation() {
 fn one_skill_has_a_log_of_its_own_and_goes_back_alone() {
     let machine = Machine::deployed();
     let (first, old) = (machine.head(), machine.body("out/tea"));
-    ["mint", "tea"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "newer"));
+    ["mint", "tea"]
+        .iter()
+        .for_each(|name| machine.skill(&format!("src/{name}"), "newer"));
     machine.skill("more/sage", "sage");
-    machine.all(&["update tea --accept", "update --accept", "add ./more/sage --to ./out", "sync"]);
+    machine.all(&[
+        "update tea --accept",
+        "update --accept",
+        "add ./more/sage --to ./out",
+        "sync",
+    ]);
     let count = |command| column(&machine.json(0, command)["snapshots"], "id").len();
     assert_eq!(
         ["log", "log tea", "log sage", "log sage mint", "log dill"].map(count),
@@ -144,10 +176,17 @@ fn one_skill_has_a_log_of_its_own_and_goes_back_alone() {
         ["out/tea", "out/mint", "out/sage"].map(|copy| machine.body(copy)),
         [&old, "newer", "sage"]
     );
-    assert_eq!(machine.error(&format!("restore {first} sage --yes")), "not-found");
+    assert_eq!(
+        machine.error(&format!("restore {first} sage --yes")),
+        "not-found"
+    );
 
     // Its source and its target come back with it.
-    machine.all(&["remove sage --sync", "source remove ./more/sage", "target remove ./out --sync"]);
+    machine.all(&[
+        "remove sage --sync",
+        "source remove ./more/sage",
+        "target remove ./out --sync",
+    ]);
     machine.all(&["restore HEAD~3 sage --sync", "update sage", "fsck"]);
     assert_eq!(machine.states(), ["sage:healthy"]);
 }
@@ -163,8 +202,17 @@ fn a_removed_skill_comes_back_with_its_category_and_its_sets() {
         "category remove drinks",
         "restore HEAD~2 tea",
     ]);
-    assert_eq!(column(&machine.json(0, "set show menu")["members"], "id"), ["mint", "tea"]);
-    assert_eq!(column(&machine.json(0, "list --category drinks/hot")["skills"], "id"), ["tea"]);
+    assert_eq!(
+        column(&machine.json(0, "set show menu")["members"], "id"),
+        ["mint", "tea"]
+    );
+    assert_eq!(
+        column(
+            &machine.json(0, "list --category drinks/hot")["skills"],
+            "id"
+        ),
+        ["tea"]
+    );
     machine.ok("category list").prints("warm");
 }
 
@@ -174,6 +222,9 @@ fn a_rejected_version_does_not_displace_the_working_one() {
     machine.ok("reject tea --yes");
     machine.skill("src/tea", "better");
     machine.ok("update --accept --sync --yes");
-    assert_eq!(machine.needs("restore HEAD~2 tea --sync --yes"), ["rejected"]);
+    assert_eq!(
+        machine.needs("restore HEAD~2 tea --sync --yes"),
+        ["rejected"]
+    );
     assert_eq!(machine.body("out/tea"), "better");
 }

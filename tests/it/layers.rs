@@ -54,17 +54,31 @@ impl Module {
 
 impl Visit<'_> for Module {
     fn visit_item_use(&mut self, item: &syn::ItemUse) {
-        self.add_use(&item.tree, Segments::new(), !matches!(item.vis, syn::Visibility::Inherited));
+        self.add_use(
+            &item.tree,
+            Segments::new(),
+            !matches!(item.vis, syn::Visibility::Inherited),
+        );
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        self.used.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
+        self.used.push(
+            path.segments
+                .iter()
+                .map(|segment| segment.ident.to_string())
+                .collect(),
+        );
         visit::visit_path(self, path);
     }
 
     /// A macro's arguments are only tokens, so their paths are found by the `::` in them.
     fn visit_macro(&mut self, call: &syn::Macro) {
-        for word in call.tokens.to_string().replace(" :: ", "::").split([' ', '(', '[', '{', '&']) {
+        for word in call
+            .tokens
+            .to_string()
+            .replace(" :: ", "::")
+            .split([' ', '(', '[', '{', '&'])
+        {
             if word.contains("::") {
                 let word = word.trim_end_matches(|c: char| !c.is_alphanumeric());
                 self.used.push(word.split("::").map(String::from).collect());
@@ -95,13 +109,17 @@ impl Source {
         let mut modules = BTreeMap::new();
         for (path, text) in files_under("src", "rs") {
             if path == Path::new("main.rs")
-                || path.iter().any(|name| name == "tests" || name == "tests.rs")
+                || path
+                    .iter()
+                    .any(|name| name == "tests" || name == "tests.rs")
             {
                 continue;
             }
             let mut name = vec!["crate".to_owned()];
             name.extend(
-                path.with_extension("").iter().map(|part| part.to_str().unwrap().to_owned()),
+                path.with_extension("")
+                    .iter()
+                    .map(|part| part.to_str().unwrap().to_owned()),
             );
             name.retain(|part| part != "mod" && part != "lib");
             let mut module = Module::default();
@@ -143,8 +161,11 @@ impl Source {
     fn dependencies(&self) -> BTreeMap<Segments, BTreeSet<Segments>> {
         let mut all = BTreeMap::new();
         for (name, module) in &self.0 {
-            let mut others: BTreeSet<_> =
-                module.used.iter().filter_map(|path| self.definer(name, path)).collect();
+            let mut others: BTreeSet<_> = module
+                .used
+                .iter()
+                .filter_map(|path| self.definer(name, path))
+                .collect();
             others.remove(name);
             all.insert(name.clone(), others);
         }
@@ -161,7 +182,10 @@ fn layers() -> BTreeMap<String, u8> {
             && let Ok(number) = number.parse()
         {
             for folder in folders.split(", ") {
-                layers.insert(folder.trim_matches('`').trim_end_matches(".rs").into(), number);
+                layers.insert(
+                    folder.trim_matches('`').trim_end_matches(".rs").into(),
+                    number,
+                );
             }
         }
     }

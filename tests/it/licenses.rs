@@ -30,26 +30,60 @@ fn the_own_file_beats_the_field_and_that_the_repository() {
         ("own", "MIT", "LicenseRef-Proprietary restricted file"),
         ("apache", "See LICENSE.txt", "Apache-2.0 permissive file"),
         ("absent", "See LICENSE.txt", "MIT permissive repository"),
-        ("either", "GPL-3.0-only OR MIT", "GPL-3.0-only OR MIT permissive field"),
-        ("both", "MIT AND CC-BY-4.0", "MIT AND CC-BY-4.0 conditional field"),
+        (
+            "either",
+            "GPL-3.0-only OR MIT",
+            "GPL-3.0-only OR MIT permissive field",
+        ),
+        (
+            "both",
+            "MIT AND CC-BY-4.0",
+            "MIT AND CC-BY-4.0 conditional field",
+        ),
         ("free", "CC-BY-NC-4.0", "CC-BY-NC-4.0 restricted field"),
         ("loose", "mit", "MIT permissive field"),
-        ("named", "Apache License, Version 2.0", "Apache-2.0 permissive field"),
+        (
+            "named",
+            "Apache License, Version 2.0",
+            "Apache-2.0 permissive field",
+        ),
         ("lower", "cc-by-4.0", "CC-BY-4.0 conditional field"),
-        ("pointing", "GPL-3.0-only (see LICENSE)", "GPL-3.0-only restricted field"),
+        (
+            "pointing",
+            "GPL-3.0-only (see LICENSE)",
+            "GPL-3.0-only restricted field",
+        ),
         ("listed", "[GPL-3.0-only]", "GPL-3.0-only restricted field"),
-        ("closed", "UNLICENSED", "LicenseRef-Proprietary restricted field"),
-        ("eula", "SEE LICENSE IN EULA.md", "NOASSERTION unknown field"),
+        (
+            "closed",
+            "UNLICENSED",
+            "LicenseRef-Proprietary restricted field",
+        ),
+        (
+            "eula",
+            "SEE LICENSE IN EULA.md",
+            "NOASSERTION unknown field",
+        ),
         ("added", "MIT", "NOASSERTION unknown file"),
         ("vague", "the usual one", "NOASSERTION unknown field"),
     ];
-    cases.iter().for_each(|(name, field, _)| with_field(&machine, name, field));
-    machine.write("forge/o/r/own/LICENSE.txt", "Copyright Acme. All rights reserved.");
+    cases
+        .iter()
+        .for_each(|(name, field, _)| with_field(&machine, name, field));
+    machine.write(
+        "forge/o/r/own/LICENSE.txt",
+        "Copyright Acme. All rights reserved.",
+    );
     machine.write("forge/o/r/apache/LICENSE.txt", APACHE.replace('\n', "\r\n"));
-    machine.write("forge/o/r/added/LICENSE", format!("{MIT}\nCommercial use is prohibited."));
+    machine.write(
+        "forge/o/r/added/LICENSE",
+        format!("{MIT}\nCommercial use is prohibited."),
+    );
     machine.commit("forge/o/r");
     machine.ok("add o/r --all --to ./out --yes");
-    cases.iter().for_each(|(name, _, expected)| assert_eq!(license(&machine, name), *expected));
+    cases
+        .iter()
+        .for_each(|(name, _, expected)| assert_eq!(license(&machine, name), *expected));
 
     machine.ok("source remove o/r --yes");
     assert_eq!(license(&machine, "absent"), "MIT permissive repository");
@@ -67,7 +101,10 @@ fn policy_decides_what_deploys_and_what_leaves() {
     with_field(&machine, "mint", "MIT");
     with_field(&machine, "tea", "AGPL-3.0-only");
     machine.ok("add ./forge/o/r --all --to ./out --yes");
-    assert_eq!(machine.error("policy set licenses.deploy permisive --yes"), "invalid-input");
+    assert_eq!(
+        machine.error("policy set licenses.deploy permisive --yes"),
+        "invalid-input"
+    );
     assert_eq!(
         machine.needs("policy set licenses.deploy permissive,conditional --sync --yes"),
         ["license"]
@@ -78,15 +115,29 @@ fn policy_decides_what_deploys_and_what_leaves() {
 
     machine.ok("policy set licenses.export permissive --yes");
     machine.ok("remote add origin ./remote");
-    for command in ["bundle export all.tar", "push --yes", "pool checkout ./pool --yes"] {
+    for command in [
+        "bundle export all.tar",
+        "push --yes",
+        "pool checkout ./pool --yes",
+    ] {
         assert_eq!(machine.needs(command), ["license"]);
     }
     machine.write("p/README.md", "");
-    assert_eq!(machine.needs("@p add ../forge/o/r/tea --project --to codex --yes"), ["license"]);
+    assert_eq!(
+        machine.needs("@p add ../forge/o/r/tea --project --to codex --yes"),
+        ["license"]
+    );
     assert!(!machine.exists("p/skillstow.vendor"));
     machine.ok("remove tea --sync --yes");
-    machine.run("bundle export all.tar").exits(1).says("in the history");
-    assert!(["all.tar", "remote", "pool"].iter().all(|path| !machine.exists(path)));
+    machine
+        .run("bundle export all.tar")
+        .exits(1)
+        .says("in the history");
+    assert!(
+        ["all.tar", "remote", "pool"]
+            .iter()
+            .all(|path| !machine.exists(path))
+    );
     machine.ok("bundle export all.tar --revision HEAD");
 }
 
@@ -107,7 +158,10 @@ fn lifting_one_exclusion_lifts_no_other() {
         }
         for (done, lifted) in order.into_iter().enumerate() {
             assert_eq!(
-                machine.json(0, "show sage")["exclusions"].as_array().unwrap().len(),
+                machine.json(0, "show sage")["exclusions"]
+                    .as_array()
+                    .unwrap()
+                    .len(),
                 3 - done
             );
             assert!(!machine.exists("out/sage"));
@@ -124,7 +178,10 @@ fn lifting_one_exclusion_lifts_no_other() {
 fn a_hand_edited_policy_never_fails_open() {
     let machine = Machine::deployed();
     machine.ok("pool checkout ./pool --yes");
-    for text in ["[licenses]\ndeploy = [\"permisive\"]", "[scan]\nblock = [\"download-and-rn\"]"] {
+    for text in [
+        "[licenses]\ndeploy = [\"permisive\"]",
+        "[scan]\nblock = [\"download-and-rn\"]",
+    ] {
         machine.write("pool/policy.toml", text);
         assert_eq!(machine.needs("commit --yes"), ["invalid"]);
     }
@@ -156,7 +213,10 @@ fn a_pin_keeps_the_licence_of_its_repository() {
     assert_eq!(machine.body("p/.claude/skills/tea"), "two");
 
     machine.skill("p/.claude/skills/tea", "edited");
-    machine.all(&["@p capture tea --project", "@p bundle export ../pins.tar --project"]);
+    machine.all(&[
+        "@p capture tea --project",
+        "@p bundle export ../pins.tar --project",
+    ]);
     machine.delete("forge");
     machine.delete("p/.claude");
     let teammate = machine.peer("b");
@@ -169,7 +229,10 @@ fn a_pin_that_moves_to_a_relicensed_version_has_the_new_licence() {
     let machine = pinned_under_a_policy();
     machine.write("forge/o/r/LICENSE", "Copyright Acme. All rights reserved.");
     machine.commit("forge/o/r");
-    assert_eq!(machine.needs("@p update --project --sync --yes"), ["license"]);
+    assert_eq!(
+        machine.needs("@p update --project --sync --yes"),
+        ["license"]
+    );
 }
 
 #[test]
@@ -177,12 +240,18 @@ fn a_lock_that_states_no_licence_has_it_read_from_the_origin() {
     let machine = pinned_under_a_policy();
     machine.ok("@p update --project --sync --yes");
     let lock = machine.read("p/skillstow.lock");
-    machine.write("p/skillstow.lock", lock.replace("repository-license = \"MIT\"\n", ""));
+    machine.write(
+        "p/skillstow.lock",
+        lock.replace("repository-license = \"MIT\"\n", ""),
+    );
     assert_ne!(machine.read("p/skillstow.lock"), lock);
 
     let teammate = machine.peer("b");
     teammate.ok("policy set licenses.deploy permissive --yes");
-    teammate.run("@p sync --locked --offline --yes").exits(1).says("licence could not be read");
+    teammate
+        .run("@p sync --locked --offline --yes")
+        .exits(1)
+        .says("licence could not be read");
     assert_eq!(machine.body("p/.claude/skills/tea"), "two");
     teammate.ok("@p sync --locked --yes");
     assert_eq!(machine.body("p/.claude/skills/tea"), "two");

@@ -9,9 +9,18 @@ pub fn findings(machine: &Machine, code: i32, arguments: &str) -> Vec<String> {
     let report = machine.json(code, &format!("lint {arguments}"));
     let describe = |finding: &Value| {
         assert!(!finding["fix"].as_str().unwrap().is_empty());
-        format!("{}:{}", finding["rule"].as_str().unwrap(), finding["line"].as_u64().unwrap_or(0))
+        format!(
+            "{}:{}",
+            finding["rule"].as_str().unwrap(),
+            finding["line"].as_u64().unwrap_or(0)
+        )
     };
-    report["findings"].as_array().unwrap().iter().map(describe).collect()
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect()
 }
 
 fn with_fields(fields: &str) -> String {
@@ -26,9 +35,14 @@ fn each_kind_of_fault_has_its_rule_and_line() {
         "tea/SKILL.md",
         with_fields("metadata: {app: {requires: {bins: [no-such-program], env: NO_SUCH}}}") + body,
     );
-    machine
-        .write("tea/notes/a b.md", "[up](../SKILL.md), [root](notes/a%20b.md), ![](../../x.png)");
-    machine.write("tea/notes/big.bin", "version https://git-lfs.github.com/spec/v1\n");
+    machine.write(
+        "tea/notes/a b.md",
+        "[up](../SKILL.md), [root](notes/a%20b.md), ![](../../x.png)",
+    );
+    machine.write(
+        "tea/notes/big.bin",
+        "version https://git-lfs.github.com/spec/v1\n",
+    );
     machine.write("tea/x.orig", "");
     machine.skill("tea/z", "one");
     let expected = "nested-skill:0 unmet-requirement:0 unmet-requirement:0 broken-link:7 outside-reference:8 local-path:9 install-path:10 placeholder:10 runs-on-load:11 outside-reference:1 lfs-pointer:0 debris:0";
@@ -48,8 +62,13 @@ fn what_agents_would_skip_fails_lint_and_not_intake() {
         .exits(1)
         .prints("error[no-description] tea/SKILL.md:1:")
         .prints("fix: Add `description:`");
-    machine.ok("add ./tea --to codex --yes").says("Codex skips a skill without a description: tea");
-    assert_eq!(findings(&machine, 1, "user/.agents/skills"), ["no-description:1"]);
+    machine
+        .ok("add ./tea --to codex --yes")
+        .says("Codex skips a skill without a description: tea");
+    assert_eq!(
+        findings(&machine, 1, "user/.agents/skills"),
+        ["no-description:1"]
+    );
     assert_eq!(findings(&machine, 1, "home"), ["no-manifest:0"]);
     assert_eq!(machine.error("lint nowhere"), "not-found");
 }
@@ -57,9 +76,15 @@ fn what_agents_would_skip_fails_lint_and_not_intake() {
 #[test]
 fn each_chosen_agent_says_what_it_would_refuse_or_cut() {
     let machine = Machine::new();
-    let fields = format!("disable-model-invocation: true\nwhen_to_use: {}", "a".repeat(1600));
+    let fields = format!(
+        "disable-model-invocation: true\nwhen_to_use: {}",
+        "a".repeat(1600)
+    );
     machine.write("tea/SKILL.md", format!("\u{feff}{}", with_fields(&fields)));
-    assert_eq!(findings(&machine, 0, "tea --to claude-code"), ["agent-cuts:1", "encoding:1"]);
+    assert_eq!(
+        findings(&machine, 0, "tea --to claude-code"),
+        ["agent-cuts:1", "encoding:1"]
+    );
     assert_eq!(
         findings(&machine, 1, "tea --to gemini-cli"),
         ["agent-differs:1", "agent-refuses:1", "encoding:1"]
@@ -73,7 +98,10 @@ fn strict_is_the_specification() {
         (with_fields("version: 1"), "unknown-key:4"),
         (with_fields("metadata: {a: b}"), "yaml-feature:4"),
         (with_fields("license: &a MIT"), "yaml-feature:4"),
-        (with_fields(&format!("compatibility: {}", "a".repeat(501))), "invalid-field:4"),
+        (
+            with_fields(&format!("compatibility: {}", "a".repeat(501))),
+            "invalid-field:4",
+        ),
         (manifest("mint", ""), "name-mismatch:2"),
         (format!("\u{feff}{}", manifest("tea", "")), "encoding:1"),
     ] {
@@ -117,7 +145,10 @@ fn fix_mends_only_what_is_safe_and_undo_reverts_it() {
         "src/tea/skill.md",
         "\n\n---\r\ndescription: Use when: \"thirsty\"\r\n---\r\nBoil.\r\n",
     );
-    machine.write("src/sage/SKILL.md", b"---\nname: sage\ndescription: caf\xe9\n---\n");
+    machine.write(
+        "src/sage/SKILL.md",
+        b"---\nname: sage\ndescription: caf\xe9\n---\n",
+    );
     let before = machine.contents("src");
     machine.run("lint src --fix --dry-run").exits(1);
     assert_eq!(machine.contents("src"), before);
@@ -140,7 +171,9 @@ fn fix_mends_only_what_is_safe_and_undo_reverts_it() {
 fn a_new_skill_passes_and_replaces_nothing() {
     let machine = Machine::new();
     machine.ok("new tea --home .skillstow");
-    machine.ok("log --operations --home .skillstow").prints("Write");
+    machine
+        .ok("log --operations --home .skillstow")
+        .prints("Write");
     machine.ok("new 007 --in skills --description #1:\"yes\"");
     assert!(findings(&machine, 0, "tea skills --strict").is_empty());
     assert_eq!(machine.contents("skills").len(), 1);

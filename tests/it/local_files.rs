@@ -7,7 +7,11 @@ use crate::harness::{Machine, pairs, text};
 const UPDATE: &str = "update --accept --sync --yes";
 
 fn files(machine: &Machine, folder: &str) -> Vec<String> {
-    machine.contents(folder).keys().map(|path| path.display().to_string()).collect()
+    machine
+        .contents(folder)
+        .keys()
+        .map(|path| path.display().to_string())
+        .collect()
 }
 
 fn metadata(machine: &Machine, path: &str) -> std::fs::Metadata {
@@ -41,7 +45,10 @@ fn used_copy() -> Machine {
 
 fn assert_has_local_files(machine: &Machine) {
     assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2");
-    assert_eq!([mode(machine, "out/tea/.env"), mode(machine, "out/tea/logs")], [0o600, 0o700]);
+    assert_eq!(
+        [mode(machine, "out/tea/.env"), mode(machine, "out/tea/logs")],
+        [0o600, 0o700]
+    );
     assert_eq!(machine.read("out/tea/logs/today.log"), "ran");
     assert_eq!(machine.read("out/tea/node_modules/.bin/dep"), "run");
     assert!(metadata(machine, "out/tea/node_modules/.bin/dep").is_symlink());
@@ -133,9 +140,16 @@ fn they_are_no_drift_and_stay_through_every_replacement() {
     let local = &status["targets"][0]["skills"][0]["local"];
     assert_eq!(
         *local,
-        serde_json::json!([".env", "logs/today.log", "node_modules", "package-lock.json"])
+        serde_json::json!([
+            ".env",
+            "logs/today.log",
+            "node_modules",
+            "package-lock.json"
+        ])
     );
-    machine.ok("status --verbose").prints("local     node_modules");
+    machine
+        .ok("status --verbose")
+        .prints("local     node_modules");
     assert!(!machine.ok("status").stdout.contains("node_modules"));
 
     publish(&machine, "two");
@@ -152,7 +166,11 @@ fn they_are_no_drift_and_stay_through_every_replacement() {
     assert_has_local_files(&machine);
 
     machine.skill("out/tea", "captured");
-    machine.all(&["capture tea", "accept tea --to ./other --sync", "status --check"]);
+    machine.all(&[
+        "capture tea",
+        "accept tea --to ./other --sync",
+        "status --check",
+    ]);
     assert_eq!(files(&machine, "other/tea"), [".gitignore", "SKILL.md"]);
     assert_eq!(metadata(&machine, "out/tea/.env").ino(), inode);
     assert_eq!(metadata(&machine, "out/tea/.env").nlink(), 1);
@@ -169,9 +187,14 @@ fn those_of_a_removed_copy_come_back_with_undo() {
 
 #[test]
 fn a_kill_at_any_step_leaves_them_in_place() {
-    for step in
-        ["stage-sync", "local-linked", "local-sync", "exchanged", "swap-sync", "stage-remove"]
-    {
+    for step in [
+        "stage-sync",
+        "local-linked",
+        "local-sync",
+        "exchanged",
+        "swap-sync",
+        "stage-remove",
+    ] {
         let machine = used_copy();
         publish(&machine, "two");
         let killed = machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill {UPDATE}"));
@@ -196,7 +219,9 @@ fn what_is_written_to_them_during_an_update_is_kept() {
     };
     let mut once = Some(meanwhile);
     machine
-        .paused("local-sync", UPDATE, || once.take().into_iter().for_each(|write| write()))
+        .paused("local-sync", UPDATE, || {
+            once.take().into_iter().for_each(|write| write())
+        })
         .exits(0);
     assert_eq!(machine.body("out/tea"), "two");
     assert_eq!(machine.read("out/tea/node_modules/late/index.js"), "late");
@@ -223,7 +248,10 @@ fn a_commit_is_taken_as_it_is_and_its_form_stays_as_it_was_filled_in() {
     assert_eq!(machine.states(), ["tea:healthy", "tea:drifted"]);
     machine.all(&["capture tea --sync", "status --check"]);
     assert_eq!(machine.read("other/tea/.env"), "KEY=\nMORE=\n");
-    assert_eq!(files(&machine, "other/tea"), [".env", "SKILL.md", "node_modules/vendored.js"]);
+    assert_eq!(
+        files(&machine, "other/tea"),
+        [".env", "SKILL.md", "node_modules/vendored.js"]
+    );
 }
 
 #[test]
@@ -238,7 +266,10 @@ fn credentials_and_dependencies_that_a_new_version_no_longer_has_stay_in_the_cop
     machine.delete("forge/o/r/tea/node_modules");
     publish(&machine, "two");
     machine.all(&["update --accept --sync", "status --check --verify"]);
-    assert_eq!(files(&machine, "out/tea/node_modules"), ["a/index.js", "b.js"]);
+    assert_eq!(
+        files(&machine, "out/tea/node_modules"),
+        ["a/index.js", "b.js"]
+    );
     assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2\n");
 }
 
@@ -248,7 +279,10 @@ fn one_that_is_in_the_way_of_a_new_file_is_never_replaced() {
     machine.write("forge/o/r/tea/logs/today.log", "upstream's");
     machine.delete("forge/o/r/tea/.gitignore");
     publish(&machine, "two");
-    machine.run(UPDATE).exits(1).says("move `logs/today.log` out of it");
+    machine
+        .run(UPDATE)
+        .exits(1)
+        .says("move `logs/today.log` out of it");
     machine.run("sync --force --yes").exits(1);
     assert_has_local_files(&machine);
     machine.delete("out/tea/logs");
@@ -266,7 +300,10 @@ fn adopt_leaves_them_where_they_are_and_gives_them_to_the_copy_that_replaces_a_l
     machine.all(&["adopt --to ./new", "status --check --verify"]);
     for copy in ["user/.agents/skills/tea", "user/.claude/skills/tea"] {
         assert!(metadata(&machine, copy).is_dir());
-        assert_eq!(files(&machine, copy), [".env", ".venv/bin/python", "SKILL.md"]);
+        assert_eq!(
+            files(&machine, copy),
+            [".env", ".venv/bin/python", "SKILL.md"]
+        );
     }
     assert_eq!(files(&machine, "new/tea"), ["SKILL.md"]);
     machine.ok("undo --yes");
@@ -285,7 +322,9 @@ fn an_ignored_file_is_no_part_of_a_pin() {
     machine.commit("p");
     machine.git(".", "clone p clone");
     machine.write("clone/.claude/skills/tea/node_modules/a.js", "");
-    machine.peer("mate").all(&["@clone sync --locked", "@clone status --check"]);
+    machine
+        .peer("mate")
+        .all(&["@clone sync --locked", "@clone status --check"]);
 }
 
 #[test]
@@ -303,8 +342,14 @@ fn the_pool_keeps_them_out_of_the_catalog() {
     machine.skill("out/tea", "three");
     machine.ok("capture tea --yes");
     assert_eq!(machine.body("pool/skills/tea"), "three");
-    assert_eq!(files(&machine, "pool/skills/tea"), [".env", "SKILL.md", "node_modules/a.js"]);
-    assert_eq!(machine.json(0, "status")["pool"]["edits"], serde_json::json!([]));
+    assert_eq!(
+        files(&machine, "pool/skills/tea"),
+        [".env", "SKILL.md", "node_modules/a.js"]
+    );
+    assert_eq!(
+        machine.json(0, "status")["pool"]["edits"],
+        serde_json::json!([])
+    );
 }
 
 #[test]
@@ -314,11 +359,18 @@ fn a_private_file_stays_private_in_every_copy() {
     machine.write("src/tea/customers.csv", "names");
     machine.write("src/tea/notes/a.md", "one");
     machine.chmod("src/tea/customers.csv", 0o600);
-    machine.all(&["add ./src --all --to ./out", "accept tea --to ./later --sync"]);
+    machine.all(&[
+        "add ./src --all --to ./out",
+        "accept tea --to ./later --sync",
+    ]);
     assert_eq!(mode(&machine, "out/tea/customers.csv"), 0o600);
     assert_eq!(mode(&machine, "later/tea/customers.csv"), 0o600);
 
-    let tightened = [("out/tea", 0o700), ("out/tea/notes", 0o700), ("out/tea/SKILL.md", 0o400)];
+    let tightened = [
+        ("out/tea", 0o700),
+        ("out/tea/notes", 0o700),
+        ("out/tea/SKILL.md", 0o400),
+    ];
     for (path, tight) in tightened {
         machine.chmod(path, tight);
     }
@@ -329,7 +381,10 @@ fn a_private_file_stays_private_in_every_copy() {
             assert_eq!(mode(&machine, path), tight, "{path} after {command}");
         }
     }
-    assert_eq!(mode(&machine, "later/tea/SKILL.md"), mode(&machine, "src/tea/SKILL.md"));
+    assert_eq!(
+        mode(&machine, "later/tea/SKILL.md"),
+        mode(&machine, "src/tea/SKILL.md")
+    );
 }
 
 #[test]
@@ -343,7 +398,9 @@ fn a_link_does_not_bring_in_an_ignored_file() {
     machine.link("src/tea/notes.md", "../private/notes.md");
     machine.link("src/tea/shared.md", "../shared.md");
     machine.git("src", "init");
-    machine.ok("add ./src --all --to ./out --yes").says("tea/notes.md: left out");
+    machine
+        .ok("add ./src --all --to ./out --yes")
+        .says("tea/notes.md: left out");
     assert_eq!(files(&machine, "out/tea"), ["SKILL.md", "shared.md"]);
 }
 
@@ -351,8 +408,16 @@ fn a_link_does_not_bring_in_an_ignored_file() {
 fn the_folder_that_a_stub_points_at_keeps_them_too() {
     let machine = Machine::new();
     publish(&machine, "one");
-    machine.all(&["add o/r --all --to ./out", "target set ./out --mode stub --sync"]);
-    let folder = || format!("home/copies/{}/tea", text(&machine.json(0, "show tea")["tree"]));
+    machine.all(&[
+        "add o/r --all --to ./out",
+        "target set ./out --mode stub --sync",
+    ]);
+    let folder = || {
+        format!(
+            "home/copies/{}/tea",
+            text(&machine.json(0, "show tea")["tree"])
+        )
+    };
     machine.write(format!("{}/.env", folder()), "KEY=hunter2");
     publish(&machine, "two");
     machine.all(&["update --accept --sync", "status --check"]);
@@ -365,8 +430,14 @@ fn a_copy_that_becomes_a_stub_shares_none_with_other_targets() {
     publish(&machine, "one");
     machine.ok("add o/r --all --to ./out --yes");
     machine.write("out/tea/.env", "KEY=hunter2");
-    let shared = format!("home/copies/{}/tea", text(&machine.json(0, "show tea")["tree"]));
-    machine.ok("target set ./out --mode stub --sync --yes").says(&shared).says(".env");
+    let shared = format!(
+        "home/copies/{}/tea",
+        text(&machine.json(0, "show tea")["tree"])
+    );
+    machine
+        .ok("target set ./out --mode stub --sync --yes")
+        .says(&shared)
+        .says(".env");
     assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2");
     assert_eq!(files(&machine, &shared), ["SKILL.md"]);
 }

@@ -41,7 +41,9 @@ fn resolving_keeps_removals_and_comments() {
         machine.ok("@p add o/r --skill yuzu --project --yes");
         machine.write(
             "p/skillstow.toml",
-            machine.read("p/skillstow.toml").replace("\"yuzu\",", "\"yuzu\", # for releases"),
+            machine
+                .read("p/skillstow.toml")
+                .replace("\"yuzu\",", "\"yuzu\", # for releases"),
         );
     };
     merge(&machine, theirs, "remove tea");
@@ -64,8 +66,13 @@ fn git_rules_leave_handwritten_skills_to_be_committed() {
     machine
         .ok("@p add o/r --skill yuzu --project --git-rules --yes")
         .prints("skillstow.lock, .gitignore");
-    ["init -q", "add -A"].iter().for_each(|step| drop(machine.git("p", step)));
-    assert_eq!(machine.git("p", "ls-files .claude"), ".claude/skills/mine/SKILL.md");
+    ["init -q", "add -A"]
+        .iter()
+        .for_each(|step| drop(machine.git("p", step)));
+    assert_eq!(
+        machine.git("p", "ls-files .claude"),
+        ".claude/skills/mine/SKILL.md"
+    );
 }
 
 #[test]
@@ -74,7 +81,9 @@ fn a_committed_copy_with_git_files_of_its_own_gets_a_warning() {
     machine.skill("src/tea", "one");
     machine.write("src/tea/.gitignore", "dist/\n");
     machine.write("p/skillstow.toml", "copies = \"committed\"\n");
-    machine.ok("@p add ../src --project --to codex --yes").says("has its own `.gitignore`");
+    machine
+        .ok("@p add ../src --project --to codex --yes")
+        .says("has its own `.gitignore`");
 }
 
 #[test]
@@ -89,7 +98,10 @@ fn a_pin_that_no_clone_could_get_fails_the_check() {
     machine.ok("@p lock --check");
 
     machine.skill("p/skills/mint", "two");
-    machine.run("@p lock --check").exits(1).says("update mint --project");
+    machine
+        .run("@p lock --check")
+        .exits(1)
+        .says("update mint --project");
     machine.ok("@p update mint --project --yes");
     machine.skill("p/skillstow.vendor/tea", "two");
     assert_eq!(machine.needs("@p lock --yes"), ["origin-changed"]);
@@ -103,14 +115,24 @@ fn a_signed_pin_outlasts_gc_and_an_unsigned_one_is_named_at_once() {
     let machine = with_project();
     machine.write(
         "p/skillstow.toml",
-        format!("require-signed = true\n{}", machine.read("p/skillstow.toml")),
+        format!(
+            "require-signed = true\n{}",
+            machine.read("p/skillstow.toml")
+        ),
     );
     change_upstream(&machine, "two");
-    for command in ["update tea --accept", "update mint", "gc --older-than 0s", "@p sync --locked"]
-    {
+    for command in [
+        "update tea --accept",
+        "update mint",
+        "gc --older-than 0s",
+        "@p sync --locked",
+    ] {
         machine.ok(&format!("{command} --yes"));
     }
-    assert_eq!(machine.needs("@p update mint --project --yes"), ["unsigned"]);
+    assert_eq!(
+        machine.needs("@p update mint --project --yes"),
+        ["unsigned"]
+    );
 }
 
 #[test]
@@ -119,7 +141,10 @@ fn revoking_the_tree_of_an_alias_blocks_it() {
     machine.ok("@p add o/r --skill yuzu --as citrus --project --yes");
     let lock = machine.read("p/skillstow.lock");
     let tree = &lock.split_once("\"alias-1\", tree = \"").unwrap().1[..64];
-    assert_eq!(machine.needs(&format!("@p revoke {tree} --sync --yes")), ["revoked"]);
+    assert_eq!(
+        machine.needs(&format!("@p revoke {tree} --sync --yes")),
+        ["revoked"]
+    );
     assert!(!machine.exists("p/.claude/skills/citrus"));
 }
 
@@ -129,5 +154,8 @@ fn the_state_folder_cannot_lead_out_and_leaves_with_eject() {
     machine.ok("@p eject --yes");
     assert!(!machine.exists("p/.skillstow"));
     machine.link("p/.skillstow", "../forge");
-    assert_eq!(machine.error("@p add o/r --skill yuzu --project --yes"), "link-outside-project");
+    assert_eq!(
+        machine.error("@p add o/r --skill yuzu --project --yes"),
+        "link-outside-project"
+    );
 }

@@ -18,13 +18,34 @@ fn a_restored_home_neither_reverts_nor_prunes_newer_copies() {
     machine.delete("home");
     machine.rename("backup", "home");
 
-    assert_eq!(machine.states(), ["mint:healthy", "sage:foreign", "tea:foreign"]);
-    machine.run("sync --yes").exits(1).says("restore from a backup").says("skillstow capture tea");
-    assert_eq!([machine.body("out/tea"), machine.body("out/sage")], ["my edit", "by hand"]);
+    assert_eq!(
+        machine.states(),
+        ["mint:healthy", "sage:foreign", "tea:foreign"]
+    );
+    machine
+        .run("sync --yes")
+        .exits(1)
+        .says("restore from a backup")
+        .says("skillstow capture tea");
+    assert_eq!(
+        [machine.body("out/tea"), machine.body("out/sage")],
+        ["my edit", "by hand"]
+    );
 
-    machine.all(&["capture tea", "adopt --from ./out", "sync", "status --check --verify"]);
-    assert_eq!(machine.states(), ["mint:healthy", "sage:healthy", "tea:healthy"]);
-    assert_eq!([machine.body("out/tea"), machine.body("out/sage")], ["my edit", "by hand"]);
+    machine.all(&[
+        "capture tea",
+        "adopt --from ./out",
+        "sync",
+        "status --check --verify",
+    ]);
+    assert_eq!(
+        machine.states(),
+        ["mint:healthy", "sage:healthy", "tea:healthy"]
+    );
+    assert_eq!(
+        [machine.body("out/tea"), machine.body("out/sage")],
+        ["my edit", "by hand"]
+    );
 }
 
 #[test]
@@ -46,9 +67,14 @@ fn adopt_says_why_it_leaves_the_copies_of_a_home_that_was_elsewhere() {
     assert!(!machine.ok(adopt).stderr.contains("warning"));
 
     machine.delete("home");
-    machine.ok(adopt).says("manages mint, tea, and is not there now");
+    machine
+        .ok(adopt)
+        .says("manages mint, tea, and is not there now");
     machine.delete("out/.skillstow/receipt.json");
-    assert_eq!(column(&machine.json(0, adopt)["skills"], "id"), ["mint", "tea"]);
+    assert_eq!(
+        column(&machine.json(0, adopt)["skills"], "id"),
+        ["mint", "tea"]
+    );
 }
 
 #[test]
@@ -56,6 +82,8 @@ fn the_stubs_of_a_lost_home_are_not_adopted_as_skills() {
     let machine = Machine::deployed();
     machine.all(&["target set ./out --mode stub", "sync"]);
     machine.delete("home");
-    machine.ok("adopt --from ./out --yes").says("add those again from their sources");
+    machine
+        .ok("adopt --from ./out --yes")
+        .says("add those again from their sources");
     assert!(machine.lifecycles().is_empty());
 }

@@ -5,7 +5,11 @@ use crate::harness::{Machine, noise};
 const LARGE: usize = 200_000;
 
 fn store_size(machine: &Machine) -> usize {
-    machine.contents("home/store/packs").values().map(|(_, bytes)| bytes.len()).sum()
+    machine
+        .contents("home/store/packs")
+        .values()
+        .map(|(_, bytes)| bytes.len())
+        .sum()
 }
 
 /// Leaves the objects of a skill that was skipped in the store, where nothing names them.
@@ -31,10 +35,15 @@ fn gc_keeps_history_and_rescued_files_unless_told_an_age() {
     machine.ok("fsck");
     machine.ok("restore HEAD~2 --sync --dry-run");
 
-    machine.ok("gc --older-than 0s --yes").prints("can then not be undone");
+    machine
+        .ok("gc --older-than 0s --yes")
+        .prints("can then not be undone");
     assert_eq!(store_size(&machine) / LARGE, 0);
     machine.ok("fsck");
-    machine.run("restore HEAD~2 --yes").exits(2).says("not in this store");
+    machine
+        .run("restore HEAD~2 --yes")
+        .exits(2)
+        .says("not in this store");
     machine.ok("undo --yes");
     machine.ok("bundle export all.tar");
 }
@@ -91,7 +100,11 @@ fn repair_refills_from_a_copy_an_origin_a_bundle_or_a_remote() {
         machine.damage(&noise(7, LARGE)[150_000..150_032]);
         machine.run("fsck --repair --dry-run").exits(1);
         machine
-            .ok(if keep == "all.tar" { "fsck --repair --bundle all.tar" } else { "fsck --repair" })
+            .ok(if keep == "all.tar" {
+                "fsck --repair --bundle all.tar"
+            } else {
+                "fsck --repair"
+            })
             .prints("Repaired");
         machine.ok("sync --yes");
         machine.ok("status --check --verify");

@@ -45,7 +45,10 @@ enum Command {
 impl Arbitrary for Action {
     fn arbitrary(random: &mut Gen) -> Self {
         use Command::*;
-        let place = (*random.choose(&TARGETS).unwrap(), *random.choose(&SKILLS).unwrap());
+        let place = (
+            *random.choose(&TARGETS).unwrap(),
+            *random.choose(&SKILLS).unwrap(),
+        );
         let (skill, force, revision) = (place.1, bool::arbitrary(random), u8::arbitrary(random));
         let by_hand = [
             Self::Publish(skill),
@@ -70,7 +73,9 @@ impl Arbitrary for Action {
             Undo,
             Gc,
         ];
-        *random.choose(&[&by_hand[..], &commands.map(Self::Run)].concat()).unwrap()
+        *random
+            .choose(&[&by_hand[..], &commands.map(Self::Run)].concat())
+            .unwrap()
     }
 }
 
@@ -105,7 +110,9 @@ struct Model {
 }
 
 fn places() -> impl Iterator<Item = Place> {
-    TARGETS.into_iter().flat_map(|target| SKILLS.map(|skill| (target, skill)))
+    TARGETS
+        .into_iter()
+        .flat_map(|target| SKILLS.map(|skill| (target, skill)))
 }
 
 impl World {
@@ -138,7 +145,10 @@ impl World {
         let is_ours = wanted.or(self.slots[&place].receipt).is_some();
         let is_spared = !force && matches!(state, Some(State::Drifted | State::Foreign));
         if is_ours && !is_spared {
-            *self.slot(place) = Slot { copy: wanted, receipt: wanted };
+            *self.slot(place) = Slot {
+                copy: wanted,
+                receipt: wanted,
+            };
         }
         is_ours && is_spared
     }
@@ -148,7 +158,14 @@ impl World {
         let was_swapped = before.copy != after.copy;
         let is_spared = was_swapped && ![None, before.copy, after.copy].contains(&slot.copy);
         if before != after && !is_spared {
-            *slot = if was_swapped { before } else { Slot { copy: slot.copy, ..before } };
+            *slot = if was_swapped {
+                before
+            } else {
+                Slot {
+                    copy: slot.copy,
+                    ..before
+                }
+            };
         }
         is_spared
     }
@@ -179,7 +196,10 @@ impl Model {
                 return self.now.sync((target, skill), false).into();
             }
             Command::Update => catalog.iter_mut().for_each(|(skill, record)| {
-                let changed = self.upstream.get(skill).filter(|now| **now != record.accepted);
+                let changed = self
+                    .upstream
+                    .get(skill)
+                    .filter(|now| **now != record.accepted);
                 record.pending = changed.copied().or(record.pending);
             }),
             Command::Accept => catalog.values_mut().for_each(|record| {
@@ -190,7 +210,9 @@ impl Model {
                 _ = catalog.get_mut(skill).unwrap().routes.remove(target)
             }
             Command::Sync { force } => {
-                return places().filter(|place| self.now.sync(*place, force)).count();
+                return places()
+                    .filter(|place| self.now.sync(*place, force))
+                    .count();
             }
             Command::Restore(choice) => self.now.catalog = self.revision(choice).1.clone(),
             Command::Undo => {
@@ -198,7 +220,8 @@ impl Model {
                 catalog.clone_from(&before.catalog);
                 return places()
                     .filter(|place| {
-                        self.now.revert(*place, [before.slots[place], after.slots[place]])
+                        self.now
+                            .revert(*place, [before.slots[place], after.slots[place]])
                     })
                     .count();
             }
@@ -215,11 +238,13 @@ fn plan<'a>(home: &'a Home, model: &Model, command: Command) -> Plan<'a> {
             let mut options = AddOptions::default();
             (options.skills, options.targets) = (vec![skill.into()], vec![target.into()]);
             options.on_conflict = Some(OnConflict::Replace);
-            home.plan_add(&home.fetch("./src").unwrap(), options).map(|addition| addition.plan)
+            home.plan_add(&home.fetch("./src").unwrap(), options)
+                .map(|addition| addition.plan)
         }
-        Command::Update => {
-            home.plan_update(&home.check_sources(&Selection::All).unwrap(), Default::default())
-        }
+        Command::Update => home.plan_update(
+            &home.check_sources(&Selection::All).unwrap(),
+            Default::default(),
+        ),
         Command::Accept => home.plan_accept(Selection::All, Default::default()),
         Command::Remove(skill) => home.plan_remove(named(skill), Default::default()),
         Command::Unroute((target, skill)) => {
@@ -250,10 +275,19 @@ fn run(machine: &Machine, model: &mut Model, command: Command) {
     let outcome = plan(&home, model, command).apply(Consent::ToPlan).unwrap();
     assert_eq!(outcome.plan.id(), shown);
     let before = model.now.clone();
-    assert_eq!(outcome.plan.needs().len() + outcome.needs.len(), model.run(command));
+    assert_eq!(
+        outcome.plan.needs().len() + outcome.needs.len(),
+        model.run(command)
+    );
     assert!(outcome.operation.is_some() || model.now == before);
-    model.operations.extend(outcome.operation.map(|id| (id, [before, model.now.clone()])));
-    model.revisions.extend(outcome.snapshot.map(|id| (id, model.now.catalog.clone())));
+    model.operations.extend(
+        outcome
+            .operation
+            .map(|id| (id, [before, model.now.clone()])),
+    );
+    model
+        .revisions
+        .extend(outcome.snapshot.map(|id| (id, model.now.catalog.clone())));
 }
 
 fn folder((target, skill): Place) -> String {
@@ -263,7 +297,11 @@ fn folder((target, skill): Place) -> String {
 fn version_at(machine: &Machine, place: Place) -> Option<Version> {
     let folder = folder(place);
     machine.exists(&folder).then(|| {
-        assert_eq!(machine.contents(&folder).len(), 1, "an extra file in {folder}");
+        assert_eq!(
+            machine.contents(&folder).len(),
+            1,
+            "an extra file in {folder}"
+        );
         machine.body(&folder).parse().unwrap()
     })
 }
@@ -271,9 +309,13 @@ fn version_at(machine: &Machine, place: Place) -> Option<Version> {
 fn compare(machine: &Machine, world: &World) {
     let home = machine.open(false);
     let listed = home.list().unwrap();
-    let listed = listed
-        .iter()
-        .map(|skill| (skill.id.as_str(), skill.pending.is_some(), skill.targets.len()));
+    let listed = listed.iter().map(|skill| {
+        (
+            skill.id.as_str(),
+            skill.pending.is_some(),
+            skill.targets.len(),
+        )
+    });
     assert!(listed.eq(world.catalog.iter().map(|(skill, record)| (
         *skill,
         record.pending.is_some(),
@@ -282,7 +324,11 @@ fn compare(machine: &Machine, world: &World) {
 
     let status = home.status(&Default::default()).unwrap();
     for place @ (target, skill) in places() {
-        assert_eq!(version_at(machine, place), world.slots[&place].copy, "{place:?}");
+        assert_eq!(
+            version_at(machine, place),
+            world.slots[&place].copy,
+            "{place:?}"
+        );
         let at_target = status
             .targets
             .iter()
@@ -292,22 +338,39 @@ fn compare(machine: &Machine, world: &World) {
             .find(|copy| copy.id == skill)
             .map(|copy| copy.state);
         // A stranger in a folder that is no target is not reported.
-        let is_unseen =
-            state.is_none() && world.wanted(place).or(world.slots[&place].receipt).is_none();
-        assert!(is_unseen || state == world.state(place), "{place:?} is {state:?}");
+        let is_unseen = state.is_none()
+            && world
+                .wanted(place)
+                .or(world.slots[&place].receipt)
+                .is_none();
+        assert!(
+            is_unseen || state == world.state(place),
+            "{place:?} is {state:?}"
+        );
     }
 }
 
 /// Whatever a `sync` replaced or deleted comes back, however much has happened since.
 fn take_back_every_sync(machine: &Machine, model: &Model) {
-    for (id, [before, after]) in
-        model.operations.iter().filter(|(_, [before, after])| before.catalog == after.catalog)
+    for (id, [before, after]) in model
+        .operations
+        .iter()
+        .filter(|(_, [before, after])| before.catalog == after.catalog)
     {
         let mut options = UndoOptions::default();
         (options.operation, options.force) = (Some(*id), true);
-        _ = machine.open(false).plan_undo(options).unwrap().apply(Consent::ToPlan).unwrap();
+        _ = machine
+            .open(false)
+            .plan_undo(options)
+            .unwrap()
+            .apply(Consent::ToPlan)
+            .unwrap();
         for place in places().filter(|place| before.slots[place].copy != after.slots[place].copy) {
-            assert_eq!(version_at(machine, place), before.slots[&place].copy, "undo {id}");
+            assert_eq!(
+                version_at(machine, place),
+                before.slots[&place].copy,
+                "undo {id}"
+            );
         }
     }
 }
@@ -315,7 +378,12 @@ fn take_back_every_sync(machine: &Machine, model: &Model) {
 fn live(actions: Vec<Action>) {
     let (machine, mut model) = (Machine::in_memory(), Model::default());
     places().for_each(|place| _ = model.now.slot(place));
-    for (version, action) in SKILLS.map(Action::Publish).into_iter().chain(actions).enumerate() {
+    for (version, action) in SKILLS
+        .map(Action::Publish)
+        .into_iter()
+        .chain(actions)
+        .enumerate()
+    {
         match action {
             Action::Publish(skill) => {
                 machine.skill(&format!("src/{skill}"), &version.to_string());

@@ -10,7 +10,9 @@ fn a_large_plan_is_a_few_lines() {
     for number in 0..40 {
         machine.skill(&format!("src/s{number:02}"), "one");
     }
-    let plan = machine.ok("add ./src --all --to claude-code --dry-run").stdout;
+    let plan = machine
+        .ok("add ./src --all --to claude-code --dry-run")
+        .stdout;
     let lines: Vec<_> = plan.lines().collect();
     assert_eq!(
         lines[1..lines.len() - 1],
@@ -21,10 +23,15 @@ fn a_large_plan_is_a_few_lines() {
             "  + install 40 copies: s00, s01, s02 and 37 more",
         ]
     );
-    machine.ok("add ./src --all --to claude-code --dry-run --verbose").prints("+ install s39");
+    machine
+        .ok("add ./src --all --to claude-code --dry-run --verbose")
+        .prints("+ install s39");
     let quiet = machine.ok("add ./src --all --to claude-code --yes --quiet");
     assert_eq!(quiet.stdout + &quiet.stderr, "");
-    assert_eq!(machine.ok("status").stdout, "~/.claude/skills (claude-code): 40 healthy\n");
+    assert_eq!(
+        machine.ok("status").stdout,
+        "~/.claude/skills (claude-code): 40 healthy\n"
+    );
 }
 
 #[test]
@@ -52,7 +59,10 @@ fn text_from_a_skill_never_reaches_a_terminal_raw() {
     machine.write(format!("src/tea{hostile}/{hostile}"), hostile);
     let refused = machine.run("add ./src --yes --json").exits(1);
     let report: serde_json::Value = serde_json::from_str(&refused.stdout).unwrap();
-    let waiver = report["needs"][0]["command"].as_str().unwrap().replacen("skillstow ", "", 1);
+    let waiver = report["needs"][0]["command"]
+        .as_str()
+        .unwrap()
+        .replacen("skillstow ", "", 1);
     machine.ok(&format!("{waiver} --yes"));
     let mut output = refused.stdout + &refused.stderr;
     for command in [
@@ -78,7 +88,10 @@ fn text_from_a_skill_never_reaches_a_terminal_raw() {
             && !output.contains("\x1b]")
             && !output.contains(['\x07', '\u{9b}', '\u{202e}'])
     );
-    assert_eq!(machine.json(0, "show tea")["description"], format!("a{hostile}"));
+    assert_eq!(
+        machine.json(0, "show tea")["description"],
+        format!("a{hostile}")
+    );
 }
 
 #[test]
@@ -88,7 +101,9 @@ fn a_closed_pipe_is_quiet_and_stops_no_change() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         assert_eq!(
-            Run::of(machine.command(command).stdout(Stdio::from(writer))).exits(0).stderr,
+            Run::of(machine.command(command).stdout(Stdio::from(writer)))
+                .exits(0)
+                .stderr,
             ""
         );
     }

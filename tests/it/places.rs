@@ -23,14 +23,20 @@ fn may_mount() -> bool {
         .arg("-rm")
         .arg(std::env::current_exe().unwrap())
         .args(["--exact", thread.name().unwrap()]);
-    Run::of(again.env(INSIDE, "1").env("TMPDIR", scratch.path())).exits(0).prints("1 passed");
+    Run::of(again.env(INSIDE, "1").env("TMPDIR", scratch.path()))
+        .exits(0)
+        .prints("1 passed");
     false
 }
 
 fn mount(machine: &Machine, options: &str, folder: &str) {
     fs_err::create_dir_all(machine.path(folder)).unwrap();
-    Run::of(machine.program("mount").args(["-t", "tmpfs", "-o", options, "tmpfs", folder]))
-        .exits(0);
+    Run::of(
+        machine
+            .program("mount")
+            .args(["-t", "tmpfs", "-o", options, "tmpfs", folder]),
+    )
+    .exits(0);
 }
 
 fn fill(machine: &Machine, folder: &str) {
@@ -50,7 +56,11 @@ fn bodies(machine: &Machine) -> [String; 2] {
 }
 
 fn manifests_in(machine: &Machine, folder: &str) -> usize {
-    machine.contents(folder).keys().filter(|path| path.ends_with("SKILL.md")).count()
+    machine
+        .contents(folder)
+        .keys()
+        .filter(|path| path.ends_with("SKILL.md"))
+        .count()
 }
 
 #[test]
@@ -76,8 +86,16 @@ fn a_copy_that_is_a_mount_point_costs_only_itself() {
     if may_mount() {
         let machine = Machine::new();
         about_to_update(&machine);
-        Run::of(machine.program("mount").args(["--bind", "a/out/tea", "a/out/tea"])).exits(0);
-        machine.run(UPDATE).exits(1).says("stop what holds or mounts it");
+        Run::of(
+            machine
+                .program("mount")
+                .args(["--bind", "a/out/tea", "a/out/tea"]),
+        )
+        .exits(0);
+        machine
+            .run(UPDATE)
+            .exits(1)
+            .says("stop what holds or mounts it");
         assert_eq!(bodies(&machine), ["one", "two"]);
     }
 }
@@ -92,7 +110,10 @@ fn what_is_mounted_inside_a_copy_is_never_deleted() {
         Run::of(machine.program("mount").args(bind)).exits(0);
         machine.run(UPDATE).exits(1);
         assert_eq!(bodies(&machine), ["one", "two"]);
-        machine.run("remove tea --sync --force --yes").exits(1).says("mount point");
+        machine
+            .run("remove tea --sync --force --yes")
+            .exits(1)
+            .says("mount point");
         assert_eq!(machine.read("src/tea/scripts/run.sh"), "true");
     }
 }
@@ -107,8 +128,15 @@ fn a_full_home_changes_nothing_until_there_is_room() {
         let head = machine.head();
         fill(&machine, "home");
 
-        machine.run(UPDATE).exits(2).says("No space left").says("free some space");
-        assert_eq!((machine.head(), bodies(&machine)), (head, ["one"; 2].map(String::from)));
+        machine
+            .run(UPDATE)
+            .exits(2)
+            .says("No space left")
+            .says("free some space");
+        assert_eq!(
+            (machine.head(), bodies(&machine)),
+            (head, ["one"; 2].map(String::from))
+        );
         assert_eq!(manifests_in(&machine, "a") + manifests_in(&machine, "b"), 2);
         machine.ok("status --check --verify");
         machine.ok("fsck");
@@ -134,7 +162,11 @@ fn a_full_target_holds_up_no_other() {
                 machine.delete(&format!("{full}/room"));
             }
 
-            machine.run(UPDATE).exits(1).says("/a/out` was left as it is").says("No space left");
+            machine
+                .run(UPDATE)
+                .exits(1)
+                .says("/a/out` was left as it is")
+                .says("No space left");
             assert_eq!(bodies(&machine), ["one", "two"]);
             assert_eq!(machine.contents("b/out/tea"), machine.contents("src/tea"));
             assert_eq!(manifests_in(&machine, "a"), 1);
@@ -154,10 +186,16 @@ fn a_disk_that_fills_after_the_commit_is_finished_later() {
         let machine = Machine::new();
         mount(&machine, "size=2m", "a");
         about_to_update(&machine);
-        machine.paused("head-rename", UPDATE, || fill(&machine, "a")).exits(1).says("No space");
+        machine
+            .paused("head-rename", UPDATE, || fill(&machine, "a"))
+            .exits(1)
+            .says("No space");
         assert_eq!(machine.body("b/out/tea"), "two");
 
-        machine.run("revoke tea --sync --yes").exits(1).says("/a/out` was left as it is");
+        machine
+            .run("revoke tea --sync --yes")
+            .exits(1)
+            .says("/a/out` was left as it is");
         assert!(!machine.exists("b/out/tea"));
 
         machine.delete("a/filler");
@@ -171,11 +209,17 @@ fn a_disk_that_fills_after_the_commit_is_finished_later() {
 fn a_read_only_target_or_home_can_be_checked_and_holds_up_no_other() {
     if may_mount() {
         let machine = Machine::new();
-        ["a", "home"].iter().for_each(|folder| mount(&machine, "size=2m", folder));
+        ["a", "home"]
+            .iter()
+            .for_each(|folder| mount(&machine, "size=2m", folder));
         about_to_update(&machine);
         let remount = |how: &str, folder| {
-            Run::of(machine.program("mount").args(["-o", &format!("remount,bind,{how}"), folder]))
-                .exits(0)
+            Run::of(
+                machine
+                    .program("mount")
+                    .args(["-o", &format!("remount,bind,{how}"), folder]),
+            )
+            .exits(0)
         };
 
         remount("ro", "a");
@@ -200,7 +244,12 @@ fn a_target_that_is_a_link_stays_one_and_survives_a_crash() {
     machine.write("dotfiles/skills/README.md", "mine");
     machine.link("a/out", "../dotfiles/skills");
     about_to_update(&machine);
-    assert_eq!(machine.run(&format!("SKILLSTOW_FAILPOINTS=exchanged=kill {UPDATE}")).code, None);
+    assert_eq!(
+        machine
+            .run(&format!("SKILLSTOW_FAILPOINTS=exchanged=kill {UPDATE}"))
+            .code,
+        None
+    );
     machine.ok("sync --yes");
     assert!(machine.path("a/out").is_symlink());
     assert_eq!(machine.body("dotfiles/skills/tea"), "two");
@@ -231,7 +280,9 @@ fn a_user_without_root_meets_permissions_and_loses_nothing() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");
     machine.write("src/tea/notes/a.md", "a");
-    let Some(machine) = without_root(&machine) else { return };
+    let Some(machine) = without_root(&machine) else {
+        return;
+    };
     about_to_update(&machine);
 
     // Nothing can be staged beside this target, and the old copy cannot simply be deleted.
@@ -242,13 +293,18 @@ fn a_user_without_root_meets_permissions_and_loses_nothing() {
     assert_eq!(bodies(&machine), ["two", "one"]);
     assert_eq!(manifests_in(&machine, "a") + manifests_in(&machine, "b"), 2);
 
-    ["a", "b/out"].iter().for_each(|folder| machine.chmod(folder, 0o755));
+    ["a", "b/out"]
+        .iter()
+        .for_each(|folder| machine.chmod(folder, 0o755));
     machine.ok("sync --yes");
     machine.ok("status --check --verify");
 
     machine.chmod("b/out/tea/notes/a.md", 0);
     assert_eq!(machine.states(), ["tea:healthy", "tea:unavailable"]);
-    machine.run("remove tea --sync --force --yes").exits(1).says("Permission denied");
+    machine
+        .run("remove tea --sync --force --yes")
+        .exits(1)
+        .says("Permission denied");
     assert!(machine.exists("b/out/tea/notes/a.md"));
 }
 
@@ -256,12 +312,17 @@ fn a_user_without_root_meets_permissions_and_loses_nothing() {
 fn a_read_only_copy_is_replaced_and_comes_back_as_it_was() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");
-    let Some(machine) = without_root(&machine) else { return };
+    let Some(machine) = without_root(&machine) else {
+        return;
+    };
     about_to_update(&machine);
     let copies = ["a/out/tea", "b/out/tea"];
     let mode = |copy| fs_err::metadata(machine.path(copy)).unwrap().mode() & 0o777;
     // The second is staged inside its target, with its manifest disguised.
-    copies.iter().chain(&["b"]).for_each(|folder| machine.chmod(folder, 0o555));
+    copies
+        .iter()
+        .chain(&["b"])
+        .for_each(|folder| machine.chmod(folder, 0o555));
     for command in [UPDATE, "remove tea --sync --yes"] {
         machine.ok(command);
         machine.ok("status --check --verify");
@@ -280,7 +341,10 @@ fn a_strict_umask_narrows_copies_and_is_no_drift() {
     about_to_update(&strict);
     let modes = || {
         ["", "SKILL.md", "run.sh"].map(|name| {
-            fs_err::metadata(machine.path("a/out/tea").join(name)).unwrap().mode() & 0o777
+            fs_err::metadata(machine.path("a/out/tea").join(name))
+                .unwrap()
+                .mode()
+                & 0o777
         })
     };
     assert_eq!(modes(), [0o700, 0o600, 0o700]);
@@ -298,7 +362,9 @@ fn what_cannot_be_deleted_or_written_holds_up_nothing_else() {
     }
     let machine = Machine::new();
     machine.skill("src/tea", "one");
-    let Some(machine) = without_root(&machine) else { return };
+    let Some(machine) = without_root(&machine) else {
+        return;
+    };
     about_to_update(&machine);
     machine.write("a/out/tea/__pycache__/run.pyc", "made by root");
     machine.chmod("b/out/.skillstow", 0o555);
@@ -316,7 +382,9 @@ fn what_cannot_be_deleted_or_written_holds_up_nothing_else() {
 fn a_low_limit_on_open_files_allows_many_targets() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");
-    let targets: String = (0..30).map(|number| format!(" --to out/{number}")).collect();
+    let targets: String = (0..30)
+        .map(|number| format!(" --to out/{number}"))
+        .collect();
     let script = format!("ulimit -Sn 256 && exec \"$0\" add ./src --yes{targets}");
     Run::of(machine.program("sh").args(["-c", &script, PROGRAM])).exits(0);
     assert_eq!(manifests_in(&machine, "out"), 30);
@@ -328,6 +396,9 @@ fn a_linked_vendor_folder_is_refused_before_anything_changes() {
     machine.skill("src/tea", "one");
     machine.write("app/third/notes", "");
     machine.link("app/skillstow.vendor", "third");
-    machine.run("@app add ../src --project --to claude-code --yes").exits(2).says("is a link");
+    machine
+        .run("@app add ../src --project --to claude-code --yes")
+        .exits(2)
+        .says("is a link");
     assert!(!machine.exists("app/skillstow.toml") && !machine.exists("app/third/tea"));
 }

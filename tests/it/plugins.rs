@@ -36,8 +36,13 @@ fn with_marketplace(archive: &str, digest: &str) -> Machine {
     ]);
     let listed =
         json!({"name": "acme", "metadata": {"pluginRoot": "./plugins"}, "plugins": plugins});
-    machine.write("forge/o/market/.claude-plugin/marketplace.json", listed.to_string());
-    ["forge/o/market", "forge/o/far"].iter().for_each(|folder| drop(machine.commit(folder)));
+    machine.write(
+        "forge/o/market/.claude-plugin/marketplace.json",
+        listed.to_string(),
+    );
+    ["forge/o/market", "forge/o/far"]
+        .iter()
+        .for_each(|folder| drop(machine.commit(folder)));
     machine.write(
         format!("{PLUGINS}/known_marketplaces.json"),
         json!({"acme": {"installLocation": machine.path("forge/o/market")}}).to_string(),
@@ -47,27 +52,52 @@ fn with_marketplace(archive: &str, digest: &str) -> Machine {
 
 #[test]
 fn each_plugin_of_a_marketplace_gives_its_own_skills() {
-    let (server, archive) = (Server::start(), zip(&[("SKILL.md", &manifest("chai", "one"))]));
+    let (server, archive) = (
+        Server::start(),
+        zip(&[("SKILL.md", &manifest("chai", "one"))]),
+    );
     server.serve("/chai.zip", &archive);
     let machine = with_marketplace(&format!("{}/chai.zip", server.url), &sha256(archive));
     let listed = |source: &str| {
-        column(&machine.json(0, &format!("add {source} --list"))["skills"], "id").join(" ")
+        column(
+            &machine.json(0, &format!("add {source} --list"))["skills"],
+            "id",
+        )
+        .join(" ")
     };
-    for (plugin, skills) in
-        [("kit", "mint tea"), ("root", "sage"), ("far", "anise"), ("zipped", "chai")]
-    {
+    for (plugin, skills) in [
+        ("kit", "mint tea"),
+        ("root", "sage"),
+        ("far", "anise"),
+        ("zipped", "chai"),
+    ] {
         assert_eq!(
-            [listed(&format!("o/market --plugin {plugin}")), listed(&format!("{plugin}@acme"))],
+            [
+                listed(&format!("o/market --plugin {plugin}")),
+                listed(&format!("{plugin}@acme"))
+            ],
             [skills; 2]
         );
     }
-    machine.ok("add o/market --list").says("`--plugin far` takes it").says("never does");
-    machine.run("add runs@acme --yes").exits(2).says("never does");
+    machine
+        .ok("add o/market --list")
+        .says("`--plugin far` takes it")
+        .says("never does");
+    machine
+        .run("add runs@acme --yes")
+        .exits(2)
+        .says("never does");
     assert!(!machine.exists("ran") && !machine.exists("forge/o/market/ran"));
     machine.run("add climbs@acme --yes").exits(2);
-    machine.run("add o/market --plugin kits").exits(2).says("`kit`");
+    machine
+        .run("add o/market --plugin kits")
+        .exits(2)
+        .says("`kit`");
     server.serve("/chai.zip", "altered");
-    machine.run("add zipped@acme --yes").exits(2).says("should be");
+    machine
+        .run("add zipped@acme --yes")
+        .exits(2)
+        .says("should be");
 
     machine.ok("add o/market --plugin far --to ./out --yes");
     machine.skill("forge/o/far/p/skills/anise", "two");
@@ -84,7 +114,10 @@ pub fn install(
     let folder = format!("{PLUGINS}/cache/acme/kit/{version}");
     machine.skill(&format!("{folder}/skills/tea"), version);
     let list = json!({"plugins": {"kit@acme": record(json!({"scope": "user", "installPath": machine.path(folder)}))}});
-    machine.write(format!("{PLUGINS}/installed_plugins.json"), list.to_string());
+    machine.write(
+        format!("{PLUGINS}/installed_plugins.json"),
+        list.to_string(),
+    );
 }
 
 #[test]
@@ -100,7 +133,10 @@ fn installed_plugins_are_read_by_the_list_and_not_the_cache() {
     );
     machine.ok("update --accept --sync --yes");
     assert_eq!(
-        (machine.lifecycles(), machine.body("user/.agents/skills/tea")),
+        (
+            machine.lifecycles(),
+            machine.body("user/.agents/skills/tea")
+        ),
         (vec!["tea:routed".into()], "2".into())
     );
     machine.delete(&format!("{PLUGINS}/cache/acme/kit/2"));
@@ -115,13 +151,22 @@ fn installing_needs_this_machines_consent() {
     machine.delete(&format!("{PLUGINS}/installed_plugins.json"));
     machine.write("bin/claude", "#!/bin/sh\necho \"$@\" >>calls\n");
     machine.chmod("bin/claude", 0o755);
-    let command = format!("PATH={} source install --yes", machine.path("bin").display());
+    let command = format!(
+        "PATH={} source install --yes",
+        machine.path("bin").display()
+    );
 
     assert_eq!(machine.needs(&command), ["consent"]);
     machine.write("home/settings.toml", "install-plugins = \"Never\"\n");
-    assert_eq!(machine.needs(&format!("{command} --allow-install")), ["consent"]);
+    assert_eq!(
+        machine.needs(&format!("{command} --allow-install")),
+        ["consent"]
+    );
     machine.write("home/settings.toml", "install-plugins = \"always\"\n");
-    machine.run(&format!("{command} runs@acme")).exits(2).says("never does");
+    machine
+        .run(&format!("{command} runs@acme"))
+        .exits(2)
+        .says("never does");
     machine.ok(&format!("{command} --dry-run"));
     assert!(!machine.exists("calls"));
     machine.ok(&command);

@@ -28,7 +28,10 @@ fn git_commit(machine: &Machine, folder: &str) {
 
 fn cloned(machine: &Machine, name: &str) -> Machine {
     let peer = machine.peer(name);
-    peer.ok(&format!("clone o/pool --trust {} --sync --yes", machine.fingerprint()));
+    peer.ok(&format!(
+        "clone o/pool --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
     peer
 }
 
@@ -36,7 +39,11 @@ fn cloned(machine: &Machine, name: &str) -> Machine {
 fn it_is_plain_files_with_nothing_private_and_survives_git() {
     let machine = with_pool();
     assert_eq!(machine.body("pool/skills/mint"), "one");
-    let mut tracked = machine.git("pool", "ls-files").lines().map(String::from).collect::<Vec<_>>();
+    let mut tracked = machine
+        .git("pool", "ls-files")
+        .lines()
+        .map(String::from)
+        .collect::<Vec<_>>();
     tracked.retain(|path| !path.starts_with("snapshots/") && !path.starts_with("sources/"));
     assert_eq!(
         tracked.join(" "),
@@ -45,13 +52,24 @@ fn it_is_plain_files_with_nothing_private_and_survives_git() {
     );
     machine.git("", "-c core.autocrlf=true clone -q pool windows");
     let root = machine.root.display().to_string();
-    assert!(machine.contents("windows").iter().all(|(path, (_, bytes))| path.starts_with(".git")
-        || !String::from_utf8_lossy(bytes).contains(&root)));
+    assert!(
+        machine
+            .contents("windows")
+            .iter()
+            .all(|(path, (_, bytes))| path.starts_with(".git")
+                || !String::from_utf8_lossy(bytes).contains(&root))
+    );
 
     machine.delete("windows/.git");
     let mate = machine.peer("b");
-    mate.ok(&format!("clone ./windows --trust {} --sync --yes", machine.fingerprint()));
-    assert_eq!(machine.contents("user-b/.claude/skills/tea"), machine.contents("src/tea"));
+    mate.ok(&format!(
+        "clone ./windows --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
+    assert_eq!(
+        machine.contents("user-b/.claude/skills/tea"),
+        machine.contents("src/tea")
+    );
     mate.ok("fsck");
 }
 
@@ -59,9 +77,14 @@ fn it_is_plain_files_with_nothing_private_and_survives_git() {
 fn hand_edits_show_in_status_are_never_overwritten_and_enter_by_commit() {
     let machine = with_pool();
     machine.skill("pool/skills/tea", "by hand");
-    machine.ok("status").prints("edited by hand, for `commit`: skills/tea");
+    machine
+        .ok("status")
+        .prints("edited by hand, for `commit`: skills/tea");
     machine.publish("mint", "two");
-    assert_eq!([machine.body("pool/skills/mint"), machine.sees("tea")], ["two", "one"]);
+    assert_eq!(
+        [machine.body("pool/skills/mint"), machine.sees("tea")],
+        ["two", "one"]
+    );
 
     machine.publish("tea", "two");
     assert_eq!(machine.body("pool/skills/tea"), "by hand");
@@ -76,7 +99,10 @@ fn hand_edits_show_in_status_are_never_overwritten_and_enter_by_commit() {
     machine.ok("commit").prints("Nothing to do");
 
     machine.ok("undo --yes");
-    assert_eq!([machine.body("pool/skills/tea"), machine.sees("tea")], ["two", "two"]);
+    assert_eq!(
+        [machine.body("pool/skills/tea"), machine.sees("tea")],
+        ["two", "two"]
+    );
     machine.ok("status").prints("no hand edits");
 }
 
@@ -84,14 +110,26 @@ fn hand_edits_show_in_status_are_never_overwritten_and_enter_by_commit() {
 fn a_faulty_hand_edit_is_named_and_not_signed() {
     type Fault = fn(&Machine);
     let faults: [(Fault, &str); 6] = [
-        (|machine| machine.write("pool/records/tea.toml", "routes = \n"), "line 1"),
+        (
+            |machine| machine.write("pool/records/tea.toml", "routes = \n"),
+            "line 1",
+        ),
         (
             |machine| machine.write("pool/records/tea.toml", "[routes]\ndefault = ['nope']\n"),
             "no target `nope`",
         ),
-        (|machine| machine.link("pool/skills/tea/link", "/etc/passwd"), "it is a link"),
-        (|machine| machine.delete("pool/skills/tea/SKILL.md"), "no `SKILL.md`"),
-        (|machine| machine.skill("pool/skills/Bad Name", "one"), "is not named"),
+        (
+            |machine| machine.link("pool/skills/tea/link", "/etc/passwd"),
+            "it is a link",
+        ),
+        (
+            |machine| machine.delete("pool/skills/tea/SKILL.md"),
+            "no `SKILL.md`",
+        ),
+        (
+            |machine| machine.skill("pool/skills/Bad Name", "one"),
+            "is not named",
+        ),
         (
             |machine| machine.write("pool/policy.toml", "[limits]\nfile-size = 'big'\n"),
             "policy.toml",
@@ -114,7 +152,10 @@ fn policy_raises_and_lowers_the_limits() {
     let machine = with_pool();
     machine.write("pool/policy.toml", "[limits]\nskill-files = 1\n");
     machine.ok("commit --yes");
-    machine.run("add ./src/tea --as chai --yes").exits(1).says("`skill-files` of 1");
+    machine
+        .run("add ./src/tea --as chai --yes")
+        .exits(1)
+        .says("`skill-files` of 1");
 }
 
 #[test]
@@ -130,24 +171,48 @@ fn signed_branches_that_changed_different_skills_merge_without_conflict() {
     machine.git("pool", "pull -q --no-rebase --no-edit ../theirs main");
     machine.git("pool", "push -q origin main");
 
-    machine.ok("status").prints("snapshots that are not in the catalog");
+    machine
+        .ok("status")
+        .prints("snapshots that are not in the catalog");
     assert_eq!(machine.needs("commit --yes"), ["trust"]);
-    assert_eq!(mate.ok("pull --sync --yes").stderr.matches("nobody has signed").count(), 0);
-    machine.ok(&format!("commit --trust {} --sync --yes", mate.fingerprint()));
+    assert_eq!(
+        mate.ok("pull --sync --yes")
+            .stderr
+            .matches("nobody has signed")
+            .count(),
+        0
+    );
+    machine.ok(&format!(
+        "commit --trust {} --sync --yes",
+        mate.fingerprint()
+    ));
     assert_eq!([machine.sees("mint"), mate.sees("tea")], ["two", "two"]);
     machine.ok("status").prints("no hand edits");
 }
 
 #[test]
 fn a_pull_request_needs_only_plain_edits_and_counts_once_a_signer_commits() {
-    for landing in ["merge --no-ff --no-edit fix", "merge --squash fix", "cherry-pick fix"] {
+    for landing in [
+        "merge --no-ff --no-edit fix",
+        "merge --squash fix",
+        "cherry-pick fix",
+    ] {
         let machine = with_pool();
-        let (mate, author, ci) =
-            (cloned(&machine, "b"), machine.peer("author"), machine.peer("ci"));
-        machine.write("ci.pub", crate::harness::text(&ci.json(0, "key")["public_key"]));
+        let (mate, author, ci) = (
+            cloned(&machine, "b"),
+            machine.peer("author"),
+            machine.peer("ci"),
+        );
+        machine.write(
+            "ci.pub",
+            crate::harness::text(&ci.json(0, "key")["public_key"]),
+        );
         machine.ok("signer add ci.pub --yes");
         git_commit(&machine, "pool");
-        for step in ["push -q origin main", "clone -q https://github.com/o/pool ../work"] {
+        for step in [
+            "push -q origin main",
+            "clone -q https://github.com/o/pool ../work",
+        ] {
             machine.git("pool", step);
         }
         machine.git("work", "switch -qc fix");
@@ -160,15 +225,24 @@ fn a_pull_request_needs_only_plain_edits_and_counts_once_a_signer_commits() {
             .prints("+<b>fixed</b>\n````");
         assert!(!machine.exists("home-author"));
 
-        for step in ["switch -q main", landing, "commit -q --allow-empty -m landed", "push -q"] {
+        for step in [
+            "switch -q main",
+            landing,
+            "commit -q --allow-empty -m landed",
+            "push -q",
+        ] {
             machine.git("work", step);
         }
-        mate.ok("pull --sync --yes").says("stays at its last signed snapshot");
+        mate.ok("pull --sync --yes")
+            .says("stays at its last signed snapshot");
         assert_eq!(mate.sees("tea"), "one");
         mate.publish("sage", "one");
         assert_eq!(mate.needs("push --yes"), ["pool-edited"]);
 
-        ci.ok(&format!("@work commit --trust {} --yes", machine.fingerprint()));
+        ci.ok(&format!(
+            "@work commit --trust {} --yes",
+            machine.fingerprint()
+        ));
         git_commit(&machine, "work");
         machine.git("work", "push -q");
         mate.ok("pull --sync --yes");
@@ -195,7 +269,10 @@ fn a_squashed_signed_branch_is_taken_without_its_own_revisions() {
     git_commit(&machine, "pool");
     machine.git("pool", "pull -q --no-rebase --squash ../theirs main");
     git_commit(&machine, "pool");
-    machine.ok(&format!("commit --trust {} --sync --yes", mate.fingerprint()));
+    machine.ok(&format!(
+        "commit --trust {} --sync --yes",
+        mate.fingerprint()
+    ));
     assert_eq!([machine.sees("mint"), machine.sees("tea")], ["two", "two"]);
     machine.ok("fsck");
 }
@@ -204,7 +281,10 @@ fn a_squashed_signed_branch_is_taken_without_its_own_revisions() {
 fn an_altered_snapshot_file_is_refused() {
     let machine = with_pool();
     machine.write(format!("pool/snapshots/{}.snapshot", machine.head()), "x");
-    machine.run("pool verify --base HEAD").exits(1).prints("does not match its name");
+    machine
+        .run("pool verify --base HEAD")
+        .exits(1)
+        .prints("does not match its name");
     assert_eq!(machine.peer("b").error("clone ./pool --yes"), "damaged");
 }
 
@@ -224,7 +304,10 @@ fn an_edit_that_loses_a_commit_is_named_and_comes_back_with_undo() {
     assert_eq!(machine.body("pool/skills/tea"), "two");
     machine.ok("undo --yes");
     assert_eq!(
-        [machine.body("pool/skills/tea"), machine.body("pool/skills/mint")],
+        [
+            machine.body("pool/skills/tea"),
+            machine.body("pool/skills/mint")
+        ],
         ["by hand", "two"]
     );
 }
@@ -243,7 +326,10 @@ fn a_repositorys_own_git_rules_do_not_reach_the_pool() {
     assert!(!machine.git("pool", "ls-files").contains("dist/other"));
     machine.git("", "clone -q --bare pool forge/o/pool");
     cloned(&machine, "b");
-    assert_eq!(machine.contents("user-b/.claude/skills/tea"), machine.contents("src/tea"));
+    assert_eq!(
+        machine.contents("user-b/.claude/skills/tea"),
+        machine.contents("src/tea")
+    );
 }
 
 #[test]
@@ -251,9 +337,16 @@ fn a_pool_whose_files_were_never_signed_cannot_be_cloned() {
     let machine = Machine::deployed();
     machine.ok("pool checkout ./pool --yes");
     machine.skill("pool/skills/tea", "altered");
-    let (mate, trust) = (machine.peer("b"), format!("--trust {} --yes", machine.fingerprint()));
-    assert_eq!(mate.error(&format!("clone ./pool {trust}")), "remote-unavailable");
-    mate.ok(&format!("commit ./pool {trust}")).says("no commit of the pool has the files");
+    let (mate, trust) = (
+        machine.peer("b"),
+        format!("--trust {} --yes", machine.fingerprint()),
+    );
+    assert_eq!(
+        mate.error(&format!("clone ./pool {trust}")),
+        "remote-unavailable"
+    );
+    mate.ok(&format!("commit ./pool {trust}"))
+        .says("no commit of the pool has the files");
 }
 
 #[test]
@@ -274,7 +367,13 @@ fn a_git_file_added_by_hand_is_escaped_by_commit() {
 #[test]
 fn conflict_markers_in_a_skill_are_not_signed() {
     let machine = with_pool();
-    machine.skill("pool/skills/tea", "<<<<<<< HEAD\ntwo\n=======\nthree\n>>>>>>> topic");
-    machine.run("pool verify").exits(1).prints("conflict markers");
+    machine.skill(
+        "pool/skills/tea",
+        "<<<<<<< HEAD\ntwo\n=======\nthree\n>>>>>>> topic",
+    );
+    machine
+        .run("pool verify")
+        .exits(1)
+        .prints("conflict markers");
     assert_eq!(machine.needs("commit --yes"), ["conflicted"]);
 }

@@ -37,15 +37,20 @@ fn entry(lock: &str, skill: &str) -> String {
 #[test]
 fn an_empty_home_gets_the_locked_bytes_after_upstream_has_moved_on() {
     let machine = with_project();
-    let (copy, lock) =
-        (machine.contents(format!("{SKILLS}/tea")), machine.read("p/skillstow.lock"));
+    let (copy, lock) = (
+        machine.contents(format!("{SKILLS}/tea")),
+        machine.read("p/skillstow.lock"),
+    );
     change_upstream(&machine, "two");
     machine.delete("p/.claude");
     let mate = machine.peer("b");
     mate.run("@p status --check").exits(1);
     mate.ok("@p sync --locked --yes");
     assert_eq!(
-        (machine.contents(format!("{SKILLS}/tea")), machine.read("p/skillstow.lock")),
+        (
+            machine.contents(format!("{SKILLS}/tea")),
+            machine.read("p/skillstow.lock")
+        ),
         (copy, lock)
     );
     assert!(mate.lifecycles().is_empty());
@@ -63,7 +68,10 @@ fn each_tree_that_cannot_be_had_is_named_and_nothing_is_deployed() {
     machine.delete("p/.claude");
     machine.delete("forge");
     let mate = machine.peer("b");
-    mate.run("@p sync --locked --yes").exits(1).says(&format!("{tree} of `tea`")).says("of `mint`");
+    mate.run("@p sync --locked --yes")
+        .exits(1)
+        .says(&format!("{tree} of `tea`"))
+        .says("of `mint`");
     assert!(!machine.exists("p/.claude"));
 
     machine.ok("@p bundle export ../lock.tar --project");
@@ -106,18 +114,31 @@ fn the_lock_rules_over_the_catalog() {
     machine.ok("@p update --accept --sync --yes");
     machine.ok("@p lock --yes");
     assert_eq!(
-        (machine.body(&format!("{SKILLS}/tea")), machine.read("p/skillstow.lock")),
+        (
+            machine.body(&format!("{SKILLS}/tea")),
+            machine.read("p/skillstow.lock")
+        ),
         ("one".into(), lock.clone())
     );
 
-    machine.ok("@p lock --upgrade tea --yes").says("skillstow sync");
-    assert_eq!(entry(&machine.read("p/skillstow.lock"), "mint"), entry(&lock, "mint"));
+    machine
+        .ok("@p lock --upgrade tea --yes")
+        .says("skillstow sync");
+    assert_eq!(
+        entry(&machine.read("p/skillstow.lock"), "mint"),
+        entry(&lock, "mint")
+    );
     assert!(
-        machine.read("p/skillstow.lock").contains(&format!("snapshot = \"{}\"", machine.head()))
+        machine
+            .read("p/skillstow.lock")
+            .contains(&format!("snapshot = \"{}\"", machine.head()))
     );
     machine.ok("@p sync --locked --yes");
     assert_eq!(
-        [machine.body(&format!("{SKILLS}/mint")), machine.body(&format!("{SKILLS}/tea"))],
+        [
+            machine.body(&format!("{SKILLS}/mint")),
+            machine.body(&format!("{SKILLS}/tea"))
+        ],
         ["one", "two"]
     );
 }
@@ -127,7 +148,10 @@ fn an_outdated_lock_fails_when_locked_and_plain_sync_only_adds_pins() {
     let machine = with_project();
     machine.ok("add o/r@yuzu --yes");
     machine.ok("accept yuzu --yes");
-    machine.write("p/skillstow.toml", "[targets.claude-code]\nskills = ['tea', 'yuzu']\n");
+    machine.write(
+        "p/skillstow.toml",
+        "[targets.claude-code]\nskills = ['tea', 'yuzu']\n",
+    );
     let lock = machine.read("p/skillstow.lock");
     for command in ["sync --locked --yes", "lock --check"] {
         assert_eq!(machine.needs(&format!("@p {command}")), ["lock-outdated"]);
@@ -157,13 +181,26 @@ fn a_teammate_with_other_versions_moves_one_pin_and_comments_stay() {
     }
     change_upstream(&machine, "two");
 
-    mate.ok("@p update tea --project --sync --yes").prints("-one\n+two\n");
-    assert_eq!(entry(&machine.read("p/skillstow.lock"), "mint"), entry(&lock, "mint"));
+    mate.ok("@p update tea --project --sync --yes")
+        .prints("-one\n+two\n");
+    assert_eq!(
+        entry(&machine.read("p/skillstow.lock"), "mint"),
+        entry(&lock, "mint")
+    );
     mate.ok("@p/.claude add o/r@yuzu --project --yes");
-    assert_eq!(machine.read("p/skillstow.toml"), file.replace("# hot\n", "# hot\n    \"yuzu\",\n"));
+    assert_eq!(
+        machine.read("p/skillstow.toml"),
+        file.replace("# hot\n", "# hot\n    \"yuzu\",\n")
+    );
     mate.ok("@p remove mint yuzu --project --sync --yes");
-    assert_eq!(machine.read("p/skillstow.toml"), file.replace("    \"mint\", # fresh\n", ""));
-    assert_eq!([machine.body(&format!("{SKILLS}/tea")), mate.sees("tea")], ["two", "their own"]);
+    assert_eq!(
+        machine.read("p/skillstow.toml"),
+        file.replace("    \"mint\", # fresh\n", "")
+    );
+    assert_eq!(
+        [machine.body(&format!("{SKILLS}/tea")), mate.sees("tea")],
+        ["two", "their own"]
+    );
 
     mate.ok("@p undo --yes");
     mate.ok("@p status --check");
@@ -175,10 +212,14 @@ fn committed_copies_are_checked_against_the_lock_alone() {
     let machine = with_project();
     machine.write(
         "p/skillstow.toml",
-        machine.read("p/skillstow.toml").replace("ignored", "committed"),
+        machine
+            .read("p/skillstow.toml")
+            .replace("ignored", "committed"),
     );
     machine.write("p/.gitattributes", "* text=auto\n");
-    machine.ok("@p add o/r@tea --project --yes").says("lock --git-rules");
+    machine
+        .ok("@p add o/r@tea --project --yes")
+        .says("lock --git-rules");
     machine.ok("@p lock --git-rules --yes");
     machine.git("p", "init -q");
     machine.git("p", "add -A");
@@ -191,7 +232,9 @@ fn committed_copies_are_checked_against_the_lock_alone() {
     mate.ok("@clone sync --locked").prints("Nothing to do");
     assert!(!machine.exists("home-b") && machine.git("clone", "status --porcelain").is_empty());
     machine.write("clone/.claude/skills/tea/extra", "");
-    mate.run("@clone status --check").exits(1).prints("drifted     tea");
+    mate.run("@clone status --check")
+        .exits(1)
+        .prints("drifted     tea");
 
     machine.rename("away", "forge");
     change_upstream(&machine, "two");
@@ -206,14 +249,21 @@ fn what_nobody_else_could_fetch_is_vendored_and_survives_git() {
     machine.skill("mine/sage", "one");
     machine.write("mine/sage/.gitignore", "*\n");
     machine.skill("p/tools/local", "one");
-    machine.ok("@p add ../mine --as thyme --project --git-rules --yes").prints("skillstow.vendor");
+    machine
+        .ok("@p add ../mine --as thyme --project --git-rules --yes")
+        .prints("skillstow.vendor");
     machine.ok("@p add ./tools --project --yes");
     assert!(
         !machine.exists("p/skillstow.vendor/local")
             && !machine.read("p/skillstow.lock").contains("mine")
     );
     let copy = machine.contents(format!("{SKILLS}/thyme"));
-    for step in ["init -q", "add -A", "commit -qm skills", "clone -q . ../clone"] {
+    for step in [
+        "init -q",
+        "add -A",
+        "commit -qm skills",
+        "clone -q . ../clone",
+    ] {
         machine.git("p", step);
     }
     assert!(!machine.exists("clone/.claude"));
@@ -263,7 +313,10 @@ fn branches_that_change_different_skills_merge_cleanly() {
         ("add o/r@yuzu", "update tea"),
     ] {
         let machine = with_project();
-        assert!(merge_branches(&machine, ours, theirs), "{ours} and {theirs}");
+        assert!(
+            merge_branches(&machine, ours, theirs),
+            "{ours} and {theirs}"
+        );
         machine.ok("@p sync --locked --yes");
     }
 }
@@ -271,8 +324,16 @@ fn branches_that_change_different_skills_merge_cleanly() {
 #[test]
 fn conflict_markers_are_named_and_lock_keeps_both_sides() {
     let machine = with_project();
-    assert!(!merge_branches(&machine, "add o/r@yuzu", "add o/r@anise --as uva"));
-    machine.run("@p sync --locked --yes").exits(2).says("conflict markers").says("skillstow lock");
+    assert!(!merge_branches(
+        &machine,
+        "add o/r@yuzu",
+        "add o/r@anise --as uva"
+    ));
+    machine
+        .run("@p sync --locked --yes")
+        .exits(2)
+        .says("conflict markers")
+        .says("skillstow lock");
     let mate = machine.peer("b");
     mate.ok("@p lock --yes");
     mate.ok("@p sync --locked --yes");
@@ -301,11 +362,17 @@ fn each_attempt_to_reach_beyond_the_project_has_its_own_error() {
         ("profile = 'work'".into(), "project-profile"),
         (target("../outside"), "outside-project"),
         (target("~/skills"), "outside-project"),
-        (target(&machine.path("outside").display().to_string()), "outside-project"),
+        (
+            target(&machine.path("outside").display().to_string()),
+            "outside-project",
+        ),
         (target("link/skills"), "link-outside-project"),
         (target(".git/hooks"), "invalid-input"),
         (target("./"), "invalid-input"),
-        ("requires-skillstow = '>=99'\nlater = 1".into(), "unknown-version"),
+        (
+            "requires-skillstow = '>=99'\nlater = 1".into(),
+            "unknown-version",
+        ),
         ("require-singed = true".into(), "invalid-input"),
     ] {
         machine.write("p/skillstow.toml", &file);
@@ -317,19 +384,45 @@ fn each_attempt_to_reach_beyond_the_project_has_its_own_error() {
 #[test]
 fn a_lock_with_a_wrong_hash_or_a_path_for_a_name_changes_nothing() {
     let machine = with_project();
-    let (lock, tree) =
-        (machine.read("p/skillstow.lock"), text(&machine.json(0, "show tea")["tree"]));
+    let (lock, tree) = (
+        machine.read("p/skillstow.lock"),
+        text(&machine.json(0, "show tea")["tree"]),
+    );
     machine.delete("p/.claude");
     let mate = machine.peer("b");
     mate.fingerprint();
     let before = mate.state();
     for (forged, code, cause) in [
-        (lock.replace(&tree, &"0".repeat(64)), 1, "its origin has tree"),
-        (lock.replacen(&tree, &"0".repeat(64), 1), 2, "another for a plain copy"),
-        (lock.replace("[skills.tea]", "[skills.'../tea']"), 2, "not a valid skill id"),
-        (lock.replace("\".claude/skills\"", "\"../out\""), 2, "outside the project"),
-        (lock.replace("https://github.com/o/r", "ext::sh -c x"), 2, "not a git URL"),
-        (lock.replace("version = 1", "version = 2"), 2, "upgrade skillstow"),
+        (
+            lock.replace(&tree, &"0".repeat(64)),
+            1,
+            "its origin has tree",
+        ),
+        (
+            lock.replacen(&tree, &"0".repeat(64), 1),
+            2,
+            "another for a plain copy",
+        ),
+        (
+            lock.replace("[skills.tea]", "[skills.'../tea']"),
+            2,
+            "not a valid skill id",
+        ),
+        (
+            lock.replace("\".claude/skills\"", "\"../out\""),
+            2,
+            "outside the project",
+        ),
+        (
+            lock.replace("https://github.com/o/r", "ext::sh -c x"),
+            2,
+            "not a git URL",
+        ),
+        (
+            lock.replace("version = 1", "version = 2"),
+            2,
+            "upgrade skillstow",
+        ),
         (String::new(), 2, "missing field `version`"),
     ] {
         machine.write("p/skillstow.lock", &forged);
@@ -346,7 +439,12 @@ fn a_lock_with_a_wrong_hash_or_a_path_for_a_name_changes_nothing() {
 #[test]
 fn lines_that_are_not_ours_keep_their_bytes_in_any_encoding() {
     let cyrillic: &[u8] = b"# \xcf\xf0\xe0\xe2\xe8\xeb\xe0\n";
-    let starts = [cyrillic, b"\xef\xbb\xbf# mine\r\n", b"# \xe9\n# \xc3\xa9\n", b"# caf\xe9"];
+    let starts = [
+        cyrillic,
+        b"\xef\xbb\xbf# mine\r\n",
+        b"# \xe9\n# \xc3\xa9\n",
+        b"# caf\xe9",
+    ];
     for start in starts {
         let machine = Machine::new();
         machine.skill("src/tea", "one");
@@ -354,7 +452,10 @@ fn lines_that_are_not_ours_keep_their_bytes_in_any_encoding() {
         machine.write(files[0], start);
         machine.write(files[1], [cyrillic, b"[targets.claude-code]\n"].concat());
         machine.write(files[2], start);
-        machine.all(&["@p add ../src --project --git-rules", "pool checkout ./pool"]);
+        machine.all(&[
+            "@p add ../src --project --git-rules",
+            "pool checkout ./pool",
+        ]);
 
         for (file, start) in files.into_iter().zip([start, cyrillic, start]) {
             let bytes = fs_err::read(machine.path(file)).unwrap();
@@ -374,6 +475,9 @@ fn a_gitignore_that_git_cannot_read_is_left_alone() {
     machine.skill("src/tea", "one");
     let utf16 = b"\xff\xfea\0\n\0";
     machine.write("p/.gitignore", utf16);
-    machine.run("@p add ../src --project --to codex --git-rules --yes").exits(2).says("as UTF-8");
+    machine
+        .run("@p add ../src --project --to codex --git-rules --yes")
+        .exits(2)
+        .says("as UTF-8");
     assert_eq!(fs_err::read(machine.path("p/.gitignore")).unwrap(), utf16);
 }

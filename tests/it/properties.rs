@@ -33,9 +33,17 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
             [action],
         ),
         2 if machine.exists(&copy) => machine.delete(&copy),
-        3 if home.list().unwrap().iter().any(|known| known.id.as_str() == skill) => {
+        3 if home
+            .list()
+            .unwrap()
+            .iter()
+            .any(|known| known.id.as_str() == skill) =>
+        {
             _ = home
-                .plan_remove(Selection::Named(vec![skill.parse().unwrap()]), Default::default())
+                .plan_remove(
+                    Selection::Named(vec![skill.parse().unwrap()]),
+                    Default::default(),
+                )
                 .unwrap()
                 .apply(Consent::ToPlan)
                 .unwrap();
@@ -57,10 +65,14 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
 fn after_apply_the_plan_is_empty_and_undo_brings_every_byte_back() {
     fn property(steps: Vec<(u8, u8)>, force: bool) -> bool {
         let machine = Machine::new();
-        SKILLS.iter().for_each(|skill| machine.skill(&format!("src/{skill}"), "one"));
+        SKILLS
+            .iter()
+            .for_each(|skill| machine.skill(&format!("src/{skill}"), "one"));
         let home = machine.open(false);
         add_all(&home);
-        steps.into_iter().for_each(|step| disturb(&machine, &home, step));
+        steps
+            .into_iter()
+            .for_each(|step| disturb(&machine, &home, step));
 
         let copies = || {
             ["a", "b"]
@@ -69,12 +81,20 @@ fn after_apply_the_plan_is_empty_and_undo_brings_every_byte_back() {
         let before = copies();
         let mut options = SyncOptions::default();
         options.force = force;
-        let operation =
-            home.plan_sync(options.clone()).unwrap().apply(Consent::ToPlan).unwrap().operation;
+        let operation = home
+            .plan_sync(options.clone())
+            .unwrap()
+            .apply(Consent::ToPlan)
+            .unwrap()
+            .operation;
         assert!(home.plan_sync(options).unwrap().changes().is_empty());
         assert!(!force || machine.verified_status().is_clean());
         if operation.is_some() {
-            _ = home.plan_undo(Default::default()).unwrap().apply(Consent::ToPlan).unwrap();
+            _ = home
+                .plan_undo(Default::default())
+                .unwrap()
+                .apply(Consent::ToPlan)
+                .unwrap();
         }
         copies() == before
     }

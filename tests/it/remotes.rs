@@ -12,7 +12,9 @@ pub fn in_step(machine: &Machine, env: &str, url: &str) -> Machine {
     let mate = machine.peer("b");
     machine.publish("tea", "one");
     machine.ok(&format!("remote add origin {url}"));
-    machine.ok("status").prints("1 snapshot not pushed to origin");
+    machine
+        .ok("status")
+        .prints("1 snapshot not pushed to origin");
     machine.ok(&format!("{env} push --yes"));
     assert_eq!(machine.json(0, "status")["remotes"][0]["unpushed"], 0);
 
@@ -20,11 +22,17 @@ pub fn in_step(machine: &Machine, env: &str, url: &str) -> Machine {
         .exits(1)
         .says(&format!("--trust {}", machine.fingerprint()));
     assert!(mate.lifecycles().is_empty());
-    mate.ok(&format!("{env} clone {url} --trust {} --sync --yes", machine.fingerprint()));
+    mate.ok(&format!(
+        "{env} clone {url} --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
     mate.publish("mint", "one");
     mate.ok(&format!("{env} push --yes"));
     assert_eq!(machine.needs(&format!("{env} pull --yes")), ["trust"]);
-    machine.ok(&format!("{env} pull --trust {} --sync --yes", mate.fingerprint()));
+    machine.ok(&format!(
+        "{env} pull --trust {} --sync --yes",
+        mate.fingerprint()
+    ));
     assert_eq!(machine.head(), mate.head());
     mate
 }
@@ -32,10 +40,16 @@ pub fn in_step(machine: &Machine, env: &str, url: &str) -> Machine {
 /// Both push at once, diverge and merge, and a third clones all of it with the sources gone.
 fn two_pushers_lose_nothing(machine: &Machine, env: &str, url: &str) {
     let mate = in_step(machine, env, url);
-    let (push, pull) = (format!("{env} push --yes"), format!("{env} pull --sync --yes"));
+    let (push, pull) = (
+        format!("{env} push --yes"),
+        format!("{env} pull --sync --yes"),
+    );
     machine.publish("tea", "two");
     mate.publish("mint", "two");
-    machine.paused("remote-head", &push, || drop(mate.ok(&push))).exits(1).says("skillstow pull");
+    machine
+        .paused("remote-head", &push, || drop(mate.ok(&push)))
+        .exits(1)
+        .says("skillstow pull");
     assert_eq!(machine.needs(&push), ["behind"]);
     machine.ok(&pull);
     machine.ok(&push);
@@ -56,7 +70,10 @@ fn two_pushers_lose_nothing(machine: &Machine, env: &str, url: &str) {
     ));
     assert_eq!(third.json(0, "log"), machine.json(0, "log"));
     for snapshot in third.json(0, "log")["snapshots"].as_array().unwrap() {
-        third.ok(&format!("restore {} --sync --offline --yes", snapshot["id"].as_str().unwrap()));
+        third.ok(&format!(
+            "restore {} --sync --offline --yes",
+            snapshot["id"].as_str().unwrap()
+        ));
     }
     assert_eq!(third.sees("tea"), "one");
     third.ok("fsck");
@@ -86,8 +103,10 @@ fn over_s3() {
     let env = format!(
         "AWS_ENDPOINT_URL={endpoint} AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test-secret"
     );
-    let url =
-        format!("s3://skillstow/{}", blake3::hash(machine.root.as_os_str().as_encoded_bytes()));
+    let url = format!(
+        "s3://skillstow/{}",
+        blake3::hash(machine.root.as_os_str().as_encoded_bytes())
+    );
     // Large enough to go in several parts.
     machine.write("src/tea/large.bin", noise(1, 17 << 20));
     two_pushers_lose_nothing(&machine, &env, &url);
@@ -100,8 +119,10 @@ fn over_s3() {
 /// Serves a folder on loopback, and logs each path. A file named `cut` makes it break off packs.
 fn serve(folder: PathBuf) -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, requests) =
-        (format!("http://{}/", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
+    let (url, requests) = (
+        format!("http://{}/", listener.local_addr().unwrap()),
+        Arc::new(Mutex::new(Vec::new())),
+    );
     let log = Arc::clone(&requests);
     std::thread::spawn(move || {
         for mut stream in listener.incoming().take(100).map(Result::unwrap) {
@@ -110,7 +131,12 @@ fn serve(folder: PathBuf) -> (String, Arc<Mutex<Vec<String>>>) {
                 .map(Result::unwrap)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            let path = head[0].split(' ').nth(1).unwrap().trim_start_matches('/').to_owned();
+            let path = head[0]
+                .split(' ')
+                .nth(1)
+                .unwrap()
+                .trim_start_matches('/')
+                .to_owned();
             let (status, body) = fs_err::read(folder.join(&path))
                 .map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
             let sent = if folder.join("cut").exists() && path.ends_with(".pack") {
@@ -140,20 +166,36 @@ fn over_static_http_only_what_is_missing_moves_and_a_failure_changes_nothing() {
     machine.ok("push --yes");
     let (url, requests) = serve(machine.path("www"));
     let (mate, url) = (machine.peer("b"), url.replace("//", "//me:hunter2@"));
-    let missing = mate.run(&format!("clone {url}nothing --yes")).exits(2).says("no `head.json`");
-    let cloned =
-        mate.ok(&format!("clone {url}team --trust {} --sync --yes", machine.fingerprint()));
+    let missing = mate
+        .run(&format!("clone {url}nothing --yes"))
+        .exits(2)
+        .says("no `head.json`");
+    let cloned = mate.ok(&format!(
+        "clone {url}team --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
     assert!(
-        ![missing.stderr, cloned.stdout, mate.ok("remote").stdout, mate.ok("status --json").stdout]
-            .concat()
-            .contains("hunter2")
+        ![
+            missing.stderr,
+            cloned.stdout,
+            mate.ok("remote").stdout,
+            mate.ok("status --json").stdout
+        ]
+        .concat()
+        .contains("hunter2")
     );
 
     machine.publish("tea", "two");
     machine.ok("push --yes");
     machine.write("www/cut", "");
     let before = mate.state();
-    assert!(!mate.run("pull --sync --yes").exits(2).stderr.contains("hunter2"));
+    assert!(
+        !mate
+            .run("pull --sync --yes")
+            .exits(2)
+            .stderr
+            .contains("hunter2")
+    );
     assert!(mate.state() == before && mate.sees("tea") == "one");
 
     machine.delete("www/cut");
@@ -164,9 +206,16 @@ fn over_static_http_only_what_is_missing_moves_and_a_failure_changes_nothing() {
         .lock()
         .unwrap()
         .iter()
-        .map(|path| fs_err::metadata(machine.path("www").join(path)).unwrap().len())
+        .map(|path| {
+            fs_err::metadata(machine.path("www").join(path))
+                .unwrap()
+                .len()
+        })
         .collect();
-    assert!(sizes.len() == 2 && sizes.iter().sum::<u64>() < 10_000, "{sizes:?}");
+    assert!(
+        sizes.len() == 2 && sizes.iter().sum::<u64>() < 10_000,
+        "{sizes:?}"
+    );
     assert_eq!(mate.sees("tea"), "two");
     mate.run("push --yes").exits(2).says("can only be read");
 }
@@ -190,14 +239,18 @@ fn one_record_merges_key_by_key_and_a_real_conflict_stops_for_a_decision() {
     machine.publish("tea", "ours");
     mate.publish("tea", "theirs");
     let before = machine.state();
-    exchange("").exits(1).says("`tea` was changed on both sides");
+    exchange("")
+        .exits(1)
+        .says("`tea` was changed on both sides");
     assert!(machine.state() == before);
     exchange("--prefer theirs").exits(0);
     assert_eq!(machine.sees("tea"), "theirs");
 
     machine.ok("remove mint --yes");
     mate.ok("add ./src-b --skill mint --to codex --yes");
-    exchange("").exits(1).says("`mint` was changed on both sides");
+    exchange("")
+        .exits(1)
+        .says("`mint` was changed on both sides");
 }
 
 #[test]
@@ -208,7 +261,10 @@ fn unrelated_histories_merge_after_trust_and_undo_takes_a_pull_back() {
     mate.publish("mint", "one");
     machine.ok("remote add origin ./remote");
     machine.ok("push --yes");
-    mate.ok(&format!("clone ./remote --trust {} --sync --yes", machine.fingerprint()));
+    mate.ok(&format!(
+        "clone ./remote --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
     assert_eq!(mate.states(), ["mint:healthy", "tea:healthy"]);
     mate.ok("undo --yes");
     assert_eq!(mate.states(), ["mint:healthy"]);

@@ -12,9 +12,16 @@ use crate::harness::Machine;
 static OUTPUTS: LazyLock<(Schemas, BTreeMap<String, SchemaIndex>)> = LazyLock::new(|| {
     let (mut schema, mut compiler) = (generated("output"), Compiler::new());
     let is_command = |name: &&String| name.starts_with(char::is_lowercase);
-    let commands: Vec<_> =
-        schema["$defs"].as_object().unwrap().keys().filter(is_command).cloned().collect();
-    commands.iter().for_each(|name| schema["$defs"][name]["unevaluatedProperties"] = false.into());
+    let commands: Vec<_> = schema["$defs"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .filter(is_command)
+        .cloned()
+        .collect();
+    commands
+        .iter()
+        .for_each(|name| schema["$defs"][name]["unevaluatedProperties"] = false.into());
     compiler.enable_format_assertions();
     compiler.add_resource("urn:output", schema).unwrap();
     let mut schemas = Schemas::new();
@@ -35,8 +42,13 @@ fn output_faults(arguments: &str, printed: &Value) -> Option<String> {
     let (schemas, commands) = &*OUTPUTS;
     let words: Vec<_> = arguments.split_whitespace().collect();
     let names = (0..words.len()).flat_map(|at| [3, 2, 1].map(|length| words.get(at..at + length)));
-    let schema = names.flatten().find_map(|name| commands.get(&name.join("-")))?;
-    schemas.validate(printed, *schema).err().map(|error| format!("{error:#}"))
+    let schema = names
+        .flatten()
+        .find_map(|name| commands.get(&name.join("-")))?;
+    schemas
+        .validate(printed, *schema)
+        .err()
+        .map(|error| format!("{error:#}"))
 }
 
 #[track_caller]
@@ -50,7 +62,9 @@ fn is_valid(name: &str, toml: &str) -> bool {
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.add_resource("urn:file", generated(name)).unwrap();
     let schema = compiler.compile("urn:file", &mut schemas).unwrap();
-    schemas.validate(&toml_edit::de::from_str(toml).unwrap(), schema).is_ok()
+    schemas
+        .validate(&toml_edit::de::from_str(toml).unwrap(), schema)
+        .is_ok()
 }
 
 #[test]
@@ -62,8 +76,12 @@ fn output_with_a_wrong_missing_or_unknown_field_does_not_match() {
         output_faults("list", &changed).is_some()
     };
     assert!(is_refused(|list| list["skills"][0]["tree"] = json!("short")));
-    assert!(is_refused(|list| list["skills"][0]["lifecycle"] = json!("asleep")));
-    assert!(is_refused(|list| _ = list["skills"][0].as_object_mut().unwrap().remove("id")));
+    assert!(is_refused(
+        |list| list["skills"][0]["lifecycle"] = json!("asleep")
+    ));
+    assert!(is_refused(
+        |list| _ = list["skills"][0].as_object_mut().unwrap().remove("id")
+    ));
     assert!(is_refused(|list| list["more"] = json!(1)));
     assert!(output_faults("status", &listed).is_some());
 }
@@ -81,14 +99,24 @@ fn the_files_that_commands_write_match_their_schemas_and_mistakes_do_not() {
         "settings set search.patience 3",
         "remote add origin ./shelf",
     ]);
-    let (project, settings) =
-        (machine.read("app/skillstow.toml"), machine.read("home/settings.toml"));
+    let (project, settings) = (
+        machine.read("app/skillstow.toml"),
+        machine.read("home/settings.toml"),
+    );
     assert!(is_valid("project", &project) && is_valid("settings", &settings));
     assert!(is_valid("project", "") && is_valid("settings", ""));
-    for (right, wrong) in
-        [("skills =", "skils ="), ("\"tea\"", "\"Tea\""), ("sets =", "mode = 'link'\nsets =")]
-    {
-        assert!(!is_valid("project", &project.replace(right, wrong)), "{wrong}");
+    for (right, wrong) in [
+        ("skills =", "skils ="),
+        ("\"tea\"", "\"Tea\""),
+        ("sets =", "mode = 'link'\nsets ="),
+    ] {
+        assert!(
+            !is_valid("project", &project.replace(right, wrong)),
+            "{wrong}"
+        );
     }
-    assert!(!is_valid("settings", &settings.replace("\"ask\"", "\"sometimes\"")));
+    assert!(!is_valid(
+        "settings",
+        &settings.replace("\"ask\"", "\"sometimes\"")
+    ));
 }

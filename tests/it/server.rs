@@ -27,8 +27,12 @@ impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server =
-            Self { url, answers: Arc::default(), handlers: Arc::default(), heads: Arc::default() };
+        let server = Self {
+            url,
+            answers: Arc::default(),
+            handlers: Arc::default(),
+            heads: Arc::default(),
+        };
         let (serving, mut ignored) = (server.clone(), Vec::new());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().map(Result::unwrap) {
@@ -43,7 +47,10 @@ impl Server {
                     .iter()
                     .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
                 let mut sent = String::new();
-                reader.take(length.unwrap_or(0)).read_to_string(&mut sent).unwrap();
+                reader
+                    .take(length.unwrap_or(0))
+                    .read_to_string(&mut sent)
+                    .unwrap();
                 let (status, body) = serving.answer(head[0].split(' ').nth(1).unwrap(), &sent);
                 head.extend(length.map(|_| sent));
                 serving.heads.lock().unwrap().push(head.join("\n"));
@@ -57,19 +64,28 @@ impl Server {
                     format!("Content-Length: {}\r\n", body.len())
                 };
                 // The client may hang up early, on purpose.
-                let _ = write!(stream, "HTTP/1.1 {status}\r\n{length}Connection: close\r\n\r\n")
-                    .and_then(|()| stream.write_all(&body));
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 {status}\r\n{length}Connection: close\r\n\r\n"
+                )
+                .and_then(|()| stream.write_all(&body));
             }
         });
         server
     }
 
     fn answer(&self, target: &str, sent: &str) -> Answer {
-        if let Some(handler) = self.handlers.lock().unwrap().get(target.split('?').next().unwrap())
+        if let Some(handler) = self
+            .handlers
+            .lock()
+            .unwrap()
+            .get(target.split('?').next().unwrap())
         {
             return (
                 "200 OK".into(),
-                handler(&serde_json::from_str(sent).unwrap_or_default()).to_string().into(),
+                handler(&serde_json::from_str(sent).unwrap_or_default())
+                    .to_string()
+                    .into(),
             );
         }
         match self.answers.lock().unwrap().get_mut(target) {
@@ -84,12 +100,20 @@ impl Server {
     }
 
     pub fn handle(&self, path: &str, handler: impl Fn(&Value) -> Value + Send + 'static) {
-        self.handlers.lock().unwrap().insert(path.into(), Box::new(handler));
+        self.handlers
+            .lock()
+            .unwrap()
+            .insert(path.into(), Box::new(handler));
     }
 
     pub fn script(&self, target: &str, answers: &[(&str, &[u8])]) {
-        let answers = answers.iter().map(|(status, body)| ((*status).into(), body.to_vec()));
-        self.answers.lock().unwrap().insert(target.into(), answers.collect());
+        let answers = answers
+            .iter()
+            .map(|(status, body)| ((*status).into(), body.to_vec()));
+        self.answers
+            .lock()
+            .unwrap()
+            .insert(target.into(), answers.collect());
     }
 
     /// The requests since the last call: their heads, and on a last line any body.

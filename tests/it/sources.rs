@@ -3,14 +3,23 @@
 use crate::harness::{Machine, column, pairs, text};
 
 fn upstream(machine: &Machine, body: &str) -> String {
-    for folder in ["skills/pdf-read", "skills/pdf-write", "beta/pdf-sign", "skills/tea"] {
+    for folder in [
+        "skills/pdf-read",
+        "skills/pdf-write",
+        "beta/pdf-sign",
+        "skills/tea",
+    ] {
         machine.skill(&format!("forge/o/r/{folder}"), body);
     }
     machine.commit("forge/o/r")
 }
 
 fn update_states(machine: &Machine) -> Vec<String> {
-    pairs(&machine.json(0, "update --accept --sync --yes")["skills"], "id", "state")
+    pairs(
+        &machine.json(0, "update --accept --sync --yes")["skills"],
+        "id",
+        "state",
+    )
 }
 
 #[test]
@@ -21,8 +30,13 @@ fn patterns_are_remembered_and_removing_a_source_keeps_its_skills() {
     machine.ok("source add o/r --include pdf-* --yes");
     assert!(machine.lifecycles().is_empty());
     machine.ok("add r --all --to ./out --yes");
-    assert_eq!(column(&machine.json(0, "list")["skills"], "id"), ["pdf-read", "pdf-write"]);
-    machine.ok("source list").prints("2 skills, include pdf-*, exclude beta/**");
+    assert_eq!(
+        column(&machine.json(0, "list")["skills"], "id"),
+        ["pdf-read", "pdf-write"]
+    );
+    machine
+        .ok("source list")
+        .prints("2 skills, include pdf-*, exclude beta/**");
     assert_eq!(machine.error("add o/r --include [ --yes"), "invalid-input");
     assert_eq!(machine.error("source remove o/other --yes"), "not-found");
 
@@ -37,7 +51,10 @@ fn a_pinned_source_and_a_held_skill_stay() {
     let first = upstream(&machine, "one");
     machine.ok("add o/r --skill tea --skill pdf-read --to ./out --yes");
     machine.ok("source pin o/r --yes");
-    assert_eq!(text(&machine.json(0, "source list")["sources"][0]["pin"]), first);
+    assert_eq!(
+        text(&machine.json(0, "source list")["sources"][0]["pin"]),
+        first
+    );
     upstream(&machine, "two");
     machine.git("forge/o/r", "tag v2");
     upstream(&machine, "three");
@@ -50,7 +67,10 @@ fn a_pinned_source_and_a_held_skill_stay() {
         machine.needs("add o/r --skill tea --on-conflict replace --to ./out --yes"),
         ["held"]
     );
-    assert_eq!([machine.body("out/pdf-read"), machine.body("out/tea")], ["two", "one"]);
+    assert_eq!(
+        [machine.body("out/pdf-read"), machine.body("out/tea")],
+        ["two", "one"]
+    );
 
     machine.ok("hold tea --release --yes");
     machine.ok("source unpin o/r --yes");
@@ -102,5 +122,8 @@ fn a_source_that_is_pinned_at_no_one_commit_is_not_read() {
         machine.ok(&format!("add o/r --skill {skill} --yes"));
     }
     machine.ok("source pin o/r --yes");
-    assert_eq!(machine.needs("add o/r --skill tea --on-conflict replace --yes"), ["held"]);
+    assert_eq!(
+        machine.needs("add o/r --skill tea --on-conflict replace --yes"),
+        ["held"]
+    );
 }

@@ -18,7 +18,10 @@ fn an_agents_variable_moves_its_folder_and_earlier_copies_stay_served() {
     machine.skill("src/tea", "two");
     machine.ok("update --accept --sync --yes");
     assert_eq!(
-        [machine.body("config/skills/tea"), machine.body("user/.claude/skills/tea")],
+        [
+            machine.body("config/skills/tea"),
+            machine.body("user/.claude/skills/tea")
+        ],
         ["two", "two"]
     );
 }
@@ -59,7 +62,10 @@ fn sync_can_be_narrowed_to_skills_and_targets() {
     machine.ok("add ./src --all --to codex --no-sync --yes");
     machine.delete("out/tea");
     machine.ok("sync tea --to codex --yes");
-    assert_eq!(machine.states(), ["mint:healthy", "tea:missing", "mint:missing", "tea:healthy"]);
+    assert_eq!(
+        machine.states(),
+        ["mint:healthy", "tea:missing", "mint:missing", "tea:healthy"]
+    );
 }
 
 #[test]
@@ -68,7 +74,10 @@ fn only_the_owner_replaces_or_prunes() {
     machine.skill("theirs/tea", "theirs");
     machine.skill("theirs/mint", "one");
     machine.skill("theirs/sage", "one");
-    assert_eq!(machine.needs("add ./theirs --all --to ./out --home ./second --yes"), ["foreign"]);
+    assert_eq!(
+        machine.needs("add ./theirs --all --to ./out --home ./second --yes"),
+        ["foreign"]
+    );
     machine.ok("sync").prints("Nothing to do");
     machine.ok("remove --all --sync --force --home ./second --yes");
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
@@ -93,12 +102,20 @@ fn a_target_that_cannot_be_checked_fails_the_check_and_spares_the_others() {
     machine.run("sync --yes").exits(1).says("is a file");
     assert_eq!(
         machine.states(),
-        ["mint:unavailable", "tea:unavailable", "mint:healthy", "tea:healthy"]
+        [
+            "mint:unavailable",
+            "tea:unavailable",
+            "mint:healthy",
+            "tea:healthy"
+        ]
     );
     machine.run("status --check").exits(1);
 
     machine.delete("home/settings.toml");
-    machine.run("sync --yes").exits(1).says("has no folder on this machine");
+    machine
+        .run("sync --yes")
+        .exits(1)
+        .says("has no folder on this machine");
 }
 
 #[test]
@@ -109,7 +126,12 @@ fn a_target_from_another_machine_asks_for_a_folder_in_this_home() {
     machine.ok("add ./src --skill tea --to codex --yes");
     machine.all(&["target remove ./out --sync"]);
     machine.delete("home/settings.toml");
-    for command in ["sync --to work", "status --to work", "add ./src --all --to work", "sync"] {
+    for command in [
+        "sync --to work",
+        "status --to work",
+        "add ./src --all --to work",
+        "sync",
+    ] {
         let run = machine.run(&format!("{command} --yes --home home"));
         run.says("`skillstow --home home target set work --path FOLDER`");
     }
@@ -123,11 +145,21 @@ fn a_listing_over_the_agents_budget_is_warned_of_before_deploying() {
     for number in 0..25 {
         machine.write(
             format!("src/s{number}/SKILL.md"),
-            format!("---\nname: s{number}\ndescription: {}\n---\n", "a".repeat(490)),
+            format!(
+                "---\nname: s{number}\ndescription: {}\n---\n",
+                "a".repeat(490)
+            ),
         );
     }
-    machine.ok("add ./src --all --to claude-code --dry-run").says("takes over 8000 characters");
-    assert_eq!(machine.ok("add ./src --skill s1 --to claude-code --dry-run").stderr, "");
+    machine
+        .ok("add ./src --all --to claude-code --dry-run")
+        .says("takes over 8000 characters");
+    assert_eq!(
+        machine
+            .ok("add ./src --skill s1 --to claude-code --dry-run")
+            .stderr,
+        ""
+    );
 }
 
 #[test]
@@ -136,13 +168,23 @@ fn double_exposure_is_reported_and_the_fewest_folders_are_suggested() {
     for agent in [".claude", ".codex", ".cursor"] {
         fs_err::create_dir(machine.path("user").join(agent)).unwrap();
     }
-    machine.ok("add ./src --to claude-code --to codex --dry-run").says("Cursor will see tea twice");
+    machine
+        .ok("add ./src --to claude-code --to codex --dry-run")
+        .says("Cursor will see tea twice");
     assert_eq!(machine.ok("add ./src --to codex --dry-run").stderr, "");
 
     let mut agents = machine.json(0, "agent list --detected")["agents"].take();
-    agents.as_array_mut().unwrap().retain(|agent| agent["suggested"] == true);
+    agents
+        .as_array_mut()
+        .unwrap()
+        .retain(|agent| agent["suggested"] == true);
     assert_eq!(column(&agents, "id"), ["claude-code", "codex"]);
-    assert!(agents[1]["shares_with"].as_array().unwrap().contains(&"warp".into()));
+    assert!(
+        agents[1]["shares_with"]
+            .as_array()
+            .unwrap()
+            .contains(&"warp".into())
+    );
 }
 
 #[test]
@@ -151,7 +193,9 @@ fn a_target_that_was_moved_by_hand_is_still_pruned() {
     machine.rename("out", "moved");
     machine.write(
         "home/settings.toml",
-        machine.read("home/settings.toml").replace("/out\"", "/moved\""),
+        machine
+            .read("home/settings.toml")
+            .replace("/out\"", "/moved\""),
     );
     machine.ok("undo --yes");
     machine.ok("sync --yes");

@@ -26,13 +26,23 @@ impl Terminal {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        Self { child, screen: String::new() }
+        Self {
+            child,
+            screen: String::new(),
+        }
     }
 
     fn read_more(&mut self) -> bool {
         let mut buffer = [0; 4096];
-        let count = self.child.stdout.as_mut().unwrap().read(&mut buffer).unwrap();
-        self.screen.push_str(&String::from_utf8_lossy(&buffer[..count]));
+        let count = self
+            .child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read(&mut buffer)
+            .unwrap();
+        self.screen
+            .push_str(&String::from_utf8_lossy(&buffer[..count]));
         count > 0
     }
 
@@ -45,7 +55,11 @@ impl Terminal {
                 self.press(&key.repeat(asked - std::mem::replace(answered, asked)));
             }
         }
-        Run { code: self.exit_code(), stdout: self.screen, stderr: String::new() }
+        Run {
+            code: self.exit_code(),
+            stdout: self.screen,
+            stderr: String::new(),
+        }
     }
 
     #[track_caller]
@@ -58,12 +72,22 @@ impl Terminal {
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
-        self.child.stdin.as_ref().unwrap().write_all(keys.as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(keys.as_bytes())
+            .unwrap();
         self
     }
 
     fn exit_code(&mut self) -> Option<i32> {
-        self.child.stdout.as_mut().unwrap().read_to_end(&mut Vec::new()).unwrap();
+        self.child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_to_end(&mut Vec::new())
+            .unwrap();
         self.child.wait().unwrap().code()
     }
 }
@@ -79,7 +103,11 @@ fn a_bare_add_offers_skills_and_the_agents_detected() {
     fs_err::create_dir(machine.path("user/.claude")).unwrap();
     let mut terminal = Terminal::start(&machine, "add ./src");
     terminal.wait_for("tea: About tea.").press("j \n");
-    terminal.wait_for("[x] Claude Code").press("\n").wait_for("Apply this plan?").press("y\n");
+    terminal
+        .wait_for("[x] Claude Code")
+        .press("\n")
+        .wait_for("Apply this plan?")
+        .press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.states(), ["tea:healthy"]);
 }
@@ -120,7 +148,10 @@ fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
     terminal.wait_for("Apply this plan?");
     machine.ok("remove mint --sync --yes");
     assert_eq!(
-        terminal.press("y\n").wait_for("something changed after the plan was made").exit_code(),
+        terminal
+            .press("y\n")
+            .wait_for("something changed after the plan was made")
+            .exit_code(),
         Some(1)
     );
     assert_eq!(machine.states(), ["tea:healthy"]);
@@ -136,7 +167,10 @@ fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
     terminal.wait_for("Apply this plan? [y/N]");
     // The prompt reads keys only once the terminal is raw, and nothing that it prints tells when.
     std::thread::sleep(Duration::from_millis(200));
-    assert_eq!(terminal.press("\x03").wait_for("\x1b[?25h").exit_code(), Some(1));
+    assert_eq!(
+        terminal.press("\x03").wait_for("\x1b[?25h").exit_code(),
+        Some(1)
+    );
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 }
 
@@ -173,9 +207,20 @@ fn review_steps_through_what_waits() {
     machine.skill("src/tea", "one");
     machine.ok("add ./src --all --yes");
     let mut terminal = Terminal::start(&machine, "review");
-    terminal.wait_for("+fresh leaves").wait_for("What of mint?").press("j\r");
-    terminal.wait_for("Apply this plan?").press("y\n").wait_for("What of tea?").press("jjj\r");
-    terminal.wait_for("Why?").press("bitter\r").wait_for("Apply this plan?").press("y\n");
+    terminal
+        .wait_for("+fresh leaves")
+        .wait_for("What of mint?")
+        .press("j\r");
+    terminal
+        .wait_for("Apply this plan?")
+        .press("y\n")
+        .wait_for("What of tea?")
+        .press("jjj\r");
+    terminal
+        .wait_for("Why?")
+        .press("bitter\r")
+        .wait_for("Apply this plan?")
+        .press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.lifecycles(), ["mint:accepted", "tea:excluded"]);
     machine.ok("log").prints("Reject tea: bitter");
@@ -193,17 +238,32 @@ fn sync_offers_to_leave_capture_or_discard_edits() {
         let choose = |body, keys: &str| {
             machine.skill("out/tea", body);
             let mut terminal = Terminal::start(&machine, "sync");
-            terminal.wait_for("What of the edits to tea?").press(&format!("{keys}\r"));
+            terminal
+                .wait_for("What of the edits to tea?")
+                .press(&format!("{keys}\r"));
             if keys.is_empty() {
                 terminal.wait_for("tea? Leave them");
             } else {
                 terminal.wait_for("Apply this plan?").press("y\n");
             }
-            (terminal.exit_code(), machine.body("out/tea"), machine.states().concat())
+            (
+                terminal.exit_code(),
+                machine.body("out/tea"),
+                machine.states().concat(),
+            )
         };
-        assert_eq!(choose("left", ""), (Some(1), "left".into(), "tea:drifted".into()));
-        assert_eq!(choose("kept", "j"), (Some(0), "kept".into(), "tea:healthy".into()));
-        assert_eq!(choose("gone", "jj"), (Some(0), "kept".into(), "tea:healthy".into()));
+        assert_eq!(
+            choose("left", ""),
+            (Some(1), "left".into(), "tea:drifted".into())
+        );
+        assert_eq!(
+            choose("kept", "j"),
+            (Some(0), "kept".into(), "tea:healthy".into())
+        );
+        assert_eq!(
+            choose("gone", "jj"),
+            (Some(0), "kept".into(), "tea:healthy".into())
+        );
     }
 }
 
@@ -214,13 +274,22 @@ fn an_answer_is_a_whole_line() {
     }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea");
-    terminal.wait_for("[y/N]").press("nay\r").wait_for("Type y or n").wait_for("[y/N]");
+    terminal
+        .wait_for("[y/N]")
+        .press("nay\r")
+        .wait_for("Type y or n")
+        .wait_for("[y/N]");
     assert_eq!(terminal.press("yy\x7f\x7f\r").exit_code(), Some(1));
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 
     // Nothing of the first answer is left over for the second question.
     let mut terminal = Terminal::start(&machine, "remove tea");
-    terminal.wait_for("[y/N]").press("Yes\r").wait_for("Applied").wait_for("[y/N]").press("y\r");
+    terminal
+        .wait_for("[y/N]")
+        .press("Yes\r")
+        .wait_for("Applied")
+        .wait_for("[y/N]")
+        .press("y\r");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.states(), ["mint:healthy"]);
 }
@@ -232,12 +301,18 @@ fn an_upgrade_without_a_marker_asks_which_migrations_have_run() {
     }
     let machine = Machine::with_project();
     let migration = |id| format!("[[migration]]\nid = '{id}'\nrun = 'echo {id} >> data/db'\n");
-    machine.write("core/skillstow.upstream.toml", migration("one") + &migration("two"));
+    machine.write(
+        "core/skillstow.upstream.toml",
+        migration("one") + &migration("two"),
+    );
     machine.commit("core");
     machine.git("app", "pull -q");
     let upgrade = format!("cd app; {PROGRAM} recipe upgrade --yes --allow-commands");
     let mut terminal = Terminal::running(&machine, &upgrade);
-    terminal.wait_for("one, two").wait_for("Which have run").press("one\r");
+    terminal
+        .wait_for("one, two")
+        .wait_for("Which have run")
+        .press("one\r");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.read("app/data/db"), "schema 1\ntwo\n");
 }

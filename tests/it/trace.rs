@@ -17,7 +17,10 @@ fn body(words: &str) -> String {
 fn publish(machine: &Machine, words: &str) -> String {
     machine.skill("forge/o/r/kit/tea", &body(words));
     machine.commit("forge/o/r");
-    machine.git("forge/o/r", "rev-parse HEAD:kit/tea").trim().into()
+    machine
+        .git("forge/o/r", "rev-parse HEAD:kit/tea")
+        .trim()
+        .into()
 }
 
 /// Makes it look as if `skills` had installed a version with this `hash`, which now reads `words`.
@@ -29,7 +32,10 @@ fn install(machine: &Machine, words: &str, hash: &str) {
 }
 
 fn assert_reads(machine: &Machine, words: &str) {
-    assert_eq!(machine.read(&format!("{COPY}/SKILL.md")), manifest("tea", &body(words)));
+    assert_eq!(
+        machine.read(&format!("{COPY}/SKILL.md")),
+        manifest("tea", &body(words))
+    );
 }
 
 fn warnings(report: &Value) -> Vec<String> {
@@ -62,8 +68,10 @@ fn the_recorded_hash_tells_an_edit_that_looks_like_an_older_version() {
         if !separator.is_empty() {
             files.reverse();
         }
-        let joined: String =
-            files.iter().flat_map(|(path, text)| [*path, separator, text]).collect();
+        let joined: String = files
+            .iter()
+            .flat_map(|(path, text)| [*path, separator, text])
+            .collect();
         base16ct::lower::encode_string(&Sha256::digest(joined))
     };
     for kind in ["tree", "commit", "skills", "tome"] {
@@ -142,7 +150,9 @@ fn with_no_base_nothing_but_a_decision_replaces_the_copy() {
             assert_eq!(machine.needs(command), ["base-unknown"], "{command}");
             assert_reads(&machine, "a b c d mine");
         }
-        machine.ok("accept tea --sync --yes").says("replaces any edits");
+        machine
+            .ok("accept tea --sync --yes")
+            .says("replaces any edits");
         assert_reads(&machine, upstream);
 
         machine.all(&["undo", "accept tea --keep-edits --sync"]);
@@ -151,7 +161,10 @@ fn with_no_base_nothing_but_a_decision_replaces_the_copy() {
         machine.ok(UPDATE);
         assert_reads(&machine, "a b c d mine");
         assert!(machine.exists(&format!("{COPY}/new.md")));
-        assert_eq!(machine.error("accept tea --keep-edits --yes"), "invalid-input");
+        assert_eq!(
+            machine.error("accept tea --keep-edits --yes"),
+            "invalid-input"
+        );
     }
 }
 
@@ -162,7 +175,10 @@ fn an_edit_is_kept_if_the_history_cannot_be_fetched() {
     install(&machine, "a b c mine", &tree);
     publish(&machine, "A b c");
     machine.ok("adopt --yes");
-    assert_eq!(machine.needs(&format!("{UPDATE} --offline")), ["could-not-check"]);
+    assert_eq!(
+        machine.needs(&format!("{UPDATE} --offline")),
+        ["could-not-check"]
+    );
     assert_reads(&machine, "a b c mine");
     machine.ok(UPDATE);
     assert_reads(&machine, "A b c mine");
@@ -196,7 +212,10 @@ fn what_the_installer_changed_is_no_edit() {
     publish(&machine, "A b c");
     machine.all(&["adopt", "update --accept --sync"]);
     assert_eq!(machine.lifecycles(), ["tea:routed"]);
-    assert_eq!(machine.contents(COPY), machine.contents("forge/o/r/kit/tea"));
+    assert_eq!(
+        machine.contents(COPY),
+        machine.contents("forge/o/r/kit/tea")
+    );
 }
 
 #[test]
@@ -228,8 +247,10 @@ fn edits_beside_what_gh_rewrites_merge_and_an_unpinned_release_moves_on() {
     let upstream = |licence: &str, notes: &str| {
         let head =
             format!("name: tea\ndescription: Old\nrev: 1.0\nday: 2026-01-02\nlicense: {licence}");
-        machine
-            .write("forge/o/r/kit/tea/SKILL.md", format!("---\n{head}\n---\n\n# Tea\n\na\n\nb\n"));
+        machine.write(
+            "forge/o/r/kit/tea/SKILL.md",
+            format!("---\n{head}\n---\n\n# Tea\n\na\n\nb\n"),
+        );
         machine.write("forge/o/r/kit/tea/notes.md", notes);
         machine.commit("forge/o/r");
     };
@@ -244,7 +265,10 @@ fn edits_beside_what_gh_rewrites_merge_and_an_unpinned_release_moves_on() {
     let head = format!(
         "day: 2026-01-02T00:00:00Z\ndescription: Mine\nlicense: MIT\nmetadata:\n{keys}\nname: tea\nrev: 1"
     );
-    machine.write(format!("{COPY}/SKILL.md"), format!("---\n{head}\n---\n# My tea\n\na\n\nb\n"));
+    machine.write(
+        format!("{COPY}/SKILL.md"),
+        format!("---\n{head}\n---\n# My tea\n\na\n\nb\n"),
+    );
     machine.write(format!("{COPY}/notes.md"), "one\n");
     machine.write(format!("{COPY}/alias.md"), "notes.md");
     upstream("ISC", "two\n");
@@ -284,7 +308,12 @@ fn a_file_that_only_looks_like_a_link_that_gh_flattened_is_an_edit() {
     machine.link("forge/o/r/kit/tea/folder", "../shared");
     machine.link("forge/o/r/kit/tea/moved.md", "../shared/notes.md");
     machine.write("forge/o/r/kit/tea/out.txt", "../build");
-    install_with_gh(&machine, "description: Tea\n", "description: Tea\n", "name: tea\n");
+    install_with_gh(
+        &machine,
+        "description: Tea\n",
+        "description: Tea\n",
+        "name: tea\n",
+    );
     machine.write(format!("{COPY}/file.md"), "../shared/notes.md");
     machine.write(format!("{COPY}/folder"), "../shared");
     machine.write(format!("{COPY}/moved.md"), "../mine.md");
@@ -326,7 +355,10 @@ fn a_comment_among_the_keys_that_gh_adds_is_kept() {
 fn the_links_that_apm_rewrites_are_no_edit_and_a_moved_skill_is_followed() {
     let machine = Machine::new();
     let commit = publish(&machine, "a [b](../../README.md#use) c");
-    machine.skill(COPY, &body("a [b](../../../apm_modules/o/r/README.md#use) c"));
+    machine.skill(
+        COPY,
+        &body("a [b](../../../apm_modules/o/r/README.md#use) c"),
+    );
     let lock = format!(
         "dependencies:\n- repo_url: o/r\n  virtual_path: old/tea\n  resolved_commit: {commit}\n"
     );
@@ -359,7 +391,9 @@ fn trace_finds_a_hand_copied_skill_in_a_repository_or_its_checkout() {
         publish(&machine, "A b c d");
         machine.skill(COPY, &body("a b c d mine"));
         machine.skill("user/.agents/skills/own", "my own");
-        machine.ok(&format!("adopt --trace {source} --dry-run")).prints("(by --trace)");
+        machine
+            .ok(&format!("adopt --trace {source} --dry-run"))
+            .prints("(by --trace)");
         machine.ok(&format!("adopt --trace {source} --yes"));
         assert_reads(&machine, "a b c d mine");
         assert_eq!(machine.lifecycles(), ["own:routed", "tea:customized"]);
@@ -373,7 +407,9 @@ fn the_later_work_of_a_source_without_history_never_passes_for_an_edit() {
     let machine = Machine::new();
     machine.skill("plain/tea", &body("a b c d later"));
     machine.skill(COPY, &body("a b c d mine"));
-    machine.ok("adopt --trace ./plain --yes").says("keeps no history");
+    machine
+        .ok("adopt --trace ./plain --yes")
+        .says("keeps no history");
     assert_eq!(machine.needs(UPDATE), ["base-unknown"]);
     assert_reads(&machine, "a b c d mine");
     machine.ok("accept tea --sync --yes");
@@ -389,14 +425,20 @@ fn trace_finds_a_renamed_skill_that_was_adopted_earlier_and_no_mere_namesake() {
     machine.skill("user/.agents/skills/chai", &body("a b c d e mine"));
     machine.skill("user/.agents/skills/mint", &body("my own text"));
     machine.ok("adopt --yes");
-    assert_eq!(machine.needs("adopt mint --trace o/r --yes"), ["not-traced"]);
+    assert_eq!(
+        machine.needs("adopt mint --trace o/r --yes"),
+        ["not-traced"]
+    );
     machine.ok("adopt chai --trace o/r --yes");
     publish(&machine, "a b C d e");
     machine.ok(UPDATE);
     let text = machine.read("user/.agents/skills/chai/SKILL.md");
     assert_eq!(text, manifest("chai", &body("a b C d e mine")));
     assert_eq!(machine.lifecycles(), ["chai:customized", "mint:routed"]);
-    assert_eq!(machine.error("adopt chai --trace o/r --yes"), "invalid-input");
+    assert_eq!(
+        machine.error("adopt chai --trace o/r --yes"),
+        "invalid-input"
+    );
 }
 
 #[test]
@@ -419,12 +461,17 @@ fn a_pin_of_an_adopted_skill_keeps_its_edits_too() {
         let tree = publish(&machine, "a b c");
         install(&machine, "a b c mine", &tree);
         publish(&machine, "A b c");
-        machine.write("p/skillstow.toml", "[targets.claude-code]\nskills = [\"tea\"]\n");
+        machine.write(
+            "p/skillstow.toml",
+            "[targets.claude-code]\nskills = [\"tea\"]\n",
+        );
         machine.all(&["adopt", "@p sync"]);
         if is_catalog_first {
             machine.ok(UPDATE);
         }
-        machine.run("@p add o/r --all --project --on-conflict replace --yes").exits(1);
+        machine
+            .run("@p add o/r --all --project --on-conflict replace --yes")
+            .exits(1);
         machine.all(&["@p update --project --sync", "@p status --check"]);
         let text = machine.read("p/.claude/skills/tea/SKILL.md");
         assert_eq!(text, manifest("tea", &body("A b c mine")));
@@ -438,7 +485,11 @@ fn a_second_origin_or_a_named_accept_does_not_give_an_edit_up() {
     install(&machine, "a b c mine", &tree);
     machine.skill("backup/tea", &body("a b c mine"));
     publish(&machine, "A b c");
-    machine.all(&["adopt", "add ./backup --all", "add o/r --all --on-conflict replace"]);
+    machine.all(&[
+        "adopt",
+        "add ./backup --all",
+        "add o/r --all --on-conflict replace",
+    ]);
     assert_eq!(machine.needs("accept tea --sync --yes"), ["base-unknown"]);
     machine.ok(UPDATE);
     assert_reads(&machine, "A b c mine");
@@ -457,7 +508,11 @@ fn an_upstream_file_that_is_ignored_here_was_not_deleted_by_the_user() {
     let tree = publish(&machine, "a b c");
     install(&machine, "a b c", &tree);
     publish(&machine, "A b c");
-    machine.all(&["adopt --to ./other", "update --accept --sync", "status --check --verify"]);
+    machine.all(&[
+        "adopt --to ./other",
+        "update --accept --sync",
+        "status --check --verify",
+    ]);
     assert_eq!(machine.lifecycles(), ["tea:routed"]);
     assert_eq!(machine.read("other/tea/dist/cli.js"), "built");
 }

@@ -44,7 +44,10 @@ fn a_rotated_key_needs_no_new_trust_and_the_old_one_is_refused() {
     thief.publish("evil", "one");
     thief.ok(&format!("signer revoke {} --yes", machine.fingerprint()));
     thief.ok("bundle export evil.tar");
-    assert_eq!(mate.needs(&format!("bundle import evil.tar --trust {old} --yes")), ["revoked"]);
+    assert_eq!(
+        mate.needs(&format!("bundle import evil.tar --trust {old} --yes")),
+        ["revoked"]
+    );
     mate.ok("fsck");
 }
 
@@ -70,7 +73,10 @@ fn a_history_that_took_in_a_revoked_keys_snapshot_can_be_left() {
     third.ok("push --yes");
     machine.ok(&format!("pull --trust {} --yes", third.fingerprint()));
 
-    mate.ok(&format!("pull --drop-revoked --trust {} --yes", third.fingerprint()));
+    mate.ok(&format!(
+        "pull --drop-revoked --trust {} --yes",
+        third.fingerprint()
+    ));
     mate.run("remove mint --yes").exits(2).says("key rotate");
     mate.ok("key rotate --yes");
     mate.ok("remove mint --yes");
@@ -82,7 +88,10 @@ fn a_revoked_tree_deploys_nowhere() {
     machine.write("p/README.md", "");
     mate.ok("@p add ../src/tea --project --to codex --yes");
     let before = machine.head();
-    machine.ok(&format!("revoke {:.8} --sync --yes", text(&machine.json(0, "show tea")["tree"])));
+    machine.ok(&format!(
+        "revoke {:.8} --sync --yes",
+        text(&machine.json(0, "show tea")["tree"])
+    ));
     assert_eq!(machine.needs("undo --yes"), ["revoked"]);
     machine.ok(&format!("restore {before} --sync --yes"));
     for command in ["add ./src --reconsider", "accept tea --reconsider"] {
@@ -107,7 +116,11 @@ fn a_project_or_a_machine_can_demand_signed_trees() {
         machine.write("p/README.md", "");
         machine.ok("@p add ../src/tea --project --to codex --yes");
         machine.delete("p/.agents");
-        let rest = if machine.exists(file) { machine.read(file) } else { String::new() };
+        let rest = if machine.exists(file) {
+            machine.read(file)
+        } else {
+            String::new()
+        };
         machine.write(file, format!("require-signed = true\n{rest}"));
         assert_eq!(third.needs("@p sync --locked --yes"), ["unsigned"]);
         assert!(!machine.exists("p/.agents"));
@@ -130,32 +143,59 @@ fn the_users_own_key_signs_from_a_file_or_an_agent() {
     }
     let (machine, mate) = team();
     for (name, kind) in [("file", "ecdsa"), ("held", "ed25519"), ("rsa", "rsa")] {
-        Run::of(machine.program("ssh-keygen").args(["-q", "-N", "", "-t", kind, "-f", name]))
-            .exits(0);
+        Run::of(
+            machine
+                .program("ssh-keygen")
+                .args(["-q", "-N", "", "-t", kind, "-f", name]),
+        )
+        .exits(0);
     }
-    machine.run("key use rsa --yes").exits(2).says("cannot verify");
+    machine
+        .run("key use rsa --yes")
+        .exits(2)
+        .says("cannot verify");
     machine.ok("key use file --yes");
     machine.publish("tea", "two");
     machine.ok("key use held.pub --yes");
     // The agent ends with the command that it starts.
-    let script =
-        format!("ssh-add -q held && rm held && {} remove mint --yes", crate::harness::PROGRAM);
-    Run::of(machine.program("ssh-agent").args(["-a", "agent", "sh", "-c", &script])).exits(0);
-    machine.run("remove tea --yes").exits(2).says("the key cannot sign");
+    let script = format!(
+        "ssh-add -q held && rm held && {} remove mint --yes",
+        crate::harness::PROGRAM
+    );
+    Run::of(
+        machine
+            .program("ssh-agent")
+            .args(["-a", "agent", "sh", "-c", &script]),
+    )
+    .exits(0);
+    machine
+        .run("remove tea --yes")
+        .exits(2)
+        .says("the key cannot sign");
 
     machine.ok("push --yes");
     mate.ok("pull --sync --yes");
-    assert_eq!(mate.json(0, "log --signatures")["snapshots"][0]["signer"], machine.fingerprint());
+    assert_eq!(
+        mate.json(0, "log --signatures")["snapshots"][0]["signer"],
+        machine.fingerprint()
+    );
     assert_eq!(mate.states(), ["tea:healthy"]);
 }
 
 #[test]
 fn after_a_rotation_the_new_fingerprint_is_enough_to_clone() {
     let machine = Machine::deployed();
-    for command in ["key rotate --yes", "remote add origin ./remote", "push --yes"] {
+    for command in [
+        "key rotate --yes",
+        "remote add origin ./remote",
+        "push --yes",
+    ] {
         machine.ok(command);
     }
-    machine.peer("b").ok(&format!("clone ./remote --trust {} --yes", machine.fingerprint()));
+    machine.peer("b").ok(&format!(
+        "clone ./remote --trust {} --yes",
+        machine.fingerprint()
+    ));
 }
 
 #[test]
@@ -164,7 +204,11 @@ fn what_a_revoked_key_has_pushed_can_be_taken_off_the_remote() {
         let machine = Machine::new();
         machine.git("", "init -q --bare forge/o/pool");
         let (thief, mate) = (in_step(&machine, "", url), machine.peer("c"));
-        let trust = format!("--trust {} --trust {}", machine.fingerprint(), thief.fingerprint());
+        let trust = format!(
+            "--trust {} --trust {}",
+            machine.fingerprint(),
+            thief.fingerprint()
+        );
         thief.publish("evil", "one");
         thief.ok("push --yes");
         mate.ok(&format!("clone {url} {trust} --yes"));
@@ -172,8 +216,13 @@ fn what_a_revoked_key_has_pushed_can_be_taken_off_the_remote() {
         machine.publish("tea", "two");
         assert_eq!(machine.needs("push --drop-revoked --yes"), ["behind"]);
         machine.ok(&format!("signer revoke {} --yes", thief.fingerprint()));
-        machine.run("pull --yes").exits(1).says("push --drop-revoked");
-        machine.ok("push --drop-revoked --yes").prints("drop    1 snapshot");
+        machine
+            .run("pull --yes")
+            .exits(1)
+            .says("push --drop-revoked");
+        machine
+            .ok("push --drop-revoked --yes")
+            .prints("drop    1 snapshot");
         machine.ok("pull --yes").prints("Nothing to do");
 
         mate.ok("pull --drop-revoked --yes");
@@ -191,30 +240,42 @@ fn undoing_a_clone_says_what_stays_and_how_to_go_back() {
         mate.fingerprint()
     );
     third.ok(&clone);
-    third.ok("undo --yes").says("a `push` would undo its changes for everyone");
+    third
+        .ok("undo --yes")
+        .says("a `push` would undo its changes for everyone");
     third.ok(&clone).says("`skillstow restore ");
-    third.ok(&format!("signer untrust {}", machine.fingerprint())).says("still counts");
+    third
+        .ok(&format!("signer untrust {}", machine.fingerprint()))
+        .says("still counts");
 }
 
 #[test]
 fn a_merge_whose_base_has_been_collected_stops() {
     let (machine, mate) = team();
     // Without these, `gc` does not know where the remote is.
-    ["home/cache", "home-b/cache"].iter().for_each(|cache| machine.delete(cache));
+    ["home/cache", "home-b/cache"]
+        .iter()
+        .for_each(|cache| machine.delete(cache));
     machine.ok("remove tea --yes");
     for (person, skill) in [(&machine, "dill"), (&mate, "sage")] {
-        ["one", "two"].iter().for_each(|body| person.publish(skill, body));
+        ["one", "two"]
+            .iter()
+            .for_each(|body| person.publish(skill, body));
         person.ok("gc --older-than 0s --yes");
     }
     mate.ok("bundle export all.tar");
     assert_eq!(machine.needs("bundle import all.tar --yes"), ["no-base"]);
-    machine.ok("bundle import all.tar --prefer ours --yes").prints("add     tea");
+    machine
+        .ok("bundle import all.tar --prefer ours --yes")
+        .prints("add     tea");
 }
 
 #[test]
 fn a_password_with_a_slash_is_hidden_too() {
     let machine = Machine::new();
-    let shown = machine.ok("remote add origin http://me:top/secret@127.0.0.1:9/pool").stdout
+    let shown = machine
+        .ok("remote add origin http://me:top/secret@127.0.0.1:9/pool")
+        .stdout
         + &machine.ok("remote list").stdout;
     assert!(shown.contains("http://127.0.0.1:9/pool") && !shown.contains("secret"));
 }
@@ -229,8 +290,13 @@ fn a_home_whose_key_is_gone_says_once_that_its_identity_changes() {
     assert!(!newcomer.ok("hold tea --yes").stderr.contains("new key"));
 
     machine.delete("home/keys");
-    machine.ok("hold tea --dry-run").says(&former).says("a new key signs this change");
-    machine.ok("hold tea --yes").says("a new key signs this change");
+    machine
+        .ok("hold tea --dry-run")
+        .says(&former)
+        .says("a new key signs this change");
+    machine
+        .ok("hold tea --yes")
+        .says("a new key signs this change");
     assert_ne!(machine.fingerprint(), former);
     assert!(!machine.ok("hold mint --yes").stderr.contains("new key"));
 }

@@ -15,7 +15,10 @@ fn changed_content_waits_until_it_is_accepted_and_synced() {
     assert_eq!(check(&machine, 0), ["mint:current", "tea:changed"]);
     machine.ok("sync").prints("Nothing to do");
     machine.ok("diff").prints("-one\n+two\n");
-    machine.ok("accept --all --yes").prints("replace 1").says("skillstow sync");
+    machine
+        .ok("accept --all --yes")
+        .prints("replace 1")
+        .says("skillstow sync");
     assert_eq!(machine.states(), ["mint:healthy", "tea:outdated"]);
     machine.ok("sync --yes");
     assert_eq!(machine.body("out/tea"), "two");
@@ -26,12 +29,17 @@ fn changed_content_waits_until_it_is_accepted_and_synced() {
 fn content_decides_and_not_a_version_label() {
     let machine = Machine::new();
     let write = |body| {
-        machine.write("src/tea/SKILL.md", format!("---\nname: tea\nversion: 1.0.0\n---\n{body}\n"))
+        machine.write(
+            "src/tea/SKILL.md",
+            format!("---\nname: tea\nversion: 1.0.0\n---\n{body}\n"),
+        )
     };
     write("one");
     machine.ok("add ./src --to ./out --yes");
     write("two");
-    machine.ok("update --accept --sync --yes").prints("-one\n+two\n");
+    machine
+        .ok("update --accept --sync --yes")
+        .prints("-one\n+two\n");
     assert_eq!(machine.body("out/tea"), "two");
 }
 
@@ -50,10 +58,15 @@ fn gone_is_not_unreachable_and_neither_deletes_anything() {
     let machine = Machine::deployed();
     machine.delete("src/tea");
     machine.skill("src/chai", "one");
-    machine.ok("update --accept --sync --yes").says("skillstow remove tea --sync");
+    machine
+        .ok("update --accept --sync --yes")
+        .says("skillstow remove tea --sync");
     assert_eq!(check(&machine, 0), ["mint:current", "tea:gone"]);
     machine.delete("src");
-    assert_eq!(check(&machine, 1), ["mint:could-not-check", "tea:could-not-check"]);
+    assert_eq!(
+        check(&machine, 1),
+        ["mint:could-not-check", "tea:could-not-check"]
+    );
     machine.run("update --dry-run").exits(1);
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 }
@@ -64,9 +77,14 @@ fn a_skill_is_followed_to_a_new_folder_only_if_its_content_is_the_same() {
     machine.rename("src/tea", "src/moved/tea");
     machine.rename("src/mint", "src/moved/mint");
     machine.skill("src/moved/mint", "another");
-    machine.ok("update --yes").says("another version is at `moved/mint`");
+    machine
+        .ok("update --yes")
+        .says("another version is at `moved/mint`");
     assert_eq!(check(&machine, 0), ["mint:gone", "tea:current"]);
-    assert_eq!(column(&machine.json(0, "show tea")["origins"], "path"), ["moved/tea"]);
+    assert_eq!(
+        column(&machine.json(0, "show tea")["origins"], "path"),
+        ["moved/tea"]
+    );
 }
 
 #[test]
@@ -84,12 +102,17 @@ fn a_second_source_that_lags_does_not_offer_the_old_version_again() {
     machine.ok("add ./mirror --yes");
     machine.skill("src/mint", "two");
     machine.ok("update --accept --sync --yes");
-    assert_eq!(machine.json(0, "update --accept --sync --yes")["applied"], false);
+    assert_eq!(
+        machine.json(0, "update --accept --sync --yes")["applied"],
+        false
+    );
     assert_eq!(machine.body("out/mint"), "two");
 
     machine.skill("src/mint", "three");
     machine.skill("mirror/mint", "four");
-    machine.ok("update --accept --sync --yes").says("the sources of `mint` now differ");
+    machine
+        .ok("update --accept --sync --yes")
+        .says("the sources of `mint` now differ");
     assert_eq!(machine.body("out/mint"), "two");
 }
 
@@ -99,9 +122,14 @@ fn a_rejected_update_stays_rejected_and_the_next_is_reviewed() {
     machine.skill("src/tea", "bad");
     machine.ok("update --yes");
     machine.ok("reject tea --reason bitter --yes");
-    machine.ok("update --accept --sync --yes").prints("1 rejected");
+    machine
+        .ok("update --accept --sync --yes")
+        .prints("1 rejected");
     assert_eq!(
-        (machine.body("out/tea"), &machine.json(0, "show tea")["reason"]),
+        (
+            machine.body("out/tea"),
+            &machine.json(0, "show tea")["reason"]
+        ),
         ("one".into(), &"bitter".into())
     );
     machine.skill("src/tea", "three");
@@ -113,11 +141,17 @@ fn a_rejected_tree_is_refused_under_any_name_until_it_is_reconsidered() {
     let machine = Machine::deployed();
     machine.ok("add ./src/tea --as chai --to ./out --yes");
     machine.ok("reject tea --sync --yes");
-    assert_eq!(machine.lifecycles(), ["chai:excluded", "mint:routed", "tea:excluded"]);
+    assert_eq!(
+        machine.lifecycles(),
+        ["chai:excluded", "mint:routed", "tea:excluded"]
+    );
     assert_eq!(machine.states(), ["mint:healthy"]);
 
     machine.ok("remove chai --yes");
-    assert_eq!(machine.needs("add ./src/tea --as other --to ./out --yes"), ["rejected"]);
+    assert_eq!(
+        machine.needs("add ./src/tea --as other --to ./out --yes"),
+        ["rejected"]
+    );
     assert_eq!(machine.needs("accept tea --yes"), ["rejected"]);
     machine.ok("accept tea --reconsider --sync --yes");
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
@@ -128,7 +162,10 @@ fn a_rejection_can_be_taken_back_after_the_skill_is_removed() {
     let machine = Machine::deployed();
     machine.ok("reject tea --yes");
     machine.ok("remove tea --yes");
-    machine.run("add ./src/tea --yes").exits(1).says("--reconsider");
+    machine
+        .run("add ./src/tea --yes")
+        .exits(1)
+        .says("--reconsider");
     machine.ok("add ./src/tea --reconsider --yes");
     assert_eq!(machine.lifecycles(), ["mint:routed", "tea:candidate"]);
 }

@@ -36,7 +36,15 @@ impl Resolver<'_> {
                 if at.is_some() && !request.sets.contains_key(&at) {
                     continue;
                 }
-                resolution.unite(Pass { resolver: self, revision, at, request }.run());
+                resolution.unite(
+                    Pass {
+                        resolver: self,
+                        revision,
+                        at,
+                        request,
+                    }
+                    .run(),
+                );
                 for (id, relations) in &revision.relations {
                     for other in &relations.conflicts_with {
                         conflicts.insert((id.min(other), id.max(other)));
@@ -48,7 +56,9 @@ impl Resolver<'_> {
         for (one, other) in conflicts {
             if is_member(&resolution.skills, one) && is_member(&resolution.skills, other) {
                 let message = format!("`{one}` conflicts with `{other}`");
-                resolution.faults.push(Error::invalid(message, "exclude one of them"));
+                resolution
+                    .faults
+                    .push(Error::invalid(message, "exclude one of them"));
             }
         }
         resolution
@@ -87,7 +97,11 @@ impl Pass<'_, '_> {
 
         let unknown = self.unknown_skills(&skills);
         skills.retain(|id, _| !unknown.contains_key(id));
-        Resolution { skills, unknown, faults: Vec::new() }
+        Resolution {
+            skills,
+            unknown,
+            faults: Vec::new(),
+        }
     }
 
     /// Adds the skills that a set lists or excludes and that are not there yet, such as those that
@@ -95,7 +109,11 @@ impl Pass<'_, '_> {
     fn add_named_by_sets(&self, skills: &mut Skills) {
         let sets = || self.request.sets_at(self.at);
         for id in sets().flat_map(|(_, set)| set.skills.iter().chain(&set.exclude)) {
-            let is_in_scope = self.resolver.scope.as_ref().is_none_or(|scope| scope.contains(id));
+            let is_in_scope = self
+                .resolver
+                .scope
+                .as_ref()
+                .is_none_or(|scope| scope.contains(id));
             if is_in_scope && !skills.contains_key(id) {
                 let listed = sets()
                     .filter(|(_, set)| set.skills.contains(id))
@@ -128,7 +146,12 @@ impl Pass<'_, '_> {
         let matches = |rule: &&Predicate| rule.matches(skill.curation(), &skill.sources);
         let mut reasons = Vec::new();
         if self.at.is_none() {
-            if self.request.route.as_ref().is_some_and(|route| skill.routes.contains(route)) {
+            if self
+                .request
+                .route
+                .as_ref()
+                .is_some_and(|route| skill.routes.contains(route))
+            {
                 reasons.push(Reason::Routed);
             }
             for rule in self.request.rules.iter().filter(matches) {
@@ -145,7 +168,9 @@ impl Pass<'_, '_> {
         }
 
         let is_by_rule_alone = !reasons.is_empty()
-            && reasons.iter().all(|reason| matches!(reason, Reason::Matches(..)));
+            && reasons
+                .iter()
+                .all(|reason| matches!(reason, Reason::Matches(..)));
         if is_by_rule_alone && skill.curation().deprecated {
             reasons.push(Reason::Deprecated);
         }
@@ -168,7 +193,10 @@ impl Pass<'_, '_> {
         }
 
         let skills = &self.revision.skills;
-        let skill = skills.binary_search_by(|skill| skill.id.cmp(id)).ok().map(|at| &skills[at]);
+        let skill = skills
+            .binary_search_by(|skill| skill.id.cmp(id))
+            .ok()
+            .map(|at| &skills[at]);
         match skill {
             Some(skill) => self.add_unmet_constraints(skill, &mut reasons),
             None => reasons.push(Reason::Absent),
@@ -184,7 +212,9 @@ impl Pass<'_, '_> {
 
     fn add_unmet_constraints(&self, skill: &Candidate, reasons: &mut Vec<Reason>) {
         // An error stays in the cell, where `unknown_skills` finds it.
-        let objections = skill.objections.get_or_init(|| self.objections(skill).map_err(Box::new));
+        let objections = skill
+            .objections
+            .get_or_init(|| self.objections(skill).map_err(Box::new));
         if let Ok(objections) = objections {
             reasons.extend_from_slice(objections);
         }
@@ -192,7 +222,14 @@ impl Pass<'_, '_> {
             reasons.push(reason);
         }
         if let Some(offered) = &self.request.capabilities {
-            reasons.extend(skill.curation().needs.difference(offered).cloned().map(Reason::Needs));
+            reasons.extend(
+                skill
+                    .curation()
+                    .needs
+                    .difference(offered)
+                    .cloned()
+                    .map(Reason::Needs),
+            );
         }
         if let Some(agents) = &self.request.agents
             && !skill.curation().suits(agents)
@@ -206,18 +243,30 @@ impl Pass<'_, '_> {
     fn role_mismatch(&self, skill: &Candidate) -> Option<Reason> {
         let wanted = self.request.skill_role?;
         let head = &self.resolver.head;
-        let overrides =
-            self.resolver.role_overrides.get_or_init(|| head.role_overrides().unwrap_or_default());
-        let role = match skill.sources.iter().find_map(|source| overrides.get(source)) {
+        let overrides = self
+            .resolver
+            .role_overrides
+            .get_or_init(|| head.role_overrides().unwrap_or_default());
+        let role = match skill
+            .sources
+            .iter()
+            .find_map(|source| overrides.get(source))
+        {
             Some(role) => Some(*role),
             None => Summary::of(head.store, skill.accepted?).ok()?.role(),
         };
-        if wanted.takes(role) { None } else { Some(Reason::OtherRole(role)) }
+        if wanted.takes(role) {
+            None
+        } else {
+            Some(Reason::OtherRole(role))
+        }
     }
 
     /// Returns the reasons that keep the skill from every target.
     fn objections(&self, skill: &Candidate) -> Result<Vec<Reason>> {
-        let Some(tree) = skill.accepted else { return Ok(vec![Reason::Unaccepted]) };
+        let Some(tree) = skill.accepted else {
+            return Ok(vec![Reason::Unaccepted]);
+        };
         let Resolver { head, licenses, .. } = self.resolver;
         let is_refused = head.refusal(tree)?.is_some();
         // A frozen revision may name a refused tree whose files are no longer here.
@@ -226,8 +275,10 @@ impl Pass<'_, '_> {
         }
 
         let mut reasons = Vec::new();
-        let is_base_revoked =
-            skill.base.as_ref().is_some_and(|base| head.trust.revoked_trees.contains_key(base));
+        let is_base_revoked = skill
+            .base
+            .as_ref()
+            .is_some_and(|base| head.trust.revoked_trees.contains_key(base));
         if is_refused || is_base_revoked {
             reasons.push(Reason::Refused);
         }
@@ -235,7 +286,9 @@ impl Pass<'_, '_> {
             reasons.push(Reason::Excluded(exclusion.into()));
         }
         if let Some(exclusion) =
-            self.revision.catalog.unlicensed(licenses.as_ref(), &skill.id, tree)?
+            self.revision
+                .catalog
+                .unlicensed(licenses.as_ref(), &skill.id, tree)?
             && !head.decision(tree)?.waived.contains(LICENSE)
         {
             reasons.push(Reason::Excluded(exclusion.into()));
@@ -246,7 +299,10 @@ impl Pass<'_, '_> {
     /// Brings in what members require, and leaves out each one whose requirement is left out.
     fn add_required(&self, skills: &mut Skills) {
         let relations = &self.revision.relations;
-        let asked_for: Vec<_> = relations.keys().filter(|id| is_member(skills, id)).collect();
+        let asked_for: Vec<_> = relations
+            .keys()
+            .filter(|id| is_member(skills, id))
+            .collect();
 
         // Follow requirements from the members. `brought_in` has the skills that only a requirement
         // lets in, each with its earlier result, if it had one.
@@ -254,7 +310,9 @@ impl Pass<'_, '_> {
         let mut requirers = Requirers::new();
         let mut brought_in = BTreeMap::new();
         while let Some(id) = pending.pop() {
-            let Some(links) = relations.get(id) else { continue };
+            let Some(links) = relations.get(id) else {
+                continue;
+            };
             for needed in &links.requires {
                 requirers.entry(needed).or_default().push(id);
                 if skills
@@ -273,16 +331,24 @@ impl Pass<'_, '_> {
         exclude_requirers(skills, &requirers);
 
         // Say who requires each skill, and take back those that no remaining member requires.
-        let edges =
-            requirers.iter().flat_map(|(needed, ids)| ids.iter().map(move |id| (*id, *needed)));
-        let wanted = reach(asked_for.into_iter().filter(|id| is_member(skills, id)), edges);
+        let edges = requirers
+            .iter()
+            .flat_map(|(needed, ids)| ids.iter().map(move |id| (*id, *needed)));
+        let wanted = reach(
+            asked_for.into_iter().filter(|id| is_member(skills, id)),
+            edges,
+        );
         for (needed, mut ids) in requirers {
-            let Some(skill) = skills.get_mut(needed) else { continue };
+            let Some(skill) = skills.get_mut(needed) else {
+                continue;
+            };
             if skill.excluded_by.is_none() {
                 ids.retain(|id| wanted.contains(*id));
             }
             if !ids.is_empty() {
-                skill.reasons.extend(ids.into_iter().cloned().map(Reason::RequiredBy));
+                skill
+                    .reasons
+                    .extend(ids.into_iter().cloned().map(Reason::RequiredBy));
             } else if let Some(earlier) = brought_in.remove(needed) {
                 match earlier {
                     Some(earlier) => skills.insert(needed.clone(), earlier),
@@ -294,17 +360,25 @@ impl Pass<'_, '_> {
 }
 
 fn is_member(skills: &Skills, id: &SkillId) -> bool {
-    skills.get(id).is_some_and(|skill| skill.excluded_by.is_none())
+    skills
+        .get(id)
+        .is_some_and(|skill| skill.excluded_by.is_none())
 }
 
 /// Leaves out every skill that requires, directly or not, a skill that is left out.
 fn exclude_requirers(skills: &mut Skills, requirers: &Requirers<'_>) {
-    let mut left_out: Vec<(&SkillId, ExcludedBy)> =
-        requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.excluded_by?))).collect();
+    let mut left_out: Vec<(&SkillId, ExcludedBy)> = requirers
+        .keys()
+        .filter_map(|id| Some((*id, skills.get(*id)?.excluded_by?)))
+        .collect();
     while let Some((needed, layer)) = left_out.pop() {
-        let Some(ids) = requirers.get(needed) else { continue };
+        let Some(ids) = requirers.get(needed) else {
+            continue;
+        };
         for id in ids {
-            let Some(requirer) = skills.get_mut(*id) else { continue };
+            let Some(requirer) = skills.get_mut(*id) else {
+                continue;
+            };
             requirer.reasons.push(Reason::Lacks(needed.clone()));
             if requirer.excluded_by < Some(layer) {
                 requirer.excluded_by = Some(layer);

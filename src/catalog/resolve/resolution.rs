@@ -33,7 +33,9 @@ pub(crate) fn two_trees(id: &SkillId, one: TreeId, other: TreeId) -> Error {
 
 impl Resolution {
     pub(crate) fn members(&self) -> impl Iterator<Item = (&SkillId, TreeId)> {
-        self.skills.iter().filter_map(|(id, resolved)| Some((id, resolved.member()?)))
+        self.skills
+            .iter()
+            .filter_map(|(id, resolved)| Some((id, resolved.member()?)))
     }
 
     /// Adds the result for another revision, or for another target at the same folder. A skill is a
@@ -77,7 +79,10 @@ impl Resolution {
             problems.push(format!("{fault}; {}", fault.hint()));
         }
         for (id, error) in &self.unknown {
-            problems.push(format!("nothing can be told of `{id}`: {error}; {}", error.hint()));
+            problems.push(format!(
+                "nothing can be told of `{id}`: {error}; {}",
+                error.hint()
+            ));
         }
         problems
     }

@@ -72,12 +72,16 @@ impl<'a> Resolver<'a> {
         requests: impl IntoIterator<Item = &'d ResolveRequest>,
     ) -> Result<Self> {
         let mut revisions = BTreeMap::new();
-        for at in
-            requests.into_iter().flat_map(|request| request.sets.keys().copied().chain([None]))
+        for at in requests
+            .into_iter()
+            .flat_map(|request| request.sets.keys().copied().chain([None]))
         {
             if let Entry::Vacant(entry) = revisions.entry(at) {
-                let catalog =
-                    if at.is_some() { Catalog::at(head.store, at)? } else { head.clone() };
+                let catalog = if at.is_some() {
+                    Catalog::at(head.store, at)?
+                } else {
+                    head.clone()
+                };
                 entry.insert(Revision {
                     relations: catalog.all_relations()?,
                     catalog,
@@ -97,7 +101,10 @@ impl<'a> Resolver<'a> {
     /// Reads the skills in `scope`, or all of them. `scope` must hold every skill that
     /// [`Self::ties`] lead to from it.
     pub(crate) fn load(&mut self, scope: Option<BTreeSet<SkillId>>) -> Result<()> {
-        for Revision { catalog, skills, .. } in self.revisions.values_mut() {
+        for Revision {
+            catalog, skills, ..
+        } in self.revisions.values_mut()
+        {
             let ids = match &scope {
                 Some(scope) => scope.clone(),
                 None => catalog.skill_ids()?,
@@ -125,7 +132,10 @@ impl<'a> Resolver<'a> {
         &self,
         kind: fn(&Relations) -> &BTreeSet<SkillId>,
     ) -> impl Iterator<Item = (&SkillId, &SkillId)> {
-        let all = self.revisions.values().flat_map(|revision| &revision.relations);
+        let all = self
+            .revisions
+            .values()
+            .flat_map(|revision| &revision.relations);
         all.flat_map(move |(id, relations)| kind(relations).iter().map(move |other| (id, other)))
     }
 }

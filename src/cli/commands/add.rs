@@ -95,7 +95,11 @@ enum Choice {
 impl AddArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let home = if self.list { context.home_read_only()? } else { context.home_to_change()? };
+        let home = if self.list {
+            context.home_read_only()?
+        } else {
+            context.home_to_change()?
+        };
         let source = self.source.fetch(context, &home)?;
         if self.list {
             return list(ui, &source);
@@ -120,7 +124,12 @@ impl AddArgs {
                 pluralize(offered, "skill")
             );
             let need = Need::rerun(Code::Selection, message, &["--all"]);
-            return context.refuse(need, json::Choices { skills: source.skills() });
+            return context.refuse(
+                need,
+                json::Choices {
+                    skills: source.skills(),
+                },
+            );
         }
 
         let mut addition = plan_add(&home, &source, options.clone())?;
@@ -173,13 +182,21 @@ fn carry_out(
     let to_commit = plan.to_commit();
     let lacking_rules = plan.missing_git_rules();
     let leaves_pending = plan.changes().iter().any(leaves_pending);
-    let diffs = if to_commit.is_empty() { Vec::new() } else { diff_plan(&plan)? };
+    let diffs = if to_commit.is_empty() {
+        Vec::new()
+    } else {
+        diff_plan(&plan)?
+    };
     if !ui.quiet {
         ui.out(heading);
         view::diff::show(ui, &diffs);
     }
 
-    let report = json::Added { findings: &findings, diffs: &diffs, to_commit: &to_commit };
+    let report = json::Added {
+        findings: &findings,
+        diffs: &diffs,
+        to_commit: &to_commit,
+    };
     let exit = context.carry_out_with(home, plan, report)?;
     if exit != Exit::Done || context.global.dry_run {
         return Ok(exit);
@@ -206,12 +223,20 @@ fn carry_out(
 
 /// Whether `change` leaves a skill with a version that waits to be accepted.
 fn leaves_pending(change: &Change) -> bool {
-    let Change::Skill(change) = change else { return false };
-    change.after.as_ref().is_some_and(|after| after.pending.is_some())
+    let Change::Skill(change) = change else {
+        return false;
+    };
+    change
+        .after
+        .as_ref()
+        .is_some_and(|after| after.pending.is_some())
 }
 
 fn heading(source: &FetchedSource) -> Line {
-    let commit = source.commit().map(|commit| format!(" at {commit:.12}")).unwrap_or_default();
+    let commit = source
+        .commit()
+        .map(|commit| format!(" at {commit:.12}"))
+        .unwrap_or_default();
     Line::new().styled(DIM, format_args!("From {}{commit}", source.location()))
 }
 
@@ -226,16 +251,24 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
     })?;
     view::findings(ui, source.findings());
     ui.out(heading(source));
-    let id_width = source.skills().iter().map(|found| found.id.as_str().len()).max().unwrap_or(0);
+    let id_width = source
+        .skills()
+        .iter()
+        .map(|found| found.id.as_str().len())
+        .max()
+        .unwrap_or(0);
     let room = ui.width().min(160).saturating_sub(id_width + 2);
     for found in source.skills() {
         let line = Line::new().styled(BOLD, format_args!("{:id_width$}  ", found.id));
         ui.out(match &found.standing {
-            DiscoveryRank::Duplicate(best) => line
-                .styled(DIM, format_args!("{} (another copy; `{best}` ranks higher)", found.path)),
-            DiscoveryRank::Nested(parent) => {
-                line.styled(DIM, format_args!("{} (travels inside `{parent}`)", found.path))
-            }
+            DiscoveryRank::Duplicate(best) => line.styled(
+                DIM,
+                format_args!("{} (another copy; `{best}` ranks higher)", found.path),
+            ),
+            DiscoveryRank::Nested(parent) => line.styled(
+                DIM,
+                format_args!("{} (travels inside `{parent}`)", found.path),
+            ),
             _ if ui.verbose => line.text(format_args!(
                 "{}: {}",
                 found.path,

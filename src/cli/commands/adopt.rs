@@ -52,7 +52,10 @@ impl AdoptArgs {
         if !ui.quiet {
             show(ui, &adoption.skills);
         }
-        let report = json::Adopted { skills: &adoption.skills, findings: &adoption.findings };
+        let report = json::Adopted {
+            skills: &adoption.skills,
+            findings: &adoption.findings,
+        };
         context.carry_out_with(&home, adoption.plan, report)
     }
 }
@@ -61,7 +64,11 @@ impl AdoptArgs {
 fn show(ui: &Ui, skills: &[AdoptedSkill]) {
     let copies = skills.iter().map(|skill| skill.copies.len()).sum();
     let ids = skills.chunk_by(|a, b| a.id == b.id).count();
-    ui.out(format!("Found {} in {}", pluralize(ids, "skill"), pluralize(copies, "copy")));
+    ui.out(format!(
+        "Found {} in {}",
+        pluralize(ids, "skill"),
+        pluralize(copies, "copy")
+    ));
     let shown = ui.at_most(skills.len(), 2 * FEW);
     for (index, skill) in skills.iter().enumerate() {
         if index < shown || skill.differs {
@@ -77,7 +84,10 @@ fn describe(skill: &AdoptedSkill) -> Line {
     let line = Line::new().styled(BOLD, format_args!("  {}  ", skill.id));
     if skill.differs {
         let folders = view::joined(skill.copies.iter().map(|folder| tilde(folder)));
-        line.styled(YELLOW, format_args!("differs ({:.8}): {folders}", skill.tree))
+        line.styled(
+            YELLOW,
+            format_args!("differs ({:.8}): {folders}", skill.tree),
+        )
     } else if let Some(origin) = &skill.origin
         && let Some(tool) = skill.tool
     {

@@ -41,7 +41,9 @@ impl AgentArgs {
                 Some(folder) => tilde(folder),
                 None => format!("./{} (projects only)", agent.project_folder),
             };
-            let mut line = Line::new().styled(BOLD, format_args!("{:16} ", agent.id)).text(folder);
+            let mut line = Line::new()
+                .styled(BOLD, format_args!("{:16} ", agent.id))
+                .text(folder);
             if agent.detected {
                 line = line.styled(GREEN, " detected");
             }

@@ -109,7 +109,11 @@ impl ExportArgs {
         ui.warnings(&info.warnings);
         ui.print_json(&info)?;
         if !ui.quiet {
-            let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+            let verb = if context.global.dry_run {
+                "Would write"
+            } else {
+                "Wrote"
+            };
             ui.out(format!(
                 "{verb} {} ({}) to {}",
                 pluralize(info.objects, "object"),

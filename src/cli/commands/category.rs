@@ -62,9 +62,12 @@ impl CategoryArgs {
         };
         let plan = match command {
             CategoryCommand::List => return list(context.ui, &home),
-            CategoryCommand::Add { name: Some(name), description, keyword, .. } => {
-                plan_category_add(&home, name, description, keyword.into_iter().collect())?
-            }
+            CategoryCommand::Add {
+                name: Some(name),
+                description,
+                keyword,
+                ..
+            } => plan_category_add(&home, name, description, keyword.into_iter().collect())?,
             CategoryCommand::Add { name: None, .. } => plan_starter_categories(&home)?,
             CategoryCommand::Remove { name } => plan_category_remove(&home, name)?,
         };
@@ -74,10 +77,20 @@ impl CategoryArgs {
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let categories = list_categories(home)?;
-    ui.print_json(&json::Categories { categories: &categories })?;
-    let width = categories.iter().map(|category| category.name.as_str().len()).max().unwrap_or(0);
+    ui.print_json(&json::Categories {
+        categories: &categories,
+    })?;
+    let width = categories
+        .iter()
+        .map(|category| category.name.as_str().len())
+        .max()
+        .unwrap_or(0);
     for category in &categories {
-        let style = if category.name.family().is_some() { Style::new() } else { BOLD };
+        let style = if category.name.family().is_some() {
+            Style::new()
+        } else {
+            BOLD
+        };
         let line = Line::new()
             .styled(style, format_args!("{:width$}", category.name))
             .text(format_args!(" {:>5}  ", category.skills))

@@ -6,7 +6,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::curate::record::RecordEdit;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::curation::categories::{plan_classify_by_routing, suggest_categories};
 use crate::ops::curation::records::plan_record_edit;
 use crate::skill::SkillId;
@@ -47,8 +47,10 @@ impl ClassifyArgs {
         let plan = if self.from_routing {
             plan_classify_by_routing(&home, skills, self.then.options())?
         } else {
-            let mut edit =
-                RecordEdit { direction: self.or_remove.direction(), ..RecordEdit::default() };
+            let mut edit = RecordEdit {
+                direction: self.or_remove.direction(),
+                ..RecordEdit::default()
+            };
             edit.curation.categories.extend(self.category);
             plan_record_edit(&home, skills, edit, self.then.options())?
         };
@@ -76,8 +78,16 @@ fn suggest(context: &Context<'_>, skills: &Selection) -> Result<Exit> {
             ui.suggest(&["classify", "--from-routing"])
         )),
         Some(first) => {
-            let words = ["classify", first.skill.as_str(), "--category", first.category.as_str()];
-            ui.hint(format_args!("nothing was changed; take one with `{}`", ui.suggest(&words)));
+            let words = [
+                "classify",
+                first.skill.as_str(),
+                "--category",
+                first.category.as_str(),
+            ];
+            ui.hint(format_args!(
+                "nothing was changed; take one with `{}`",
+                ui.suggest(&words)
+            ));
         }
         None => ui.out("Nothing to suggest"),
     }

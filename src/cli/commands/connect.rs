@@ -56,7 +56,11 @@ pub(in crate::cli) struct DisconnectArgs {
 impl ConnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let options = ConnectOptions {
-            mode: if self.mode == Mode::Hook { ConnectMode::Hook } else { ConnectMode::Mcp },
+            mode: if self.mode == Mode::Hook {
+                ConnectMode::Hook
+            } else {
+                ConnectMode::Mcp
+            },
             audience: self.audience.into_audience(None),
             place: settings_place(self.project),
             program: std::env::current_exe().ok(),
@@ -81,7 +85,11 @@ impl DisconnectArgs {
 /// Shows the edits to the agent's settings, applies them, and says what the person must do next.
 fn carry_out(context: &Context<'_>, home: &Home, connection: Connection<'_>) -> Result<Exit> {
     let ui = context.ui;
-    let Connection { plan, edits, next_step } = connection;
+    let Connection {
+        plan,
+        edits,
+        next_step,
+    } = connection;
     if !(ui.quiet && context.global.yes) {
         for edit in &edits {
             view::diff::patch(ui, &tilde(&edit.path), &edit.patch);
@@ -96,5 +104,9 @@ fn carry_out(context: &Context<'_>, home: &Home, connection: Connection<'_>) -> 
 }
 
 fn settings_place(project_flag: bool) -> SettingsPlace {
-    if project_flag { SettingsPlace::Project } else { SettingsPlace::User }
+    if project_flag {
+        SettingsPlace::Project
+    } else {
+        SettingsPlace::User
+    }
 }

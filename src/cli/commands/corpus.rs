@@ -54,10 +54,15 @@ enum CorpusCommand {
 impl CorpusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         match self.command {
-            CorpusCommand::Build { sources, model, rubric } => {
-                build(context, &sources, model, rubric)
-            }
-            CorpusCommand::Export { folder, judged_only } => {
+            CorpusCommand::Build {
+                sources,
+                model,
+                rubric,
+            } => build(context, &sources, model, rubric),
+            CorpusCommand::Export {
+                folder,
+                judged_only,
+            } => {
                 let home = context.home()?;
                 let export = export_corpus(&home, &folder, judged_only)?;
                 report_export(context, &export)
@@ -77,8 +82,15 @@ fn build(
     let may_send = |estimate: &Estimate| context.may_send(estimate);
     let build = plan_corpus_build(&home, sources, &options, &may_send)?;
 
-    let readable = build.sources.iter().filter(|source| source.problem.is_none()).count();
-    let found_in = format!("found in {readable} of {}", pluralize(build.sources.len(), "source"));
+    let readable = build
+        .sources
+        .iter()
+        .filter(|source| source.problem.is_none())
+        .count();
+    let found_in = format!(
+        "found in {readable} of {}",
+        pluralize(build.sources.len(), "source")
+    );
     show_funnel(context.ui, &found_in, &build.funnel);
     let report = json::Built {
         funnel: &build.funnel,
@@ -92,12 +104,20 @@ fn report_export(context: &Context<'_>, export: &CorpusExport) -> Result<Exit> {
     let ui = context.ui;
     ui.print_json(export)?;
     show_funnel(ui, "accepted", &export.funnel);
-    let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+    let verb = if context.global.dry_run {
+        "Would write"
+    } else {
+        "Wrote"
+    };
     let skills = pluralize(export.funnel.passed, "skill");
     ui.out(format!("{verb} {skills} to {}", tilde(&export.path)));
     // These are printed even under `--quiet`, since the files look the same either way.
     for warning in &export.warnings {
-        ui.note(Line::new().styled(RED.bold(), "WARNING: ").styled(BOLD, &warning.message));
+        ui.note(
+            Line::new()
+                .styled(RED.bold(), "WARNING: ")
+                .styled(BOLD, &warning.message),
+        );
     }
     Ok(Exit::Done)
 }
@@ -111,14 +131,25 @@ fn show_funnel(ui: &Ui, first_label: &str, funnel: &Funnel) {
     for count in &funnel.gates {
         let gate = count.gate.to_string().replace('-', " ");
         if count.ran {
-            let change = if count.fell == 0 { "0".into() } else { format!("-{}", count.fell) };
+            let change = if count.fell == 0 {
+                "0".into()
+            } else {
+                format!("-{}", count.fell)
+            };
             ui.out(format!("{change:>8}  {gate}"));
         } else {
             ui.out_styled(DIM, format_args!("{:>8}  {gate}", "not run"));
         }
         if ui.verbose {
-            for dropped in funnel.fallen.iter().filter(|dropped| dropped.gate == count.gate) {
-                let tree = dropped.tree.map(|tree| format!(" {tree}")).unwrap_or_default();
+            for dropped in funnel
+                .fallen
+                .iter()
+                .filter(|dropped| dropped.gate == count.gate)
+            {
+                let tree = dropped
+                    .tree
+                    .map(|tree| format!(" {tree}"))
+                    .unwrap_or_default();
                 ui.out_styled(
                     DIM,
                     format_args!("{:12}{}: {}{tree}", "", dropped.id, dropped.reason),

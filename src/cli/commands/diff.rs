@@ -5,7 +5,7 @@ use crate::cli::exit::Exit;
 use crate::cli::line::BOLD;
 use crate::cli::ui::Ui;
 use crate::cli::{json, view};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::ops::inspect::diff::{diff_revisions, diff_skills};
 use crate::ops::inspect::skill_diff::SkillDiff;
@@ -69,7 +69,9 @@ fn hint_at_conflicts(ui: &Ui, home: &Home, skills: &Selection) -> Result<()> {
         if is_selected && !skill.conflicts.is_empty() {
             let id = skill.id.as_str();
             let both = ui.suggest(&["diff", id, "--upstream"]);
-            ui.hint(format_args!("`{id}` conflicts with its update; `{both}` shows both sides"));
+            ui.hint(format_args!(
+                "`{id}` conflicts with its update; `{both}` shows both sides"
+            ));
         }
     }
     Ok(())
@@ -77,10 +79,20 @@ fn hint_at_conflicts(ui: &Ui, home: &Home, skills: &Selection) -> Result<()> {
 
 fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
     ui.print_json(&json::Divergences { divergences })?;
-    for Divergence { skill, ours, theirs, problem, .. } in divergences {
+    for Divergence {
+        skill,
+        ours,
+        theirs,
+        problem,
+        ..
+    } in divergences
+    {
         show_side(ui, skill, "here", ours);
         if problem.is_some() && theirs.files.is_empty() {
-            ui.out_styled(BOLD, format_args!("What has changed upstream in {skill} is unknown"));
+            ui.out_styled(
+                BOLD,
+                format_args!("What has changed upstream in {skill} is unknown"),
+            );
         } else {
             show_side(ui, skill, "upstream", theirs);
         }
@@ -90,7 +102,11 @@ fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
             ));
         }
     }
-    Ok(Exit::done_if(divergences.iter().all(|divergence| divergence.problem.is_none())))
+    Ok(Exit::done_if(
+        divergences
+            .iter()
+            .all(|divergence| divergence.problem.is_none()),
+    ))
 }
 
 fn show_side(ui: &Ui, skill: &SkillId, side: &str, diff: &SkillDiff) {

@@ -32,7 +32,11 @@ pub(in crate::cli) struct DoctorArgs {
 impl DoctorArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let home = if self.fix { context.home_to_change()? } else { context.home()? };
+        let home = if self.fix {
+            context.home_to_change()?
+        } else {
+            context.home()?
+        };
         let mut fix = None;
         if self.fix {
             let plan = plan_sync(&home, SyncOptions::default())?;
@@ -44,14 +48,23 @@ impl DoctorArgs {
         ui.out("");
         show_problems(ui, &diagnosis.problems);
 
-        let findings = diagnosis.problems.iter().map(|problem| symptom(ui, problem)).collect();
-        let report = json::Diagnosed { diagnosis: &diagnosis, findings };
+        let findings = diagnosis
+            .problems
+            .iter()
+            .map(|problem| symptom(ui, problem))
+            .collect();
+        let report = json::Diagnosed {
+            diagnosis: &diagnosis,
+            findings,
+        };
         let Some(fix) = fix else {
             ui.print_json(&report)?;
             return Ok(Exit::done_if(diagnosis.is_healthy()));
         };
         let is_fixed = context.report(&fix, report)? == Exit::Done;
-        Ok(Exit::done_if(is_fixed && (diagnosis.is_healthy() || context.global.dry_run)))
+        Ok(Exit::done_if(
+            is_fixed && (diagnosis.is_healthy() || context.global.dry_run),
+        ))
     }
 }
 
@@ -67,7 +80,11 @@ fn symptom<'a>(ui: &Ui, problem: &'a Problem) -> json::Symptom<'a> {
 }
 
 fn row(ui: &Ui, label: &str, text: impl Display) {
-    ui.out(Line::new().styled(DIM, format_args!("{label:8} ")).text(text));
+    ui.out(
+        Line::new()
+            .styled(DIM, format_args!("{label:8} "))
+            .text(text),
+    );
 }
 
 fn joined_or_none(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -80,8 +97,15 @@ fn show_summary(ui: &Ui, diagnosis: &Diagnosis) {
     let objects = pluralize(diagnosis.store.objects, "object");
     let packs = pluralize(diagnosis.store.packs, "pack");
     let snapshots = pluralize(diagnosis.store.snapshots, "snapshot");
-    row(ui, "store", format_args!("{objects} in {packs}, {snapshots}"));
-    let skills = diagnosis.skills.iter().map(|(lifecycle, count)| format!("{count} {lifecycle}"));
+    row(
+        ui,
+        "store",
+        format_args!("{objects} in {packs}, {snapshots}"),
+    );
+    let skills = diagnosis
+        .skills
+        .iter()
+        .map(|(lifecycle, count)| format!("{count} {lifecycle}"));
     row(ui, "skills", joined_or_none(skills));
     if let Some(profile) = &diagnosis.profile {
         row(ui, "profile", profile);
@@ -96,7 +120,11 @@ fn show_summary(ui: &Ui, diagnosis: &Diagnosis) {
     }
     for source in &diagnosis.sources {
         let location = source.location.as_deref().unwrap_or(source.name.as_str());
-        row(ui, "source", format_args!("{location}: {}", pluralize(source.skills.len(), "skill")));
+        row(
+            ui,
+            "source",
+            format_args!("{location}: {}", pluralize(source.skills.len(), "skill")),
+        );
     }
     row(ui, "agents", joined_or_none(&diagnosis.agents));
 }
@@ -106,7 +134,11 @@ fn describe_target(target: &TargetStatus) -> String {
     for copy in &target.skills {
         *counts.entry(copy.state).or_default() += 1;
     }
-    let states = joined_or_none(counts.iter().map(|(state, count)| format!("{count} {state}")));
+    let states = joined_or_none(
+        counts
+            .iter()
+            .map(|(state, count)| format!("{count} {state}")),
+    );
     match &target.path {
         Some(path) => format!("{}: {states}", tilde(path)),
         None => format!("{}: {states}", joined_or_none(&target.names)),
@@ -126,7 +158,10 @@ fn show_problems(ui: &Ui, problems: &[Problem]) {
             }
         }
         if !hidden.is_empty() {
-            ui.out(format!("… and {} more; `--verbose` lists them all", hidden.len()));
+            ui.out(format!(
+                "… and {} more; `--verbose` lists them all",
+                hidden.len()
+            ));
         }
     }
     if problems.is_empty() {

@@ -47,14 +47,27 @@ impl DuplicatesArgs {
         let options = self.model.options(None)?;
         let may_send = |estimate: &Estimate| context.may_send(estimate);
         let sync = self.then.options();
-        let found =
-            plan_duplicates(&home, &self.skills, (&options, &may_send), self.supersede, sync)?;
+        let found = plan_duplicates(
+            &home,
+            &self.skills,
+            (&options, &may_send),
+            self.supersede,
+            sync,
+        )?;
 
         show(ui, &found.pairs);
-        if !self.supersede && found.pairs.iter().any(|pair| pair.state == PairState::Duplicate) {
+        if !self.supersede
+            && found
+                .pairs
+                .iter()
+                .any(|pair| pair.state == PairState::Duplicate)
+        {
             ui.hint("`--supersede` previews excluding each loser");
         }
-        let report = json::Paired { estimate: found.estimate.as_ref(), pairs: &found.pairs };
+        let report = json::Paired {
+            estimate: found.estimate.as_ref(),
+            pairs: &found.pairs,
+        };
         context.carry_out_with(&home, found.plan, report)
     }
 }
@@ -66,12 +79,19 @@ fn show(ui: &Ui, pairs: &[DuplicatePair]) {
         let line = Line::new()
             .styled(YELLOW, format_args!("{:9}  ", pair.state))
             .styled(BOLD, first)
-            .text(if pair.winner.is_some() { " over " } else { " and " })
+            .text(if pair.winner.is_some() {
+                " over "
+            } else {
+                " and "
+            })
             .styled(BOLD, second);
         ui.out(line);
         let [better, worse] = pair.quality;
         let reason = &pair.reason;
-        ui.out_styled(DIM, format_args!("           {reason}; quality {better:.2} and {worse:.2}"));
+        ui.out_styled(
+            DIM,
+            format_args!("           {reason}; quality {better:.2} and {worse:.2}"),
+        );
     }
     if !hidden.is_empty() {
         let rest = pluralize(hidden.len(), "further pair");

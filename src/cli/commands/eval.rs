@@ -110,7 +110,8 @@ enum NamedRunner {
 /// It exits 1 if the skill does worse, or if any run bears no score. It changes no catalog and no
 /// target.
 #[derive(clap::Args)]
-#[command(after_help = r#"A suite is a folder with `evals.json`, trigger files, or a `suite.toml`:
+#[command(
+    after_help = r#"A suite is a folder with `evals.json`, trigger files, or a `suite.toml`:
 
   [[case]]
   prompt = "Total sales.csv into total.txt"
@@ -124,12 +125,17 @@ enum NamedRunner {
 Examples:
   skillstow eval run pdf --runner-command './my-agent --quiet'
   skillstow eval run pdf --pending --runner codex --repeat 5
-  skillstow eval run pdf --runner endpoint --model qwen3 --suite ./tests/pdf"#)]
+  skillstow eval run pdf --runner endpoint --model qwen3 --suite ./tests/pdf"#
+)]
 struct RunArgs {
     /// The skill's id
     skill: SkillId,
     /// What answers the prompts
-    #[arg(long, required_unless_present = "runner_command", conflicts_with = "runner_command")]
+    #[arg(
+        long,
+        required_unless_present = "runner_command",
+        conflicts_with = "runner_command"
+    )]
     runner: Option<NamedRunner>,
     /// A shell command that reads a prompt and prints the answer. The skill is at
     /// $SKILLSTOW_SKILL_DIR
@@ -224,7 +230,11 @@ fn report(context: &Context<'_>, named: &[String], output: Option<&Path>) -> Res
     })?;
     evidence::table(ui, &reports);
     if let Some(page) = page {
-        let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+        let verb = if context.global.dry_run {
+            "Would write"
+        } else {
+            "Wrote"
+        };
         ui.out_styled(DIM, format_args!("{verb} {}", tilde(&page)));
     }
     Ok(Exit::Done)
@@ -237,8 +247,10 @@ fn compare(context: &Context<'_>, treatment: &str, control: &str) -> Result<Exit
     let contrast = treatment.contrast_with(&control);
     context.ui.print_json(&contrast)?;
     evidence::contrast(context.ui, &contrast);
-    let is_no_worse =
-        matches!(contrast.comparison, Comparison::Improved | Comparison::NoDifference);
+    let is_no_worse = matches!(
+        contrast.comparison,
+        Comparison::Improved | Comparison::NoDifference
+    );
     Ok(Exit::done_if(is_no_worse))
 }
 
@@ -248,8 +260,15 @@ fn show_suites(context: &Context<'_>) -> Result<Exit> {
     let suites = list_suites(&home)?;
     ui.print_json(&json::Suites { suites: &suites })?;
     for suite in &suites {
-        let about = suite.problem.clone().unwrap_or_else(|| pluralize(suite.cases, "case"));
-        ui.out(Line::new().styled(BOLD, &suite.name).text(format_args!("  {about}")));
+        let about = suite
+            .problem
+            .clone()
+            .unwrap_or_else(|| pluralize(suite.cases, "case"));
+        ui.out(
+            Line::new()
+                .styled(BOLD, &suite.name)
+                .text(format_args!("  {about}")),
+        );
     }
     if suites.is_empty() {
         ui.out("The catalog has no suite");
@@ -341,8 +360,13 @@ fn evaluate(
     ui.flush();
     let cancellation = prompt::cancellation()?;
     let report = prepared.run(&cancellation)?;
-    ui.print_json(&json::Evaluated { report: &report, warnings: &warnings })?;
+    ui.print_json(&json::Evaluated {
+        report: &report,
+        warnings: &warnings,
+    })?;
     evidence::runs(ui, &report);
     let all_are_scored = report.evaluation.runs.iter().all(|run| run.score.is_some());
-    Ok(Exit::done_if(all_are_scored && report.contrast.comparison != Comparison::Worse))
+    Ok(Exit::done_if(
+        all_are_scored && report.contrast.comparison != Comparison::Worse,
+    ))
 }

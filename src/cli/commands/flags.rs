@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use crate::catalog::{Category, Predicate};
 use crate::curate::amend::Direction;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::util::merge3::Side;
@@ -24,7 +24,11 @@ pub(super) struct SkillsOrAll {
 
 impl SkillsOrAll {
     pub(super) fn selection(self) -> Selection {
-        if self.all { Selection::All } else { Selection::Named(self.skills) }
+        if self.all {
+            Selection::All
+        } else {
+            Selection::Named(self.skills)
+        }
     }
 }
 
@@ -41,7 +45,10 @@ pub(super) struct ThenSync {
 impl ThenSync {
     /// Returns the options of the sync that is to follow, or `None` without `--sync`.
     pub(super) fn options(&self) -> Option<SyncOptions> {
-        let options = SyncOptions { force: self.force, ..SyncOptions::default() };
+        let options = SyncOptions {
+            force: self.force,
+            ..SyncOptions::default()
+        };
         self.sync.then_some(options)
     }
 }
@@ -55,7 +62,11 @@ pub(super) struct OrRemove {
 
 impl OrRemove {
     pub(super) fn direction(&self) -> Direction {
-        if self.remove { Direction::Remove } else { Direction::Add }
+        if self.remove {
+            Direction::Remove
+        } else {
+            Direction::Add
+        }
     }
 }
 
@@ -72,7 +83,9 @@ pub(super) struct Rules {
 
 impl Rules {
     pub(super) fn all(self) -> impl Iterator<Item = Predicate> {
-        self.rule.into_iter().chain(self.category.into_iter().map(Into::into))
+        self.rule
+            .into_iter()
+            .chain(self.category.into_iter().map(Into::into))
     }
 }
 

@@ -41,7 +41,10 @@ impl FsckArgs {
             ui.warn(failure);
         }
         if report.repaired > 0 {
-            ui.out(format!("Repaired {}", pluralize(report.repaired, "problem")));
+            ui.out(format!(
+                "Repaired {}",
+                pluralize(report.repaired, "problem")
+            ));
         }
         ui.print_json(&report)?;
         for problem in &report.problems {

@@ -32,13 +32,21 @@ pub(in crate::cli) struct GapsArgs {
 impl GapsArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let options = GapOptions { sets: self.set, roles: self.role, targets: self.to };
+        let options = GapOptions {
+            sets: self.set,
+            roles: self.role,
+            targets: self.to,
+        };
         let home = context.home()?;
         let all = find_gaps(&home, &options)?;
         ui.print_json(&json::GapList { gaps: &all })?;
         for gaps in &all {
             let is_complete = gaps.categories.is_empty() && gaps.capabilities.is_empty();
-            let verb = if is_complete { " lacks nothing" } else { " lacks" };
+            let verb = if is_complete {
+                " lacks nothing"
+            } else {
+                " lacks"
+            };
             ui.out(Line::new().styled(BOLD, &gaps.subject).text(verb));
             show(ui, "category", &gaps.categories);
             show(ui, "capability", &gaps.capabilities);

@@ -2,8 +2,8 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::curate::triage::Selection;
-use crate::ops::skills::verdicts::plan_hold;
+use crate::curate::selection::Selection;
+use crate::ops::skills::verdicts::{plan_hold, plan_release};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -25,8 +25,11 @@ impl HoldArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let skills = Selection::Named(self.skills);
-        let plan =
-            if self.release { plan_release(&home, skills)? } else { plan_hold(&home, skills)? };
+        let plan = if self.release {
+            plan_release(&home, skills)?
+        } else {
+            plan_hold(&home, skills)?
+        };
         context.carry_out(&home, plan)
     }
 }

@@ -55,7 +55,10 @@ impl HookArgs {
             Err(error) => Err(error.clone()),
         };
         let turn = served.unwrap_or_else(|error| {
-            ui.warn(format_args!("no skill was served: {error}; {}", error.hint()));
+            ui.warn(format_args!(
+                "no skill was served: {error}; {}",
+                error.hint()
+            ));
             Turn::default()
         });
         ui.warnings(&turn.warnings);
@@ -73,7 +76,9 @@ impl HookArgs {
 
     /// Finds the skills for the event's prompt, and gives up at the deadline.
     fn serve(self, context: &Context<'_>, event: &HookEvent) -> Result<Turn> {
-        let Some(prompt) = event.prompt().map(String::from) else { return Ok(Turn::default()) };
+        let Some(prompt) = event.prompt().map(String::from) else {
+            return Ok(Turn::default());
+        };
         let options = TurnOptions {
             audience: self.audience.into_audience(event.agent.clone()),
             room: event.room().unwrap_or(TurnOptions::default().room),
@@ -109,7 +114,10 @@ fn show_trial(ui: &Ui, turn: &Turn) -> Result<()> {
 /// Reads the agent's JSON from standard input.
 fn read_event(agent: Option<String>) -> Result<HookEvent> {
     let invalid = |cause: &str| {
-        Error::invalid(format!("standard input is {cause}"), "try a prompt with `--prompt TEXT`")
+        Error::invalid(
+            format!("standard input is {cause}"),
+            "try a prompt with `--prompt TEXT`",
+        )
     };
     if std::io::stdin().is_terminal() {
         return Err(invalid("a terminal, and not an agent"));

@@ -2,7 +2,7 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::skills::verdicts::plan_investigate;
 use crate::skill::SkillId;
 use crate::util::error::Result;

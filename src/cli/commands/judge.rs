@@ -9,7 +9,7 @@ use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
 use crate::corpus::judge::Estimate;
 use crate::corpus::plan_judge::{JudgedSkill, plan_judge};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -47,7 +47,10 @@ impl JudgeArgs {
         let may_send = |estimate: &Estimate| context.may_send(estimate);
         let judging = plan_judge(&home, &skills, &options, &may_send)?;
         show(context.ui, &judging.skills);
-        let report = json::Judged { estimate: &judging.estimate, skills: &judging.skills };
+        let report = json::Judged {
+            estimate: &judging.estimate,
+            skills: &judging.skills,
+        };
         context.carry_out_with(&home, judging.plan, report)
     }
 }
@@ -55,17 +58,36 @@ impl JudgeArgs {
 /// Lists the verdicts: blocked skills first, then flagged ones, and the least safe first in each
 /// group.
 fn show(ui: &Ui, skills: &[JudgedSkill]) {
-    let mut judged: Vec<_> =
-        skills.iter().filter_map(|skill| Some((skill, skill.verdict.as_ref()?))).collect();
+    let mut judged: Vec<_> = skills
+        .iter()
+        .filter_map(|skill| Some((skill, skill.verdict.as_ref()?)))
+        .collect();
     judged.sort_by_key(|(skill, verdict)| {
-        (skill.blocked.is_none(), verdict.flags.is_empty(), verdict.safety)
+        (
+            skill.blocked.is_none(),
+            verdict.flags.is_empty(),
+            verdict.safety,
+        )
     });
-    let shown = if ui.quiet { 0 } else { ui.at_most(judged.len(), LISTED) };
-    let width = judged[..shown].iter().map(|(skill, _)| skill.id.as_str().len()).max().unwrap_or(0);
+    let shown = if ui.quiet {
+        0
+    } else {
+        ui.at_most(judged.len(), LISTED)
+    };
+    let width = judged[..shown]
+        .iter()
+        .map(|(skill, _)| skill.id.as_str().len())
+        .max()
+        .unwrap_or(0);
     for (skill, verdict) in &judged[..shown] {
-        let line =
-            Line::new().styled(BOLD, format_args!("{:width$}  ", skill.id)).text(scores(verdict));
-        ui.out(if skill.blocked.is_some() { line.styled(RED, "  blocked") } else { line });
+        let line = Line::new()
+            .styled(BOLD, format_args!("{:width$}  ", skill.id))
+            .text(scores(verdict));
+        ui.out(if skill.blocked.is_some() {
+            line.styled(RED, "  blocked")
+        } else {
+            line
+        });
         for (flag, found) in &verdict.flags {
             let line = Line::new()
                 .styled(YELLOW, format_args!("  {flag}"))
@@ -74,7 +96,10 @@ fn show(ui: &Ui, skills: &[JudgedSkill]) {
         }
     }
     if 0 < shown && shown < judged.len() {
-        let blocked = judged.iter().filter(|(skill, _)| skill.blocked.is_some()).count();
+        let blocked = judged
+            .iter()
+            .filter(|(skill, _)| skill.blocked.is_some())
+            .count();
         ui.out(format!(
             "… of {}, {blocked} blocked; `--verbose` lists them all",
             pluralize(judged.len(), "verdict")

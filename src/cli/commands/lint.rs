@@ -30,7 +30,12 @@ pub(in crate::cli) struct LintArgs {
     #[arg(long, conflicts_with = "format")]
     fix: bool,
     /// How to print the findings
-    #[arg(long, value_name = "FORMAT", default_value = "text", conflicts_with = "json")]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        conflicts_with = "json"
+    )]
     format: Format,
     /// List the rules
     #[arg(long, conflicts_with_all = ["strict", "fix", "format"])]
@@ -48,14 +53,21 @@ impl LintArgs {
             return Ok(Exit::Done);
         }
 
-        let home = if self.fix { context.home_to_write()? } else { context.home_read_only()? };
+        let home = if self.fix {
+            context.home_to_write()?
+        } else {
+            context.home_read_only()?
+        };
         let mut fix = None;
         if self.fix {
             let plan = plan_lint_fix(&home, &self.paths)?;
             fix = Some(context.decide(plan)?);
         }
 
-        let options = LintOptions { strict: self.strict, agents: self.to };
+        let options = LintOptions {
+            strict: self.strict,
+            agents: self.to,
+        };
         let report = lint_folders(&home, &self.paths, &options)?;
         match self.format {
             Format::Text => view::lint::show(ui, &report),

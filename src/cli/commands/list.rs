@@ -44,7 +44,10 @@ impl ListArgs {
                 ui.suggest(&["status", "--verbose"])
             ));
         } else if skills.is_empty() {
-            ui.hint(format_args!("the catalog is empty; run `{}`", ui.suggest(&["add", "SOURCE"])));
+            ui.hint(format_args!(
+                "the catalog is empty; run `{}`",
+                ui.suggest(&["add", "SOURCE"])
+            ));
         }
         for skill in &skills {
             if let Some(problem) = &skill.problem {
@@ -61,9 +64,16 @@ impl ListArgs {
 }
 
 fn show(ui: &Ui, skills: &[SkillInfo]) {
-    let id_width = skills.iter().map(|skill| skill.id.as_str().len()).max().unwrap_or(0);
-    let room =
-        if ui.verbose { usize::MAX } else { ui.width().min(160).saturating_sub(id_width + 14) };
+    let id_width = skills
+        .iter()
+        .map(|skill| skill.id.as_str().len())
+        .max()
+        .unwrap_or(0);
+    let room = if ui.verbose {
+        usize::MAX
+    } else {
+        ui.width().min(160).saturating_sub(id_width + 14)
+    };
     for skill in skills {
         let style = match skill.lifecycle {
             Lifecycle::Candidate => YELLOW,
@@ -76,7 +86,10 @@ fn show(ui: &Ui, skills: &[SkillInfo]) {
             .styled(BOLD, format_args!("{:id_width$}  ", skill.id))
             .styled(style, format_args!("{:10}  ", skill.lifecycle))
             .styled(YELLOW, update)
-            .text(shorten(&skill.description, room.saturating_sub(update.len())));
+            .text(shorten(
+                &skill.description,
+                room.saturating_sub(update.len()),
+            ));
         ui.out(line);
     }
 }

@@ -4,7 +4,7 @@ use super::flags::Prefer;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::json;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::project::lock::{check_lock, plan_lock};
 use crate::plan::project::edit::LockOptions;
 use crate::skill::SkillId;
@@ -41,7 +41,10 @@ impl LockArgs {
         if self.check {
             let home = context.home_read_only()?;
             let Some(need) = check_lock(&home)? else {
-                context.ui.print_json(&json::Checked { ok: true, needs: Vec::new() })?;
+                context.ui.print_json(&json::Checked {
+                    ok: true,
+                    needs: Vec::new(),
+                })?;
                 return Ok(Exit::Done);
             };
             return context.refuse(need, json::Alone {});

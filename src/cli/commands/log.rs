@@ -40,8 +40,11 @@ impl LogArgs {
         if self.operations {
             show_operations(context.ui, &home, self.limit)?;
         } else {
-            let options =
-                LogOptions { skills: self.skills, limit: self.limit, signatures: self.signatures };
+            let options = LogOptions {
+                skills: self.skills,
+                limit: self.limit,
+                signatures: self.signatures,
+            };
             show_snapshots(context.ui, &home, &options)?;
         }
         Ok(Exit::Done)
@@ -50,11 +53,20 @@ impl LogArgs {
 
 fn show_operations(ui: &Ui, home: &Home, limit: Option<usize>) -> Result<()> {
     let operations = list_operations(home, limit)?;
-    ui.print_json(&json::Operations { operations: &operations })?;
+    ui.print_json(&json::Operations {
+        operations: &operations,
+    })?;
     for operation in operations {
         let copies = pluralize(operation.copies, "copy");
-        let head = operation.head.map(|head| format!(", head {head:.12}")).unwrap_or_default();
-        let line = row(format!("{:>4}", operation.id), operation.time, &operation.message);
+        let head = operation
+            .head
+            .map(|head| format!(", head {head:.12}"))
+            .unwrap_or_default();
+        let line = row(
+            format!("{:>4}", operation.id),
+            operation.time,
+            &operation.message,
+        );
         ui.out(line.styled(DIM, format_args!(" ({copies}{head})")));
     }
     Ok(())
@@ -69,14 +81,20 @@ fn show_snapshots(ui: &Ui, home: &Home, options: &LogOptions) -> Result<()> {
             ui.hint("no revision has had such a skill");
         }
     }
-    ui.print_json(&json::Snapshots { snapshots: &snapshots })?;
+    ui.print_json(&json::Snapshots {
+        snapshots: &snapshots,
+    })?;
     for snapshot in snapshots {
         let signer = if ui.verbose || options.signatures {
             format!(" ({})", snapshot.signer)
         } else {
             format!(" ({:.15})", snapshot.signer)
         };
-        let line = row(format!("{:.12}", snapshot.id), snapshot.time, &snapshot.message);
+        let line = row(
+            format!("{:.12}", snapshot.id),
+            snapshot.time,
+            &snapshot.message,
+        );
         ui.out(line.styled(DIM, signer));
     }
     Ok(())

@@ -36,7 +36,10 @@ impl ManArgs {
                 ));
             }
         }
-        context.ui.print_json(&json::Written { path: &self.folder, applied: !dry_run })?;
+        context.ui.print_json(&json::Written {
+            path: &self.folder,
+            applied: !dry_run,
+        })?;
         let verb = if dry_run { "Would write" } else { "Wrote" };
         context.ui.out(format!("{verb} the pages in {folder}"));
         Ok(Exit::Done)
@@ -44,7 +47,10 @@ impl ManArgs {
 }
 
 fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
-    for child in command.get_subcommands().filter(|child| !child.is_hide_set()) {
+    for child in command
+        .get_subcommands()
+        .filter(|child| !child.is_hide_set())
+    {
         write_pages(child, folder)?;
     }
     let man = Man::new(command.clone()).source(concat!("skillstow ", env!("CARGO_PKG_VERSION")));

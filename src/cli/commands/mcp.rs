@@ -38,6 +38,9 @@ impl McpArgs {
     #[cfg(not(feature = "mcp"))]
     pub(super) fn run(self, _: &Context<'_>) -> Result<Exit> {
         let message = "this skillstow was built without the feature `mcp`";
-        Err(Error::invalid(message, "install it with its default features"))
+        Err(Error::invalid(
+            message,
+            "install it with its default features",
+        ))
     }
 }

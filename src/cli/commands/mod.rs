@@ -334,10 +334,12 @@ fn run_recorded(recorder: &Recorder, words: &[String]) -> Transcript {
     arguments.extend(words.iter().map(String::as_str));
     match Cli::try_parse_from(arguments) {
         Ok(Cli { command, global }) => {
-            recorder.record(words, &recorder.inherit(global), |context| command.run(context))
+            recorder.record(words, &recorder.inherit(global), |context| {
+                command.run(context)
+            })
         }
-        Err(error) => {
-            recorder.record(words, &GlobalArgs::default(), |_| Err(help::usage_error(&error)))
-        }
+        Err(error) => recorder.record(words, &GlobalArgs::default(), |_| {
+            Err(help::usage_error(&error))
+        }),
     }
 }

@@ -63,7 +63,14 @@ impl Context<'_> {
     /// Shows what the requests would cost, and returns whether they may be sent. `--plan` is no
     /// consent to that, since the answers would change the plan.
     pub(super) fn may_send(&self, estimate: &Estimate) -> Result<bool> {
-        let Estimate { model, endpoint, requests, input_tokens, output_tokens, .. } = estimate;
+        let Estimate {
+            model,
+            endpoint,
+            requests,
+            input_tokens,
+            output_tokens,
+            ..
+        } = estimate;
         let has_consent = self.global.yes || self.global.dry_run;
         if !self.ui.quiet || !self.global.yes {
             self.ui.out(format!(
@@ -73,7 +80,8 @@ impl Context<'_> {
             ));
         }
         if self.global.dry_run {
-            self.ui.hint("a dry run sends none, so its plan lacks what the answers would change");
+            self.ui
+                .hint("a dry run sends none, so its plan lacks what the answers would change");
         }
         if has_consent || !self.may_ask() {
             self.ui.flush();

@@ -84,7 +84,9 @@ impl ScopeArg {
 impl OverlayArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let command = self.command.unwrap_or(OverlayCommand::List { scope: ScopeArg::default() });
+        let command = self.command.unwrap_or(OverlayCommand::List {
+            scope: ScopeArg::default(),
+        });
         let home = match command {
             OverlayCommand::List { .. } | OverlayCommand::Export { .. } => context.home()?,
             _ => context.home_to_change()?,
@@ -119,7 +121,10 @@ fn list(ui: &Ui, skills: &[DerivedSkill]) -> Result<Exit> {
         let line = Line::new()
             .styled(BOLD, &skill.id)
             .text(format_args!("  {}", derived.kind))
-            .styled(DIM, format_args!(" of {} {:.12}", derived.skill, derived.base));
+            .styled(
+                DIM,
+                format_args!(" of {} {:.12}", derived.skill, derived.base),
+            );
         ui.out(match (skill.upstream, &skill.conflicts[..]) {
             (None, _) => line,
             (Some(_), []) => line.styled(YELLOW, "  an update waits"),

@@ -12,12 +12,17 @@ use crate::util::error::Result;
 /// Asks which of the source's skills to add. Returns false if the person backs out or picks none.
 pub(super) fn choose_skills(source: &FetchedSource, options: &mut AddOptions) -> Result<bool> {
     let skills: Vec<_> = source.offered().collect();
-    let items = skills.iter().map(|found| (format!("{}: {}", found.id, found.description), false));
+    let items = skills
+        .iter()
+        .map(|found| (format!("{}: {}", found.id, found.description), false));
     let chosen = choose_some("Skills to add", items)?.unwrap_or_default();
     if chosen.is_empty() {
         return Ok(false);
     }
-    options.skills = chosen.into_iter().map(|index| skills[index].id.to_string()).collect();
+    options.skills = chosen
+        .into_iter()
+        .map(|index| skills[index].id.to_string())
+        .collect();
     Ok(true)
 }
 
@@ -36,9 +41,18 @@ pub(super) fn choose_agents(home: &Home, options: &mut AddOptions) -> Result<boo
         Some(folder) if !options.project => tilde(folder),
         _ => agent.project_folder.into(),
     };
-    let items =
-        agents.iter().map(|agent| (format!("{} ({})", agent.name, folder(agent)), agent.suggested));
-    let Some(chosen) = choose_some("Agents to deploy to", items)? else { return Ok(false) };
-    options.targets = chosen.into_iter().map(|index| agents[index].id.into()).collect();
+    let items = agents.iter().map(|agent| {
+        (
+            format!("{} ({})", agent.name, folder(agent)),
+            agent.suggested,
+        )
+    });
+    let Some(chosen) = choose_some("Agents to deploy to", items)? else {
+        return Ok(false);
+    };
+    options.targets = chosen
+        .into_iter()
+        .map(|index| agents[index].id.into())
+        .collect();
     Ok(true)
 }

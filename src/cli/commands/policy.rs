@@ -57,9 +57,15 @@ fn show(context: &Context<'_>) -> Result<Exit> {
     let home = context.home()?;
     let entries = current_policy(&home)?;
     for (key, value) in &entries {
-        let value = if value.is_null() { "any".into() } else { value.to_string() };
+        let value = if value.is_null() {
+            "any".into()
+        } else {
+            value.to_string()
+        };
         context.ui.out(format!("{key} = {value}"));
     }
-    context.ui.print_json(&json::Policy { policy: entries.into_iter().collect() })?;
+    context.ui.print_json(&json::Policy {
+        policy: entries.into_iter().collect(),
+    })?;
     Ok(Exit::Done)
 }

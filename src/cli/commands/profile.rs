@@ -42,7 +42,12 @@ enum ProfileCommand {
         /// The profile's name
         name: ProfileName,
         /// What kind of machine it is for
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(
+            long,
+            value_name = "TEXT",
+            default_value = "",
+            hide_default_value = true
+        )]
         description: String,
         /// Start with the targets and routes of this one
         #[arg(long, value_name = "PROFILE")]
@@ -80,9 +85,11 @@ impl ProfileArgs {
                 ui.out(heading.styled(DIM, format_args!("  {}", profile.description)));
                 return show(ui, &profile);
             }
-            ProfileCommand::Create { name, description, from } => {
-                plan_profile_create(&home, name, description, from)?
-            }
+            ProfileCommand::Create {
+                name,
+                description,
+                from,
+            } => plan_profile_create(&home, name, description, from)?,
             ProfileCommand::Use { name, then } => plan_profile_use(&home, name, then.options())?,
             ProfileCommand::Remove { name } => plan_profile_remove(&home, name)?,
         };
@@ -92,12 +99,17 @@ impl ProfileArgs {
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let profiles = list_profiles(home)?;
-    ui.print_json(&json::Profiles { profiles: &profiles })?;
+    ui.print_json(&json::Profiles {
+        profiles: &profiles,
+    })?;
     for profile in profiles {
         let line = Line::new()
             .text(if profile.current { "* " } else { "  " })
             .styled(BOLD, &profile.name)
-            .text(format_args!("  {}  ", pluralize(profile.targets.len(), "target")))
+            .text(format_args!(
+                "  {}  ",
+                pluralize(profile.targets.len(), "target")
+            ))
             .styled(DIM, &profile.description);
         ui.out(line);
     }

@@ -22,7 +22,9 @@ pub(in crate::cli) struct PushArgs {
 impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let options = PushOptions { drop_revoked: self.drop_revoked };
+        let options = PushOptions {
+            drop_revoked: self.drop_revoked,
+        };
         let plan = plan_push(&home, self.remote.as_ref(), options)?;
         context.carry_out(&home, plan)
     }

@@ -10,7 +10,7 @@ use crate::cli::exit::Exit;
 use crate::cli::prompt::Echo;
 use crate::cli::view::recipe;
 use crate::cli::{json, prompt};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::recipe::commands::apply::{plan_recipe_apply, plan_recipe_remove};
 use crate::recipe::commands::capture::plan_recipe_capture;
@@ -32,7 +32,8 @@ use crate::util::notice::pluralize;
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
 #[derive(clap::Args)]
-#[command(after_help = r#"A skill's steps are the fenced `nc:` blocks of its SKILL.md:
+#[command(
+    after_help = r#"A skill's steps are the fenced `nc:` blocks of its SKILL.md:
 
   nc:copy [from-branch:B]          SOURCE -> DEST, a line each
   nc:append to:FILE [at:MARKER]    lines, for the end or above `<<< MARKER`
@@ -49,7 +50,8 @@ use crate::util::notice::pluralize;
 Examples:
   skillstow recipe apply add-slack --allow-commands
   skillstow recipe upgrade --keep-going
-  skillstow recipe verify --all --upstream HEAD"#)]
+  skillstow recipe verify --all --upstream HEAD"#
+)]
 pub(in crate::cli) struct RecipeArgs {
     #[command(subcommand)]
     command: RecipeCommand,
@@ -255,7 +257,12 @@ impl Replay {
 impl RecipeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         match self.command {
-            RecipeCommand::Apply { skills, force, versions, steps } => {
+            RecipeCommand::Apply {
+                skills,
+                force,
+                versions,
+                steps,
+            } => {
                 let mut options = steps.options(context)?;
                 options.force = force;
                 options.update_skills = versions.update_skills;
@@ -263,8 +270,15 @@ impl RecipeArgs {
                 let plan = plan_recipe_apply(&home, &skills, options)?;
                 context.carry_out_recipe(plan)
             }
-            RecipeCommand::Remove { skills, force, steps } => {
-                let options = RecipeOptions { force, ..steps.options(context)? };
+            RecipeCommand::Remove {
+                skills,
+                force,
+                steps,
+            } => {
+                let options = RecipeOptions {
+                    force,
+                    ..steps.options(context)?
+                };
                 let home = open_to_change(context)?;
                 let plan = plan_recipe_remove(&home, &skills, options)?;
                 context.carry_out_recipe(plan)
@@ -283,20 +297,42 @@ impl RecipeArgs {
                 let plan = plan_recipe_test(&home, &skills, options)?;
                 context.carry_out_recipe(plan)
             }
-            RecipeCommand::Capture { name, parent, since } => {
+            RecipeCommand::Capture {
+                name,
+                parent,
+                since,
+            } => {
                 let home = context.home_to_write()?;
                 let plan = plan_recipe_capture(&home, &name, &parent, since.as_deref())?;
                 context.carry_out(&home, plan)
             }
-            RecipeCommand::Upgrade { abort: true, keep_changes, force, .. } => {
-                let options = RecipeOptions { force, keep_changes, ..RecipeOptions::default() };
+            RecipeCommand::Upgrade {
+                abort: true,
+                keep_changes,
+                force,
+                ..
+            } => {
+                let options = RecipeOptions {
+                    force,
+                    keep_changes,
+                    ..RecipeOptions::default()
+                };
                 let home = context.home_to_change()?;
                 let plan = plan_upgrade_abort(&home, options)?;
                 context.carry_out_recipe(plan)
             }
-            RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, migrated, .. } => {
-                let mut options =
-                    RecipeOptions { allow_unsaved_data, migrated, ..replay.options(context)? };
+            RecipeCommand::Upgrade {
+                finish,
+                replay,
+                allow_unsaved_data,
+                migrated,
+                ..
+            } => {
+                let mut options = RecipeOptions {
+                    allow_unsaved_data,
+                    migrated,
+                    ..replay.options(context)?
+                };
                 if options.asker.is_some() {
                     options.migration_asker = Some(Arc::new(ask_about_migrations));
                 }
@@ -322,11 +358,23 @@ impl RecipeArgs {
                 let plan = plan_project_restore(&home, id.as_deref())?;
                 context.carry_out_recipe(plan)
             }
-            RecipeCommand::Verify { skills, all, attach, upstream, steps } => {
-                let options =
-                    RecipeOptions { upstream: upstream.upstream, ..steps.options(context)? };
+            RecipeCommand::Verify {
+                skills,
+                all,
+                attach,
+                upstream,
+                steps,
+            } => {
+                let options = RecipeOptions {
+                    upstream: upstream.upstream,
+                    ..steps.options(context)?
+                };
                 let home = context.home_to_write()?;
-                let skills = if all { Selection::All } else { Selection::Named(skills) };
+                let skills = if all {
+                    Selection::All
+                } else {
+                    Selection::Named(skills)
+                };
                 let plan = plan_verify(&home, &skills, options)?;
                 let decided = context.decide_recipe(plan)?;
                 if attach && !decided.outcome.verified.is_empty() {
@@ -347,12 +395,24 @@ fn open_to_change(context: &Context<'_>) -> Result<Home> {
 }
 
 fn ask_for_value(question: &Question) -> Result<Option<String>> {
-    let echo = if question.is_secret { Echo::Off } else { Echo::On };
-    prompt::value(&format!("{}: {}", question.skill, question.text), &question.name, echo)
+    let echo = if question.is_secret {
+        Echo::Off
+    } else {
+        Echo::On
+    };
+    prompt::value(
+        &format!("{}: {}", question.skill, question.text),
+        &question.name,
+        echo,
+    )
 }
 
 fn ask_about_migrations(explanation: &str) -> Result<Option<String>> {
-    prompt::value(explanation, "Which have run (all, none, or ID,ID)?", Echo::On)
+    prompt::value(
+        explanation,
+        "Which have run (all, none, or ID,ID)?",
+        Echo::On,
+    )
 }
 
 fn check(context: &Context<'_>) -> Result<Exit> {
@@ -360,7 +420,10 @@ fn check(context: &Context<'_>) -> Result<Exit> {
     let home = context.home_read_only()?;
     let need = check_project(&home)?;
     let needs = need.as_slice();
-    ui.print_json(&json::Checked { ok: needs.is_empty(), needs: ui.next_steps(needs) })?;
+    ui.print_json(&json::Checked {
+        ok: needs.is_empty(),
+        needs: ui.next_steps(needs),
+    })?;
     ui.needs(needs);
     Ok(Exit::done_if(needs.is_empty()))
 }
@@ -370,7 +433,9 @@ fn stamp(context: &Context<'_>) -> Result<Exit> {
     let dry_run = context.global.dry_run;
     let home = context.home()?;
     let is_new = stamp_project(&home)?;
-    ui.print_json(&json::Stamped { applied: is_new && !dry_run })?;
+    ui.print_json(&json::Stamped {
+        applied: is_new && !dry_run,
+    })?;
     let message = if !is_new {
         "The marker matches already"
     } else if dry_run {
@@ -398,7 +463,16 @@ fn snapshot(context: &Context<'_>) -> Result<Exit> {
 fn attach_results(context: &Context<'_>, home: &Home, outcome: &RecipeOutcome) -> Result<Exit> {
     context.ui.needs(&outcome.needs);
     let plan = plan_attach_verifications(home, &outcome.verified)?;
-    let exit =
-        context.carry_out_with(home, plan, json::Verified { verified: &outcome.verified })?;
-    Ok(if outcome.needs.is_empty() { exit } else { Exit::Attention })
+    let exit = context.carry_out_with(
+        home,
+        plan,
+        json::Verified {
+            verified: &outcome.verified,
+        },
+    )?;
+    Ok(if outcome.needs.is_empty() {
+        exit
+    } else {
+        Exit::Attention
+    })
 }

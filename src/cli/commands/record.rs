@@ -5,7 +5,7 @@ use crate::catalog::{Capability, Category};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::record::RecordEdit;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::curation::records::plan_record_edit;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -94,8 +94,16 @@ struct Fields {
 
 impl RecordArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let RecordCommand::Edit { skills, fields, or_remove, then } = self.command;
-        let mut edit = RecordEdit { direction: or_remove.direction(), ..RecordEdit::default() };
+        let RecordCommand::Edit {
+            skills,
+            fields,
+            or_remove,
+            then,
+        } = self.command;
+        let mut edit = RecordEdit {
+            direction: or_remove.direction(),
+            ..RecordEdit::default()
+        };
         let curation = &mut edit.curation;
         let relations = &mut edit.relations;
         curation.categories.extend(fields.category);

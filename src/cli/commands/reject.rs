@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::skills::reject::{RejectOptions, plan_reject};
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -25,7 +25,10 @@ pub(in crate::cli) struct RejectArgs {
 impl RejectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let options = RejectOptions { reason: self.reason, sync: self.then.options() };
+        let options = RejectOptions {
+            reason: self.reason,
+            sync: self.then.options(),
+        };
         let plan = plan_reject(&home, Selection::Named(self.skills), options)?;
         context.carry_out(&home, plan)
     }

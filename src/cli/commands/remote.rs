@@ -60,7 +60,11 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
         ui.hint(format_args!("there is no remote yet; run `{add}`"));
     }
     for remote in &remotes {
-        ui.out(Line::new().styled(BOLD, &remote.name).text(format_args!("  {}", remote.url)));
+        ui.out(
+            Line::new()
+                .styled(BOLD, &remote.name)
+                .text(format_args!("  {}", remote.url)),
+        );
     }
     Ok(Exit::Done)
 }

@@ -29,7 +29,10 @@ impl RemoveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let scope = Scope::from_project_flag(self.project);
-        let options = RemoveOptions { from: self.from, sync: self.then.options() };
+        let options = RemoveOptions {
+            from: self.from,
+            sync: self.then.options(),
+        };
         let plan = plan_remove(&home, scope, self.skills.selection(), options)?;
         context.carry_out(&home, plan)
     }

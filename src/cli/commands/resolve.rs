@@ -52,8 +52,11 @@ impl ResolveArgs {
             self.prefer.map(Side::from)
         };
         let ui = context.ui;
-        let home =
-            if side.is_some() { context.home_to_change()? } else { context.home_to_write()? };
+        let home = if side.is_some() {
+            context.home_to_change()?
+        } else {
+            context.home_to_write()?
+        };
         let unmerged = unmerged_skill(&home, Scope::from_project_flag(self.project), &self.skill)?;
         if !ui.quiet {
             for conflict in unmerged.conflicts() {
@@ -67,7 +70,10 @@ impl ResolveArgs {
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
             }
-            let report = json::Captured { diffs: &diffs, findings: &[] };
+            let report = json::Captured {
+                diffs: &diffs,
+                findings: &[],
+            };
             return context.carry_out_with(&home, plan, report);
         }
         if context.lacks_editor() {

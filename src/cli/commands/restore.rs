@@ -27,7 +27,10 @@ pub(in crate::cli) struct RestoreArgs {
 impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let options = RestoreOptions { skills: self.skills, sync: self.then.options() };
+        let options = RestoreOptions {
+            skills: self.skills,
+            sync: self.then.options(),
+        };
         let plan = plan_restore(&home, &self.revision, options)?;
         let exit = context.carry_out(&home, plan)?;
         if project_has_pins(&home) {

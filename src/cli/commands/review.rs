@@ -4,7 +4,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{json, prompt, view};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::ops::authoring::lint::lint_findings;
 use crate::ops::inspect::diff::diff_skills;
@@ -29,7 +29,11 @@ impl ReviewArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         let steps_through = context.may_ask() && !self.list && !context.global.dry_run;
-        let home = if steps_through { context.home_to_change()? } else { context.home()? };
+        let home = if steps_through {
+            context.home_to_change()?
+        } else {
+            context.home()?
+        };
         let waiting = list_waiting(&home)?;
         ui.print_json(&json::WaitingSkills { waiting: &waiting })?;
         for skill in &waiting {
@@ -87,12 +91,17 @@ fn step_through(context: &Context<'_>, home: &Home, waiting: &[Waiting]) -> Resu
         ui.flush_for_prompt();
 
         let question = format!("What of {}?", skill.id);
-        let Some(decision) = prompt::choose_value(&question, &DECISIONS)? else { break };
+        let Some(decision) = prompt::choose_value(&question, &DECISIONS)? else {
+            break;
+        };
         let plan = match decision {
             Decision::Skip => continue,
             Decision::Accept => plan_accept(home, selection, AcceptOptions::default())?,
             Decision::AcceptForLibrary => {
-                let options = AcceptOptions { library_only: true, ..AcceptOptions::default() };
+                let options = AcceptOptions {
+                    library_only: true,
+                    ..AcceptOptions::default()
+                };
                 plan_accept(home, selection, options)?
             }
             Decision::Reject => {
@@ -115,10 +124,19 @@ fn describe(skill: &Waiting) -> Line {
         details.push(detail.clone());
     }
     if let Some(note) = &skill.investigating {
-        details.push(format!("being investigated: {note}").trim_end_matches(": ").to_owned());
+        details.push(
+            format!("being investigated: {note}")
+                .trim_end_matches(": ")
+                .to_owned(),
+        );
     }
     let details = details.join("; ");
-    let line =
-        Line::new().styled(YELLOW, format_args!("{:18} ", skill.kind)).styled(BOLD, &skill.id);
-    if details.is_empty() { line } else { line.styled(DIM, format_args!(" ({details})")) }
+    let line = Line::new()
+        .styled(YELLOW, format_args!("{:18} ", skill.kind))
+        .styled(BOLD, &skill.id);
+    if details.is_empty() {
+        line
+    } else {
+        line.styled(DIM, format_args!(" ({details})"))
+    }
 }

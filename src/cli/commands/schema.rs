@@ -70,9 +70,14 @@ impl SchemaArgs {
 
 /// Builds the schema of `--json`, with an entry for each command beneath `root`.
 fn output_schema(root: clap::Command) -> Value {
-    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let mut generator = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .into_generator();
     // Any command may end in one of these.
-    let stops = [generator.subschema_for::<Refusal<Alone>>(), generator.subschema_for::<Failure>()];
+    let stops = [
+        generator.subschema_for::<Refusal<Alone>>(),
+        generator.subschema_for::<Failure>(),
+    ];
     let mut commands = Map::new();
     let mut pending = vec![(String::new(), root)];
     while let Some((name, command)) = pending.pop() {
@@ -86,8 +91,10 @@ fn output_schema(root: clap::Command) -> Value {
             commands.insert(name, json!({"anyOf": choices}));
         }
     }
-    let all: Vec<_> =
-        commands.keys().map(|name| json!({"$ref": format!("#/$defs/{name}")})).collect();
+    let all: Vec<_> = commands
+        .keys()
+        .map(|name| json!({"$ref": format!("#/$defs/{name}")}))
+        .collect();
     commands.extend(generator.take_definitions(true));
     json!({
         "$schema": schemars::consts::meta_schemas::DRAFT2020_12,

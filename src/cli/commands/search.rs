@@ -48,9 +48,17 @@ impl SearchArgs {
         let found = search_skills(&home, &query.to_string_lossy(), &options)?;
         ui.print_json(&found)?;
         ui.warnings(&found.warnings);
-        let width = found.hits.iter().map(|hit| hit.id.as_str().len()).max().unwrap_or(0);
-        let room =
-            if ui.verbose { usize::MAX } else { ui.width().min(160).saturating_sub(width + 10) };
+        let width = found
+            .hits
+            .iter()
+            .map(|hit| hit.id.as_str().len())
+            .max()
+            .unwrap_or(0);
+        let room = if ui.verbose {
+            usize::MAX
+        } else {
+            ui.width().min(160).saturating_sub(width + 10)
+        };
         for hit in &found.hits {
             let line = Line::new().styled(DIM, format_args!("{:6.2}  ", hit.score));
             ui.out(
@@ -74,12 +82,18 @@ impl SearchArgs {
 /// Prints what a hit's score is made of.
 fn explain(ui: &Ui, scoring: &Scoring) {
     let row = |label: &str, value: String| {
-        ui.out(Line::new().styled(DIM, format_args!("        {label:12}")).text(value));
+        ui.out(
+            Line::new()
+                .styled(DIM, format_args!("        {label:12}"))
+                .text(value),
+        );
     };
     let (in_head, in_body): (Vec<_>, Vec<_>) = scoring.words.iter().partition(|word| word.in_head);
     for (label, words) in [("in its head", in_head), ("in its body", in_body)] {
         if !words.is_empty() {
-            let scores = words.iter().map(|word| format!("{} {:.2}", word.word, word.score));
+            let scores = words
+                .iter()
+                .map(|word| format!("{} {:.2}", word.word, word.score));
             row(label, view::joined(scores));
         }
     }
@@ -92,6 +106,13 @@ fn explain(ui: &Ui, scoring: &Scoring) {
     if let Some(relevance) = scoring.relevance {
         row("relevance", format!("{relevance:.2}"));
     }
-    let verdict = if scoring.fits { "near enough to serve" } else { "too far to serve" };
-    row("confidence", format!("{:.2}, {verdict}", scoring.confidence));
+    let verdict = if scoring.fits {
+        "near enough to serve"
+    } else {
+        "too far to serve"
+    };
+    row(
+        "confidence",
+        format!("{:.2}, {verdict}", scoring.confidence),
+    );
 }

@@ -97,7 +97,11 @@ impl Fields {
             purpose: self.purpose,
             state: self.state,
             skills: self.skill.into_iter().collect(),
-            rules: self.rules.all().chain(self.capability.into_iter().map(Into::into)).collect(),
+            rules: self
+                .rules
+                .all()
+                .chain(self.capability.into_iter().map(Into::into))
+                .collect(),
             exclude: self.exclude.into_iter().collect(),
             agents: self.agent.into_iter().collect(),
             needs: self.needs.into_iter().collect(),
@@ -125,9 +129,18 @@ impl SetArgs {
                 "a set always has a state",
                 "leave out `--remove` to give it another",
             )),
-            SetCommand::Edit { name, fields, or_remove, then } => {
-                plan_set_edit(&home, name, fields.into_set(), or_remove.direction(), then.options())
-            }
+            SetCommand::Edit {
+                name,
+                fields,
+                or_remove,
+                then,
+            } => plan_set_edit(
+                &home,
+                name,
+                fields.into_set(),
+                or_remove.direction(),
+                then.options(),
+            ),
             SetCommand::Remove { name } => plan_set_remove(&home, name),
         };
         context.carry_out(&home, plan?)
@@ -140,7 +153,10 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     for set in &sets {
         let facts = format!(
             "  {}, {}, {}",
-            set.definition.state.map(|state| state.to_string()).unwrap_or_default(),
+            set.definition
+                .state
+                .map(|state| state.to_string())
+                .unwrap_or_default(),
             pluralize(set.members.len(), "skill"),
             pluralize(set.assigned.len(), "assignment")
         );
@@ -150,7 +166,12 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
             .as_ref()
             .map(|purpose| format!("  {purpose}"))
             .unwrap_or_default();
-        ui.out(Line::new().styled(BOLD, &set.name).text(facts).styled(DIM, purpose));
+        ui.out(
+            Line::new()
+                .styled(BOLD, &set.name)
+                .text(facts)
+                .styled(DIM, purpose),
+        );
     }
     if sets.is_empty() {
         ui.hint(format_args!(
@@ -171,7 +192,10 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         view::fields(
             ui,
             "state",
-            [definition.state.map(|state| state.to_string()).unwrap_or_default()],
+            [definition
+                .state
+                .map(|state| state.to_string())
+                .unwrap_or_default()],
         );
         view::fields(ui, "follows", &definition.follows);
         view::fields(ui, "rule", &definition.rules);
@@ -191,8 +215,10 @@ fn show_skills(ui: &Ui, noun: &str, skills: &[Membership]) {
     ui.out("");
     ui.out(pluralize(skills.len(), noun));
     for skill in skills {
-        let line = Line::new()
-            .styled(if skill.member { GREEN } else { RED }, format_args!("  {}", skill.id));
+        let line = Line::new().styled(
+            if skill.member { GREEN } else { RED },
+            format_args!("  {}", skill.id),
+        );
         ui.out(line.styled(DIM, format_args!(" ({})", skill.reasons.join("; "))));
     }
 }

@@ -46,7 +46,9 @@ impl SettingsArgs {
                 for (key, value) in &settings {
                     context.ui.out(format!("{key} = {value}"));
                 }
-                context.ui.print_json(&json::Settings { settings: &settings })?;
+                context.ui.print_json(&json::Settings {
+                    settings: &settings,
+                })?;
                 return Ok(Exit::Done);
             }
         };

@@ -42,7 +42,11 @@ impl ShowArgs {
                 Some(commit) => format!(" at {commit:.12}"),
                 None => String::new(),
             };
-            field(ui, "origin", format_args!("{} in {location}{commit}", origin.path));
+            field(
+                ui,
+                "origin",
+                format_args!("{} in {location}{commit}", origin.path),
+            );
         }
         fields(ui, "target", &info.targets);
         show_files(ui, &details);
@@ -61,8 +65,15 @@ fn show_decisions(ui: &Ui, details: &SkillDetails) {
     fields(ui, "rejected", details.rejected);
     fields(ui, "reason", &details.reason);
     if let Some(license) = &details.license {
-        let from = license.from.map(|from| format!(", from its {from}")).unwrap_or_default();
-        field(ui, "license", format_args!("{} ({}{from})", license.spdx, license.class.name()));
+        let from = license
+            .from
+            .map(|from| format!(", from its {from}"))
+            .unwrap_or_default();
+        field(
+            ui,
+            "license",
+            format_args!("{} ({}{from})", license.spdx, license.class.name()),
+        );
     }
     for exclusion in &details.exclusions {
         field(ui, "excluded", &exclusion.message);
@@ -74,13 +85,23 @@ fn show_decisions(ui: &Ui, details: &SkillDetails) {
 }
 
 fn show_files(ui: &Ui, details: &SkillDetails) {
-    let (shown, hidden) = details.files.split_at(ui.at_most(details.files.len(), LISTED_FILES));
+    let (shown, hidden) = details
+        .files
+        .split_at(ui.at_most(details.files.len(), LISTED_FILES));
     for file in shown {
         let mode = if file.executable { ", executable" } else { "" };
-        field(ui, "file", format_args!("{} ({} bytes{mode})", file.path, file.size));
+        field(
+            ui,
+            "file",
+            format_args!("{} ({} bytes{mode})", file.path, file.size),
+        );
     }
     if !hidden.is_empty() {
-        field(ui, "", format_args!("… and {} more; `--verbose` lists them all", hidden.len()));
+        field(
+            ui,
+            "",
+            format_args!("… and {} more; `--verbose` lists them all", hidden.len()),
+        );
     }
 }
 

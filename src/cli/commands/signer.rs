@@ -4,7 +4,9 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::ui::Ui;
 use crate::home::Home;
-use crate::ops::share::trust::{plan_add_signer, plan_revoke_signer, plan_trust, show_trust};
+use crate::ops::share::trust::{
+    plan_add_signer, plan_revoke_signer, plan_trust, plan_untrust, show_trust,
+};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
 

@@ -143,7 +143,10 @@ impl SourceSpec {
     /// asked
     /// whether to trust that signer.
     pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
-        let mut options = FetchOptions { plugin: self.plugin.clone(), trust: self.trust.clone() };
+        let mut options = FetchOptions {
+            plugin: self.plugin.clone(),
+            trust: self.trust.clone(),
+        };
         let fetched = fetch_source_with(home, &self.source, &options);
         if context.ui.interactive
             && let Err(error) = &fetched
@@ -153,7 +156,9 @@ impl SourceSpec {
             && prompt::confirm(&format!("{}. Do you trust it?", need.message))?
         {
             // The remedy is `--trust FINGERPRINT`, once for each unknown signer.
-            options.trust.extend(flags.iter().filter_map(|word| word.parse().ok()));
+            options
+                .trust
+                .extend(flags.iter().filter_map(|word| word.parse().ok()));
             return fetch_source_with(home, &self.source, &options);
         }
         fetched
@@ -164,7 +169,10 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let sources = list_sources(home)?;
     ui.print_json(&json::Sources { sources: &sources })?;
     if sources.is_empty() {
-        ui.hint(format_args!("there is no source yet; run `{}`", ui.suggest(&["add", "SOURCE"])));
+        ui.hint(format_args!(
+            "there is no source yet; run `{}`",
+            ui.suggest(&["add", "SOURCE"])
+        ));
     }
     for source in &sources {
         ui.out(describe(source));
@@ -179,14 +187,29 @@ fn describe(source: &SourceInfo) -> Line {
         Some(pin) => facts.push(format!("pinned at {pin:.12}")),
         None => {}
     }
-    facts.extend(source.patterns.include.iter().map(|glob| format!("include {glob}")));
-    facts.extend(source.patterns.exclude.iter().map(|glob| format!("exclude {glob}")));
+    facts.extend(
+        source
+            .patterns
+            .include
+            .iter()
+            .map(|glob| format!("include {glob}")),
+    );
+    facts.extend(
+        source
+            .patterns
+            .exclude
+            .iter()
+            .map(|glob| format!("exclude {glob}")),
+    );
     if let Some(problem) = &source.problem {
         facts.push(problem.clone());
     }
     Line::new()
         .styled(BOLD, &source.name)
-        .text(format_args!("  {}", source.location.as_deref().unwrap_or_default()))
+        .text(format_args!(
+            "  {}",
+            source.location.as_deref().unwrap_or_default()
+        ))
         .styled(DIM, format_args!(" ({})", facts.join(", ")))
 }
 
@@ -214,6 +237,9 @@ fn install(context: &Context<'_>, home: &Home, args: InstallArgs) -> Result<Exit
         ui.out("Nothing to do");
     }
     let applied = !dry_run && !plugins.is_empty();
-    ui.print_json(&json::Installed { plugins: &plugins, applied })?;
+    ui.print_json(&json::Installed {
+        plugins: &plugins,
+        applied,
+    })?;
     Ok(Exit::Done)
 }

@@ -34,7 +34,10 @@ impl StaleArgs {
         let checks = check_evidence(&home, &self.skills, self.repo.as_deref())?;
         ui.print_json(&json::EvidenceChecks { skills: &checks })?;
         let is_current = |check: &EvidenceCheck| check.state == Freshness::Current;
-        for check in checks.iter().filter(|check| !ui.quiet || !is_current(check)) {
+        for check in checks
+            .iter()
+            .filter(|check| !ui.quiet || !is_current(check))
+        {
             show(ui, check);
         }
         if checks.is_empty() {
@@ -48,20 +51,28 @@ impl StaleArgs {
 }
 
 fn show(ui: &Ui, check: &EvidenceCheck) {
-    let line = Line::new().styled(BOLD, &check.id).text(format_args!("  {}", check.state));
+    let line = Line::new()
+        .styled(BOLD, &check.id)
+        .text(format_args!("  {}", check.state));
     ui.out(match (&check.problem, &check.recorded, &check.upstream) {
         (Some(problem), ..) => line.text(format_args!(": {problem}")),
-        (_, Some(recorded), Some(upstream)) if check.state == Freshness::Stale => {
-            line.styled(DIM, format_args!(" (written from {recorded:.12}, now at {upstream})"))
-        }
+        (_, Some(recorded), Some(upstream)) if check.state == Freshness::Stale => line.styled(
+            DIM,
+            format_args!(" (written from {recorded:.12}, now at {upstream})"),
+        ),
         _ => line,
     });
-    let (shown, rest) = check.changed.split_at(ui.at_most(check.changed.len(), LISTED_FILES));
+    let (shown, rest) = check
+        .changed
+        .split_at(ui.at_most(check.changed.len(), LISTED_FILES));
     for file in shown {
         ui.out(format!("  {:8} {}", file.change, file.path));
     }
     if !rest.is_empty() {
-        ui.out(format!("  and {}, which `--verbose` lists", pluralize(rest.len(), "more file")));
+        ui.out(format!(
+            "  and {}, which `--verbose` lists",
+            pluralize(rest.len(), "more file")
+        ));
     }
     if check.problem.is_none() && !check.unmatched.is_empty() {
         let paths = some_of(&check.unmatched, ui.at_most(check.unmatched.len(), 3));

@@ -40,7 +40,11 @@ pub(in crate::cli) struct StatusArgs {
 
 impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let options = StatusOptions { skills: self.skills, targets: self.to, verify: self.verify };
+        let options = StatusOptions {
+            skills: self.skills,
+            targets: self.to,
+            verify: self.verify,
+        };
         let ui = context.ui;
         let home = context.home()?;
         let status = read_status(&home, &options)?;
@@ -64,7 +68,10 @@ impl StatusArgs {
 fn show_target(ui: &Ui, target: &TargetStatus) {
     let mut by_state = BTreeMap::<_, Vec<_>>::new();
     for copy in &target.skills {
-        by_state.entry((copy.state, copy.is_settled())).or_default().push(copy);
+        by_state
+            .entry((copy.state, copy.is_settled()))
+            .or_default()
+            .push(copy);
     }
     let mut heading = target_heading(ui, target.path.as_ref(), target.names.iter()).text(":");
     for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
@@ -73,11 +80,16 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
             (State::Foreign, false) => "foreign and in the way".into(),
             _ => state.to_string(),
         };
-        heading = heading
-            .text(if index == 0 { " " } else { ", " })
-            .styled(colour(*state, *is_settled), format_args!("{} {label}", copies.len()));
+        heading = heading.text(if index == 0 { " " } else { ", " }).styled(
+            colour(*state, *is_settled),
+            format_args!("{} {label}", copies.len()),
+        );
     }
-    ui.out(if by_state.is_empty() { heading.text(" no skills") } else { heading });
+    ui.out(if by_state.is_empty() {
+        heading.text(" no skills")
+    } else {
+        heading
+    });
     if let Some(problem) = &target.problem {
         ui.out_styled(RED, format_args!("  {}", ui.for_this_home(problem)));
         return;
@@ -88,8 +100,11 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
             !is_settled || ui.verbose || !copy.litter.is_empty() || !copy.reasons.is_empty()
         });
         // Edits are a person's own work, so none is summarised away.
-        let shown =
-            if state == State::Drifted { copies.len() } else { ui.at_most(copies.len(), FEW) };
+        let shown = if state == State::Drifted {
+            copies.len()
+        } else {
+            ui.at_most(copies.len(), FEW)
+        };
         for copy in &copies[..shown] {
             show_copy(ui, copy);
         }
@@ -101,7 +116,10 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
 
 fn show_copy(ui: &Ui, copy: &CopyStatus) {
     let line = Line::new()
-        .styled(colour(copy.state, copy.is_settled()), format_args!("  {:11} ", copy.state))
+        .styled(
+            colour(copy.state, copy.is_settled()),
+            format_args!("  {:11} ", copy.state),
+        )
         .styled(BOLD, &copy.id);
     ui.out(if copy.lingers {
         line.styled(DIM, " (still there)")
@@ -140,20 +158,34 @@ fn colour(state: State, is_settled: bool) -> Style {
 
 /// Prints what is wrong with the project, and with the files that are generated for it.
 fn show_project(ui: &Ui, status: &Status) {
-    let Some(project) = &status.project else { return };
+    let Some(project) = &status.project else {
+        return;
+    };
     for problem in &project.problems {
         ui.out_styled(RED, problem);
     }
-    let faulty: Vec<_> =
-        project.outputs.iter().filter(|output| output.state != OutputState::Ok).collect();
+    let faulty: Vec<_> = project
+        .outputs
+        .iter()
+        .filter(|output| output.state != OutputState::Ok)
+        .collect();
     for output in &faulty[..ui.at_most(faulty.len(), FEW)] {
-        let problem =
-            output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+        let problem = output
+            .problem
+            .as_ref()
+            .map(|problem| format!(": {problem}"))
+            .unwrap_or_default();
         let line = Line::new().styled(RED, format_args!("{:8}", output.state));
         ui.out(line.text(format_args!("{}{problem}", output.path)));
     }
-    if faulty.iter().any(|output| output.state != OutputState::Foreign) {
-        ui.out(format!("`{}` renews what goes with the project's stubs", ui.suggest(&["sync"])));
+    if faulty
+        .iter()
+        .any(|output| output.state != OutputState::Foreign)
+    {
+        ui.out(format!(
+            "`{}` renews what goes with the project's stubs",
+            ui.suggest(&["sync"])
+        ));
     }
 }
 
@@ -171,11 +203,19 @@ fn show_pool_and_remotes(ui: &Ui, status: &Status) {
             .styled(BOLD, tilde(&pool.path))
             .styled(DIM, " (pool)")
             .text(format_args!(": {state}"))
-            .text(if pool.behind { "; behind the catalog until `commit`" } else { "" });
+            .text(if pool.behind {
+                "; behind the catalog until `commit`"
+            } else {
+                ""
+            });
         ui.out(line);
     }
     for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
-        ui.out(format!("{} not pushed to {}", pluralize(remote.unpushed, "snapshot"), remote.name));
+        ui.out(format!(
+            "{} not pushed to {}",
+            pluralize(remote.unpushed, "snapshot"),
+            remote.name
+        ));
     }
 }
 
@@ -198,9 +238,17 @@ fn show_next_steps(ui: &Ui, status: &Status) {
     }
 
     let conflicted: Vec<_> = status.conflicted.iter().collect();
-    let pending: Vec<_> = status.pending.iter().filter(|id| !conflicted.contains(id)).collect();
+    let pending: Vec<_> = status
+        .pending
+        .iter()
+        .filter(|id| !conflicted.contains(id))
+        .collect();
     show_waiting(ui, &pending, "waiting for `accept` or `reject`");
-    show_waiting(ui, &conflicted, "in conflict with upstream, waiting for `resolve` or `reject`");
+    show_waiting(
+        ui,
+        &conflicted,
+        "in conflict with upstream, waiting for `resolve` or `reject`",
+    );
 
     for recipe in &status.unfinished_recipes {
         ui.warn(&recipe.message);
@@ -215,7 +263,11 @@ fn show_next_steps(ui: &Ui, status: &Status) {
 
 fn show_waiting(ui: &Ui, ids: &[&SkillId], what: &str) {
     if !ids.is_empty() {
-        ui.out(format!("{} {what}: {}", pluralize(ids.len(), "skill"), some_of(ids, 3)));
+        ui.out(format!(
+            "{} {what}: {}",
+            pluralize(ids.len(), "skill"),
+            some_of(ids, 3)
+        ));
     }
 }
 
@@ -226,7 +278,10 @@ fn hint_at_copies(ui: &Ui, status: &Status) {
     let needs_sync =
         |copy: &CopyStatus| copy.lingers || matches!(copy.state, State::Outdated | State::Missing);
     if unsettled().any(needs_sync) {
-        ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
+        ui.hint(format_args!(
+            "run `{}` to bring the targets in line",
+            ui.suggest(&["sync"])
+        ));
     }
 
     let diff = ui.suggest(&["diff"]);

@@ -3,7 +3,7 @@
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::{json, prompt, view};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::inspect::status::{StatusOptions, read_status};

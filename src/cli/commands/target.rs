@@ -9,7 +9,7 @@ use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::view::{field, fields};
-use crate::curate::profile::TargetEdit;
+use crate::curate::target::TargetEdit;
 use crate::ops::curation::profiles::{ProfileInfo, show_profile};
 use crate::ops::curation::targets::{plan_target_add, plan_target_remove, plan_target_set};
 use crate::skill::{SkillId, SkillRole};
@@ -129,17 +129,25 @@ impl TargetArgs {
         // A path alone is a local setting, which needs no consent.
         let home = match &command {
             TargetCommand::List => context.home()?,
-            TargetCommand::Set { fields: Fields { path: Some(_), .. }, .. } => {
-                context.home_to_write()?
-            }
+            TargetCommand::Set {
+                fields: Fields { path: Some(_), .. },
+                ..
+            } => context.home_to_write()?,
             _ => context.home_to_change()?,
         };
         let plan = match command {
             TargetCommand::List => return show(context.ui, &show_profile(&home, self.profile)?),
-            TargetCommand::Add { target, fields, then } => {
-                plan_target_add(&home, target, fields.edit(self.profile), then.options())
-            }
-            TargetCommand::Set { target, fields, or_remove, then } => {
+            TargetCommand::Add {
+                target,
+                fields,
+                then,
+            } => plan_target_add(&home, target, fields.edit(self.profile), then.options()),
+            TargetCommand::Set {
+                target,
+                fields,
+                or_remove,
+                then,
+            } => {
                 let mut edit = fields.edit(self.profile);
                 edit.direction = or_remove.direction();
                 plan_target_set(&home, target, edit, then.options())
@@ -156,9 +164,15 @@ impl TargetArgs {
 pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
     ui.print_json(profile)?;
     for target in &profile.targets {
-        let place =
-            target.path.as_deref().map_or_else(|| "no folder on this machine".into(), tilde);
-        ui.out(Line::new().styled(BOLD, &target.name).text(format_args!("  {place}")));
+        let place = target
+            .path
+            .as_deref()
+            .map_or_else(|| "no folder on this machine".into(), tilde);
+        ui.out(
+            Line::new()
+                .styled(BOLD, &target.name)
+                .text(format_args!("  {place}")),
+        );
         if !target.name.is_agent() {
             fields(ui, "  agent", &target.agent);
         }
@@ -174,7 +188,11 @@ pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
             field(ui, "  mode", target.mode);
         }
         fields(ui, "  visible", &target.visible);
-        fields(ui, "  takes", target.skill_role.map(|role| format!("{role} skills")));
+        fields(
+            ui,
+            "  takes",
+            target.skill_role.map(|role| format!("{role} skills")),
+        );
         if target.pin_links {
             field(ui, "  links", "pinned");
         }

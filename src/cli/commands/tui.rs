@@ -34,6 +34,9 @@ impl TuiArgs {
     #[cfg(not(feature = "tui"))]
     pub(super) fn run(self, _: &Context<'_>) -> Result<Exit> {
         let message = "this skillstow was built without the feature `tui`";
-        Err(Error::invalid(message, "install it with its default features"))
+        Err(Error::invalid(
+            message,
+            "install it with its default features",
+        ))
     }
 }

@@ -25,7 +25,10 @@ pub(in crate::cli) struct UndoArgs {
 impl UndoArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let options = UndoOptions { operation: self.operation, force: self.force };
+        let options = UndoOptions {
+            operation: self.operation,
+            force: self.force,
+        };
         let plan = plan_undo(&home, options)?;
         context.carry_out(&home, plan)
     }

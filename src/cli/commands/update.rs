@@ -7,7 +7,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::{json, view};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::nearest::project_has_pins;
 use crate::ops::scope::Scope;
@@ -45,7 +45,10 @@ impl UpdateArgs {
         let skills = Selection::all_unless_named(self.skills);
         let scope = Scope::from_project_flag(self.project);
         let check = check_sources(&home, scope, &skills)?;
-        let options = UpdateOptions { accept: self.accept, sync: self.then.options() };
+        let options = UpdateOptions {
+            accept: self.accept,
+            sync: self.then.options(),
+        };
         let plan = plan_update(&home, scope, &check, options)?;
 
         let accepts = self.accept || self.project;
@@ -55,16 +58,26 @@ impl UpdateArgs {
             }
         }
         view::findings(ui, &check.findings);
-        let diffs = if accepts { diff_plan(&plan)? } else { Vec::new() };
+        let diffs = if accepts {
+            diff_plan(&plan)?
+        } else {
+            Vec::new()
+        };
         if !ui.quiet {
             summarize(ui, &check.skills);
             view::diff::show(ui, &diffs);
         }
 
-        let waits =
-            !accepts && check.skills.iter().any(|skill| leaves_update_waiting(&plan, skill));
-        let report =
-            json::Updated { skills: &check.skills, findings: &check.findings, diffs: &diffs };
+        let waits = !accepts
+            && check
+                .skills
+                .iter()
+                .any(|skill| leaves_update_waiting(&plan, skill));
+        let report = json::Updated {
+            skills: &check.skills,
+            findings: &check.findings,
+            diffs: &diffs,
+        };
         let exit = context.carry_out_with(&home, plan, report)?;
         let was_recorded = exit == Exit::Done && !context.global.dry_run;
         if was_recorded && waits {
@@ -116,7 +129,11 @@ fn summarize(ui: &Ui, checks: &[SourceCheck]) {
 
     let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
     for check in &gone[..ui.at_most(gone.len(), FEW)] {
-        let detail = check.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let detail = check
+            .detail
+            .as_ref()
+            .map(|detail| format!(" ({detail})"))
+            .unwrap_or_default();
         let remove = ui.suggest(&["remove", check.id.as_str(), "--sync"]);
         ui.warn(format_args!(
             "`{}` is gone from `{}`{detail}; it stays until `{remove}`",

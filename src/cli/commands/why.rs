@@ -26,11 +26,15 @@ impl WhyArgs {
         let home = context.home()?;
         let why = explain_skill(&home, &self.skill)?;
         ui.print_json(&why)?;
-        let lifecycle = why
-            .skill
-            .as_ref()
-            .map_or_else(|| "not in the catalog".into(), |skill| skill.lifecycle.to_string());
-        ui.out(Line::new().styled(BOLD, &why.id).text(format_args!(" is {lifecycle}")));
+        let lifecycle = why.skill.as_ref().map_or_else(
+            || "not in the catalog".into(),
+            |skill| skill.lifecycle.to_string(),
+        );
+        ui.out(
+            Line::new()
+                .styled(BOLD, &why.id)
+                .text(format_args!(" is {lifecycle}")),
+        );
         for reasoning in why.targets.iter().chain(&why.others) {
             show(ui, reasoning);
         }
@@ -53,8 +57,15 @@ fn show(ui: &Ui, reasoning: &Reasoning) {
         (_, Some(path)) => view::target_heading(ui, Some(path), iter::empty()),
         (subject, None) => Line::new().styled(BOLD, subject),
     };
-    let (style, answer) = if reasoning.member { (GREEN, "yes") } else { (RED, "no") };
-    let state = reasoning.state.map(|state| format!(" ({state})")).unwrap_or_default();
+    let (style, answer) = if reasoning.member {
+        (GREEN, "yes")
+    } else {
+        (RED, "no")
+    };
+    let state = reasoning
+        .state
+        .map(|state| format!(" ({state})"))
+        .unwrap_or_default();
     ui.out(heading.text(": ").styled(style, answer).styled(DIM, state));
     for reason in &reasoning.reasons {
         ui.out(format!("  {reason}"));

@@ -26,7 +26,11 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
             Some(target) => format!("edited in {}", tilde(target)),
             None => format!("{} → {}", short_id(diff.before), short_id(diff.after)),
         };
-        ui.out(Line::new().styled(BOLD, &diff.skill).styled(DIM, format_args!(" ({subject})")));
+        ui.out(
+            Line::new()
+                .styled(BOLD, &diff.skill)
+                .styled(DIM, format_args!(" ({subject})")),
+        );
         for file in &diff.files {
             show_file(ui, &diff.skill, file);
         }

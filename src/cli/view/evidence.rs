@@ -19,8 +19,15 @@ use crate::util::ratio::Ratio;
 
 /// Summarises a verdict's scores and category.
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {
-    let Judgment { utility, robustness, safety, .. } = verdict;
-    let mut parts = vec![format!("utility {utility}, robustness {robustness}, safety {safety}")];
+    let Judgment {
+        utility,
+        robustness,
+        safety,
+        ..
+    } = verdict;
+    let mut parts = vec![format!(
+        "utility {utility}, robustness {robustness}, safety {safety}"
+    )];
     if let Some(category) = &verdict.category {
         parts.push(category.to_string());
     } else if let Some(class) = &verdict.class {
@@ -37,9 +44,17 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
     const STALE: &str = "; stale, since the skill has changed";
     for verdict in &details.verdicts {
         let Judgment { model, reason, .. } = verdict;
-        field(ui, "verdict", format_args!("{} by {model}: {reason}", scores(verdict)));
+        field(
+            ui,
+            "verdict",
+            format_args!("{} by {model}: {reason}", scores(verdict)),
+        );
         for (flag, found) in &verdict.flags {
-            field(ui, "flag", format_args!("{flag} in {}: {}", found.file, found.quote));
+            field(
+                ui,
+                "flag",
+                format_args!("{flag} in {}: {}", found.file, found.quote),
+            );
         }
     }
     fields(ui, "blocked", &details.blocked);
@@ -54,7 +69,10 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
         if summary.unscored > 0 {
             text += &format!(", and {} without a score,", summary.unscored);
         }
-        text += &format!(" with {}", runner_and_model(&summary.runner, summary.model.as_deref()));
+        text += &format!(
+            " with {}",
+            runner_and_model(&summary.runner, summary.model.as_deref())
+        );
         if attached.stale {
             text += STALE;
         }
@@ -62,9 +80,17 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
     }
 
     if let Some(attached) = &details.verification {
-        let Verification { tree, upstream, failed, .. } = &attached.summary;
-        let result =
-            if failed.is_empty() { "passed".into() } else { format!("failed {}", joined(failed)) };
+        let Verification {
+            tree,
+            upstream,
+            failed,
+            ..
+        } = &attached.summary;
+        let result = if failed.is_empty() {
+            "passed".into()
+        } else {
+            format!("failed {}", joined(failed))
+        };
         let stale = if attached.stale { STALE } else { "" };
         let text = format!("tree {tree:.8} {result} on upstream's commit {upstream:.12}{stale}");
         field(ui, "verified", text);
@@ -91,7 +117,11 @@ fn columns<const N: usize>(ui: &Ui, headings: [&str; N], rows: &[[String; N]]) {
         }
     }
     let print = |style: Style, row: &[String; N]| {
-        let line = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).join("  ");
+        let line = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .join("  ");
         ui.out_styled(style, line.trim_end());
     };
     print(DIM, &headings.map(String::from));
@@ -119,7 +149,10 @@ pub(in crate::cli) fn contrast(ui: &Ui, contrast: &Contrast) {
         None => line.text(contrast.reason.as_deref().unwrap_or_default()),
     });
     if let Some(share) = contrast.triggers {
-        ui.out(format!("triggers: {:.0}% as they should", f64::from(share) * 100.0));
+        ui.out(format!(
+            "triggers: {:.0}% as they should",
+            f64::from(share) * 100.0
+        ));
     }
 }
 
@@ -128,7 +161,10 @@ pub(in crate::cli) fn runs(ui: &Ui, report: &EvaluationReport) {
     let runs = &report.evaluation.runs;
     if !ui.quiet {
         let mut rows = Vec::new();
-        for run in runs.iter().filter(|run| run.repeat == 1 && run.arm == Arm::Treatment) {
+        for run in runs
+            .iter()
+            .filter(|run| run.repeat == 1 && run.arm == Arm::Treatment)
+        {
             rows.push([
                 shorten(&run.case, 40),
                 count_states(runs, &run.case, Arm::Treatment),
@@ -143,7 +179,10 @@ pub(in crate::cli) fn runs(ui: &Ui, report: &EvaluationReport) {
         *causes.entry(detail).or_default() += 1;
     }
     for (detail, count) in causes.iter().take(ui.at_most(causes.len(), FEW)) {
-        ui.warn(format_args!("{} without a score: {detail}", pluralize(*count, "run")));
+        ui.warn(format_args!(
+            "{} without a score: {detail}",
+            pluralize(*count, "run")
+        ));
     }
 
     contrast(ui, &report.contrast);
@@ -158,7 +197,11 @@ fn count_states(runs: &[Run], case: &str, arm: Arm) -> String {
     for run in runs.iter().filter(|run| run.case == case && run.arm == arm) {
         *counts.entry(run.state).or_default() += 1;
     }
-    joined(counts.iter().map(|(state, count)| format!("{count} {state}").replace('_', " ")))
+    joined(
+        counts
+            .iter()
+            .map(|(state, count)| format!("{count} {state}").replace('_', " ")),
+    )
 }
 
 /// Prints a table with a row for each evaluation.
@@ -179,7 +222,13 @@ pub(in crate::cli) fn table(ui: &Ui, reports: &[EvaluationReport]) {
         "comparison",
     ];
     let mut rows = Vec::new();
-    for EvaluationReport { evaluation, contrast, stale, .. } in reports {
+    for EvaluationReport {
+        evaluation,
+        contrast,
+        stale,
+        ..
+    } in reports
+    {
         let mut comparison = vec![contrast.comparison.to_string()];
         if let Some(share) = contrast.triggers {
             comparison.push(format!("triggers {share:.2}"));
@@ -191,11 +240,15 @@ pub(in crate::cli) fn table(ui: &Ui, reports: &[EvaluationReport]) {
         rows.push([
             evaluation.id.to_string(),
             evaluation.skill.to_string(),
-            evaluation.against.map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}")),
+            evaluation
+                .against
+                .map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}")),
             runner_and_model(&conditions.runner, conditions.model.as_deref()),
             score(contrast.treatment),
             score(contrast.control),
-            contrast.interval.map_or_else(|| "-".into(), |interval| interval.to_string()),
+            contrast
+                .interval
+                .map_or_else(|| "-".into(), |interval| interval.to_string()),
             format!("{}/{}", contrast.pairs, contrast.pairs + contrast.unscored),
             comparison.join(", "),
         ]);

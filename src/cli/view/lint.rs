@@ -19,10 +19,15 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
         _ => !ui.quiet,
     };
     for finding in report.findings.iter().filter(is_shown) {
-        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let line = finding
+            .line
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default();
         let heading = severity(finding.severity).styled(DIM, format_args!("[{}] ", finding.rule));
         ui.out(
-            heading.styled(BOLD, format_args!("{}{line}: ", finding.file)).text(&finding.message),
+            heading
+                .styled(BOLD, format_args!("{}{line}: ", finding.file))
+                .text(&finding.message),
         );
         if let Some(context) = &finding.context {
             ui.out(format!("    | {context}"));
@@ -33,12 +38,18 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     }
     let count = |severity| {
         pluralize(
-            report.findings.iter().filter(|finding| finding.severity == severity).count(),
+            report
+                .findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count(),
             &severity.to_string(),
         )
     };
     if !ui.quiet {
-        let counts = [Severity::Error, Severity::Warning, Severity::Note].map(count).join(", ");
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(count)
+            .join(", ");
         ui.out(format!(
             "Checked {}: {counts}. The scan knows only some patterns, so read what you take.",
             pluralize(report.skills, "skill")
@@ -62,17 +73,25 @@ fn sarif_rule(rule: &Rule) -> Value {
 }
 
 fn sarif_result(finding: &LintFinding) -> Value {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
+    let scheme = if finding.file.starts_with('/') {
+        "file://"
+    } else {
+        ""
+    };
     let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, RESERVED));
     let mut region = json!({"startLine": finding.line.unwrap_or(1)});
     if let Some(context) = &finding.context {
         region["snippet"] = json!({"text": context});
     }
     // Brackets would make a link of a skill's own text.
-    let text =
-        format!("{}. {}", finding.message, finding.fix).replace('[', "\\[").replace(']', "\\]");
+    let text = format!("{}. {}", finding.message, finding.fix)
+        .replace('[', "\\[")
+        .replace(']', "\\]");
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,

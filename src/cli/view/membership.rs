@@ -16,7 +16,9 @@ use crate::util::notice::pluralize;
 /// Describes a changed key: for a list, the items that it gains and loses, and for any other value,
 /// what it becomes.
 pub(super) fn describe_key(change: &KeyChange) -> String {
-    let KeyChange { key, before, after, .. } = change;
+    let KeyChange {
+        key, before, after, ..
+    } = change;
     if before.is_array() || after.is_array() {
         let gained = items_only_in(after, before).map(|item| format!("+{}", short_value(item)));
         let lost = items_only_in(before, after).map(|item| format!("-{}", short_value(item)));
@@ -57,7 +59,10 @@ pub(super) fn describe_member(change: &MemberChange) -> (&'static str, String) {
         (Some(before), None) => format!("no longer {}", before.reasons.join("; ")),
         (None, None) => "no longer ".into(),
     };
-    match (member_tree(change.before.as_ref()), member_tree(change.after.as_ref())) {
+    match (
+        member_tree(change.before.as_ref()),
+        member_tree(change.after.as_ref()),
+    ) {
         (None, Some(after)) => ("+", format!("{after:.8}; {why}")),
         (Some(before), None) => ("-", format!("{before:.8}; {why}")),
         (Some(before), Some(after)) if before != after => {
@@ -70,7 +75,11 @@ pub(super) fn describe_member(change: &MemberChange) -> (&'static str, String) {
 
 pub(super) fn show(ui: &Ui, effects: &[Effect]) {
     for effect in effects {
-        ui.out(Line::new().text("Members of the ").styled(BOLD, &effect.subject));
+        ui.out(
+            Line::new()
+                .text("Members of the ")
+                .styled(BOLD, &effect.subject),
+        );
         let mut by_sign = BTreeMap::<_, Vec<_>>::new();
         for change in &effect.skills {
             let (sign, note) = describe_member(change);
@@ -78,11 +87,18 @@ pub(super) fn show(ui: &Ui, effects: &[Effect]) {
         }
 
         for (sign, style) in [("+", GREEN), ("~", YELLOW), ("-", RED), ("=", DIM)] {
-            let Some(rows) = by_sign.get(sign) else { continue };
+            let Some(rows) = by_sign.get(sign) else {
+                continue;
+            };
             let start = Line::new().styled(style, format_args!("  {sign} "));
             let (shown, hidden) = rows.split_at(ui.at_most(rows.len(), FEW));
             for (id, note) in shown {
-                ui.out(start.clone().text(id).styled(DIM, format_args!(" ({note})")));
+                ui.out(
+                    start
+                        .clone()
+                        .text(id)
+                        .styled(DIM, format_args!(" ({note})")),
+                );
             }
             if !hidden.is_empty() {
                 let rest = pluralize(hidden.len(), "more skill");

@@ -45,7 +45,11 @@ pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
 
 /// Prints a labelled line.
 pub(super) fn field(ui: &Ui, label: &str, value: impl Display) {
-    ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value));
+    ui.out(
+        Line::new()
+            .styled(DIM, format_args!("{label:10} "))
+            .text(value),
+    );
 }
 
 /// Prints a labelled line for each of `values`, which may also be an `Option`.
@@ -88,7 +92,10 @@ pub(super) fn target_heading<'a>(
 /// Prints warnings about a source: a few of every kind, so that no common kind hides a rare one.
 pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
     let mut by_rule = BTreeMap::<_, Vec<_>>::new();
-    for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Warning)
+    {
         by_rule.entry(finding.rule).or_default().push(finding);
     }
 
@@ -107,6 +114,9 @@ pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
     }
     if total_hidden > 0 {
         let total = pluralize(total_hidden, "more warning");
-        ui.warn(format_args!("{total} ({}); `--verbose` lists them all", joined(hidden_by_rule)));
+        ui.warn(format_args!(
+            "{total} ({}); `--verbose` lists them all",
+            joined(hidden_by_rule)
+        ));
     }
 }

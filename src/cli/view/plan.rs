@@ -10,7 +10,7 @@ use super::membership::describe_key;
 use super::{Timing, joined, membership, some_of, target_heading};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
-use crate::curate::effects::Impact;
+use crate::curate::impact::Impact;
 use crate::curate::{RecordChange, SkillAction, SkillChange, SkillSummary};
 use crate::deploy::{CopyAction, CopyChange};
 use crate::object::TreeId;
@@ -29,15 +29,30 @@ struct Mark {
     style: Style,
 }
 
-const GAIN: Mark = Mark { sign: "+", style: GREEN };
+const GAIN: Mark = Mark {
+    sign: "+",
+    style: GREEN,
+};
 
-const CHANGE: Mark = Mark { sign: "~", style: YELLOW };
+const CHANGE: Mark = Mark {
+    sign: "~",
+    style: YELLOW,
+};
 
-const LOSS: Mark = Mark { sign: "-", style: RED };
+const LOSS: Mark = Mark {
+    sign: "-",
+    style: RED,
+};
 
-const METADATA: Mark = Mark { sign: "=", style: DIM };
+const METADATA: Mark = Mark {
+    sign: "=",
+    style: DIM,
+};
 
-const DANGER: Mark = Mark { sign: "!", style: RED };
+const DANGER: Mark = Mark {
+    sign: "!",
+    style: RED,
+};
 
 /// One change in a group of changes with the same action.
 struct Row {
@@ -75,7 +90,10 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
         match change {
             Change::Skill(change) => {
                 let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
-                skills.entry((change.action, lifecycle)).or_default().push(&**change);
+                skills
+                    .entry((change.action, lifecycle))
+                    .or_default()
+                    .push(&**change);
             }
             Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
             Change::Record(change) if is_implied(change) => {
@@ -94,7 +112,12 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
                 others.push(item(&DANGER, &verb, &change.subject, ""));
             }
             Change::Store(change) => {
-                others.push(item(&CHANGE, &change.action.to_string(), &change.subject, ""));
+                others.push(item(
+                    &CHANGE,
+                    &change.action.to_string(),
+                    &change.subject,
+                    "",
+                ));
             }
             Change::Copy(_) | Change::File(_) | Change::Pin(_) => {}
         }
@@ -107,7 +130,14 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     if !changes_catalog && others.is_empty() {
         return;
     }
-    ui.out_styled(BOLD, if changes_catalog && plan.needs_consent() { "Catalog" } else { "Home" });
+    ui.out_styled(
+        BOLD,
+        if changes_catalog && plan.needs_consent() {
+            "Catalog"
+        } else {
+            "Home"
+        },
+    );
     for changes in skills.values() {
         show_skills(ui, changes);
     }
@@ -120,7 +150,12 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
 }
 
 fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
-    let mut lines = vec![item(&METADATA, &change.action.to_string(), &change.path.to_string(), "")];
+    let mut lines = vec![item(
+        &METADATA,
+        &change.action.to_string(),
+        &change.path.to_string(),
+        "",
+    )];
     let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
     let (shown, hidden) = keys.split_at(ui.at_most(keys.len(), LISTED));
     for key in shown {
@@ -142,7 +177,10 @@ fn setting_line(change: &SettingChange) -> Line {
 /// Whether `change` only follows from what happens to skills, as sources and decisions do.
 fn is_implied(change: &RecordChange) -> bool {
     let path = change.path.to_string();
-    let marks_duplicate = change.keys.iter().any(|key| key.key.starts_with("duplicate"));
+    let marks_duplicate = change
+        .keys
+        .iter()
+        .any(|key| key.key.starts_with("duplicate"));
     path.starts_with("sources/")
         || (path.starts_with("decisions/") && !marks_duplicate)
         || is_plain_target(change)
@@ -173,24 +211,47 @@ fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
     };
     let rows: Vec<_> = changes
         .iter()
-        .map(|change| Row { name: change.skill.to_string(), note: describe_skill(change) })
+        .map(|change| Row {
+            name: change.skill.to_string(),
+            note: describe_skill(change),
+        })
         .collect();
-    let lifecycle =
-        first.after.as_ref().map(|after| after.lifecycle.to_string()).unwrap_or_default();
-    show_group(ui, &mark, &first.action.to_string(), &rows, "skill", &lifecycle);
+    let lifecycle = first
+        .after
+        .as_ref()
+        .map(|after| after.lifecycle.to_string())
+        .unwrap_or_default();
+    show_group(
+        ui,
+        &mark,
+        &first.action.to_string(),
+        &rows,
+        "skill",
+        &lifecycle,
+    );
 }
 
 /// Says what `change` alters in a skill, as a list of `old → new`.
 pub(super) fn describe_skill(change: &SkillChange) -> String {
-    let Some(after) = &change.after else { return String::new() };
-    let Some(before) = &change.before else { return after.lifecycle.to_string() };
+    let Some(after) = &change.after else {
+        return String::new();
+    };
+    let Some(before) = &change.before else {
+        return after.lifecycle.to_string();
+    };
     let tree =
         |tree: Option<TreeId>| tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"));
     let facts = |side: &SkillSummary| {
         [
             ("", side.lifecycle.to_string()),
             ("accepted ", tree(side.accepted)),
-            ("pending ", tree(side.pending.filter(|pending| Some(*pending) != after.accepted))),
+            (
+                "pending ",
+                tree(
+                    side.pending
+                        .filter(|pending| Some(*pending) != after.accepted),
+                ),
+            ),
             ("targets ", side.targets.len().to_string()),
             ("sources ", side.sources.len().to_string()),
         ]
@@ -207,7 +268,11 @@ pub(super) fn describe_skill(change: &SkillChange) -> String {
 
 /// Prints the changes to the project's lock.
 fn show_pins(ui: &Ui, plan: &Plan<'_>) {
-    if plan.changes().iter().any(|change| matches!(change, Change::Pin(_))) {
+    if plan
+        .changes()
+        .iter()
+        .any(|change| matches!(change, Change::Pin(_)))
+    {
         ui.out_styled(BOLD, "Lock");
     }
     let mut added = Vec::new();
@@ -232,7 +297,10 @@ fn pin_row(pin: &PinChange) -> Row {
         (Some(before), Some(after)) if before != after => format!("{before:.8} → {after:.8}"),
         _ => joined(&pin.targets),
     };
-    Row { name: pin.skill.to_string(), note }
+    Row {
+        name: pin.skill.to_string(),
+        note,
+    }
 }
 
 /// Prints the changes to copies and other files, under a heading for each target.
@@ -245,7 +313,10 @@ fn show_targets(ui: &Ui, plan: &Plan<'_>) {
             _ => continue,
         };
         let groups = by_target.entry(&copy.target).or_default();
-        groups.entry((copy.forced, copy.action, noun)).or_default().push(copy);
+        groups
+            .entry((copy.forced, copy.action, noun))
+            .or_default()
+            .push(copy);
     }
     for (target, groups) in &by_target {
         ui.out(target_heading(ui, Some(target), plan.targets_at(target)));
@@ -274,7 +345,10 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
         };
         let rows: Vec<_> = changes
             .iter()
-            .map(|change| Row { name: change.path.to_string(), note: note.into() })
+            .map(|change| Row {
+                name: change.path.to_string(),
+                note: note.into(),
+            })
             .collect();
         show_group(ui, &mark, &verb, &rows, noun, note);
     }
@@ -286,7 +360,10 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
                 None => "go with it, and are kept for `undo`",
             };
             let files = joined(&change.local);
-            ui.out(format!("    the local files of {} {what_happens}: {files}", change.path));
+            ui.out(format!(
+                "    the local files of {} {what_happens}: {files}",
+                change.path
+            ));
         }
     }
 }
@@ -307,26 +384,44 @@ fn show_group(ui: &Ui, mark: &Mark, verb: &str, rows: &[Row], noun: &str, summar
 
 fn item(mark: &Mark, verb: &str, subject: &str, note: &str) -> Line {
     let Mark { sign, style } = mark;
-    let line = Line::new().styled(*style, format_args!("  {sign} {verb:7} ")).text(subject);
-    if note.is_empty() { line } else { line.styled(DIM, format_args!(" ({note})")) }
+    let line = Line::new()
+        .styled(*style, format_args!("  {sign} {verb:7} "))
+        .text(subject);
+    if note.is_empty() {
+        line
+    } else {
+        line.styled(DIM, format_args!(" ({note})"))
+    }
 }
 
 /// Prints what the next `sync` would do at each target.
 fn show_impact(ui: &Ui, plan: &Plan<'_>) {
     for (target, impact) in plan.impact() {
-        ui.out_styled(DIM, format_args!("On the next sync, {target}: {}", describe_impact(impact)));
-        for (how, skills) in [("edited", &impact.drifted), ("someone else's", &impact.foreign)] {
+        ui.out_styled(
+            DIM,
+            format_args!("On the next sync, {target}: {}", describe_impact(impact)),
+        );
+        for (how, skills) in [
+            ("edited", &impact.drifted),
+            ("someone else's", &impact.foreign),
+        ] {
             if !skills.is_empty() {
                 let skills = joined(skills);
-                ui.out_styled(YELLOW, format_args!("  {how}, and left unless --force: {skills}"));
+                ui.out_styled(
+                    YELLOW,
+                    format_args!("  {how}, and left unless --force: {skills}"),
+                );
             }
         }
     }
 }
 
 fn describe_impact(impact: &Impact) -> String {
-    let parts =
-        [("install", impact.install), ("replace", impact.replace), ("remove", impact.remove)];
+    let parts = [
+        ("install", impact.install),
+        ("replace", impact.replace),
+        ("remove", impact.remove),
+    ];
     parts
         .iter()
         .filter(|(_, count)| *count > 0)
@@ -346,11 +441,23 @@ pub(in crate::cli) fn show_outcome(ui: &Ui, outcome: &Outcome<'_>, took: Duratio
     if let Some(id) = outcome.operation {
         ids.push(format!("operation {id}"));
     }
-    let results = if ids.is_empty() { String::new() } else { format!(" ({})", ids.join(", ")) };
-    let verdict = if outcome.needs.is_empty() { "Applied" } else { "Applied in part" };
-    let took =
-        if took.as_secs() == 0 { format!("{}ms", took.as_millis()) } else { format!("{took:.2?}") };
-    let line =
-        Line::new().styled(GREEN.bold(), verdict).styled(DIM, format_args!(" in {took}{results}"));
+    let results = if ids.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", ids.join(", "))
+    };
+    let verdict = if outcome.needs.is_empty() {
+        "Applied"
+    } else {
+        "Applied in part"
+    };
+    let took = if took.as_secs() == 0 {
+        format!("{}ms", took.as_millis())
+    } else {
+        format!("{took:.2?}")
+    };
+    let line = Line::new()
+        .styled(GREEN.bold(), verdict)
+        .styled(DIM, format_args!(" in {took}{results}"));
     ui.out(line);
 }

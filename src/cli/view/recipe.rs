@@ -27,7 +27,11 @@ pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, timing: Timing) {
     show_files(ui, plan);
     show_commands(ui, plan);
     if plan.is_empty() && plan.needs().is_empty() {
-        ui.out(if plan.changes_project() { "Nothing to do" } else { "No command to run" });
+        ui.out(if plan.changes_project() {
+            "Nothing to do"
+        } else {
+            "No command to run"
+        });
     } else if timing == Timing::Later && !plan.is_stopped() {
         ui.out_styled(DIM, format_args!("Plan {:.12}", plan.id()));
     }
@@ -35,16 +39,28 @@ pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, timing: Timing) {
 
 fn show_steps(ui: &Ui, plan: &RecipePlan<'_>) {
     let mut last_skill = None;
-    for step in plan.steps().iter().filter(|step| ui.verbose || step.state != StepState::Skip) {
+    for step in plan
+        .steps()
+        .iter()
+        .filter(|step| ui.verbose || step.state != StepState::Skip)
+    {
         if last_skill != Some(&step.skill) {
             ui.out(Line::new().text("  ").styled(BOLD, &step.skill));
             last_skill = Some(&step.skill);
         }
-        let style = if step.state == StepState::Apply { GREEN } else { YELLOW };
+        let style = if step.state == StepState::Apply {
+            GREEN
+        } else {
+            YELLOW
+        };
         let state = step.state.to_string().replace('-', " ");
         for (index, line) in step.what.lines().enumerate() {
             let label = if index == 0 { state.as_str() } else { "" };
-            ui.out(Line::new().styled(style, format_args!("    {label:9}")).text(line));
+            ui.out(
+                Line::new()
+                    .styled(style, format_args!("    {label:9}"))
+                    .text(line),
+            );
         }
     }
 }
@@ -61,7 +77,10 @@ fn show_files(ui: &Ui, plan: &RecipePlan<'_>) {
     }
     if !shows_lines {
         let count = files.len();
-        ui.out_styled(DIM, format_args!("… {count} files in all; `--verbose` shows their lines"));
+        ui.out_styled(
+            DIM,
+            format_args!("… {count} files in all; `--verbose` shows their lines"),
+        );
     }
 }
 
@@ -72,8 +91,16 @@ fn show_commands(ui: &Ui, plan: &RecipePlan<'_>) {
     for listed in plan.commands() {
         let about = format!("  ({}, {})", owner(listed.skill.as_ref()), listed.purpose);
         for (index, line) in listed.command.lines().enumerate() {
-            let (prompt, note) = if index == 0 { ("$", about.as_str()) } else { (">", "") };
-            ui.out(Line::new().text(format_args!("  {prompt} {line}")).styled(DIM, note));
+            let (prompt, note) = if index == 0 {
+                ("$", about.as_str())
+            } else {
+                (">", "")
+            };
+            ui.out(
+                Line::new()
+                    .text(format_args!("  {prompt} {line}"))
+                    .styled(DIM, note),
+            );
         }
     }
 }
@@ -88,7 +115,11 @@ fn verdict(has_passed: bool) -> Line {
 
 /// Prints the results of tests and checks, whether the plan was applied, and the steps left undone.
 pub(in crate::cli) fn outcome(ui: &Ui, outcome: &RecipeOutcome) {
-    for test in outcome.tests.iter().filter(|test| !ui.quiet || test.failure.is_some()) {
+    for test in outcome
+        .tests
+        .iter()
+        .filter(|test| !ui.quiet || test.failure.is_some())
+    {
         ui.out(
             verdict(test.failure.is_none())
                 .styled(BOLD, owner(test.skill.as_ref()))
@@ -97,7 +128,11 @@ pub(in crate::cli) fn outcome(ui: &Ui, outcome: &RecipeOutcome) {
     }
     for result in &outcome.verified {
         let checks = result.checks.iter().map(|check| {
-            format!("{}{}", check.name, if check.failure.is_some() { " ✗" } else { "" })
+            format!(
+                "{}{}",
+                check.name,
+                if check.failure.is_some() { " ✗" } else { "" }
+            )
         });
         ui.out(
             verdict(result.passed)
@@ -111,17 +146,27 @@ pub(in crate::cli) fn outcome(ui: &Ui, outcome: &RecipeOutcome) {
     }
 
     if !ui.quiet {
-        let operation =
-            outcome.operation.map(|id| format!(" (operation {id})")).unwrap_or_default();
+        let operation = outcome
+            .operation
+            .map(|id| format!(" (operation {id})"))
+            .unwrap_or_default();
         let line = Line::new()
             .styled(
                 GREEN.bold(),
-                if outcome.needs.is_empty() { "Applied" } else { "Applied in part" },
+                if outcome.needs.is_empty() {
+                    "Applied"
+                } else {
+                    "Applied in part"
+                },
             )
             .styled(DIM, operation);
         ui.out(line);
     }
-    for step in outcome.steps.iter().filter(|step| step.state == StepState::NotDone) {
+    for step in outcome
+        .steps
+        .iter()
+        .filter(|step| step.state == StepState::NotDone)
+    {
         ui.out_styled(YELLOW, format_args!("not done, of {}:", step.skill));
         for line in step.what.lines() {
             ui.out(format!("  {line}"));
@@ -135,8 +180,16 @@ pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
         ui.out(format!("No skill is applied to {}", tilde(&status.root)));
     }
     for skill in &status.skills {
-        let style = if skill.state == AppliedState::Applied { GREEN } else { RED.bold() };
-        let note = if skill.outdated { "; the catalog has another version" } else { "" };
+        let style = if skill.state == AppliedState::Applied {
+            GREEN
+        } else {
+            RED.bold()
+        };
+        let note = if skill.outdated {
+            "; the catalog has another version"
+        } else {
+            ""
+        };
         let line = Line::new()
             .styled(BOLD, &skill.id)
             .text("  ")
@@ -147,7 +200,11 @@ pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
             ui.out(format!("  {problem}"));
         }
         for point in &skill.points {
-            let style = if point.state == PointState::Present { DIM } else { RED.bold() };
+            let style = if point.state == PointState::Present {
+                DIM
+            } else {
+                RED.bold()
+            };
             let line = Line::new()
                 .styled(style, format_args!("  {:8}", point.state))
                 .text(format_args!("{}: {}", point.path, point.what));

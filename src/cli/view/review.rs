@@ -29,7 +29,10 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
         ui.out("");
         for change in &effect.skills {
             let (sign, note) = describe_member(change);
-            ui.out(format!("- {}", code(&format!("{sign} {} ({note})", change.id))));
+            ui.out(format!(
+                "- {}",
+                code(&format!("{sign} {} ({note})", change.id))
+            ));
         }
     }
     for diff in &review.diffs {
@@ -50,7 +53,11 @@ fn show_change(ui: &Ui, change: &Change) {
             ui.out(line);
         }
         Change::Record(change) => {
-            ui.out(format!("- {} {}", change.action, code(&change.path.to_string())));
+            ui.out(format!(
+                "- {} {}",
+                change.action,
+                code(&change.path.to_string())
+            ));
             for key in &change.keys {
                 ui.out(format!("  - {}", code(&describe_key(key))));
             }
@@ -61,7 +68,11 @@ fn show_change(ui: &Ui, change: &Change) {
 
 fn show_file(ui: &Ui, skill: &SkillId, file: &FileChange) {
     ui.out("");
-    ui.out(format!("### {} ({})", code(&format!("{skill}/{}", file.path)), file.change));
+    ui.out(format!(
+        "### {} ({})",
+        code(&format!("{skill}/{}", file.path)),
+        file.change
+    ));
     if let Some(patch) = &file.patch
         && !patch.is_empty()
     {

@@ -24,9 +24,16 @@ impl Build<'_> {
     fn drop(&mut self, falls: impl IntoIterator<Item = Option<Fall>>) {
         let mut falls = falls.into_iter();
         self.entrants.retain(|entrant| {
-            let Some((gate, reason)) = falls.next().flatten() else { return true };
+            let Some((gate, reason)) = falls.next().flatten() else {
+                return true;
+            };
             let Label { id, tree, .. } = &entrant.specimen.label;
-            self.fallen.push(Dropped { id: id.clone(), tree: Some(*tree), gate, reason });
+            self.fallen.push(Dropped {
+                id: id.clone(),
+                tree: Some(*tree),
+                gate,
+                reason,
+            });
             false
         });
     }
@@ -34,16 +41,22 @@ impl Build<'_> {
     pub(crate) fn hold_to_the_rules(&mut self) -> Result<()> {
         let (catalog, allowed) = (&self.current.catalog, self.policy.licenses.for_a_corpus());
         let thresholds = &self.policy.corpus;
-        let fall = |CorpusCandidate { specimen, arrival, known, .. }: &CorpusCandidate| {
-            let (tree, decision) = (arrival.tree, catalog.decision(arrival.tree)?);
-            let is_new = !specimen.label.is_accepted;
-            let skill = known
-                .as_ref()
-                .filter(|_| is_new)
-                .map(|id| catalog.skill(id))
-                .transpose()?
-                .flatten();
-            let waits = decision
+        let fall =
+            |CorpusCandidate {
+                 specimen,
+                 arrival,
+                 known,
+                 ..
+             }: &CorpusCandidate| {
+                let (tree, decision) = (arrival.tree, catalog.decision(arrival.tree)?);
+                let is_new = !specimen.label.is_accepted;
+                let skill = known
+                    .as_ref()
+                    .filter(|_| is_new)
+                    .map(|id| catalog.skill(id))
+                    .transpose()?
+                    .flatten();
+                let waits = decision
                 .investigating
                 .filter(|_| is_new)
                 .map(|_| "it is being investigated")
@@ -53,31 +66,42 @@ impl Build<'_> {
                 .or(skill
                     .filter(|skill| skill.record.held)
                     .map(|_| "it is held at its accepted version"));
-            if let Some(fall) = Gate::decisions(catalog, &arrival.found.id, tree)?
-                .or(waits.map(|why| (Gate::Decisions, why.into())))
-                .or(specimen.shape.shortfall(thresholds).map(|why| (Gate::Thresholds, why)))
-            {
-                return Ok(Some(fall));
-            }
-            let license = License::of(catalog.store, tree, arrival.license.as_deref())?;
-            let disallowed = catalog
-                .disallowed(&license, &allowed, tree)?
-                .map(|exclusion| (Gate::License, exclusion.message));
-            Ok(disallowed.or(Gate::registry(arrival.flagged)))
-        };
+                if let Some(fall) = Gate::decisions(catalog, &arrival.found.id, tree)?
+                    .or(waits.map(|why| (Gate::Decisions, why.into())))
+                    .or(specimen
+                        .shape
+                        .shortfall(thresholds)
+                        .map(|why| (Gate::Thresholds, why)))
+                {
+                    return Ok(Some(fall));
+                }
+                let license = License::of(catalog.store, tree, arrival.license.as_deref())?;
+                let disallowed = catalog
+                    .disallowed(&license, &allowed, tree)?
+                    .map(|exclusion| (Gate::License, exclusion.message));
+                Ok(disallowed.or(Gate::registry(arrival.flagged)))
+            };
         let falls = catalog.store.map_in_stored_order(
             self.entrants.iter().collect(),
             |entrant| Some(Node::Folder(entrant.arrival.tree)),
             fall,
         );
-        falls.into_iter().collect::<Result<Vec<_>>>().map(|falls| self.drop(falls))
+        falls
+            .into_iter()
+            .collect::<Result<Vec<_>>>()
+            .map(|falls| self.drop(falls))
     }
 
     /// The incumbents that would still be accepted if all entrants were.
     fn staying(&self) -> impl Iterator<Item = &SkillFeatures> {
-        let replaced: HashSet<_> =
-            self.entrants.iter().filter_map(|entrant| entrant.known.as_ref()).collect();
-        self.incumbents.iter().filter(move |specimen| !replaced.contains(&specimen.label.id))
+        let replaced: HashSet<_> = self
+            .entrants
+            .iter()
+            .filter_map(|entrant| entrant.known.as_ref())
+            .collect();
+        self.incumbents
+            .iter()
+            .filter(move |specimen| !replaced.contains(&specimen.label.id))
     }
 
     /// Where the one that stands for a body falls, the next takes its turn.
@@ -91,10 +115,12 @@ impl Build<'_> {
             let count = self.entrants.len();
             self.judge(panel.as_deref_mut(), options)?;
             if self.entrants.len() == count || reserves.is_empty() {
-                self.fallen.extend(reserves.into_iter().map(|(_, fallen)| fallen));
+                self.fallen
+                    .extend(reserves.into_iter().map(|(_, fallen)| fallen));
                 return Ok(());
             }
-            self.entrants.extend(reserves.into_iter().map(|(entrant, _)| entrant));
+            self.entrants
+                .extend(reserves.into_iter().map(|(entrant, _)| entrant));
         }
     }
 
@@ -102,19 +128,31 @@ impl Build<'_> {
     /// of the very same tree falls at once, since it would fare no better.
     fn set_exact_duplicates_aside(&mut self) -> Vec<(CorpusCandidate, Dropped)> {
         let mut order: Vec<_> = self.entrants.iter().zip(0..).collect();
-        order.sort_by_key(|(CorpusCandidate { specimen, is_judged, .. }, _)| {
-            std::cmp::Reverse((*is_judged, specimen.label.is_accepted, specimen.label.prior))
-        });
+        order.sort_by_key(
+            |(
+                CorpusCandidate {
+                    specimen,
+                    is_judged,
+                    ..
+                },
+                _,
+            )| {
+                std::cmp::Reverse((*is_judged, specimen.label.is_accepted, specimen.label.prior))
+            },
+        );
         let sound = self.staying().filter(|specimen| self.is_sound(specimen));
-        let mut kept: HashMap<_, _> =
-            sound.map(|specimen| (specimen.content, &specimen.label)).collect();
+        let mut kept: HashMap<_, _> = sound
+            .map(|specimen| (specimen.content, &specimen.label))
+            .collect();
         let mut falls = vec![None; order.len()];
         for (entrant, at) in order {
             let SkillFeatures { content, label, .. } = &*entrant.specimen;
             match kept.get(content) {
                 Some(first) => {
-                    falls[at] =
-                        Some((first.tree == label.tree, format!("it has the body of {first}")))
+                    falls[at] = Some((
+                        first.tree == label.tree,
+                        format!("it has the body of {first}"),
+                    ))
                 }
                 None => _ = kept.insert(*content, label),
             }
@@ -126,15 +164,25 @@ impl Build<'_> {
                 continue;
             };
             let Label { id, tree, .. } = &entrant.specimen.label;
-            let fallen =
-                Dropped { id: id.clone(), tree: Some(*tree), gate: Gate::ExactDuplicates, reason };
-            if is_same_tree { self.fallen.push(fallen) } else { reserves.push((entrant, fallen)) }
+            let fallen = Dropped {
+                id: id.clone(),
+                tree: Some(*tree),
+                gate: Gate::ExactDuplicates,
+                reason,
+            };
+            if is_same_tree {
+                self.fallen.push(fallen)
+            } else {
+                reserves.push((entrant, fallen))
+            }
         }
         reserves
     }
 
     fn is_sound(&self, specimen: &SkillFeatures) -> bool {
-        self.current.catalog.condemned_by(&self.policy, specimen.label.tree, &specimen.judgments)
+        self.current
+            .catalog
+            .condemned_by(&self.policy, specimen.label.tree, &specimen.judgments)
             == Ok(None)
     }
 
@@ -143,20 +191,31 @@ impl Build<'_> {
         panel: Option<&mut Judge<'_>>,
         options: &JudgeOptions,
     ) -> Result<()> {
-        let (catalog, rubric) =
-            (&self.current.catalog, skill_rubric(self.home, self.current, options)?);
+        let (catalog, rubric) = (
+            &self.current.catalog,
+            skill_rubric(self.home, self.current, options)?,
+        );
         let trees = self
             .entrants
             .iter()
             .filter(|entrant| !entrant.is_judged)
             .map(|entrant| entrant.arrival.tree)
             .collect();
-        let outcomes =
-            panel.map(|panel| panel.settle(&rubric, trees)).transpose()?.unwrap_or_default();
+        let outcomes = panel
+            .map(|panel| panel.settle(&rubric, trees))
+            .transpose()?
+            .unwrap_or_default();
         let (mut falls, mut failures) = (Vec::new(), Vec::new());
-        for CorpusCandidate { specimen, is_judged, .. } in &mut self.entrants {
+        for CorpusCandidate {
+            specimen,
+            is_judged,
+            ..
+        } in &mut self.entrants
+        {
             *is_judged = true;
-            let SkillFeatures { label, judgments, .. } = &mut **specimen;
+            let SkillFeatures {
+                label, judgments, ..
+            } = &mut **specimen;
             let outcome = outcomes.get(&label.tree);
             judgments.extend(if let Some(Outcome::New(verdict)) = outcome {
                 Some(verdict.clone())
@@ -164,7 +223,10 @@ impl Build<'_> {
                 None
             });
             falls.push(
-                match (catalog.condemned_by(&self.policy, label.tree, judgments)?, outcome) {
+                match (
+                    catalog.condemned_by(&self.policy, label.tree, judgments)?,
+                    outcome,
+                ) {
                     (Some(exclusion), _) => {
                         let skill: Option<Skill> = catalog
                             .skill(&label.id)?
@@ -182,13 +244,17 @@ impl Build<'_> {
                 },
             );
         }
-        if outcomes.values().any(|outcome| matches!(outcome, Outcome::NotAsked)) {
+        if outcomes
+            .values()
+            .any(|outcome| matches!(outcome, Outcome::NotAsked))
+        {
             self.notices.warn_once(
                 Code::NotAsked,
                 "no model was asked, so this takes every skill without a verdict to pass".into(),
             );
         }
-        self.notices.no_verdicts(&Vec::from_iter(failures.iter().map(|(id, why)| (id, why))));
+        self.notices
+            .no_verdicts(&Vec::from_iter(failures.iter().map(|(id, why)| (id, why))));
         self.verdicts.skills.extend(new_among(&outcomes));
         self.drop(falls);
         Ok(())
@@ -197,8 +263,11 @@ impl Build<'_> {
     /// What is accepted wins a tie, or else each build would overturn the last.
     pub(crate) fn drop_near_duplicates(&mut self, panel: Option<&mut Judge<'_>>) -> Result<()> {
         let (catalog, mut notices) = (&self.current.catalog, Notices::default());
-        let entrants =
-            self.entrants.iter().enumerate().map(|(at, entrant)| (&*entrant.specimen, Some(at)));
+        let entrants = self
+            .entrants
+            .iter()
+            .enumerate()
+            .map(|(at, entrant)| (&*entrant.specimen, Some(at)));
         let mut all: Vec<_> = entrants
             .chain(
                 self.staying()
@@ -209,8 +278,10 @@ impl Build<'_> {
         all.par_sort_by_key(|(specimen, _)| specimen.label.tree);
         let (specimens, entrant_at): (Vec<_>, Vec<_>) = all.into_iter().unzip();
         let cosines = cosine_similarities(self.home, self.current, &specimens, &mut notices);
-        let (is_wanted, seniority) =
-            (|at: usize| entrant_at[at].is_some(), |at: usize| specimens[at].label.is_accepted);
+        let (is_wanted, seniority) = (
+            |at: usize| entrant_at[at].is_some(),
+            |at: usize| specimens[at].label.is_accepted,
+        );
         let found = duplicates::find(
             catalog,
             (&specimens, &cosines),
@@ -232,7 +303,11 @@ impl Build<'_> {
                 None => outdone += 1,
             }
         }
-        let open = found.pairs.iter().filter(|pair| pair.state == PairState::Unjudged).count();
+        let open = found
+            .pairs
+            .iter()
+            .filter(|pair| pair.state == PairState::Unjudged)
+            .count();
         if open > 0 {
             notices.warn(Code::Alike, format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", pluralize(open, "pair")));
         }

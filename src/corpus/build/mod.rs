@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use source_list::Listed;
 
 use super::features::{Label, SkillFeatures};
 use super::funnel::{Dropped, Funnel, Gate};
@@ -18,11 +19,10 @@ use super::plan_duplicates::labels_in_the_running;
 use super::plan_judge::{JudgeOptions, open_judge};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Policy, SourceName, SourceRecord};
-use crate::curate::Edit as _;
-use crate::curate::Session;
 use crate::curate::add::{Add, IncomingSkill, OnConflict};
 use crate::curate::evidence::NewVerdicts;
-use crate::curate::source::source_at;
+use crate::curate::source_location::source_at;
+use crate::curate::{Edit as _, Session};
 use crate::git::without_credentials;
 use crate::home::overlap_check::check_places;
 use crate::home::{Home, HomeState};
@@ -38,7 +38,6 @@ use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, pluralize};
 use crate::util::ratio::Ratio;
-use source_list::Listed;
 
 /// The plan that accepts what has passed, and how the rest fared.
 pub(crate) struct CorpusBuild<'a> {
@@ -109,14 +108,20 @@ pub(crate) fn plan_corpus_build<'a>(
         verdicts: NewVerdicts::default(),
         notices: Notices::default(),
     };
-    let listed = sources.iter().map(|typed| listed_in(home, typed)).collect::<Result<Vec<_>>>()?;
+    let listed = sources
+        .iter()
+        .map(|typed| listed_in(home, typed))
+        .collect::<Result<Vec<_>>>()?;
     let sources = build.fetch(listed.into_iter().flatten())?;
     build.hold_to_the_rules()?;
     build.judge_one_of_each_body(panel.as_mut(), options)?;
     build.drop_near_duplicates(panel.as_mut())?;
 
-    let unjudged =
-        build.entrants.iter().filter(|entrant| entrant.specimen.judgments.is_empty()).count();
+    let unjudged = build
+        .entrants
+        .iter()
+        .filter(|entrant| entrant.specimen.judgments.is_empty())
+        .count();
     let was_asked = panel.is_some() && unjudged == 0;
     let has_verdicts = was_asked || unjudged < build.entrants.len();
     let ran = |gate| match gate {
@@ -124,13 +129,20 @@ pub(crate) fn plan_corpus_build<'a>(
         Gate::Safety => has_verdicts,
         _ => true,
     };
-    let funnel =
-        Funnel::new(build.entrants.len(), unjudged, std::mem::take(&mut build.fallen), ran);
+    let funnel = Funnel::new(
+        build.entrants.len(),
+        unjudged,
+        std::mem::take(&mut build.fallen),
+        ran,
+    );
     match &panel {
         Some(panel) => build.notices.append(panel.notices()),
         None if unjudged > 0 => build.notices.warn(
             Code::Unjudged,
-            format!("no model has judged {} of those that pass; `--model` names one", unjudged),
+            format!(
+                "no model has judged {} of those that pass; `--model` names one",
+                unjudged
+            ),
         ),
         None => {}
     }
@@ -144,7 +156,9 @@ pub(crate) fn plan_corpus_build<'a>(
 
 fn listed_in(home: &Home, typed: &str) -> Result<Vec<Listed>> {
     let is_list = |path: &std::path::PathBuf| {
-        let ending = path.extension().map(|ending| ending.to_string_lossy().to_lowercase());
+        let ending = path
+            .extension()
+            .map(|ending| ending.to_string_lossy().to_lowercase());
         path.is_file() && ending.is_none_or(|ending| ["txt", "list"].contains(&&*ending))
     };
     match home.environment.absolute(typed.as_ref()).filter(is_list) {
@@ -167,17 +181,26 @@ impl Build<'_> {
         })?;
         let places = places.into_iter().flatten().collect();
         for Listed { source, prior } in listed {
-            let (taken, source) =
-                (self.take(&source, prior, &places), without_credentials(&source));
+            let (taken, source) = (
+                self.take(&source, prior, &places),
+                without_credentials(&source),
+            );
             let problem = match &taken {
                 Err(error) if error.is_disk_fault() => return Err(error.clone()),
                 Err(error) => Some(error.with_next_step()),
                 Ok(_) => None,
             };
             self.notices.needs.extend(problem.iter().map(|why| {
-                Need::manual(Code::CouldNotCheck, format!("`{source}` was passed over: {why}"))
+                Need::manual(
+                    Code::CouldNotCheck,
+                    format!("`{source}` was passed over: {why}"),
+                )
             }));
-            outcomes.push(SourceOutcome { source, skills: taken.unwrap_or(0), problem });
+            outcomes.push(SourceOutcome {
+                source,
+                skills: taken.unwrap_or(0),
+                problem,
+            });
         }
         let entered: HashSet<_> = self
             .entrants
@@ -201,22 +224,41 @@ impl Build<'_> {
         prior: Option<Ratio>,
         places: &HashMap<(SourceName, TreePath), (SkillId, Option<TreeId>)>,
     ) -> Result<usize> {
-        let (home, HomeState { catalog, settings, .. }) = (self.home, self.current);
+        let (
+            home,
+            HomeState {
+                catalog, settings, ..
+            },
+        ) = (self.home, self.current);
         let fetched = fetch_source(home, typed)?;
-        check_places(home, self.current, Some(&fetched.source.location), [].iter())?;
-        let (name, record) =
-            source_at(catalog, settings, &home.environment, &fetched.source.location)?;
+        check_places(
+            home,
+            self.current,
+            Some(&fetched.source.location),
+            [].iter(),
+        )?;
+        let (name, record) = source_at(
+            catalog,
+            settings,
+            &home.environment,
+            &fetched.source.location,
+        )?;
         let intake = take_in(
             home,
             self.current,
             &fetched,
-            &AddOptions { with_namesakes: true, ..AddOptions::default() },
+            &AddOptions {
+                with_namesakes: true,
+                ..AddOptions::default()
+            },
         )?;
         let count = intake.skills.len() + intake.left_out.len();
         let known =
             |arrival: &IncomingSkill| places.get(&(name.clone(), arrival.found.path.clone()));
         let label = |arrival: &IncomingSkill| Label {
-            id: known(arrival).map_or(&arrival.found.id, |(id, _)| id).clone(),
+            id: known(arrival)
+                .map_or(&arrival.found.id, |(id, _)| id)
+                .clone(),
             tree: arrival.tree,
             source: Some(name.clone()),
             prior: prior.unwrap_or(record.prior()),
@@ -226,21 +268,35 @@ impl Build<'_> {
         let specimens = SkillFeatures::all(catalog, intake.skills.iter().map(label).collect())
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
-        self.entrants.extend(intake.skills.into_iter().zip(specimens).map(
-            |(arrival, specimen)| CorpusCandidate {
-                known: known(&arrival).map(|(id, _)| id.clone()),
-                supplier: self.suppliers.len(),
-                specimen,
-                arrival,
-                is_judged: false,
-            },
-        ));
-        self.fallen.extend(intake.left_out.into_iter().map(|(id, tree, reason)| Dropped {
-            id,
-            tree,
-            gate: if tree.is_some() { Gate::Scan } else { Gate::Fetch },
-            reason,
-        }));
+        self.entrants
+            .extend(
+                intake
+                    .skills
+                    .into_iter()
+                    .zip(specimens)
+                    .map(|(arrival, specimen)| CorpusCandidate {
+                        known: known(&arrival).map(|(id, _)| id.clone()),
+                        supplier: self.suppliers.len(),
+                        specimen,
+                        arrival,
+                        is_judged: false,
+                    }),
+            );
+        self.fallen.extend(
+            intake
+                .left_out
+                .into_iter()
+                .map(|(id, tree, reason)| Dropped {
+                    id,
+                    tree,
+                    gate: if tree.is_some() {
+                        Gate::Scan
+                    } else {
+                        Gate::Fetch
+                    },
+                    reason,
+                }),
+        );
         let add = Add {
             accept: true,
             updates: true,
@@ -252,8 +308,17 @@ impl Build<'_> {
     }
 
     fn into_request(self) -> Request {
-        let Self { mut suppliers, entrants, verdicts, notices, .. } = self;
-        for entrant in entrants.into_iter().filter(|entrant| !entrant.specimen.label.is_accepted) {
+        let Self {
+            mut suppliers,
+            entrants,
+            verdicts,
+            notices,
+            ..
+        } = self;
+        for entrant in entrants
+            .into_iter()
+            .filter(|entrant| !entrant.specimen.label.is_accepted)
+        {
             suppliers[entrant.supplier].add.skills.push(entrant.arrival);
         }
         let edit = move |session: &mut Session<'_>| {
@@ -263,15 +328,20 @@ impl Build<'_> {
                     add.apply(session)?;
                 }
                 if prior.is_some() && !session.draft.source(name)?.kind.is_empty() {
-                    session
-                        .draft
-                        .edit(CatalogDir::Sources.path(name), |record: &mut SourceRecord| {
-                            record.prior = *prior
-                        })?;
+                    session.draft.edit(
+                        CatalogDir::Sources.path(name),
+                        |record: &mut SourceRecord| record.prior = *prior,
+                    )?;
                 }
             }
-            Ok(format!("Build the corpus from {}", pluralize(suppliers.len(), "source")))
+            Ok(format!(
+                "Build the corpus from {}",
+                pluralize(suppliers.len(), "source")
+            ))
         };
-        Request { notices, ..Request::of(edit, None) }
+        Request {
+            notices,
+            ..Request::of(edit, None)
+        }
     }
 }

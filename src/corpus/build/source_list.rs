@@ -15,20 +15,28 @@ pub(crate) struct Listed {
 /// One source a line. Its paths are from the list's own folder.
 pub(crate) fn read(path: &Path) -> Result<Vec<Listed>> {
     let bytes = fs_err::read(path)?;
-    let text = Text::decode(&bytes).text.replace('\u{a0}', " ").replace("\r\n", "\n");
+    let text = Text::decode(&bytes)
+        .text
+        .replace('\u{a0}', " ")
+        .replace("\r\n", "\n");
     let mut all = Vec::new();
     for (line, number) in text.split(['\n', '\r']).zip(1..) {
         // A `#` within a word names a git ref.
-        let comment = line
-            .match_indices('#')
-            .map(|(at, _)| at)
-            .find(|at| line[..*at].chars().next_back().is_none_or(char::is_whitespace));
+        let comment = line.match_indices('#').map(|(at, _)| at).find(|at| {
+            line[..*at]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace)
+        });
         let line = line[..comment.unwrap_or(line.len())].trim();
         if line.is_empty() {
             continue;
         }
         let mut listed = parse(line).map_err(|error| {
-            Error::invalid(format!("line {number} of `{}`: {error}", path.display()), error.hint())
+            Error::invalid(
+                format!("line {number} of `{}`: {error}", path.display()),
+                error.hint(),
+            )
         })?;
         let beside = path.with_file_name(&listed.source);
         if listed.source.starts_with('.') || beside.exists() {
@@ -49,7 +57,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Listed>> {
 pub(crate) fn parse(line: &str) -> Result<Listed> {
     let last = line.rsplit_once('=').and_then(|(start, number)| {
         let (source, key) = start.trim_end().rsplit_once(char::is_whitespace)?;
-        key.eq_ignore_ascii_case("prior").then(|| (source, number.trim().to_owned()))
+        key.eq_ignore_ascii_case("prior")
+            .then(|| (source, number.trim().to_owned()))
     });
     let (source, prior) = last.map_or((line, None), |(source, number)| (source, Some(number)));
     let read = |number: String| {

@@ -25,14 +25,23 @@ pub(crate) fn write(
     let files_of = |member: &Member| -> Result<Vec<_>> {
         let mut files = store.files(member.tree)?;
         files.retain(|path, _| {
-            path.names().next().is_some_and(|name| is_attached(&name) == attached)
+            path.names()
+                .next()
+                .is_some_and(|name| is_attached(&name) == attached)
         });
         let mut room = SMALL;
         let read = |(path, node): (_, Node)| {
             let (blob, size) = node.as_file()?;
-            let ahead =
-                room.checked_sub(size).inspect(|rest| room = *rest).map(|_| store.blob(blob));
-            Some((Path::new(&member.key).join(path), blob, node.is_executable(), ahead))
+            let ahead = room
+                .checked_sub(size)
+                .inspect(|rest| room = *rest)
+                .map(|_| store.blob(blob));
+            Some((
+                Path::new(&member.key).join(path),
+                blob,
+                node.is_executable(),
+                ahead,
+            ))
         };
         Ok(files.into_iter().filter_map(read).collect())
     };

@@ -46,7 +46,10 @@ impl<'a> Card<'a> {
         let mut credits = BTreeMap::new();
         for member in members {
             *credits
-                .entry([&**member.url.as_ref().unwrap_or(&member.source), &member.license.spdx])
+                .entry([
+                    &**member.url.as_ref().unwrap_or(&member.source),
+                    &member.license.spdx,
+                ])
                 .or_default() += 1;
         }
         Self {
@@ -70,7 +73,11 @@ impl<'a> Card<'a> {
 
     pub(crate) fn to_markdown(&self) -> String {
         let list = |texts: &BTreeSet<String>| {
-            texts.iter().map(|text| plain(text, 200)).collect::<Vec<_>>().join(", ")
+            texts
+                .iter()
+                .map(|text| plain(text, 200))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         let mut card = format!(
             "---\nlicense: other\nconfigs:\n- config_name: default\n  data_files: {TABLE}\n---\n{MARK}\n\n\
@@ -78,7 +85,9 @@ impl<'a> Card<'a> {
              `{ORIGINALS}` what else it takes to restore each one byte for byte. `skillstow add` reads this folder.\n\n",
             pluralize(self.skills, "skill"),
         );
-        let _ = self.snapshot.map(|id| writeln!(card, "It was made from snapshot `{id}`.\n"));
+        let _ = self
+            .snapshot
+            .map(|id| writeln!(card, "It was made from snapshot `{id}`.\n"));
         let _ = writeln!(card, "## Vetting\n");
         let _ = match self.unjudged {
             0 => writeln!(card, "Unjudged skills: 0."),
@@ -99,7 +108,12 @@ impl<'a> Card<'a> {
         }
         let _ = writeln!(card, "\n| Gate | Ran on export | Left out |\n|---|---|---|");
         for GateCount { gate, ran, fell } in self.gates {
-            let _ = writeln!(card, "| {} | {} | {fell} |", gate, if *ran { "yes" } else { "no" });
+            let _ = writeln!(
+                card,
+                "| {} | {} | {fell} |",
+                gate,
+                if *ran { "yes" } else { "no" }
+            );
         }
         let _ = writeln!(
             card,
@@ -108,8 +122,12 @@ impl<'a> Card<'a> {
             list(&self.allowed_licenses),
         );
         for ([source, license], count) in &self.credits {
-            let _ =
-                writeln!(card, "| {} | {} | {count} |", plain(source, 300), plain(license, 300));
+            let _ = writeln!(
+                card,
+                "| {} | {} | {count} |",
+                plain(source, 300),
+                plain(license, 300)
+            );
         }
         card
     }

@@ -8,15 +8,15 @@ pub(crate) mod table;
 
 use std::path::Path;
 
+pub(crate) use card::Card;
 use rayon::prelude::*;
+pub(crate) use row::Member;
+use row::Row;
 
 use crate::source::corpus::{ATTACHMENTS, CARD, ORIGINALS, TABLE};
 use crate::store::{Store, durable};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::progress::{Progress, Task};
-pub(crate) use card::Card;
-pub(crate) use row::Member;
-use row::Row;
 
 /// Rows in one group of the table, and so in memory at once.
 const GROUP: usize = 2048;
@@ -60,20 +60,25 @@ pub(crate) fn write(
         );
         rows.into_iter().inspect(|_| task.advance()).collect()
     });
-    let table =
-        || durable::write_shared(&staged(TABLE), |out| table::write(out, groups, card.to_json()));
+    let table = || {
+        durable::write_shared(&staged(TABLE), |out| {
+            table::write(out, groups, card.to_json())
+        })
+    };
     let archives = || {
-        [(ATTACHMENTS, true), (ORIGINALS, false)].into_par_iter().try_for_each(
-            |(name, attached)| {
+        [(ATTACHMENTS, true), (ORIGINALS, false)]
+            .into_par_iter()
+            .try_for_each(|(name, attached)| {
                 durable::write_shared(&staged(name), |out| {
                     archive::write(store, members, attached, out)
                 })
-            },
-        )
+            })
     };
     let (table, archives) = rayon::join(table, archives);
     table.and(archives)?;
-    durable::write_shared(&staged(CARD), |out| Ok(out.write_all(card.to_markdown().as_bytes())?))?;
+    durable::write_shared(&staged(CARD), |out| {
+        Ok(out.write_all(card.to_markdown().as_bytes())?)
+    })?;
     // The card is first, since it is what lets a later export replace the others.
     for name in [CARD, ATTACHMENTS, ORIGINALS, TABLE] {
         fs_err::rename(staged(name), folder.join(name))?;

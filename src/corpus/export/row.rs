@@ -59,7 +59,9 @@ impl<'a> Row<'a> {
     pub(crate) fn of(store: &Store, member: &'a Member) -> Result<Self> {
         let summary = Summary::of(store, member.tree)?;
         Ok(Self {
-            frontmatter: summary.frontmatter().map(|keys| Value::from(keys).to_string()),
+            frontmatter: summary
+                .frontmatter()
+                .map(|keys| Value::from(keys).to_string()),
             has_attachments: store.tree(member.tree)?.entries.keys().any(is_attached),
             member,
             summary,

@@ -50,9 +50,9 @@ const SCHEMA: &str = "message skills {
 /// No `From`, which would make parquet's type a part of the public API.
 fn failure(error: ParquetError) -> io::Error {
     match error {
-        ParquetError::External(cause) => {
-            cause.downcast::<io::Error>().map_or_else(io::Error::other, |cause| *cause)
-        }
+        ParquetError::External(cause) => cause
+            .downcast::<io::Error>()
+            .map_or_else(io::Error::other, |cause| *cause),
         other => io::Error::other(other),
     }
 }
@@ -73,7 +73,10 @@ pub(crate) fn write<'a>(
     )
     .map_err(failure)?;
     for rows in groups {
-        let mut group = Group { rows: &rows?, writer: file.next_row_group().map_err(failure)? };
+        let mut group = Group {
+            rows: &rows?,
+            writer: file.next_row_group().map_err(failure)?,
+        };
         group.fill().map_err(failure)?;
         group.writer.close().map_err(failure)?;
     }
@@ -90,7 +93,12 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
     /// In the order of the schema.
     fn fill(&mut self) -> Result<(), ParquetError> {
         self.text(|row| [&row.member.key])?;
-        self.text(|row| [row.summary.name.as_deref().unwrap_or(row.member.id.as_str())])?;
+        self.text(|row| {
+            [row.summary
+                .name
+                .as_deref()
+                .unwrap_or(row.member.id.as_str())]
+        })?;
         self.text(|row| [&row.summary.description])?;
         self.text(|row| [row.summary.body.trim()])?;
         self.text(|row| &row.frontmatter)?;
@@ -111,13 +119,18 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
             [|of| of.utility, |of| of.robustness, |of| of.safety];
         for facet in facets {
             self.column::<Int32Type, _>(|row| {
-                row.member.judgment.as_ref().map(|judgment| facet(judgment).min(10).into())
+                row.member
+                    .judgment
+                    .as_ref()
+                    .map(|judgment| facet(judgment).min(10).into())
             })?;
         }
         self.text(|row| &row.member.flags)?;
         self.text(|row| [row.member.content.to_string()])?;
         self.column::<Int32Type, _>(|row| {
-            [estimated_tokens(row.summary.body.trim()).try_into().unwrap_or(i32::MAX)]
+            [estimated_tokens(row.summary.body.trim())
+                .try_into()
+                .unwrap_or(i32::MAX)]
         })?;
         self.column::<BoolType, _>(|row| [row.member.has_scripts])?;
         self.column::<BoolType, _>(|row| [row.member.has_references])?;
@@ -132,7 +145,9 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
         values: impl Fn(&'a Row<'r>) -> I,
     ) -> Result<(), ParquetError> {
         self.column::<ByteArrayType, _>(|row| {
-            values(row).into_iter().map(|text| ByteArray::from(text.as_ref()))
+            values(row)
+                .into_iter()
+                .map(|text| ByteArray::from(text.as_ref()))
         })
     }
 
@@ -154,7 +169,9 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
             .writer
             .next_column()?
             .ok_or_else(|| io::Error::other("the schema lacks a column"))?;
-        column.typed::<T>().write_batch(&all, Some(&defined), Some(&repeated))?;
+        column
+            .typed::<T>()
+            .write_batch(&all, Some(&defined), Some(&repeated))?;
         column.close()
     }
 }

@@ -30,7 +30,11 @@ impl Skill {
         let has_same_upstream = plain.pending == self.upstream;
         let mut skill = Self {
             accepted: self.accepted,
-            pending: if has_same_upstream { self.pending } else { None },
+            pending: if has_same_upstream {
+                self.pending
+            } else {
+                None
+            },
             upstream: plain.pending,
             ..plain
         };
@@ -52,8 +56,13 @@ impl Skill {
         };
 
         // An update may have come from someone who did not have the overlay yet.
-        self.upstream = self.upstream.or(self.pending.filter(|pending| self.is_offered(*pending)));
-        let carried = self.upstream.map(|upstream| Carried { tree: overlay.after, upstream });
+        self.upstream = self
+            .upstream
+            .or(self.pending.filter(|pending| self.is_offered(*pending)));
+        let carried = self.upstream.map(|upstream| Carried {
+            tree: overlay.after,
+            upstream,
+        });
         if self.record.carried == carried {
             return Ok(());
         }
@@ -97,13 +106,19 @@ impl Skill {
 
     /// Returns the need to resolve the overlay's conflict with upstream, if there is one.
     pub(crate) fn conflict_need(&self, store: &Store) -> Result<Option<Need>> {
-        let Ok(sides) = self.known_conflict() else { return Ok(None) };
+        let Ok(sides) = self.known_conflict() else {
+            return Ok(None);
+        };
         let message = format!(
             "`{}` stays as it is, since its local changes conflict with upstream's: {}",
             self.id,
             merge_trees(store, sides, None)?.describe()
         );
-        Ok(Some(Need::run(Code::Conflict, message, &["resolve", self.id.as_str()])))
+        Ok(Some(Need::run(
+            Code::Conflict,
+            message,
+            &["resolve", self.id.as_str()],
+        )))
     }
 }
 
@@ -137,9 +152,11 @@ pub(crate) fn warn_of_signature(
     const ENDINGS: &[&str] = &[".sig", ".asc", ".minisig", ".sigstore", ".sigstore.json"];
 
     let files = store.files(change.before)?;
-    let signature = files
-        .keys()
-        .find(|path| ENDINGS.iter().any(|ending| path.as_bytes().ends_with_str(ending)));
+    let signature = files.keys().find(|path| {
+        ENDINGS
+            .iter()
+            .any(|ending| path.as_bytes().ends_with_str(ending))
+    });
     if change.is_changed()
         && let Some(path) = signature
     {
@@ -161,9 +178,13 @@ fn warn_of_stranded(before: &Catalog<'_>, now: &Skill, notices: &mut Notices) ->
     let is_stranded = |was: &Skill| {
         was.accepted.is_none()
             && was.is(DerivationKind::Overlay)
-            && was.base.is_some_and(|base| before.trust.revoked_trees.contains_key(&base))
+            && was
+                .base
+                .is_some_and(|base| before.trust.revoked_trees.contains_key(&base))
     };
-    let Some(was) = before.skill(id)?.filter(is_stranded) else { return Ok(()) };
+    let Some(was) = before.skill(id)?.filter(is_stranded) else {
+        return Ok(());
+    };
     let when = match (now.accepted, now.pending) {
         (Some(_), _) if now.base.is_none() => "before this change, or after `undo`",
         (None, Some(_)) if now.pending != was.pending => "until that version is accepted",
@@ -195,8 +216,9 @@ pub(in crate::curate) fn settle<'a>(
         }
         let mut skill = stored.clone();
         // A merge may leave an upstream tree behind when the other side has dropped the overlay.
-        skill.upstream =
-            after.node(&CatalogDir::Upstreams.path(&skill.id))?.and_then(Node::as_folder);
+        skill.upstream = after
+            .node(&CatalogDir::Upstreams.path(&skill.id))?
+            .and_then(Node::as_folder);
         skill.carry(after.store, notices)?;
         if skill.pending.is_some() && skill.pending == skill.accepted {
             // Only the base moves, so there is nothing to decide.
@@ -235,7 +257,10 @@ fn update_patch(draft: &mut Draft<'_>, skill: &Skill) -> Result<()> {
     // Keep a patch that is about the right trees. Another version of skillstow may have written it
     // differently, and a pull must not become an edit.
     if !stored.starts_with_str(preamble(overlay)) {
-        draft.set(path, Some(store.draft_file(&patch(store, overlay, Binaries::Named)?)));
+        draft.set(
+            path,
+            Some(store.draft_file(&patch(store, overlay, Binaries::Named)?)),
+        );
     }
     Ok(())
 }

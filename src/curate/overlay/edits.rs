@@ -45,12 +45,21 @@ impl Edit for Revise {
 fn revise(session: &mut Session<'_>, revision: &Revision, prefer: Option<Side>) -> Result<()> {
     let Revision { id, from, tree } = revision;
     let catalog = session.draft.base.clone();
-    let Some(mut skill @ Skill { accepted: Some(accepted), .. }) = session.draft.skill(id)? else {
+    let Some(
+        mut skill @ Skill {
+            accepted: Some(accepted),
+            ..
+        },
+    ) = session.draft.skill(id)?
+    else {
         let message = format!(
             "the edits to `{id}` were left where they are, since the catalog has no accepted \
              version; bring it back with `skillstow restore`, or add a copy of that folder"
         );
-        session.notices.needs.push(Need::manual(Code::NotAccepted, message));
+        session
+            .notices
+            .needs
+            .push(Need::manual(Code::NotAccepted, message));
         return Ok(());
     };
 
@@ -62,7 +71,10 @@ fn revise(session: &mut Session<'_>, revision: &Revision, prefer: Option<Side>) 
              theirs` the catalog",
             merged.describe()
         );
-        session.notices.needs.push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
+        session
+            .notices
+            .needs
+            .push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
         return Ok(());
     }
     if let Some(need) = catalog.refused(id, merged.tree, &[])? {
@@ -91,7 +103,11 @@ fn revise(session: &mut Session<'_>, revision: &Revision, prefer: Option<Side>) 
 /// An edit that ends an overlay's conflict, ends the overlay, or makes a fork.
 pub(crate) enum OverlayEdit {
     /// Accepts `tree` as the merge of these `sides`.
-    Resolve { id: SkillId, sides: Merge3<TreeId>, tree: TreeId },
+    Resolve {
+        id: SkillId,
+        sides: Merge3<TreeId>,
+        tree: TreeId,
+    },
     /// Goes back to the base.
     Drop(SkillId),
     /// Makes a new skill `id`, which starts as `from` is now.
@@ -155,7 +171,11 @@ impl Edit for OverlayEdit {
 fn drop_overlay(session: &mut Session<'_>, id: &SkillId) -> Result<()> {
     let skill = session.draft.base.known_skill(id)?;
     skill.known_overlay()?;
-    let mut plain = Skill { base: None, upstream: None, ..skill.without_overlay() };
+    let mut plain = Skill {
+        base: None,
+        upstream: None,
+        ..skill.without_overlay()
+    };
     plain.carry(session.draft.base.store, &mut session.notices)?;
     session.draft.put_skill(&plain)
 }
@@ -177,9 +197,19 @@ fn fork(session: &mut Session<'_>, original: &Skill, id: &SkillId) -> Result<()>
     })?;
     // Renaming makes the fork a different tree, so decisions about one never apply to the other.
     let renamed = render::alias(catalog.store, tree, id)?;
-    warn_of_signature(catalog.store, id, Diff::new(tree, renamed), &mut session.notices)?;
-    session.draft.put_skill(&Skill { accepted: Some(renamed), ..original.forked(id.clone()) })?;
+    warn_of_signature(
+        catalog.store,
+        id,
+        Diff::new(tree, renamed),
+        &mut session.notices,
+    )?;
+    session.draft.put_skill(&Skill {
+        accepted: Some(renamed),
+        ..original.forked(id.clone())
+    })?;
     let mut relations = catalog.relations(from)?;
     relations.derives_from = [from.clone()].into();
-    session.draft.edit(CatalogDir::Relations.path(id), |stored| *stored = relations)
+    session
+        .draft
+        .edit(CatalogDir::Relations.path(id), |stored| *stored = relations)
 }

@@ -88,17 +88,32 @@ pub(crate) fn merge_trees(
     prefer: Option<Side>,
 ) -> Result<Merged> {
     if let Some(&tree) = trees.resolve_trivially() {
-        return Ok(Merged { tree, conflicts: Vec::new() });
+        return Ok(Merged {
+            tree,
+            conflicts: Vec::new(),
+        });
     }
     let files = trees.try_map(|tree| store.files(tree))?;
     let our_renames = renames(store, &files.base, &files.ours)?;
     let their_renames = renames(store, &files.base, &files.theirs)?;
-    let mut merger = Merger { store, prefer, entries: Vec::new(), conflicts: BTreeSet::new() };
+    let mut merger = Merger {
+        store,
+        prefer,
+        entries: Vec::new(),
+        conflicts: BTreeSet::new(),
+    };
 
     // Each file of the base takes its counterparts out of these, which leaves the added files.
-    let mut ours: BTreeMap<_, _> = files.ours.iter().map(|(path, node)| (path, *node)).collect();
-    let mut theirs: BTreeMap<_, _> =
-        files.theirs.iter().map(|(path, node)| (path, *node)).collect();
+    let mut ours: BTreeMap<_, _> = files
+        .ours
+        .iter()
+        .map(|(path, node)| (path, *node))
+        .collect();
+    let mut theirs: BTreeMap<_, _> = files
+        .theirs
+        .iter()
+        .map(|(path, node)| (path, *node))
+        .collect();
     for (path, node) in &files.base {
         merger.merge_file(Merge3 {
             base: Some((path, *node)),
@@ -107,7 +122,11 @@ pub(crate) fn merge_trees(
         })?;
     }
     for (path, node) in ours {
-        merger.merge_file(Merge3::new(None, Some((path, node)), theirs.remove_entry(path)))?;
+        merger.merge_file(Merge3::new(
+            None,
+            Some((path, node)),
+            theirs.remove_entry(path),
+        ))?;
     }
     for added in theirs {
         merger.merge_file(Merge3::new(None, None, Some(added)))?;
@@ -148,11 +167,19 @@ impl Merger<'_> {
     fn merge_file(&mut self, versions: Merge3<Version<'_>>) -> Result<()> {
         let Merge3 { base, ours, theirs } = versions;
         let side_of = |path: &TreePath| {
-            if ours.is_some_and(|(own, _)| own == path) { Side::Ours } else { Side::Theirs }
+            if ours.is_some_and(|(own, _)| own == path) {
+                Side::Ours
+            } else {
+                Side::Theirs
+            }
         };
         if let Some(&version) = versions.resolve_trivially() {
             if let Some((path, node)) = version {
-                self.entries.push(Entry { path: path.clone(), node, side: side_of(path) });
+                self.entries.push(Entry {
+                    path: path.clone(),
+                    node,
+                    side: side_of(path),
+                });
             }
             return Ok(());
         }
@@ -173,10 +200,16 @@ impl Merger<'_> {
         match (path, content) {
             (Some(path), Some(MergedFile { node, is_clean })) => {
                 if !is_clean {
-                    self.conflicts
-                        .insert(Conflict { path: path.clone(), kind: ConflictKind::Lines });
+                    self.conflicts.insert(Conflict {
+                        path: path.clone(),
+                        kind: ConflictKind::Lines,
+                    });
                 }
-                self.entries.push(Entry { path: path.clone(), node, side: side_of(path) });
+                self.entries.push(Entry {
+                    path: path.clone(),
+                    node,
+                    side: side_of(path),
+                });
                 Ok(())
             }
             (None, Some(MergedFile { node, .. })) => self.keep_apart(
@@ -208,7 +241,10 @@ impl Merger<'_> {
                 is_clean: true,
             }));
         }
-        if files.iter().any(|file| file.is_some_and(|(_, size)| size > MAX_TEXT)) {
+        if files
+            .iter()
+            .any(|file| file.is_some_and(|(_, size)| size > MAX_TEXT))
+        {
             return Ok(None);
         }
 
@@ -222,7 +258,10 @@ impl Merger<'_> {
         let merged = merge_text(texts.as_ref().map(Vec::as_slice), self.prefer);
         let blob = self.store.draft_blob(&merged.bytes);
         let node = Node::file(blob, merged.bytes.len() as u64, is_executable);
-        Ok(Some(MergedFile { node, is_clean: merged.is_clean }))
+        Ok(Some(MergedFile {
+            node,
+            is_clean: merged.is_clean,
+        }))
     }
 
     /// Records a conflict, and keeps the preferred version, or else both under marked names.
@@ -233,9 +272,14 @@ impl Merger<'_> {
         ours: Version<'_>,
         theirs: Version<'_>,
     ) -> Result<()> {
-        self.conflicts.insert(Conflict { path: path.clone(), kind });
+        self.conflicts.insert(Conflict {
+            path: path.clone(),
+            kind,
+        });
         for (side, version) in [(Side::Ours, ours), (Side::Theirs, theirs)] {
-            let Some((path, node)) = version else { continue };
+            let Some((path, node)) = version else {
+                continue;
+            };
             let path = match self.prefer {
                 None => marked(path, path.names().count(), side)?,
                 Some(winner) if winner == side => path.clone(),
@@ -260,14 +304,18 @@ impl Merger<'_> {
 
         let mut files = Files::new();
         for Entry { path, node, side } in std::mem::take(&mut self.entries) {
-            let clash =
-                prefixes(&path).into_iter().find(|prefix| uses[&prefix.collision_key()].len() > 1);
+            let clash = prefixes(&path)
+                .into_iter()
+                .find(|prefix| uses[&prefix.collision_key()].len() > 1);
             let Some(clash) = clash else {
                 files.insert(path, node);
                 continue;
             };
             let depth = clash.path.names().count();
-            self.conflicts.insert(Conflict { path: clash.path, kind: ConflictKind::Clash });
+            self.conflicts.insert(Conflict {
+                path: clash.path,
+                kind: ConflictKind::Clash,
+            });
             match self.prefer {
                 None => {
                     files.insert(marked(&path, depth, side)?, node);
@@ -304,7 +352,10 @@ fn prefixes(file: &TreePath) -> Vec<Prefix> {
     let mut path = TreePath::default();
     for name in file.names() {
         path = path.join(&name);
-        prefixes.push(Prefix { path: path.clone(), is_file: path == *file });
+        prefixes.push(Prefix {
+            path: path.clone(),
+            is_file: path == *file,
+        });
     }
     prefixes
 }

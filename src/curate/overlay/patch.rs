@@ -51,8 +51,19 @@ pub(crate) fn patch(store: &Store, trees: Diff<TreeId>, binaries: Binaries) -> R
 }
 
 fn write_header(path: &TreePath, nodes: Diff<Option<Node>>, out: &mut Vec<u8>) -> Result<()> {
-    writeln!(out, "diff --git {} {}", quoted("a", path), quoted("b", path))?;
-    let mode = |node: Node| if node.is_executable() { "100755" } else { "100644" };
+    writeln!(
+        out,
+        "diff --git {} {}",
+        quoted("a", path),
+        quoted("b", path)
+    )?;
+    let mode = |node: Node| {
+        if node.is_executable() {
+            "100755"
+        } else {
+            "100644"
+        }
+    };
     match (nodes.before.map(mode), nodes.after.map(mode)) {
         (None, Some(mode)) => writeln!(out, "new file mode {mode}")?,
         (Some(mode), None) => writeln!(out, "deleted file mode {mode}")?,
@@ -75,8 +86,16 @@ fn write_content(
     if !files.is_changed() || largest == 0 {
         return Ok(());
     }
-    let from = if files.before.is_some() { quoted("a", path) } else { "/dev/null".into() };
-    let to = if files.after.is_some() { quoted("b", path) } else { "/dev/null".into() };
+    let from = if files.before.is_some() {
+        quoted("a", path)
+    } else {
+        "/dev/null".into()
+    };
+    let to = if files.after.is_some() {
+        quoted("b", path)
+    } else {
+        "/dev/null".into()
+    };
 
     // A large file counts as binary, so it is read only if the patch must include it.
     let is_large = largest > MAX_TEXT;
@@ -85,7 +104,9 @@ fn write_content(
         Some((blob, _)) if needs_bytes => store.blob(blob).map(Some),
         _ => Ok(None),
     })?;
-    let bytes = contents.as_ref().map(|content| content.as_deref().unwrap_or_default());
+    let bytes = contents
+        .as_ref()
+        .map(|content| content.as_deref().unwrap_or_default());
 
     let is_binary = is_large || bytes.before.contains(&0) || bytes.after.contains(&0);
     if !is_binary {
@@ -130,14 +151,25 @@ fn write_literal(bytes: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
 
 /// Returns git's id for a blob, or all zeros for a file that does not exist.
 fn git_id(bytes: Option<&[u8]>) -> String {
-    let Some(bytes) = bytes else { return "0".repeat(40) };
+    let Some(bytes) = bytes else {
+        return "0".repeat(40);
+    };
     let header = format!("blob {}\0", bytes.len());
-    base16ct::lower::encode_string(&Sha1::new().chain_update(header).chain_update(bytes).finalize())
+    base16ct::lower::encode_string(
+        &Sha1::new()
+            .chain_update(header)
+            .chain_update(bytes)
+            .finalize(),
+    )
 }
 
 /// Returns `prefix/path`, in quotes only if it needs them.
 fn quoted(prefix: &str, path: &TreePath) -> String {
     let name = [prefix.as_bytes(), b"/", path.as_bytes()].concat();
     let quoted = git_quoted(&name);
-    if quoted.contains([' ', '\\']) { quoted } else { quoted.trim_matches('"').into() }
+    if quoted.contains([' ', '\\']) {
+        quoted
+    } else {
+        quoted.trim_matches('"').into()
+    }
 }

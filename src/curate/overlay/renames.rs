@@ -64,7 +64,9 @@ struct Candidate<'f> {
 /// alike.
 fn only_in<'f>(one: &'f Files, other: &Files) -> Vec<File<'f>> {
     let has_content = |node: &Node| node.as_file().is_some_and(|(_, size)| size > 0);
-    one.iter().filter(|(path, node)| !other.contains_key(path) && has_content(node)).collect()
+    one.iter()
+        .filter(|(path, node)| !other.contains_key(path) && has_content(node))
+        .collect()
 }
 
 fn identical_pairs<'f>(deleted: &[File<'f>], added: &[File<'f>]) -> Vec<Candidate<'f>> {
@@ -74,9 +76,15 @@ fn identical_pairs<'f>(deleted: &[File<'f>], added: &[File<'f>]) -> Vec<Candidat
     }
     let mut pairs = Vec::new();
     for &(from, node) in deleted {
-        let Some(paths) = added_by_blob.get(&node.as_file()) else { continue };
+        let Some(paths) = added_by_blob.get(&node.as_file()) else {
+            continue;
+        };
         for &to in paths.iter().take(MAX_PAIRS / deleted.len() + 1) {
-            pairs.push(Candidate { from, to, score: IDENTICAL });
+            pairs.push(Candidate {
+                from,
+                to,
+                score: IDENTICAL,
+            });
         }
     }
     pairs
@@ -120,8 +128,10 @@ fn lines(store: &Store, node: Node) -> Result<Lines> {
 }
 
 fn percent_alike(one: &Lines, other: &Lines) -> usize {
-    let common: usize =
-        one.iter().filter_map(|(line, size)| Some(*size.min(other.get(line)?))).sum();
+    let common: usize = one
+        .iter()
+        .filter_map(|(line, size)| Some(*size.min(other.get(line)?)))
+        .sum();
     let size = |lines: &Lines| lines.values().sum::<usize>();
     100 * common / size(one).max(size(other)).max(1)
 }

@@ -13,8 +13,14 @@ fn changing_every_line_end_is_one_change() {
     let base = "a\nb\nc\n";
     let ours = "A\r\nb\r\nc\r\n";
     let theirs = "a\nb\nC\n";
-    assert_eq!(merged([base, ours, theirs], None), ("A\r\nb\r\nC\r\n".into(), true));
-    assert_eq!(merged([base, theirs, ours], None), ("A\r\nb\r\nC\r\n".into(), true));
+    assert_eq!(
+        merged([base, ours, theirs], None),
+        ("A\r\nb\r\nC\r\n".into(), true)
+    );
+    assert_eq!(
+        merged([base, theirs, ours], None),
+        ("A\r\nb\r\nC\r\n".into(), true)
+    );
     assert_eq!(
         merged([ours, "A\nb\nC\n", "x\r\nA\r\nb\r\nc\r\n"], None),
         ("x\nA\nb\nC\n".into(), true)
@@ -31,7 +37,10 @@ fn mixed_line_ends_stay_as_they_are() {
 
 #[test]
 fn a_missing_final_line_end_never_joins_lines() {
-    assert_eq!(merged(["a\nb\nc", "a\nb\nc\nd", "A\nb\nc"], None), ("A\nb\nc\nd".into(), true));
+    assert_eq!(
+        merged(["a\nb\nc", "a\nb\nc\nd", "A\nb\nc"], None),
+        ("A\nb\nc\nd".into(), true)
+    );
     for prefer in [None, Some(Side::Ours), Some(Side::Theirs)] {
         let (text, _) = merged(["a\nb\n", "a\nb", "a\nb\nc\n"], prefer);
         assert!(
@@ -44,9 +53,19 @@ fn a_missing_final_line_end_never_joins_lines() {
 
 #[test]
 fn a_side_wins_only_where_they_conflict() {
-    let sides = ["a\nb\nc\nd\ne\n", "A\nb\nours\nd\ne\n", "a\nb\ntheirs\nd\nE\n"];
-    assert_eq!(merged(sides, Some(Side::Ours)), ("A\nb\nours\nd\nE\n".into(), false));
-    assert_eq!(merged(sides, Some(Side::Theirs)), ("A\nb\ntheirs\nd\nE\n".into(), false));
+    let sides = [
+        "a\nb\nc\nd\ne\n",
+        "A\nb\nours\nd\ne\n",
+        "a\nb\ntheirs\nd\nE\n",
+    ];
+    assert_eq!(
+        merged(sides, Some(Side::Ours)),
+        ("A\nb\nours\nd\nE\n".into(), false)
+    );
+    assert_eq!(
+        merged(sides, Some(Side::Theirs)),
+        ("A\nb\ntheirs\nd\nE\n".into(), false)
+    );
     assert!(has_markers(merged(sides, None).0.as_bytes()));
     assert!(!has_markers(b"<<<<<<< HEAD\n=======\n>>>>>>> main\n"));
 }
@@ -86,12 +105,17 @@ impl Editor {
 fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
     let folder = tempfile::tempdir().unwrap();
     let random = quickcheck::Gen::from_size_and_seed(1 << 40, 0x3e76e);
-    let mut editor = Editor { random, line_numbers: 0.. };
+    let mut editor = Editor {
+        random,
+        line_numbers: 0..,
+    };
     let rounds =
         std::env::var("SKILLSTOW_TEST_MERGES").map_or(400, |rounds| rounds.parse().unwrap());
     let mut outcomes = std::collections::BTreeMap::<_, usize>::new();
     for round in 0..rounds {
-        let base: Vec<_> = (0..4 + editor.below(30)).map(|_| editor.line("base")).collect();
+        let base: Vec<_> = (0..4 + editor.below(30))
+            .map(|_| editor.line("base"))
+            .collect();
         let lines = Merge3 {
             ours: editor.edited(&base, "ours"),
             theirs: editor.edited(&base, "theirs"),
@@ -99,7 +123,11 @@ fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
         };
         let Merge3 { base, ours, theirs } = lines.as_ref().map(|lines| {
             let text = lines.concat();
-            if round % 5 == 0 { text.trim_end().into() } else { text }
+            if round % 5 == 0 {
+                text.trim_end().into()
+            } else {
+                text
+            }
         });
         let (merge, is_clean) = merged([&base, &ours, &theirs], None);
         for (name, text) in [("ours", &ours), ("base", &base), ("theirs", &theirs)] {
@@ -110,7 +138,9 @@ fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
             .current_dir(&folder)
             .output()
             .unwrap();
-        *outcomes.entry((is_clean, git.status.success())).or_default() += 1;
+        *outcomes
+            .entry((is_clean, git.status.success()))
+            .or_default() += 1;
         if !is_clean {
             continue;
         }
@@ -118,12 +148,19 @@ fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
         if git.status.success() {
             assert_eq!(merge, String::from_utf8_lossy(&git.stdout), "{case}");
         }
-        for line in
-            lines.iter().flatten().filter(|line| line.contains(' ')).map(|line| line.trim_end())
+        for line in lines
+            .iter()
+            .flatten()
+            .filter(|line| line.contains(' '))
+            .map(|line| line.trim_end())
         {
             let count = |text: &String| text.lines().filter(|own| *own == line).count();
             let counts = Merge3::new(&base, &ours, &theirs).map(count);
-            assert_eq!(count(&merge), *counts.resolve_preferring(Side::Ours), "{line} in\n{case}");
+            assert_eq!(
+                count(&merge),
+                *counts.resolve_preferring(Side::Ours),
+                "{line} in\n{case}"
+            );
         }
     }
     assert!(

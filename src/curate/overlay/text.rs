@@ -53,7 +53,9 @@ pub(crate) fn merge_text(sides: Merge3<&[u8]>, prefer: Option<Side>) -> MergedTe
 
 /// Whether `text` still has a conflict marker of ours.
 pub(crate) fn has_markers(text: &[u8]) -> bool {
-    [OURS_MARKER, BASE_MARKER, THEIRS_MARKER].iter().any(|marker| count_lines(text, marker) > 0)
+    [OURS_MARKER, BASE_MARKER, THEIRS_MARKER]
+        .iter()
+        .any(|marker| count_lines(text, marker) > 0)
 }
 
 /// Whether `text`, a user's resolution of `marked`, still has a conflict's separator. Markdown
@@ -65,7 +67,9 @@ pub(crate) fn has_stray_separator(text: &[u8], marked: &[u8]) -> bool {
 
 fn count_lines(text: &[u8], marker: &str) -> usize {
     let lines = text.split(|byte| matches!(byte, b'\n' | b'\r'));
-    lines.filter(|line| line.trim_ascii_end() == marker.as_bytes()).count()
+    lines
+        .filter(|line| line.trim_ascii_end() == marker.as_bytes())
+        .count()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,9 +119,18 @@ fn merge_lines(sides: Merge3<&[u8]>, prefer: Option<Side>) -> MergedText {
     let mut regions = Vec::new();
     for region in merge.regions() {
         let lines = Merge3 {
-            base: region.base_range().filter_map(|at| merge.base_line(at)).collect(),
-            ours: region.ours_range().filter_map(|at| merge.ours_line(at)).collect(),
-            theirs: region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect(),
+            base: region
+                .base_range()
+                .filter_map(|at| merge.base_line(at))
+                .collect(),
+            ours: region
+                .ours_range()
+                .filter_map(|at| merge.ours_line(at))
+                .collect(),
+            theirs: region
+                .theirs_range()
+                .filter_map(|at| merge.theirs_line(at))
+                .collect(),
         };
         let winner = match region.resolution() {
             MergeResolution::Conflict => None,
@@ -145,7 +158,10 @@ fn merge_lines(sides: Merge3<&[u8]>, prefer: Option<Side>) -> MergedText {
             push_marker(&mut bytes, THEIRS_MARKER);
         }
     }
-    MergedText { bytes, is_clean: regions.iter().all(|region| region.winner.is_some()) }
+    MergedText {
+        bytes,
+        is_clean: regions.iter().all(|region| region.winner.is_some()),
+    }
 }
 
 fn push_lines(out: &mut Vec<u8>, lines: &[&[u8]]) {
@@ -203,7 +219,11 @@ fn conflict_on_moved_lines(regions: &mut Vec<Region<'_>>) {
 
     let has_moved_line = |region: &Region<'_>| {
         region.is_changed()
-            && region.lines.iter().flatten().any(|line| counts.contains_key(line.trim_ascii()))
+            && region
+                .lines
+                .iter()
+                .flatten()
+                .any(|line| counts.contains_key(line.trim_ascii()))
     };
     if let Some(first) = regions.iter().position(has_moved_line)
         && let Some(last) = regions.iter().rposition(has_moved_line)
@@ -221,15 +241,25 @@ fn conflict_on_ambiguous_runs(regions: &mut Vec<Region<'_>>) {
 }
 
 fn is_ambiguous_run(window: &[Region<'_>]) -> bool {
-    let [before, run, after] = window else { return false };
-    let Some(repeated) = run.lines.base.first() else { return false };
+    let [before, run, after] = window else {
+        return false;
+    };
+    let Some(repeated) = run.lines.base.first() else {
+        return false;
+    };
     if run.is_changed() || run.lines.base.iter().any(|line| line != repeated) {
         return false;
     }
     let separates_sides = before.is_changed_by(Side::Ours) != after.is_changed_by(Side::Ours)
         || before.is_changed_by(Side::Theirs) != after.is_changed_by(Side::Theirs);
-    let continues_in_a_change = before.lines.iter().any(|lines| lines.last() == Some(repeated))
-        || after.lines.iter().any(|lines| lines.first() == Some(repeated));
+    let continues_in_a_change = before
+        .lines
+        .iter()
+        .any(|lines| lines.last() == Some(repeated))
+        || after
+            .lines
+            .iter()
+            .any(|lines| lines.first() == Some(repeated));
     separates_sides && continues_in_a_change
 }
 
@@ -241,5 +271,11 @@ fn join_into_conflict(regions: &mut Vec<Region<'_>>, first: usize, last: usize) 
         lines.ours.extend(region.lines.ours);
         lines.theirs.extend(region.lines.theirs);
     }
-    regions.insert(first, Region { lines, winner: None });
+    regions.insert(
+        first,
+        Region {
+            lines,
+            winner: None,
+        },
+    );
 }

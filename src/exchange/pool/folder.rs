@@ -12,8 +12,7 @@ use super::{
 };
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};
-use crate::deploy::Caching;
-use crate::deploy::{DirPlan, Files};
+use crate::deploy::{Caching, DirPlan, Files};
 use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
@@ -41,7 +40,10 @@ impl<'a> PoolFolder<'a> {
     }
 
     pub(crate) fn open(store: &'a Store, root: &RealPath, caching: Caching) -> Result<Self> {
-        let snapshot_names = names_in(root, SNAPSHOTS)?.iter().map(Name::to_string).collect();
+        let snapshot_names = names_in(root, SNAPSHOTS)?
+            .iter()
+            .map(Name::to_string)
+            .collect();
         Ok(Self {
             store,
             root: root.clone(),
@@ -52,20 +54,32 @@ impl<'a> PoolFolder<'a> {
 
     /// The folder's snapshots, if all of them are in `ours`.
     fn known_history(&self, ours: &History) -> Result<Option<History>> {
-        let ids: Vec<_> = self.snapshot_names.iter().filter_map(|name| snapshot_id(name)).collect();
-        ids.iter().all(|id| ours.contains(*id)).then(|| History::load(self.store, ids)).transpose()
+        let ids: Vec<_> = self
+            .snapshot_names
+            .iter()
+            .filter_map(|name| snapshot_id(name))
+            .collect();
+        ids.iter()
+            .all(|id| ours.contains(*id))
+            .then(|| History::load(self.store, ids))
+            .transpose()
     }
 
     /// The newest of the folder's snapshots that are in `ours`.
     pub(crate) fn tips(&self, ours: &History) -> Vec<SnapshotId> {
-        let ids = self.snapshot_names.iter().filter_map(|name| snapshot_id(name));
+        let ids = self
+            .snapshot_names
+            .iter()
+            .filter_map(|name| snapshot_id(name));
         ours.tips(ids.filter(|id| ours.contains(*id)))
     }
 
     /// The units that have been edited by hand, or `None` if the folder has snapshots that are not
     /// in `ours`, against which nothing can be compared yet.
     pub(crate) fn hand_edits(mut self, ours: &History) -> Result<Option<Vec<TreePath>>> {
-        let Some(history) = self.known_history(ours)? else { return Ok(None) };
+        let Some(history) = self.known_history(ours)? else {
+            return Ok(None);
+        };
         let signed = signed_state(self.store, &history)?;
         self.expect_skills(&signed)?;
         let edits = self.edits_against(&signed)?;
@@ -108,19 +122,27 @@ impl<'a> PoolFolder<'a> {
             .into_iter()
             .filter_map(|unit| Some((pool_path(&unit.path)?, unit.after?)))
             .collect();
-        let mut units: BTreeSet<_> =
-            TOP_LEVEL.map(TreePath::parse).into_iter().collect::<Result<_>>()?;
+        let mut units: BTreeSet<_> = TOP_LEVEL
+            .map(TreePath::parse)
+            .into_iter()
+            .collect::<Result<_>>()?;
         units.extend(expected.keys().cloned());
         for shelf in CatalogDir::ALL {
             units.extend(
-                names_in(&self.root, shelf.name())?.iter().map(|name| shelf.folder().join(name)),
+                names_in(&self.root, shelf.name())?
+                    .iter()
+                    .map(|name| shelf.folder().join(name)),
             );
         }
         let edit = |unit: TreePath| {
             let seen = self.see(&unit)?;
             Ok((!self.shows(seen, expected.get(&unit).copied())?).then_some((unit, seen)))
         };
-        units.into_par_iter().map(edit).filter_map(Result::transpose).collect()
+        units
+            .into_par_iter()
+            .map(edit)
+            .filter_map(Result::transpose)
+            .collect()
     }
 
     /// Git leaves a folder behind if litter is in it, and that counts as nothing.
@@ -131,7 +153,9 @@ impl<'a> PoolFolder<'a> {
 
     /// Whether the files `seen` are the catalog's `node`, with any of their names escaped.
     fn shows(&self, seen: Option<Node>, node: Option<Node>) -> Result<bool> {
-        let (Some(seen), Some(node)) = (seen, node) else { return Ok(seen == node) };
+        let (Some(seen), Some(node)) = (seen, node) else {
+            return Ok(seen == node);
+        };
         Ok(seen == node
             || escape(self.store, node) == Ok(seen)
             || unescape(self.store, seen) == Ok(node))
@@ -146,10 +170,15 @@ impl<'a> PoolFolder<'a> {
                 .read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        let history =
-            load_history(self.store, read_snapshots(self.store, &self.snapshot_names, read)?)?;
+        let history = load_history(
+            self.store,
+            read_snapshots(self.store, &self.snapshot_names, read)?,
+        )?;
         // Until the files that were signed are known here, none can be told to be local.
-        if history.order.iter().all(|id| Catalog::at(self.store, Some(*id)).is_ok())
+        if history
+            .order
+            .iter()
+            .all(|id| Catalog::at(self.store, Some(*id)).is_ok())
             && let Ok(signed) = signed_state(self.store, &history)
         {
             self.expect_skills(&signed)?;
@@ -165,7 +194,9 @@ impl<'a> PoolFolder<'a> {
             .as_ref()
             .map(|(git, prefix)| Commits::new(self.store, git, prefix, "HEAD", max_blob));
         Pool::assemble(history, files, |id, catalog| {
-            commits.as_mut().map_or(Ok(Vec::new()), |commits| commits.recover(id, catalog))
+            commits
+                .as_mut()
+                .map_or(Ok(Vec::new()), |commits| commits.recover(id, catalog))
         })
     }
 
@@ -177,12 +208,18 @@ impl<'a> PoolFolder<'a> {
         let mut batch = self.store.batch();
         let mut stored = Vec::new();
         for (unit, seen) in edits {
-            let place = Place { folder: &folder, name: unit.as_ref() };
+            let place = Place {
+                folder: &folder,
+                name: unit.as_ref(),
+            };
             let local = self.files.local_files(unit)?;
             let found = match seen {
-                Some(_) => {
-                    scan_except(place, &self.root.join(unit), Local::Listed(&local), &mut batch)?
-                }
+                Some(_) => scan_except(
+                    place,
+                    &self.root.join(unit),
+                    Local::Listed(&local),
+                    &mut batch,
+                )?,
                 None => None,
             };
             let node = found.map(|found| match found.content.exact {
@@ -210,11 +247,19 @@ impl<'a> PoolFolder<'a> {
         let signed = signed_state(self.store, &known)?;
         self.expect_skills(&signed)?;
         let before = committed.unwrap_or(&signed);
-        let edits = committed.map(|_| self.edits_against(&signed)).transpose()?.unwrap_or_default();
-        let changed =
-            before.differences(after)?.into_iter().filter_map(|unit| pool_path(&unit.path));
+        let edits = committed
+            .map(|_| self.edits_against(&signed))
+            .transpose()?
+            .unwrap_or_default();
+        let changed = before
+            .differences(after)?
+            .into_iter()
+            .filter_map(|unit| pool_path(&unit.path));
         // An edited unit is written even if it is unchanged, since its names may need escaping.
-        for unit in changed.chain(edits.keys().cloned()).collect::<BTreeSet<_>>() {
+        for unit in changed
+            .chain(edits.keys().cloned())
+            .collect::<BTreeSet<_>>()
+        {
             let (path, seen) = (catalog_path(&unit)?, self.see(&unit)?);
             let (old, new) = (before.node(&path)?, after.node(&path)?);
             let escaped = new.map(|node| escape(self.store, node)).transpose()?;
@@ -222,7 +267,9 @@ impl<'a> PoolFolder<'a> {
                 true if old != new && edits.contains_key(&unit) => {
                     self.files.overwrite(unit.clone(), escaped)?
                 }
-                true => self.files.put(unit.clone(), self.files.see(&unit)?, escaped)?,
+                true => self
+                    .files
+                    .put(unit.clone(), self.files.see(&unit)?, escaped)?,
                 false => self.shows(seen, new)?,
             };
             if !is_planned {
@@ -231,21 +278,33 @@ impl<'a> PoolFolder<'a> {
         }
         for name in rules::FILES {
             // A link is left as it is.
-            let Ok(original) = Original::read(&self.root.join(name)) else { continue };
+            let Ok(original) = Original::read(&self.root.join(name)) else {
+                continue;
+            };
             if let Some(text) = rules::complete(name, &original.text)
                 && original.is_readable_by_git()
             {
-                let file = self.store.draft_file(&original.encode(&original.with_line_ends(&text)));
-                self.files.put(TreePath::parse(name)?, original.node, Some(file))?;
+                let file = self
+                    .store
+                    .draft_file(&original.encode(&original.with_line_ends(&text)));
+                self.files
+                    .put(TreePath::parse(name)?, original.node, Some(file))?;
             }
         }
         let mut plan = self.files.into_plan();
-        let present: BTreeSet<_> =
-            self.snapshot_names.iter().filter_map(|name| snapshot_id(name)).collect();
+        let present: BTreeSet<_> = self
+            .snapshot_names
+            .iter()
+            .filter_map(|name| snapshot_id(name))
+            .collect();
         add_snapshots(
             self.store,
             &mut plan,
-            history.order.iter().copied().filter(|id| !present.contains(id)),
+            history
+                .order
+                .iter()
+                .copied()
+                .filter(|id| !present.contains(id)),
         )?;
         Ok(Ok(plan))
     }
@@ -257,7 +316,10 @@ pub(crate) fn add_snapshots(
     plan: &mut DirPlan,
     ids: impl IntoIterator<Item = SnapshotId>,
 ) -> Result<()> {
-    let files = ids.into_iter().map(|id| snapshot_files(store, id)).collect::<Result<Vec<_>>>()?;
+    let files = ids
+        .into_iter()
+        .map(|id| snapshot_files(store, id))
+        .collect::<Result<Vec<_>>>()?;
     let planned: BTreeSet<_> = plan.changes().map(|change| change.path).collect();
     for (path, bytes) in files.into_iter().flatten().collect::<BTreeMap<_, _>>() {
         if !planned.contains(&path) && !plan.root.join(&path).exists() {

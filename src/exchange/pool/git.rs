@@ -72,7 +72,9 @@ impl<'a, 'g> Commits<'a, 'g> {
             )
         };
         let history = load_history(self.store, read_snapshots(self.store, &names, read)?)?;
-        Pool::assemble(history, self.catalog_at(self.tip)?, |id, catalog| self.recover(id, catalog))
+        Pool::assemble(history, self.catalog_at(self.tip)?, |id, catalog| {
+            self.recover(id, catalog)
+        })
     }
 
     /// Reads the commits that added snapshot `id`, until one has its `catalog`. Returns the ids of
@@ -82,14 +84,20 @@ impl<'a, 'g> Commits<'a, 'g> {
             // A repository without commits has no log.
             self.additions = Some(self.list_additions().unwrap_or_default());
         }
-        for commit in
-            self.additions.as_mut().and_then(|additions| additions.remove(&id)).unwrap_or_default()
+        for commit in self
+            .additions
+            .as_mut()
+            .and_then(|additions| additions.remove(&id))
+            .unwrap_or_default()
         {
             match self.catalog_at(&commit) {
                 Ok(found) if found.root() == catalog => break,
                 Ok(found) => {
                     let omitted = self.omitted_at(&commit)?;
-                    if omitted.put_into(&found).is_ok_and(|whole| whole.root() == catalog) {
+                    if omitted
+                        .put_into(&found)
+                        .is_ok_and(|whole| whole.root() == catalog)
+                    {
                         return Ok(omitted.ids());
                     }
                 }
@@ -158,7 +166,10 @@ impl<'a, 'g> Commits<'a, 'g> {
         let mut convert = || {
             for (unit, entry) in &units {
                 if self.last.0.get(unit) != Some(entry) {
-                    changed.push((unit.clone(), Some(self.convert(entry, unit, 0, &mut batch)?)));
+                    changed.push((
+                        unit.clone(),
+                        Some(self.convert(entry, unit, 0, &mut batch)?),
+                    ));
                 }
             }
             Ok::<_, Error>(())
@@ -189,7 +200,8 @@ impl<'a, 'g> Commits<'a, 'g> {
             FOLDER if depth < MAX_DEPTH => {
                 let mut tree = Tree::default();
                 for (name, child) in self.entries(&entry.id)? {
-                    tree.entries.insert(name, self.convert(&child, unit, depth + 1, batch)?);
+                    tree.entries
+                        .insert(name, self.convert(&child, unit, depth + 1, batch)?);
                 }
                 Node::Folder(batch.put_tree(&tree)?)
             }
@@ -198,7 +210,11 @@ impl<'a, 'g> Commits<'a, 'g> {
                 if size > self.max_blob {
                     return Err(refuse("a file over the limit `file-size`"));
                 }
-                Node::file(batch.put_file(&mut reader, size)??, size, is_executable(entry.mode))
+                Node::file(
+                    batch.put_file(&mut reader, size)??,
+                    size,
+                    is_executable(entry.mode),
+                )
             }
             _ => return Err(refuse("a link, a submodule, or folders nested too deeply")),
         };
@@ -211,7 +227,10 @@ impl<'a, 'g> Commits<'a, 'g> {
         let mut entries = self.entries(&format!("{commit}^{{tree}}"))?;
         for name in TreePath::parse(format!("{}{path}", self.prefix))?.names() {
             let child = entries.get(&name).filter(|entry| entry.mode == FOLDER);
-            entries = child.map(|child| self.entries(&child.id)).transpose()?.unwrap_or_default();
+            entries = child
+                .map(|child| self.entries(&child.id))
+                .transpose()?
+                .unwrap_or_default();
         }
         Ok(entries)
     }
@@ -245,7 +264,11 @@ impl<'a, 'g> Commits<'a, 'g> {
 
     fn bytes(&self, id: &str, limit: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.readers.open(self.git, id)?.0.take(limit).read_to_end(&mut bytes)?;
+        self.readers
+            .open(self.git, id)?
+            .0
+            .take(limit)
+            .read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }

@@ -29,22 +29,36 @@ const MAX_SNAPSHOT_FILE: u64 = 16 << 20;
 fn pool_path(path: &TreePath) -> Option<TreePath> {
     match CatalogDir::locate(path) {
         Some((shelf, _)) => Some(shelf.folder().join(&path.split_last()?.1)),
-        None => TOP_LEVEL.map(str::as_bytes).contains(&path.as_bytes()).then(|| path.clone()),
+        None => TOP_LEVEL
+            .map(str::as_bytes)
+            .contains(&path.as_bytes())
+            .then(|| path.clone()),
     }
 }
 
 fn catalog_path(unit: &TreePath) -> Result<TreePath> {
     let Some((shelf, name)) = unit.split_last().and_then(|(parent, name)| {
-        Some((CatalogDir::ALL.into_iter().find(|shelf| shelf.folder() == parent)?, name))
+        Some((
+            CatalogDir::ALL
+                .into_iter()
+                .find(|shelf| shelf.folder() == parent)?,
+            name,
+        ))
     }) else {
         return Ok(unit.clone());
     };
-    let key = shelf.key_of(&name).filter(|key| shelf.is_key(key)).ok_or_else(|| {
-        Error::invalid(
-            format!("`{unit}` in the pool is not named as things in `{}/` are", shelf.name()),
-            "rename it with lowercase letters, digits and hyphens, or remove it",
-        )
-    })?;
+    let key = shelf
+        .key_of(&name)
+        .filter(|key| shelf.is_key(key))
+        .ok_or_else(|| {
+            Error::invalid(
+                format!(
+                    "`{unit}` in the pool is not named as things in `{}/` are",
+                    shelf.name()
+                ),
+                "rename it with lowercase letters, digits and hyphens, or remove it",
+            )
+        })?;
     Ok(shelf.path(key))
 }
 
@@ -73,7 +87,10 @@ fn with_units<'a>(
 ) -> Result<Catalog<'a>> {
     let mut draft = Draft::new(base.clone());
     for (unit, node) in units {
-        draft.set(catalog_path(&unit)?, node.map(|node| unescape(base.store, node)).transpose()?);
+        draft.set(
+            catalog_path(&unit)?,
+            node.map(|node| unescape(base.store, node)).transpose()?,
+        );
     }
     draft.finish()
 }
@@ -83,8 +100,14 @@ pub(crate) fn snapshot_files(store: &Store, id: SnapshotId) -> Result<[(TreePath
     let snapshot = store.snapshot(id)?;
     let signers = snapshot.body.signers;
     Ok([
-        (TreePath::parse(format!("{SNAPSHOTS}/{id}.snapshot"))?, snapshot.encode()),
-        (TreePath::parse(format!("{SNAPSHOTS}/{signers}.signers.toml"))?, store.blob(signers)?),
+        (
+            TreePath::parse(format!("{SNAPSHOTS}/{id}.snapshot"))?,
+            snapshot.encode(),
+        ),
+        (
+            TreePath::parse(format!("{SNAPSHOTS}/{signers}.signers.toml"))?,
+            store.blob(signers)?,
+        ),
     ])
 }
 
@@ -112,8 +135,9 @@ fn read_snapshots(
                 .ok()
                 .filter(|snapshot| store.draft_snapshot(snapshot) == id);
             ids.push(snapshot.map(|_| id).ok_or_else(|| altered(name))?);
-        } else if let Some(id) =
-            name.strip_suffix(".signers.toml").and_then(|id| id.parse::<BlobId>().ok())
+        } else if let Some(id) = name
+            .strip_suffix(".signers.toml")
+            .and_then(|id| id.parse::<BlobId>().ok())
             && store.draft_blob(&read(name)?) != id
         {
             return Err(altered(name));
@@ -157,7 +181,12 @@ impl<'a> Pool<'a> {
                 }
             }
         }
-        Ok(Self { history, files, incomplete, absent })
+        Ok(Self {
+            history,
+            files,
+            incomplete,
+            absent,
+        })
     }
 
     pub(crate) fn tips(&self) -> Vec<SnapshotId> {
@@ -171,9 +200,13 @@ impl<'a> Pool<'a> {
 
     /// The newest snapshots whose content is there.
     pub(crate) fn offer(&self) -> Result<Offer> {
-        let tips = self
-            .history
-            .tips(self.history.order.iter().copied().filter(|id| !self.incomplete.contains(id)));
+        let tips = self.history.tips(
+            self.history
+                .order
+                .iter()
+                .copied()
+                .filter(|id| !self.incomplete.contains(id)),
+        );
         Ok(Offer {
             tips,
             absent: self.absent.clone(),

@@ -25,7 +25,11 @@ impl Omitted {
 
     /// The list's bytes, or `None` if nothing is left out.
     pub(super) fn encode(&self) -> Result<Option<Vec<u8>>> {
-        if self.0.is_empty() { Ok(None) } else { write_json(&self.0).map(Some) }
+        if self.0.is_empty() {
+            Ok(None)
+        } else {
+            write_json(&self.0).map(Some)
+        }
     }
 
     pub(super) fn ids(&self) -> Vec<ObjectId> {

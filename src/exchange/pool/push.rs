@@ -28,7 +28,8 @@ pub(crate) fn commit_snapshots(
     let mut loose = Vec::new();
     for name in rules::FILES {
         let there = onto.and_then(|(commit, _)| {
-            git.run(&["cat-file", "blob", &format!("{commit}:{name}")], b"").ok()
+            git.run(&["cat-file", "blob", &format!("{commit}:{name}")], b"")
+                .ok()
         });
         if let Some(text) =
             rules::complete(name, &String::from_utf8_lossy(&there.unwrap_or_default()))
@@ -37,7 +38,8 @@ pub(crate) fn commit_snapshots(
         }
     }
     writeln!(out, "reset {reference}")?;
-    onto.map(|(commit, _)| writeln!(out, "from {commit}")).transpose()?;
+    onto.map(|(commit, _)| writeln!(out, "from {commit}"))
+        .transpose()?;
 
     let (history, absent) = (History::load(store, [head])?, store.absent()?);
     let mut previous = Catalog::blank(store);
@@ -77,24 +79,34 @@ pub(crate) fn commit_snapshots(
             Some(bytes) => loose.push((TreePath::parse(list)?, bytes)),
             None => writeln!(out, "D {list}")?,
         }
-        for Difference { path: unit, after: node, .. } in changed_units(&shown, &catalog)? {
+        for Difference {
+            path: unit,
+            after: node,
+            ..
+        } in changed_units(&shown, &catalog)?
+        {
             writeln!(out, "D {}", git_quoted(unit.as_bytes()))?;
             match node {
                 Some(Node::Folder(tree)) => {
-                    store.files(tree)?.into_iter().try_for_each(|(path, node)| {
-                        write_file(
-                            store,
-                            &mut out,
-                            &[unit.as_bytes(), path.as_bytes()].join(&b'/'),
-                            node,
-                        )
-                    })?;
+                    store
+                        .files(tree)?
+                        .into_iter()
+                        .try_for_each(|(path, node)| {
+                            write_file(
+                                store,
+                                &mut out,
+                                &[unit.as_bytes(), path.as_bytes()].join(&b'/'),
+                                node,
+                            )
+                        })?;
                 }
                 Some(file) => write_file(store, &mut out, unit.as_bytes(), file)?,
                 None => {}
             }
         }
-        superseded.drain(..).try_for_each(|id| writeln!(out, "D {SNAPSHOTS}/{id}.snapshot"))?;
+        superseded
+            .drain(..)
+            .try_for_each(|id| writeln!(out, "D {SNAPSHOTS}/{id}.snapshot"))?;
         loose.drain(..).try_for_each(|(path, bytes)| {
             write_file(store, &mut out, path.as_bytes(), store.draft_file(&bytes))
         })?;
@@ -106,9 +118,16 @@ pub(crate) fn commit_snapshots(
 }
 
 fn write_file(store: &Store, out: &mut impl Write, path: &[u8], node: Node) -> Result<()> {
-    let Some((blob, _)) = node.as_file() else { return Ok(()) };
+    let Some((blob, _)) = node.as_file() else {
+        return Ok(());
+    };
     let mode = if node.is_executable() { "755" } else { "644" };
-    writeln!(out, "M {mode} inline {}\ndata {}", git_quoted(path), store.blob_size(blob)?)?;
+    writeln!(
+        out,
+        "M {mode} inline {}\ndata {}",
+        git_quoted(path),
+        store.blob_size(blob)?
+    )?;
     store.copy_blob(blob, out)?;
     Ok(writeln!(out)?)
 }

@@ -15,7 +15,10 @@ pub(super) fn complete(name: &str, text: &str) -> Option<String> {
     if text.is_empty() || text == whole {
         return text.is_empty().then(|| whole.into());
     }
-    let folders = CatalogDir::ALL.map(CatalogDir::name).into_iter().chain([SNAPSHOTS]);
+    let folders = CatalogDir::ALL
+        .map(CatalogDir::name)
+        .into_iter()
+        .chain([SNAPSHOTS]);
     let patterns = folders
         .flat_map(|folder| [format!("/{folder}"), format!("/{folder}/**")])
         .chain(TOP_LEVEL.map(|file| format!("/{file}")));

@@ -15,8 +15,12 @@ pub(super) struct Disk {
 
 impl Readable for Disk {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
-        Ok(if_found(fs_err::File::open(self.folder.join(path)))?
-            .map(|file| Fetched { content: Box::new(file), version: None }))
+        Ok(
+            if_found(fs_err::File::open(self.folder.join(path)))?.map(|file| Fetched {
+                content: Box::new(file),
+                version: None,
+            }),
+        )
     }
 }
 
@@ -24,7 +28,9 @@ impl Storage for Disk {
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
         let path = self.folder.join(path);
         fs_err::create_dir_all(path.parent().unwrap_or(&self.folder))?;
-        durable::write_shared(&path, |file| Ok(std::io::copy(&mut pack.reader(), file).map(drop)?))
+        durable::write_shared(&path, |file| {
+            Ok(std::io::copy(&mut pack.reader(), file).map(drop)?)
+        })
     }
 
     fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {

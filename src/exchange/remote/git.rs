@@ -20,20 +20,37 @@ pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Fetching {url}"), None);
     let mirror = remote.fetcher.open_mirror(url, "pool")?;
     let nothing = || {
-        unavailable(&remote.address, "it has no signed snapshot, so nothing has been pushed there")
+        unavailable(
+            &remote.address,
+            "it has no signed snapshot, so nothing has been pushed there",
+        )
     };
-    let (_, commit) = mirror.exclusively(|| fetch_branch(&mirror.git))?.ok_or_else(nothing)?;
+    let (_, commit) = mirror
+        .exclusively(|| fetch_branch(&mirror.git))?
+        .ok_or_else(nothing)?;
     let pool = Commits::new(remote.store, &mirror.git, "", &commit, remote.max_blob).read()?;
-    if pool.history.order.is_empty() { Err(nothing()) } else { pool.offer() }
+    if pool.history.order.is_empty() {
+        Err(nothing())
+    } else {
+        pool.offer()
+    }
 }
 
 pub(super) fn push(
     remote: &Remote<'_>,
     url: &GitUrl,
-    &Outgoing { head, ref superseded, ref withheld }: &Outgoing,
+    &Outgoing {
+        head,
+        ref superseded,
+        ref withheld,
+    }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
-    let _task = Task::begin(&**remote.fetcher.progress, &format!("Pushing to {url}"), None);
+    let _task = Task::begin(
+        &**remote.fetcher.progress,
+        &format!("Pushing to {url}"),
+        None,
+    );
     let (store, mirror) = (remote.store, remote.fetcher.open_mirror(url, "pool")?);
     let git = &mirror.git;
     mirror.exclusively(|| {
@@ -49,7 +66,10 @@ pub(super) fn push(
             .map(|pool| pool.history.ancestors(superseded.iter().copied()))
             .unwrap_or_default();
         let count = history.order.len() - theirs.iter().filter(|id| history.contains(**id)).count();
-        if theirs.iter().any(|id| !history.contains(*id) && !given_up.contains(id)) {
+        if theirs
+            .iter()
+            .any(|id| !history.contains(*id) && !given_up.contains(id))
+        {
             return Ok(Pushed::Behind);
         }
         if let Some(pool) = pool.as_ref().filter(|_| count > 0 && superseded.is_empty()) {
@@ -57,7 +77,9 @@ pub(super) fn push(
             // Edits that have been committed here, from a clone of the pool, are no longer at risk.
             let has_edits = |catalog: &Catalog<'_>| {
                 Ok::<_, crate::util::error::Error>(
-                    three_way(&pool.signed()?, catalog, &pool.files, Side::Theirs)?.catalog.root()
+                    three_way(&pool.signed()?, catalog, &pool.files, Side::Theirs)?
+                        .catalog
+                        .root()
                         == catalog.root(),
                 )
             };
@@ -80,7 +102,9 @@ pub(super) fn push(
             store,
             git,
             OUTGOING,
-            tip.as_ref().map(|(_, commit)| commit.as_str()).zip(pool.as_ref()),
+            tip.as_ref()
+                .map(|(_, commit)| commit.as_str())
+                .zip(pool.as_ref()),
             head,
             withheld,
         )?;
@@ -89,7 +113,10 @@ pub(super) fn push(
             .map_or_else(|| unborn_branch(git, url), |(branch, _)| Ok(branch.clone()))?;
         failpoint("remote-head")?;
         // Never forced, so a push that came first wins.
-        match git.run(&["push", "--quiet", "origin", &format!("{OUTGOING}:{branch}")], b"") {
+        match git.run(
+            &["push", "--quiet", "origin", &format!("{OUTGOING}:{branch}")],
+            b"",
+        ) {
             Err(_) if fetch_branch(git).is_ok_and(|now| now != tip) => Ok(Pushed::Behind),
             pushed => pushed.map(|_| Pushed::Snapshots(count)),
         }
@@ -102,8 +129,10 @@ fn fetch_branch(git: &Git) -> Result<Option<(String, String)>> {
     let rows = || listed.lines().filter_map(|row| row.split_once('\t'));
     let default =
         rows().find_map(|(target, name)| target.strip_prefix("ref: ").filter(|_| name == "HEAD"));
-    let branches: Vec<_> =
-        rows().map(|(_, name)| name).filter(|name| name.starts_with("refs/heads/")).collect();
+    let branches: Vec<_> = rows()
+        .map(|(_, name)| name)
+        .filter(|name| name.starts_with("refs/heads/"))
+        .collect();
     let usual = ["refs/heads/main", "refs/heads/master"];
     let Some(branch) = default
         .into_iter()
@@ -113,8 +142,14 @@ fn fetch_branch(git: &Git) -> Result<Option<(String, String)>> {
     else {
         return Ok(None);
     };
-    git.run(&[&FETCH[..], &["origin", &format!("+{branch}:{FETCHED}")]].concat(), b"")?;
-    Ok(Some((branch.into(), git.line(&["rev-parse", "--verify", FETCHED])?)))
+    git.run(
+        &[&FETCH[..], &["origin", &format!("+{branch}:{FETCHED}")]].concat(),
+        b"",
+    )?;
+    Ok(Some((
+        branch.into(),
+        git.line(&["rev-parse", "--verify", FETCHED])?,
+    )))
 }
 
 /// Only a clone learns which branch an empty repository expects.

@@ -14,8 +14,15 @@ impl Readable for Site {
         let mut url = self.base.url.clone();
         url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
         let reply = self.client.get(&url).map_err(|error| {
-            Error::new(ErrorKind::RemoteUnavailable, error.to_string(), error.hint())
+            Error::new(
+                ErrorKind::RemoteUnavailable,
+                error.to_string(),
+                error.hint(),
+            )
         })?;
-        Ok(reply.map(|reply| Fetched { content: reply.body, version: None }))
+        Ok(reply.map(|reply| Fetched {
+            content: reply.body,
+            version: None,
+        }))
     }
 }

@@ -50,7 +50,10 @@ impl Address {
             None => {}
         }
         match ParsedSource::of_repository(typed, environment)?.location {
-            Location::Git { url, reference: None } => Ok(Self::Git(url)),
+            Location::Git {
+                url,
+                reference: None,
+            } => Ok(Self::Git(url)),
             Location::Git { .. } => Err(Error::invalid(
                 "a remote cannot name a branch",
                 "its default branch is used; leave out `#…`",
@@ -116,9 +119,17 @@ impl Remote<'_> {
         let offer = match &self.address {
             Address::Git(url) => git::fetch(self, url),
             Address::Folder(path) if PoolFolder::is_at(path) => {
-                let mut folder =
-                    PoolFolder::open(self.store, path, Caching { trust: false, refresh: false })?;
-                folder.read(&Catalog::blank(self.store), self.max_blob)?.offer()
+                let mut folder = PoolFolder::open(
+                    self.store,
+                    path,
+                    Caching {
+                        trust: false,
+                        refresh: false,
+                    },
+                )?;
+                folder
+                    .read(&Catalog::blank(self.store), self.max_blob)?
+                    .offer()
             }
             Address::Http(url) => {
                 let site = http::Site {
@@ -134,8 +145,10 @@ impl Remote<'_> {
         let offer = offer.map_err(|error| error.if_damaged(hint))?;
         if offer.tips.is_empty() {
             let hint = "its files were changed before they were committed; a signer runs `skillstow commit` in a clone of it";
-            return Err(unavailable(&self.address, "it has the content of no signed snapshot")
-                .with_hint(hint));
+            return Err(
+                unavailable(&self.address, "it has the content of no signed snapshot")
+                    .with_hint(hint),
+            );
         }
         Ok(offer)
     }
@@ -178,11 +191,15 @@ impl Remote<'_> {
                 progress: self.fetcher.progress.clone(),
             })),
             #[cfg(feature = "network")]
-            address => Ok(Box::new(s3::Bucket::open(address, self.fetcher.environment)?)),
+            address => Ok(Box::new(s3::Bucket::open(
+                address,
+                self.fetcher.environment,
+            )?)),
             #[cfg(not(feature = "network"))]
-            address => {
-                Err(unavailable(address, "this skillstow was built without the feature `network`"))
-            }
+            address => Err(unavailable(
+                address,
+                "this skillstow was built without the feature `network`",
+            )),
         }
     }
 }

@@ -38,7 +38,9 @@ pub(super) struct Head {
 }
 
 fn read_head(remote: &Remote<'_>, storage: &dyn Readable) -> Result<Option<Head>> {
-    let Some(Fetched { content, version }) = storage.get(HEAD)? else { return Ok(None) };
+    let Some(Fetched { content, version }) = storage.get(HEAD)? else {
+        return Ok(None);
+    };
     let mut bytes = Vec::new();
     content
         .take(MAX_SIZE)
@@ -46,7 +48,11 @@ fn read_head(remote: &Remote<'_>, storage: &dyn Readable) -> Result<Option<Head>
         .map_err(|error| unavailable(&remote.address, error))?;
     let manifest = read_json(format_args!("`{HEAD}` of `{}`", remote.address), &bytes)
         .map_err(|error| error.if_damaged("check that this is a skillstow remote"))?;
-    Ok(Some(Head { bytes, version, manifest }))
+    Ok(Some(Head {
+        bytes,
+        version,
+        manifest,
+    }))
 }
 
 pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History) -> Result<Offer> {
@@ -56,7 +62,12 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History
             format_args!("it has no `{HEAD}`, so nothing has been pushed there"),
         )
     })?;
-    let Manifest { head, absent, mut packs, .. } = head.manifest;
+    let Manifest {
+        head,
+        absent,
+        mut packs,
+        ..
+    } = head.manifest;
     let store = remote.store;
     // A snapshot that is here without all its content is no reason to leave its pack out.
     let lacking = store.absent()?;
@@ -65,34 +76,59 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History
             .snapshot(id)
             .is_ok_and(|snapshot| lacking.is_empty() || store.has_tree(snapshot.body.catalog))
     };
-    let last_known = packs
-        .iter()
-        .rposition(|pack| pack.head.is_some_and(|id| known.contains(id) && is_whole(id)));
+    let last_known = packs.iter().rposition(|pack| {
+        pack.head
+            .is_some_and(|id| known.contains(id) && is_whole(id))
+    });
     packs.drain(..last_known.map_or(0, |at| at + 1));
-    let task = Task::begin(&**remote.fetcher.progress, "Fetching packs", Some(packs.len()));
+    let task = Task::begin(
+        &**remote.fetcher.progress,
+        "Fetching packs",
+        Some(packs.len()),
+    );
     for pack in packs {
         let mut fetched = storage.get(&pack.path())?.ok_or_else(|| {
-            unavailable(&remote.address, format_args!("`{}` is missing", pack.path()))
+            unavailable(
+                &remote.address,
+                format_args!("`{}` is missing", pack.path()),
+            )
         })?;
         store.absorb(pack.id, pack.size, &mut fetched.content, remote.max_blob)?;
         task.advance();
     }
-    Ok(Offer { tips: head.into_iter().collect(), absent, has_unsigned_edits: false })
+    Ok(Offer {
+        tips: head.into_iter().collect(),
+        absent,
+        has_unsigned_edits: false,
+    })
 }
 
 pub(super) fn push(
     remote: &Remote<'_>,
     storage: &dyn Storage,
-    &Outgoing { head, ref superseded, ref withheld }: &Outgoing,
+    &Outgoing {
+        head,
+        ref superseded,
+        ref withheld,
+    }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let before = read_head(remote, storage)?;
-    let mut manifest = before.as_ref().map(|before| before.manifest.clone()).unwrap_or_default();
-    if manifest.head.is_some_and(|theirs| superseded.contains(&theirs)) {
+    let mut manifest = before
+        .as_ref()
+        .map(|before| before.manifest.clone())
+        .unwrap_or_default();
+    if manifest
+        .head
+        .is_some_and(|theirs| superseded.contains(&theirs))
+    {
         manifest = Manifest::default();
     }
     let history = History::load(remote.store, [head])?;
-    if manifest.head.is_some_and(|theirs| !history.contains(theirs)) {
+    if manifest
+        .head
+        .is_some_and(|theirs| !history.contains(theirs))
+    {
         return Ok(Pushed::Behind);
     }
     let count = history.order.len() - history.ancestors(manifest.head).len();
@@ -102,15 +138,21 @@ pub(super) fn push(
     let _task = Task::begin(&**remote.fetcher.progress, "Pushing", None);
     let objects = objects_since(remote.store, head, manifest.head, withheld)?;
     let pack = remote.store.export(&objects)?;
-    let entry = PackEntry { id: pack.id, size: pack.size, head: Some(head) };
+    let entry = PackEntry {
+        id: pack.id,
+        size: pack.size,
+        head: Some(head),
+    };
     storage.put(&entry.path(), &pack)?;
     manifest.head = Some(head);
     manifest.absent.extend(objects.absent);
     manifest.packs.push(entry);
     failpoint("remote-head")?;
-    Ok(if storage.swap_head(before.as_ref(), write_json(&manifest)?)? {
-        Pushed::Snapshots(count)
-    } else {
-        Pushed::Behind
-    })
+    Ok(
+        if storage.swap_head(before.as_ref(), write_json(&manifest)?)? {
+            Pushed::Snapshots(count)
+        } else {
+            Pushed::Behind
+        },
+    )
 }

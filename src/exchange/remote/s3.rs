@@ -54,13 +54,16 @@ impl Bucket {
         if let Some(proxy) = proxy_to_bypass(environment) {
             // `object_store` takes exemptions only together with a proxy. Without one, it would
             // follow the process's variables.
-            options =
-                options.with_proxy_url(proxy).with_proxy_excludes(hosts_without_proxy(environment));
+            options = options
+                .with_proxy_url(proxy)
+                .with_proxy_excludes(hosts_without_proxy(environment));
         }
         let url = address.to_setting();
         let place = url.trim_start_matches("s3://");
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-        let is_anonymous = CREDENTIALS.iter().all(|name| environment.variable(name).is_none());
+        let is_anonymous = CREDENTIALS
+            .iter()
+            .all(|name| environment.variable(name).is_none());
         let mut builder = AmazonS3Builder::new()
             .with_client_options(options)
             .with_retry(retry)
@@ -70,13 +73,17 @@ impl Bucket {
                 builder = builder.with_config(key, value);
             }
         }
-        let objects =
-            builder.with_bucket_name(bucket).build().map_err(|error| failure(address, error))?;
+        let objects = builder
+            .with_bucket_name(bucket)
+            .build()
+            .map_err(|error| failure(address, error))?;
         Ok(Self {
             address: address.clone(),
             objects,
             prefix: prefix.into(),
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            runtime: tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?,
         })
     }
 
@@ -85,7 +92,9 @@ impl Bucket {
     }
 
     fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(|error| failure(&self.address, error))
+        self.runtime
+            .block_on(request)
+            .map_err(|error| failure(&self.address, error))
     }
 }
 
@@ -97,7 +106,10 @@ fn proxy_to_bypass(environment: &Environment) -> Option<&str> {
     }
     let names = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
     let is_exempt = hosts_without_proxy(environment) == "*";
-    names.into_iter().find_map(|name| proxy_variable(environment, name)).filter(|_| !is_exempt)
+    names
+        .into_iter()
+        .find_map(|name| proxy_variable(environment, name))
+        .filter(|_| !is_exempt)
 }
 
 fn failure(address: &Address, error: impl std::fmt::Display) -> Error {
@@ -122,7 +134,10 @@ impl Readable for Bucket {
             })
         };
         Ok(Some(Fetched {
-            content: Box::new(Chunks { next, current: io::Cursor::default() }),
+            content: Box::new(Chunks {
+                next,
+                current: io::Cursor::default(),
+            }),
             version,
         }))
     }
@@ -133,10 +148,16 @@ impl Storage for Bucket {
         let (path, mut reader) = (self.path(path), pack.reader());
         let mut next_part = || {
             let mut part = Vec::new();
-            reader.by_ref().take(PART_SIZE).read_to_end(&mut part).map(|_| part)
+            reader
+                .by_ref()
+                .take(PART_SIZE)
+                .read_to_end(&mut part)
+                .map(|_| part)
         };
         if pack.size <= PART_SIZE {
-            return self.wait(self.objects.put(&path, next_part()?.into())).map(drop);
+            return self
+                .wait(self.objects.put(&path, next_part()?.into()))
+                .map(drop);
         }
         let mut upload = self.wait(self.objects.put_multipart(&path))?;
         let sent = (0..pack.size.div_ceil(PART_SIZE))
@@ -147,7 +168,10 @@ impl Storage for Bucket {
 
     fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {
         let mode = before.map_or(PutMode::Create, |before| {
-            PutMode::Update(UpdateVersion { e_tag: before.version.clone(), version: None })
+            PutMode::Update(UpdateVersion {
+                e_tag: before.version.clone(),
+                version: None,
+            })
         });
         match self.runtime.block_on(self.objects.put_opts(
             &self.path(HEAD),
@@ -158,7 +182,9 @@ impl Storage for Bucket {
                 object_store::Error::Precondition { .. }
                 | object_store::Error::AlreadyExists { .. },
             ) => Ok(false),
-            reply => reply.map(|_| true).map_err(|error| failure(&self.address, error)),
+            reply => reply
+                .map(|_| true)
+                .map_err(|error| failure(&self.address, error)),
         }
     }
 }
@@ -171,7 +197,9 @@ struct Chunks<F> {
 impl<F: FnMut() -> Option<io::Result<Vec<u8>>>> Read for Chunks<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
-            let Some(chunk) = (self.next)() else { return Ok(0) };
+            let Some(chunk) = (self.next)() else {
+                return Ok(0);
+            };
             self.current = io::Cursor::new(chunk?);
         }
         self.current.read(buffer)

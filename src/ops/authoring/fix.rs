@@ -24,7 +24,9 @@ pub(crate) fn plan_lint_fix<'a>(home: &'a Home, paths: &[PathBuf]) -> Result<Pla
     for path in paths {
         let Checked { root, source, .. } = open_checked(home, path)?;
         for found in source.discover(&TreePath::default(), &limits)?.skills {
-            let Some((manifest, _)) = source.manifest_text(&found.path) else { continue };
+            let Some((manifest, _)) = source.manifest_text(&found.path) else {
+                continue;
+            };
             let file = root.join(&manifest);
 
             if file.ancestors().any(is_deployed_copy) {
@@ -44,7 +46,13 @@ pub(crate) fn plan_lint_fix<'a>(home: &'a Home, paths: &[PathBuf]) -> Result<Pla
             }
         }
     }
-    make_plan(home, Request { deployment: Deployment::Write(folders), ..Request::default() })
+    make_plan(
+        home,
+        Request {
+            deployment: Deployment::Write(folders),
+            ..Request::default()
+        },
+    )
 }
 
 /// Returns the writes that mend the manifest `file`, and that rename it if its name has the wrong case.
@@ -54,21 +62,44 @@ fn fix_skill(home: &Home, file: &Path, path: TreePath, folder: &str) -> Result<V
     let bytes = fs_err::read(file)?;
     let bytes = fix::mend(&bytes, folder).map_or(bytes, String::into_bytes);
     let executable = before.is_some_and(Node::is_executable);
-    let after = Some(Node::file(home.store.draft_blob(&bytes), bytes.len() as u64, executable));
-    let parent = path.split_last().map(|(parent, _)| parent).unwrap_or_default();
+    let after = Some(Node::file(
+        home.store.draft_blob(&bytes),
+        bytes.len() as u64,
+        executable,
+    ));
+    let parent = path
+        .split_last()
+        .map(|(parent, _)| parent)
+        .unwrap_or_default();
     let proper = parent.join(&Name::new(MANIFEST)?);
-    Ok(if proper == path || file.with_file_name(MANIFEST).exists() {
-        vec![Difference { path, before, after }]
-    } else {
-        vec![
-            Difference { path, before, after: None },
-            Difference { path: proper, before: None, after },
-        ]
-    })
+    Ok(
+        if proper == path || file.with_file_name(MANIFEST).exists() {
+            vec![Difference {
+                path,
+                before,
+                after,
+            }]
+        } else {
+            vec![
+                Difference {
+                    path,
+                    before,
+                    after: None,
+                },
+                Difference {
+                    path: proper,
+                    before: None,
+                    after,
+                },
+            ]
+        },
+    )
 }
 
 /// Returns whether the receipt beside `path` lists it.
 fn is_deployed_copy(path: &Path) -> bool {
-    let (Some(target), Some(id)) = (path.parent(), id_of(path)) else { return false };
+    let (Some(target), Some(id)) = (path.parent(), id_of(path)) else {
+        return false;
+    };
     Receipt::load(target).is_ok_and(|(receipt, _)| receipt.skills.contains_key(&id))
 }

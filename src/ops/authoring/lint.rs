@@ -8,12 +8,11 @@ use serde::Serialize;
 
 use crate::agent::Agent;
 use crate::authoring::gates;
-use crate::catalog::skill::read_skill;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Name, TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, Requirements, Severity, SkillId, fix, is_manifest, rules, strict};
+use crate::skill::{Finding, Requirements, Severity, SkillId, is_manifest, rules, strict};
 use crate::source::{DiscoveryRank, Found, ReadSkill, Source};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
@@ -52,18 +51,31 @@ pub(crate) struct LintFinding {
 impl LintReport {
     /// Returns whether any finding is an error.
     pub(crate) fn fails(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+        self.findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Error)
     }
 
     fn add(&mut self, skill: Option<&SkillId>, folder: &Path, finding: Finding) {
-        let Finding { rule, severity, file, line, message, context, fix } = finding;
+        let Finding {
+            rule,
+            severity,
+            file,
+            line,
+            message,
+            context,
+            fix,
+        } = finding;
         let path: PathBuf = folder
             .join(&file)
             .components()
             .filter(|part| *part != std::path::Component::CurDir)
             .collect();
-        let file =
-            if path.as_os_str().is_empty() { ".".into() } else { path.display().to_string() };
+        let file = if path.as_os_str().is_empty() {
+            ".".into()
+        } else {
+            path.display().to_string()
+        };
         self.findings.push(LintFinding {
             skill: skill.cloned(),
             rule,
@@ -80,8 +92,8 @@ impl LintReport {
 /// A folder that is being checked.
 pub(crate) struct Checked<'a> {
     typed: &'a Path,
-    root: RealPath,
-    source: Source,
+    pub(super) root: RealPath,
+    pub(super) source: Source,
 }
 
 /// Returns the findings of lint and the scan for a stored tree of `skill`.
@@ -95,7 +107,11 @@ pub(crate) fn lint_folders(
     paths: &[PathBuf],
     options: &LintOptions,
 ) -> Result<LintReport> {
-    let agents = options.agents.iter().map(|id| Agent::find(id)).collect::<Result<Vec<_>>>()?;
+    let agents = options
+        .agents
+        .iter()
+        .map(|id| Agent::find(id))
+        .collect::<Result<Vec<_>>>()?;
     let catalog = home.current()?.catalog;
     let mut report = LintReport::default();
     let policy = catalog.policy()?;
@@ -113,12 +129,19 @@ pub(crate) fn lint_folders(
                 ),
             );
         }
-        let paths: Vec<_> = discovery.skills.iter().map(|found| found.path.clone()).collect();
+        let paths: Vec<_> = discovery
+            .skills
+            .iter()
+            .map(|found| found.path.clone())
+            .collect();
         let read_skills = source.examine(&paths, &policy.limits, home.progress())?;
         for finding in &discovery.findings {
             report.add(None, typed, finding.clone());
         }
-        let gated: Vec<_> = paths.iter().filter(|path| gates::apply_to(&source, path)).collect();
+        let gated: Vec<_> = paths
+            .iter()
+            .filter(|path| gates::apply_to(&source, path))
+            .collect();
         for (found, read_skill) in discovery.skills.iter().zip(read_skills) {
             let waived = match &read_skill.tree {
                 Ok(tree) => catalog.decision(*tree)?.waived,
@@ -159,7 +182,12 @@ fn findings_of(
     agents: &[&Agent],
     options: &LintOptions,
 ) -> Vec<Finding> {
-    let ReadSkill { tree, mut findings, report, .. } = read_skill;
+    let ReadSkill {
+        tree,
+        mut findings,
+        report,
+        ..
+    } = read_skill;
     if let Err(finding) = tree {
         findings.push(finding);
     }
@@ -170,7 +198,9 @@ fn findings_of(
             format!("`{best}` is `{}` too, and ranks higher", found.id),
         ));
     }
-    let Some((manifest, bytes)) = source.manifest_text(&found.path) else { return findings };
+    let Some((manifest, bytes)) = source.manifest_text(&found.path) else {
+        return findings;
+    };
     let of_agents = agents.iter().flat_map(|agent| report.for_agent(agent));
     findings.extend(of_agents.map(|finding| Finding {
         file: manifest.clone(),
@@ -192,10 +222,14 @@ pub(crate) fn unmet_requirements<'r>(
     home: &'r Home,
     requirements: &'r Requirements,
 ) -> impl Iterator<Item = String> + 'r {
-    let programs =
-        requirements.programs.iter().filter(|name| home.environment.find_program(name).is_none());
-    let variables =
-        requirements.variables.iter().filter(|name| home.environment.variable(name).is_none());
+    let programs = requirements
+        .programs
+        .iter()
+        .filter(|name| home.environment.find_program(name).is_none());
+    let variables = requirements
+        .variables
+        .iter()
+        .filter(|name| home.environment.variable(name).is_none());
     let programs =
         programs.map(|name| format!("it needs the program `{name}`, which is not on `PATH`"));
     programs
@@ -208,7 +242,11 @@ pub(crate) fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p
         .file_name()
         .and_then(|name| Name::new(name.as_encoded_bytes()).ok())
         .is_some_and(|name| is_manifest(&name));
-    let typed = if names_manifest { path.parent().unwrap_or(path) } else { path };
+    let typed = if names_manifest {
+        path.parent().unwrap_or(path)
+    } else {
+        path
+    };
     let root = home.environment.real_path(typed)?;
     if !root.is_dir() {
         return Err(Error::not_found(
@@ -216,7 +254,11 @@ pub(crate) fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p
             "name a skill's folder, or a folder of skills",
         ));
     }
-    Ok(Checked { typed, source: Source::of_any_folder(&root)?, root })
+    Ok(Checked {
+        typed,
+        source: Source::of_any_folder(&root)?,
+        root,
+    })
 }
 
 /// Sorts findings by place, and drops the repeats: a nested skill's files are read with its parent too.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::authoring::evidence::Evidence;
 use crate::authoring::{Provenance, scaffold};
-use crate::curate::source::locate;
+use crate::curate::source_location::locate;
 use crate::home::Home;
 use crate::intake::open::{may_be_source_name, named_source};
 use crate::object::{Node, TreePath};
@@ -37,7 +37,13 @@ pub(crate) fn plan_new<'a>(
 ) -> Result<Plan<'a>> {
     let root = room_for(home, name, parent)?;
     let manifest = fix::scaffold(name, &described(name, description)?);
-    plan_folder(home, root, name, vec![(MANIFEST.into(), manifest)], Notices::default())
+    plan_folder(
+        home,
+        root,
+        name,
+        vec![(MANIFEST.into(), manifest)],
+        Notices::default(),
+    )
 }
 
 /// Like `plan_new`, in the repository layout. `repository` is a checkout or a git remote.
@@ -100,9 +106,14 @@ fn plan_folder<'a>(
 ) -> Result<Plan<'a>> {
     let draft = |(path, text): &(String, String)| {
         let blob = home.store.draft_blob(text.as_bytes());
-        Ok((TreePath::parse(path)?, Node::file(blob, text.len() as u64, text.starts_with("#!"))))
+        Ok((
+            TreePath::parse(path)?,
+            Node::file(blob, text.len() as u64, text.starts_with("#!")),
+        ))
     };
-    let tree = home.store.draft_files(files.iter().map(draft).collect::<Result<Vec<_>>>()?);
+    let tree = home
+        .store
+        .draft_files(files.iter().map(draft).collect::<Result<Vec<_>>>()?);
     plan_tree(home, root, name, tree, notices)
 }
 

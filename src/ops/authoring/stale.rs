@@ -9,12 +9,11 @@ use serde::Serialize;
 use super::scaffold::parse_repository;
 use crate::authoring::{MAX_PAGE, PROVENANCE, Provenance, stored_file};
 use crate::catalog::Skill;
-use crate::curate::source::locate;
+use crate::curate::source_location::locate;
 use crate::folder::compare::FileChangeKind;
 use crate::git::{GitRef, GitUrl};
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
-use crate::recipe::directive::faulty;
 use crate::skill::SkillId;
 use crate::source::git::repository::Repository;
 use crate::source::{DiscoveryRank, Location, ParsedSource, Source};
@@ -80,14 +79,23 @@ pub(crate) fn check_evidence(
 ) -> Result<Vec<EvidenceCheck>> {
     let current = home.current()?;
     let mut subjects = Vec::new();
-    let named = repository.map(|typed| parse_repository(home, typed)).transpose()?;
+    let named = repository
+        .map(|typed| parse_repository(home, typed))
+        .transpose()?;
     if let Some(Location::Folder(folder)) = named.as_ref().map(|named| &named.location) {
         Repository::of_checkout(folder)?;
     }
     for typed in skills.iter().collect::<BTreeSet<_>>() {
-        let known = typed.parse().and_then(|id| current.catalog.known_skill(&id));
+        let known = typed
+            .parse()
+            .and_then(|id| current.catalog.known_skill(&id));
         let folder = home.environment.real_path(typed.as_ref());
-        match (known, folder.ok().filter(|folder| folder.is_dir() && !typed.is_empty())) {
+        match (
+            known,
+            folder
+                .ok()
+                .filter(|folder| folder.is_dir() && !typed.is_empty()),
+        ) {
             (Ok(skill), _) => subjects.push(stored_subject(home, &current, &skill)),
             (Err(_), Some(folder)) => subjects.extend(folder_subjects(&current, &folder)?),
             (Err(error), None) if error.kind() != ErrorKind::InvalidInput => return Err(error),
@@ -145,7 +153,12 @@ fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subjec
             locate(name, &record, &current.settings, &home.environment).ok()
         });
     }
-    Subject { id: skill.id.clone(), folder: None, page, kept_in }
+    Subject {
+        id: skill.id.clone(),
+        folder: None,
+        page,
+        kept_in,
+    }
 }
 
 /// Compares the recorded commit with the repository's head, and fills in `check` as far as it gets.
@@ -159,15 +172,23 @@ fn compare_evidence(
     let faulty = |cause: String| Error::invalid(cause, format!("mend its `{PROVENANCE}`"));
     let provenance = Provenance::parse(&subject.page?)
         .map_err(|cause| faulty(format!("its provenance cannot be read: {cause}")))?;
-    let commit = provenance.commit.as_ref().ok_or_else(|| faulty("it names no commit".into()))?;
+    let commit = provenance
+        .commit
+        .as_ref()
+        .ok_or_else(|| faulty("it names no commit".into()))?;
     check.recorded = Some(commit.to_string());
     if provenance.evidence.is_empty() {
         return Err(faulty("it names no evidence".into()));
     }
-    let recorded = provenance.url.clone().map(|url| Location::Git { url, reference: None });
+    let recorded = provenance.url.clone().map(|url| Location::Git {
+        url,
+        reference: None,
+    });
     let is_guess = named.is_none() && recorded.is_none();
     let nowhere = || Error::not_found("it names no remote", "name its repository with `--repo`");
-    let parsed = named.cloned().or(recorded.or(subject.kept_in).map(ParsedSource::whole));
+    let parsed = named
+        .cloned()
+        .or(recorded.or(subject.kept_in).map(ParsedSource::whole));
     let parsed = parsed.ok_or_else(nowhere)?;
     let branch = provenance.reference.as_ref();
     let repository = opened
@@ -189,10 +210,15 @@ fn compare_evidence(
             _ => FileChangeKind::Changed,
         };
         if watchers.iter().any(|(_, concerns)| concerns(path)) {
-            check.changed.push(ChangedEvidence { path: path.clone(), change });
+            check.changed.push(ChangedEvidence {
+                path: path.clone(),
+                change,
+            });
         }
     }
-    let unmatched = watchers.iter().filter(|(_, concerns)| !before.keys().any(concerns));
+    let unmatched = watchers
+        .iter()
+        .filter(|(_, concerns)| !before.keys().any(concerns));
     check.unmatched = unmatched.map(|(path, _)| (*path).clone()).collect();
     if !check.changed.is_empty() {
         return Ok(Freshness::Stale);
@@ -219,7 +245,13 @@ fn open_upstream(home: &Home, parsed: ParsedSource, branch: Option<&GitRef>) -> 
             format!("`{url}` is on another machine"),
             "run the command without `--offline`, or name a checkout with `--repo`",
         )),
-        (Location::Git { url, reference: None }, Some(branch)) => {
+        (
+            Location::Git {
+                url,
+                reference: None,
+            },
+            Some(branch),
+        ) => {
             let branch = format!("refs/heads/{branch}").parse()?;
             match Repository::of_remote(url, Some(branch), &home.fetcher()) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -235,15 +267,19 @@ fn open_upstream(home: &Home, parsed: ParsedSource, branch: Option<&GitRef>) -> 
 /// Returns the skills in or beneath `root` that have provenance, or all of them if none has.
 fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subject>> {
     let source = Source::of_any_folder(root)?;
-    let mut found =
-        source.discover(&TreePath::default(), &current.catalog.policy()?.limits)?.skills;
+    let mut found = source
+        .discover(&TreePath::default(), &current.catalog.policy()?.limits)?
+        .skills;
     if found.is_empty() {
         return Err(Error::not_found(
             format!("`{root}` holds no skill"),
             "a skill is a folder with a `SKILL.md`",
         ));
     }
-    if found.iter().any(|skill| source.file_in(&skill.path, PROVENANCE).is_some()) {
+    if found
+        .iter()
+        .any(|skill| source.file_in(&skill.path, PROVENANCE).is_some())
+    {
         found.retain(|skill| source.file_in(&skill.path, PROVENANCE).is_some());
     } else {
         found.retain(|skill| !matches!(skill.standing, DiscoveryRank::Nested(_)));
@@ -251,10 +287,16 @@ fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subje
     let subjects = found.into_iter().map(|skill| {
         let folder = RealPath::resolve(&root.join(&skill.path))?;
         let file = source.file_in(&skill.path, PROVENANCE);
-        let page =
-            file.ok_or_else(no_provenance).and_then(|file| source.head_of(&file, MAX_PAGE + 1));
+        let page = file
+            .ok_or_else(no_provenance)
+            .and_then(|file| source.head_of(&file, MAX_PAGE + 1));
         let kept_in = Some(Location::Folder(folder.clone()));
-        Ok(Subject { id: skill.id, folder: Some(folder), page, kept_in })
+        Ok(Subject {
+            id: skill.id,
+            folder: Some(folder),
+            page,
+            kept_in,
+        })
     });
     subjects.collect()
 }

@@ -68,14 +68,28 @@ pub(crate) struct AssignmentInfo {
 
 /// Plans giving sets to targets and roles, or taking them away.
 pub(crate) fn plan_assign(home: &Home, options: AssignOptions) -> Result<Plan<'_>> {
-    let AssignOptions { sets, direction, targets, roles, project, profile, at, writer, sync } =
-        options;
+    let AssignOptions {
+        sets,
+        direction,
+        targets,
+        roles,
+        project,
+        profile,
+        at,
+        writer,
+        sync,
+    } = options;
     let at = match at {
         Amendment::Set(typed) => Amendment::Set(find_revision(home, &typed)?),
         Amendment::Clear => Amendment::Clear,
         Amendment::Keep => Amendment::Keep,
     };
-    let change = Reassignment { direction, sets, at, writer };
+    let change = Reassignment {
+        direction,
+        sets,
+        at,
+        writer,
+    };
     if !project {
         if targets.is_empty() && roles.is_empty() {
             return Err(Error::invalid(
@@ -85,7 +99,15 @@ pub(crate) fn plan_assign(home: &Home, options: AssignOptions) -> Result<Plan<'_
         }
         return plan_with_new_folders(
             home,
-            Request::of(Assign { change, targets, roles, profile }, sync),
+            Request::of(
+                Assign {
+                    change,
+                    targets,
+                    roles,
+                    profile,
+                },
+                sync,
+            ),
         );
     }
     if !roles.is_empty() || profile.is_some() {
@@ -114,9 +136,15 @@ pub(crate) fn plan_assign(home: &Home, options: AssignOptions) -> Result<Plan<'_
 pub(crate) fn memberships_of(home: &Home, subject: &Subject) -> Result<Vec<Membership>> {
     let current = home.current()?;
     let requests = current.catalog.requests(&current.settings)?;
-    let Some(request) = requests.get(subject) else { return Ok(Vec::new()) };
+    let Some(request) = requests.get(subject) else {
+        return Ok(Vec::new());
+    };
     let resolution = Resolver::new(&current.catalog, [request], None)?.resolve(request);
-    Ok(resolution.skills.iter().map(|(id, skill)| Membership::of(id, skill)).collect())
+    Ok(resolution
+        .skills
+        .iter()
+        .map(|(id, skill)| Membership::of(id, skill))
+        .collect())
 }
 
 /// Returns the assignments of every role, of every profile's targets, and of known projects.
@@ -149,11 +177,21 @@ pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
             .iter()
             .filter(|(_, skill)| skill.member().is_some())
             .map(|(id, skill)| Membership::of(id, skill));
-        assignments.push(info(subject, assignment, role, members.collect(), resolution.problems()));
+        assignments.push(info(
+            subject,
+            assignment,
+            role,
+            members.collect(),
+            resolution.problems(),
+        ));
     }
     for project in known_projects(home)? {
         for (folder, assignment) in &project.file.assignments {
-            let pins = project.lock.pins.iter().filter(|(_, pin)| pin.targets.contains_key(folder));
+            let pins = project
+                .lock
+                .pins
+                .iter()
+                .filter(|(_, pin)| pin.targets.contains_key(folder));
             let skills = pins.map(|(id, pin)| Membership {
                 id: id.clone(),
                 member: true,
@@ -169,5 +207,9 @@ pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
             ));
         }
     }
-    Ok(Registry { version: 1, snapshot: current.head, assignments })
+    Ok(Registry {
+        version: 1,
+        snapshot: current.head,
+        assignments,
+    })
 }

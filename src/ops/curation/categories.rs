@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::catalog::Category;
 use crate::curate::category::CategoryEdit;
 use crate::curate::routing::ClassifyByRouting;
+use crate::curate::selection::Selection;
 use crate::curate::suggest::{Suggestions, suggestions};
-use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -29,14 +29,21 @@ pub(crate) struct CategoryInfo {
 /// Lists the taxonomy, each area before its families.
 pub(crate) fn list_categories(home: &Home) -> Result<Vec<CategoryInfo>> {
     let catalog = home.current()?.catalog;
-    let labels =
-        catalog.map_skills(catalog.skill_ids()?, |skill| skill.record.curation.categories)?;
-    let infos = catalog.categories()?.into_iter().map(|(name, record)| CategoryInfo {
-        skills: labels.iter().filter(|own| own.iter().any(|own| name.contains(own))).count(),
-        name,
-        description: record.description,
-        keywords: record.keywords,
-    });
+    let labels = catalog.map_skills(catalog.skill_ids()?, |skill| {
+        skill.record.curation.categories
+    })?;
+    let infos = catalog
+        .categories()?
+        .into_iter()
+        .map(|(name, record)| CategoryInfo {
+            skills: labels
+                .iter()
+                .filter(|own| own.iter().any(|own| name.contains(own)))
+                .count(),
+            name,
+            description: record.description,
+            keywords: record.keywords,
+        });
     let mut infos: Vec<_> = infos.collect();
     infos.sort_by(|a, b| a.name.area().cmp(b.name.area()));
     Ok(infos)
@@ -49,7 +56,17 @@ pub(crate) fn plan_category_add(
     description: Option<String>,
     keywords: BTreeSet<String>,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(CategoryEdit::Add { name, description, keywords }, None))
+    make_plan(
+        home,
+        Request::of(
+            CategoryEdit::Add {
+                name,
+                description,
+                keywords,
+            },
+            None,
+        ),
+    )
 }
 
 /// Plans adding a small general taxonomy. Categories that exist stay as they are.

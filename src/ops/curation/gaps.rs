@@ -41,7 +41,9 @@ pub(crate) struct Gap<T> {
 /// Compares the labels of each subject's members with those in the catalog.
 pub(crate) fn find_gaps(home: &Home, options: &GapOptions) -> Result<Vec<Gaps>> {
     let current = home.current()?;
-    let HomeState { catalog, settings, .. } = &current;
+    let HomeState {
+        catalog, settings, ..
+    } = &current;
     let named = named_subjects(home, &current, options)?;
     let mut requests = catalog.requests(settings)?;
     if named.is_empty() {
@@ -56,7 +58,9 @@ pub(crate) fn find_gaps(home: &Home, options: &GapOptions) -> Result<Vec<Gaps>> 
     let taxonomy = catalog.categories()?;
     let mut categories = Holders::new();
     for name in taxonomy.keys() {
-        let has_families = taxonomy.keys().any(|other| other != name && name.contains(other));
+        let has_families = taxonomy
+            .keys()
+            .any(|other| other != name && name.contains(other));
         if !has_families {
             categories.insert(name.clone(), Vec::new());
         }
@@ -97,7 +101,9 @@ fn named_subjects(
     current: &HomeState<'_>,
     options: &GapOptions,
 ) -> Result<BTreeSet<Subject>> {
-    let HomeState { catalog, settings, .. } = current;
+    let HomeState {
+        catalog, settings, ..
+    } = current;
     let mut subjects = BTreeSet::new();
     for name in &options.sets {
         catalog.known_set(name)?;
@@ -110,7 +116,10 @@ fn named_subjects(
     for typed in &options.targets {
         let profile = catalog.chosen_profile(&settings.profile)?;
         for name in profile.find(typed, settings, &home.environment)? {
-            subjects.insert(Subject::Target { profile: settings.profile.clone(), name });
+            subjects.insert(Subject::Target {
+                profile: settings.profile.clone(),
+                name,
+            });
         }
     }
     Ok(subjects)
@@ -121,8 +130,9 @@ type Holders<T> = BTreeMap<T, Vec<(SkillId, bool)>>;
 
 /// Returns the labels that none of `members` has.
 fn lacking<T: Clone>(labels: &Holders<T>, members: &BTreeSet<&SkillId>) -> Vec<Gap<T>> {
-    let gaps =
-        labels.iter().filter(|(_, holders)| !holders.iter().any(|(id, _)| members.contains(id)));
+    let gaps = labels
+        .iter()
+        .filter(|(_, holders)| !holders.iter().any(|(id, _)| members.contains(id)));
     gaps.map(|(name, holders)| Gap {
         name: name.clone(),
         available: holders

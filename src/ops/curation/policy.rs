@@ -35,8 +35,10 @@ fn set_policy_key(session: &mut Session<'_>, key: &str, values: &[String]) -> Re
         Some((blob, _)) => catalog.store.blob(blob)?,
         None => Vec::new(),
     };
-    let mut document =
-        Text::decode(&old).text.parse().map_err(|error| Error::damaged_by("the policy", error))?;
+    let mut document = Text::decode(&old)
+        .text
+        .parse()
+        .map_err(|error| Error::damaged_by("the policy", error))?;
     Policy::set(&mut document, key, values)?;
     let file = if document.is_empty() {
         None

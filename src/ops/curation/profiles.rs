@@ -54,45 +54,61 @@ pub(crate) struct TargetInfo {
 /// Lists every profile, in order of name.
 pub(crate) fn list_profiles(home: &Home) -> Result<Vec<ProfileInfo>> {
     let current = home.current()?;
-    let names: BTreeSet<_> =
-        current.catalog.profile_names()?.into_iter().chain([ProfileName::default()]).collect();
-    names.into_iter().map(|name| profile_info(home, &current, name)).collect()
+    let names: BTreeSet<_> = current
+        .catalog
+        .profile_names()?
+        .into_iter()
+        .chain([ProfileName::default()])
+        .collect();
+    names
+        .into_iter()
+        .map(|name| profile_info(home, &current, name))
+        .collect()
 }
 
 /// Describes the profile `name`, or else the one that this machine uses.
 pub(crate) fn show_profile(home: &Home, name: Option<ProfileName>) -> Result<ProfileInfo> {
     let current = home.current()?;
-    profile_info(home, &current, name.unwrap_or_else(|| current.settings.profile.clone()))
+    profile_info(
+        home,
+        &current,
+        name.unwrap_or_else(|| current.settings.profile.clone()),
+    )
 }
 
 fn profile_info(
     home: &Home,
-    HomeState { catalog, settings, .. }: &HomeState<'_>,
+    HomeState {
+        catalog, settings, ..
+    }: &HomeState<'_>,
     name: ProfileName,
 ) -> Result<ProfileInfo> {
     let profile = catalog.known_profile(&name)?;
     let current = name == settings.profile;
-    let targets = profile.targets.into_iter().map(|(name, target)| TargetInfo {
-        path: target.locate(settings, &home.environment).ok(),
-        disabled: current && settings.disabled.targets.contains(&name),
-        name,
-        agent: target.agent,
-        role: target.role,
-        capabilities: target.capabilities,
-        rules: target.rules,
-        exclude: target.exclude,
-        budget: target.budget,
-        mode: target.mode.unwrap_or_default(),
-        visible: target.visible,
-        skill_role: target.skill_role,
-        pin_links: target.pin_links,
-        sets: target.assignment.sets,
-        at: target.assignment.at,
-        writer: target
-            .assignment
-            .writer
-            .filter(|writer| !catalog.trust.revoked_keys.contains_key(writer)),
-    });
+    let targets = profile
+        .targets
+        .into_iter()
+        .map(|(name, target)| TargetInfo {
+            path: target.locate(settings, &home.environment).ok(),
+            disabled: current && settings.disabled.targets.contains(&name),
+            name,
+            agent: target.agent,
+            role: target.role,
+            capabilities: target.capabilities,
+            rules: target.rules,
+            exclude: target.exclude,
+            budget: target.budget,
+            mode: target.mode.unwrap_or_default(),
+            visible: target.visible,
+            skill_role: target.skill_role,
+            pin_links: target.pin_links,
+            sets: target.assignment.sets,
+            at: target.assignment.at,
+            writer: target
+                .assignment
+                .writer
+                .filter(|writer| !catalog.trust.revoked_keys.contains_key(writer)),
+        });
     Ok(ProfileInfo {
         name,
         description: profile.description.unwrap_or_default(),
@@ -108,7 +124,17 @@ pub(crate) fn plan_profile_create(
     description: String,
     from: Option<ProfileName>,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(ProfileEdit::Create { name, description, from }, None))
+    make_plan(
+        home,
+        Request::of(
+            ProfileEdit::Create {
+                name,
+                description,
+                from,
+            },
+            None,
+        ),
+    )
 }
 
 /// Plans using a profile on this machine.

@@ -1,7 +1,7 @@
 //! Plans editing the curation in skills' records, such as their categories and capabilities.
 
 use crate::curate::record::{EditRecords, RecordEdit};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -15,5 +15,5 @@ pub(crate) fn plan_record_edit(
     edit: RecordEdit,
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(EditRecords(skills, edit), sync))
+    make_plan(home, Request::of(EditRecords { skills, edit }, sync))
 }

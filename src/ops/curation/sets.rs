@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::catalog::{Membership, Resolution, ResolveRequest, Resolver, Set, SetName, Subject};
+use crate::catalog::{Membership, ResolveRequest, Resolver, Set, SetName, Subject};
 use crate::curate::amend::Direction;
+use crate::curate::effects::ProjectTarget;
 use crate::curate::set::SetEdit;
 use crate::home::{Home, HomeState};
 use crate::plan::Plan;
@@ -31,14 +32,22 @@ pub(crate) struct SetInfo {
 /// Resolves every set, in order of name.
 pub(crate) fn list_sets(home: &Home) -> Result<Vec<SetInfo>> {
     let current = home.current()?;
-    resolve_sets(home, &current, current.catalog.sets()?.into_iter().collect())
+    resolve_sets(
+        home,
+        &current,
+        current.catalog.sets()?.into_iter().collect(),
+    )
 }
 
 /// Resolves one set.
 pub(crate) fn show_set(home: &Home, name: &SetName) -> Result<SetInfo> {
     let current = home.current()?;
-    Ok(resolve_sets(home, &current, vec![(name.clone(), current.catalog.known_set(name)?)])?
-        .swap_remove(0))
+    Ok(resolve_sets(
+        home,
+        &current,
+        vec![(name.clone(), current.catalog.known_set(name)?)],
+    )?
+    .swap_remove(0))
 }
 
 fn resolve_sets(
@@ -46,14 +55,21 @@ fn resolve_sets(
     current: &HomeState<'_>,
     sets: Vec<(SetName, Set)>,
 ) -> Result<Vec<SetInfo>> {
-    let requests: Vec<_> =
-        sets.iter().map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone())).collect();
+    let requests: Vec<_> = sets
+        .iter()
+        .map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone()))
+        .collect();
     let resolver = Resolver::new(&current.catalog, &requests, None)?;
     let mut registry = Vec::new();
     for (subject, (assignment, _)) in current.catalog.registry()? {
         registry.push((subject, assignment));
     }
-    for (subject, assignment, _) in project_targets(home)? {
+    for ProjectTarget {
+        subject,
+        assignment,
+        ..
+    } in project_targets(home)?
+    {
         registry.push((subject, assignment));
     }
 
@@ -71,14 +87,30 @@ fn resolve_sets(
             .map(|(subject, _)| subject.clone())
             .collect();
         let problems = resolution.problems();
-        infos.push(SetInfo { name, definition, members, excluded, assigned, problems });
+        infos.push(SetInfo {
+            name,
+            definition,
+            members,
+            excluded,
+            assigned,
+            problems,
+        });
     }
     Ok(infos)
 }
 
 /// Plans a new set.
 pub(crate) fn plan_set_create(home: &Home, name: SetName, set: Set) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(SetEdit::Create(name, set), None))
+    make_plan(
+        home,
+        Request::of(
+            SetEdit::Create {
+                name,
+                contents: set,
+            },
+            None,
+        ),
+    )
 }
 
 /// Plans putting what `named` has into a set, or taking it out.
@@ -89,7 +121,17 @@ pub(crate) fn plan_set_edit(
     direction: Direction,
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(SetEdit::Change(name, named, direction), sync))
+    make_plan(
+        home,
+        Request::of(
+            SetEdit::Change {
+                name,
+                named,
+                direction,
+            },
+            sync,
+        ),
+    )
 }
 
 /// Plans removing a set that no role or target has.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::catalog::Settings;
 use crate::curate::Session;
 use crate::curate::amend::Direction;
-use crate::curate::local::{Configure, Disable};
+use crate::curate::configure::Configure;
+use crate::curate::disable::Disable;
 use crate::git::without_credentials;
 use crate::home::Home;
 use crate::home::known_dirs::profile_folders;
@@ -25,7 +26,17 @@ pub(crate) fn plan_disable(
     direction: Direction,
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(Disable { skills, targets, direction }, sync))
+    make_plan(
+        home,
+        Request::of(
+            Disable {
+                skills,
+                targets,
+                direction,
+            },
+            sync,
+        ),
+    )
 }
 
 /// Returns this machine's settings, without credentials.
@@ -41,7 +52,10 @@ pub(crate) fn local_settings(home: &Home) -> Result<BTreeMap<String, String>> {
 pub(crate) fn plan_router(home: &Home, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
     let edit = move |session: &mut Session<'_>| {
         session.settings.disabled.router = !is_on;
-        Ok(format!("Switch the router {}", if is_on { "on" } else { "off" }))
+        Ok(format!(
+            "Switch the router {}",
+            if is_on { "on" } else { "off" }
+        ))
     };
     make_plan(home, Request::of(edit, sync))
 }
@@ -55,7 +69,12 @@ pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> R
         if old.sources.get(name) != Some(path) {
             let source = home.environment.real_path(path)?;
             refuse_overlap(("source", &source), ("home", home.store.layout().root()))?;
-            check_places(home, plan.before(), Some(&Location::Folder(source)), [].iter())?;
+            check_places(
+                home,
+                plan.before(),
+                Some(&Location::Folder(source)),
+                [].iter(),
+            )?;
         }
     }
     if new.backup != old.backup

@@ -1,7 +1,7 @@
 //! Plans adding, changing and removing the targets of a profile.
 
 use crate::catalog::ProfileName;
-use crate::curate::profile::{EditTarget, TargetAction, TargetEdit};
+use crate::curate::target::{EditTarget, TargetAction, TargetEdit};
 use crate::home::Home;
 use crate::home::known_dirs::profile_folders;
 use crate::home::overlap_check::check_target;
@@ -41,7 +41,10 @@ pub(crate) fn plan_target_remove(
         home,
         TargetAction::Remove,
         target,
-        TargetEdit { profile, ..TargetEdit::default() },
+        TargetEdit {
+            profile,
+            ..TargetEdit::default()
+        },
         sync,
     )
 }
@@ -53,7 +56,17 @@ fn plan_target(
     edit: TargetEdit,
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
-    plan_with_new_folders(home, Request::of(EditTarget { action, typed, edit }, sync))
+    plan_with_new_folders(
+        home,
+        Request::of(
+            EditTarget {
+                action,
+                typed,
+                edit,
+            },
+            sync,
+        ),
+    )
 }
 
 /// Plans `request`, and refuses it if it would make a target of a folder that cannot be one.

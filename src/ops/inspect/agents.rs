@@ -28,7 +28,10 @@ pub(crate) struct AgentInfo {
 pub(crate) fn list_agents(home: &Home) -> Vec<AgentInfo> {
     let environment = &home.environment;
     let folder = |agent: &Agent| {
-        agent.user_folder(environment).and_then(|path| RealPath::resolve(&path)).ok()
+        agent
+            .user_folder(environment)
+            .and_then(|path| RealPath::resolve(&path))
+            .ok()
     };
     let agents: Vec<_> = Agent::all()
         .iter()

@@ -35,7 +35,10 @@ pub(crate) struct SkillRow {
 
 /// Returns the home's current token. This reads next to nothing, and takes no lock.
 pub(crate) fn change_token(home: &Home) -> Result<ChangeToken> {
-    Ok(ChangeToken(home.store.load_head()?, OperationLog::new(home.store.layout()).ids()?.pop()))
+    Ok(ChangeToken(
+        home.store.load_head()?,
+        OperationLog::new(home.store.layout()).ids()?.pop(),
+    ))
 }
 
 /// Returns the ids of the skills that pass `filter`, in order.
@@ -58,20 +61,22 @@ pub(crate) fn skill_rows(home: &Home, ids: &BTreeSet<SkillId>) -> Result<Vec<Ski
         .flat_map(|target| &target.skills)
         .filter(|copy| copy.wanted || copy.state != State::Foreign);
     let copies: Vec<_> = copies.collect();
-    current.catalog.map_skills(ids.clone(), |skill: Skill| SkillRow {
-        lifecycle: served.lifecycle(&skill),
-        description: skill
-            .shown_tree()
-            .and_then(|tree| skill::description(&home.store, tree).ok())
-            .unwrap_or_default(),
-        waits: skill.pending.is_some() || skill.upstream.is_some(),
-        states: copies
-            .iter()
-            .filter(|copy| copy.id == skill.id.as_str())
-            .map(|copy| copy.state)
-            .collect(),
-        id: skill.id,
-    })
+    current
+        .catalog
+        .map_skills(ids.clone(), |skill: Skill| SkillRow {
+            lifecycle: served.lifecycle(&skill),
+            description: skill
+                .shown_tree()
+                .and_then(|tree| skill::description(&home.store, tree).ok())
+                .unwrap_or_default(),
+            waits: skill.pending.is_some() || skill.upstream.is_some(),
+            states: copies
+                .iter()
+                .filter(|copy| copy.id == skill.id.as_str())
+                .map(|copy| copy.state)
+                .collect(),
+            id: skill.id,
+        })
 }
 
 /// Returns what a snapshot changed in the catalog of its first parent.
@@ -82,7 +87,10 @@ pub(crate) fn changes_in(home: &Home, snapshot: SnapshotId) -> Result<Vec<Change
         &Catalog::at(&home.store, parent)?,
         &Catalog::at(&home.store, Some(snapshot))?,
     )?;
-    let skills = changes.skills.into_iter().map(|change| Change::Skill(change.into()));
+    let skills = changes
+        .skills
+        .into_iter()
+        .map(|change| Change::Skill(change.into()));
     Ok(skills
         .chain(changes.records.into_iter().map(Change::Record))
         .chain(changes.trust.into_iter().map(Change::Trust))
@@ -105,8 +113,13 @@ fn text_of(
     version: fn(Skill) -> Option<TreeId>,
 ) -> Result<(String, String)> {
     let tree = version(home.current()?.catalog.known_skill(id)?);
-    let Some(tree) = tree else { return Ok(Default::default()) };
+    let Some(tree) = tree else {
+        return Ok(Default::default());
+    };
     let summary = Summary::of(&home.store, tree)?;
     let description = skill::secrets::redact(&summary.description).into_owned();
-    Ok((description, skill::secrets::redact(&summary.body).into_owned()))
+    Ok((
+        description,
+        skill::secrets::redact(&summary.body).into_owned(),
+    ))
 }

@@ -51,13 +51,20 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
     let project = nearest_project(home)?;
     let profile = current.catalog.profile(&current.settings.profile)?;
     let mut budgets = Vec::new();
-    let scope = DestinationScope { project: project.as_ref(), ..DestinationScope::of_profile() };
+    let scope = DestinationScope {
+        project: project.as_ref(),
+        ..DestinationScope::of_profile()
+    };
     for destination in find_destinations(home, &current, scope)?.places {
         if destination.names.is_empty() && destination.wanted.is_empty() {
             continue;
         }
-        let reader =
-            ListingBudget::at(&destination.root, &destination.names, &profile, project.as_ref());
+        let reader = ListingBudget::at(
+            &destination.root,
+            &destination.names,
+            &profile,
+            project.as_ref(),
+        );
         let costs = destination.desired.and_then(|desired| {
             let costs = desired
                 .wanted
@@ -69,7 +76,10 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
                     } else {
                         wanted.deployed
                     };
-                    Ok(ListingCost { characters: reader.cost(&home.store, &id, listed)?, id })
+                    Ok(ListingCost {
+                        characters: reader.cost(&home.store, &id, listed)?,
+                        id,
+                    })
                 });
             costs.collect::<Result<Vec<_>>>()
         });

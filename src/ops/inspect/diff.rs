@@ -6,7 +6,7 @@ use super::skill_diff::{SkillDiff, diff_changes, diff_trees};
 use super::status::inspect_targets;
 use crate::catalog::Catalog;
 use crate::curate::CatalogChanges;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::folder::compare::Detail;
 use crate::home::Home;
 use crate::home::lookup::find_revision;
@@ -22,7 +22,11 @@ pub(crate) fn diff_skills(home: &Home, skills: &Selection) -> Result<Vec<SkillDi
     let status = inspect_targets(home, home.caching(), Detail::Patches)?;
     // A copy may outlast its skill, or belong to a project.
     let has_copy = |id: &SkillId| {
-        status.targets.iter().flat_map(|target| &target.skills).any(|copy| copy.id == id.as_str())
+        status
+            .targets
+            .iter()
+            .flat_map(|target| &target.skills)
+            .any(|copy| copy.id == id.as_str())
     };
     let mut waiting = match skills {
         Selection::Named(ids) if ids.iter().all(has_copy) => {
@@ -79,7 +83,13 @@ pub(crate) fn diff_revisions(
         }
     }
     let changes = CatalogChanges::between(&before, &after)?.skills;
-    diff_changes(home, changes.iter().filter(|change| skills.includes(&change.skill)).collect())
+    diff_changes(
+        home,
+        changes
+            .iter()
+            .filter(|change| skills.includes(&change.skill))
+            .collect(),
+    )
 }
 
 /// Returns how `plan` changes the content of skills: of the project's pins if it moves those, and
@@ -95,13 +105,23 @@ pub(crate) fn diff_plan(plan: &Plan<'_>) -> Result<Vec<SkillDiff>> {
     };
     let mut diffs = Vec::new();
     for change in plan.changes() {
-        if let Change::Pin(PinChange { skill, before: Some(old), after: Some(new), .. }) = change
+        if let Change::Pin(PinChange {
+            skill,
+            before: Some(old),
+            after: Some(new),
+            ..
+        }) = change
             && old != new
         {
             // If the old version can no longer be had, all of the new one is shown.
             let old_pin = project.lock.pins.get_key_value(skill).into_iter().collect();
             let is_obtained = obtain_pins(home, plan.before(), project, old_pin)?.is_empty();
-            diffs.push(diff_trees(home, skill, is_obtained.then_some(*old), Some(*new))?);
+            diffs.push(diff_trees(
+                home,
+                skill,
+                is_obtained.then_some(*old),
+                Some(*new),
+            )?);
         }
     }
     Ok(diffs)

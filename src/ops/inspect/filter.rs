@@ -6,7 +6,6 @@ use super::served::Served;
 use super::status::{StatusOptions, read_status};
 use crate::agent::Agent;
 use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, SetName, Skill};
-use crate::curate::Edit as _;
 use crate::deploy::State;
 use crate::home::{Home, HomeState};
 use crate::intake::open::named_source;
@@ -41,11 +40,18 @@ pub(crate) fn prefilter(
         let requests = filter
             .sets
             .iter()
-            .map(|name| Ok(ResolveRequest::of_set(name.clone(), catalog.known_set(name)?)))
+            .map(|name| {
+                Ok(ResolveRequest::of_set(
+                    name.clone(),
+                    catalog.known_set(name)?,
+                ))
+            })
             .collect::<Result<Vec<_>>>()?;
         let resolver = Resolver::new(catalog, &requests, None)?;
-        let resolutions: Vec<_> =
-            requests.iter().map(|request| resolver.resolve(request)).collect();
+        let resolutions: Vec<_> = requests
+            .iter()
+            .map(|request| resolver.resolve(request))
+            .collect();
         ids = resolutions
             .iter()
             .flat_map(|resolution| resolution.members())
@@ -57,8 +63,10 @@ pub(crate) fn prefilter(
             .targets
             .into_iter()
             .flat_map(|target| target.skills);
-        let found: BTreeSet<_> =
-            copies.filter(|copy| filter.states.contains(&copy.state)).map(|copy| copy.id).collect();
+        let found: BTreeSet<_> = copies
+            .filter(|copy| filter.states.contains(&copy.state))
+            .map(|copy| copy.id)
+            .collect();
         ids.retain(|id| found.contains(id.as_str()));
     }
     Ok(ids)
@@ -88,9 +96,12 @@ pub(crate) fn skill_matcher<'f>(
         let curation = &skill.record.curation;
         passes(&filter.categories, |category| {
             curation.categories.iter().any(|own| category.contains(own))
-        }) && passes(&filter.capabilities, |capability| curation.capabilities.contains(capability))
-            && passes(&filter.lifecycles, |wanted| *wanted == lifecycle)
-            && passes(&sources, |source| skill.latest_origins().contains_key(source))
+        }) && passes(&filter.capabilities, |capability| {
+            curation.capabilities.contains(capability)
+        }) && passes(&filter.lifecycles, |wanted| *wanted == lifecycle)
+            && passes(&sources, |source| {
+                skill.latest_origins().contains_key(source)
+            })
             && passes(&agents, |agent| curation.suits(agent))
     })
 }
@@ -106,9 +117,11 @@ pub(crate) fn skills_passing(
     }
     let passes = skill_matcher(home, current, filter)?;
     let served = Served::of(current, None)?;
-    let ids = current.catalog.map_skills(prefilter(home, current, filter)?, |skill| {
-        passes(&skill, served.lifecycle(&skill)).then_some(skill.id)
-    })?;
+    let ids = current
+        .catalog
+        .map_skills(prefilter(home, current, filter)?, |skill| {
+            passes(&skill, served.lifecycle(&skill)).then_some(skill.id)
+        })?;
     let ids: Vec<_> = ids.into_iter().flatten().collect();
     if ids.is_empty() {
         for capability in &filter.capabilities {

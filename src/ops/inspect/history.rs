@@ -106,14 +106,21 @@ fn changes_any(
 ) -> Result<bool> {
     let nodes = |at: Option<SnapshotId>| {
         let catalog = Catalog::at(&home.store, at)?;
-        let paths = skills.iter().flat_map(|id| CatalogDir::OF_SKILLS.map(|dir| dir.path(id)));
-        paths.map(|path| catalog.node(&path)).collect::<Result<Vec<_>>>()
+        let paths = skills
+            .iter()
+            .flat_map(|id| CatalogDir::OF_SKILLS.map(|dir| dir.path(id)));
+        paths
+            .map(|path| catalog.node(&path))
+            .collect::<Result<Vec<_>>>()
     };
     let parents = &snapshot.body.parents;
     let earlier = if parents.is_empty() {
         vec![nodes(None)?]
     } else {
-        parents.iter().map(|parent| nodes(Some(*parent))).collect::<Result<_>>()?
+        parents
+            .iter()
+            .map(|parent| nodes(Some(*parent)))
+            .collect::<Result<_>>()?
     };
     Ok(!earlier.contains(&nodes(Some(id))?))
 }
@@ -122,9 +129,16 @@ fn changes_any(
 pub(crate) fn list_operations(home: &Home, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
     let log = OperationLog::new(home.store.layout());
     let mut operations = Vec::new();
-    for id in log.ids()?.into_iter().rev().take(limit.unwrap_or(usize::MAX)) {
+    for id in log
+        .ids()?
+        .into_iter()
+        .rev()
+        .take(limit.unwrap_or(usize::MAX))
+    {
         // `gc` may have given the operation up since it was listed.
-        let Some(operation) = log.find::<Intent>(id)? else { continue };
+        let Some(operation) = log.find::<Intent>(id)? else {
+            continue;
+        };
         operations.push(OperationInfo {
             id,
             time: operation.time,

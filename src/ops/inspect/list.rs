@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::filter::{SkillFilter, prefilter, skill_matcher};
 use super::served::Served;
 use crate::catalog::{Curation, Derivation, Lifecycle, Origin, Skill, SourceName, TargetName};
-use crate::curate::source::locate;
+use crate::curate::source_location::locate;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill;
@@ -139,8 +139,12 @@ impl SkillInfo {
             commit: origin.commit.clone(),
             tree: origin.tree,
         };
-        let origins: BTreeMap<_, _> =
-            skill.record.offers.iter().chain(&skill.record.origins).collect();
+        let origins: BTreeMap<_, _> = skill
+            .record
+            .offers
+            .iter()
+            .chain(&skill.record.origins)
+            .collect();
         Self {
             id: skill.id.clone(),
             tree: skill.shown_tree(),

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::filter::{SkillFilter, skills_passing};
 use crate::catalog::Lifecycle;
-use crate::curate::Edit as _;
 use crate::home::Home;
 use crate::object::TreeId;
 use crate::search::updater::IndexUpdater;
@@ -30,7 +29,11 @@ pub struct SearchOptions {
 
 impl Default for SearchOptions {
     fn default() -> Self {
-        Self { filter: SkillFilter::default(), audience: Audience::default(), limit: 10 }
+        Self {
+            filter: SkillFilter::default(),
+            audience: Audience::default(),
+            limit: 10,
+        }
     }
 }
 
@@ -95,20 +98,29 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
         return Ok(Hits::default());
     }
     let ranker = Ranker::new(home, &current.settings, query, None);
-    let found =
-        IndexUpdater { catalog: &current.catalog, progress: home.progress(), deadline: None }
-            .read(|mut index, _| {
-                let mut access = access_filter()?;
-                let mask = match &passing {
-                    Some(ids) => Some(index.mask_of(ids)?),
-                    None => access.mask(&index)?,
-                };
-                if let Some(mask) = mask {
-                    index.narrow(mask);
-                }
-                ranker.best(&index, Wanted::Best(limit), |entry, _| access.admit(&entry.id))
-            })?;
-    let hit = |Ranked { scored, entry, admitted }: Ranked<AllowedSkill>| Hit {
+    let found = IndexUpdater {
+        catalog: &current.catalog,
+        progress: home.progress(),
+        deadline: None,
+    }
+    .read(|mut index, _| {
+        let mut access = access_filter()?;
+        let mask = match &passing {
+            Some(ids) => Some(index.mask_of(ids)?),
+            None => access.mask(&index)?,
+        };
+        if let Some(mask) = mask {
+            index.narrow(mask);
+        }
+        ranker.best(&index, Wanted::Best(limit), |entry, _| {
+            access.admit(&entry.id)
+        })
+    })?;
+    let hit = |Ranked {
+                   scored,
+                   entry,
+                   admitted,
+               }: Ranked<AllowedSkill>| Hit {
         id: entry.id,
         score: scored.score,
         tree: admitted.tree,
@@ -122,5 +134,8 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
             fits: scored.fits,
         },
     };
-    Ok(Hits { hits: found.into_iter().map(hit).collect(), warnings: ranker.into_warnings() })
+    Ok(Hits {
+        hits: found.into_iter().map(hit).collect(),
+        warnings: ranker.into_warnings(),
+    })
 }

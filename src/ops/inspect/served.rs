@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Lifecycle, ProfileName, Resolver, Skill, Subject, TargetName};
 use crate::home::HomeState;
-use crate::skill;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -37,7 +36,10 @@ impl Served {
                 }
             }
         }
-        Ok(Self { profile: current.settings.profile.clone(), skills })
+        Ok(Self {
+            profile: current.settings.profile.clone(),
+            skills,
+        })
     }
 
     pub(crate) fn lifecycle(&self, skill: &Skill) -> Lifecycle {
@@ -50,6 +52,9 @@ impl Served {
     /// Returns the skill's targets in the current profile, direct or not.
     pub(crate) fn targets(&self, skill: &Skill) -> BTreeSet<TargetName> {
         let direct = skill.record.routes.get(&self.profile).into_iter().flatten();
-        direct.chain(self.skills.get(&skill.id).into_iter().flatten()).cloned().collect()
+        direct
+            .chain(self.skills.get(&skill.id).into_iter().flatten())
+            .cloned()
+            .collect()
     }
 }

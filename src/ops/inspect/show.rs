@@ -15,7 +15,6 @@ use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{TreeId, TreePath};
 use crate::serve::file_info::FileInfo;
-use crate::skill;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, License, SkillId};
 use crate::util::error::Result;
@@ -72,7 +71,11 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
         info: add_description(home, SkillInfo::of(&served, skill.clone(), &locations)),
         relations: relations.remove(id).unwrap_or_default(),
         linked_from,
-        rejected: if rejection.rejected { skill.record.rejected } else { None },
+        rejected: if rejection.rejected {
+            skill.record.rejected
+        } else {
+            None
+        },
         reason: rejection.reason,
         held: skill.record.held,
         evaluations: AttachedEvaluation::all_of(&skill),
@@ -85,7 +88,9 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
         verdicts: Vec::new(),
         blocked: None,
     };
-    let Some(tree) = skill.accepted.or(skill.pending) else { return Ok(details) };
+    let Some(tree) = skill.accepted.or(skill.pending) else {
+        return Ok(details);
+    };
 
     details.files = FileInfo::all(home.store.files(tree)?);
     // If the tree is damaged, `info` already has that as the skill's problem.
@@ -94,7 +99,11 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     }
     if skill.is_flagged(tree) {
         let message = "a registry has flagged this skill as suspicious";
-        details.findings.push(Finding::warning(RuleId::Flagged, &TreePath::default(), message));
+        details.findings.push(Finding::warning(
+            RuleId::Flagged,
+            &TreePath::default(),
+            message,
+        ));
     }
     details.verdicts = catalog.judgments(tree)?;
     details.blocked = catalog.condemned(tree)?.map(|exclusion| exclusion.message);

@@ -27,12 +27,22 @@ pub(crate) struct SkillDiff {
 
 /// Returns the diff of each of `changes` whose accepted tree, or else pending tree, has changed.
 pub(crate) fn diff_changes(home: &Home, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
-    let tree =
-        |side: &Option<SkillSummary>| side.as_ref().and_then(|side| side.accepted.or(side.pending));
-    let differing =
-        changes.into_par_iter().filter(|change| tree(&change.before) != tree(&change.after));
+    let tree = |side: &Option<SkillSummary>| {
+        side.as_ref()
+            .and_then(|side| side.accepted.or(side.pending))
+    };
+    let differing = changes
+        .into_par_iter()
+        .filter(|change| tree(&change.before) != tree(&change.after));
     differing
-        .map(|change| diff_trees(home, &change.skill, tree(&change.before), tree(&change.after)))
+        .map(|change| {
+            diff_trees(
+                home,
+                &change.skill,
+                tree(&change.before),
+                tree(&change.after),
+            )
+        })
         .collect()
 }
 

@@ -52,7 +52,9 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
     let current = home.current()?;
     let project = nearest_project(home)?;
     let only = BTreeSet::from([id.clone()]);
-    let is_pinned = project.as_ref().is_some_and(|project| project.lock.pins.contains_key(id));
+    let is_pinned = project
+        .as_ref()
+        .is_some_and(|project| project.lock.pins.contains_key(id));
     let details = if is_pinned || !current.catalog.frozen_with(id).is_empty() {
         show_skill(home, id).ok()
     } else {
@@ -72,7 +74,10 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
         explain_project(&current, project, &only, &mut explanation)?;
     }
     for reasoning in &mut explanation.targets {
-        reasoning.state = reasoning.path.as_ref().and_then(|path| state_at(&status, path, id));
+        reasoning.state = reasoning
+            .path
+            .as_ref()
+            .and_then(|path| state_at(&status, path, id));
     }
     Ok(explanation)
 }
@@ -84,16 +89,19 @@ fn explain_catalog(
     only: &BTreeSet<SkillId>,
     explanation: &mut Explanation,
 ) -> Result<()> {
-    let HomeState { catalog, settings, .. } = current;
+    let HomeState {
+        catalog, settings, ..
+    } = current;
     let id = &explanation.id;
     let profile = catalog.chosen_profile(&settings.profile)?;
     let requests = catalog.requests(settings)?;
     let resolver = Resolver::new(catalog, requests.values(), Some(only))?;
     for (subject, request) in &requests {
         let own_target = match subject {
-            Subject::Target { profile: owner, name } if *owner == settings.profile => {
-                profile.targets.get(name)
-            }
+            Subject::Target {
+                profile: owner,
+                name,
+            } if *owner == settings.profile => profile.targets.get(name),
             _ => None,
         };
         let resolution = resolver.resolve(request);
@@ -108,8 +116,10 @@ fn explain_catalog(
         {
             let findings = lint_findings(home, id, tree).unwrap_or_default();
             for exclusion in catalog.unsafe_by(&catalog.policy()?, tree, &findings)? {
-                reasons
-                    .push(format!("the scan keeps it from being deployed: {}", exclusion.message));
+                reasons.push(format!(
+                    "the scan keeps it from being deployed: {}",
+                    exclusion.message
+                ));
             }
         }
         reasons.extend(resolution.problems());
@@ -143,7 +153,12 @@ fn note_shared_folders(targets: &mut [Reasoning]) {
         .filter_map(|target| target.path.clone())
         .collect();
     for target in targets {
-        if !target.member && target.path.as_ref().is_some_and(|path| wanted_at.contains(path)) {
+        if !target.member
+            && target
+                .path
+                .as_ref()
+                .is_some_and(|path| wanted_at.contains(path))
+        {
             let reason = "it is there all the same, since another target at this folder wants it";
             target.reasons.push(reason.into());
         }
@@ -161,14 +176,18 @@ fn explain_project(
     let pin = project.lock.pins.get(id);
     for folder in project.folders() {
         let path = project.target(folder)?;
-        let tree = pin.filter(|pin| pin.targets.contains_key(folder)).map(|pin| pin.tree);
+        let tree = pin
+            .filter(|pin| pin.targets.contains_key(folder))
+            .map(|pin| pin.tree);
         let mut reasons = if tree.is_some() {
             project.reasons(id, folder)
         } else {
             vec!["the lock does not pin it there".into()]
         };
         if let Some(assignment) = project.file.assignments.get(folder) {
-            let request = current.catalog.request_for(assignment, project.file.hosts.get(folder));
+            let request = current
+                .catalog
+                .request_for(assignment, project.file.hosts.get(folder));
             let resolution =
                 Resolver::new(&current.catalog, [&request], Some(only))?.resolve(&request);
             if let Some(resolved) = resolution.skills.get(id) {
@@ -188,7 +207,10 @@ fn explain_project(
 }
 
 fn state_at(status: &Status, path: &RealPath, id: &SkillId) -> Option<State> {
-    let target = status.targets.iter().find(|target| target.path.as_ref() == Some(path))?;
+    let target = status
+        .targets
+        .iter()
+        .find(|target| target.path.as_ref() == Some(path))?;
     let copy = target.skills.iter().find(|copy| copy.id == id.as_str())?;
     Some(copy.state)
 }

@@ -45,7 +45,10 @@ pub struct Damage {
 
 impl Integrity {
     fn add(&mut self, code: &'static str, message: impl ToString) {
-        self.problems.push(Damage { code, message: message.to_string() });
+        self.problems.push(Damage {
+            code,
+            message: message.to_string(),
+        });
     }
 }
 
@@ -58,12 +61,17 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
     let head = home.store.load_head();
     let task = Task::begin(home.progress(), "Verifying objects", None);
     let packs = home.store.check_packs(&task);
-    let mut report =
-        Integrity { packs: packs.packs, objects: packs.intact.len(), ..Integrity::default() };
+    let mut report = Integrity {
+        packs: packs.packs,
+        objects: packs.intact.len(),
+        ..Integrity::default()
+    };
     for error in &packs.errors {
         report.add("pack", error);
     }
-    let head = head.inspect_err(|error| report.add("head", error)).unwrap_or_default();
+    let head = head
+        .inspect_err(|error| report.add("head", error))
+        .unwrap_or_default();
 
     let mut walk = Walk {
         store: &home.store,
@@ -136,7 +144,12 @@ impl Walk<'_> {
             .iter()
             .map(|parent| self.store.snapshot(*parent))
             .collect::<Result<Vec<_>>>()
-            && parents.iter().map(|parent| parent.body.generation).max().unwrap_or(0).checked_add(1)
+            && parents
+                .iter()
+                .map(|parent| parent.body.generation)
+                .max()
+                .unwrap_or(0)
+                .checked_add(1)
                 != Some(body.generation)
         {
             return Err(Error::damaged(
@@ -190,7 +203,9 @@ impl Walk<'_> {
         }
         let is_whole = depth < MAX_DEPTH
             && self.store.tree(id).is_ok_and(|tree| {
-                tree.entries.values().all(|child| self.is_whole(*child, depth + 1))
+                tree.entries
+                    .values()
+                    .all(|child| self.is_whole(*child, depth + 1))
             });
         self.whole.insert(id, is_whole);
         is_whole

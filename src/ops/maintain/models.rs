@@ -1,8 +1,7 @@
 //! Downloads the local models that help with search.
 
-use crate::curate::local::Configure;
+use crate::curate::configure::Configure;
 use crate::curate::{Edit as _, Session};
-use crate::exchange::remote::git::fetch;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -34,7 +33,12 @@ pub(crate) fn plan_fetch_models(
     }
     let fetch = |name: &String| {
         if !home.options.offline {
-            models::fetch(name, home.store.layout(), &home.environment, home.progress())?;
+            models::fetch(
+                name,
+                home.store.layout(),
+                &home.environment,
+                home.progress(),
+            )?;
         }
         models::locate(name, home.store.layout(), &home.environment)
     };
@@ -49,9 +53,16 @@ pub(crate) fn plan_fetch_models(
         }
     }
     let edit = move |session: &mut Session<'_>| {
-        for (key, name) in [("search.embedder", &embedder), ("search.reranker", &reranker)] {
+        for (key, name) in [
+            ("search.embedder", &embedder),
+            ("search.reranker", &reranker),
+        ] {
             if name.is_some() {
-                Configure { key: key.into(), value: name.clone() }.apply(session)?;
+                Configure {
+                    key: key.into(),
+                    value: name.clone(),
+                }
+                .apply(session)?;
             }
         }
         Ok("Use local models".into())

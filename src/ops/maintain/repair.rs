@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::fsck::{Integrity, check_store};
 use crate::catalog::{Catalog, Origin, Settings, SourceName};
-use crate::curate::source::locate;
+use crate::curate::source_location::locate;
 use crate::deploy::Receipt;
 use crate::exchange::bundle;
 use crate::folder::intake::Limits;
@@ -35,7 +35,10 @@ pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Re
         return check_store(home);
     }
     let settings = Settings::load(layout)?;
-    let limits = Limits { file_size: u64::MAX, ..Limits::default() };
+    let limits = Limits {
+        file_size: u64::MAX,
+        ..Limits::default()
+    };
     let mut passed_over = Vec::new();
     if let Some(input) = bundle.as_mut() {
         bundle::Reader::open(input)?.absorb(store, limits.file_size)?;
@@ -61,7 +64,11 @@ pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Re
         let lock = HomeLock::acquire(layout, home.progress())?;
         finish(home, &lock)?;
     }
-    Ok(Integrity { repaired: found.saturating_sub(report.problems.len()), passed_over, ..report })
+    Ok(Integrity {
+        repaired: found.saturating_sub(report.problems.len()),
+        passed_over,
+        ..report
+    })
 }
 
 /// Stores the objects that have been found, sets damaged packs aside, and verifies again.
@@ -84,7 +91,10 @@ fn read_copies(home: &Home) -> Result<()> {
             if home.store.has_intact_tree(entry.canonical) {
                 continue;
             }
-            let place = Place { folder: &folder, name: id.as_str().as_ref() };
+            let place = Place {
+                folder: &folder,
+                name: id.as_str().as_ref(),
+            };
             let path = root.join(id.as_str());
             let is_deployed = |tree| tree == entry.deployed;
             // A copy that cannot be read is only one place fewer to repair from.
@@ -107,7 +117,11 @@ fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec
         .ancestry(home.store.load_head()?)
         .filter_map(|found| Catalog::at(&home.store, Some(found.ok()?.0)).ok());
     for catalog in catalogs {
-        let records = catalog.skills().unwrap_or_default().into_iter().map(|skill| skill.record);
+        let records = catalog
+            .skills()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|skill| skill.record);
         for (name, origin) in
             records.flat_map(|record| record.origins.into_iter().chain(record.offers))
         {
@@ -139,6 +153,11 @@ fn read_origin(
         *reference = origin.commit.as_deref().map(str::parse).transpose()?;
     }
     let source = open_source(home, &location, &record.signers, limits)?;
-    source.take(std::slice::from_ref(&origin.path), limits, &home.store, home.progress())?;
+    source.take(
+        std::slice::from_ref(&origin.path),
+        limits,
+        &home.store,
+        home.progress(),
+    )?;
     Ok(())
 }

@@ -3,8 +3,8 @@
 use super::edited_copies::{CopySearch, EditedCopy};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
-use crate::curate::triage::Selection;
-use crate::home::lookup::{nearest_project, project_root};
+use crate::curate::selection::Selection;
+use crate::home::lookup::nearest_project;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::ops::project::capture::capture_pins;
@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::obtain::obtain_pins;
 use crate::plan::request::{CaptureRequest, CapturedCopy, Deployment, Request, SyncOptions};
-use crate::project::{Pin, Project, Sides};
+use crate::project::{Pin, Project};
 use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::util::code::Code;
@@ -50,14 +50,24 @@ pub(crate) fn plan_capture<'a>(
     skills: &Selection,
     options: CaptureOptions,
 ) -> Result<Capture<'a>> {
-    let CaptureOptions { from, scope, prefer, sync } = options;
+    let CaptureOptions {
+        from,
+        scope,
+        prefer,
+        sync,
+    } = options;
     let current = home.current()?;
     let project = match scope {
         Scope::Catalog => nearest_project(home)?,
         Scope::Project => Some(load_project(home)?),
     };
     let mut notices = Notices::default();
-    let search = CopySearch { scope, project: project.as_ref(), skills, from };
+    let search = CopySearch {
+        scope,
+        project: project.as_ref(),
+        skills,
+        from,
+    };
     let edited = search.edited_copies(home, &current, &mut notices)?;
 
     let mut capturer = Capturer {
@@ -73,22 +83,49 @@ pub(crate) fn plan_capture<'a>(
     for (id, copies) in &edited {
         capturer.capture_skill(id, copies)?;
     }
-    let Capturer { mut notices, findings, mut revisions, copies, .. } = capturer;
+    let Capturer {
+        mut notices,
+        findings,
+        mut revisions,
+        copies,
+        ..
+    } = capturer;
 
     let mut pins = None;
     if scope == Scope::Project
         && let Some(project) = project
     {
-        pins = Some(capture_pins(home, &current, project, &mut revisions, prefer, &mut notices)?);
+        pins = Some(capture_pins(
+            home,
+            &current,
+            project,
+            &mut revisions,
+            prefer,
+            &mut notices,
+        )?);
     }
     let request = Request {
         pins,
         deployment: sync.map_or(Deployment::None, Deployment::Sync),
-        capture: CaptureRequest { skills: edited.into_keys().collect(), copies },
+        capture: CaptureRequest {
+            skills: edited.into_keys().collect(),
+            copies,
+        },
         notices,
-        ..Request::of(Revise { revisions, prefer, verb: "Capture" }, None)
+        ..Request::of(
+            Revise {
+                revisions,
+                prefer,
+                verb: "Capture",
+            },
+            None,
+        )
     };
-    Ok(Capture { plan: make_plan(home, request)?, findings, is_partial: false })
+    Ok(Capture {
+        plan: make_plan(home, request)?,
+        findings,
+        is_partial: false,
+    })
 }
 
 /// Collects the parts of a capture, one skill at a time.
@@ -124,7 +161,9 @@ impl Capturer<'_> {
             if accepted.is_none() && self.scope == Scope::Catalog {
                 let message = format!("only the project has `{id}`, so its edits go into the pin");
                 let command = ["capture", id.as_str(), "--project"];
-                self.notices.needs.push(Need::run(Code::NotAccepted, message, &command));
+                self.notices
+                    .needs
+                    .push(Need::run(Code::NotAccepted, message, &command));
                 return Ok(());
             }
             // If the pinned version cannot be had, the step that needs it reports that.
@@ -146,8 +185,12 @@ impl Capturer<'_> {
         };
         // Nobody expects a copy's local files to be captured, so leaving them out needs no warning.
         let root = TreePath::parse(id.as_str())?;
-        self.findings
-            .retain(|finding| first.local.iter().all(|path| root.join_path(path) != finding.file));
+        self.findings.retain(|finding| {
+            first
+                .local
+                .iter()
+                .all(|path| root.join_path(path) != finding.file)
+        });
         let tree = render::edits_of(&home.store, [first.from, first.deployed, edited], id)?;
 
         for copy in copies {
@@ -176,7 +219,11 @@ impl Capturer<'_> {
         } else {
             None
         };
-        self.revisions.push(Revision { id: id.clone(), from: base.unwrap_or(first.from), tree });
+        self.revisions.push(Revision {
+            id: id.clone(),
+            from: base.unwrap_or(first.from),
+            tree,
+        });
         Ok(())
     }
 
@@ -197,7 +244,9 @@ impl Capturer<'_> {
 /// Asks the user to choose a copy if `copies` were not all edited in the same way.
 fn need_to_choose(id: &SkillId, copies: &[EditedCopy], scope: Scope) -> Option<Need> {
     let first = copies.first()?;
-    let other = copies.iter().find(|other| other.seen != first.seen || other.from != first.from)?;
+    let other = copies
+        .iter()
+        .find(|other| other.seen != first.seen || other.from != first.from)?;
     let message = format!(
         "`{id}` was edited differently in `{}` and `{}`; choose one with `--from`",
         first.root, other.root

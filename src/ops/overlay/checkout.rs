@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools as _;
-
 use super::capture::Capture;
 use super::conflicts::{Unmerged, plan_resolution, unresolved_conflicts};
 use super::read_edits::read_edits;
@@ -64,9 +62,15 @@ impl EditCheckout {
 
     /// Moves the checkout to where no command opens it again, and returns that folder.
     pub(crate) fn set_aside(self) -> Result<PathBuf> {
-        let named =
-            |number: u32| self.parent().with_file_name(format!("{}.kept.{number}", self.id));
-        let kept = named((1..u32::MAX).find(|number| !named(*number).exists()).unwrap_or_default());
+        let named = |number: u32| {
+            self.parent()
+                .with_file_name(format!("{}.kept.{number}", self.id))
+        };
+        let kept = named(
+            (1..u32::MAX)
+                .find(|number| !named(*number).exists())
+                .unwrap_or_default(),
+        );
         fs_err::rename(self.parent(), &kept)?;
         Ok(kept.join(self.id.as_str()))
     }
@@ -92,13 +96,25 @@ pub(crate) fn open_for_edit(
         )
     })?;
     let earlier = list_checkouts(home, &format!("{id}.edit."))?;
-    let start = earlier.iter().find_map(|path| path.extension()?.to_str()?.parse().ok());
-    edit_checkout(home, id.clone(), start.unwrap_or(accepted), Purpose::Edit(prefer))
+    let start = earlier
+        .iter()
+        .find_map(|path| path.extension()?.to_str()?.parse().ok());
+    edit_checkout(
+        home,
+        id.clone(),
+        start.unwrap_or(accepted),
+        Purpose::Edit(prefer),
+    )
 }
 
 /// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
 pub(crate) fn open_for_resolving(home: &Home, unmerged: Unmerged) -> Result<EditCheckout> {
-    edit_checkout(home, unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
+    edit_checkout(
+        home,
+        unmerged.id.clone(),
+        unmerged.marked,
+        Purpose::Resolve(unmerged.into()),
+    )
 }
 
 /// Returns the folders in `edits/` whose names begin with `prefix`, in order. Staging folders are left out.
@@ -150,7 +166,12 @@ fn edit_checkout(
             folder: &open_folder(staged.path()).with_path("open", staged.path())?,
             name: id.as_str().as_ref(),
         };
-        check_out(&home.store, &Node::Folder(start).into(), &[place], Manifests::Named)?;
+        check_out(
+            &home.store,
+            &Node::Folder(start).into(),
+            &[place],
+            Manifests::Named,
+        )?;
         if layout.is_read_only() {
             parent = staged.path().into();
             scratch = Some(staged);
@@ -159,7 +180,15 @@ fn edit_checkout(
         }
     }
     let folder = parent.join(id.as_str());
-    Ok(EditCheckout { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
+    Ok(EditCheckout {
+        id,
+        start,
+        purpose,
+        folder,
+        is_resumed,
+        others,
+        _scratch: scratch,
+    })
 }
 
 /// Returns whether anything in the checkout has been changed.
@@ -169,7 +198,9 @@ pub(crate) fn has_edits(home: &Home, checkout: &EditCheckout) -> Result<bool> {
 
 fn checkout_differs(home: &Home, checkout: &EditCheckout, tree: TreeId) -> Result<bool> {
     let live = Version::live(&home.store, checkout.parent(), checkout.id.as_str())?;
-    Ok(!Version::stored(&home.store, Some(tree))?.changes_to(&live, Detail::Names)?.is_empty())
+    Ok(!Version::stored(&home.store, Some(tree))?
+        .changes_to(&live, Detail::Names)?
+        .is_empty())
 }
 
 /// Plans accepting a checkout as it is now: edits as `plan_capture` does a copy's, and a merge
@@ -185,7 +216,15 @@ pub(crate) fn plan_checkout_edits<'a>(
     let from = checkout.start;
     let current = home.current()?;
     let folder = RealPath::resolve(&checkout.folder)?;
-    let tree = read_edits(home, &current, &folder, &id, from, &mut notices, &mut findings)?;
+    let tree = read_edits(
+        home,
+        &current,
+        &folder,
+        &id,
+        from,
+        &mut notices,
+        &mut findings,
+    )?;
     let mut is_partial = match tree {
         Some(tree) => checkout_differs(home, checkout, tree)?,
         None => true,
@@ -193,7 +232,9 @@ pub(crate) fn plan_checkout_edits<'a>(
     let plan = match &checkout.purpose {
         Purpose::Resolve(unmerged) => {
             if let Some(tree) = tree {
-                notices.needs.extend(unresolved_conflicts(home, unmerged, &folder, tree)?);
+                notices
+                    .needs
+                    .extend(unresolved_conflicts(home, unmerged, &folder, tree)?);
             }
             plan_resolution(home, unmerged, tree, notices, sync)?
         }
@@ -204,9 +245,23 @@ pub(crate) fn plan_checkout_edits<'a>(
                 is_partial |= merged.clean().is_none();
             }
             let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
-            let edit = Revise { revisions, prefer: *prefer, verb: "Edit" };
-            make_plan(home, Request { notices, ..Request::of(edit, sync) })?
+            let edit = Revise {
+                revisions,
+                prefer: *prefer,
+                verb: "Edit",
+            };
+            make_plan(
+                home,
+                Request {
+                    notices,
+                    ..Request::of(edit, sync)
+                },
+            )?
         }
     };
-    Ok(Capture { plan, findings, is_partial })
+    Ok(Capture {
+        plan,
+        findings,
+        is_partial,
+    })
 }

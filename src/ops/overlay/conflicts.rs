@@ -3,7 +3,7 @@
 use crate::curate::overlay::edits::OverlayEdit;
 use crate::curate::overlay::merge::{Conflict, SUFFIXES, merge_trees};
 use crate::curate::overlay::text::{has_markers, has_stray_separator};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::object::TreeId;
 use crate::ops::project::pins::plan_pins;
@@ -42,14 +42,23 @@ impl Unmerged {
 /// Returns the conflict between a skill's overlay and its upstream. The catalog has recorded that conflict during `update`. A lock has not, so the pin's origin is fetched.
 pub(crate) fn unmerged_skill(home: &Home, scope: Scope, id: &SkillId) -> Result<Unmerged> {
     let (sides, pin) = match scope {
-        Scope::Catalog => (home.current()?.catalog.known_skill(id)?.known_conflict()?, None),
+        Scope::Catalog => (
+            home.current()?.catalog.known_skill(id)?.known_conflict()?,
+            None,
+        ),
         Scope::Project => {
             let (sides, pin) = fetch_pin_conflict(home, id)?;
             (sides, Some(pin))
         }
     };
     let merged = merge_trees(&home.store, sides, None)?;
-    Ok(Unmerged { id: id.clone(), sides, pin, marked: merged.tree, conflicts: merged.conflicts })
+    Ok(Unmerged {
+        id: id.clone(),
+        sides,
+        pin,
+        marked: merged.tree,
+        conflicts: merged.conflicts,
+    })
 }
 
 /// Returns the three sides of a pin's conflict, and the pin of its new base.
@@ -94,10 +103,14 @@ pub(crate) fn unresolved_conflicts(
         if ours.get(&path) == Some(&node) || theirs.get(&path) == Some(&node) {
             continue;
         }
-        let has_suffix = path
-            .names()
-            .any(|name| SUFFIXES.iter().any(|suffix| name.as_bytes().ends_with(suffix.as_bytes())));
-        let Some((blob, _)) = node.as_file() else { continue };
+        let has_suffix = path.names().any(|name| {
+            SUFFIXES
+                .iter()
+                .any(|suffix| name.as_bytes().ends_with(suffix.as_bytes()))
+        });
+        let Some((blob, _)) = node.as_file() else {
+            continue;
+        };
         let text = home.store.blob(blob)?;
         let what = if has_suffix && !ours.contains_key(&path) && !theirs.contains_key(&path) {
             "is one side's version; rename it to keep it, or delete it"
@@ -110,7 +123,11 @@ pub(crate) fn unresolved_conflicts(
         } else {
             continue;
         };
-        needs.push(Need::rerun(Code::Unresolved, format!("`{folder}/{path}` {what}"), &[]));
+        needs.push(Need::rerun(
+            Code::Unresolved,
+            format!("`{folder}/{path}` {what}"),
+            &[],
+        ));
     }
     Ok(needs)
 }
@@ -127,13 +144,23 @@ pub(super) fn plan_resolution<'a>(
         Some(tree) if notices.needs.is_empty() => tree,
         _ => {
             notices.stops = true;
-            return make_plan(home, Request { notices, ..Request::default() });
+            return make_plan(
+                home,
+                Request {
+                    notices,
+                    ..Request::default()
+                },
+            );
         }
     };
     if let Some(base) = &unmerged.pin {
         let pin = Pinnable::with_overlay(base.clone(), tree);
         return plan_pins(home, PinEdit::Move(vec![pin]), sync, notices);
     }
-    let edit = OverlayEdit::Resolve { id: unmerged.id.clone(), sides: unmerged.sides, tree };
+    let edit = OverlayEdit::Resolve {
+        id: unmerged.id.clone(),
+        sides: unmerged.sides,
+        tree,
+    };
     make_plan(home, Request::of(edit, sync))
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Derivation, Skill};
 use crate::curate::overlay::merge::{Conflict, merge_trees};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::ops::project::nearest::load_project;
@@ -66,18 +66,28 @@ pub(super) fn select_derived(
 ) -> Result<Vec<(Skill, Derivation)>> {
     let catalog = &current.catalog;
     if *skills != Selection::All {
-        return skills.skills(catalog)?.into_iter().map(with_derivation).collect();
+        return skills
+            .skills(catalog)?
+            .into_iter()
+            .map(with_derivation)
+            .collect();
     }
     // A base that has been withdrawn is named only by its skill's record.
     let ids = if catalog.may_have_refusals()? {
         catalog.skill_ids()?
     } else {
         let bases = catalog.entries_in(CatalogDir::Bases)?;
-        bases.into_iter().filter_map(|(id, _)| id.parse().ok()).collect()
+        bases
+            .into_iter()
+            .filter_map(|(id, _)| id.parse().ok())
+            .collect()
     };
     let mut skills = catalog.skills_among(ids)?;
     skills.retain(|skill| skill.accepted.is_some() && skill.base.is_some());
-    Ok(skills.into_iter().filter_map(|skill| with_derivation(skill).ok()).collect())
+    Ok(skills
+        .into_iter()
+        .filter_map(|skill| with_derivation(skill).ok())
+        .collect())
 }
 
 fn with_derivation(skill: Skill) -> Result<(Skill, Derivation)> {

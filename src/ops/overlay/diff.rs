@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::derived::select_derived;
 use crate::catalog::{Derivation, Skill};
-use crate::curate::source::locate;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
+use crate::curate::source_location::locate;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::ops::inspect::skill_diff::{SkillDiff, diff_trees};
@@ -44,13 +44,17 @@ pub(crate) fn list_divergences(
             for (skill, derivation) in select_derived(&current, skills)? {
                 let last_known = last_known_upstream(&current, &skill, &derivation)?;
                 let fetched = fetch_upstream(home, &current, &skill, &derivation, last_known);
-                divergences.push(divergence_of(home, skill.id, derivation, fetched, last_known)?);
+                divergences.push(divergence_of(
+                    home, skill.id, derivation, fetched, last_known,
+                )?);
             }
         }
         Scope::Project => {
             let project = load_project(home)?;
             let ids = match skills {
-                Selection::All => pins_with_overlays(&project).map(|(id, _)| id.clone()).collect(),
+                Selection::All => pins_with_overlays(&project)
+                    .map(|(id, _)| id.clone())
+                    .collect(),
                 Selection::Named(_) => selected_pins(&project, skills)?,
             };
             for id in &ids {
@@ -75,7 +79,9 @@ fn last_known_upstream(
     skill: &Skill,
     derivation: &Derivation,
 ) -> Result<Option<TreeId>> {
-    let Some(original) = current.catalog.skill(&derivation.skill)? else { return Ok(None) };
+    let Some(original) = current.catalog.skill(&derivation.skill)? else {
+        return Ok(None);
+    };
     // A fork that was made in place has replaced its original.
     if original.id == skill.id && skill.overlay().is_none() {
         return Ok(None);
@@ -94,14 +100,21 @@ fn fetch_upstream(
 ) -> Result<TreeId> {
     let origin = match (&derivation.source, &derivation.path) {
         (Some(source), Some(path)) => Some((source, path)),
-        _ => skill.latest_origins().pop_first().map(|(source, origin)| (source, &origin.path)),
+        _ => skill
+            .latest_origins()
+            .pop_first()
+            .map(|(source, origin)| (source, &origin.path)),
     };
     if let Some((name, path)) = origin
         && let Some(record) = current.catalog.source(name)?
     {
         let location = locate(name, &record, &current.settings, &home.environment)?;
-        let followed =
-            Followed { id: &derivation.skill, path, tree: derivation.base, is_untraced: false };
+        let followed = Followed {
+            id: &derivation.skill,
+            path,
+            tree: derivation.base,
+            is_untraced: false,
+        };
         return tree_upstream(home, current, &location, &record.signers, followed);
     }
     match last_known {
@@ -124,9 +137,18 @@ fn divergence_of(
 ) -> Result<Divergence> {
     let (upstream, problem) = match fetched {
         Ok(tree) => (tree, None),
-        Err(error) => (last_known.unwrap_or(derivation.base), Some(error.with_next_step())),
+        Err(error) => (
+            last_known.unwrap_or(derivation.base),
+            Some(error.with_next_step()),
+        ),
     };
     let ours = diff_trees(home, &skill, Some(derivation.base), Some(derivation.tree))?;
     let theirs = diff_trees(home, &skill, Some(derivation.base), Some(upstream))?;
-    Ok(Divergence { skill, derived_from: derivation, ours, theirs, problem })
+    Ok(Divergence {
+        skill,
+        derived_from: derivation,
+        ours,
+        theirs,
+        problem,
+    })
 }

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capture::CaptureOptions;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::deploy::{Receipt, ScannedSkill, State, TargetScan};
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
@@ -69,10 +68,19 @@ impl CopySearch<'_> {
 
         let mut edited = BTreeMap::<_, Vec<_>>::new();
         let mut deployed = BTreeSet::new();
-        for destination in
-            choose_destinations(home, destinations, self.from.as_slice(), current, self.project)?
-        {
-            let Destination { root, desired, rendered, .. } = destination;
+        for destination in choose_destinations(
+            home,
+            destinations,
+            self.from.as_slice(),
+            current,
+            self.project,
+        )? {
+            let Destination {
+                root,
+                desired,
+                rendered,
+                ..
+            } = destination;
             let scanned = desired.and_then(|desired| {
                 let scan = TargetScan::of(&home.store, desired, home.caching(), &task)?;
                 let (receipt, _) = Receipt::load(&root)?;
@@ -89,7 +97,9 @@ impl CopySearch<'_> {
                 }
             };
             for copy in &scan.skills {
-                let id = rendered.as_ref().map_or(&copy.id, |rendered| rendered.skill_in(&copy.id));
+                let id = rendered
+                    .as_ref()
+                    .map_or(&copy.id, |rendered| rendered.skill_in(&copy.id));
                 if !self.skills.includes(id) {
                     continue;
                 }
@@ -105,7 +115,10 @@ impl CopySearch<'_> {
                 current.catalog.known_skill(&id)?;
             }
             if !edited.contains_key(&id) {
-                notices.warn(Code::NotEdited, format!("no copy of `{id}` has edits to capture"));
+                notices.warn(
+                    Code::NotEdited,
+                    format!("no copy of `{id}` has edits to capture"),
+                );
             }
         }
         Ok(edited)

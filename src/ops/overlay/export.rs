@@ -43,7 +43,11 @@ pub(crate) fn patch_to_share(home: &Home, id: &SkillId, trees: Diff<TreeId>) -> 
             secrets::RULES.contains(&finding.rule)
                 && base.get(&finding.file) != result.get(&finding.file)
         };
-        if lint_report(home, tree, id)?.findings.iter().any(is_in_patch) {
+        if lint_report(home, tree, id)?
+            .findings
+            .iter()
+            .any(is_in_patch)
+        {
             refuse_secrets(
                 home,
                 &home.current()?.catalog,

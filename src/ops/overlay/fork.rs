@@ -36,7 +36,12 @@ pub(crate) fn plan_overlay_drop(
         Scope::Project => {
             let project = load_project(home)?;
             let base = obtain_overlay(home, &home.current()?, &project, &id)?.without_overlay();
-            plan_pins(home, PinEdit::Move(vec![Pinnable::of(id, base)]), sync, Notices::default())
+            plan_pins(
+                home,
+                PinEdit::Move(vec![Pinnable::of(id, base)]),
+                sync,
+                Notices::default(),
+            )
         }
     }
 }

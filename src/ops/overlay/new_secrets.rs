@@ -6,7 +6,6 @@ use crate::catalog::Catalog;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Node, TreeId};
-use crate::recipe::snapshot::read;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::store::{Files, Store};
@@ -22,14 +21,18 @@ pub(crate) fn has_new_secret(
     findings: &[Finding],
 ) -> Result<bool> {
     // A version that only a lock names may not be here. All of the edit then counts as new.
-    let before = before.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
+    let before = before
+        .and_then(|tree| store.files(tree).ok())
+        .unwrap_or_default();
     let after = store.files(after)?;
     for Finding { rule, file, .. } in findings {
         if !secrets::RULES.contains(rule) || before.get(file) == after.get(file) {
             continue;
         }
         let read = |files: &Files| match files.get(file).copied().and_then(Node::as_file) {
-            Some((blob, _)) => store.blob(blob).map(|bytes| Text::decode(&bytes).text.into_owned()),
+            Some((blob, _)) => store
+                .blob(blob)
+                .map(|bytes| Text::decode(&bytes).text.into_owned()),
             None => Ok(String::new()),
         };
         let old = read(&before)?;
@@ -54,7 +57,9 @@ pub(crate) fn secrets_in_hand_edits(
     let mut needs = Vec::new();
     for difference in signed.differences(files)? {
         let id: Option<SkillId> = difference.skill();
-        let (Some(id), Some(Node::Folder(after))) = (id, difference.after) else { continue };
+        let (Some(id), Some(Node::Folder(after))) = (id, difference.after) else {
+            continue;
+        };
         let findings = &lint_report(home, after, &id)?.findings;
         if has_new_secret(
             &home.store,

@@ -1,7 +1,6 @@
 //! Reads an edited copy or checkout into the store, with the same checks as for a new skill.
 
 use super::new_secrets::has_new_secret;
-use crate::catalog::skill::read_skill;
 use crate::home::{Home, HomeState};
 use crate::intake::take::{PolicyCheck, check_policy};
 use crate::object::{TreeId, TreePath};
@@ -56,7 +55,9 @@ pub(crate) fn read_edits(
 
     let root = TreePath::parse(id.as_str())?;
     for finding in read_skill.findings {
-        let is_known = known.iter().any(|old| old.rule == finding.rule && old.file == finding.file);
+        let is_known = known
+            .iter()
+            .any(|old| old.rule == finding.rule && old.file == finding.file);
         let is_noise = matches!(
             finding.rule,
             RuleId::NameMismatch | RuleId::OutsideReference | RuleId::Excluded

@@ -26,7 +26,9 @@ pub(crate) fn capture_pins(
     let mut moves = Vec::new();
     for revision in std::mem::take(revisions) {
         let id = &revision.id;
-        let Some(pin) = project.lock.pins.get(id) else { continue };
+        let Some(pin) = project.lock.pins.get(id) else {
+            continue;
+        };
         let Some(tree) = merge_onto_pin(home, &revision, pin.tree, prefer, notices)? else {
             continue;
         };
@@ -34,7 +36,9 @@ pub(crate) fn capture_pins(
         let skill = current.catalog.skill(id)?;
         let has_upstream = pin.base.is_some()
             || base.origin != PinOrigin::Vendored
-            || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
+            || skill
+                .as_ref()
+                .is_some_and(|skill| !skill.latest_origins().is_empty());
         let base = Pinnable {
             id: id.clone(),
             tree: if has_upstream { base.tree } else { tree },
@@ -44,7 +48,11 @@ pub(crate) fn capture_pins(
         };
         moves.push(Pinnable::with_overlay(base, tree));
         match skill.and_then(|skill| skill.accepted) {
-            Some(from) if from == pin.tree => revisions.push(Revision { from, tree, ..revision }),
+            Some(from) if from == pin.tree => revisions.push(Revision {
+                from,
+                tree,
+                ..revision
+            }),
             Some(from) if from == revision.from => revisions.push(revision),
             _ => warn_of_signature(&home.store, id, Diff::new(pin.tree, tree), notices)?,
         }
@@ -60,8 +68,10 @@ fn merge_onto_pin(
     prefer: Option<Side>,
     notices: &mut Notices,
 ) -> Result<Option<TreeId>> {
-    let can_merge =
-        *from == pinned || [*from, pinned].iter().all(|side| home.store.has_intact_tree(*side));
+    let can_merge = *from == pinned
+        || [*from, pinned]
+            .iter()
+            .all(|side| home.store.has_intact_tree(*side));
     if !can_merge {
         if prefer == Some(Side::Ours) {
             return Ok(Some(*tree));
@@ -69,7 +79,9 @@ fn merge_onto_pin(
         let message = format!(
             "the edits to `{id}` were left where they are, since its pin has moved and one of the two versions cannot be had; `--prefer ours` pins the copy as it is"
         );
-        notices.needs.push(Need::rerun(Code::NoBase, message, &["--prefer", "ours"]));
+        notices
+            .needs
+            .push(Need::rerun(Code::NoBase, message, &["--prefer", "ours"]));
         return Ok(None);
     }
     let merged = merge_trees(&home.store, Merge3::new(*from, *tree, pinned), prefer)?;
@@ -78,7 +90,9 @@ fn merge_onto_pin(
             "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
             merged.describe()
         );
-        notices.needs.push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
+        notices
+            .needs
+            .push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
         return Ok(None);
     }
     Ok(Some(merged.tree))

@@ -8,7 +8,6 @@ use crate::plan::make::make_plan;
 use crate::plan::project::check::changed_origins;
 use crate::plan::project::edit::{LockOptions, PinEdit};
 use crate::plan::request::Request;
-use crate::project::{Project, Sides};
 use crate::util::code::Code;
 use crate::util::error::{ErrorKind, Result};
 use crate::util::notice::Need;
@@ -19,7 +18,9 @@ pub(crate) fn check_lock(home: &Home) -> Result<Option<Need>> {
         Err(error) if error.kind() == ErrorKind::Conflicted => Some(error.to_string()),
         project => {
             let project = project?;
-            project.staleness().or(changed_origins(home, &project)?.pop().map(|need| need.message))
+            project.staleness().or(changed_origins(home, &project)?
+                .pop()
+                .map(|need| need.message))
         }
     };
     Ok(why.map(|why| Need::run(Code::LockOutdated, why, &["lock"])))

@@ -12,7 +12,10 @@ pub(crate) fn project_has_targets(home: &Home) -> Result<bool> {
 
 /// Returns whether the nearest project pins any skill. One that cannot be read pins none.
 pub(crate) fn project_has_pins(home: &Home) -> bool {
-    nearest_project(home).ok().flatten().is_some_and(|project| !project.lock.pins.is_empty())
+    nearest_project(home)
+        .ok()
+        .flatten()
+        .is_some_and(|project| !project.lock.pins.is_empty())
 }
 
 /// Adds a hint about `--project` to the error for an unknown skill. A fresh clone of a project has pins, but nothing in its catalog.
@@ -21,7 +24,11 @@ pub(crate) fn with_project_hint(home: &Home, error: Error) -> Error {
         "{}; `--project`, where a command has it, works on this project's pins, which `skillstow status` lists",
         error.hint()
     );
-    if project_has_pins(home) { error.with_hint(hint) } else { error }
+    if project_has_pins(home) {
+        error.with_hint(hint)
+    } else {
+        error
+    }
 }
 
 /// Loads the nearest project. Fails if there is none, or if its files have git's conflict markers.

@@ -1,25 +1,15 @@
 //! Reads the overlays in a project's lock, which need no catalog.
 
-use super::pins::{plan_pins, upstream_of};
+use super::pins::upstream_of;
 use crate::catalog::{Derivation, DerivationKind};
-use crate::curate::source::source_at;
-use crate::curate::triage::Selection;
-use crate::home::lookup::project_root;
+use crate::curate::source_location::source_at;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
-use crate::ops::overlay::derived::DerivedSkill;
-use crate::ops::overlay::diff::{Divergence, divergence_of};
-use crate::ops::overlay::export::patch_to_share;
 use crate::ops::skills::update::upstream::{Followed, tree_upstream};
-use crate::plan::Plan;
-use crate::plan::project::edit::{PinEdit, Pinnable, selected_pins};
 use crate::plan::project::obtain::obtain_pins;
-use crate::plan::request::SyncOptions;
-use crate::project::{Pin, Project, Sides};
+use crate::project::{Pin, Project};
 use crate::skill::SkillId;
-use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
-use crate::util::notice::Notices;
 
 /// Describes the overlay of `pin` as the catalog would record it.
 pub(crate) fn pin_derivation(id: &SkillId, pin: &Pin) -> Derivation {
@@ -40,13 +30,24 @@ pub(crate) fn obtain_overlay<'p>(
     project: &'p Project,
     id: &SkillId,
 ) -> Result<&'p Pin> {
-    let pin = project.lock.pins.get(id).filter(|pin| pin.base.is_some()).ok_or_else(|| {
-        Error::not_found(
-            format!("the project pins no overlay of `{id}`"),
-            "`skillstow overlay list --project` shows the customized pins",
-        )
-    })?;
-    match obtain_pins(home, current, project, vec![(id, pin), (id, &pin.without_overlay())])?.pop()
+    let pin = project
+        .lock
+        .pins
+        .get(id)
+        .filter(|pin| pin.base.is_some())
+        .ok_or_else(|| {
+            Error::not_found(
+                format!("the project pins no overlay of `{id}`"),
+                "`skillstow overlay list --project` shows the customized pins",
+            )
+        })?;
+    match obtain_pins(
+        home,
+        current,
+        project,
+        vec![(id, pin), (id, &pin.without_overlay())],
+    )?
+    .pop()
     {
         Some(need) => Err(Error::refused(need, "get that tree first")),
         None => Ok(pin),
@@ -67,17 +68,31 @@ pub(crate) fn upstream_of_pin(
             "add its source with `skillstow add`",
         )
     })?;
-    let (_, source) = source_at(&current.catalog, &current.settings, &home.environment, &location)?;
+    let (_, source) = source_at(
+        &current.catalog,
+        &current.settings,
+        &home.environment,
+        &location,
+    )?;
     tree_upstream(
         home,
         current,
         &location,
         &source.signers,
-        Followed { id, path: &path, tree: base.tree, is_untraced: false },
+        Followed {
+            id,
+            path: &path,
+            tree: base.tree,
+            is_untraced: false,
+        },
     )
 }
 
 /// Returns the pins of `project` that have an overlay.
 pub(crate) fn pins_with_overlays(project: &Project) -> impl Iterator<Item = (&SkillId, &Pin)> {
-    project.lock.pins.iter().filter(|(_, pin)| pin.base.is_some())
+    project
+        .lock
+        .pins
+        .iter()
+        .filter(|(_, pin)| pin.base.is_some())
 }

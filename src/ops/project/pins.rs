@@ -1,12 +1,9 @@
 //! Holds what the commands that change a project's pins have in common.
 
-use crate::curate::source::locate;
-use crate::curate::triage::Selection;
+use crate::curate::source_location::locate;
 use crate::home::lookup::project_root;
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
-use crate::ops::skills::remove::RemoveOptions;
-use crate::ops::skills::update::report::UpdateCheck;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::edit::PinEdit;
@@ -45,14 +42,25 @@ pub(crate) fn upstream_of(
     pin: &Pin,
 ) -> Result<Option<(Location, TreePath)>> {
     Ok(match &pin.origin {
-        PinOrigin::Git { url, reference, path, .. } => {
-            Some((Location::Git { url: url.clone(), reference: reference.clone() }, path.clone()))
-        }
+        PinOrigin::Git {
+            url,
+            reference,
+            path,
+            ..
+        } => Some((
+            Location::Git {
+                url: url.clone(),
+                reference: reference.clone(),
+            },
+            path.clone(),
+        )),
         PinOrigin::Project(path) => {
             Some((Location::Folder(project.inside(path)?), TreePath::default()))
         }
         PinOrigin::Vendored => {
-            let Some(skill) = current.catalog.skill(id)? else { return Ok(None) };
+            let Some(skill) = current.catalog.skill(id)? else {
+                return Ok(None);
+            };
             skill.record.origins.into_iter().find_map(|(name, origin)| {
                 let record = current.catalog.source(&name).ok()??;
                 let location = locate(&name, &record, &current.settings, &home.environment).ok()?;

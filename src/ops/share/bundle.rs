@@ -53,7 +53,12 @@ pub(crate) fn export_bundle(
     };
     let head = manifest.head;
     let bytes = bundle::write(&home.store, manifest, &objects, out)?;
-    Ok(BundleInfo { head, objects: objects.len(), bytes, warnings })
+    Ok(BundleInfo {
+        head,
+        objects: objects.len(),
+        bytes,
+        warnings,
+    })
 }
 
 /// Adds to `objects` the content of `revision` and of those that it is frozen at, and the headers of its ancestors.
@@ -65,7 +70,14 @@ fn collect_revision(
     let store = &home.store;
     let frozen = Catalog::at(store, Some(revision))?.frozen_revisions()?;
     let revisions: Vec<_> = frozen.into_iter().chain([revision]).collect();
-    let clearance = clear(home, &Outbound { tip: revision, known: None, revisions: &revisions })?;
+    let clearance = clear(
+        home,
+        &Outbound {
+            tip: revision,
+            known: None,
+            revisions: &revisions,
+        },
+    )?;
     objects.withhold(clearance.withheld);
 
     let mut roots = BTreeSet::new();
@@ -75,7 +87,10 @@ fn collect_revision(
     for root in &roots {
         objects.add(Node::Folder(*root))?;
     }
-    let mut manifest = Manifest { head: Some(revision), ..Manifest::default() };
+    let mut manifest = Manifest {
+        head: Some(revision),
+        ..Manifest::default()
+    };
     for (id, snapshot) in History::load(store, [revision])?.iter() {
         objects.add_header(id, snapshot)?;
         if !roots.contains(&snapshot.body.catalog) {
@@ -97,15 +112,22 @@ fn collect_pins(
         _ => project_root(home)?,
     };
     let project = Project::load(&root, Sides::Refuse)?;
-    let recipes: Vec<_> =
-        project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
+    let recipes: Vec<_> = project
+        .lock
+        .recipes
+        .iter()
+        .map(|(id, entry)| (id, entry.pin()))
+        .collect();
     let recipe_pins = recipes.iter().map(|(id, pin)| (*id, pin));
 
     let mut pins = Vec::new();
     let mut warnings = Vec::new();
     for (id, pin) in project.lock.pins.iter().chain(recipe_pins) {
         match current.catalog.refused(id, pin.tree, &[])? {
-            Some(need) => warnings.push(Warning { code: need.code, message: need.message }),
+            Some(need) => warnings.push(Warning {
+                code: need.code,
+                message: need.message,
+            }),
             None => pins.push((id, pin)),
         }
     }
@@ -119,8 +141,10 @@ fn collect_pins(
         check_pin(home, &current.catalog, id, pin)?;
     }
 
-    let manifest =
-        Manifest { trees: pins.iter().map(|(_, pin)| pin.tree).collect(), ..Manifest::default() };
+    let manifest = Manifest {
+        trees: pins.iter().map(|(_, pin)| pin.tree).collect(),
+        ..Manifest::default()
+    };
     for tree in &manifest.trees {
         objects.add(Node::Folder(*tree))?;
     }
@@ -145,8 +169,11 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
     let again =
         |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");
     let reader = bundle::Reader::open(input).map_err(again)?;
-    if let Some(id) =
-        reader.manifest.requires.iter().find(|id| Catalog::at(store, Some(**id)).is_err())
+    if let Some(id) = reader
+        .manifest
+        .requires
+        .iter()
+        .find(|id| Catalog::at(store, Some(**id)).is_err())
     {
         return Err(Error::not_found(
             format!("the bundle holds only what came after revision {id:.12}, which is not here"),
@@ -162,8 +189,9 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
     trees.sort_unstable();
     trees.dedup();
     trees.retain(|tree| !store.has_tree(*tree));
-    let manifest =
-        reader.absorb(store, current.catalog.policy()?.limits.file_size).map_err(again)?;
+    let manifest = reader
+        .absorb(store, current.catalog.policy()?.limits.file_size)
+        .map_err(again)?;
     if manifest.head.is_none() && manifest.trees.is_empty() {
         return Err(again(Error::damaged(
             "the bundle",
@@ -183,5 +211,10 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
         absent: manifest.absent,
         has_unsigned_edits: false,
     };
-    Ok(Incoming { offer, trees, message: "Merge a bundle".into(), ..Incoming::default() })
+    Ok(Incoming {
+        offer,
+        trees,
+        message: "Merge a bundle".into(),
+        ..Incoming::default()
+    })
 }

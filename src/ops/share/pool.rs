@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Difference, Settings};
 use crate::curate;
 use crate::curate::Session;
 use crate::curate::effects::Effect;
-use crate::curate::history::Become;
+use crate::curate::history::ReplaceCatalog;
 use crate::exchange::Offer;
 use crate::exchange::pool::Pool;
 use crate::exchange::pool::folder::PoolFolder;
@@ -77,7 +77,10 @@ pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Pl
     for target in targets.keys() {
         refuse_overlap(("pool folder", &root), ("target", target))?;
     }
-    let mut pool_names = CatalogDir::ALL.map(CatalogDir::name).into_iter().chain([HEADER]);
+    let mut pool_names = CatalogDir::ALL
+        .map(CatalogDir::name)
+        .into_iter()
+        .chain([HEADER]);
     if !PoolFolder::is_at(&root)
         && let Some(name) = pool_names.find(|name| root.join(name).exists())
     {
@@ -94,7 +97,13 @@ pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Pl
     };
     make_plan(
         home,
-        Request { pool: Some(PoolRequest { root, committed: None }), ..Request::of(edit, None) },
+        Request {
+            pool: Some(PoolRequest {
+                root,
+                committed: None,
+            }),
+            ..Request::of(edit, None)
+        },
     )
 }
 
@@ -116,7 +125,11 @@ pub(crate) fn read_pool(
     let current = home.current()?;
     let root = pool_root(home, &current.settings, folder)?;
     let pool = open_pool(home, &current.catalog, &root)?;
-    let offer = Offer { tips: pool.tips(), has_unsigned_edits: false, ..pool.offer()? };
+    let offer = Offer {
+        tips: pool.tips(),
+        has_unsigned_edits: false,
+        ..pool.offer()?
+    };
     let signed = pool.signed()?;
     let mut notices = Notices::default();
     for problem in wrong_edits(home, &signed, &pool.files)? {
@@ -131,7 +144,10 @@ pub(crate) fn read_pool(
     for need in secrets_in_hand_edits(home, &current.catalog, &signed, &pool.files)? {
         notices.stop(need);
     }
-    if let Some(tip) = offer.tips.iter().find(|tip| Catalog::at(&home.store, Some(**tip)).is_err())
+    if let Some(tip) = offer
+        .tips
+        .iter()
+        .find(|tip| Catalog::at(&home.store, Some(**tip)).is_err())
     {
         let message = format!(
             "no commit of the pool has the files that snapshot {tip:.12} signed, so any change to them since is part of this plan"
@@ -163,7 +179,10 @@ pub(crate) fn verify_pool(
         open_pool(home, &blank, &root).and_then(|pool| review_pool(home, &pool, base.as_ref()));
     match review {
         Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::InvalidInput) => {
-            Ok(PoolReview { problems: vec![error.to_string()], ..PoolReview::default() })
+            Ok(PoolReview {
+                problems: vec![error.to_string()],
+                ..PoolReview::default()
+            })
         }
         review => review,
     }
@@ -178,13 +197,16 @@ fn history_problems(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Re
     let mut problems = Vec::new();
     for id in &known {
         if !pool.history.contains(*id) {
-            problems
-                .push(format!("snapshot {id:.12} of the base is missing; merge or rebase onto it"));
+            problems.push(format!(
+                "snapshot {id:.12} of the base is missing; merge or rebase onto it"
+            ));
         }
     }
     let admission = admit(&home.store, &pool.history, &known, &BTreeSet::new())?;
     for (id, key) in &admission.refused {
-        problems.push(format!("snapshot {id:.12} was signed by {key} after its revocation"));
+        problems.push(format!(
+            "snapshot {id:.12} was signed by {key} after its revocation"
+        ));
     }
     // Without a base, there is no list of signers to check the first one against.
     if !known.is_empty() {
@@ -209,18 +231,26 @@ fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<
         &before,
         &Settings::default(),
         &home.environment,
-        &Become(pool.files.root()),
+        &ReplaceCatalog(pool.files.root()),
         &Vec::new(),
     )?;
     problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
     let is_withdrawn = |difference: &Difference| {
-        matches!(difference.dir(), Some(CatalogDir::Skills | CatalogDir::Pending))
-            && difference
-                .before
-                .and_then(Node::as_folder)
-                .is_some_and(|tree| preview.after.refusal(tree) != Ok(None))
+        matches!(
+            difference.dir(),
+            Some(CatalogDir::Skills | CatalogDir::Pending)
+        ) && difference
+            .before
+            .and_then(Node::as_folder)
+            .is_some_and(|tree| preview.after.refusal(tree) != Ok(None))
     };
-    if !preview.notices.stops && pool.files.differences(&preview.after)?.iter().any(is_withdrawn) {
+    if !preview.notices.stops
+        && pool
+            .files
+            .differences(&preview.after)?
+            .iter()
+            .any(is_withdrawn)
+    {
         problems.push("a skill holds content that has been rejected or revoked".into());
     }
     let diffs = diff_changes(home, preview.changes.skills.iter().collect())?;
@@ -289,7 +319,14 @@ fn pool_at<'a>(home: &'a Home, root: &RealPath, typed: &str) -> Result<Pool<'a>>
             &format!("{typed}^{{commit}}"),
         ])
         .map_err(|_| unknown())?;
-    Commits::new(&home.store, &git, &prefix, &commit, Limits::default().file_size).read()
+    Commits::new(
+        &home.store,
+        &git,
+        &prefix,
+        &commit,
+        Limits::default().file_size,
+    )
+    .read()
 }
 
 fn open_pool<'a>(home: &'a Home, ours: &Catalog<'a>, root: &RealPath) -> Result<Pool<'a>> {
@@ -315,7 +352,9 @@ fn pool_root(home: &Home, settings: &Settings, folder: Option<&Path>) -> Result<
 
 /// Compares this home's pool folder with the catalog. Returns `None` if there is no pool.
 pub(crate) fn pool_status(home: &Home, current: &HomeState<'_>) -> Result<Option<PoolStatus>> {
-    let Some(path) = &current.settings.pool else { return Ok(None) };
+    let Some(path) = &current.settings.pool else {
+        return Ok(None);
+    };
     let path = home.environment.real_path(path)?;
     let mut behind = false;
     let edits = pool_root(home, &current.settings, Some(&path)).and_then(|root| {
@@ -331,5 +370,10 @@ pub(crate) fn pool_status(home: &Home, current: &HomeState<'_>) -> Result<Option
         })
     });
     let problem = edits.as_ref().err().map(|error| error.with_next_step());
-    Ok(Some(PoolStatus { path, edits: edits.unwrap_or_default(), behind, problem }))
+    Ok(Some(PoolStatus {
+        path,
+        edits: edits.unwrap_or_default(),
+        behind,
+        problem,
+    }))
 }

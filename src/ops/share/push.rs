@@ -34,7 +34,9 @@ pub(crate) fn pushes_due(home: &Home, can_ask: bool) -> Result<Vec<(RemoteName, 
         Some(Permission::Ask) if can_ask => true,
         _ => return Ok(Vec::new()),
     };
-    let behind = open_remotes(home)?.into_iter().filter(|remote| remote.unpushed > 0);
+    let behind = open_remotes(home)?
+        .into_iter()
+        .filter(|remote| remote.unpushed > 0);
     Ok(behind.map(|remote| (remote.name, asks)).collect())
 }
 
@@ -47,15 +49,26 @@ pub(crate) fn plan_push<'a>(
     let (_, address) = named_remote(home, name)?;
     let head = find_revision(home, "HEAD")?;
     let remote = remote_at(home, address.clone(), &Limits::default());
-    let (superseded, dropped) =
-        if options.drop_revoked { tainted_tips(&remote, head)? } else { (Vec::new(), 0) };
-    let mut outgoing = Outgoing { head, superseded, withheld: BTreeSet::new() };
-    let mut request =
-        Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
+    let (superseded, dropped) = if options.drop_revoked {
+        tainted_tips(&remote, head)?
+    } else {
+        (Vec::new(), 0)
+    };
+    let mut outgoing = Outgoing {
+        head,
+        superseded,
+        withheld: BTreeSet::new(),
+    };
+    let mut request = Request {
+        fetched: Some((address.clone(), vec![head])),
+        ..Request::default()
+    };
     match remote.push(&outgoing, true)? {
         Pushed::Snapshots(sent) => {
             let history = History::load(&home.store, [head])?;
-            let seen = remote_heads(home).remove(&address.to_string()).unwrap_or_default();
+            let seen = remote_heads(home)
+                .remove(&address.to_string())
+                .unwrap_or_default();
             let there = history.ancestors(seen.iter().copied());
             let mut revisions = history.order.clone();
             revisions.retain(|id| !there.contains(id));
@@ -67,7 +80,11 @@ pub(crate) fn plan_push<'a>(
             }
             let mut partial = None;
             if sent > 0 {
-                let outbound = Outbound { tip: head, known, revisions: &revisions };
+                let outbound = Outbound {
+                    tip: head,
+                    known,
+                    revisions: &revisions,
+                };
                 let clearance = clear(home, &outbound)?;
                 outgoing.withheld = clearance.withheld;
                 request.notices.warnings = clearance.warnings;
@@ -79,8 +96,13 @@ pub(crate) fn plan_push<'a>(
                     });
                 }
             }
-            request.maintenance =
-                Some(Maintenance::Push(Push { address, outgoing, sent, dropped, partial }))
+            request.maintenance = Some(Maintenance::Push(Push {
+                address,
+                outgoing,
+                sent,
+                dropped,
+                partial,
+            }))
         }
         refused => {
             if let Some(need) = refusal(&refused) {
@@ -98,5 +120,9 @@ fn tainted_tips(remote: &Remote<'_>, head: SnapshotId) -> Result<(Vec<SnapshotId
     let known = history.ancestors([head]);
     let refused = admit(remote.store, &history, &known, &BTreeSet::new())?.refused;
     let is_tainted = refused.keys().any(|id| !known.contains(id));
-    Ok(if is_tainted { (tips, history.order.len() - known.len()) } else { Default::default() })
+    Ok(if is_tainted {
+        (tips, history.order.len() - known.len())
+    } else {
+        Default::default()
+    })
 }

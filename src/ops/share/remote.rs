@@ -41,9 +41,17 @@ pub(crate) fn remote_infos(home: &Home, current: &HomeState<'_>) -> Result<Vec<R
         } else {
             let history = History::load(&home.store, current.head)?;
             let pushed = history.ancestors(tips);
-            history.order.iter().filter(|id| !pushed.contains(id)).count()
+            history
+                .order
+                .iter()
+                .filter(|id| !pushed.contains(id))
+                .count()
         };
-        Ok(RemoteInfo { name: name.clone(), url, unpushed })
+        Ok(RemoteInfo {
+            name: name.clone(),
+            url,
+            unpushed,
+        })
     };
     current.settings.remotes.iter().map(info).collect()
 }

@@ -55,7 +55,10 @@ pub(crate) fn show_trust(home: &Home) -> Result<Trust> {
 
 /// Plans listing a signer, from a public key or the path of a file with one.
 pub(crate) fn plan_add_signer<'a>(home: &'a Home, key: &str) -> Result<Plan<'a>> {
-    let file = home.environment.absolute(Path::new(key)).filter(|path| path.is_file());
+    let file = home
+        .environment
+        .absolute(Path::new(key))
+        .filter(|path| path.is_file());
     let signer = match file {
         Some(path) => Signer::from_file(&path)?,
         None => Signer::parse(key)?,
@@ -99,8 +102,13 @@ pub(crate) fn plan_rotate_key(home: &Home) -> Result<Plan<'_>> {
 
 /// Plans signing with an SSH key of the user's. With no `path`, the home's own key is used again.
 pub(crate) fn plan_use_key<'a>(home: &'a Home, path: Option<&Path>) -> Result<Plan<'a>> {
-    let path = path.map(|path| home.environment.real_path(path)).transpose()?;
-    make_plan(home, Request::of(TrustEdit::UseKey(path.map(|path| path.to_path_buf())), None))
+    let path = path
+        .map(|path| home.environment.real_path(path))
+        .transpose()?;
+    make_plan(
+        home,
+        Request::of(TrustEdit::UseKey(path.map(|path| path.to_path_buf())), None),
+    )
 }
 
 /// Plans revoking a tree for good: that of a skill, or one named by its id or a unique prefix.

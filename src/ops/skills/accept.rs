@@ -1,6 +1,7 @@
 //! Plans `accept`, which makes the pending version of a skill its accepted one.
 
-use crate::curate::triage::{Accept, Selection};
+use crate::curate::accept::Accept;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::home::overlap_check::name_targets;
 use crate::plan::Plan;
@@ -30,10 +31,25 @@ pub(crate) fn plan_accept(
     skills: Selection,
     options: AcceptOptions,
 ) -> Result<Plan<'_>> {
-    let AcceptOptions { reconsider, keep_edits, library_only, targets, sync } = options;
+    let AcceptOptions {
+        reconsider,
+        keep_edits,
+        library_only,
+        targets,
+        sync,
+    } = options;
     let targets = name_targets(home, &home.current()?, None, &targets)?;
     make_plan(
         home,
-        Request::of(Accept { skills, reconsider, keep_edits, library_only, targets }, sync),
+        Request::of(
+            Accept {
+                skills,
+                reconsider,
+                keep_edits,
+                library_only,
+                targets,
+            },
+            sync,
+        ),
     )
 }

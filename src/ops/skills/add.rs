@@ -50,13 +50,25 @@ pub(crate) fn plan_add<'a>(
             "`--list` shows the sets and skills",
         ));
     }
-    options.skills.extend(sets.values().flatten().map(ToString::to_string));
+    options
+        .skills
+        .extend(sets.values().flatten().map(ToString::to_string));
     if options.project {
         return plan_project_add(home, fetched, options);
     }
     let current = home.current()?;
-    let targets = name_targets(home, &current, Some(&fetched.source.location), &options.targets)?;
-    let Intake { skills, findings, notices, .. } = take_in(home, &current, fetched, &options)?;
+    let targets = name_targets(
+        home,
+        &current,
+        Some(&fetched.source.location),
+        &options.targets,
+    )?;
+    let Intake {
+        skills,
+        findings,
+        notices,
+        ..
+    } = take_in(home, &current, fetched, &options)?;
 
     let deployment = if targets.is_empty() || options.no_sync {
         Deployment::None
@@ -67,14 +79,26 @@ pub(crate) fn plan_add<'a>(
             ..SyncOptions::default()
         })
     };
-    let add = Add { skills, accept: !targets.is_empty(), ..fetched.addition(options) };
+    let add = Add {
+        skills,
+        accept: !targets.is_empty(),
+        ..fetched.addition(options)
+    };
     let edit: Box<dyn Edit> = if sets.is_empty() {
         Box::new(Add { targets, ..add })
     } else {
         Box::new(Follow { add, sets, targets })
     };
-    let request = Request { edit: Some(edit), deployment, notices, ..Request::default() };
-    Ok(Addition { plan: make_plan(home, request)?, findings })
+    let request = Request {
+        edit: Some(edit),
+        deployment,
+        notices,
+        ..Request::default()
+    };
+    Ok(Addition {
+        plan: make_plan(home, request)?,
+        findings,
+    })
 }
 
 /// Plans pinning skills in the nearest project, or in a new one in the current folder.
@@ -87,27 +111,47 @@ fn plan_project_add<'a>(
     let root = Project::nearest_or_here(&home.environment)?;
     let project = Project::load(&root, Sides::Refuse)?;
     let targets = project.name_targets(&options.targets, &home.environment)?;
-    let target_dirs =
-        targets.values().map(|folder| project.target(folder)).collect::<Result<Vec<_>>>()?;
+    let target_dirs = targets
+        .values()
+        .map(|folder| project.target(folder))
+        .collect::<Result<Vec<_>>>()?;
     let location = &fetched.source.location;
     check_places(home, &current, Some(location), target_dirs.iter())?;
 
-    let Intake { skills: read_skills, findings, mut notices, .. } =
-        take_in(home, &current, fetched, &options)?;
+    let Intake {
+        skills: read_skills,
+        findings,
+        mut notices,
+        ..
+    } = take_in(home, &current, fetched, &options)?;
     warn_if_started_beneath_repository(&project, &root, &mut notices);
     let mut skills = Vec::new();
     for skill in read_skills {
         match current.catalog.condemned(skill.tree)? {
             Some(exclusion) => {
-                notices.needs.push(exclusion.need(&skill.found.id, skill.tree, "was not pinned"))
+                notices
+                    .needs
+                    .push(exclusion.need(&skill.found.id, skill.tree, "was not pinned"))
             }
             None => skills.push(skill),
         }
     }
     let mut incoming = Vec::new();
-    for IncomingSkill { found, tree, license, .. } in &skills {
-        let origin =
-            origin_for_pin(home, &project, location, fetched.commit(), &found.path, *tree)?;
+    for IncomingSkill {
+        found,
+        tree,
+        license,
+        ..
+    } in &skills
+    {
+        let origin = origin_for_pin(
+            home,
+            &project,
+            location,
+            fetched.commit(),
+            &found.path,
+            *tree,
+        )?;
         incoming.push(Pinnable {
             id: found.id.clone(),
             tree: *tree,
@@ -125,18 +169,44 @@ fn plan_project_add<'a>(
         accept: true,
         ..fetched.addition(options.clone())
     };
-    let sync = SyncOptions { force: options.force, ..SyncOptions::default() };
-    let deployment = if options.no_sync { Deployment::None } else { Deployment::SyncFocus(sync) };
-    let AddOptions { as_id, on_conflict, git_rules, .. } = options;
-    let options = PinOptions { as_id, on_conflict, git_rules };
+    let sync = SyncOptions {
+        force: options.force,
+        ..SyncOptions::default()
+    };
+    let deployment = if options.no_sync {
+        Deployment::None
+    } else {
+        Deployment::SyncFocus(sync)
+    };
+    let AddOptions {
+        as_id,
+        on_conflict,
+        git_rules,
+        ..
+    } = options;
+    let options = PinOptions {
+        as_id,
+        on_conflict,
+        git_rules,
+    };
     let request = Request {
         edit: Some(Box::new(add)),
-        pins: Some((root, PinEdit::Add { incoming, targets, options })),
+        pins: Some((
+            root,
+            PinEdit::Add {
+                incoming,
+                targets,
+                options,
+            },
+        )),
         deployment,
         notices,
         ..Request::default()
     };
-    Ok(Addition { plan: make_plan(home, request)?, findings })
+    Ok(Addition {
+        plan: make_plan(home, request)?,
+        findings,
+    })
 }
 
 fn warn_if_started_beneath_repository(project: &Project, root: &Path, notices: &mut Notices) {
@@ -168,6 +238,10 @@ fn can_also_enter_catalog(
         Err(_) => false,
     };
     is_free
-        && project.lock.pins.get(id).is_none_or(|pin| pin.tree == skill.tree)
+        && project
+            .lock
+            .pins
+            .get(id)
+            .is_none_or(|pin| pin.tree == skill.tree)
         && (options.reconsider || catalog.refusal(skill.tree) == Ok(None))
 }

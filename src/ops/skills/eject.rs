@@ -8,5 +8,11 @@ use crate::util::error::Result;
 
 /// Plans dropping the receipts at `targets`, or everywhere if none is named. The copies stay as plain files.
 pub(crate) fn plan_eject(home: &Home, targets: Vec<String>) -> Result<Plan<'_>> {
-    make_plan(home, Request { deployment: Deployment::Eject(targets), ..Request::default() })
+    make_plan(
+        home,
+        Request {
+            deployment: Deployment::Eject(targets),
+            ..Request::default()
+        },
+    )
 }

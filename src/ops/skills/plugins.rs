@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 
 use crate::catalog::{Permission, Settings};
 use crate::home::Home;
-use crate::ops::inspect::status::target::unavailable;
 use crate::source::installed;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -68,7 +67,11 @@ pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<(
         ));
     }
     let unavailable = |why: String, hint| {
-        Error::new(ErrorKind::SourceUnavailable, format!("cannot install `{id}`: {why}"), hint)
+        Error::new(
+            ErrorKind::SourceUnavailable,
+            format!("cannot install `{id}`: {why}"),
+            hint,
+        )
     };
     if home.options.offline || home.options.dry_run {
         return Err(unavailable(
@@ -80,8 +83,10 @@ pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<(
         .environment
         .find_program("claude")
         .ok_or_else(|| unavailable("`claude` is not on `PATH`".into(), "install Claude Code"))?;
-    let output =
-        Command::new(program).args(["plugin", "install", id]).stdin(Stdio::null()).output()?;
+    let output = Command::new(program)
+        .args(["plugin", "install", id])
+        .stdin(Stdio::null())
+        .output()?;
     if !output.status.success() {
         let stderr = String::from_utf8_lossy(&output.stderr);
         return Err(unavailable(

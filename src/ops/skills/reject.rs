@@ -1,6 +1,7 @@
 //! Plans `reject`, which keeps a version of a skill out of the catalog.
 
-use crate::curate::triage::{Reject, Selection};
+use crate::curate::reject::Reject;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;

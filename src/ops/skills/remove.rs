@@ -1,6 +1,7 @@
 //! Plans `remove`, which takes skills out of the catalog or a project, or off some targets.
 
-use crate::curate::triage::{Remove, Selection};
+use crate::curate::remove::Remove;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::ops::project::pins::plan_pins;
 use crate::ops::scope::Scope;
@@ -31,8 +32,11 @@ pub(crate) fn plan_remove(
     let RemoveOptions { from, sync } = options;
     match scope {
         Scope::Catalog => make_plan(home, Request::of(Remove { skills, from }, sync)),
-        Scope::Project => {
-            plan_pins(home, PinEdit::Remove { skills, from }, sync, Notices::default())
-        }
+        Scope::Project => plan_pins(
+            home,
+            PinEdit::Remove { skills, from },
+            sync,
+            Notices::default(),
+        ),
     }
 }

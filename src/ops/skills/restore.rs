@@ -1,7 +1,7 @@
 //! Plans `restore`, which brings back what an earlier revision of the catalog had.
 
 use crate::curate::history::Restore;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::home::lookup::find_revision;
 use crate::plan::Plan;
@@ -29,5 +29,14 @@ pub(crate) fn plan_restore<'a>(
 ) -> Result<Plan<'a>> {
     let RestoreOptions { skills, sync } = options;
     let skills = Selection::all_unless_named(skills);
-    make_plan(home, Request::of(Restore { revision: find_revision(home, revision)?, skills }, sync))
+    make_plan(
+        home,
+        Request::of(
+            Restore {
+                revision: find_revision(home, revision)?,
+                skills,
+            },
+            sync,
+        ),
+    )
 }

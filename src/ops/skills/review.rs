@@ -51,7 +51,9 @@ pub(crate) fn list_waiting(home: &Home) -> Result<Vec<Waiting>> {
     let catalog = home.current()?.catalog;
     let mut waiting = Vec::new();
     for skill in catalog.skills()? {
-        let Some(tree) = skill.pending.or(skill.accepted) else { continue };
+        let Some(tree) = skill.pending.or(skill.accepted) else {
+            continue;
+        };
         let investigating = catalog.decision(tree)?.investigating;
         let objection = catalog.condemned(tree)?.map(|exclusion| exclusion.message);
         let (kind, detail) = match reason_to_wait(&skill) {
@@ -60,7 +62,13 @@ pub(crate) fn list_waiting(home: &Home) -> Result<Vec<Waiting>> {
             None if investigating.is_some() => (WaitingKind::Investigating, None),
             None => continue,
         };
-        waiting.push(Waiting { id: skill.id, kind, tree, detail, investigating });
+        waiting.push(Waiting {
+            id: skill.id,
+            kind,
+            tree,
+            detail,
+            investigating,
+        });
     }
     waiting.sort_by_key(|waiting| waiting.kind);
     Ok(waiting)
@@ -78,14 +86,22 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     if let Some(pending) = skill.pending {
         let from_elsewhere = record.offers.iter().find(|(source, offer)| {
             offer.tree == skill.original_of(pending)
-                && record.origins.get(source).is_none_or(|origin| origin.path != offer.path)
+                && record
+                    .origins
+                    .get(source)
+                    .is_none_or(|origin| origin.path != offer.path)
         });
-        let flag = skill.is_flagged(pending).then(|| "a registry finds it suspicious".into());
+        let flag = skill
+            .is_flagged(pending)
+            .then(|| "a registry finds it suspicious".into());
         return Some(match from_elsewhere {
             _ if skill.accepted.is_none() => (WaitingKind::New, flag),
             Some((source, offer)) => (
                 WaitingKind::ProvenanceChanged,
-                Some(format!("other content, now from `{}` in {source}", offer.path)),
+                Some(format!(
+                    "other content, now from `{}` in {source}",
+                    offer.path
+                )),
             ),
             None => (WaitingKind::Changed, flag),
         });
@@ -105,12 +121,14 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
                     origin.license.as_deref().unwrap_or("NONE")
                 ),
             ),
-            UpstreamNotice::Flagged => {
-                (WaitingKind::Flagged, format!("{source} finds it suspicious"))
-            }
-            UpstreamNotice::Blocked => {
-                (WaitingKind::Blocked, format!("`update` tells what is wrong with it in {source}"))
-            }
+            UpstreamNotice::Flagged => (
+                WaitingKind::Flagged,
+                format!("{source} finds it suspicious"),
+            ),
+            UpstreamNotice::Blocked => (
+                WaitingKind::Blocked,
+                format!("`update` tells what is wrong with it in {source}"),
+            ),
             UpstreamNotice::Kept => return None,
         };
         Some((kind, Some(detail)))

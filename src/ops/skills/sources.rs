@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::catalog::{SourceName, SourceRecord};
-use crate::curate::source::{SourceEdit, locate, path_hint};
+use crate::catalog::SourceName;
+use crate::curate::source::SourceEdit;
+use crate::curate::source_location::{locate, path_hint};
 use crate::home::overlap_check::check_places;
 use crate::home::{Home, HomeState};
 use crate::intake::fetch::FetchedSource;
@@ -49,7 +50,9 @@ pub(crate) fn list_sources(home: &Home) -> Result<Vec<SourceInfo>> {
             }
             Err(error) => Some(error.with_next_step()),
         };
-        let followers = skills.iter().filter(|skill| skill.latest_origins().contains_key(&name));
+        let followers = skills
+            .iter()
+            .filter(|skill| skill.latest_origins().contains_key(&name));
         sources.push(SourceInfo {
             problem,
             location: location.ok().map(|location| location.to_string()),
@@ -71,12 +74,14 @@ pub(crate) fn plan_source_add<'a>(
 ) -> Result<Plan<'a>> {
     // Refuse a pattern that does not compile.
     drop(patterns.matcher()?);
-    let Source { location, signers, .. } = &fetched.source;
+    let Source {
+        location, signers, ..
+    } = &fetched.source;
     check_places(home, &home.current()?, Some(location), [].iter())?;
 
     let edit = SourceEdit::Add {
         location: location.clone(),
-        patterns: [patterns.include, patterns.exclude],
+        patterns: patterns.into(),
         signers: signers.clone(),
     };
     make_plan(home, Request::of(edit, None))
@@ -120,7 +125,13 @@ pub(crate) fn plan_source_pin<'a>(
                 )
             })?;
             // A tag can move, and its commit cannot.
-            open_source(home, &at, &record.signers, &current.catalog.policy()?.limits)?.commit
+            open_source(
+                home,
+                &at,
+                &record.signers,
+                &current.catalog.policy()?.limits,
+            )?
+            .commit
         }
         None => last_seen_commit(&current, &name)?,
     };
@@ -137,9 +148,17 @@ pub(crate) fn plan_source_unpin<'a>(home: &'a Home, source: &str) -> Result<Plan
 /// Returns the revision at which all of a source's skills were last seen, if they agree on one.
 fn last_seen_commit(current: &HomeState<'_>, name: &SourceName) -> Result<Option<String>> {
     let skills = current.catalog.skills()?;
-    let origins = skills
-        .iter()
-        .filter_map(|skill| skill.record.origins.get(name).or(skill.record.offers.get(name)));
+    let origins = skills.iter().filter_map(|skill| {
+        skill
+            .record
+            .origins
+            .get(name)
+            .or(skill.record.offers.get(name))
+    });
     let mut commits: BTreeSet<_> = origins.map(|origin| origin.commit.clone()).collect();
-    Ok(if commits.len() == 1 { commits.pop_first().flatten() } else { None })
+    Ok(if commits.len() == 1 {
+        commits.pop_first().flatten()
+    } else {
+        None
+    })
 }

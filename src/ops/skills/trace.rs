@@ -72,7 +72,14 @@ pub(crate) fn trace_origin(
 
 /// Turns a base into the origin to record. Returns `None` if there is no base, or if it has been rejected or revoked and so cannot enter the catalog.
 fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Result<Option<Trace>> {
-    let Some(Base { tree, revision, is_guess }) = base else { return Ok(None) };
+    let Some(Base {
+        tree,
+        revision,
+        is_guess,
+    }) = base
+    else {
+        return Ok(None);
+    };
     if catalog.refusal(tree)?.is_some() {
         return Ok(None);
     }
@@ -86,8 +93,16 @@ fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Resu
             ..current.clone()
         },
         None => {
-            let adopted = Some(Adopted { unedited: true, ..Adopted::default() });
-            Origin { tree, commit: None, adopted, ..current.clone() }
+            let adopted = Some(Adopted {
+                unedited: true,
+                ..Adopted::default()
+            });
+            Origin {
+                tree,
+                commit: None,
+                adopted,
+                ..current.clone()
+            }
         }
     };
     Ok(Some(Trace { origin, is_guess }))
@@ -111,7 +126,14 @@ pub(crate) fn copies_to_trace(
 ) -> Result<Vec<Copied>> {
     let is_named = !named.is_empty();
     let mut copies = Vec::new();
-    for Adoptee { id, tree, origin, left_out, .. } in adoptees {
+    for Adoptee {
+        id,
+        tree,
+        origin,
+        left_out,
+        ..
+    } in adoptees
+    {
         if (is_named || origin.is_none()) && catalog.skill(id)?.is_none() {
             copies.push(Copied {
                 id: id.clone(),
@@ -128,7 +150,12 @@ pub(crate) fn copies_to_trace(
         let Some(tree) = skill.accepted else { continue };
         let has_no_origin = skill.latest_origins().is_empty() && !skill.is(DerivationKind::Fork);
         if has_no_origin || (is_named && skill.is_untraced(catalog)?) {
-            copies.push(Copied { id: skill.id, tree, left_out: Vec::new(), is_named });
+            copies.push(Copied {
+                id: skill.id,
+                tree,
+                left_out: Vec::new(),
+                is_named,
+            });
         } else if is_named {
             let id = &skill.id;
             return Err(Error::invalid(
@@ -216,12 +243,16 @@ fn trace_copy(
     copy: &Copied,
     notices: &mut Notices,
 ) -> Result<Option<Trace>> {
-    let Copied { id, tree, left_out, .. } = copy;
+    let Copied {
+        id, tree, left_out, ..
+    } = copy;
     let source = &fetched.source;
     let limits = catalog.policy()?.limits;
     for found in candidates(fetched, id, &manifest_bytes(&home.store, *tree)?) {
         let paths = std::slice::from_ref(&found.path);
-        let Some(read) = source.take(paths, &limits, &home.store, &())?.pop() else { continue };
+        let Some(read) = source.take(paths, &limits, &home.store, &())?.pop() else {
+            continue;
+        };
         let Ok(current) = read.tree else { continue };
         let latest = Origin {
             path: found.path.clone(),
@@ -250,9 +281,19 @@ fn trace_copy(
                 source.location
             );
             notices.warn(Code::BaseUnknown, message);
-            let adopted = Adopted { left_out: left_out.clone(), ..Adopted::default() };
-            let origin = Origin { tree: *tree, adopted: Some(adopted), ..latest };
-            return Ok(Some(Trace { origin, is_guess: true }));
+            let adopted = Adopted {
+                left_out: left_out.clone(),
+                ..Adopted::default()
+            };
+            let origin = Origin {
+                tree: *tree,
+                adopted: Some(adopted),
+                ..latest
+            };
+            return Ok(Some(Trace {
+                origin,
+                is_guess: true,
+            }));
         }
     }
     Ok(None)

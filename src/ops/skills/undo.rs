@@ -27,7 +27,10 @@ pub(crate) fn plan_undo(home: &Home, options: UndoOptions) -> Result<Plan<'_>> {
     let id = match operation {
         Some(id) => id,
         None => log.ids()?.pop().ok_or_else(|| {
-            Error::not_found("there is nothing to undo", "no command has changed this home yet")
+            Error::not_found(
+                "there is nothing to undo",
+                "no command has changed this home yet",
+            )
         })?,
     };
     let operation = log.get::<Intent>(id)?;
@@ -46,5 +49,11 @@ pub(crate) fn plan_undo(home: &Home, options: UndoOptions) -> Result<Plan<'_>> {
         operation: id,
         message: operation.message,
     });
-    make_plan(home, Request { deployment, ..Request::of(edit, None) })
+    make_plan(
+        home,
+        Request {
+            deployment,
+            ..Request::of(edit, None)
+        },
+    )
 }

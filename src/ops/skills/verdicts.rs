@@ -1,7 +1,7 @@
 //! Plans the lesser decisions about a skill: `investigate`, `hold`, `exclude` and `waive`.
 
 use crate::catalog::exclusion::{DUPLICATE, LICENSE, VERDICT};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::curate::verdict::Verdict;
 use crate::home::Home;
 use crate::home::lookup::find_tree;
@@ -20,7 +20,13 @@ pub(crate) fn plan_investigate(
 ) -> Result<Plan<'_>> {
     make_plan(
         home,
-        Request::of(Verdict::Investigate { skills, note: note.unwrap_or_default() }, None),
+        Request::of(
+            Verdict::Investigate {
+                skills,
+                note: note.unwrap_or_default(),
+            },
+            None,
+        ),
     )
 }
 
@@ -43,8 +49,21 @@ pub(crate) fn plan_waive<'a>(
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'a>> {
     let tree = find_tree_to_waive(home, tree)?;
-    let rules = rules.iter().map(|rule| waivable_rule(rule)).collect::<Result<_>>()?;
-    make_plan(home, Request::of(Verdict::Waive { tree, rules, reason }, sync))
+    let rules = rules
+        .iter()
+        .map(|rule| waivable_rule(rule))
+        .collect::<Result<_>>()?;
+    make_plan(
+        home,
+        Request::of(
+            Verdict::Waive {
+                tree,
+                rules,
+                reason,
+            },
+            sync,
+        ),
+    )
 }
 
 /// Plans taking a waiver back.
@@ -55,7 +74,10 @@ pub(crate) fn plan_unwaive<'a>(
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'a>> {
     let tree = find_tree_to_waive(home, tree)?;
-    let rules = rules.iter().map(|rule| waivable_rule(rule)).collect::<Result<_>>()?;
+    let rules = rules
+        .iter()
+        .map(|rule| waivable_rule(rule))
+        .collect::<Result<_>>()?;
     make_plan(home, Request::of(Verdict::Unwaive { tree, rules }, sync))
 }
 
@@ -71,7 +93,10 @@ fn find_tree_to_waive(home: &Home, typed: &str) -> Result<TreeId> {
 
 /// Returns the stored name of the exclusion or scan rule that `typed` names.
 fn waivable_rule(typed: &str) -> Result<&'static str> {
-    match [LICENSE, DUPLICATE, VERDICT].into_iter().find(|name| *name == typed) {
+    match [LICENSE, DUPLICATE, VERDICT]
+        .into_iter()
+        .find(|name| *name == typed)
+    {
         Some(exclusion) => Ok(exclusion),
         None => Ok(Rule::find(typed)?.id.as_str()),
     }
@@ -79,10 +104,28 @@ fn waivable_rule(typed: &str) -> Result<&'static str> {
 
 /// Plans keeping skills at their accepted versions, so that `update` skips them.
 pub(crate) fn plan_hold(home: &Home, skills: Selection) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(Verdict::Hold { skills, is_held: true }, None))
+    make_plan(
+        home,
+        Request::of(
+            Verdict::Hold {
+                skills,
+                is_held: true,
+            },
+            None,
+        ),
+    )
 }
 
 /// Plans letting held skills be updated again.
 pub(crate) fn plan_release(home: &Home, skills: Selection) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(Verdict::Hold { skills, is_held: false }, None))
+    make_plan(
+        home,
+        Request::of(
+            Verdict::Hold {
+                skills,
+                is_held: false,
+            },
+            None,
+        ),
+    )
 }

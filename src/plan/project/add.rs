@@ -26,7 +26,10 @@ pub(super) fn add_pin(
     let home = planner.home;
     let after = &planner.catalog.after;
     let notices = &mut planner.notices;
-    if let Some(need) = after.catalog.refused(&new.id, new.tree, &["--reconsider"])? {
+    if let Some(need) = after
+        .catalog
+        .refused(&new.id, new.tree, &["--reconsider"])?
+    {
         notices.needs.push(need);
         return Ok(None);
     }
@@ -49,8 +52,13 @@ pub(super) fn add_pin(
         return Ok(Some(id.clone()));
     }
 
-    let Some(id) = choose_id(&project.lock, new, options, notices) else { return Ok(None) };
-    let renamed = Pinnable { id: id.clone(), ..new.clone() };
+    let Some(id) = choose_id(&project.lock, new, options, notices) else {
+        return Ok(None);
+    };
+    let renamed = Pinnable {
+        id: id.clone(),
+        ..new.clone()
+    };
     let carried = match carry_pin(home, after, project, &renamed, None, notices)? {
         Carried::To(carried) => carried,
         Carried::Conflict(_) => {
@@ -73,8 +81,18 @@ pub(super) fn add_pin(
                        folder would be vendored";
         notices.warn_once(Code::LocalOrigin, message.into());
     }
-    let rendering = if id == new.id { Rendering::Copy } else { Rendering::Alias };
-    set_pin(&home.store, project, &carried, Some(rendering), targets.values())?;
+    let rendering = if id == new.id {
+        Rendering::Copy
+    } else {
+        Rendering::Alias
+    };
+    set_pin(
+        &home.store,
+        project,
+        &carried,
+        Some(rendering),
+        targets.values(),
+    )?;
     Ok(Some(id))
 }
 
@@ -87,7 +105,8 @@ fn choose_id(
 ) -> Option<SkillId> {
     let pins = &lock.pins;
     let is_free = |id: &SkillId| {
-        pins.get(id).is_none_or(|pin| pin.tree == new.tree || is_same_skill(pin, new))
+        pins.get(id)
+            .is_none_or(|pin| pin.tree == new.tree || is_same_skill(pin, new))
     };
     // A skill that was added under another id keeps that one.
     let mut chosen = &new.id;
@@ -110,7 +129,11 @@ fn choose_id(
                 "the project pins `{chosen}` from another origin; take this one with `--as NEW-ID`, \
                  or choose `--on-conflict skip|rename|replace`"
             );
-            notices.stop(Need::rerun(Code::Conflict, message, &["--on-conflict", "rename"]));
+            notices.stop(Need::rerun(
+                Code::Conflict,
+                message,
+                &["--on-conflict", "rename"],
+            ));
             None
         }
     }
@@ -119,9 +142,14 @@ fn choose_id(
 /// Whether `new` is a version of the skill that `pin` holds, at whatever commit or ref.
 fn is_same_skill(pin: &Pin, new: &Pinnable) -> bool {
     match (&pin.origin, &new.origin) {
-        (PinOrigin::Git { url, path, .. }, PinOrigin::Git { url: new_url, path: new_path, .. }) => {
-            url.identity() == new_url.identity() && path == new_path
-        }
+        (
+            PinOrigin::Git { url, path, .. },
+            PinOrigin::Git {
+                url: new_url,
+                path: new_path,
+                ..
+            },
+        ) => url.identity() == new_url.identity() && path == new_path,
         (PinOrigin::Project(path), PinOrigin::Project(new_path)) => path == new_path,
         _ => pin.tree == new.tree,
     }

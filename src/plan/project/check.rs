@@ -26,11 +26,15 @@ pub(crate) fn changed_origins(home: &Home, project: &Project) -> Result<Vec<Need
             PinOrigin::Project(path)
                 if read_project_folder(home, project, path) != Ok(Some(pin.tree)) =>
             {
-                (path.to_string(), format!("`skillstow update {id} --project` moves the pin"))
+                (
+                    path.to_string(),
+                    format!("`skillstow update {id} --project` moves the pin"),
+                )
             }
-            PinOrigin::Vendored if !read_copy(home, project, &vendored, pin)? => {
-                (vendored, "restore it, or delete it and run `skillstow lock`".into())
-            }
+            PinOrigin::Vendored if !read_copy(home, project, &vendored, pin)? => (
+                vendored,
+                "restore it, or delete it and run `skillstow lock`".into(),
+            ),
             _ => continue,
         };
         let message =
@@ -50,13 +54,19 @@ pub(super) fn check_pins(
 ) -> Result<()> {
     let home = planner.home;
     let mut moved = after.clone();
-    moved
-        .lock
-        .pins
-        .retain(|id, pin| before.lock.pins.get(id).is_none_or(|old| old.tree != pin.tree));
+    moved.lock.pins.retain(|id, pin| {
+        before
+            .lock
+            .pins
+            .get(id)
+            .is_none_or(|old| old.tree != pin.tree)
+    });
     // A sync checks the signatures of all pins itself.
     if planner.request.leaves_copies() {
-        planner.notices.needs.extend(unsigned_pins(home, &planner.catalog.after, &moved));
+        planner
+            .notices
+            .needs
+            .extend(unsigned_pins(home, &planner.catalog.after, &moved));
     }
 
     if matches!(edit, PinEdit::Resolve(_)) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::curate::add::OnConflict;
 use crate::curate::assign::Reassignment;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::object::{TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::SkillId;
@@ -39,8 +39,20 @@ pub(crate) struct Pinnable {
 impl Pinnable {
     /// What `pin` holds now.
     pub(crate) fn of(id: SkillId, pin: Pin) -> Self {
-        let Pin { tree, origin, base, repository_license, .. } = pin;
-        Self { id, tree, origin, base, repository_license }
+        let Pin {
+            tree,
+            origin,
+            base,
+            repository_license,
+            ..
+        } = pin;
+        Self {
+            id,
+            tree,
+            origin,
+            base,
+            repository_license,
+        }
     }
 
     /// `tree` as an overlay on `base`, unless it is that very tree.
@@ -60,11 +72,21 @@ impl Pinnable {
 }
 
 pub(crate) enum PinEdit {
-    Add { incoming: Vec<Pinnable>, targets: BTreeMap<String, TreePath>, options: PinOptions },
+    Add {
+        incoming: Vec<Pinnable>,
+        targets: BTreeMap<String, TreePath>,
+        options: PinOptions,
+    },
     Move(Vec<Pinnable>),
-    Remove { skills: Selection, from: Vec<String> },
+    Remove {
+        skills: Selection,
+        from: Vec<String>,
+    },
     Resolve(LockOptions),
-    Assign { targets: BTreeMap<String, TreePath>, change: Reassignment },
+    Assign {
+        targets: BTreeMap<String, TreePath>,
+        change: Reassignment,
+    },
 }
 
 /// How skills are added to a project.
@@ -81,11 +103,17 @@ pub(crate) struct PinOptions {
 pub(crate) fn selected_pins(project: &Project, skills: &Selection) -> Result<BTreeSet<SkillId>> {
     let mut known: BTreeSet<_> = project.lock.pins.keys().cloned().collect();
     known.extend(project.routes().into_iter().map(|(skill, _)| skill.clone()));
-    let Selection::Named(ids) = skills else { return Ok(known) };
+    let Selection::Named(ids) = skills else {
+        return Ok(known);
+    };
     if let Some(id) = ids.iter().find(|id| !known.contains(id)) {
         return Err(Error::not_found(
             format!("the project has no skill `{id}`"),
-            suggest(id.as_str(), known.iter().map(SkillId::as_str), "see `skillstow status`"),
+            suggest(
+                id.as_str(),
+                known.iter().map(SkillId::as_str),
+                "see `skillstow status`",
+            ),
         ));
     }
     Ok(ids.iter().cloned().collect())

@@ -57,7 +57,11 @@ impl Requirement {
     }
 
     fn unmet(&self, advice: &str) -> Need {
-        let Self { skill, needed, folder } = self;
+        let Self {
+            skill,
+            needed,
+            folder,
+        } = self;
         Need::manual(
             Code::Invalid,
             format!("`{skill}` in `{folder}` requires `{needed}`; {advice}"),
@@ -131,19 +135,28 @@ pub(super) fn label_pins(
 
     let roles = catalog.role_overrides()?;
     for skill in catalog.skills_among(skills.iter().cloned())? {
-        let Some(pin) = project.lock.pins.get_mut(&skill.id) else { continue };
+        let Some(pin) = project.lock.pins.get_mut(&skill.id) else {
+            continue;
+        };
         let presentations: Vec<_> = pin
             .targets
             .keys()
             .filter_map(|folder| project.file.presentations.get(folder))
             .collect();
-        if presentations.iter().any(|presentation| presentation.skill_role.is_some())
-            && let Some(role) = skill.latest_origins().keys().find_map(|source| roles.get(source))
+        if presentations
+            .iter()
+            .any(|presentation| presentation.skill_role.is_some())
+            && let Some(role) = skill
+                .latest_origins()
+                .keys()
+                .find_map(|source| roles.get(source))
         {
             pin.skill_role = Some(*role);
         }
         let categories = skill.record.curation.categories;
-        let has_router = presentations.iter().any(|presentation| presentation.mode == Mode::Router);
+        let has_router = presentations
+            .iter()
+            .any(|presentation| presentation.mode == Mode::Router);
         if has_router && !categories.is_empty() {
             pin.categories = categories;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::catalog::{Catalog, Settings, Skill};
-use crate::curate::source::locate;
+use crate::curate::source_location::locate;
 use crate::folder::escape::unescape;
 use crate::folder::intake::Limits;
 use crate::folder::scan::recover_copy;
@@ -32,11 +32,17 @@ pub(crate) fn obtain_pins(
 ) -> Result<Vec<Need>> {
     let limits = current.catalog.policy()?.limits;
     let is_here = |pin: &Pin| home.store.has_intact_tree(pin.tree);
-    let mut lacking: Vec<_> = pins.iter().copied().filter(|(_, pin)| !is_here(pin)).collect();
+    let mut lacking: Vec<_> = pins
+        .iter()
+        .copied()
+        .filter(|(_, pin)| !is_here(pin))
+        .collect();
     let mut reasons = BTreeMap::new();
     lacking.retain(|(id, pin)| {
         reasons.extend(
-            read_from_project(home, project, id, pin).err().map(|error| (*id, error.to_string())),
+            read_from_project(home, project, id, pin)
+                .err()
+                .map(|error| (*id, error.to_string())),
         );
         !is_here(pin)
     });
@@ -50,8 +56,14 @@ pub(crate) fn obtain_pins(
     }
     let mut by_commit = BTreeMap::<_, (Location, Vec<_>)>::new();
     for (id, pin) in &lacking {
-        if let PinOrigin::Git { url, commit, path, .. } = &pin.origin {
-            let location = Location::Git { url: url.clone(), reference: Some(commit.clone()) };
+        if let PinOrigin::Git {
+            url, commit, path, ..
+        } = &pin.origin
+        {
+            let location = Location::Git {
+                url: url.clone(),
+                reference: Some(commit.clone()),
+            };
             by_commit
                 .entry(location.identity())
                 .or_insert((location, Vec::new()))
@@ -95,12 +107,23 @@ fn fault_of(home: &Home, id: &SkillId, pin: &Pin, limits: &Limits) -> Result<Opt
     if let Err(finding) = vet(&home.store, pin.tree, limits)? {
         return Ok(Some(finding.to_string()));
     }
-    let mut aliases =
-        pin.targets.values().filter(|placement| placement.rendering == Rendering::Alias).peekable();
-    let rendered = aliases.peek().map(|_| render::alias(&home.store, pin.tree, id)).transpose()?;
+    let mut aliases = pin
+        .targets
+        .values()
+        .filter(|placement| placement.rendering == Rendering::Alias)
+        .peekable();
+    let rendered = aliases
+        .peek()
+        .map(|_| render::alias(&home.store, pin.tree, id))
+        .transpose()?;
     Ok(aliases
         .find(|placement| Some(placement.tree) != rendered)
-        .map(|placement| format!("its alias is not tree {:.12}, as the lock says", placement.tree)))
+        .map(|placement| {
+            format!(
+                "its alias is not tree {:.12}, as the lock says",
+                placement.tree
+            )
+        }))
 }
 
 /// Reads in whatever the project itself has for a pin: at its origin, vendored, or deployed.
@@ -129,15 +152,26 @@ pub(crate) fn read_from_project(
 pub(crate) fn read_copy(home: &Home, project: &Project, path: &str, pin: &Pin) -> Result<bool> {
     let folder = open_folder(&project.root).with_path("open", &project.root)?;
     let mut batch = home.store.batch();
-    let place = Place { folder: &folder, name: path.as_ref() };
+    let place = Place {
+        folder: &folder,
+        name: path.as_ref(),
+    };
     let is_sought = |tree| {
         path.starts_with(VENDOR)
             || tree == pin.tree
             || pin.targets.values().any(|placement| placement.tree == tree)
     };
-    let found = recover_copy(&home.store, place, &project.root.join(path), is_sought, &mut batch);
+    let found = recover_copy(
+        &home.store,
+        place,
+        &project.root.join(path),
+        is_sought,
+        &mut batch,
+    );
     batch.finish()?;
-    let Ok(Some(found)) = found else { return Ok(false) };
+    let Ok(Some(found)) = found else {
+        return Ok(false);
+    };
     let (tree, pinned) = (home.store.draft_files(found.files), Node::Folder(pin.tree));
     Ok(tree == pin.tree
         || unescape(&home.store, Node::Folder(tree)) == Ok(pinned)
@@ -169,12 +203,27 @@ pub(crate) fn reachable_origin(
     tree: TreeId,
 ) -> Result<PinOrigin> {
     let mut origin = PinOrigin::Vendored;
-    for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == tree) {
-        let location =
-            locate(name, &catalog.source(name)?.unwrap_or_default(), settings, &home.environment);
+    for (name, seen) in skill
+        .record
+        .origins
+        .iter()
+        .filter(|(_, seen)| seen.tree == tree)
+    {
+        let location = locate(
+            name,
+            &catalog.source(name)?.unwrap_or_default(),
+            settings,
+            &home.environment,
+        );
         if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
-            origin =
-                origin_for_pin(home, project, &location, seen.commit.as_deref(), &seen.path, tree)?;
+            origin = origin_for_pin(
+                home,
+                project,
+                &location,
+                seen.commit.as_deref(),
+                &seen.path,
+                tree,
+            )?;
         }
     }
     Ok(origin)

@@ -85,8 +85,14 @@ struct Note {
 
 impl Note {
     fn of(index: &str) -> Option<Self> {
-        serde_json::from_str(index.lines().next()?.strip_prefix(INDEX_MARK)?.strip_suffix("-->")?)
-            .ok()
+        serde_json::from_str(
+            index
+                .lines()
+                .next()?
+                .strip_prefix(INDEX_MARK)?
+                .strip_suffix("-->")?,
+        )
+        .ok()
     }
 }
 
@@ -113,9 +119,15 @@ impl Pointers {
         // The texts are equal if one file is a link to the other.
         let is_one_file = !claude.is_empty() && claude == agents;
         if !has_own_text(claude) && !is_one_file {
-            return Self { agents: POINTER.into(), claude: String::new() };
+            return Self {
+                agents: POINTER.into(),
+                claude: String::new(),
+            };
         }
-        let mut pointers = Self { agents: POINTER.into(), claude: POINTER.into() };
+        let mut pointers = Self {
+            agents: POINTER.into(),
+            claude: POINTER.into(),
+        };
         if is_one_file {
             return pointers;
         }
@@ -137,7 +149,10 @@ impl Pointers {
 /// Whether all the agents of a target are known to read `CLAUDE.md`.
 fn reads_claude_file(target: &Presentation) -> bool {
     !target.agents.is_empty()
-        && target.agents.iter().all(|agent| agent == "claude-code" || agent == "opencode")
+        && target
+            .agents
+            .iter()
+            .all(|agent| agent == "claude-code" || agent == "opencode")
 }
 
 fn text_at(path: &Path) -> Result<String> {
@@ -146,8 +161,15 @@ fn text_at(path: &Path) -> Result<String> {
 }
 
 fn stub_inputs_digest(home: &Home, project: &Project) -> String {
-    let inputs = (&project.file.presentations, &project.lock.pins, home.store.layout().root());
-    format!("{:.16}", blake3::hash(format!("{inputs:?}").as_bytes()).to_hex())
+    let inputs = (
+        &project.file.presentations,
+        &project.lock.pins,
+        home.store.layout().root(),
+    );
+    format!(
+        "{:.16}",
+        blake3::hash(format!("{inputs:?}").as_bytes()).to_hex()
+    )
 }
 
 /// `pending` has the texts of files that the same plan writes for another reason.
@@ -165,15 +187,26 @@ pub(crate) fn plan_outputs(
         .collect();
     let (has_stubs, has_claude) = (
         !stubbed.is_empty(),
-        stubbed.iter().any(|presentation| presentation.agents.contains("claude-code")),
+        stubbed
+            .iter()
+            .any(|presentation| presentation.agents.contains("claude-code")),
     );
-    let when =
-        |is_wanted: bool, lines: &str| if is_wanted { lines.to_owned() } else { String::new() };
+    let when = |is_wanted: bool, lines: &str| {
+        if is_wanted {
+            lines.to_owned()
+        } else {
+            String::new()
+        }
+    };
     let read = |name| text_at(&project.root.join(name)).unwrap_or_default();
     let own_rule = read_rule(&home.store.layout().copies());
     // If the index has been deleted, the git rules still show that there were stubs.
     let last_rule = Note::of(&read(INDEX)).map_or_else(
-        || IGNORE_MARKS.are_in(&read(".gitignore")).then(|| own_rule.clone()),
+        || {
+            IGNORE_MARKS
+                .are_in(&read(".gitignore"))
+                .then(|| own_rule.clone())
+        },
         |note| note.rule,
     );
     let rule = has_claude.then_some(own_rule);
@@ -183,41 +216,78 @@ pub(crate) fn plan_outputs(
         rule: rule.clone(),
     })
     .map_err(std::io::Error::from)?;
-    let by_id: BTreeMap<_, _> = stubs.values().flatten().map(|skill| (&skill.id, skill)).collect();
-    let index = when(has_stubs, &stub::index(by_id.into_values(), &note.replace('>', "\\u003e")));
+    let by_id: BTreeMap<_, _> = stubs
+        .values()
+        .flatten()
+        .map(|skill| (&skill.id, skill))
+        .collect();
+    let index = when(
+        has_stubs,
+        &stub::index(by_id.into_values(), &note.replace('>', "\\u003e")),
+    );
     let folders = stubs.iter().flat_map(|(folder, skills)| {
-        skills.iter().map(move |skill| format!("/{}/{}/\n", literal(&folder.to_string()), skill.id))
+        skills
+            .iter()
+            .map(move |skill| format!("/{}/{}/\n", literal(&folder.to_string()), skill.id))
     });
-    let ignored: BTreeSet<_> =
-        folders.chain(has_claude.then(|| format!("/{LOCAL_SETTINGS}\n"))).collect();
+    let ignored: BTreeSet<_> = folders
+        .chain(has_claude.then(|| format!("/{LOCAL_SETTINGS}\n")))
+        .collect();
 
     let block = |marks: Marks, lines: String| {
         move |_: &Path, text: &str| Ok([marks.put(text, &lines), marks.put(text, "")])
     };
     let pointers = Pointers::for_files(&read("AGENTS.md"), &read("CLAUDE.md"), &stubbed);
     let edits: [(&str, bool, Editor<'_>); 5] = [
-        (INDEX, has_stubs, &|path, text| match text.is_empty() || text.starts_with(INDEX_MARK) {
-            true => Ok([index.clone(), String::new()]),
-            false => Err(malformed(path, "skillstow did not write it")),
-        }),
-        ("AGENTS.md", !pointers.agents.is_empty(), &block(POINTER_MARKS, pointers.agents.clone())),
-        ("CLAUDE.md", !pointers.claude.is_empty(), &block(POINTER_MARKS, pointers.claude.clone())),
-        (".gitignore", has_stubs, &block(IGNORE_MARKS, String::from_iter(ignored))),
+        (
+            INDEX,
+            has_stubs,
+            &|path, text| match text.is_empty() || text.starts_with(INDEX_MARK) {
+                true => Ok([index.clone(), String::new()]),
+                false => Err(malformed(path, "skillstow did not write it")),
+            },
+        ),
+        (
+            "AGENTS.md",
+            !pointers.agents.is_empty(),
+            &block(POINTER_MARKS, pointers.agents.clone()),
+        ),
+        (
+            "CLAUDE.md",
+            !pointers.claude.is_empty(),
+            &block(POINTER_MARKS, pointers.claude.clone()),
+        ),
+        (
+            ".gitignore",
+            has_stubs,
+            &block(IGNORE_MARKS, String::from_iter(ignored)),
+        ),
         (LOCAL_SETTINGS, has_claude, &|path, text| {
             let ours = [last_rule.as_deref(), rule.as_deref()];
-            Ok([with_rule(path, text, ours, rule.as_deref())?, with_rule(path, text, ours, None)?])
+            Ok([
+                with_rule(path, text, ours, rule.as_deref())?,
+                with_rule(path, text, ours, None)?,
+            ])
         }),
     ];
     let mut outputs = Vec::<PlannedOutput>::new();
     for (name, is_wanted, edit) in edits {
         let path = TreePath::parse(name)?;
         let planned = plan_output(project, &path, pending, edit).unwrap_or_else(|error| {
-            let output =
-                Output { path, state: OutputState::Foreign, problem: Some(error.with_next_step()) };
-            PlannedOutput { output, write: None }
+            let output = Output {
+                path,
+                state: OutputState::Foreign,
+                problem: Some(error.with_next_step()),
+            };
+            PlannedOutput {
+                output,
+                write: None,
+            }
         });
         // One of them may be a link to another.
-        let is_new = outputs.iter().all(|known| known.output.path != planned.output.path);
+        let is_new = outputs
+            .iter()
+            .all(|known| known.output.path != planned.output.path);
         outputs.extend((is_new && (is_wanted || planned.write.is_some())).then_some(planned));
     }
     Ok(outputs)
@@ -226,22 +296,44 @@ pub(crate) fn plan_outputs(
 /// Whether the nearest project's stubs may be out of date. It renders nothing, and so is cheap
 /// enough for any command.
 pub(crate) fn check_stubs(home: &Home) -> Result<Option<Warning>> {
-    let Some(root) = Project::nearest(&home.environment)? else { return Ok(None) };
+    let Some(root) = Project::nearest(&home.environment)? else {
+        return Ok(None);
+    };
     let index = text_at(&root.join(INDEX)).unwrap_or_default();
-    if index.is_empty() && !Original::read(&root.join(FILE))?.text.to_lowercase().contains("stub") {
+    if index.is_empty()
+        && !Original::read(&root.join(FILE))?
+            .text
+            .to_lowercase()
+            .contains("stub")
+    {
         return Ok(None);
     }
-    let Some(project) = nearest_project(home)? else { return Ok(None) };
-    let mut folders =
-        project.file.presentations.keys().filter(|folder| project.has_stubs_at(folder)).peekable();
+    let Some(project) = nearest_project(home)? else {
+        return Ok(None);
+    };
+    let mut folders = project
+        .file
+        .presentations
+        .keys()
+        .filter(|folder| project.has_stubs_at(folder))
+        .peekable();
     let is_whole = |folder: &TreePath| {
         let Ok((receipt, _)) = Receipt::load(&root.join(folder)) else {
             return false;
         };
-        let has_pins = project.lock.pins.values().any(|pin| pin.targets.contains_key(folder));
+        let has_pins = project
+            .lock
+            .pins
+            .values()
+            .any(|pin| pin.targets.contains_key(folder));
         let is_there = |id: &str, real| {
             root.join(folder).join(id).exists()
-                && home.store.layout().copies().join(format!("{real}")).exists()
+                && home
+                    .store
+                    .layout()
+                    .copies()
+                    .join(format!("{real}"))
+                    .exists()
         };
         (!has_pins || !receipt.skills.is_empty())
             && receipt
@@ -250,7 +342,9 @@ pub(crate) fn check_stubs(home: &Home) -> Result<Option<Warning>> {
                 .all(|(id, entry)| entry.real.is_none_or(|real| is_there(id.as_str(), real)))
     };
     let has_block = |name: &str, marks: Marks| {
-        text_at(&root.join(name)).ok().is_none_or(|text| marks.are_in(&text))
+        text_at(&root.join(name))
+            .ok()
+            .is_none_or(|text| marks.are_in(&text))
     };
     let is_current = match folders.peek() {
         None => Note::of(&index).is_none(),
@@ -273,8 +367,9 @@ fn plan_output(
     edit: Editor<'_>,
 ) -> Result<PlannedOutput> {
     let real = project.inside(path)?;
-    let path =
-        project.relative(&real).filter(|path| !path.names().any(|name| name.as_bytes() == b".git"));
+    let path = project
+        .relative(&real)
+        .filter(|path| !path.names().any(|name| name.as_bytes() == b".git"));
     let path = path.ok_or_else(|| {
         Error::new(
             ErrorKind::LinkOutsideProject,
@@ -282,8 +377,13 @@ fn plan_output(
             "put the file itself there",
         )
     })?;
-    let (original, text) =
-        (Original::read(&real)?, pending.get(&path).cloned().map_or_else(|| text_at(&real), Ok)?);
+    let (original, text) = (
+        Original::read(&real)?,
+        pending
+            .get(&path)
+            .cloned()
+            .map_or_else(|| text_at(&real), Ok)?,
+    );
     let [with, without] = edit(&real, &text)?;
     let state = match () {
         () if with == text => OutputState::Ok,
@@ -292,7 +392,11 @@ fn plan_output(
         () => OutputState::Stale,
     };
     Ok(PlannedOutput {
-        output: Output { path, state, problem: None },
+        output: Output {
+            path,
+            state,
+            problem: None,
+        },
         write: (with != text).then_some((original, with)),
     })
 }
@@ -301,7 +405,14 @@ fn plan_output(
 /// with `//` for an absolute path.
 fn read_rule(folder: &Path) -> String {
     let escape = |c: char| "\\[]*?".contains(c).then_some('\\').into_iter().chain([c]);
-    format!("Read(/{}/**)", folder.to_string_lossy().chars().flat_map(escape).collect::<String>())
+    format!(
+        "Read(/{}/**)",
+        folder
+            .to_string_lossy()
+            .chars()
+            .flat_map(escape)
+            .collect::<String>()
+    )
 }
 
 /// `text` with `wanted` as its only rule of those that are `ours`.
@@ -333,7 +444,11 @@ fn with_rule(
         }
     }
     match missing {
-        Some(rule) => _ = file.list(&PLACE[..1], PLACE[1])?.append(jsonc::input(&rule.into())),
+        Some(rule) => {
+            _ = file
+                .list(&PLACE[..1], PLACE[1])?
+                .append(jsonc::input(&rule.into()))
+        }
         None if is_edited => file.prune(&PLACE),
         None => return Ok(text.into()),
     }

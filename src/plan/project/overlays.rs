@@ -50,7 +50,11 @@ pub(crate) fn carry_pin(
         let message = format!(
             "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
         );
-        notices.needs.push(Need::run(Code::BaseUnknown, message, &["update", id.as_str()]));
+        notices.needs.push(Need::run(
+            Code::BaseUnknown,
+            message,
+            &["update", id.as_str()],
+        ));
         return Ok(Carried::Unknown);
     }
     if pin.base.is_none() && traced.is_none() {
@@ -86,7 +90,9 @@ pub(crate) fn carry_pin(
     if sides.base != edited {
         report_carried(&home.store, id, Diff::new(upstream.tree, tree), notices)?;
     }
-    Ok(Carried::To(Pinnable::with_overlay(upstream.clone(), tree).into()))
+    Ok(Carried::To(
+        Pinnable::with_overlay(upstream.clone(), tree).into(),
+    ))
 }
 
 /// Whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may lack.
@@ -103,10 +109,14 @@ pub(crate) fn has_own_changes(
         .get(id)
         .filter(|pin| pin.base.is_some() || pin.origin == PinOrigin::Vendored);
     let accepted = current.catalog.skill(id)?.and_then(|skill| skill.accepted);
-    let Some((pin, accepted)) = pin.zip(accepted) else { return Ok(false) };
+    let Some((pin, accepted)) = pin.zip(accepted) else {
+        return Ok(false);
+    };
     // What was pinned from this catalog's history has only been superseded there.
     if pin.tree == accepted
-        || pin.snapshot.is_some_and(|at| find_revision(home, &at.to_string()).is_ok())
+        || pin
+            .snapshot
+            .is_some_and(|at| find_revision(home, &at.to_string()).is_ok())
     {
         return Ok(false);
     }
@@ -117,7 +127,12 @@ pub(crate) fn has_own_changes(
     if !obtain_pins(home, current, project, vec![(id, pin), (id, &base)])?.is_empty() {
         return Ok(true);
     }
-    Ok(merge_trees(&home.store, Merge3::new(base.tree, pin.tree, accepted), None)?.clean()
+    Ok(merge_trees(
+        &home.store,
+        Merge3::new(base.tree, pin.tree, accepted),
+        None,
+    )?
+    .clean()
         != Some(accepted))
 }
 

@@ -23,17 +23,21 @@ pub(super) fn set_pin<'p>(
     rendering: Option<Rendering>,
     more: impl IntoIterator<Item = &'p TreePath>,
 ) -> Result<&'p mut Pin> {
-    let pin = project.lock.pins.entry(new.id.clone()).or_insert_with(|| Pin {
-        tree: new.tree,
-        origin: new.origin.clone(),
-        base: new.base.clone(),
-        repository_license: None,
-        snapshot: None,
-        targets: BTreeMap::new(),
-        categories: BTreeSet::new(),
-        requires: BTreeSet::new(),
-        skill_role: None,
-    });
+    let pin = project
+        .lock
+        .pins
+        .entry(new.id.clone())
+        .or_insert_with(|| Pin {
+            tree: new.tree,
+            origin: new.origin.clone(),
+            base: new.base.clone(),
+            repository_license: None,
+            snapshot: None,
+            targets: BTreeMap::new(),
+            categories: BTreeSet::new(),
+            requires: BTreeSet::new(),
+            skill_role: None,
+        });
 
     // The same tree at a later commit is no reason to touch the entry.
     let base_tree = |base: &Option<(TreeId, PinOrigin)>| base.as_ref().map(|(tree, _)| *tree);
@@ -51,7 +55,11 @@ pub(super) fn set_pin<'p>(
         pin.repository_license.clone_from(&new.repository_license);
     }
 
-    let current = pin.targets.values().next().map(|placement| placement.rendering);
+    let current = pin
+        .targets
+        .values()
+        .next()
+        .map(|placement| placement.rendering);
     let rendering = rendering.or(current).unwrap_or(Rendering::Copy);
     let tree = match rendering {
         Rendering::Alias => render::alias(store, new.tree, &new.id)?,
@@ -78,9 +86,17 @@ pub(super) fn pin_from_catalog(
 ) -> Result<bool> {
     let home = planner.home;
     let CatalogUpdate { before, after, .. } = &planner.catalog;
-    let catalog = if at.is_some() { &Catalog::at(&home.store, at)? } else { &after.catalog };
-    let Some(skill) = catalog.skill(id)? else { return Ok(false) };
-    let Some(tree) = catalog.deployable(&skill)? else { return Ok(false) };
+    let catalog = if at.is_some() {
+        &Catalog::at(&home.store, at)?
+    } else {
+        &after.catalog
+    };
+    let Some(skill) = catalog.skill(id)? else {
+        return Ok(false);
+    };
+    let Some(tree) = catalog.deployable(&skill)? else {
+        return Ok(false);
+    };
     let original = skill.overlay().map_or(tree, |overlay| overlay.before);
     if folder.is_none()
         && let Some(pin) = project.lock.pins.get(id)
@@ -97,11 +113,19 @@ pub(super) fn pin_from_catalog(
         base: None,
         repository_license: skill.repository_license(original).map(String::from),
     };
-    let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
+    let rendering = if skill.record.alias {
+        Rendering::Alias
+    } else {
+        Rendering::Copy
+    };
     let new = Pinnable::with_overlay(base, tree);
     let pin = set_pin(&home.store, project, &new, Some(rendering), &folder)?;
     // A catalog that this very command changes has no snapshot to name yet.
     let is_signed = before.catalog.root() == catalog.root();
-    pin.snapshot = if at.is_none() && is_signed { before.head } else { at };
+    pin.snapshot = if at.is_none() && is_signed {
+        before.head
+    } else {
+        at
+    };
     Ok(true)
 }

@@ -9,7 +9,7 @@ use super::graphs::{label_pins, pin_requirements, refuse_removing_requirements};
 use super::overlays::has_own_changes;
 use super::pin::{pin_from_catalog, set_pin};
 use super::sets::{Reach, cannot_override_set, resolve_project_sets};
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::home::lookup::{nearest_project, project_root};
 use crate::object::TreePath;
@@ -64,7 +64,11 @@ pub(in crate::plan) fn edit_pins(
         PinEdit::Resolve(options) => options.git_rules,
         _ => false,
     };
-    planner.project = Some(ProjectUpdate { before, after: project, writes_git_rules });
+    planner.project = Some(ProjectUpdate {
+        before,
+        after: project,
+        writes_git_rules,
+    });
     Ok(focus)
 }
 
@@ -77,13 +81,20 @@ fn apply_edit(
 ) -> Result<BTreeSet<SkillId>> {
     let mut focus = BTreeSet::new();
     match edit {
-        PinEdit::Add { incoming, targets, options } => {
+        PinEdit::Add {
+            incoming,
+            targets,
+            options,
+        } => {
             for new in incoming {
                 focus.extend(add_pin(planner, project, new, targets, options)?);
             }
         }
         PinEdit::Move(incoming) => {
-            for new in incoming.iter().filter(|new| before.lock.pins.contains_key(&new.id)) {
+            for new in incoming
+                .iter()
+                .filter(|new| before.lock.pins.contains_key(&new.id))
+            {
                 set_pin(&planner.home.store, project, new, None, [])?;
                 focus.insert(new.id.clone());
             }
@@ -105,8 +116,12 @@ fn apply_edit(
         }
         PinEdit::Assign { targets, change } => {
             for (key, folder) in targets {
-                let mut assignment =
-                    project.file.assignments.get(folder).cloned().unwrap_or_default();
+                let mut assignment = project
+                    .file
+                    .assignments
+                    .get(folder)
+                    .cloned()
+                    .unwrap_or_default();
                 change.change(&mut assignment, &planner.catalog.after.catalog)?;
                 project.file.assign(key, folder, assignment);
             }
@@ -155,7 +170,9 @@ fn remove_from_folder(
     }
     let was_listed = before.file.routes().any(|route| route == (skill, folder));
     if *selection != Selection::All && !was_listed {
-        return Err(cannot_override_set(format!("a set brings `{skill}` to `{folder}`")));
+        return Err(cannot_override_set(format!(
+            "a set brings `{skill}` to `{folder}`"
+        )));
     }
     Ok(())
 }
@@ -187,27 +204,44 @@ pub(in crate::plan) fn open_project(
         resolve_project_sets(planner, &mut project, Reach::Add)?;
         pin_listed_skills(planner, &mut project)?;
         let pinned = project.lock.pins.keys();
-        let added = pinned.filter(|id| !before.lock.pins.contains_key(id)).cloned().collect();
+        let added = pinned
+            .filter(|id| !before.lock.pins.contains_key(id))
+            .cloned()
+            .collect();
         label_pins(&planner.catalog.after.catalog, &mut project, &added)?;
     }
     if let Some(why) = project.staleness() {
         if options.locked {
-            planner.notices.stop(Need::run(Code::LockOutdated, why, &["lock"]));
+            planner
+                .notices
+                .stop(Need::run(Code::LockOutdated, why, &["lock"]));
         } else if project.unpinned().is_empty() && !planner.is_stopped() {
-            planner.notices.warn(Code::LockOutdated, format!("{why}; `skillstow lock` drops it"));
+            planner.notices.warn(
+                Code::LockOutdated,
+                format!("{why}; `skillstow lock` drops it"),
+            );
         }
     }
-    planner.project = Some(ProjectUpdate { before, after: project, writes_git_rules: false });
+    planner.project = Some(ProjectUpdate {
+        before,
+        after: project,
+        writes_git_rules: false,
+    });
     Ok(())
 }
 
 /// Pins the skills that the project file lists for a folder and the lock does not.
 fn pin_listed_skills(planner: &mut Planner<'_>, project: &mut Project) -> Result<()> {
     let unpinned = project.unpinned().into_iter();
-    let unpinned: Vec<_> = unpinned.map(|(id, folder)| (id.clone(), folder.clone())).collect();
+    let unpinned: Vec<_> = unpinned
+        .map(|(id, folder)| (id.clone(), folder.clone()))
+        .collect();
     for (id, folder) in unpinned {
         if let Some(pin) = project.lock.pins.get_mut(&id) {
-            let plain = Placement { rendering: Rendering::Copy, tree: pin.tree };
+            let plain = Placement {
+                rendering: Rendering::Copy,
+                tree: pin.tree,
+            };
             let placement = pin.targets.values().next().copied().unwrap_or(plain);
             pin.targets.insert(folder, placement);
         } else if !pin_from_catalog(planner, project, &id, Some(folder), None)? {
@@ -215,7 +249,10 @@ fn pin_listed_skills(planner: &mut Planner<'_>, project: &mut Project) -> Result
                 "the project lists `{id}`, which neither the lock pins nor the catalog has accepted"
             );
             let command = ["add", "SOURCE", "--skill", id.as_str(), "--project"];
-            planner.notices.needs.push(Need::run(Code::Unpinned, message, &command));
+            planner
+                .notices
+                .needs
+                .push(Need::run(Code::Unpinned, message, &command));
         }
     }
     Ok(())
@@ -230,7 +267,9 @@ fn upgrade_pins(
 ) -> Result<()> {
     let is_named = *skills != Selection::All;
     for id in selected_pins(project, skills)? {
-        let Some(pin) = project.lock.pins.get(&id) else { continue };
+        let Some(pin) = project.lock.pins.get(&id) else {
+            continue;
+        };
         if has_own_changes(planner.home, &planner.catalog.after, project, &id)? {
             let stays =
                 format!("`{id}` stays, since the catalog lacks this project's changes to it");
@@ -250,7 +289,10 @@ fn upgrade_pins(
             if !options.force {
                 // Never make `--force` the command to run: agents run those without reading them.
                 let message = format!("{stays}; {advice}, or drop them with `--force`");
-                planner.notices.needs.push(Need::manual(Code::Customized, message));
+                planner
+                    .notices
+                    .needs
+                    .push(Need::manual(Code::Customized, message));
                 continue;
             }
             let message = format!(
@@ -261,7 +303,10 @@ fn upgrade_pins(
         if !pin_from_catalog(planner, project, &id, None, None)? && is_named {
             let message = format!("the catalog has no accepted `{id}` to upgrade to");
             let command = ["update", id.as_str(), "--project"];
-            planner.notices.needs.push(Need::run(Code::Unpinned, message, &command));
+            planner
+                .notices
+                .needs
+                .push(Need::run(Code::Unpinned, message, &command));
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::pin::pin_from_catalog;
 use crate::catalog::resolve::two_trees;
 use crate::catalog::{Assignment, Reason, Resolution, Resolver, Subject};
-use crate::curate::effects::ProjectTargets;
+use crate::curate::effects::ProjectTarget;
 use crate::curate::guard::not_the_writer;
 use crate::home::Home;
 use crate::home::known_dirs::KnownFolders;
@@ -31,7 +31,10 @@ pub(super) enum Reach {
 
 /// Names one target of `project`, as assignments and their effects do.
 pub(crate) fn project_subject(project: &Project, folder: &TreePath) -> Subject {
-    Subject::Project { path: project.root.to_path_buf(), folder: folder.clone() }
+    Subject::Project {
+        path: project.root.to_path_buf(),
+        folder: folder.clone(),
+    }
 }
 
 /// Returns the projects that this home has written in, and the nearest one. A project that cannot be
@@ -40,16 +43,24 @@ pub(crate) fn known_projects(home: &Home) -> Result<Vec<Project>> {
     let mut roots = KnownFolders::load(home.store.layout())?.others;
     roots.extend(Project::nearest(&home.environment).unwrap_or_default());
     roots.retain(|root| root.join(FILE).exists());
-    Ok(roots.iter().filter_map(|root| Project::load(root, Sides::Refuse).ok()).collect())
+    Ok(roots
+        .iter()
+        .filter_map(|root| Project::load(root, Sides::Refuse).ok())
+        .collect())
 }
 
 /// Returns each target of a known project that has an assignment.
-pub(crate) fn project_targets(home: &Home) -> Result<ProjectTargets> {
+pub(crate) fn project_targets(home: &Home) -> Result<Vec<ProjectTarget>> {
     let mut targets = Vec::new();
     for project in known_projects(home)? {
         for (folder, assignment) in &project.file.assignments {
             let host = project.file.hosts.get(folder).cloned().unwrap_or_default();
-            targets.push((project_subject(&project, folder), assignment.clone(), host));
+            let subject = project_subject(&project, folder);
+            targets.push(ProjectTarget {
+                subject,
+                assignment: assignment.clone(),
+                host,
+            });
         }
     }
     Ok(targets)
@@ -65,7 +76,10 @@ pub(super) fn resolve_project_sets(
     for folder in &reassigned {
         check_writer(planner, project, folder)?;
     }
-    project.lock.assignments.retain(|folder, _| project.file.assignments.contains_key(folder));
+    project
+        .lock
+        .assignments
+        .retain(|folder, _| project.file.assignments.contains_key(folder));
 
     // A lock has one pin for each id, so all targets must want the same tree of a skill.
     let mut wanted_trees = BTreeMap::new();
@@ -94,7 +108,10 @@ pub(super) fn resolve_project_sets(
             let subject = project_subject(project, &folder);
             for fault in &faults {
                 let message = format!("{subject}: {fault}; {}", fault.hint());
-                planner.notices.needs.push(Need::manual(Code::Invalid, message));
+                planner
+                    .notices
+                    .needs
+                    .push(Need::manual(Code::Invalid, message));
                 // What was locked before still works, for someone who lacks the catalog.
                 planner.notices.stops |= is_changed;
             }
@@ -113,7 +130,10 @@ fn resolve_target(
     if let Some(at) = assignment.at
         && let Err(error) = find_revision(planner.home, &at.to_string())
     {
-        return Ok(Resolution { faults: vec![error], ..Resolution::default() });
+        return Ok(Resolution {
+            faults: vec![error],
+            ..Resolution::default()
+        });
     }
     let catalog = &planner.catalog.after.catalog;
     let request = catalog.request_for(assignment, project.file.hosts.get(folder));
@@ -126,11 +146,17 @@ fn refuse_listed_exclusions(
     folder: &TreePath,
     resolution: &Resolution,
 ) -> Result<()> {
-    let Some(listed) = project.file.targets.get(folder) else { return Ok(()) };
+    let Some(listed) = project.file.targets.get(folder) else {
+        return Ok(());
+    };
     for id in listed {
-        let Some(skill) = resolution.skills.get(id) else { continue };
-        if let Some(reason) =
-            skill.reasons.iter().find(|reason| matches!(reason, Reason::ExcludedBySet(_)))
+        let Some(skill) = resolution.skills.get(id) else {
+            continue;
+        };
+        if let Some(reason) = skill
+            .reasons
+            .iter()
+            .find(|reason| matches!(reason, Reason::ExcludedBySet(_)))
         {
             let what = format!("the project lists `{id}` for `{folder}`, where it is {reason}");
             return Err(cannot_override_set(what));
@@ -148,7 +174,12 @@ fn lock_members(
     members: BTreeMap<SkillId, TreeId>,
     reach: Reach,
 ) -> Result<Vec<Error>> {
-    let before = project.lock.assignments.get(folder).cloned().unwrap_or_default();
+    let before = project
+        .lock
+        .assignments
+        .get(folder)
+        .cloned()
+        .unwrap_or_default();
     let is_or_was_frozen = assignment.at.is_some() || before.assignment.at.is_some();
     let mut faults = Vec::new();
     let mut to_pin = Vec::new();
@@ -177,7 +208,10 @@ fn lock_members(
         for id in to_pin {
             pin_from_catalog(planner, project, id, Some(folder.clone()), assignment.at)?;
         }
-        let locked = Locked { assignment, skills: members.into_keys().collect() };
+        let locked = Locked {
+            assignment,
+            skills: members.into_keys().collect(),
+        };
         project.lock.assignments.insert(folder.clone(), locked);
     }
     Ok(faults)
@@ -191,7 +225,9 @@ fn check_writer(planner: &mut Planner<'_>, project: &Project, folder: &TreePath)
         && !after.catalog.trust.revoked_keys.contains_key(writer)
         && existing_key(planner.home, after)?.as_ref() != Some(writer)
     {
-        planner.notices.stop(not_the_writer(&project_subject(project, folder), writer));
+        planner
+            .notices
+            .stop(not_the_writer(&project_subject(project, folder), writer));
     }
     Ok(())
 }

@@ -64,7 +64,9 @@ pub(in crate::plan) fn add_project_targets(
                     if let Some(exclusion) =
                         current.catalog.disallowed(&license, allowed, pin.tree)?
                     {
-                        notices.needs.push(exclusion.need(id, pin.tree, "is not deployed"));
+                        notices
+                            .needs
+                            .push(exclusion.need(id, pin.tree, "is not deployed"));
                         continue;
                     }
                 }
@@ -103,7 +105,9 @@ fn claim_folder<'s>(
         is_committed: project.file.copies == Copies::Committed,
         ..DesiredState::empty(root)
     });
-    desired.owners.insert(owner.clone(), project.root.to_string());
+    desired
+        .owners
+        .insert(owner.clone(), project.root.to_string());
     (desired, owner)
 }
 

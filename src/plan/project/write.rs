@@ -14,8 +14,9 @@ use crate::home::pin_license::unlicensed_pin;
 use crate::object::{Node, TreePath};
 use crate::plan::parts::{DiskUpdate, ProjectUpdate};
 use crate::plan::planner::Planner;
-use crate::project::git_rules;
-use crate::project::{Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, has_block};
+use crate::project::{
+    Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules, has_block,
+};
 use crate::skill::SkillId;
 use crate::store::Store;
 use crate::util::code::Code;
@@ -40,7 +41,9 @@ struct Write {
 /// Plans all writes in the project as the steps of one folder.
 pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<()> {
     let home = planner.home;
-    let Some(update) = &planner.project else { return Ok(()) };
+    let Some(update) = &planner.project else {
+        return Ok(());
+    };
     let project = &update.after;
     let notices = &mut planner.notices;
 
@@ -69,9 +72,18 @@ pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<(
     };
     for (path, NewText { original, text }) in texts {
         let wanted = (!text.is_empty()).then(|| home.store.draft_file(&original.encode(&text)));
-        writes.push(Write { path, expected: original.node, wanted });
+        writes.push(Write {
+            path,
+            expected: original.node,
+            wanted,
+        });
     }
-    for Write { path, expected, wanted } in writes {
+    for Write {
+        path,
+        expected,
+        wanted,
+    } in writes
+    {
         if !files.put(path.clone(), expected, wanted)? {
             let message = format!(
                 "`{path}` is not what the lock says; keep your edits elsewhere, and restore or \
@@ -89,14 +101,20 @@ fn add_file_and_lock(project: &Project, texts: &mut BTreeMap<TreePath, NewText>)
     if let Some(text) = project.file.edited_text() {
         texts.insert(
             TreePath::parse(FILE)?,
-            NewText { original: project.file.original.clone(), text },
+            NewText {
+                original: project.file.original.clone(),
+                text,
+            },
         );
         has_project_file = true;
     }
     if has_project_file && let Some(text) = project.lock.edited_text() {
         texts.insert(
             TreePath::parse(LOCK)?,
-            NewText { original: project.lock.original.clone(), text },
+            NewText {
+                original: project.lock.original.clone(),
+                text,
+            },
         );
     }
     Ok(())
@@ -106,7 +124,11 @@ fn add_file_and_lock(project: &Project, texts: &mut BTreeMap<TreePath, NewText>)
 /// a block up to date that is there already.
 fn add_git_rules(update: &ProjectUpdate, texts: &mut BTreeMap<TreePath, NewText>) -> Result<()> {
     let rules = git_rules(&update.after);
-    let rules = if update.writes_git_rules { rules? } else { rules.unwrap_or_default() };
+    let rules = if update.writes_git_rules {
+        rules?
+    } else {
+        rules.unwrap_or_default()
+    };
     for (name, original, text) in rules {
         if update.writes_git_rules || has_block(&original.text) {
             texts.insert(TreePath::parse(name)?, NewText { original, text });
@@ -132,7 +154,12 @@ fn vendored_writes(
     };
 
     let mut writes = Vec::new();
-    let ids: BTreeSet<_> = before.lock.pins.keys().chain(after.lock.pins.keys()).collect();
+    let ids: BTreeSet<_> = before
+        .lock
+        .pins
+        .keys()
+        .chain(after.lock.pins.keys())
+        .collect();
     for id in ids {
         let old = vendored_pin(before, id);
         let new = vendored_pin(after, id);
@@ -154,7 +181,12 @@ fn vendored_writes(
                     continue;
                 }
                 if let Some(found) = secret_in_tree(home, catalog, id, pin.tree)? {
-                    notices.stop(skill_need(id.as_str(), pin.tree, &found, "cannot be vendored"));
+                    notices.stop(skill_need(
+                        id.as_str(),
+                        pin.tree,
+                        &found,
+                        "cannot be vendored",
+                    ));
                 }
             }
         }
@@ -166,19 +198,31 @@ fn vendored_writes(
             tracing::debug!(%id, %error, "could not read the vendored tree");
         }
         let expected = files.see(&path)?.and(as_on_disk(old)?);
-        writes.push(Write { path, expected, wanted: as_on_disk(new)? });
+        writes.push(Write {
+            path,
+            expected,
+            wanted: as_on_disk(new)?,
+        });
     }
     Ok(writes)
 }
 
 fn vendored_pin<'p>(project: &'p Project, id: &SkillId) -> Option<&'p Pin> {
-    project.lock.pins.get(id).filter(|pin| pin.origin == PinOrigin::Vendored)
+    project
+        .lock
+        .pins
+        .get(id)
+        .filter(|pin| pin.origin == PinOrigin::Vendored)
 }
 
 /// Plans the files that make git keep the vendor folder byte for byte, or their removal with its last
 /// tree. One that someone has changed stays as it is.
 fn put_vendor_git_rules(store: &Store, project: &Project, files: &mut Files<'_>) -> Result<()> {
-    let has_vendored = project.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored);
+    let has_vendored = project
+        .lock
+        .pins
+        .values()
+        .any(|pin| pin.origin == PinOrigin::Vendored);
     for (name, text) in GIT_RULES {
         let path = TreePath::parse(format!("{VENDOR}/{name}"))?;
         let ours = Some(store.draft_file(text.as_bytes()));
@@ -202,7 +246,11 @@ fn warn_of_committed_stubs(
     }
     for (folder, _) in stubs.iter().filter(|(_, listed)| !listed.is_empty()) {
         let root = project.target(folder)?;
-        if disk.dirs.iter().any(|dir| dir.root == root && !dir.is_empty()) {
+        if disk
+            .dirs
+            .iter()
+            .any(|dir| dir.root == root && !dir.is_empty())
+        {
             let message = format!(
                 "the stubs in `{folder}` have paths of this machine; if git tracks copies there, \
                  untrack them with `git rm -r --cached`"
@@ -221,7 +269,10 @@ fn add_stub_outputs(
     texts: &mut BTreeMap<TreePath, NewText>,
     notices: &mut Notices,
 ) -> Result<()> {
-    let pending = texts.iter().map(|(path, new)| (path.clone(), new.text.clone())).collect();
+    let pending = texts
+        .iter()
+        .map(|(path, new)| (path.clone(), new.text.clone()))
+        .collect();
     for planned in plan_outputs(home, project, stubs, &pending)? {
         if let Some(problem) = planned.output.problem {
             notices.needs.push(Need::manual(Code::Foreign, problem));

@@ -26,7 +26,10 @@ pub(crate) struct Labels {
 }
 
 fn at_commit(url: &GitUrl, commit: &str, path: &TreePath) -> Option<(Location, RepoLocation)> {
-    let location = Location::Git { url: url.clone(), reference: Some(commit.parse().ok()?) };
+    let location = Location::Git {
+        url: url.clone(),
+        reference: Some(commit.parse().ok()?),
+    };
     Some((
         location,
         RepoLocation {
@@ -47,11 +50,18 @@ fn slug_of(origin: Option<&(Location, RepoLocation)>) -> Option<String> {
 impl Labels {
     fn of_pin(pin: &Pin) -> Self {
         let origin = match pin.without_overlay().origin {
-            PinOrigin::Git { url, commit, path, .. } => at_commit(&url, &commit.to_string(), &path),
+            PinOrigin::Git {
+                url, commit, path, ..
+            } => at_commit(&url, &commit.to_string(), &path),
             PinOrigin::Project(_) | PinOrigin::Vendored => None,
         };
         let source = slug_of(origin.as_ref()).unwrap_or_else(|| NO_SOURCE.into());
-        Self { categories: pin.categories.clone(), source, skill_role: pin.skill_role, origin }
+        Self {
+            categories: pin.categories.clone(),
+            source,
+            skill_role: pin.skill_role,
+            origin,
+        }
     }
 
     fn of_skill(
@@ -61,14 +71,37 @@ impl Labels {
     ) -> Self {
         let origins = &skill.record.origins;
         let origin = origins.iter().find_map(|(name, origin)| {
-            at_commit(repositories.get(name)?, origin.commit.as_ref()?, &origin.path)
+            at_commit(
+                repositories.get(name)?,
+                origin.commit.as_ref()?,
+                &origin.path,
+            )
         });
         // A source's name ends in a hash.
-        let label = || Some(origins.keys().next()?.as_str().rsplit_once('-')?.0.to_owned());
-        let source = slug_of(origin.as_ref()).or_else(label).unwrap_or_else(|| NO_SOURCE.into());
-        let skill_role =
-            skill.latest_origins().keys().find_map(|source| roles.get(source).copied());
-        Self { categories: skill.record.curation.categories, source, skill_role, origin }
+        let label = || {
+            Some(
+                origins
+                    .keys()
+                    .next()?
+                    .as_str()
+                    .rsplit_once('-')?
+                    .0
+                    .to_owned(),
+            )
+        };
+        let source = slug_of(origin.as_ref())
+            .or_else(label)
+            .unwrap_or_else(|| NO_SOURCE.into());
+        let skill_role = skill
+            .latest_origins()
+            .keys()
+            .find_map(|source| roles.get(source).copied());
+        Self {
+            categories: skill.record.curation.categories,
+            source,
+            skill_role,
+            origin,
+        }
     }
 }
 
@@ -87,18 +120,23 @@ impl RenderRequest<'_> {
             .sources()?
             .into_iter()
             .filter(|(_, source)| source.kind == "git" && source.plugin.is_none());
-        let repositories =
-            sources.filter_map(|(name, source)| Some((name, source.url?.parse().ok()?))).collect();
+        let repositories = sources
+            .filter_map(|(name, source)| Some((name, source.url?.parse().ok()?)))
+            .collect();
         let roles = catalog.role_overrides()?;
         let ids = members.iter().map(|member| member.id.clone()).collect();
         let mut labels = BTreeMap::from_iter(catalog.map_skills(ids, |skill| {
-            (skill.id.clone(), Labels::of_skill(skill, &repositories, &roles))
+            (
+                skill.id.clone(),
+                Labels::of_skill(skill, &repositories, &roles),
+            )
         })?);
         // A frozen assignment may have skills that the catalog no longer does.
         members.iter().for_each(|member| {
-            _ = labels
-                .entry(member.id.clone())
-                .or_insert_with(|| Labels { source: NO_SOURCE.into(), ..Labels::default() })
+            _ = labels.entry(member.id.clone()).or_insert_with(|| Labels {
+                source: NO_SOURCE.into(),
+                ..Labels::default()
+            })
         });
         Ok(labels)
     }

@@ -11,8 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::catalog::{Mode, Presentation};
-use crate::deploy::Owner;
-use crate::deploy::{CopyKind, DesiredState, Wanted};
+use crate::deploy::{CopyKind, DesiredState, Owner, Wanted};
 use crate::home::rendered::{Item, RenderedTarget};
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
@@ -43,7 +42,9 @@ impl RenderRequest<'_> {
     /// Committed files must be the same on every machine.
     fn hides_router(&self) -> bool {
         self.current.settings.disabled.router
-            && self.project.is_none_or(|project| project.file.copies != Copies::Committed)
+            && self
+                .project
+                .is_none_or(|project| project.file.copies != Copies::Committed)
     }
 }
 
@@ -59,10 +60,17 @@ pub(crate) fn render_target(
         .partition::<BTreeMap<_, _>, _>(|(_, wanted)| wanted.owner == request.owner);
     let members: Vec<_> = owned
         .into_iter()
-        .map(|(id, wanted)| Member { id, canonical: wanted.canonical, tree: wanted.deployed })
+        .map(|(id, wanted)| Member {
+            id,
+            canonical: wanted.canonical,
+            tree: wanted.deployed,
+        })
         .collect();
-    if let Some(error) =
-        desired.unknown.values().next().filter(|_| request.presentation.mode == Mode::Router)
+    if let Some(error) = desired
+        .unknown
+        .values()
+        .next()
+        .filter(|_| request.presentation.mode == Mode::Router)
     {
         // Its pages would lose that skill, and so might its folder.
         return Err(error.clone());
@@ -74,8 +82,11 @@ pub(crate) fn render_target(
         owner: request.owner.clone(),
         kind: item.kind,
     };
-    desired.wanted =
-        rendered.items.iter().map(|item| (item.folder.clone(), wanted(item))).collect();
+    desired.wanted = rendered
+        .items
+        .iter()
+        .map(|item| (item.folder.clone(), wanted(item)))
+        .collect();
     for (id, error) in &rendered.failures {
         // Wanted, so that it is reported; unknown, so that whatever is there stays.
         let tree = TreeId::of(b"");
@@ -94,13 +105,20 @@ pub(crate) fn render_target(
     // Without receipts, nothing would tell a router that is no longer wanted from a stranger.
     desired.is_committed = false;
     // A router links to every skill, so none may lag behind it.
-    desired.only =
-        desired.only.take().filter(|_| request.presentation.mode != Mode::Router).map(|only| {
-            let concerned = rendered
-                .items
-                .iter()
-                .filter(|item| item.skill.as_ref().is_some_and(|skill| only.contains(skill)));
-            concerned.map(|item| item.folder.clone()).chain(only.iter().cloned()).collect()
+    desired.only = desired
+        .only
+        .take()
+        .filter(|_| request.presentation.mode != Mode::Router)
+        .map(|only| {
+            let concerned = rendered.items.iter().filter(|item| {
+                item.skill
+                    .as_ref()
+                    .is_some_and(|skill| only.contains(skill))
+            });
+            concerned
+                .map(|item| item.folder.clone())
+                .chain(only.iter().cloned())
+                .collect()
         });
     Ok(rendered)
 }
@@ -114,12 +132,21 @@ fn cached_rendering(
     let (layout, catalog) = (home.store.layout(), &request.current.catalog);
     let mut presentation = request.presentation.clone();
     // Only a router depends on who reads it, so other targets share their renderings.
-    presentation.agents.retain(|_| presentation.mode == Mode::Router);
+    presentation
+        .agents
+        .retain(|_| presentation.mode == Mode::Router);
     let pins = request.project.map(|project| &project.lock.pins);
-    let inputs =
-        (env!("CARGO_PKG_VERSION"), layout.root(), &presentation, request.hides_router(), pins);
+    let inputs = (
+        env!("CARGO_PKG_VERSION"),
+        layout.root(),
+        &presentation,
+        request.hides_router(),
+        pins,
+    );
     let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{inputs:?}").as_bytes()).update(&encode(&(catalog.root(), &members))?);
+    hasher
+        .update(format!("{inputs:?}").as_bytes())
+        .update(&encode(&(catalog.root(), &members))?);
     let key = hasher.finalize();
     let name = format!(
         "rendered-v1-{:.16}",

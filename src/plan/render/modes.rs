@@ -53,7 +53,13 @@ pub(crate) fn render(
 ) -> Result<RenderedTarget> {
     let (policy, labels) = (request.current.catalog.policy()?, request.labels(&members)?);
     let (renderer, mut rendered) = (
-        Renderer { home, request, policy, labels, commits: Mutex::default() },
+        Renderer {
+            home,
+            request,
+            policy,
+            labels,
+            commits: Mutex::default(),
+        },
         RenderedTarget::default(),
     );
     let outcomes = home.store.map_in_stored_order(
@@ -79,16 +85,22 @@ pub(crate) fn render(
     renderer.free_names(&mut skills)?;
     let (blocked, skills): (Vec<_>, Vec<_>) =
         skills.into_iter().partition(|skill| skill.is_blocked);
-    rendered
-        .items
-        .extend(blocked.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy)));
+    rendered.items.extend(
+        blocked
+            .iter()
+            .map(|skill| skill.item(skill.member.tree, CopyKind::Copy)),
+    );
     match request.presentation.mode {
-        Mode::Copy => rendered
-            .items
-            .extend(skills.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy))),
+        Mode::Copy => rendered.items.extend(
+            skills
+                .iter()
+                .map(|skill| skill.item(skill.member.tree, CopyKind::Copy)),
+        ),
         Mode::Router => {
-            let lacking =
-                blocked.iter().map(|skill| &skill.member.id).chain(rendered.failures.keys());
+            let lacking = blocked
+                .iter()
+                .map(|skill| &skill.member.id)
+                .chain(rendered.failures.keys());
             let held_back = renderer.requiring(&Vec::from_iter(lacking.cloned()))?;
             renderer.route(&skills, &held_back, &mut rendered)?;
         }
@@ -112,14 +124,28 @@ impl Read {
 impl Renderer<'_> {
     /// The `lacking` skills, and all that require one.
     fn requiring(&self, lacking: &[SkillId]) -> Result<BTreeSet<SkillId>> {
-        let pairs = if lacking.is_empty() { Vec::new() } else { self.request.requirements()? };
-        Ok(reach(lacking, pairs.iter().map(|(needed, id)| (needed, id))))
+        let pairs = if lacking.is_empty() {
+            Vec::new()
+        } else {
+            self.request.requirements()?
+        };
+        Ok(reach(
+            lacking,
+            pairs.iter().map(|(needed, id)| (needed, id)),
+        ))
     }
 
     /// Unless its role keeps it out. For a profile, resolution has seen to that.
     fn read(&self, mut member: Member) -> Result<Option<Read>> {
-        let (store, RenderRequest { presentation, project, current, .. }) =
-            (&self.home.store, self.request);
+        let (
+            store,
+            RenderRequest {
+                presentation,
+                project,
+                current,
+                ..
+            },
+        ) = (&self.home.store, self.request);
         let (id, labels) = (&member.id, self.labels.get(&member.id));
         if let Some((project, pin)) =
             project.and_then(|project| Some((project, project.lock.pins.get(id)?)))
@@ -140,13 +166,25 @@ impl Renderer<'_> {
             };
         }
         let summary = Summary::of(store, member.canonical)?;
-        let role = || labels.and_then(|labels| labels.skill_role).or(summary.role());
-        if project.is_some() && presentation.skill_role.is_some_and(|wanted| !wanted.takes(role()))
+        let role = || {
+            labels
+                .and_then(|labels| labels.skill_role)
+                .or(summary.role())
+        };
+        if project.is_some()
+            && presentation
+                .skill_role
+                .is_some_and(|wanted| !wanted.takes(role()))
         {
             return Ok(None);
         }
-        let is_blocked =
-            !passes_scan(self.home, &current.catalog, &self.policy, id, member.canonical)?;
+        let is_blocked = !passes_scan(
+            self.home,
+            &current.catalog,
+            &self.policy,
+            id,
+            member.canonical,
+        )?;
         let folder = id.clone();
         if presentation.pin_links {
             member.tree = self.pin_links(&folder, member.tree)?;
@@ -161,11 +199,21 @@ impl Renderer<'_> {
     }
 
     fn pin_links(&self, id: &SkillId, tree: TreeId) -> Result<TreeId> {
-        let origin = self.labels.get(id).and_then(|labels| labels.origin.as_ref());
+        let origin = self
+            .labels
+            .get(id)
+            .and_then(|labels| labels.origin.as_ref());
         let is_folder = |path: &TreePath| {
-            origin.map_or(Ok(None), |(location, _)| Ok(self.commit(location)?.is_folder(path)))
+            origin.map_or(Ok(None), |(location, _)| {
+                Ok(self.commit(location)?.is_folder(path))
+            })
         };
-        links::pin(&self.home.store, tree, origin.map(|(_, location)| location), is_folder)
+        links::pin(
+            &self.home.store,
+            tree,
+            origin.map(|(_, location)| location),
+            is_folder,
+        )
     }
 
     /// It is fetched only if the mirror lacks it.
@@ -174,18 +222,34 @@ impl Renderer<'_> {
             Source::open(location, &fetcher, &self.policy.limits).map(Arc::new)
         };
         let either = || {
-            open(Fetcher { offline: true, ..self.home.fetcher() })
-                .or_else(|_| open(self.home.fetcher()))
+            open(Fetcher {
+                offline: true,
+                ..self.home.fetcher()
+            })
+            .or_else(|_| open(self.home.fetcher()))
         };
-        self.commits.lock().entry(location.identity()).or_insert_with(either).clone()
+        self.commits
+            .lock()
+            .entry(location.identity())
+            .or_insert_with(either)
+            .clone()
     }
 
     /// A skill that was renamed to make way for a namesake gets its own name where that one's role
     /// keeps it out.
     fn free_names(&self, skills: &mut [Read]) -> Result<()> {
-        let (store, RenderRequest { presentation, project, current, .. }) =
-            (&self.home.store, self.request);
-        let Some(wanted) = presentation.skill_role else { return Ok(()) };
+        let (
+            store,
+            RenderRequest {
+                presentation,
+                project,
+                current,
+                ..
+            },
+        ) = (&self.home.store, self.request);
+        let Some(wanted) = presentation.skill_role else {
+            return Ok(());
+        };
         let (overrides, mut taken) = (
             current.catalog.role_overrides()?,
             BTreeSet::from_iter(skills.iter().map(|skill| skill.folder.clone())),
@@ -200,7 +264,11 @@ impl Renderer<'_> {
                 continue;
             };
             let namesake = match project {
-                Some(project) => project.lock.pins.get(&name).map(|pin| (pin.tree, pin.skill_role)),
+                Some(project) => project
+                    .lock
+                    .pins
+                    .get(&name)
+                    .map(|pin| (pin.tree, pin.skill_role)),
                 None => current.catalog.skill(&name)?.and_then(|other| {
                     Some((
                         other.accepted?,
@@ -234,8 +302,11 @@ impl Renderer<'_> {
         rendered: &mut RenderedTarget,
     ) -> Result<()> {
         let (store, presentation) = (&self.home.store, self.request.presentation);
-        let agents: Vec<_> =
-            presentation.agents.iter().map(|id| Agent::find(id)).collect::<Result<_>>()?;
+        let agents: Vec<_> = presentation
+            .agents
+            .iter()
+            .map(|id| Agent::find(id))
+            .collect::<Result<_>>()?;
         let has = |hiding| agents.iter().any(|agent| agent.hiding() == hiding);
         let (for_codex, by_place) = (has(Hiding::Policy), has(Hiding::Place));
         let looks_inside = agents.is_empty() || !agents.iter().all(|agent| agent.is_shallow());
@@ -258,8 +329,12 @@ impl Renderer<'_> {
             let routed = Routed {
                 id: skill.folder.clone(),
                 description: skill.description.clone(),
-                categories: labels.map(|labels| labels.categories.clone()).unwrap_or_default(),
-                source: labels.map(|labels| labels.source.clone()).unwrap_or_default(),
+                categories: labels
+                    .map(|labels| labels.categories.clone())
+                    .unwrap_or_default(),
+                source: labels
+                    .map(|labels| labels.source.clone())
+                    .unwrap_or_default(),
                 canonical: skill.member.canonical,
                 manifest: manifest.unwrap_or_default(),
                 beneath: if is_unlisted {
@@ -279,14 +354,20 @@ impl Renderer<'_> {
             let (routed, beside, warning): (_, Option<Item>, Option<String>) =
                 placed.map_err(|error: Error| error)?;
             let is_routed = !held_back.contains(&routed.id);
-            rendered.beneath.extend((is_routed && beside.is_none()).then(|| routed.id.clone()));
+            rendered
+                .beneath
+                .extend((is_routed && beside.is_none()).then(|| routed.id.clone()));
             rendered.items.extend(beside);
             rendered.warnings.extend(warning);
             routes.extend(is_routed.then_some(routed));
         }
         // It may lie within the router, which must not lose it.
         if let Some((id, error)) = rendered.failures.first_key_value().filter(|_| by_place) {
-            return Err(Error::new(error.kind(), format!("`{id}`: {error}"), error.hint()));
+            return Err(Error::new(
+                error.kind(),
+                format!("`{id}`: {error}"),
+                error.hint(),
+            ));
         }
         if routes.is_empty() {
             return Ok(());
@@ -317,8 +398,10 @@ impl Renderer<'_> {
     }
 
     fn stub(&self, skills: &[Read], rendered: &mut RenderedTarget) -> Result<()> {
-        let stubs =
-            skills.par_iter().map(|skill| self.stubs_of(skill)).collect::<Result<Vec<_>>>()?;
+        let stubs = skills
+            .par_iter()
+            .map(|skill| self.stubs_of(skill))
+            .collect::<Result<Vec<_>>>()?;
         let mut taken: BTreeSet<_> = skills
             .iter()
             .map(|skill| &skill.folder)
@@ -326,7 +409,9 @@ impl Renderer<'_> {
             .cloned()
             .collect();
         for (skill, stubs) in skills.iter().zip(stubs) {
-            rendered.copies.push((skill.folder.clone(), skill.member.tree));
+            rendered
+                .copies
+                .push((skill.folder.clone(), skill.member.tree));
             for (is_nested, listed, tree) in stubs {
                 if is_nested && !taken.insert(listed.id.clone()) {
                     rendered.warnings.push(format!(
@@ -353,12 +438,17 @@ impl Renderer<'_> {
             copy_path(self.home, &skill.folder, tree),
             Summary::of(store, tree)?.library(),
         );
-        let given_role = self.labels.get(&skill.member.id).and_then(|labels| labels.skill_role);
+        let given_role = self
+            .labels
+            .get(&skill.member.id)
+            .and_then(|labels| labels.skill_role);
         let mut stubs = Vec::new();
         for (path, node) in &files {
             let folder =
                 folder_of_manifest(path).filter(|folder| folder.is_root() || library.is_some());
-            let Some((folder, (blob, _))) = folder.zip(node.as_file()) else { continue };
+            let Some((folder, (blob, _))) = folder.zip(node.as_file()) else {
+                continue;
+            };
             let summary = Summary::of_manifest(&store.blob(blob)?);
             let id = match folder.split_last() {
                 None => Some(skill.folder.clone()),
@@ -384,10 +474,19 @@ impl Renderer<'_> {
                 .map(|path| root.join(path))
                 .collect();
             let stub = stub::stub(store, &id, &summary, (&files, &folder), &root.join(path))?;
-            let description = if summary.is_hidden() { String::new() } else { summary.description };
+            let description = if summary.is_hidden() {
+                String::new()
+            } else {
+                summary.description
+            };
             stubs.push((
                 !folder.is_root(),
-                Listed { id, description, manifest: root.join(path), entry_points },
+                Listed {
+                    id,
+                    description,
+                    manifest: root.join(path),
+                    entry_points,
+                },
                 stub,
             ));
         }

@@ -52,18 +52,33 @@ pub(crate) fn open_real_folder(parent: &Dir, name: &Path) -> io::Result<Dir> {
 }
 
 fn open_with(folder: &Dir, path: &Path, flags: OFlags) -> io::Result<File> {
-    folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags.bits().cast_signed()))
+    folder.open_with(
+        path,
+        OpenOptions::new()
+            .read(true)
+            .custom_flags(flags.bits().cast_signed()),
+    )
 }
 
 /// Creates a file for writing, and fails if `path` is taken. The umask applies to `mode`.
 pub(crate) fn create_new_file(folder: &Dir, path: &Path, mode: FileMode) -> io::Result<File> {
-    folder.open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode.bits()))
+    folder.open_with(
+        path,
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode.bits()),
+    )
 }
 
 /// Opens a file for writing, and empties it. `mode` applies only if the file is new.
 pub(crate) fn create_file(folder: &Dir, path: &Path, mode: FileMode) -> io::Result<File> {
     let mut options = OpenOptions::new();
-    options.write(true).create(true).truncate(true).mode(mode.bits());
+    options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(mode.bits());
     folder.open_with(path, &options)
 }
 
@@ -80,7 +95,10 @@ pub(crate) fn create_temporary_file(
     prefix: &str,
     mode: FileMode,
 ) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(prefix).permissions(permissions(mode)).tempfile_in(folder)
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .permissions(permissions(mode))
+        .tempfile_in(folder)
 }
 
 /// Creates one folder. The umask applies to `mode`.
@@ -90,7 +108,10 @@ pub(crate) fn create_folder(parent: &Dir, name: &Path, mode: FileMode) -> io::Re
 
 /// Creates a folder and any that are missing above it, such that only the owner can enter them.
 pub(crate) fn create_private_folders(path: &Path) -> io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(FileMode::PRIVATE_FOLDER.bits()).create(path)
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(FileMode::PRIVATE_FOLDER.bits())
+        .create(path)
 }
 
 /// Creates a symbolic link at `path` whose text is `target`, which may lead anywhere.
@@ -126,7 +147,12 @@ pub(crate) fn make_writable(parent: &Dir, name: &Path) -> Option<FileMode> {
     if !metadata.is_dir() || original.bits() & OWNER_WRITE != 0 {
         return None;
     }
-    set_mode(parent, name, FileMode::from_bits(original.bits() | OWNER_WRITE)).ok()?;
+    set_mode(
+        parent,
+        name,
+        FileMode::from_bits(original.bits() | OWNER_WRITE),
+    )
+    .ok()?;
     Some(original)
 }
 
@@ -156,7 +182,9 @@ pub(crate) fn is_mount_point(parent: &Dir, folder: &Dir) -> io::Result<bool> {
     {
         use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
         if let Ok(found) = statx(folder, "", AtFlags::EMPTY_PATH, StatxFlags::empty())
-            && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
+            && found
+                .stx_attributes_mask
+                .contains(StatxAttributes::MOUNT_ROOT)
         {
             return Ok(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
         }
@@ -196,7 +224,9 @@ pub(crate) fn rename(from: (&Dir, &Path), to: (&Dir, &Path), how: Rename) -> io:
         Rename::Exchange => rustix::fs::RenameFlags::EXCHANGE,
         Rename::NeverReplace => rustix::fs::RenameFlags::NOREPLACE,
     };
-    Ok(rustix::fs::renameat_with(from.0, from.1, to.0, to.1, flags)?)
+    Ok(rustix::fs::renameat_with(
+        from.0, from.1, to.0, to.1, flags,
+    )?)
 }
 
 #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]

@@ -15,10 +15,14 @@ use rustix::process::{
 use tracing::debug;
 
 /// Asks how a child has ended, without waiting for it or reaping it.
-const PEEK: WaitIdOptions =
-    WaitIdOptions::EXITED.union(WaitIdOptions::NOHANG).union(WaitIdOptions::NOWAIT);
+const PEEK: WaitIdOptions = WaitIdOptions::EXITED
+    .union(WaitIdOptions::NOHANG)
+    .union(WaitIdOptions::NOWAIT);
 /// The longest that [`Output::wait_briefly`] waits.
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+const TICK: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 10_000_000,
+};
 
 /// What the leader of a [`ProcessGroup`] is doing.
 pub(in crate::platform) enum LeaderState {
@@ -36,8 +40,13 @@ pub(in crate::platform) struct ProcessGroup {
 impl ProcessGroup {
     /// Starts `command` with its output and errors piped.
     pub(in crate::platform) fn spawn(command: &mut Command) -> io::Result<Self> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-        Ok(Self { leader: command.spawn()? })
+        command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0);
+        Ok(Self {
+            leader: command.spawn()?,
+        })
     }
 
     pub(in crate::platform) fn take_output(&mut self) -> io::Result<Output> {
@@ -48,11 +57,13 @@ impl ProcessGroup {
     }
 
     pub(in crate::platform) fn leader_state(&self) -> io::Result<LeaderState> {
-        Ok(match waitid(WaitId::Pid(self.id()), PEEK | WaitIdOptions::STOPPED)? {
-            None => LeaderState::Running,
-            Some(status) if status.stopped() => LeaderState::Suspended,
-            Some(_) => LeaderState::Exited,
-        })
+        Ok(
+            match waitid(WaitId::Pid(self.id()), PEEK | WaitIdOptions::STOPPED)? {
+                None => LeaderState::Running,
+                Some(status) if status.stopped() => LeaderState::Suspended,
+                Some(_) => LeaderState::Exited,
+            },
+        )
     }
 
     pub(in crate::platform) fn has_succeeded(&self) -> bool {
@@ -111,7 +122,10 @@ impl Stream {
         if let Some(pipe) = &pipe {
             rustix::io::ioctl_fionbio(pipe, true)?;
         }
-        Ok(Self { pipe, bytes: Vec::new() })
+        Ok(Self {
+            pipe,
+            bytes: Vec::new(),
+        })
     }
 
     /// Reads what is waiting in the pipe, until `bytes` is `max_length` long.
@@ -148,7 +162,9 @@ fn pid_if_marked(process: &fs_err::DirEntry, marker: &str) -> Option<Pid> {
     let pid = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
     let environment = fs_err::read(process.path().join("environ")).ok()?;
     let mut variables = environment.split(|byte| *byte == 0);
-    variables.any(|variable| variable == marker.as_bytes()).then_some(pid)
+    variables
+        .any(|variable| variable == marker.as_bytes())
+        .then_some(pid)
 }
 
 /// Returns the files beneath `folder` that any process has open, relative to `folder`.

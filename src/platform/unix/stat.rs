@@ -30,7 +30,10 @@ impl From<&std::fs::Metadata> for FileStat {
             kind: kind_of(metadata.mode()),
             mode: FileMode::from_bits(metadata.mode()),
             size: metadata.len(),
-            id: FileId { device: metadata.dev(), inode: metadata.ino() },
+            id: FileId {
+                device: metadata.dev(),
+                inode: metadata.ino(),
+            },
             modified: time(metadata.mtime(), metadata.mtime_nsec()),
             changed: time(metadata.ctime(), metadata.ctime_nsec()),
         }
@@ -59,7 +62,10 @@ fn from_raw(stat: &Stat) -> FileStat {
         kind: kind_of(stat.st_mode.into()),
         mode: FileMode::from_bits(stat.st_mode.into()),
         size: stat.st_size as u64,
-        id: FileId { device: stat.st_dev as u64, inode: stat.st_ino.into() },
+        id: FileId {
+            device: stat.st_dev as u64,
+            inode: stat.st_ino.into(),
+        },
         modified: time(stat.st_mtime, stat.st_mtime_nsec),
         changed: time(stat.st_ctime, stat.st_ctime_nsec),
     }

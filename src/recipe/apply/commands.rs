@@ -16,7 +16,9 @@ impl Pass<'_, '_> {
         let used =
             references(command).filter_map(|(_, name)| self.values.known.get_key_value(name));
         Ok(Call {
-            values: used.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            values: used
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
             ..Call::of(self.skill, command, purpose)
         })
     }
@@ -53,7 +55,10 @@ impl Pass<'_, '_> {
                 for (name, value) in run.captured(&output)? {
                     // Hiding a short value would garble ordinary words.
                     if value.len() >= 8 {
-                        self.interpreter.printed.0.insert(value.clone(), name.clone());
+                        self.interpreter
+                            .printed
+                            .0
+                            .insert(value.clone(), name.clone());
                     }
                     self.values.known.insert(name, value);
                 }
@@ -93,8 +98,11 @@ impl Run {
     /// secret.
     fn captured(&self, output: &str) -> Result<Vec<(String, String)>> {
         let json: Value = serde_json::from_str(output).unwrap_or_default();
-        let is_valid =
-            |value: &String| self.validate.as_ref().is_none_or(|pattern| pattern.accepts(value));
+        let is_valid = |value: &String| {
+            self.validate
+                .as_ref()
+                .is_none_or(|pattern| pattern.accepts(value))
+        };
         let mut captured = Vec::new();
         for Capture { name, path } in &self.captures {
             let value = match path {
@@ -115,8 +123,9 @@ impl Run {
 
 /// Returns the value at a path such as `.items[0].id`, as text. A null counts as absent.
 fn text_at(json: &Value, path: &str) -> Option<String> {
-    let pointer =
-        format!(".{}", path.trim_start_matches('.')).replace(['.', '['], "/").replace(']', "");
+    let pointer = format!(".{}", path.trim_start_matches('.'))
+        .replace(['.', '['], "/")
+        .replace(']', "");
     match json.pointer(pointer.trim_end_matches('/'))? {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),

@@ -28,8 +28,12 @@ impl Pass<'_, '_> {
         if !manifest.as_bytes().ends_with(b".txt") {
             self.existing(&manifest)?;
         }
-        let bytes =
-            self.interpreter.tree.read(&manifest)?.map(|file| file.bytes).unwrap_or_default();
+        let bytes = self
+            .interpreter
+            .tree
+            .read(&manifest)?
+            .map(|file| file.bytes)
+            .unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
 
         let mut has_changed = false;
@@ -42,13 +46,17 @@ impl Pass<'_, '_> {
         }
 
         if let Some(command) = self.installer(dependencies) {
-            self.interpreter.execute(&Call::of(self.skill, &command, Purpose::Change))?;
+            self.interpreter
+                .execute(&Call::of(self.skill, &command, Purpose::Change))?;
         } else {
             let message = format!(
                 "`{manifest}` gains a dependency and has no lock file beside it, so install that \
                  yourself"
             );
-            self.interpreter.transcript.notices.warn_once(Code::NotInstalled, message);
+            self.interpreter
+                .transcript
+                .notices
+                .warn_once(Code::NotInstalled, message);
         }
         Ok(Outcome::APPLIED)
     }
@@ -57,12 +65,18 @@ impl Pass<'_, '_> {
     /// file.
     pub(super) fn installer(&self, dependencies: &Dependencies) -> Option<String> {
         let exists = |lock: &TreePath| matches!(self.interpreter.tree.read(lock), Ok(Some(_)));
-        let (_, command) = dependencies.installers().into_iter().find(|(lock, _)| exists(lock))?;
+        let (_, command) = dependencies
+            .installers()
+            .into_iter()
+            .find(|(lock, _)| exists(lock))?;
         if dependencies.folder.is_root() {
             return Some(command.into());
         }
         let folder = dependencies.folder.to_string();
-        Some(format!("cd ./{} && {command}", shlex::try_quote(&folder).ok()?))
+        Some(format!(
+            "cd ./{} && {command}",
+            shlex::try_quote(&folder).ok()?
+        ))
     }
 }
 
@@ -74,10 +88,14 @@ fn manifest_edit(manager: Option<&str>, path: &TreePath, text: &str, package: &P
         Some("pip") => return requirement_edit(path, text, package),
         Some("cargo") => {
             let exact = format!("={version}");
-            let is_table =
-                Format::Toml.read(text).is_ok_and(|all| all["dependencies"][name].is_object());
-            let value =
-                if is_table { json!({name: {"version": exact}}) } else { json!({name: exact}) };
+            let is_table = Format::Toml
+                .read(text)
+                .is_ok_and(|all| all["dependencies"][name].is_object());
+            let value = if is_table {
+                json!({name: {"version": exact}})
+            } else {
+                json!({name: exact})
+            };
             (Format::Toml, value)
         }
         _ => (Format::Json, json!({name: version})),
@@ -94,7 +112,10 @@ fn manifest_edit(manager: Option<&str>, path: &TreePath, text: &str, package: &P
 /// Returns the edit that pins `package` in a `requirements.txt`.
 fn requirement_edit(path: &TreePath, text: &str, package: &Package) -> Action {
     let Package { name, version } = package;
-    let old = text.lines().map(str::trim).find(|line| python_name(line) == python_name(name));
+    let old = text
+        .lines()
+        .map(str::trim)
+        .find(|line| python_name(line) == python_name(name));
     let extras = match old {
         Some(line) if !name.contains('[') => extras_of(line),
         _ => "",
@@ -102,10 +123,22 @@ fn requirement_edit(path: &TreePath, text: &str, package: &Package) -> Action {
     let new = format!("{name}{extras}=={version}");
     match old {
         Some(old) if old != new => {
-            let hunk = Hunk { removed: vec![old.into()], added: vec![new], ..Hunk::default() };
-            Action::Patch { to: path.clone(), hunks: vec![hunk], text: PatchText::Literal }
+            let hunk = Hunk {
+                removed: vec![old.into()],
+                added: vec![new],
+                ..Hunk::default()
+            };
+            Action::Patch {
+                to: path.clone(),
+                hunks: vec![hunk],
+                text: PatchText::Literal,
+            }
         }
-        _ => Action::Append { to: path.clone(), marker: None, lines: vec![new] },
+        _ => Action::Append {
+            to: path.clone(),
+            marker: None,
+            lines: vec![new],
+        },
     }
 }
 
@@ -119,6 +152,10 @@ fn extras_of(requirement: &str) -> &str {
 
 /// Returns the package that a requirement names, in the one spelling that pip compares.
 fn python_name(requirement: &str) -> String {
-    let name = requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next();
-    name.unwrap_or_default().to_lowercase().replace(['_', '.'], "-")
+    let name = requirement
+        .split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
+        .next();
+    name.unwrap_or_default()
+        .to_lowercase()
+        .replace(['_', '.'], "-")
 }

@@ -17,7 +17,8 @@ use crate::util::error::{Error, Result};
 impl Pass<'_, '_> {
     /// Reads a file that must exist and must not be a link.
     pub(super) fn existing(&self, path: &TreePath) -> Result<File> {
-        self.text_file(path)?.ok_or_else(|| missing(format!("the project has no `{path}`")))
+        self.text_file(path)?
+            .ok_or_else(|| missing(format!("the project has no `{path}`")))
     }
 
     /// Reads a file to edit. Fails for a link, and if the lock says that the skill extends the file
@@ -38,12 +39,21 @@ impl Pass<'_, '_> {
     /// Whether an earlier pass has made the edit `what`, and it still stands or the user has
     /// changed it since. If the edit has been taken out, it is dropped from the record.
     pub(super) fn is_settled(&mut self, path: &TreePath, what: &str) -> Result<bool> {
-        let Interpreter { store, tree, records, transcript, force, .. } = &mut *self.interpreter;
+        let Interpreter {
+            store,
+            tree,
+            records,
+            transcript,
+            force,
+            ..
+        } = &mut *self.interpreter;
         let id = &self.skill.id;
         let skills_lines = records.lines_in(path);
         let has_others = records.others(id, path).next().is_some();
-        let Some(file_edits) =
-            records.skills.get_mut(id).and_then(|record| record.files.get_mut(path))
+        let Some(file_edits) = records
+            .skills
+            .get_mut(id)
+            .and_then(|record| record.files.get_mut(path))
         else {
             return Ok(false);
         };
@@ -81,7 +91,13 @@ impl Pass<'_, '_> {
     /// that is there already counts as the skill's only if another skill shares it, or the lock
     /// says so.
     fn make(&mut self, path: &TreePath, new: Option<File>, mut edit: Edit) -> Result<bool> {
-        let Interpreter { store, tree, records, named, .. } = &mut *self.interpreter;
+        let Interpreter {
+            store,
+            tree,
+            records,
+            named,
+            ..
+        } = &mut *self.interpreter;
         let id = &self.skill.id;
         let is_recognizing = self.mode == ApplyMode::Recognize;
         let old = tree.read(path)?;
@@ -97,10 +113,13 @@ impl Pass<'_, '_> {
             }
         }
 
-        let created =
-            old.is_none() || records.skills_in(path).any(|(_, file_edits)| file_edits.created);
-        let empty_folder =
-            records.empty_folder_above(path).or_else(|| tree.empty_folder_above(path));
+        let created = old.is_none()
+            || records
+                .skills_in(path)
+                .any(|(_, file_edits)| file_edits.created);
+        let empty_folder = records
+            .empty_folder_above(path)
+            .or_else(|| tree.empty_folder_above(path));
         let nodes = Diff::new(old.as_ref().map(File::node), new.as_ref().map(File::node));
         let old_mode = old.as_ref().and_then(|file| file.mode);
         let is_own_change = is_new && !is_recognizing;
@@ -108,7 +127,9 @@ impl Pass<'_, '_> {
             records.follow(path, nodes, old_mode);
         }
 
-        let Some(record) = records.skills.get_mut(id) else { return Ok(false) };
+        let Some(record) = records.skills.get_mut(id) else {
+            return Ok(false);
+        };
         let file_edits = record.files.entry(path.clone()).or_default();
         if is_own_change {
             if file_edits.edits.is_empty()
@@ -141,9 +162,10 @@ impl Pass<'_, '_> {
     ) -> Result<bool> {
         let new = match old {
             Some(old) => old.with_bytes(bytes),
-            None if edit.private || edit.change.sets_variable() => {
-                File { bytes, mode: Some(PRIVATE) }
-            }
+            None if edit.private || edit.change.sets_variable() => File {
+                bytes,
+                mode: Some(PRIVATE),
+            },
             None => File::plain(bytes),
         };
         self.make(path, Some(new), edit)
@@ -152,7 +174,11 @@ impl Pass<'_, '_> {
     /// Replaces or deletes a whole file, and returns whether that changed it. Fails if another
     /// skill has edited the file differently.
     fn replace(&mut self, path: &TreePath, new: Option<File>) -> Result<bool> {
-        let what = if new.is_some() { "the whole file" } else { "its absence" };
+        let what = if new.is_some() {
+            "the whole file"
+        } else {
+            "its absence"
+        };
         if self.is_settled(path, what)? {
             return Ok(false);
         }
@@ -165,11 +191,21 @@ impl Pass<'_, '_> {
             Some(file) if !is_recognizing => Some(file.keep(store)),
             _ => None,
         };
-        let change = Change::File { before, mode: old.as_ref().and_then(|file| file.mode), after };
+        let change = Change::File {
+            before,
+            mode: old.as_ref().and_then(|file| file.mode),
+            after,
+        };
 
-        let mut others: Vec<_> = self.interpreter.records.others(&self.skill.id, path).collect();
+        let mut others: Vec<_> = self
+            .interpreter
+            .records
+            .others(&self.skill.id, path)
+            .collect();
         others.retain(|(_, edit)| !matches!(edit.change, Change::Command { .. }));
-        let is_shared = others.iter().any(|(_, edit)| edit.change.is_equivalent(&change));
+        let is_shared = others
+            .iter()
+            .any(|(_, edit)| edit.change.is_equivalent(&change));
         if !is_shared
             && !is_recognizing
             && old != new
@@ -178,8 +214,20 @@ impl Pass<'_, '_> {
             return Err(clash(path, other));
         }
         // Keep whatever has been added to another skill's copy of the file, or in another checkout.
-        let new = if old.is_some() && (is_shared || is_recognizing) { old } else { new };
-        self.make(path, new, Edit { what: what.into(), change, private: false })
+        let new = if old.is_some() && (is_shared || is_recognizing) {
+            old
+        } else {
+            new
+        };
+        self.make(
+            path,
+            new,
+            Edit {
+                what: what.into(),
+                change,
+                private: false,
+            },
+        )
     }
 
     /// Copies files into the project. They come from the branch that was fetched for the block at
@@ -199,14 +247,22 @@ impl Pass<'_, '_> {
                     copies.push((copied.destination(path), file.clone()));
                 }
             } else {
-                for (path, node) in self.skill.files.iter().filter(|(path, _)| from.contains(path))
+                for (path, node) in self
+                    .skill
+                    .files
+                    .iter()
+                    .filter(|(path, _)| from.contains(path))
                 {
                     let file = File::stored(self.interpreter.store, *node, None)?;
                     copies.push((copied.destination(path), file));
                 }
             }
             if copies.len() == count_before {
-                let source = if branch_line.is_some() { "branch" } else { "skill" };
+                let source = if branch_line.is_some() {
+                    "branch"
+                } else {
+                    "skill"
+                };
                 return Err(invalid_skill(format!("the {source} has no `{from}`")));
             }
         }

@@ -41,8 +41,11 @@ impl Pass<'_, '_> {
         for leaf in leaves {
             let place = leaf.keys.join(".");
             let what = if leaf.is_element {
-                format!("the element {} of `{place}`", identity(merge, leaf.template))
-                    .replace(" of ``", "")
+                format!(
+                    "the element {} of `{place}`",
+                    identity(merge, leaf.template)
+                )
+                .replace(" of ``", "")
             } else {
                 format!("the value of `{place}`")
             };
@@ -70,7 +73,10 @@ impl Pass<'_, '_> {
     ) -> Result<bool> {
         let path = &merge.into;
         let invalid = |cause: String| {
-            Error::invalid(format!("`{path}` cannot be edited: {cause}"), "correct that file")
+            Error::invalid(
+                format!("`{path}` cannot be edited: {cause}"),
+                "correct that file",
+            )
         };
         let old = self.text_file(path)?;
         let mut document =
@@ -95,7 +101,16 @@ impl Pass<'_, '_> {
             }
         };
         let private = self.values.is_private(&leaf.template.to_string());
-        self.make_text(path, old, bytes, Edit { what, change, private })
+        self.make_text(
+            path,
+            old,
+            bytes,
+            Edit {
+                what,
+                change,
+                private,
+            },
+        )
     }
 
     /// Describes setting `keys` to `value` in `document`, which was read from `file`. Fails if
@@ -139,9 +154,10 @@ impl Pass<'_, '_> {
     fn filled(&self, template: &Value) -> Result<Value, String> {
         Ok(match template {
             Value::String(text) => self.values.fill(text)?.into(),
-            Value::Array(items) => {
-                items.iter().map(|item| self.filled(item)).collect::<Result<_, _>>()?
-            }
+            Value::Array(items) => items
+                .iter()
+                .map(|item| self.filled(item))
+                .collect::<Result<_, _>>()?,
             Value::Object(keys) => keys
                 .iter()
                 .map(|(key, item)| Ok((key.clone(), self.filled(item)?)))
@@ -165,10 +181,18 @@ fn flatten<'v>(keys: Vec<String>, value: &'v Value, leaves: &mut Vec<Leaf<'v>>) 
         }
         Value::Array(items) => {
             for template in items {
-                leaves.push(Leaf { keys: keys.clone(), is_element: true, template });
+                leaves.push(Leaf {
+                    keys: keys.clone(),
+                    is_element: true,
+                    template,
+                });
             }
         }
-        _ => leaves.push(Leaf { keys, is_element: false, template: value }),
+        _ => leaves.push(Leaf {
+            keys,
+            is_element: false,
+            template: value,
+        }),
     }
 }
 
@@ -189,9 +213,9 @@ fn element_change(
 ) -> LeafChange {
     let wanted = identity(merge, value);
     let found = match document.get(keys) {
-        Some(Value::Array(list)) => {
-            list.into_iter().find(|element| identity(merge, element) == wanted)
-        }
+        Some(Value::Array(list)) => list
+            .into_iter()
+            .find(|element| identity(merge, element) == wanted),
         _ => None,
     };
     let change = Change::Element {
@@ -201,5 +225,8 @@ fn element_change(
         key: merge.key.clone().map(|field| (field, digest_of(wanted))),
         kept: document.empty_depth(keys),
     };
-    LeafChange { change, is_present: found.is_some() }
+    LeafChange {
+        change,
+        is_present: found.is_some(),
+    }
 }

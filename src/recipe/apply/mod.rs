@@ -64,14 +64,26 @@ impl<'a> Interpreter<'a> {
         let id = &skill.id;
         let tree = skill.entry.tree;
         let was_applied = self.records.skills.contains_key(id);
-        let records_other = self.records.skills.get(id).is_some_and(|record| record.tree != tree);
-        let locks_other =
-            self.project.lock.recipes.get(id).is_some_and(|entry| !skill.is_version_of(entry));
+        let records_other = self
+            .records
+            .skills
+            .get(id)
+            .is_some_and(|record| record.tree != tree);
+        let locks_other = self
+            .project
+            .lock
+            .recipes
+            .get(id)
+            .is_some_and(|entry| !skill.is_version_of(entry));
         if mode == ApplyMode::Apply && (records_other || locks_other) {
             self.unapply(id)?;
         }
 
-        let record = self.records.skills.entry(id.clone()).or_insert_with(|| Record::new(tree));
+        let record = self
+            .records
+            .skills
+            .entry(id.clone())
+            .or_insert_with(|| Record::new(tree));
         let was_broken = record.broken.take().is_some();
         if records_other {
             record.tree = tree;
@@ -80,7 +92,11 @@ impl<'a> Interpreter<'a> {
         let has_changed = records_other || was_broken || self.force || self.lacks_output_of(id)?;
 
         self.named.extend(skill.steps.iter().flat_map(Step::paths));
-        let mut pass = Pass { was_applied, has_changed, ..Pass::new(self, skill, mode) };
+        let mut pass = Pass {
+            was_applied,
+            has_changed,
+            ..Pass::new(self, skill, mode)
+        };
         for step in &skill.steps {
             pass.take(step)?;
         }
@@ -94,8 +110,15 @@ impl<'a> Interpreter<'a> {
     fn update_lock(&mut self, skill: &RecipeSkill) {
         let mut replaced = BTreeSet::new();
         let mut extends = BTreeSet::new();
-        for (path, FileEdits { edits, created, lacks_original, .. }) in
-            self.records.files_of(&skill.id)
+        for (
+            path,
+            FileEdits {
+                edits,
+                created,
+                lacks_original,
+                ..
+            },
+        ) in self.records.files_of(&skill.id)
         {
             if *lacks_original || edits.iter().any(|edit| edit.change.replaces()) {
                 replaced.insert(path.clone());
@@ -107,16 +130,23 @@ impl<'a> Interpreter<'a> {
                 extends.insert(path.clone());
             }
         }
-        self.project
-            .lock
-            .put_recipe(&skill.id, Applied { replaced, extends, ..skill.entry.clone() });
+        self.project.lock.put_recipe(
+            &skill.id,
+            Applied {
+                replaced,
+                extends,
+                ..skill.entry.clone()
+            },
+        );
     }
 
     /// Whether a file that one of the skill's commands wrote is back as it was before.
     fn lacks_output_of(&self, id: &SkillId) -> Result<bool> {
         for (path, file_edits) in self.records.files_of(id) {
-            if let Some(Edit { change: Change::Command { before, .. }, .. }) =
-                file_edits.edits.last()
+            if let Some(Edit {
+                change: Change::Command { before, .. },
+                ..
+            }) = file_edits.edits.last()
                 && self.tree.read(path)?.as_ref().map(File::node) == *before
             {
                 return Ok(true);
@@ -133,7 +163,9 @@ impl<'a> Interpreter<'a> {
                 pass.ask(prompt)?;
             }
         }
-        pass.interpreter.inputs.remember(&skill.id, pass.values.known);
+        pass.interpreter
+            .inputs
+            .remember(&skill.id, pass.values.known);
         Ok(())
     }
 
@@ -198,7 +230,10 @@ impl<'p, 'a> Pass<'p, 'a> {
                     "`{id}`, line {}: `{name}:` means nothing here, and is passed over",
                     step.line
                 );
-                self.interpreter.transcript.notices.warn_once(Code::UnknownAttribute, message);
+                self.interpreter
+                    .transcript
+                    .notices
+                    .warn_once(Code::UnknownAttribute, message);
             }
         }
 
@@ -230,7 +265,9 @@ impl<'p, 'a> Pass<'p, 'a> {
 
         self.has_changed |= state == StepState::Apply && !matches!(step.action, Action::Run(_));
         if let Action::Operator(_) = step.action {
-            what = self.values.show(&what, &self.interpreter.transcript.secrets);
+            what = self
+                .values
+                .show(&what, &self.interpreter.transcript.secrets);
             self.instructions.push(what.clone());
         }
         self.interpreter.transcript.steps.push(RecipeStep {
@@ -245,9 +282,15 @@ impl<'p, 'a> Pass<'p, 'a> {
     /// Reports that a step is not done, and adds the reason to its description `what`.
     fn leave_undone(&mut self, step: &Step, what: &mut String, why: &str) -> StepState {
         if self.mode == ApplyMode::Apply {
-            let message =
-                format!("`{}`, line {}: {what}; not done, since {why}", self.skill.id, step.line);
-            self.interpreter.transcript.notices.needs.push(Need::manual(Code::NotDone, message));
+            let message = format!(
+                "`{}`, line {}: {what}; not done, since {why}",
+                self.skill.id, step.line
+            );
+            self.interpreter
+                .transcript
+                .notices
+                .needs
+                .push(Need::manual(Code::NotDone, message));
         }
         self.is_blocked = true;
         *what += &format!(" ({why})");
@@ -269,12 +312,14 @@ impl<'p, 'a> Pass<'p, 'a> {
             Action::Run(run) => {
                 self.promised.extend(run.captured_names());
                 for command in &run.commands {
-                    self.interpreter.list(&Call::of(self.skill, command, run.purpose));
+                    self.interpreter
+                        .list(&Call::of(self.skill, command, run.purpose));
                 }
             }
             Action::Depend(dependencies) => {
                 if let Some(command) = self.installer(dependencies) {
-                    self.interpreter.list(&Call::of(self.skill, &command, Purpose::Change));
+                    self.interpreter
+                        .list(&Call::of(self.skill, &command, Purpose::Change));
                 }
             }
             Action::Prompt(prompt) => self.promised.push(prompt.name.clone()),
@@ -290,8 +335,14 @@ impl<'p, 'a> Pass<'p, 'a> {
             ApplyMode::Recognize => true,
         };
         match action {
-            Action::Copy { branch: Some(_), files } => self.copy(Some(step.line), files),
-            Action::Copy { branch: None, files } => self.copy(None, files),
+            Action::Copy {
+                branch: Some(_),
+                files,
+            } => self.copy(Some(step.line), files),
+            Action::Copy {
+                branch: None,
+                files,
+            } => self.copy(None, files),
             Action::Append { to, marker, lines } => self.append(to, marker.as_deref(), lines),
             Action::Patch { to, hunks, text } => self.patch(to, hunks, *text),
             Action::Delete(paths) => self.delete(paths),
@@ -314,6 +365,10 @@ impl Outcome {
 
     /// Returns the outcome of a step that has made this many changes.
     fn of_changes(count: usize) -> Self {
-        if count > 0 { Self::APPLIED } else { Self::SKIPPED }
+        if count > 0 {
+            Self::APPLIED
+        } else {
+            Self::SKIPPED
+        }
     }
 }

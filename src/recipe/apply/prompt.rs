@@ -20,8 +20,10 @@ impl Pass<'_, '_> {
         let earlier = self.earlier_answers(prompt);
         let in_project = earlier.iter().find(|value| !value.is_empty()).cloned();
 
-        self.instructions
-            .push(self.values.show(&prompt.question, &self.interpreter.transcript.secrets));
+        self.instructions.push(
+            self.values
+                .show(&prompt.question, &self.interpreter.transcript.secrets),
+        );
         let text = std::mem::take(&mut self.instructions).join("\n\n");
         let may_ask =
             self.mode == ApplyMode::Apply || (self.mode == ApplyMode::Replay && !self.was_applied);
@@ -36,11 +38,17 @@ impl Pass<'_, '_> {
         }
 
         let transcript = &mut self.interpreter.transcript;
-        let Some(value) = self.interpreter.inputs.value(id, prompt, earlier, question)? else {
+        let Some(value) = self
+            .interpreter
+            .inputs
+            .value(id, prompt, earlier, question)?
+        else {
             if !may_ask {
                 return Ok(StepState::Skip);
             }
-            transcript.missing_values.insert(ValueKey::new(id, name), prompt.question.clone());
+            transcript
+                .missing_values
+                .insert(ValueKey::new(id, name), prompt.question.clone());
             return Ok(StepState::NotDone);
         };
         if in_project.is_some_and(|in_project| in_project != value) {
@@ -75,7 +83,9 @@ impl Pass<'_, '_> {
         }
         let reference = format!("{{{{{}}}}}", prompt.name);
         for step in &self.skill.steps {
-            let Action::Env { to, pairs } = &step.action else { continue };
+            let Action::Env { to, pairs } = &step.action else {
+                continue;
+            };
             for (key, template) in pairs {
                 if dotenv::value_of(template).replace(' ', "") == reference
                     && let Some(value) = self.variable_in(to, key)

@@ -59,7 +59,11 @@ impl Pass<'_, '_> {
             }
         }
 
-        let old = if marker.is_some() { Some(self.existing(path)?) } else { self.text_file(path)? };
+        let old = if marker.is_some() {
+            Some(self.existing(path)?)
+        } else {
+            self.text_file(path)?
+        };
         let mut lines = Self::lines(path, old.as_ref())?;
         let digests = lines.digests();
         let wanted: Vec<_> = new.iter().map(Digest::of).collect();
@@ -74,10 +78,23 @@ impl Pass<'_, '_> {
         };
 
         let skills_lines = self.interpreter.records.lines_in(path);
-        let change = Change::Lines(LineChange::at(&lines.digests(), at, new.len(), &skills_lines));
-        let edit = Edit { what, change, private: self.values.is_private(&template) };
+        let change = Change::Lines(LineChange::at(
+            &lines.digests(),
+            at,
+            new.len(),
+            &skills_lines,
+        ));
+        let edit = Edit {
+            what,
+            change,
+            private: self.values.is_private(&template),
+        };
         let has_changed = self.make_text(path, old, lines.into_bytes(), edit)?;
-        Ok(if has_changed { Outcome::APPLIED } else { Outcome::SKIPPED })
+        Ok(if has_changed {
+            Outcome::APPLIED
+        } else {
+            Outcome::SKIPPED
+        })
     }
 
     /// Applies each hunk, and records it as an edit of its own.
@@ -91,10 +108,16 @@ impl Pass<'_, '_> {
         for hunk in hunks {
             let parts = [&hunk.above, &hunk.removed, &hunk.added, &hunk.below];
             let whole = parts.iter().map(|lines| lines.join("\n")).join("\0");
-            let changed_lines = if hunk.added.is_empty() { &hunk.removed } else { &hunk.added };
+            let changed_lines = if hunk.added.is_empty() {
+                &hunk.removed
+            } else {
+                &hunk.added
+            };
             let shown = one_line(&changed_lines.join(" "), 60);
-            let what =
-                format!("the change `{shown}` ({:.8})", blake3::hash(whole.as_bytes()).to_hex());
+            let what = format!(
+                "the change `{shown}` ({:.8})",
+                blake3::hash(whole.as_bytes()).to_hex()
+            );
             if self.is_settled(path, &what)? {
                 continue;
             }
@@ -102,7 +125,12 @@ impl Pass<'_, '_> {
             let mut hunk = hunk.clone();
             if text == PatchText::Template {
                 // A hunk's context may be what the hunk before it has added.
-                for line in hunk.above.iter_mut().chain(&mut hunk.added).chain(&mut hunk.below) {
+                for line in hunk
+                    .above
+                    .iter_mut()
+                    .chain(&mut hunk.added)
+                    .chain(&mut hunk.below)
+                {
                     match self.values.fill(line) {
                         Ok(filled) if filled.contains(['\n', '\r']) => {
                             return Err(invalid_skill("a value for it has more than one line"));
@@ -118,7 +146,11 @@ impl Pass<'_, '_> {
             let skills_lines = self.interpreter.records.lines_in(path);
             let change = Change::Lines(apply_hunk(path, &mut lines, &hunk, &skills_lines, &shown)?);
             let private = text == PatchText::Template && self.values.is_private(&whole);
-            let edit = Edit { what, change, private };
+            let edit = Edit {
+                what,
+                change,
+                private,
+            };
             if self.make_text(path, Some(old), lines.into_bytes(), edit)? {
                 changes += 1;
             }
@@ -158,8 +190,9 @@ impl Pass<'_, '_> {
                 }
                 let value = dotenv::fill(key, template, &self.values)?;
                 removed = lines.strings(at, 1);
-                let is_exported =
-                    removed.iter().any(|line| line.trim_start().starts_with("export "));
+                let is_exported = removed
+                    .iter()
+                    .any(|line| line.trim_start().starts_with("export "));
                 let export = if is_exported { "export " } else { "" };
                 lines.splice(at..at + removed.len(), &[format!("{export}{key}={value}")]);
             }
@@ -169,7 +202,11 @@ impl Pass<'_, '_> {
                 variable: Some(key.clone()),
                 ..LineChange::at(&lines.digests(), at, 1, &[])
             });
-            let edit = Edit { what, change, private: self.values.is_private(template) };
+            let edit = Edit {
+                what,
+                change,
+                private: self.values.is_private(template),
+            };
             results.push(self.make_text(path, old, lines.into_bytes(), edit));
         }
         let mut changes = 0;
@@ -210,7 +247,13 @@ fn insert_lines(
     };
     let indented: Vec<_> = new
         .iter()
-        .map(|line| if line.is_empty() { String::new() } else { format!("{indent}{line}") })
+        .map(|line| {
+            if line.is_empty() {
+                String::new()
+            } else {
+                format!("{indent}{line}")
+            }
+        })
         .collect();
     lines.splice(at..at, &indented);
     Ok(at)
@@ -238,10 +281,14 @@ fn apply_hunk(
             at
         }
         ([], _) => {
-            return Err(missing(format!("`{path}` no longer has the lines around `{shown}`")));
+            return Err(missing(format!(
+                "`{path}` no longer has the lines around `{shown}`"
+            )));
         }
         _ => {
-            return Err(missing(format!("`{path}` has the lines around `{shown}` more than once")));
+            return Err(missing(format!(
+                "`{path}` has the lines around `{shown}` more than once"
+            )));
         }
     };
     Ok(LineChange {

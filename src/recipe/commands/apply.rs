@@ -37,9 +37,16 @@ pub(crate) fn plan_recipe_apply<'a>(
     } else {
         context.stack(skills, |id| {
             let is_named = skills.contains(id);
-            let prefer = if is_named { Prefer::Catalog } else { context.default_preference() };
+            let prefer = if is_named {
+                Prefer::Catalog
+            } else {
+                context.default_preference()
+            };
             let entry = context.entry(id, prefer)?;
-            Ok(Applied { chosen: entry.chosen || is_named, ..entry })
+            Ok(Applied {
+                chosen: entry.chosen || is_named,
+                ..entry
+            })
         })?
     };
     if coming.is_empty() {
@@ -54,7 +61,11 @@ pub(crate) fn plan_recipe_apply<'a>(
         format!("Apply {}", some_skills(skills))
     };
     let leaving = context.leaving(&coming, &[])?;
-    context.plan(Rearrange { message, leaving, coming })
+    context.plan(Rearrange {
+        message,
+        leaving,
+        coming,
+    })
 }
 
 /// Plans taking skills off the nearest project, with those that only they have brought in.
@@ -80,13 +91,20 @@ pub(crate) fn plan_recipe_remove<'a>(
         }
     }
     let message = format!("Remove {} from the project", some_skills(skills));
-    context.plan(Rearrange { message, leaving, coming: Vec::new() })
+    context.plan(Rearrange {
+        message,
+        leaving,
+        coming: Vec::new(),
+    })
 }
 
 /// Returns the skills that the user has asked for, and all that those list or need.
 fn wanted(entries: &BTreeMap<SkillId, Applied>) -> BTreeSet<&SkillId> {
-    let mut pending: Vec<_> =
-        entries.iter().filter(|(_, entry)| entry.chosen).map(|(id, _)| id).collect();
+    let mut pending: Vec<_> = entries
+        .iter()
+        .filter(|(_, entry)| entry.chosen)
+        .map(|(id, _)| id)
+        .collect();
     let mut all = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if let Some(entry) = entries.get(id)
@@ -108,7 +126,11 @@ impl RecipeContext<'_> {
     ) -> Result<Vec<RecipeSkill>> {
         let lock = self.project()?.lock;
         let mut after = lock.recipes.clone();
-        after.extend(coming.iter().map(|skill| (skill.id.clone(), skill.entry.clone())));
+        after.extend(
+            coming
+                .iter()
+                .map(|skill| (skill.id.clone(), skill.entry.clone())),
+        );
         after.retain(|id, _| !named.contains(id));
 
         let mut leaving = Vec::new();
@@ -170,7 +192,9 @@ impl Job for Rearrange {
     }
 
     fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        DryRun::of(context.interpreter(None)?, |interpreter| self.work(interpreter))
+        DryRun::of(context.interpreter(None)?, |interpreter| {
+            self.work(interpreter)
+        })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {

@@ -50,9 +50,11 @@ pub(crate) fn plan_recipe_capture<'a>(
     for (path, reason) in left_out {
         notices.warn(Code::LeftOut, format!("`{path}` is left out: {reason}"));
     }
-    let tree = home
-        .store
-        .draft_files(files.into_iter().map(|(path, file)| (path, file.keep(&home.store))));
+    let tree = home.store.draft_files(
+        files
+            .into_iter()
+            .map(|(path, file)| (path, file.keep(&home.store))),
+    );
     plan_tree(home, root, name, tree, notices)
 }
 

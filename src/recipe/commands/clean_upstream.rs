@@ -30,11 +30,18 @@ impl CleanUpstream {
         // What has been added to the file since an earlier revision is not about that revision.
         if tip.remote.is_none() && tip.commit != head && checkout.contains(&head, &tip.commit) {
             let path = TreePath::parse(DESCRIPTION)?;
-            let then = checkout.files_at(&tip.commit, &[path.clone()].into())?.remove(&path);
+            let then = checkout
+                .files_at(&tip.commit, &[path.clone()].into())?
+                .remove(&path);
             description_file = then.or(description_file);
         }
         let description = Description::read(description_file.as_ref())?;
-        Ok(Self { checkout, tip, description, description_file })
+        Ok(Self {
+            checkout,
+            tip,
+            description,
+            description_file,
+        })
     }
 
     /// Checks the commit out in a temporary folder, which is deleted when the `TempDir` is dropped.

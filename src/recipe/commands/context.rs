@@ -70,17 +70,23 @@ impl RecipeContext<'_> {
 
     /// Returns the git repository that the project is in, if any.
     pub(super) fn repository(&self) -> Option<Checkout> {
-        Some(Checkout::around(&self.root)?.with_remote_access(RemoteAccess {
-            offline: self.home.options.offline,
-            may_prompt: self.home.options.may_prompt,
-            variables: network_variables(&self.home.environment).unwrap_or_default(),
-        }))
+        Some(
+            Checkout::around(&self.root)?.with_remote_access(RemoteAccess {
+                offline: self.home.options.offline,
+                may_prompt: self.home.options.may_prompt,
+                variables: network_variables(&self.home.environment).unwrap_or_default(),
+            }),
+        )
     }
 
     /// Locks the project against other recipe commands. The lock is on the folder itself, so it
     /// keeps other homes out too and leaves no trace.
     pub(super) fn lock_project(&self) -> Result<FileLock> {
-        FileLock::on(fs_err::File::open(&*self.root)?.into(), &self.root, self.home.progress())
+        FileLock::on(
+            fs_err::File::open(&*self.root)?.into(),
+            &self.root,
+            self.home.progress(),
+        )
     }
 
     pub(super) fn notes(&self) -> Result<Notes> {
@@ -93,7 +99,11 @@ impl RecipeContext<'_> {
     }
 
     pub(super) fn on_failure(&self) -> OnFailure {
-        if self.options.keep_going { OnFailure::KeepGoing } else { OnFailure::Stop }
+        if self.options.keep_going {
+            OnFailure::KeepGoing
+        } else {
+            OnFailure::Stop
+        }
     }
 
     /// Returns git's `HEAD`, if the project is in a repository that has a commit.
@@ -104,12 +114,14 @@ impl RecipeContext<'_> {
     /// Returns the repository, and fails unless the project is its root. Comparing the project with
     /// commits needs that, since their paths start at the root.
     pub(super) fn whole_repository(&self) -> Result<Checkout> {
-        self.repository().filter(|checkout| checkout.root() == &*self.root).ok_or_else(|| {
-            Error::invalid(
-                format!("`{}` is not the root of a git repository", self.root),
-                "this command needs a project that is a clone of its upstream",
-            )
-        })
+        self.repository()
+            .filter(|checkout| checkout.root() == &*self.root)
+            .ok_or_else(|| {
+                Error::invalid(
+                    format!("`{}` is not the root of a git repository", self.root),
+                    "this command needs a project that is a clone of its upstream",
+                )
+            })
     }
 
     /// Opens an interpreter in any folder, with only the records that are there.
@@ -167,9 +179,18 @@ pub(super) fn recipe_context(home: &Home, options: RecipeOptions) -> Result<Reci
             "change to one, or make this one with `git init` or an empty `skillstow.toml`",
         )
     })?;
-    let inputs =
-        Inputs::new(options.values.clone(), home.environment.clone(), options.asker.clone());
-    Ok(RecipeContext { home, current: home.current()?, root, options, inputs })
+    let inputs = Inputs::new(
+        options.values.clone(),
+        home.environment.clone(),
+        options.asker.clone(),
+    );
+    Ok(RecipeContext {
+        home,
+        current: home.current()?,
+        root,
+        options,
+        inputs,
+    })
 }
 
 /// Shows a question about migrations, and returns an answer in the form that `--migrated` takes.

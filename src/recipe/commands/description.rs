@@ -40,5 +40,9 @@ pub(super) fn file_for(
         merge(&mut tree, &Diff::new(files_at(&stamped)?, files_at(&base)?))?;
     }
     let conflicts = merge(&mut tree, &Diff::new(files_at(&base)?, at_tip))?;
-    if conflicts.is_empty() { tree.read(&path) } else { Ok(upstreams.or(own)) }
+    if conflicts.is_empty() {
+        tree.read(&path)
+    } else {
+        Ok(upstreams.or(own))
+    }
 }

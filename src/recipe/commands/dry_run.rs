@@ -38,14 +38,22 @@ impl DryRun {
         work(&mut interpreter)?;
         interpreter.save()?;
 
-        let Interpreter { tree, records, transcript, mut named, .. } = interpreter;
+        let Interpreter {
+            tree,
+            records,
+            transcript,
+            mut named,
+            ..
+        } = interpreter;
         let mut hasher = blake3::Hasher::new();
         let mut files = Vec::new();
         let mut private = Vec::new();
         for (path, diff) in tree.changes() {
             let nodes = nodes_of(diff);
             hasher.update(
-                serde_json::json!([path, [nodes.before, nodes.after]]).to_string().as_bytes(),
+                serde_json::json!([path, [nodes.before, nodes.after]])
+                    .to_string()
+                    .as_bytes(),
             );
             named.insert(path.clone());
             let is_private = records.is_private(path);
@@ -61,25 +69,50 @@ impl DryRun {
                 files.push(preview(path, diff, privacy, &transcript.secrets));
             }
         }
-        let digest = if tree.changes().is_empty() { None } else { Some(hasher.finalize()) };
-        Ok(Self { transcript, files, named, data: BTreeSet::new(), private, digest })
+        let digest = if tree.changes().is_empty() {
+            None
+        } else {
+            Some(hasher.finalize())
+        };
+        Ok(Self {
+            transcript,
+            files,
+            named,
+            data: BTreeSet::new(),
+            private,
+            digest,
+        })
     }
 }
 
 /// Returns the dry run of taking `differences` back to `snapshot`.
 pub(super) fn reverting(snapshot: TreeId, differences: Vec<Difference>) -> DryRun {
-    let listed: Vec<_> =
-        differences.iter().map(|change| (&change.path, (change.before, change.after))).collect();
+    let listed: Vec<_> = differences
+        .iter()
+        .map(|change| (&change.path, (change.before, change.after)))
+        .collect();
     let digest = blake3::hash(serde_json::json!([snapshot, listed]).to_string().as_bytes());
-    let mut dry_run = DryRun { digest: Some(digest), ..DryRun::default() };
-    for Difference { path, before, after } in differences {
+    let mut dry_run = DryRun {
+        digest: Some(digest),
+        ..DryRun::default()
+    };
+    for Difference {
+        path,
+        before,
+        after,
+    } in differences
+    {
         let change = match (before, after) {
             (None, _) => FileChangeKind::Deleted,
             (_, None) => FileChangeKind::Added,
             _ => FileChangeKind::Changed,
         };
         if !path.as_ref().starts_with(STATE_FOLDER) {
-            dry_run.files.push(FileChange { path: path.clone(), change, patch: None });
+            dry_run.files.push(FileChange {
+                path: path.clone(),
+                change,
+                patch: None,
+            });
         }
         dry_run.named.insert(path);
     }

@@ -63,7 +63,10 @@ impl Incoming {
     ) -> Result<Self> {
         let Some(base) = checkout.common_commit(&checkout.head()?, &tip.commit) else {
             return Err(Error::invalid(
-                format!("the project shares no history with upstream's commit {:.12}", tip.commit),
+                format!(
+                    "the project shares no history with upstream's commit {:.12}",
+                    tip.commit
+                ),
                 "name the right one with `--upstream`, or start afresh with `skillstow recipe \
                  rebuild`",
             ));
@@ -84,7 +87,10 @@ impl Incoming {
         }
 
         let mut unstamped = CommitDiff::default();
-        if let Some(Marker { upstream: Some(stamped), .. }) = &marker
+        if let Some(Marker {
+            upstream: Some(stamped),
+            ..
+        }) = &marker
             && let Some(stamped) = checkout.common_commit(&stamped.commit, &base)
             && stamped != base
         {
@@ -97,8 +103,15 @@ impl Incoming {
 
         let distance = checkout.distance(&base, &tip.commit);
         let setup = description.setup(&tip.commit);
-        let mut incoming =
-            Self { base, unstamped, files, setup, migrations, data, advice: Notices::default() };
+        let mut incoming = Self {
+            base,
+            unstamped,
+            files,
+            setup,
+            migrations,
+            data,
+            advice: Notices::default(),
+        };
         incoming.advise(distance, description);
         incoming.warn_of_overwritten_files(stack);
         incoming.check_data(context)?;
@@ -130,7 +143,9 @@ impl Incoming {
     fn warn_of_overwritten_files(&mut self, stack: &[RecipeSkill]) {
         for skill in stack {
             for step in &skill.steps {
-                let Action::Copy { files, .. } = &step.action else { continue };
+                let Action::Copy { files, .. } = &step.action else {
+                    continue;
+                };
                 for CopiedPath { to, .. } in files {
                     let is_overwritten = |path: &&TreePath| {
                         to == *path || (to.contains(path) && skill.entry.replaced.contains(*path))
@@ -153,7 +168,9 @@ impl Incoming {
         if self.migrations.is_empty() || context.options.allow_unsaved_data {
             return Ok(());
         }
-        let Some(link) = migration_log::linked_data(context, &self.data) else { return Ok(()) };
+        let Some(link) = migration_log::linked_data(context, &self.data) else {
+            return Ok(());
+        };
         let message = format!(
             "the data at `{link}` is beyond a link, so a failed migration could not be taken \
              back; back it up first"
@@ -195,7 +212,11 @@ impl Incoming {
         for (migration, call) in &self.migrations {
             let id = &migration.id;
             migration_log::run(context, interpreter, migration, call).map_err(|error| {
-                failed(Code::MigrationFailed, &format!("the migration `{id}`"), error)
+                failed(
+                    Code::MigrationFailed,
+                    &format!("the migration `{id}`"),
+                    error,
+                )
             })?;
         }
         Ok(())

@@ -106,10 +106,15 @@ impl<'r> Run<'r> {
             Err(error) => {
                 let rollback = transaction.roll_back(&error)?;
                 let message = rollback_message(&rollback, &transcript.commands);
-                transcript.notices.needs.retain(|need| need.code == Code::TestFailed);
+                transcript
+                    .notices
+                    .needs
+                    .retain(|need| need.code == Code::TestFailed);
                 self.outcome.take(transcript);
                 self.outcome.fail(&error);
-                self.outcome.needs.push(Need::manual(Code::Restored, message));
+                self.outcome
+                    .needs
+                    .push(Need::manual(Code::Restored, message));
                 self.outcome.restored = true;
             }
         }
@@ -125,8 +130,15 @@ fn rollback_message(rollback: &Rollback, commands: &[RecipeCommand]) -> String {
         format!("the project is restored{}", rollback.exceptions())
     };
     if !commands.is_empty() {
-        let list = commands.iter().map(|listed| format!("`{}`", listed.command)).join(", ");
-        message += if rollback.is_complete() { ", apart from" } else { ", and for" };
+        let list = commands
+            .iter()
+            .map(|listed| format!("`{}`", listed.command))
+            .join(", ");
+        message += if rollback.is_complete() {
+            ", apart from"
+        } else {
+            ", and for"
+        };
         message += &format!(" whatever these commands did outside it: {list}");
     }
     if let Some(id) = rollback.operation {

@@ -60,7 +60,10 @@ impl MigrationLog {
     fn load(context: &RecipeContext<'_>) -> Result<Self> {
         let path = Notes::migration_log_path(context.home.store.layout(), &context.root);
         let Some(bytes) = if_found(fs_err::read(&path))? else {
-            return Ok(Self { version: Self::VERSION, attempts: BTreeMap::new() });
+            return Ok(Self {
+                version: Self::VERSION,
+                attempts: BTreeMap::new(),
+            });
         };
         read_json(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
             error.if_damaged(
@@ -77,7 +80,10 @@ impl MigrationLog {
 
 impl DataState {
     fn of(snapshot: &WorktreeSnapshot, paths: BTreeSet<TreePath>) -> Self {
-        Self { digest: snapshot.digest_of(&paths), paths }
+        Self {
+            digest: snapshot.digest_of(&paths),
+            paths,
+        }
     }
 
     fn is_current(&self, context: &RecipeContext<'_>) -> Result<bool> {
@@ -88,7 +94,11 @@ impl DataState {
     /// Whether an operation after `last`, such as an `undo` of the restore, has changed these
     /// paths.
     fn was_replaced_after(&self, context: &RecipeContext<'_>, last: OperationId) -> Result<bool> {
-        let tops: BTreeSet<_> = self.paths.iter().filter_map(|path| path.names().next()).collect();
+        let tops: BTreeSet<_> = self
+            .paths
+            .iter()
+            .filter_map(|path| path.names().next())
+            .collect();
         let log = OperationLog::new(context.home.store.layout());
         for id in log.ids()?.into_iter().filter(|id| *id > last) {
             for intent in log.get::<Intent>(id)?.targets {
@@ -117,7 +127,11 @@ pub(super) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
     let Some(attempt) = MigrationLog::load(context)?.attempts.remove(id) else {
         // The project may have been moved or copied, or upgraded from another home.
         let was_started = StartedMigrations::load(&context.root)?.contains(id);
-        return Ok(if was_started { Logged::MayStand } else { Logged::Never });
+        return Ok(if was_started {
+            Logged::MayStand
+        } else {
+            Logged::Never
+        });
     };
     if attempt.is_running {
         return Ok(Logged::MayStand);
@@ -131,7 +145,11 @@ pub(super) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
     {
         return Ok(Logged::TakenBack);
     }
-    Ok(if before.is_current(context)? { Logged::TakenBack } else { Logged::MayStand })
+    Ok(if before.is_current(context)? {
+        Logged::TakenBack
+    } else {
+        Logged::MayStand
+    })
 }
 
 /// Runs a migration, and logs it before it starts. A dry run only lists the command.
@@ -155,7 +173,14 @@ pub(super) fn run(
 
     let mut log = MigrationLog::load(context)?;
     let before = is_data_saved.then(|| DataState::of(&journal.before, data.clone()));
-    log.attempts.insert(id.into(), Attempt { is_running: true, before, restored_at: None });
+    log.attempts.insert(
+        id.into(),
+        Attempt {
+            is_running: true,
+            before,
+            restored_at: None,
+        },
+    );
     log.save(context)?;
     let mut started = StartedMigrations::load(&context.root)?;
     started.insert(id)?;
@@ -181,7 +206,14 @@ pub(super) fn run(
             );
             before = Some(DataState::of(&journal.before, paths));
         }
-        log.attempts.insert(id.into(), Attempt { is_running: false, before, restored_at: None });
+        log.attempts.insert(
+            id.into(),
+            Attempt {
+                is_running: false,
+                before,
+                restored_at: None,
+            },
+        );
     }
     log.save(context)?;
     result
@@ -199,7 +231,9 @@ pub(super) fn close_interrupted(
     let can_be_taken_back = match (&attempt.before, run) {
         (Some(before), Some(run)) => {
             !before.is_current(context)?
-                && run.unsaved_changes(&context.home.store, &context.root)?.is_empty()
+                && run
+                    .unsaved_changes(&context.home.store, &context.root)?
+                    .is_empty()
         }
         _ => false,
     };
@@ -223,7 +257,11 @@ pub(super) fn note_restored(context: &RecipeContext<'_>) -> Result<()> {
             has_changed = true;
         }
     }
-    if has_changed { log.save(context) } else { Ok(()) }
+    if has_changed {
+        log.save(context)
+    } else {
+        Ok(())
+    }
 }
 
 /// Returns a link that some of the declared `data` is beyond, where no snapshot reaches.
@@ -231,6 +269,8 @@ pub(super) fn linked_data(
     context: &RecipeContext<'_>,
     data: &BTreeSet<TreePath>,
 ) -> Option<TreePath> {
-    let mut paths = data.iter().flat_map(|path| ancestors(path).chain([path.clone()]));
+    let mut paths = data
+        .iter()
+        .flat_map(|path| ancestors(path).chain([path.clone()]));
     paths.find(|path| context.root.join(path).is_symlink())
 }

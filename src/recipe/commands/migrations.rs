@@ -64,7 +64,10 @@ fn ask(context: &RecipeContext<'_>, unknown: &[&str], marker: Option<&Marker>) -
         "nothing was done: {doubt}; look at the data, then give `--migrated all`, `--migrated \
          none` or `--migrated ID,ID`, and the others are run"
     );
-    Err(Error::refused(Need::manual(Code::UnknownMigrations, message), "say which have run"))
+    Err(Error::refused(
+        Need::manual(Code::UnknownMigrations, message),
+        "say which have run",
+    ))
 }
 
 /// Reads `all`, `none` or a list of ids. `all` stands for the `unknown` migrations.

@@ -87,9 +87,10 @@ fn digest(command: &RecipeCommand) -> String {
 
 impl Notes {
     fn path(layout: &Layout, root: &RealPath) -> PathBuf {
-        layout
-            .recipes()
-            .join(format!("{:.32}.json", blake3::hash(path_to_bytes(root.as_os_str())).to_hex()))
+        layout.recipes().join(format!(
+            "{:.32}.json",
+            blake3::hash(path_to_bytes(root.as_os_str())).to_hex()
+        ))
     }
 
     pub(super) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {
@@ -108,7 +109,9 @@ impl Notes {
     /// Reads the notes on each of the home's projects.
     pub(crate) fn all(layout: &Layout) -> Result<Vec<Result<Self>>> {
         let mut all = Vec::new();
-        let Some(entries) = if_found(fs_err::read_dir(layout.recipes()))? else { return Ok(all) };
+        let Some(entries) = if_found(fs_err::read_dir(layout.recipes()))? else {
+            return Ok(all);
+        };
         for entry in entries {
             let path = entry?.path();
             if path.extension().is_some_and(|ending| ending == "json")
@@ -121,7 +124,9 @@ impl Notes {
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = if_found(fs_err::read(path))? else { return Ok(None) };
+        let Some(bytes) = if_found(fs_err::read(path))? else {
+            return Ok(None);
+        };
         let hint = "delete that file; commands then need consent again, and an unfinished upgrade \
                     cannot be aborted";
         let notes = read_json(format_args!("`{}`", path.display()), &bytes)
@@ -168,18 +173,30 @@ impl Notes {
     pub(crate) fn unfinished(&self) -> Option<Need> {
         if let Some(running) = &self.running {
             let message = format!("“{}” is still at work, or was interrupted", running.message);
-            return Some(Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--abort"]));
+            return Some(Need::run(
+                Code::Unfinished,
+                message,
+                &["recipe", "upgrade", "--abort"],
+            ));
         }
         let is_waiting = self.paused.is_some() && self.root.join(PAUSED).exists();
         let message = "an upgrade waits for `--continue` or `--abort`";
-        is_waiting
-            .then(|| Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--continue"]))
+        is_waiting.then(|| {
+            Need::run(
+                Code::Unfinished,
+                message,
+                &["recipe", "upgrade", "--continue"],
+            )
+        })
     }
 
     /// Keeps a snapshot from `gc`. One that is kept already counts as taken now.
     pub(super) fn keep_snapshot(&mut self, tree: TreeId) {
         self.snapshots.retain(|saved| saved.tree != tree);
-        self.snapshots.push(SavedSnapshot { tree, time: Timestamp::now() });
+        self.snapshots.push(SavedSnapshot {
+            tree,
+            time: Timestamp::now(),
+        });
     }
 
     /// Notes a snapshot that a person has asked for, as the latest.
@@ -195,7 +212,11 @@ impl Notes {
 
     /// Returns the ids of the snapshots that have been kept. `gc` may have given some of them up.
     pub(super) fn saved_snapshots(&self) -> BTreeSet<TreeId> {
-        self.snapshots.iter().map(|saved| saved.tree).chain(self.snapshot).collect()
+        self.snapshots
+            .iter()
+            .map(|saved| saved.tree)
+            .chain(self.snapshot)
+            .collect()
     }
 
     /// Whether `gc --older-than` gives `saved` up. A project's latest snapshot always stays.
@@ -212,7 +233,11 @@ impl Notes {
         let mut expired = Vec::new();
         for notes in Self::all(layout)? {
             let notes = notes?;
-            for saved in notes.snapshots.iter().filter(|saved| notes.has_expired(saved, cutoff)) {
+            for saved in notes
+                .snapshots
+                .iter()
+                .filter(|saved| notes.has_expired(saved, cutoff))
+            {
                 expired.push((saved.tree, notes.root.clone()));
             }
         }
@@ -226,7 +251,11 @@ impl Notes {
         let mut roots = Vec::new();
         for notes in Self::all(layout)? {
             let notes = notes?;
-            for saved in notes.snapshots.iter().filter(|saved| !notes.has_expired(saved, cutoff)) {
+            for saved in notes
+                .snapshots
+                .iter()
+                .filter(|saved| !notes.has_expired(saved, cutoff))
+            {
                 roots.push(Node::Folder(saved.tree));
             }
             if let Some(running) = notes.running {
@@ -248,7 +277,13 @@ impl Notes {
                 roots.extend(records.stored());
             }
             if let Ok(project) = Project::load(&notes.root, Sides::Refuse) {
-                roots.extend(project.lock.recipes.values().map(|entry| Node::Folder(entry.tree)));
+                roots.extend(
+                    project
+                        .lock
+                        .recipes
+                        .values()
+                        .map(|entry| Node::Folder(entry.tree)),
+                );
             }
         }
         Ok(roots)

@@ -29,7 +29,7 @@ pub(crate) struct RecipePlan<'a> {
 
 impl<'a> RecipeContext<'a> {
     /// Makes a dry run of `job`. Fails if an interrupted run needs a decision first.
-    pub(crate) fn plan(mut self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
+    pub(super) fn plan(mut self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
         self.inputs.offer_to(&job.skills())?;
         if !job.is_recovery()
             && let Some(interrupted) = Interrupted::find(&self)?
@@ -60,10 +60,16 @@ impl RecipePlan<'_> {
         let commands = &self.dry_run.transcript.commands;
         let is_allowed =
             |command: &RecipeCommand| self.context.options.allow_commands || notes.allows(command);
-        self.unapproved = commands.iter().filter(|command| !is_allowed(command)).cloned().collect();
+        self.unapproved = commands
+            .iter()
+            .filter(|command| !is_allowed(command))
+            .cloned()
+            .collect();
 
-        let subjects: Vec<_> =
-            commands.iter().map(|command| (&command.subject, &command.command)).collect();
+        let subjects: Vec<_> = commands
+            .iter()
+            .map(|command| (&command.subject, &command.command))
+            .collect();
         let digest = self.dry_run.digest.map(|digest| digest.to_string());
         let all = serde_json::json!([self.context.root, self.job.message(), digest, subjects]);
         let id = blake3::derive_key("skillstow recipe plan v1", all.to_string().as_bytes());
@@ -74,7 +80,11 @@ impl RecipePlan<'_> {
     /// Stops the plan if a value is missing and `--defer` was not given. Any other need may only
     /// follow from that, and is dropped.
     fn stop_for_missing_values(&mut self) {
-        let Transcript { missing_values, notices, .. } = &mut self.dry_run.transcript;
+        let Transcript {
+            missing_values,
+            notices,
+            ..
+        } = &mut self.dry_run.transcript;
         if self.context.options.defer || missing_values.is_empty() {
             return;
         }
@@ -181,7 +191,12 @@ impl RecipePlan<'_> {
         consent: Consent,
         cancellation: &Cancellation,
     ) -> Result<RecipeOutcome> {
-        let refusal = |needs| Ok(RecipeOutcome { needs, ..RecipeOutcome::default() });
+        let refusal = |needs| {
+            Ok(RecipeOutcome {
+                needs,
+                ..RecipeOutcome::default()
+            })
+        };
         if self.is_stopped() || !self.unapproved.is_empty() {
             let mut needs = self.needs().to_vec();
             if let Some(need) = self.lacking_consent() {
@@ -204,7 +219,10 @@ impl RecipePlan<'_> {
         let shown_id = self.id.clone();
         let approved = self.commands().to_vec();
         self.refresh()?;
-        let has_new_command = self.unapproved.iter().any(|command| !approved.contains(command));
+        let has_new_command = self
+            .unapproved
+            .iter()
+            .any(|command| !approved.contains(command));
         if self.is_stopped()
             || has_new_command
             || (consent == Consent::ToPlan && shown_id != self.id)
@@ -215,14 +233,25 @@ impl RecipePlan<'_> {
             return refusal(self.needs().to_vec());
         }
 
-        let Self { context, job, dry_run, .. } = &self;
+        let Self {
+            context,
+            job,
+            dry_run,
+            ..
+        } = &self;
         let mut notes = context.notes()?;
         if !dry_run.transcript.commands.is_empty() {
             notes.allow(&dry_run.transcript.commands);
             notes.save(context.home.store.layout())?;
         }
-        let mut run =
-            Run { context, dry_run, message: job.message(), cancellation, notes, outcome };
+        let mut run = Run {
+            context,
+            dry_run,
+            message: job.message(),
+            cancellation,
+            notes,
+            outcome,
+        };
         job.perform(&mut run)?;
         Ok(run.outcome)
     }

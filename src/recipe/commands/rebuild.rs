@@ -50,7 +50,9 @@ pub(crate) fn plan_rebuild<'a>(
 ) -> Result<RecipePlan<'a>> {
     let context = recipe_context(home, options)?;
     let beside = format!("{}-rebuilt", context.root);
-    let folder = home.environment.real_path(folder.unwrap_or(Path::new(&beside)))?;
+    let folder = home
+        .environment
+        .real_path(folder.unwrap_or(Path::new(&beside)))?;
     if folder.starts_with(&context.root)
         || if_found(fs_err::read_dir(&*folder))?.is_some_and(|mut entries| entries.next().is_some())
     {
@@ -69,9 +71,15 @@ pub(crate) fn plan_rebuild<'a>(
     let mut carried = files_to_carry(&context, &interpreter, &stack)?;
     let description_path = TreePath::parse(DESCRIPTION)?;
     let mut uncaptured = 0;
-    if let Some(base) = upstream.checkout.common_commit("HEAD", &upstream.tip.commit) {
+    if let Some(base) = upstream
+        .checkout
+        .common_commit("HEAD", &upstream.tip.commit)
+    {
         let changes = context.uncaptured(&interpreter, &base)?;
-        uncaptured = changes.keys().filter(|path| **path != description_path).count();
+        uncaptured = changes
+            .keys()
+            .filter(|path| **path != description_path)
+            .count();
     }
     if let Some(file) = &upstream.description_file {
         carried.insert(description_path, file.clone());
@@ -82,7 +90,15 @@ pub(crate) fn plan_rebuild<'a>(
         unmigrated.retain(|id| !marker.migrations.contains(id));
     }
     let on_failure = context.on_failure();
-    context.plan(Rebuild { upstream, folder, stack, carried, uncaptured, unmigrated, on_failure })
+    context.plan(Rebuild {
+        upstream,
+        folder,
+        stack,
+        carried,
+        uncaptured,
+        unmigrated,
+        on_failure,
+    })
 }
 
 /// Reads the project's file and lock, and the skills that live in the project.
@@ -95,7 +111,12 @@ fn files_to_carry(
     for name in [FILE, LOCK, VENDOR] {
         roots.insert(TreePath::parse(name)?);
     }
-    let pinned = interpreter.project.lock.pins.values().map(|pin| &pin.origin);
+    let pinned = interpreter
+        .project
+        .lock
+        .pins
+        .values()
+        .map(|pin| &pin.origin);
     for origin in pinned.chain(stack.iter().map(|skill| &skill.entry.origin)) {
         if let PinOrigin::Project(path) = origin {
             roots.insert(path.clone());
@@ -125,14 +146,19 @@ impl Rebuild {
     }
 
     fn work(&self, interpreter: &mut Interpreter<'_>) -> Result<()> {
-        let CleanUpstream { tip, description, .. } = &self.upstream;
+        let CleanUpstream {
+            tip, description, ..
+        } = &self.upstream;
         if self.uncaptured > 0 {
             let message = format!(
                 "the project's changes to {} belong to no skill, and are left behind; `skillstow \
                  recipe capture NAME` makes them one",
                 pluralize(self.uncaptured, "file")
             );
-            interpreter.transcript.notices.warn(Code::Uncaptured, message);
+            interpreter
+                .transcript
+                .notices
+                .warn(Code::Uncaptured, message);
         }
         if !self.unmigrated.is_empty() {
             let ids = self.unmigrated.iter().join(", ");
@@ -141,7 +167,10 @@ impl Rebuild {
                  migrations: {ids}; if you copy it over, delete `{MARKER}` there and run \
                  `skillstow recipe upgrade`, which asks about them"
             );
-            interpreter.transcript.notices.warn(Code::UnmigratedData, message);
+            interpreter
+                .transcript
+                .notices
+                .warn(Code::UnmigratedData, message);
         }
         self.upstream.set_up(interpreter)?;
         interpreter.replay(&self.stack, self.on_failure)?;
@@ -153,11 +182,15 @@ impl Rebuild {
     fn build(&self, run: &mut Run<'_>) -> Result<()> {
         let context = run.context;
         let layout = context.home.store.layout();
-        self.upstream.checkout.copy_to(&self.folder, &self.upstream.tip)?;
+        self.upstream
+            .checkout
+            .copy_to(&self.folder, &self.upstream.tip)?;
         self.carry_over(&self.folder)?;
         let snapshotter = Snapshotter::new(&context.home.store, &self.folder)?;
         let mut interpreter = context.interpreter_in(&self.folder, Some(run.live(&snapshotter)))?;
-        let done = self.work(&mut interpreter).and_then(|()| interpreter.save());
+        let done = self
+            .work(&mut interpreter)
+            .and_then(|()| interpreter.save());
         run.outcome.take(interpreter.transcript);
         done?;
         let mut notes = Notes::load(layout, &self.folder)?;
@@ -172,7 +205,10 @@ impl Rebuild {
 
 impl Job for Rebuild {
     fn message(&self) -> String {
-        format!("Rebuild in {} on upstream's commit {:.12}", self.folder, self.upstream.tip.commit)
+        format!(
+            "Rebuild in {} on upstream's commit {:.12}",
+            self.folder, self.upstream.tip.commit
+        )
     }
 
     fn skills(&self) -> Vec<&RecipeSkill> {
@@ -182,7 +218,9 @@ impl Job for Rebuild {
     fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let (_scratch, root) = self.upstream.scratch_copy()?;
         self.carry_over(&root)?;
-        DryRun::of(context.interpreter_in(&root, None)?, |interpreter| self.work(interpreter))
+        DryRun::of(context.interpreter_in(&root, None)?, |interpreter| {
+            self.work(interpreter)
+        })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
@@ -198,9 +236,10 @@ impl Job for Rebuild {
         if was_there {
             fs_err::create_dir(&*self.folder)?;
         }
-        run.outcome
-            .needs
-            .push(Need::manual(Code::Restored, format!("nothing is left in `{}`", self.folder)));
+        run.outcome.needs.push(Need::manual(
+            Code::Restored,
+            format!("nothing is left in `{}`", self.folder),
+        ));
         Ok(())
     }
 }

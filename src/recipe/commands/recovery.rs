@@ -73,8 +73,14 @@ pub(crate) fn unfinished_recipes(home: &Home) -> Result<Vec<UnfinishedRecipe>> {
         if is_ours || !path.exists() {
             continue;
         }
-        let Some(mut need) = notes.unfinished() else { continue };
-        let command = if notes.running.is_some() { "--abort" } else { "--continue" };
+        let Some(mut need) = notes.unfinished() else {
+            continue;
+        };
+        let command = if notes.running.is_some() {
+            "--abort"
+        } else {
+            "--continue"
+        };
         let what = format!("in `{path}`, {}", need.message);
         let message = format!("{what}; run `skillstow recipe upgrade {command}` there");
         if recipe_root(home)?.as_ref() == Some(&path) {
@@ -82,7 +88,11 @@ pub(crate) fn unfinished_recipes(home: &Home) -> Result<Vec<UnfinishedRecipe>> {
         } else {
             need = Need::manual(need.code, &message);
         }
-        found.push(UnfinishedRecipe { path, message, need });
+        found.push(UnfinishedRecipe {
+            path,
+            message,
+            need,
+        });
     }
     Ok(found)
 }
@@ -94,7 +104,9 @@ pub(crate) fn recover(context: &RecipeContext<'_>) -> Result<Option<Warning>> {
         return Ok(None);
     }
     stop_leftover_commands(context);
-    let Some(interrupted) = Interrupted::find(context)? else { return Ok(None) };
+    let Some(interrupted) = Interrupted::find(context)? else {
+        return Ok(None);
+    };
     interrupted.require_no_decision()?;
     let scope = Scope::Only(interrupted.own.clone());
     let rollback = roll_back(context, &mut notes, &interrupted.running, &scope)?;
@@ -110,14 +122,20 @@ impl Interrupted {
     /// Compares the project with the snapshot and the journal of its unfinished run, if it has one.
     pub(crate) fn find(context: &RecipeContext<'_>) -> Result<Option<Self>> {
         let store = &context.home.store;
-        let Some(running) = context.notes()?.running else { return Ok(None) };
-        let record =
-            RunRecord::load(&Notes::journal_path(store.layout(), &context.root), running.snapshot);
+        let Some(running) = context.notes()?.running else {
+            return Ok(None);
+        };
+        let record = RunRecord::load(
+            &Notes::journal_path(store.layout(), &context.root),
+            running.snapshot,
+        );
         let before = WorktreeSnapshot::load(store, running.snapshot)?;
         let mut interrupted = Self {
             running,
             record,
-            differences: Snapshotter::new(store, &context.root)?.compare(&before)?.restorable,
+            differences: Snapshotter::new(store, &context.root)?
+                .compare(&before)?
+                .restorable,
             own: BTreeSet::new(),
             half_migrated: BTreeSet::new(),
             unclear: BTreeSet::new(),
@@ -137,7 +155,11 @@ impl Interrupted {
         else {
             return Ok(BTreeSet::new());
         };
-        let is_own_move = self.running.heads.as_ref().is_some_and(|heads| heads.after == head);
+        let is_own_move = self
+            .running
+            .heads
+            .as_ref()
+            .is_some_and(|heads| heads.after == head);
         if *before == head || is_own_move || checkout.commit(before).is_none() {
             return Ok(BTreeSet::new());
         }
@@ -154,9 +176,18 @@ impl Interrupted {
 
     /// Sorts the changed files into `own` and `unclear`. Any other is later work.
     fn attribute_changes(&mut self, committed: &BTreeSet<TreePath>) {
-        let is_all_journalled = self.record.as_ref().is_some_and(|record| record.command.is_none());
-        for Difference { path, after: now, .. } in &self.differences {
-            let written = self.record.as_ref().and_then(|record| record.written.get(path));
+        let is_all_journalled = self
+            .record
+            .as_ref()
+            .is_some_and(|record| record.command.is_none());
+        for Difference {
+            path, after: now, ..
+        } in &self.differences
+        {
+            let written = self
+                .record
+                .as_ref()
+                .and_then(|record| record.written.get(path));
             let is_as_written =
                 written.is_some_and(|contents| contents.contains(&now.map(|item| item.node)));
             let is_bookkeeping =
@@ -173,8 +204,10 @@ impl Interrupted {
     fn keep_data_whole(&mut self, committed: &BTreeSet<TreePath>) {
         let Some(record) = &self.record else { return };
         let changed = self.differences.iter().map(|change| &change.path);
-        let data: BTreeSet<_> =
-            changed.filter(|path| is_within(&record.data, path)).cloned().collect();
+        let data: BTreeSet<_> = changed
+            .filter(|path| is_within(&record.data, path))
+            .cloned()
+            .collect();
         let is_later_work = data.is_disjoint(&self.own) && data.is_disjoint(&self.unclear);
         if is_later_work || data.is_subset(&self.own) {
             return;
@@ -205,9 +238,16 @@ impl Interrupted {
 
     fn how_it_ended(&self) -> String {
         let message = &self.running.message;
-        match self.record.as_ref().and_then(|record| record.command.as_ref()) {
+        match self
+            .record
+            .as_ref()
+            .and_then(|record| record.command.as_ref())
+        {
             Some(command) => {
-                format!("“{message}” was interrupted while `{}` ran", one_line(&command.text, 60))
+                format!(
+                    "“{message}” was interrupted while `{}` ran",
+                    one_line(&command.text, 60)
+                )
             }
             None => format!("“{message}” was interrupted"),
         }
@@ -282,7 +322,9 @@ impl Job for Recover {
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
-        let Some(interrupted) = Interrupted::find(run.context)? else { return Ok(()) };
+        let Some(interrupted) = Interrupted::find(run.context)? else {
+            return Ok(());
+        };
         let snapshot = interrupted.running.snapshot;
         let keeps_some = self.unclear == UnclearChanges::Keep && !interrupted.unclear.is_empty();
         if keeps_some {

@@ -49,7 +49,11 @@ pub(crate) fn snapshot_project(home: &Home) -> Result<ProjectSnapshot> {
         notes.add_snapshot(tree);
         context.with_home(|_| notes.save(store.layout()))?;
     }
-    Ok(ProjectSnapshot { tree, files: snapshot.len(), is_new: !was_stored })
+    Ok(ProjectSnapshot {
+        tree,
+        files: snapshot.len(),
+        is_new: !was_stored,
+    })
 }
 
 /// Plans going back to a snapshot of the project: the one whose id is `typed`, or else the latest
@@ -60,7 +64,10 @@ pub(crate) fn plan_project_restore<'a>(
 ) -> Result<RecipePlan<'a>> {
     let context = recipe_context(home, RecipeOptions::default())?;
     let snapshot = find_snapshot(&context, typed)?;
-    context.plan(Restore { snapshot: Some(snapshot), aborts: false })
+    context.plan(Restore {
+        snapshot: Some(snapshot),
+        aborts: false,
+    })
 }
 
 /// Plans taking back a recipe command that was interrupted, or else an upgrade that waits.
@@ -77,7 +84,10 @@ pub(crate) fn plan_upgrade_abort(home: &Home, options: RecipeOptions) -> Result<
     if notes.running.is_some() {
         return context.plan(Recover { unclear });
     }
-    context.plan(Restore { snapshot: notes.paused.map(|paused| paused.snapshot), aborts: true })
+    context.plan(Restore {
+        snapshot: notes.paused.map(|paused| paused.snapshot),
+        aborts: true,
+    })
 }
 
 /// Takes back a recipe command that has died in the project, and fails if that needs a decision.
@@ -95,15 +105,21 @@ pub(crate) fn recover_project(home: &Home) -> Result<Option<Warning>> {
 fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<TreeId> {
     let notes = context.notes()?;
     let is_stored = |id: &TreeId| context.home.store.lists_tree(*id);
-    let saved: Vec<_> = notes.saved_snapshots().into_iter().filter(is_stored).collect();
+    let saved: Vec<_> = notes
+        .saved_snapshots()
+        .into_iter()
+        .filter(is_stored)
+        .collect();
     let mut found: Vec<TreeId> = match typed {
         None => notes.snapshot.into_iter().collect(),
         Some("") => Vec::new(),
         Some(typed) => match typed.parse() {
             Ok(whole_id) => vec![whole_id],
-            Err(_) => {
-                saved.iter().copied().filter(|id| id.to_string().starts_with(typed)).collect()
-            }
+            Err(_) => saved
+                .iter()
+                .copied()
+                .filter(|id| id.to_string().starts_with(typed))
+                .collect(),
         },
     };
     found.retain(is_stored);
@@ -115,14 +131,25 @@ fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<Tre
     };
     match found[..] {
         [id] => Ok(id),
-        [] => Err(Error::not_found("this home has no such snapshot of the project", hint)),
-        _ => Err(Error::invalid("the ids of several snapshots begin with that", hint)),
+        [] => Err(Error::not_found(
+            "this home has no such snapshot of the project",
+            hint,
+        )),
+        _ => Err(Error::invalid(
+            "the ids of several snapshots begin with that",
+            hint,
+        )),
     }
 }
 
 impl Job for Restore {
     fn message(&self) -> String {
-        if self.aborts { "Abort the upgrade" } else { "Restore the project" }.into()
+        if self.aborts {
+            "Abort the upgrade"
+        } else {
+            "Restore the project"
+        }
+        .into()
     }
 
     fn skills(&self) -> Vec<&RecipeSkill> {
@@ -130,10 +157,14 @@ impl Job for Restore {
     }
 
     fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        let Some(snapshot) = self.snapshot else { return Ok(DryRun::default()) };
+        let Some(snapshot) = self.snapshot else {
+            return Ok(DryRun::default());
+        };
         let store = &context.home.store;
         let before = WorktreeSnapshot::load(store, snapshot)?;
-        let differences = Snapshotter::new(store, &context.root)?.compare(&before)?.restorable;
+        let differences = Snapshotter::new(store, &context.root)?
+            .compare(&before)?
+            .restorable;
         if differences.is_empty() && !self.aborts {
             return Ok(DryRun::default());
         }
@@ -141,8 +172,12 @@ impl Job for Restore {
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
-        let Some(snapshot) = self.snapshot else { return Ok(()) };
-        run.outcome.operation = run.context.restore(snapshot, &Scope::Everything, &run.message)?;
+        let Some(snapshot) = self.snapshot else {
+            return Ok(());
+        };
+        run.outcome.operation = run
+            .context
+            .restore(snapshot, &Scope::Everything, &run.message)?;
         run.outcome.applied = true;
         if self.aborts {
             run.notes.paused = None;

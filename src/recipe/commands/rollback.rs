@@ -51,7 +51,10 @@ pub(super) fn roll_back(
             checkout.advance(after, before, None)?;
         }
     }
-    let record = RunRecord::load(&Notes::journal_path(layout, &context.root), running.snapshot);
+    let record = RunRecord::load(
+        &Notes::journal_path(layout, &context.root),
+        running.snapshot,
+    );
     migration_log::close_interrupted(context, record.as_ref())?;
     let message = format!("Restore the project after “{}”", running.message);
     let operation = context.restore(running.snapshot, scope, &message)?;
@@ -59,27 +62,39 @@ pub(super) fn roll_back(
     let mut not_restored = Vec::new();
     let store = &context.home.store;
     let snapshot = WorktreeSnapshot::load(store, running.snapshot)?;
-    let in_use = Snapshotter::new(store, &context.root)?.compare(&snapshot)?.in_use;
+    let in_use = Snapshotter::new(store, &context.root)?
+        .compare(&snapshot)?
+        .in_use;
     if !in_use.is_empty() {
-        not_restored.push(format!("{}, which a program may still be writing", some_paths(&in_use)));
+        not_restored.push(format!(
+            "{}, which a program may still be writing",
+            some_paths(&in_use)
+        ));
     }
     if let Some(record) = &record {
         let paths = record.unsaved_changes(store, &context.root)?;
         if !paths.is_empty() {
             let names = some_paths(&paths);
-            not_restored.push(format!("changes to {names}, which the snapshot does not hold"));
+            not_restored.push(format!(
+                "changes to {names}, which the snapshot does not hold"
+            ));
         }
         if let Some(before) = &record.head
             && let Some(now) = context.head()
             && now != *before
         {
-            not_restored.push(format!("git's `HEAD`, which has moved on from {before:.12}"));
+            not_restored.push(format!(
+                "git's `HEAD`, which has moved on from {before:.12}"
+            ));
         }
     }
     notes.running = None;
     notes.save(layout)?;
     notes.remove_journal(layout);
-    Ok(Rollback { operation, not_restored })
+    Ok(Rollback {
+        operation,
+        not_restored,
+    })
 }
 
 /// Lists paths for a message. Of very many, it names the first and counts the rest.
@@ -112,8 +127,12 @@ impl RecipeContext<'_> {
         let mut operation = None;
         for round in 1..=ROUNDS {
             let intent = Intent::of_files(&self.root, snapshotter.changes_since(&before, scope)?);
-            let plans =
-                [revert(store, &intent, OnConflict::Displace, &self.current.catalog.trust)?];
+            let plans = [revert(
+                store,
+                &intent,
+                OnConflict::Displace,
+                &self.current.catalog.trust,
+            )?];
             let (done, mut skipped) = self.with_home(|deployer| {
                 let head = store.load_head()?;
                 let commit = Commit {

@@ -44,8 +44,13 @@ impl RecipeContext<'_> {
     /// Loads the version of a skill that `entry` pins, without the files of any branch.
     pub(super) fn load_skill(&self, id: &SkillId, entry: Applied) -> Result<RecipeSkill> {
         let home = self.home;
-        if let Some(need) =
-            obtain_pins(home, &self.current, &self.project()?, vec![(id, &entry.pin())])?.pop()
+        if let Some(need) = obtain_pins(
+            home,
+            &self.current,
+            &self.project()?,
+            vec![(id, &entry.pin())],
+        )?
+        .pop()
         {
             return Err(Error::refused(
                 need,
@@ -53,7 +58,9 @@ impl RecipeContext<'_> {
             ));
         }
         let steps = self.steps_of(id, entry.tree)?;
-        let has_commands = steps.iter().any(|step| matches!(step.action, Action::Run(_)));
+        let has_commands = steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Run(_)));
         let folder = if has_commands {
             verified_copy(home, id, entry.tree, &mut Notices::default())?
         } else {
@@ -73,7 +80,13 @@ impl RecipeContext<'_> {
     /// yet is pinned where it is now.
     pub(super) fn with_branches(&self, mut skill: RecipeSkill) -> Result<RecipeSkill> {
         for step in &skill.steps {
-            let Action::Copy { branch: Some(branch), files } = &step.action else { continue };
+            let Action::Copy {
+                branch: Some(branch),
+                files,
+            } = &step.action
+            else {
+                continue;
+            };
             let in_step = |error: Error| {
                 let message = format!("`{}`, line {}: {error}", skill.id, step.line);
                 Error::new(error.kind(), message, error.hint())
@@ -88,7 +101,10 @@ impl RecipeContext<'_> {
             let commit =
                 commit_of(&checkout, branch, skill.entry.branches.get(&name)).map_err(in_step)?;
             let sources = files.iter().map(|file| file.from.clone()).collect();
-            skill.fetched.insert(step.line, checkout.files_at(&commit, &sources).map_err(in_step)?);
+            skill.fetched.insert(
+                step.line,
+                checkout.files_at(&commit, &sources).map_err(in_step)?,
+            );
             skill.entry.branches.entry(name).or_insert(commit);
         }
         Ok(skill)
@@ -106,14 +122,21 @@ impl RecipeContext<'_> {
             return Err(Error::refused(need, HINT));
         }
         if let Some(exclusion) = blocked {
-            return Err(Error::refused(exclusion.need(id, tree, "cannot be run"), HINT));
+            return Err(Error::refused(
+                exclusion.need(id, tree, "cannot be run"),
+                HINT,
+            ));
         }
         Ok(())
     }
 
     /// Returns the preference for a skill that the user has not named.
     pub(super) fn default_preference(&self) -> Prefer {
-        if self.options.update_skills { Prefer::Catalog } else { Prefer::Lock }
+        if self.options.update_skills {
+            Prefer::Catalog
+        } else {
+            Prefer::Lock
+        }
     }
 
     /// Returns the lock's entry for a skill, or a new one for the catalog's accepted tree.
@@ -179,13 +202,22 @@ impl RecipeContext<'_> {
                 }
             }
             loaded.insert(id.clone(), skill);
-            Ok(Links { members, needs: self.required_by(id)? })
+            Ok(Links {
+                members,
+                needs: self.required_by(id)?,
+            })
         })?;
 
         let mut stack = Vec::new();
         for (id, links) in order {
-            let Some(mut skill) = loaded.remove(&id) else { continue };
-            skill.entry.members = links.members.into_iter().map(|(member, _)| member).collect();
+            let Some(mut skill) = loaded.remove(&id) else {
+                continue;
+            };
+            skill.entry.members = links
+                .members
+                .into_iter()
+                .map(|(member, _)| member)
+                .collect();
             // What a recipe says that a skill needs still holds when the skill is applied by
             // itself.
             skill.entry.needs.extend(links.needs);
@@ -198,7 +230,9 @@ impl RecipeContext<'_> {
     /// Returns the skills that `id` requires by the catalog's relations, and that have steps.
     fn required_by(&self, id: &SkillId) -> Result<BTreeSet<SkillId>> {
         let catalog = &self.current.catalog;
-        let skills = catalog.skills_among(catalog.relations(id)?.requires)?.into_iter();
+        let skills = catalog
+            .skills_among(catalog.relations(id)?.requires)?
+            .into_iter();
         Ok(skills
             .filter(|skill| self.has_steps(&skill.id, skill.shown_tree()))
             .map(|skill| skill.id)
@@ -217,14 +251,24 @@ impl RecipeContext<'_> {
         is_renewed: impl Fn(&SkillId) -> bool,
     ) -> Result<Vec<RecipeSkill>> {
         let lock = self.project()?.lock;
-        let ids: Vec<_> = lock.recipes_in_order().into_iter().map(|(id, _)| id.clone()).collect();
+        let ids: Vec<_> = lock
+            .recipes_in_order()
+            .into_iter()
+            .map(|(id, _)| id.clone())
+            .collect();
         let mut stack = self.stack(&ids, |id| {
-            let prefer = if is_renewed(id) { Prefer::Catalog } else { self.default_preference() };
+            let prefer = if is_renewed(id) {
+                Prefer::Catalog
+            } else {
+                self.default_preference()
+            };
             self.entry(id, prefer)
         })?;
         // A member that a person has removed stays out, unless its recipe has changed.
         let is_pinned = |skill: &RecipeSkill| {
-            lock.recipes.get(&skill.id).is_some_and(|entry| entry.tree == skill.entry.tree)
+            lock.recipes
+                .get(&skill.id)
+                .is_some_and(|entry| entry.tree == skill.entry.tree)
         };
         let changed = stack.iter().filter(|skill| !is_pinned(skill));
         let listed: BTreeSet<_> = changed
@@ -242,7 +286,12 @@ impl RecipeContext<'_> {
 fn commit_of(checkout: &Checkout, branch: &Branch, pinned: Option<&String>) -> Result<String> {
     let remotes = checkout.remotes();
     let name = branch.name.to_string();
-    if let Some(commit) = branch.commit.as_ref().map(ToString::to_string).or(pinned.cloned()) {
+    if let Some(commit) = branch
+        .commit
+        .as_ref()
+        .map(ToString::to_string)
+        .or(pinned.cloned())
+    {
         return checkout.obtain(&remotes, &commit);
     }
     let mut failure = Error::not_found(
@@ -256,5 +305,7 @@ fn commit_of(checkout: &Checkout, branch: &Branch, pinned: Option<&String>) -> R
             Err(error) => failure = error,
         }
     }
-    checkout.commit(&format!("refs/heads/{name}")).ok_or(failure)
+    checkout
+        .commit(&format!("refs/heads/{name}"))
+        .ok_or(failure)
 }

@@ -37,12 +37,20 @@ pub(crate) fn check_project(home: &Home) -> Result<Option<Need>> {
          recipe stamp` overrides this"
     );
     if context.whole_repository().is_ok() {
-        return Ok(Some(Need::run(Code::NotUpgraded, message, &["recipe", "upgrade"])));
+        return Ok(Some(Need::run(
+            Code::NotUpgraded,
+            message,
+            &["recipe", "upgrade"],
+        )));
     }
     let done = marker.map(|marker| marker.migrations).unwrap_or_default();
     let pending: Vec<_> = description.ids().difference(&done).cloned().collect();
     if pending.is_empty() {
-        return Ok(Some(Need::run(Code::NotUpgraded, message, &["recipe", "stamp"])));
+        return Ok(Some(Need::run(
+            Code::NotUpgraded,
+            message,
+            &["recipe", "stamp"],
+        )));
     }
     // Never suggest `stamp` as the command here: run unread, it would skip these for good.
     let message = format!(
@@ -69,7 +77,12 @@ pub(crate) fn stamp_project(home: &Home) -> Result<bool> {
     {
         let known = earlier.as_ref().and_then(|marker| marker.upstream.clone());
         let known = known.or_else(|| checkout.last_seen(checkout.remotes().first()?, None));
-        tip = known.and_then(|tip| Some(Tip { commit: checkout.taken_in(&commit, &tip)?, ..tip }));
+        tip = known.and_then(|tip| {
+            Some(Tip {
+                commit: checkout.taken_in(&commit, &tip)?,
+                ..tip
+            })
+        });
         if tip.is_none() {
             head = Some(commit);
         }

@@ -21,11 +21,17 @@ pub(super) struct StartedMigrations {
 impl StartedMigrations {
     pub(super) fn load(project: &Path) -> Result<Self> {
         let Some((git, _)) = Git::around(project) else {
-            return Ok(Self { path: None, ids: BTreeSet::new() });
+            return Ok(Self {
+                path: None,
+                ids: BTreeSet::new(),
+            });
         };
         let path = git.repository.join(FILE);
         let text = if_found(fs_err::read_to_string(&path))?.unwrap_or_default();
-        Ok(Self { path: Some(path), ids: text.lines().map(String::from).collect() })
+        Ok(Self {
+            path: Some(path),
+            ids: text.lines().map(String::from).collect(),
+        })
     }
 
     pub(super) fn contains(&self, id: &str) -> bool {
@@ -43,7 +49,9 @@ impl StartedMigrations {
     }
 
     fn save(&self) -> Result<()> {
-        let Some(path) = &self.path else { return Ok(()) };
+        let Some(path) = &self.path else {
+            return Ok(());
+        };
         let text: String = self.ids.iter().flat_map(|id| [id, "\n"]).collect();
         durable::replace_file(path, text.as_bytes())
     }

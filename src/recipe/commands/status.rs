@@ -64,7 +64,10 @@ impl RecipeStatus {
     /// Whether all is applied, and nothing waits.
     pub(crate) fn is_sound(&self) -> bool {
         self.unfinished.is_none()
-            && self.skills.iter().all(|skill| skill.state == AppliedState::Applied)
+            && self
+                .skills
+                .iter()
+                .all(|skill| skill.state == AppliedState::Applied)
     }
 }
 
@@ -108,9 +111,20 @@ fn applied_skill(
     } else {
         AppliedState::Applied
     };
-    let accepted = context.current.catalog.skill(id)?.and_then(|skill| skill.accepted);
+    let accepted = context
+        .current
+        .catalog
+        .skill(id)?
+        .and_then(|skill| skill.accepted);
     let outdated = accepted.is_some_and(|accepted| accepted != tree);
-    Ok(AppliedSkill { id: id.clone(), tree, state, problem, outdated, points })
+    Ok(AppliedSkill {
+        id: id.clone(),
+        tree,
+        state,
+        problem,
+        outdated,
+        points,
+    })
 }
 
 /// Returns the files that several skills edit, those with the most skills first.
@@ -118,12 +132,17 @@ fn hot_spots(skills: &[AppliedSkill]) -> Vec<HotSpot> {
     let mut by_path = BTreeMap::<_, BTreeSet<_>>::new();
     for skill in skills {
         for point in skill.points.iter().filter(|point| point.reaches_in) {
-            by_path.entry(point.path.clone()).or_default().insert(skill.id.clone());
+            by_path
+                .entry(point.path.clone())
+                .or_default()
+                .insert(skill.id.clone());
         }
     }
     by_path.retain(|_, skills| skills.len() > 1);
-    let mut spots: Vec<_> =
-        by_path.into_iter().map(|(path, skills)| HotSpot { path, skills }).collect();
+    let mut spots: Vec<_> = by_path
+        .into_iter()
+        .map(|(path, skills)| HotSpot { path, skills })
+        .collect();
     spots.sort_by_key(|spot| std::cmp::Reverse(spot.skills.len()));
     spots
 }

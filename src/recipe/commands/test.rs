@@ -24,7 +24,11 @@ struct Test {
 impl Test {
     fn work(&self, interpreter: &mut Interpreter<'_>) -> Result<()> {
         let tests = interpreter.test(&Vec::from_iter(&self.stack), self.upstream.clone())?;
-        interpreter.transcript.notices.needs.extend(tests.iter().filter_map(|test| test.need()));
+        interpreter
+            .transcript
+            .notices
+            .needs
+            .extend(tests.iter().filter_map(|test| test.need()));
         interpreter.transcript.tests = tests;
         Ok(())
     }
@@ -46,13 +50,18 @@ impl Job for Test {
     fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let mut interpreter = context.interpreter_in(&context.root, None)?;
         self.work(&mut interpreter)?;
-        Ok(DryRun { transcript: interpreter.transcript, ..DryRun::default() })
+        Ok(DryRun {
+            transcript: interpreter.transcript,
+            ..DryRun::default()
+        })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         let RecipeContext { home, root, .. } = run.context;
         let snapshotter = Snapshotter::new(&home.store, root)?;
-        let mut interpreter = run.context.interpreter_in(root, Some(run.live(&snapshotter)))?;
+        let mut interpreter = run
+            .context
+            .interpreter_in(root, Some(run.live(&snapshotter)))?;
         self.work(&mut interpreter)?;
         run.outcome.take(interpreter.transcript);
         Ok(())
@@ -85,7 +94,10 @@ pub(crate) fn plan_recipe_test<'a>(
 
     let stamped = Marker::load(&tree)?.and_then(|marker| marker.upstream);
     let commit = stamped.map(|tip| tip.commit).unwrap_or_default();
-    let upstream =
-        if skills.is_empty() { Description::of(&tree)?.tests(&commit) } else { Vec::new() };
+    let upstream = if skills.is_empty() {
+        Description::of(&tree)?.tests(&commit)
+    } else {
+        Vec::new()
+    };
     context.plan(Test { stack, upstream })
 }

@@ -60,7 +60,11 @@ impl RecipeContext<'_> {
         let home = self.home;
         let store = &home.store;
         let lock = HomeLock::acquire(store.layout(), home.progress())?;
-        let deployer = Deployer { store, lock: &lock, progress: home.progress() };
+        let deployer = Deployer {
+            store,
+            lock: &lock,
+            progress: home.progress(),
+        };
         recover_under_lock(home, &deployer)?;
         store.catch_up(&lock)?;
         store.publish(&lock)?;
@@ -96,7 +100,9 @@ impl<'t> Transaction<'t> {
         let mut data = dry_run.data.clone();
         let mut unsaved = None;
         let before = if dry_run.transcript.commands.is_empty() {
-            snapshotter.snapshot(&with_own_files(dry_run.named.union(&data).cloned().collect())?)?
+            snapshotter.snapshot(&with_own_files(
+                dry_run.named.union(&data).cloned().collect(),
+            )?)?
         } else {
             // A command may change any file, so the snapshot takes in all that it can.
             let tree = Worktree::open(&context.root)?;
@@ -113,15 +119,30 @@ impl<'t> Transaction<'t> {
         let record = RunRecord::new(snapshot, context.head(), data, unsaved);
         let path = Notes::journal_path(store.layout(), &context.root);
         let journal = Rc::new(Journal::create(path, before, record)?);
-        let running = Running { message: message.into(), snapshot, heads: None };
+        let running = Running {
+            message: message.into(),
+            snapshot,
+            heads: None,
+        };
         notes.running = Some(running.clone());
         context.with_home(|_| notes.save(store.layout()))?;
-        Ok(Self { context, snapshotter, paused: notes.paused.clone(), notes, journal, running })
+        Ok(Self {
+            context,
+            snapshotter,
+            paused: notes.paused.clone(),
+            notes,
+            journal,
+            running,
+        })
     }
 
     /// Leaves an upgrade open, with this snapshot to go back to.
     pub(super) fn pause(&mut self, marker: Marker, uncommitted: BTreeSet<TreePath>) {
-        self.paused = Some(Paused { snapshot: self.running.snapshot, marker, uncommitted });
+        self.paused = Some(Paused {
+            snapshot: self.running.snapshot,
+            marker,
+            uncommitted,
+        });
     }
 
     /// Ends an upgrade by taking `tip` into git's `HEAD`. The work tree must be final.
@@ -144,13 +165,24 @@ impl<'t> Transaction<'t> {
     /// Records the changes as an operation, and marks the job as over. Returns `None` if nothing
     /// has changed.
     pub(super) fn commit(&mut self, records: &Records) -> Result<Option<OperationId>> {
-        let Self { context, journal, running, .. } = self;
+        let Self {
+            context,
+            journal,
+            running,
+            ..
+        } = self;
         failpoint("recipe-commit")?;
         context.tidy_state_folder(&context.root)?;
-        let changes = self.snapshotter.changes_since(&journal.before, &Scope::Everything)?;
+        let changes = self
+            .snapshotter
+            .changes_since(&journal.before, &Scope::Everything)?;
         let intent = Intent::of_files(&context.root, changes);
-        let trees: Vec<TreeId> =
-            records.skills.values().map(|record| record.tree).chain([running.snapshot]).collect();
+        let trees: Vec<TreeId> = records
+            .skills
+            .values()
+            .map(|record| record.tree)
+            .chain([running.snapshot])
+            .collect();
         let mut notes = self.notes.clone();
         notes.running = None;
         notes.paused = self.paused.clone();
@@ -181,7 +213,9 @@ impl<'t> Transaction<'t> {
 /// Fails, as `git pull` does, if taking in `commit` would overwrite a change in git's index.
 pub(super) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Result<()> {
     let head = checkout.head()?;
-    let Some(base) = checkout.common_commit(&head, commit) else { return Ok(()) };
+    let Some(base) = checkout.common_commit(&head, commit) else {
+        return Ok(());
+    };
     let incoming = checkout.changed(&base, Some(commit))?;
     let staged = checkout.staged_in_the_way(Diff::new(&head, commit), &incoming)?;
     if staged.is_empty() {
@@ -192,5 +226,8 @@ pub(super) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Resul
          those first",
         some_paths(&staged)
     );
-    Err(Error::refused(Need::manual(Code::Staged, message), "commit those changes"))
+    Err(Error::refused(
+        Need::manual(Code::Staged, message),
+        "commit those changes",
+    ))
 }

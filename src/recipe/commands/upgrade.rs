@@ -77,7 +77,9 @@ pub(crate) fn plan_upgrade(home: &Home, options: RecipeOptions) -> Result<Recipe
 
     let lock = context.project()?.lock;
     let is_pinned = |skill: &RecipeSkill| {
-        lock.recipes.get(&skill.id).is_some_and(|entry| skill.is_version_of(entry))
+        lock.recipes
+            .get(&skill.id)
+            .is_some_and(|entry| skill.is_version_of(entry))
     };
     let upgrade = Upgrade {
         is_up_to_date: incoming.base == tip.commit
@@ -106,12 +108,20 @@ pub(crate) fn plan_upgrade_continue(home: &Home, options: RecipeOptions) -> Resu
             "start one with `skillstow recipe upgrade`",
         )
     };
-    let Paused { marker, uncommitted, .. } = context.notes()?.paused.ok_or_else(nothing_waits)?;
+    let Paused {
+        marker,
+        uncommitted,
+        ..
+    } = context.notes()?.paused.ok_or_else(nothing_waits)?;
     let tip = marker.upstream.clone().ok_or_else(nothing_waits)?;
     let checkout = context.whole_repository()?;
     let records = context.interpreter(None)?.records;
-    let stack = context
-        .locked_stack(|id| records.skills.get(id).is_some_and(|record| record.broken.is_some()))?;
+    let stack = context.locked_stack(|id| {
+        records
+            .skills
+            .get(id)
+            .is_some_and(|record| record.broken.is_some())
+    })?;
     require_nothing_staged(&checkout, &tip.commit)?;
     // Upstream's changes to the description have been brought in already.
     let description = Description::of(&Worktree::open(&context.root)?)?;
@@ -147,19 +157,32 @@ impl Upgrade {
 
         // To continue is to accept the skills that are still broken.
         let is_continuing = self.incoming.is_none();
-        let on_failure = if is_continuing { OnFailure::KeepGoing } else { self.on_failure };
+        let on_failure = if is_continuing {
+            OnFailure::KeepGoing
+        } else {
+            self.on_failure
+        };
         interpreter.replay(&self.stack, on_failure)?;
         let tests = self.description.tests(&self.tip.commit);
         let upstream_passed = interpreter.test_stack(&self.stack, tests, on_failure)?;
-        let has_broken_skill = self.stack.iter().any(|skill| interpreter.is_broken(&skill.id));
+        let has_broken_skill = self
+            .stack
+            .iter()
+            .any(|skill| interpreter.is_broken(&skill.id));
 
         let paused_file = TreePath::parse(PAUSED)?;
         if !is_continuing && (!upstream_passed || has_broken_skill) {
             let message = "the upgrade waits: mend or remove what is broken and finish it, or \
                            take it back with `--abort`";
-            let need = Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--continue"]);
+            let need = Need::run(
+                Code::Unfinished,
+                message,
+                &["recipe", "upgrade", "--continue"],
+            );
             interpreter.transcript.notices.needs.push(need);
-            interpreter.tree.write(&paused_file, Some(File::plain([])))?;
+            interpreter
+                .tree
+                .write(&paused_file, Some(File::plain([])))?;
             return Ok(false);
         }
         if !upstream_passed && self.on_failure == OnFailure::Stop {
@@ -181,7 +204,10 @@ impl Job for Upgrade {
             .as_ref()
             .map(|version| format!("{version}, "))
             .unwrap_or_default();
-        format!("Upgrade to {release}upstream's commit {:.12}", self.tip.commit)
+        format!(
+            "Upgrade to {release}upstream's commit {:.12}",
+            self.tip.commit
+        )
     }
 
     fn skills(&self) -> Vec<&RecipeSkill> {
@@ -199,7 +225,10 @@ impl Job for Upgrade {
             dry_run.data.clone_from(&incoming.data);
         }
         // Even with no file to change, there is git's `HEAD` to move.
-        Ok(DryRun { digest: dry_run.digest.or(Some(blake3::hash(b""))), ..dry_run })
+        Ok(DryRun {
+            digest: dry_run.digest.or(Some(blake3::hash(b""))),
+            ..dry_run
+        })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
@@ -207,8 +236,11 @@ impl Job for Upgrade {
         run.in_place(|interpreter, transaction| {
             if self.work(context, interpreter)? {
                 interpreter.save()?;
-                let edited =
-                    interpreter.records.skills.values().flat_map(|record| record.files.keys());
+                let edited = interpreter
+                    .records
+                    .skills
+                    .values()
+                    .flat_map(|record| record.files.keys());
                 let private = edited.filter(|path| interpreter.records.is_private(path));
                 transaction.take_in(
                     &self.checkout,

@@ -22,16 +22,28 @@ impl RecipeContext<'_> {
             if !remotes.contains(typed)
                 && let Some(commit) = checkout.commit(typed)
             {
-                return Ok(Tip { commit, remote: None, branch: None });
+                return Ok(Tip {
+                    commit,
+                    remote: None,
+                    branch: None,
+                });
             }
             return self.fetch_tip(checkout, &remotes, typed, None);
         }
 
         let Some(likeliest) = remotes.first() else {
-            return Ok(Tip { commit: checkout.head()?, remote: None, branch: None });
+            return Ok(Tip {
+                commit: checkout.head()?,
+                remote: None,
+                branch: None,
+            });
         };
         // Where `origin` was all there was, a remote named `upstream` may have been added since.
-        if let Some(Tip { remote: Some(remote), branch, .. }) = last
+        if let Some(Tip {
+            remote: Some(remote),
+            branch,
+            ..
+        }) = last
             && remotes.contains(&remote)
             && (remote != "origin" || remote == *likeliest)
         {

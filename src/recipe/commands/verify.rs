@@ -10,7 +10,7 @@ use super::plan::RecipePlan;
 use super::skills::Prefer;
 use crate::catalog::Verification;
 use crate::curate::evidence::Verified;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::TreeId;
@@ -62,7 +62,10 @@ pub(crate) fn plan_verify<'a>(
             None if *skills == Selection::All => {}
             None => {
                 return Err(Error::invalid(
-                    format!("`{}` declares no step, so there is nothing to verify", skill.id),
+                    format!(
+                        "`{}` declares no step, so there is nothing to verify",
+                        skill.id
+                    ),
                     "`skillstow lint` checks such a skill",
                 ));
             }
@@ -84,8 +87,10 @@ pub(crate) fn plan_attach_verifications<'a>(
     home: &'a Home,
     verified: &[VerifiedSkill],
 ) -> Result<Plan<'a>> {
-    let results =
-        verified.iter().map(|result| (result.skill.clone(), verification(result))).collect();
+    let results = verified
+        .iter()
+        .map(|result| (result.skill.clone(), verification(result)))
+        .collect();
     make_plan(home, Request::of(Verified(results), None))
 }
 
@@ -114,12 +119,21 @@ impl RecipeContext<'_> {
             Ok(stack) => (stack, self.require_no_lint_error(&id, tree)),
             Err(error) => (Vec::new(), Err(error)),
         };
-        Ok(Subject { lint: GateCheck::of("lint", lint)?, id, tree, stack })
+        Ok(Subject {
+            lint: GateCheck::of("lint", lint)?,
+            id,
+            tree,
+            stack,
+        })
     }
 
     fn require_no_lint_error(&self, id: &SkillId, tree: TreeId) -> Result<()> {
         let report = lint_report(self.home, tree, id)?;
-        match report.findings.iter().find(|finding| finding.severity == Severity::Error) {
+        match report
+            .findings
+            .iter()
+            .find(|finding| finding.severity == Severity::Error)
+        {
             Some(finding) => Err(Error::invalid(finding.to_string(), "")),
             None => Ok(()),
         }
@@ -132,8 +146,12 @@ impl Verify {
         interpreter: &mut Interpreter<'_>,
         subject: &Subject,
     ) -> Result<Vec<GateCheck>> {
-        let Some((skill, beneath)) = subject.stack.split_last() else { return Ok(Vec::new()) };
-        let CleanUpstream { tip, description, .. } = &self.upstream;
+        let Some((skill, beneath)) = subject.stack.split_last() else {
+            return Ok(Vec::new());
+        };
+        let CleanUpstream {
+            tip, description, ..
+        } = &self.upstream;
         self.upstream.set_up(interpreter)?;
         interpreter.gate(beneath, skill, &description.tests(&tip.commit))
     }
@@ -153,7 +171,10 @@ impl Job for Verify {
     }
 
     fn skills(&self) -> Vec<&RecipeSkill> {
-        self.subjects.iter().flat_map(|subject| &subject.stack).collect()
+        self.subjects
+            .iter()
+            .flat_map(|subject| &subject.stack)
+            .collect()
     }
 
     fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
@@ -163,7 +184,10 @@ impl Job for Verify {
             let mut interpreter = context.interpreter_in(&root, None)?;
             self.checks(&mut interpreter, subject)?;
             let all = &mut dry_run.transcript.commands;
-            interpreter.transcript.commands.retain(|command| !all.contains(command));
+            interpreter
+                .transcript
+                .commands
+                .retain(|command| !all.contains(command));
             all.append(&mut interpreter.transcript.commands);
         }
         Ok(dry_run)
@@ -173,8 +197,9 @@ impl Job for Verify {
         for subject in &self.subjects {
             let (_scratch, root) = self.upstream.scratch_copy()?;
             let snapshotter = Snapshotter::new(&run.context.home.store, &root)?.without_cache();
-            let mut interpreter =
-                run.context.interpreter_in(&root, Some(run.live(&snapshotter)))?;
+            let mut interpreter = run
+                .context
+                .interpreter_in(&root, Some(run.live(&snapshotter)))?;
             let mut checks = vec![subject.lint.clone()];
             checks.extend(self.checks(&mut interpreter, subject)?);
 
@@ -186,7 +211,9 @@ impl Job for Verify {
             }
             if !failures.is_empty() {
                 let message = format!("`{}` fails {}", subject.id, failures.join("; "));
-                run.outcome.needs.push(Need::manual(Code::Unverified, message));
+                run.outcome
+                    .needs
+                    .push(Need::manual(Code::Unverified, message));
             }
             run.outcome.commands.extend(interpreter.transcript.commands);
             run.outcome.verified.push(VerifiedSkill {

@@ -17,8 +17,12 @@ use crate::util::path::RealPath;
 impl Checkout {
     /// Returns the names of the remotes, with the likeliest upstream first.
     pub(crate) fn remotes(&self) -> Vec<String> {
-        let mut remotes: Vec<_> =
-            self.line(&["remote"]).unwrap_or_default().lines().map(String::from).collect();
+        let mut remotes: Vec<_> = self
+            .line(&["remote"])
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect();
         remotes.sort_by_key(|name| (name != "upstream", name != "origin"));
         remotes
     }
@@ -27,14 +31,20 @@ impl Checkout {
     pub(crate) fn last_seen(&self, remote: &str, branch: Option<&str>) -> Option<Tip> {
         let at = |name: &str| {
             let commit = self.commit(&format!("refs/remotes/{remote}/{name}"))?;
-            Some(Tip { commit, remote: Some(remote.into()), branch: Some(name.into()) })
+            Some(Tip {
+                commit,
+                remote: Some(remote.into()),
+                branch: Some(name.into()),
+            })
         };
         if let Some(name) = branch {
             return at(name);
         }
-        if let Ok(default) =
-            self.line(&["symbolic-ref", "--short", &format!("refs/remotes/{remote}/HEAD")])
-            && let Some(name) = default.strip_prefix(&format!("{remote}/"))
+        if let Ok(default) = self.line(&[
+            "symbolic-ref",
+            "--short",
+            &format!("refs/remotes/{remote}/HEAD"),
+        ]) && let Some(name) = default.strip_prefix(&format!("{remote}/"))
             && let Some(tip) = at(name)
         {
             return Some(tip);
@@ -50,9 +60,15 @@ impl Checkout {
         }
         let wanted = branch.map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"));
         let hide = |error: Error| {
-            Error::new(error.kind(), scrub(remote, &error.to_string()), error.hint())
+            Error::new(
+                error.kind(),
+                scrub(remote, &error.to_string()),
+                error.hint(),
+            )
         };
-        let listed = self.line(&["ls-remote", "--symref", "--", remote, &wanted]).map_err(hide)?;
+        let listed = self
+            .line(&["ls-remote", "--symref", "--", remote, &wanted])
+            .map_err(hide)?;
         let values = || {
             listed
                 .lines()
@@ -97,7 +113,10 @@ impl Checkout {
     pub(crate) fn copy_to(&self, folder: &RealPath, tip: &Tip) -> Result<()> {
         let own = self.root().to_string_lossy();
         let branch = tip.branch.as_deref().unwrap_or("main");
-        let new = Self { git: Git::in_work_tree(folder.to_path_buf()), offline: true };
+        let new = Self {
+            git: Git::in_work_tree(folder.to_path_buf()),
+            offline: true,
+        };
         new.line(&["init", "--quiet"])?;
         new.line(&[
             "-c",
@@ -151,21 +170,47 @@ impl Checkout {
         let index = scratch.path().join("index");
         let ours = self.changed(&base, Some(head))?;
         let theirs = self.changed(&base, Some(&tip.commit))?;
-        let (dirty, clean): (BTreeSet<_>, BTreeSet<_>) =
-            ours.intersection(&theirs).cloned().partition(|path| uncommitted.contains(path));
+        let (dirty, clean): (BTreeSet<_>, BTreeSet<_>) = ours
+            .intersection(&theirs)
+            .cloned()
+            .partition(|path| uncommitted.contains(path));
 
         self.line_in(
             &index,
-            &["read-tree", "-m", "-i", "--aggressive", &base, head, &tip.commit],
+            &[
+                "read-tree",
+                "-m",
+                "-i",
+                "--aggressive",
+                &base,
+                head,
+                &tip.commit,
+            ],
             b"",
         )?;
-        let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        let update = [
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+        ];
         self.line_in(&index, &update, &listing(&clean))?;
         self.merge_committed(&index, Merge3::new(&base, head, &tip.commit), &dirty)?;
 
         let tree = self.line_in(&index, &["write-tree"], b"")?;
         let message = format!("Merge upstream at {:.12}", tip.commit);
-        let commit = ["commit-tree", "-p", head, "-p", &tip.commit, "-m", &message, &tree];
+        let commit = [
+            "commit-tree",
+            "-p",
+            head,
+            "-p",
+            &tip.commit,
+            "-m",
+            &message,
+            &tree,
+        ];
         self.line_in(&index, &commit, b"").or_else(|_| {
             // A server may have no identity set.
             let identity = ["-c", "user.name=skillstow", "-c", "user.email="];
@@ -198,13 +243,24 @@ impl Checkout {
                     bytes = merged.bytes;
                 }
             }
-            let blob =
-                self.line_in(index, &["hash-object", "-w", "--stdin", "--path", &name], &bytes)?;
+            let blob = self.line_in(
+                index,
+                &["hash-object", "-w", "--stdin", "--path", &name],
+                &bytes,
+            )?;
             let mode = match mode {
                 Some(mode) => format!("{:o}", 0o100_000 | mode),
                 None => "120000".into(),
             };
-            let update = ["update-index", "--add", "--replace", "--cacheinfo", &mode, &blob, &name];
+            let update = [
+                "update-index",
+                "--add",
+                "--replace",
+                "--cacheinfo",
+                &mode,
+                &blob,
+                &name,
+            ];
             self.line_in(index, &update, b"")?;
         }
         Ok(())
@@ -241,7 +297,14 @@ impl Checkout {
         }
         if self.head()? != to {
             self.line(&["update-ref", "ORIG_HEAD", from])?;
-            self.line(&["update-ref", "-m", "skillstow recipe upgrade", "HEAD", to, from])?;
+            self.line(&[
+                "update-ref",
+                "-m",
+                "skillstow recipe upgrade",
+                "HEAD",
+                to,
+                from,
+            ])?;
         }
         if let Some(tip) = tip {
             self.track(tip)?;

@@ -46,7 +46,11 @@ pub(crate) struct Tip {
 
 impl Tip {
     fn tracking_ref(&self) -> Option<String> {
-        Some(format!("refs/remotes/{}/{}", self.remote.as_ref()?, self.branch.as_ref()?))
+        Some(format!(
+            "refs/remotes/{}/{}",
+            self.remote.as_ref()?,
+            self.branch.as_ref()?
+        ))
     }
 }
 
@@ -65,15 +69,23 @@ fn overlap(one: &TreePath, other: &TreePath) -> bool {
 
 /// Formats paths as input for git, each ending in NUL.
 fn listing<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| path.as_bytes().iter().copied().chain([0]))
+        .collect()
 }
 
 impl Checkout {
     /// Finds the repository that `folder` is in. The result contacts no remote until it is given
     /// [`Self::with_remote_access`].
     pub(crate) fn around(folder: &RealPath) -> Option<Self> {
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        Some(Self { git: Git::in_work_tree(root), offline: true })
+        let root = folder
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())?;
+        Some(Self {
+            git: Git::in_work_tree(root),
+            offline: true,
+        })
     }
 
     pub(crate) fn with_remote_access(mut self, access: RemoteAccess) -> Self {
@@ -89,7 +101,9 @@ impl Checkout {
 
     /// Runs git on `input`, with the file `index` in place of the repository's own if one is given.
     fn run(&self, index: Option<&Path>, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        self.git.run_with_index(index, arguments, input).map_err(with_git_hint)
+        self.git
+            .run_with_index(index, arguments, input)
+            .map_err(with_git_hint)
     }
 
     fn line(&self, arguments: &[&str]) -> Result<String> {
@@ -103,7 +117,10 @@ impl Checkout {
 
     pub(crate) fn head(&self) -> Result<String> {
         self.commit("HEAD").ok_or_else(|| {
-            Error::invalid("the project's repository has no commit", "commit its code first")
+            Error::invalid(
+                "the project's repository has no commit",
+                "commit its code first",
+            )
         })
     }
 
@@ -119,7 +136,9 @@ impl Checkout {
 
     /// Returns the last commit of `tip`'s branch that `head` contains.
     pub(crate) fn taken_in(&self, head: &str, tip: &Tip) -> Option<String> {
-        let tracked = tip.tracking_ref().and_then(|name| self.common_commit(head, &name));
+        let tracked = tip
+            .tracking_ref()
+            .and_then(|name| self.common_commit(head, &name));
         tracked.or_else(|| self.common_commit(head, &tip.commit))
     }
 
@@ -153,7 +172,13 @@ impl Checkout {
     /// folder.
     pub(super) fn ignored(&self, folder: &Path) -> Result<BTreeSet<TreePath>> {
         let folder = folder.to_string_lossy();
-        let options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let options = [
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ];
         let arguments = [&["-C", &folder, "ls-files"], &options[..]].concat();
         Ok(paths_in(&self.run(None, &arguments, b"")?).collect())
     }
@@ -176,7 +201,15 @@ impl Checkout {
 
     /// Returns the paths where the index differs from `commit`.
     fn staged_against(&self, commit: &str) -> Result<BTreeSet<TreePath>> {
-        let diff = ["diff", "--cached", "--name-only", "-z", "--no-renames", commit, "--"];
+        let diff = [
+            "diff",
+            "--cached",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            commit,
+            "--",
+        ];
         Ok(paths_in(&self.run(None, &diff, b"")?).collect())
     }
 
@@ -198,19 +231,28 @@ impl Checkout {
         let mut arguments = vec!["-C", &root, "--git-dir", &git_dir, "--work-tree", &root];
         arguments.extend(["check-ignore", "--no-index", "--stdin", "-z"]);
         // This command fails if no path is ignored.
-        let output = self.run(None, &arguments, &listing(paths)).unwrap_or_default();
+        let output = self
+            .run(None, &arguments, &listing(paths))
+            .unwrap_or_default();
         Ok(paths_in(&output).collect())
     }
 
     pub(crate) fn ignores(&self, path: &Path) -> bool {
-        self.line(&["check-ignore", "--quiet", "--", &path.to_string_lossy()]).is_ok()
+        self.line(&["check-ignore", "--quiet", "--", &path.to_string_lossy()])
+            .is_ok()
     }
 
     /// Returns the files that differ between two commits. Without `to`, it compares `from` with the
     /// work tree, untracked files included.
     pub(crate) fn changed(&self, from: &str, to: Option<&str>) -> Result<BTreeSet<TreePath>> {
-        let mut diff =
-            vec!["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all", from];
+        let mut diff = vec![
+            "diff",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=all",
+            from,
+        ];
         if let Some(to) = to {
             diff.push(to);
         }
@@ -233,20 +275,30 @@ impl Checkout {
         let index = scratch.path().join("index");
         self.run(Some(&index), &["read-tree", commit], b"")?;
         let all = self.run(Some(&index), &["ls-files", "-z"], b"")?;
-        let wanted: Vec<_> = paths_in(&all).filter(|path| is_within(paths, path)).collect();
+        let wanted: Vec<_> = paths_in(&all)
+            .filter(|path| is_within(paths, path))
+            .collect();
 
         let out = scratch.path().join("files");
         fs_err::create_dir(&out)?;
         let prefix = format!("--prefix={}/", out.display());
-        self.run(Some(&index), &["checkout-index", "-z", "--stdin", &prefix], &listing(&wanted))?;
+        self.run(
+            Some(&index),
+            &["checkout-index", "-z", "--stdin", &prefix],
+            &listing(&wanted),
+        )?;
 
         let tree = Worktree::open(&RealPath::resolve(&out)?)?;
         let mut files = BTreeMap::new();
         for path in wanted {
             // A submodule is a folder, and so cannot be read.
-            let Ok(Some(mut file)) = tree.read(&path) else { continue };
+            let Ok(Some(mut file)) = tree.read(&path) else {
+                continue;
+            };
             // The umask is no part of a commit.
-            file.mode = file.mode.map(|mode| if is_executable(mode) { 0o755 } else { 0o644 });
+            file.mode = file
+                .mode
+                .map(|mode| if is_executable(mode) { 0o755 } else { 0o644 });
             files.insert(path, file);
         }
         Ok(files)

@@ -12,10 +12,11 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use super::error::invalid_skill;
-use crate::util::error::{Error, Result};
 use programs::Evaluation;
 use scanner::{Quoting, Replacement, Scan, Slot};
+
+use super::error::invalid_skill;
+use crate::util::error::{Error, Result};
 
 const VARIABLE_PREFIX: &str = "SKILLSTOW_ARGUMENT_";
 
@@ -29,7 +30,11 @@ pub(crate) struct Script {
 /// Splits the lines of a block into commands. A command is one line, and continues past an open
 /// quote or a backslash, and through its here-documents.
 pub(crate) fn commands(lines: &[&str]) -> Vec<String> {
-    let first = lines.iter().find(|line| !line.trim().is_empty()).copied().unwrap_or_default();
+    let first = lines
+        .iter()
+        .find(|line| !line.trim().is_empty())
+        .copied()
+        .unwrap_or_default();
     let indent = &first[..first.len() - first.trim_start().len()];
     let mut block = String::new();
     for line in lines {
@@ -63,7 +68,10 @@ pub(crate) fn script(command: &str, values: &BTreeMap<String, String>) -> Result
     let mut edits = scan.edits.clone();
     for slot in &scan.slots {
         let variable = format!("{VARIABLE_PREFIX}{}", slot.name);
-        edits.push(Replacement { span: slot.span.clone(), text: expansion(slot, &variable) });
+        edits.push(Replacement {
+            span: slot.span.clone(),
+            text: expansion(slot, &variable),
+        });
         if let Some(value) = values.get(&slot.name) {
             check_value(&scan, slot, value)?;
 
@@ -121,15 +129,21 @@ fn check_value(scan: &Scan, slot: &Slot, value: &str) -> Result<()> {
 /// Whether `value` is a decimal whole number. A leading zero is refused because the shell would
 /// read the number as octal.
 fn is_integer(value: &str) -> bool {
-    value.parse::<i64>().is_ok_and(|number| number.to_string() == value)
+    value
+        .parse::<i64>()
+        .is_ok_and(|number| number.to_string() == value)
 }
 
 /// Whether `value` can neither end a string nor start a command in a shell or scripting language.
 fn is_inert(value: &str) -> bool {
-    value.chars().all(|c| c.is_alphanumeric() || " _@%+=:,./-".contains(c))
+    value
+        .chars()
+        .all(|c| c.is_alphanumeric() || " _@%+=:,./-".contains(c))
 }
 
 /// Whether `value` has the form `a[$(command)]`, which bash runs when it evaluates a variable.
 fn has_active_subscript(value: &str) -> bool {
-    value.split_once('[').is_some_and(|(_, subscript)| subscript.contains(['$', '`', '(']))
+    value
+        .split_once('[')
+        .is_some_and(|(_, subscript)| subscript.contains(['$', '`', '(']))
 }

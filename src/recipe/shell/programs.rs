@@ -2,8 +2,6 @@
 //!
 //! Each function takes the words of one simple command, without their quotes.
 
-use crate::source::builtin::has;
-
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "zsh", "su"];
 
 const INTERPRETERS: [&str; 7] = ["node", "bun", "tsx", "python", "perl", "ruby", "osascript"];
@@ -66,11 +64,16 @@ fn is_script_next(arguments: &[String]) -> bool {
 
 /// Whether the command runs its standard input as a program.
 pub(super) fn runs_its_input(words: &[String]) -> bool {
-    let Some((name, arguments)) = program(words) else { return false };
+    let Some((name, arguments)) = program(words) else {
+        return false;
+    };
     if !SHELLS.contains(&name) && !INTERPRETERS.contains(&name) {
         return false;
     }
-    match arguments.iter().find(|word| *word == "-" || *word == "-s" || !word.starts_with('-')) {
+    match arguments
+        .iter()
+        .find(|word| *word == "-" || *word == "-s" || !word.starts_with('-'))
+    {
         Some(first) => first.starts_with('-'),
         None => true,
     }

@@ -59,7 +59,10 @@ pub(super) fn scan(text: &str) -> Scan {
     if scanner.feeds_interpreter {
         scanner.mark(0..scanner.scan.slots.len(), Evaluation::Program);
     }
-    Scan { length: scanner.position, ..scanner.scan }
+    Scan {
+        length: scanner.position,
+        ..scanner.scan
+    }
 }
 
 struct Scanner<'a> {
@@ -116,7 +119,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn replace(&mut self, span: Range<usize>, text: &str) {
-        self.scan.edits.push(Replacement { span, text: text.into() });
+        self.scan.edits.push(Replacement {
+            span,
+            text: text.into(),
+        });
     }
 
     /// Sets how these slots are evaluated, where that is not known yet.
@@ -240,7 +246,11 @@ impl<'a> Scanner<'a> {
 
     /// Whether the word that began at `start` has the form `name[…]=` and is at its `[`.
     fn is_at_assigned_subscript(&self, start: usize) -> bool {
-        let rest_of_word = self.rest().split(char::is_whitespace).next().unwrap_or_default();
+        let rest_of_word = self
+            .rest()
+            .split(char::is_whitespace)
+            .next()
+            .unwrap_or_default();
         is_name(&self.text[start..self.position])
             && (rest_of_word.contains("]=") || rest_of_word.contains("]+="))
     }
@@ -313,11 +323,18 @@ impl<'a> Scanner<'a> {
 
     /// Scans a `{{name}}` if one starts here, and returns whether it did.
     fn slot(&mut self, quoting: Quoting) -> bool {
-        let Some((length, name)) = reference_at_start(self.rest()) else { return false };
+        let Some((length, name)) = reference_at_start(self.rest()) else {
+            return false;
+        };
         let span = self.position..self.position + length;
         self.position = span.end;
         let evaluation = Evaluation::None;
-        self.scan.slots.push(Slot { span, name: name.into(), quoting, evaluation });
+        self.scan.slots.push(Slot {
+            span,
+            name: name.into(),
+            quoting,
+            evaluation,
+        });
         true
     }
 
@@ -347,7 +364,10 @@ impl<'a> Scanner<'a> {
     fn parameter(&mut self, outer: Quoting) {
         self.scan.evaluates_subscripts |= self.eat("!");
         self.eat("#");
-        while self.peek().is_some_and(|c| c.is_ascii_alphanumeric() || "_@*".contains(c)) {
+        while self
+            .peek()
+            .is_some_and(|c| c.is_ascii_alphanumeric() || "_@*".contains(c))
+        {
             self.skip_char();
         }
         if self.eat("[") {
@@ -383,7 +403,11 @@ impl<'a> Scanner<'a> {
         let delimiter = word.replace(['"', '\'', '\\'], "");
         if !word.is_empty() {
             let is_quoted = delimiter != word;
-            self.pending.push(HereDocument { span: start..self.position, delimiter, is_quoted });
+            self.pending.push(HereDocument {
+                span: start..self.position,
+                delimiter,
+                is_quoted,
+            });
         }
     }
 
@@ -399,8 +423,10 @@ impl<'a> Scanner<'a> {
                 }
             } else if references(self.rest()).next().is_some() {
                 // A quoted here-document expands no variable, so it becomes an unquoted one.
-                delimiter =
-                    format!("SKILLSTOW_END_{:.16}", blake3::hash(self.rest().as_bytes()).to_hex());
+                delimiter = format!(
+                    "SKILLSTOW_END_{:.16}",
+                    blake3::hash(self.rest().as_bytes()).to_hex()
+                );
                 self.replace(document.span, &delimiter);
                 self.escape_body();
             }

@@ -21,8 +21,16 @@ fn run(shell: &str, command: &str, value: &str) -> Result<String, String> {
         .current_dir(&folder)
         .output()
         .unwrap();
-    assert!(output.status.success(), "{shell}: {}: {output:?}", script.text);
-    assert!(!folder.path().join("ran").exists(), "{shell} ran the value: {}", script.text);
+    assert!(
+        output.status.success(),
+        "{shell}: {}: {output:?}",
+        script.text
+    );
+    assert!(
+        !folder.path().join("ran").exists(),
+        "{shell} ran the value: {}",
+        script.text
+    );
     Ok(String::from_utf8(output.stdout).unwrap())
 }
 
@@ -37,30 +45,58 @@ fn a_value_arrives_exactly_in_every_kind_of_quoting() {
         ("printf %s \"$(case a in a) printf %s {{v}};; esac)\"", "@"),
         ("printf %s ${unset:-{{v}}} \"${unset:-{{v}}}\"", "@@"),
         ("x={{v}}end; printf %s \"${x#{{v}}}\"", "end"),
-        ("printf %s ${{v}} \"${{v}}\" \\{{v}} \"\\{{v}}\"", "$@$@@\\@"),
+        (
+            "printf %s ${{v}} \"${{v}}\" \\{{v}} \"\\{{v}}\"",
+            "$@$@@\\@",
+        ),
         ("printf %s a#{{v}} # it's {{v}}", "a#@"),
         ("cat <<EOF\nport={{v}}\nEOF", "port=@\n"),
-        ("cat <<EOF\nit's \"{{v}}\" # '{{v}}'\nEOF", "it's \"@\" # '@'\n"),
-        ("cat <<EOF\n$(printf %s {{v}}) ${unset:-{{v}}}\nEOF", "@ @\n"),
-        ("cat <<'EOF'\n$HOME `x` \\n \\{{v}} ${{v}} \\\nEOF", "$HOME `x` \\n \\@ $@ \\\n"),
+        (
+            "cat <<EOF\nit's \"{{v}}\" # '{{v}}'\nEOF",
+            "it's \"@\" # '@'\n",
+        ),
+        (
+            "cat <<EOF\n$(printf %s {{v}}) ${unset:-{{v}}}\nEOF",
+            "@ @\n",
+        ),
+        (
+            "cat <<'EOF'\n$HOME `x` \\n \\{{v}} ${{v}} \\\nEOF",
+            "$HOME `x` \\n \\@ $@ \\\n",
+        ),
         ("cat <<\\EOF\n  é{{v}}\n\nEOF", "  é@\n\n"),
         ("cat <<-\"THE END\"\n\t{{v}}\n\tTHE END", "@\n"),
-        ("cat <<A; cat <<'B'; printf %s {{v}}\n1{{v}}\nA\n2{{v}}\nB", "1@\n2@\n@"),
+        (
+            "cat <<A; cat <<'B'; printf %s {{v}}\n1{{v}}\nA\n2{{v}}\nB",
+            "1@\n2@\n@",
+        ),
         ("x=$(cat <<'EOF'\n{{v}}\nEOF\n); printf %s \"$x\"", "@"),
         ("sh -c 'printf %s \"$1\"' name {{v}}", "@"),
     ] {
         for shell in ["bash", "sh"] {
             let expected = expected.replace('@', AWKWARD);
-            assert_eq!(run(shell, command, AWKWARD), Ok(expected), "{shell}: {command}");
+            assert_eq!(
+                run(shell, command, AWKWARD),
+                Ok(expected),
+                "{shell}: {command}"
+            );
         }
     }
-    assert_eq!(run("bash", "printf %s $'\\'{{v}}\\t'", AWKWARD), Ok(format!("'{AWKWARD}\t")));
-    assert_eq!(run("bash", "cat <<<{{v}}", AWKWARD), Ok(format!("{AWKWARD}\n")));
+    assert_eq!(
+        run("bash", "printf %s $'\\'{{v}}\\t'", AWKWARD),
+        Ok(format!("'{AWKWARD}\t"))
+    );
+    assert_eq!(
+        run("bash", "cat <<<{{v}}", AWKWARD),
+        Ok(format!("{AWKWARD}\n"))
+    );
 }
 
 #[test]
 fn arithmetic_takes_only_whole_numbers() {
-    assert_eq!(run("sh", "echo $(( ({{v}} + 1) * 2 ))", "-3").unwrap(), "-4\n");
+    assert_eq!(
+        run("sh", "echo $(( ({{v}} + 1) * 2 ))", "-3").unwrap(),
+        "-4\n"
+    );
     for command in [
         "echo $(( {{v}} + 1 ))",
         "echo \"$[{{v}} + 1]\"",
@@ -75,7 +111,12 @@ fn arithmetic_takes_only_whole_numbers() {
     ] {
         assert_eq!(run("bash", command, "2").unwrap(), "3\n", "{command}");
         for value in [SUBSCRIPT, "1+1", "010", "HOME"] {
-            assert!(run("bash", command, value).unwrap_err().contains("whole number"), "{command}");
+            assert!(
+                run("bash", command, value)
+                    .unwrap_err()
+                    .contains("whole number"),
+                "{command}"
+            );
         }
     }
 }
@@ -89,9 +130,17 @@ fn a_subscript_cannot_reach_arithmetic_through_a_variable() {
         "printf -v {{v}} x",
         "n={{v}}; echo ${!n}",
     ] {
-        assert!(run("bash", command, SUBSCRIPT).unwrap_err().contains("subscript"), "{command}");
+        assert!(
+            run("bash", command, SUBSCRIPT)
+                .unwrap_err()
+                .contains("subscript"),
+            "{command}"
+        );
     }
-    assert_eq!(run("bash", "printf %s {{v}}", SUBSCRIPT).unwrap(), SUBSCRIPT);
+    assert_eq!(
+        run("bash", "printf %s {{v}}", SUBSCRIPT).unwrap(),
+        SUBSCRIPT
+    );
 }
 
 #[test]
@@ -103,9 +152,16 @@ fn the_text_of_a_program_takes_only_inert_values() {
         "echo 'echo {{v}}' | sh",
         "sh <<'EOF' 2>&1\necho {{v}}\nEOF",
     ] {
-        assert_eq!(run("bash", command, "one two.3").unwrap(), "one two.3\n", "{command}");
+        assert_eq!(
+            run("bash", command, "one two.3").unwrap(),
+            "one two.3\n",
+            "{command}"
+        );
         let refusal = run("bash", command, "x; touch ran").unwrap_err();
-        assert!(refusal.contains("text of a program") && !refusal.contains("touch"), "{command}");
+        assert!(
+            refusal.contains("text of a program") && !refusal.contains("touch"),
+            "{command}"
+        );
     }
     let values = [("v".to_owned(), "it's".to_owned())].into();
     assert!(script("node -e 'console.log(\"{{v}}\")'", &values).is_err());
@@ -121,14 +177,35 @@ fn the_text_of_a_program_takes_only_inert_values() {
 
 #[test]
 fn a_command_goes_on_past_an_open_quote_or_a_backslash() {
-    let lines = ["# it's a comment", "echo 'a", "b'", "", "one \\ ", "two", "  last # isn't open"];
-    assert_eq!(commands(&lines), ["echo 'a\nb'", "one \\\ntwo", "last # isn't open"]);
+    let lines = [
+        "# it's a comment",
+        "echo 'a",
+        "b'",
+        "",
+        "one \\ ",
+        "two",
+        "  last # isn't open",
+    ];
+    assert_eq!(
+        commands(&lines),
+        ["echo 'a\nb'", "one \\\ntwo", "last # isn't open"]
+    );
 }
 
 #[test]
 fn a_here_document_belongs_to_its_command_and_keeps_its_layout() {
-    let lines = ["cat <<'END' >a", "  it's", "", "END", "cat <<< word", "echo $((1 << two))"];
-    assert_eq!(commands(&lines), ["cat <<'END' >a\n  it's\n\nEND", lines[4], lines[5]]);
+    let lines = [
+        "cat <<'END' >a",
+        "  it's",
+        "",
+        "END",
+        "cat <<< word",
+        "echo $((1 << two))",
+    ];
+    assert_eq!(
+        commands(&lines),
+        ["cat <<'END' >a\n  it's\n\nEND", lines[4], lines[5]]
+    );
 
     let indented = commands(&["  cat <<END", "    text", "   END", "  true"]);
     assert_eq!(indented, ["cat <<END\n  text\n END", "true"]);
@@ -142,7 +219,10 @@ fn no_text_makes_the_scanner_panic_or_hang() {
         "E", "é", "#", "|", ":", "=", "case", "\t",
     ];
     fn scans(choices: Vec<usize>) {
-        let text: String = choices.iter().map(|choice| PARTS[choice % PARTS.len()]).collect();
+        let text: String = choices
+            .iter()
+            .map(|choice| PARTS[choice % PARTS.len()])
+            .collect();
         for command in commands(&Vec::from_iter(text.lines())) {
             let _ = script(&command, &[("v".to_owned(), "1".to_owned())].into());
         }

@@ -73,7 +73,7 @@ pub(crate) struct Metadata {
     /// The folders at, beneath and above the named paths, which may be empty.
     pub(crate) folders: BTreeSet<TreePath>,
     /// The permissions of the files that do not have the usual ones.
-    modes: BTreeMap<TreePath, u32>,
+    pub(super) modes: BTreeMap<TreePath, u32>,
     /// The permissions of each of `folders`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) folder_modes: BTreeMap<TreePath, u32>,
@@ -95,7 +95,9 @@ impl WorktreeSnapshot {
     }
 
     pub(crate) fn has(&self, path: &TreePath) -> bool {
-        self.files.binary_search_by(|(known, _)| known.cmp(path)).is_ok()
+        self.files
+            .binary_search_by(|(known, _)| known.cmp(path))
+            .is_ok()
     }
 
     /// Returns a digest of the names and contents of the files at or beneath `roots`.
@@ -116,7 +118,11 @@ impl WorktreeSnapshot {
         }
         let changed = sides.into_iter().filter(|(_, diff)| diff.is_changed());
         changed
-            .map(|(path, Diff { before, after })| Difference { path: path.clone(), before, after })
+            .map(|(path, Diff { before, after })| Difference {
+                path: path.clone(),
+                before,
+                after,
+            })
             .collect()
     }
 
@@ -131,8 +137,9 @@ impl WorktreeSnapshot {
         let folder = open_folder(root).with_path("open", root)?;
         self.files.par_chunks(512).try_for_each(|files| {
             let mut batch = store.batch();
-            for (path, entry) in
-                files.iter().filter(|(path, entry)| !store.lists(entry.node) && wanted(path))
+            for (path, entry) in files
+                .iter()
+                .filter(|(path, entry)| !store.lists(entry.node) && wanted(path))
             {
                 let stat = FileStat::at(&folder, path).with_path("read", root.join(path))?;
                 if read(&folder, path, stat, &mut batch)? != entry.node {
@@ -148,25 +155,40 @@ impl WorktreeSnapshot {
 
     /// Drafts the snapshot's trees in the store, without the files' contents, and returns its id.
     fn id(&self, store: &Store, root: &RealPath) -> Result<TreeId> {
-        let unusual = self.files.iter().filter(|(_, entry)| entry.mode != usual_mode(entry.node));
+        let unusual = self
+            .files
+            .iter()
+            .filter(|(_, entry)| entry.mode != usual_mode(entry.node));
         let metadata = Metadata {
-            modes: unusual.map(|(path, entry)| (path.clone(), entry.mode)).collect(),
+            modes: unusual
+                .map(|(path, entry)| (path.clone(), entry.mode))
+                .collect(),
             ..self.metadata.clone()
         };
-        let files =
-            store.draft_files(self.files.iter().map(|(path, entry)| (path.clone(), entry.node)));
+        let files = store.draft_files(
+            self.files
+                .iter()
+                .map(|(path, entry)| (path.clone(), entry.node)),
+        );
         // The project's records are of no use without the objects that they refer to.
         let records = Records::load(&Worktree::open(root)?).unwrap_or_default();
         let named = records.stored().filter(|node| store.lists(*node)).zip(0..);
         let kept =
             named.map(|(node, number): (_, usize)| Ok((Name::new(number.to_string())?, node)));
-        let kept = store.draft_tree(&Tree { entries: kept.collect::<Result<_>>()? });
+        let kept = store.draft_tree(&Tree {
+            entries: kept.collect::<Result<_>>()?,
+        });
         let entries = [
-            (Name::new(METADATA)?, store.draft_file(&write_json(&metadata)?)),
+            (
+                Name::new(METADATA)?,
+                store.draft_file(&write_json(&metadata)?),
+            ),
             (Name::new(FILES)?, Node::Folder(files)),
             (Name::new(KEPT)?, Node::Folder(kept)),
         ];
-        Ok(store.draft_tree(&Tree { entries: entries.into() }))
+        Ok(store.draft_tree(&Tree {
+            entries: entries.into(),
+        }))
     }
 
     /// Adds the snapshot to the store's new objects. Returns its id, and whether the store had all
@@ -182,8 +204,12 @@ impl WorktreeSnapshot {
 
     pub(crate) fn load(store: &Store, id: TreeId) -> Result<Self> {
         let entries = store.tree(id)?.entries;
-        let metadata = entries.get(&Name::new(METADATA)?).and_then(|node| node.as_file());
-        let folder = entries.get(&Name::new(FILES)?).and_then(|node| node.as_folder());
+        let metadata = entries
+            .get(&Name::new(METADATA)?)
+            .and_then(|node| node.as_file());
+        let folder = entries
+            .get(&Name::new(FILES)?)
+            .and_then(|node| node.as_folder());
         let (Some((metadata, _)), Some(folder)) = (metadata, folder) else {
             return Err(Error::invalid(
                 format!("tree {id:.12} is no snapshot of a project"),
@@ -193,7 +219,11 @@ impl WorktreeSnapshot {
         let metadata: Metadata = read_json("the snapshot", &store.blob(metadata)?)?;
         let mut files = Vec::new();
         for (path, node) in store.files(folder)? {
-            let mode = metadata.modes.get(&path).copied().unwrap_or(usual_mode(node));
+            let mode = metadata
+                .modes
+                .get(&path)
+                .copied()
+                .unwrap_or(usual_mode(node));
             files.push((path, Entry { node, mode }));
         }
         Ok(Self { files, metadata })
@@ -208,7 +238,9 @@ pub(crate) fn read(
     sink: &mut dyn Sink,
 ) -> Result<Node> {
     if stat.kind == FileKind::Symlink {
-        return sink.put_blob(&read_symlink(folder, path.as_ref())?).map(Node::Link);
+        return sink
+            .put_blob(&read_symlink(folder, path.as_ref())?)
+            .map(Node::Link);
     }
     let blob = sink.put_file(&mut open_file(folder, path.as_ref())?, stat.size)??;
     Ok(Node::file(blob, stat.size, stat.mode.is_executable()))

@@ -30,7 +30,10 @@ impl Unsaved {
     /// Returns the files and folders that have been changed, made or deleted since.
     pub(crate) fn differences(&self, now: &Self) -> BTreeSet<TreePath> {
         let paths = self.0.keys().chain(now.0.keys());
-        paths.filter(|path| self.0.get(path) != now.0.get(path)).cloned().collect()
+        paths
+            .filter(|path| self.0.get(path) != now.0.get(path))
+            .cloned()
+            .collect()
     }
 }
 
@@ -51,9 +54,19 @@ impl Snapshotter<'_> {
         let mut open_files = None;
         for difference in &restorable {
             let path = &difference.path;
-            let ignored = snapshot.metadata.ignored.iter().find(|entry| entry.contains(path));
-            let data = snapshot.metadata.live_data.iter().find(|entry| entry.contains(path));
-            let Some(entry) = data.or(ignored) else { continue };
+            let ignored = snapshot
+                .metadata
+                .ignored
+                .iter()
+                .find(|entry| entry.contains(path));
+            let data = snapshot
+                .metadata
+                .live_data
+                .iter()
+                .find(|entry| entry.contains(path));
+            let Some(entry) = data.or(ignored) else {
+                continue;
+            };
             let open_files = open_files.get_or_insert_with(|| open_files_in(&self.root));
             let is_open = open_files.iter().any(|file| file == path.as_ref());
             if is_open || (data.is_none() && is_grown_log(difference)) {
@@ -108,7 +121,11 @@ impl Snapshotter<'_> {
     /// Fingerprints all that `snapshot` does not hold. It reads no file's content.
     pub(crate) fn unsaved(&self, snapshot: &WorktreeSnapshot) -> Result<Unsaved> {
         let mut fingerprints = BTreeMap::new();
-        for entry in self.ignored_entries()?.into_iter().chain(self.nested_repositories()?) {
+        for entry in self
+            .ignored_entries()?
+            .into_iter()
+            .chain(self.nested_repositories()?)
+        {
             let mut stat_bytes = Vec::new();
             let mut hasher = blake3::Hasher::new();
             let mut pending = vec![entry.clone()];
@@ -116,7 +133,9 @@ impl Snapshotter<'_> {
                 if snapshot.has(&path) || is_within(&snapshot.metadata.named, &path) {
                     continue;
                 }
-                let Ok(stat) = FileStat::at(&self.folder, &path) else { continue };
+                let Ok(stat) = FileStat::at(&self.folder, &path) else {
+                    continue;
+                };
                 if stat.kind == FileKind::Folder {
                     pending.extend(self.children(&path).unwrap_or_default());
                 } else {
@@ -156,10 +175,16 @@ impl Snapshotter<'_> {
     /// Returns the submodules and other repositories within the project, which git lists by name
     /// only.
     fn nested_repositories(&self) -> Result<Vec<TreePath>> {
-        let Some(git) = &self.git else { return Ok(Vec::new()) };
+        let Some(git) = &self.git else {
+            return Ok(Vec::new());
+        };
         let listing = git.files(&self.root)?;
-        let paths = listing.split(|byte| *byte == 0).filter_map(|path| TreePath::parse(path).ok());
-        Ok(paths.filter(|path| !path.is_root() && self.is_folder(path)).collect())
+        let paths = listing
+            .split(|byte| *byte == 0)
+            .filter_map(|path| TreePath::parse(path).ok());
+        Ok(paths
+            .filter(|path| !path.is_root() && self.is_folder(path))
+            .collect())
     }
 
     /// Returns the size of a file or folder, unless it is too large to save or cannot be read
@@ -199,6 +224,8 @@ impl Snapshotter<'_> {
 }
 
 fn is_grown_log(difference: &Difference) -> bool {
-    let sizes = difference.nodes().map(|node| node?.as_file().map(|(_, size)| size));
+    let sizes = difference
+        .nodes()
+        .map(|node| node?.as_file().map(|(_, size)| size));
     difference.path.as_bytes().ends_with(b".log") && sizes.after > sizes.before
 }

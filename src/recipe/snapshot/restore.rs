@@ -43,7 +43,12 @@ impl Snapshotter<'_> {
     ) -> Result<ContentChanges> {
         let content = |entry: Entry| Content::replacing(entry.node, Some(entry.mode));
         let mut changes = BTreeMap::new();
-        for Difference { path, before, after } in self.compare(earlier)?.restorable {
+        for Difference {
+            path,
+            before,
+            after,
+        } in self.compare(earlier)?.restorable
+        {
             if scope.includes(&path) {
                 changes.insert(path, Diff::new(before.map(content), after.map(content)));
             }
@@ -69,13 +74,19 @@ impl Snapshotter<'_> {
             .collect();
 
         for folder in new_folders {
-            let place = Place { folder: &self.folder, name: folder.as_ref() };
+            let place = Place {
+                folder: &self.folder,
+                name: folder.as_ref(),
+            };
             let Some(found) = scan(place, &self.root.join(&folder), &mut Hashing)? else {
                 continue;
             };
             // The folder may have been there all along, with files that git ignores.
             let is_all_new = found.special.is_empty()
-                && found.files.keys().all(|path| changes.contains_key(&folder.join_path(path)));
+                && found
+                    .files
+                    .keys()
+                    .all(|path| changes.contains_key(&folder.join_path(path)));
             if is_all_new {
                 let before = changes.remove(&folder).and_then(|change| change.before);
                 changes.retain(|path, _| !folder.contains(path));
@@ -88,7 +99,12 @@ impl Snapshotter<'_> {
     /// Restores what is not the content of a file: permissions, and which named folders exist.
     pub(crate) fn restore_layout(&self, earlier: &WorktreeSnapshot, scope: &Scope) -> Result<()> {
         let now = self.snapshot_again(earlier)?;
-        for Difference { path, before, after } in earlier.differences(&now) {
+        for Difference {
+            path,
+            before,
+            after,
+        } in earlier.differences(&now)
+        {
             if let (Some(old), Some(new)) = (before, after)
                 && old.node == new.node
                 && scope.includes(&path)
@@ -104,7 +120,9 @@ impl Snapshotter<'_> {
             let _ = self.folder.remove_dir(folder);
         }
         for folder in old.difference(new) {
-            self.folder.create_dir_all(folder).with_path("create", self.root.join(folder))?;
+            self.folder
+                .create_dir_all(folder)
+                .with_path("create", self.root.join(folder))?;
         }
 
         for (folder, old_mode) in earlier.metadata.folder_modes.iter().rev() {

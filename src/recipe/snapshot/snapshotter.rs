@@ -61,11 +61,17 @@ impl<'a> Snapshotter<'a> {
 
     /// Keeps the cache from being saved, for a folder that is about to be deleted.
     pub(crate) fn without_cache(self) -> Self {
-        Self { saves_cache: false, ..self }
+        Self {
+            saves_cache: false,
+            ..self
+        }
     }
 
     fn cache_name(&self) -> String {
-        format!("worktree-v1-{:.32}", blake3::hash(path_to_bytes(&*self.root)).to_hex())
+        format!(
+            "worktree-v1-{:.32}",
+            blake3::hash(path_to_bytes(&*self.root)).to_hex()
+        )
     }
 
     /// Takes a snapshot of the files that git lists and of the `named` paths. It hashes only the
@@ -88,13 +94,22 @@ impl<'a> Snapshotter<'a> {
         // A file that the earlier rules ignored may have been there all along.
         let mut new_paths = Vec::new();
         for Difference { path, before, .. } in changes {
-            if before.is_none() && !earlier.metadata.named.iter().any(|named| named.contains(&path))
+            if before.is_none()
+                && !earlier
+                    .metadata
+                    .named
+                    .iter()
+                    .any(|named| named.contains(&path))
             {
                 new_paths.push(path);
             }
         }
         let mut earlier_rules = BTreeMap::new();
-        for (path, entry) in earlier.files.iter().filter(|(path, _)| is_ignore_file(path)) {
+        for (path, entry) in earlier
+            .files
+            .iter()
+            .filter(|(path, _)| is_ignore_file(path))
+        {
             earlier_rules.insert(path.clone(), File::stored(self.store, entry.node, None)?);
         }
         let ignored = git.ignored_by(earlier_rules, &new_paths)?;
@@ -103,7 +118,9 @@ impl<'a> Snapshotter<'a> {
     }
 
     pub(super) fn is_folder(&self, path: &TreePath) -> bool {
-        self.folder.symlink_metadata(path).is_ok_and(|found| found.is_dir())
+        self.folder
+            .symlink_metadata(path)
+            .is_ok_and(|found| found.is_dir())
     }
 
     /// Like [`Self::snapshot`], and also covers the files `more`.
@@ -114,34 +131,54 @@ impl<'a> Snapshotter<'a> {
     ) -> Result<WorktreeSnapshot> {
         let cutoff = RacyCutoff::from_system_clock();
         let (listed, known) = rayon::join(
-            || self.git.as_ref().map(|git| git.files(&self.root)).transpose(),
+            || {
+                self.git
+                    .as_ref()
+                    .map(|git| git.files(&self.root))
+                    .transpose()
+            },
             || self.load_cache(),
         );
-        let mut metadata =
-            Metadata { version: Metadata::VERSION, named: named.clone(), ..Metadata::default() };
+        let mut metadata = Metadata {
+            version: Metadata::VERSION,
+            named: named.clone(),
+            ..Metadata::default()
+        };
         let mut paths = Vec::from_iter(more);
         if let Some(listed) = listed? {
             let listed = listed.split(|byte| *byte == 0).filter_map(TreePath::of_git);
             paths.extend(listed.filter(|path| !path.as_bytes().starts_with(b".skillstow/")));
         } else {
-            self.walk(TreePath::default(), Walk::Project, &mut paths, &mut BTreeSet::new())?;
+            self.walk(
+                TreePath::default(),
+                Walk::Project,
+                &mut paths,
+                &mut BTreeSet::new(),
+            )?;
         }
         for path in named {
-            metadata.folders.extend(ancestors(path).take_while(|above| self.is_folder(above)));
+            metadata
+                .folders
+                .extend(ancestors(path).take_while(|above| self.is_folder(above)));
             if ancestors(path).all(|above| self.is_folder(&above)) {
                 self.walk(path.clone(), Walk::Named, &mut paths, &mut metadata.folders)?;
             }
         }
         for folder in &metadata.folders {
             if let Ok(stat) = FileStat::at(&self.folder, folder) {
-                metadata.folder_modes.insert(folder.clone(), stat.mode.bits());
+                metadata
+                    .folder_modes
+                    .insert(folder.clone(), stat.mode.bits());
             }
         }
 
         // Git's order is nearly ours, which this sort makes use of.
         paths.sort();
         paths.dedup();
-        Ok(WorktreeSnapshot { files: self.hash_files(paths, &known, cutoff)?, metadata })
+        Ok(WorktreeSnapshot {
+            files: self.hash_files(paths, &known, cutoff)?,
+            metadata,
+        })
     }
 
     /// Returns an entry for each of `paths` that is a file or a link, and updates the cache.
@@ -155,7 +192,10 @@ impl<'a> Snapshotter<'a> {
             .par_chunks(256)
             .map(|paths| {
                 let mut buffer = Vec::new();
-                paths.iter().map(|path| self.hash_file(path, known, cutoff, &mut buffer)).collect()
+                paths
+                    .iter()
+                    .map(|path| self.hash_file(path, known, cutoff, &mut buffer))
+                    .collect()
             })
             .collect();
 
@@ -209,14 +249,26 @@ impl<'a> Snapshotter<'a> {
 
         let mode = stat.mode.bits();
         match read(&self.folder, path, stat, &mut Hashing) {
-            Ok(node) => Ok(Some(Hashed { entry: Entry { node, mode }, key })),
+            Ok(node) => Ok(Some(Hashed {
+                entry: Entry { node, mode },
+                key,
+            })),
             Err(error) if stat.size > MAX_TOTAL_BYTES => Err(io::Error::other(error)),
             // The file is being written, as a log is. Take what one read gives, and do not cache
             // that.
             Err(_) => {
-                let Some(bytes) = if_found(self.folder.read(path))? else { return Ok(None) };
-                let node = File { bytes, mode: Some(mode) }.node();
-                Ok(Some(Hashed { entry: Entry { node, mode }, key: None }))
+                let Some(bytes) = if_found(self.folder.read(path))? else {
+                    return Ok(None);
+                };
+                let node = File {
+                    bytes,
+                    mode: Some(mode),
+                }
+                .node();
+                Ok(Some(Hashed {
+                    entry: Entry { node, mode },
+                    key: None,
+                }))
             }
         }
     }
@@ -235,7 +287,11 @@ impl<'a> Snapshotter<'a> {
                 files.push(path);
                 continue;
             }
-            for entry in self.folder.read_dir(&path).with_path("read", self.root.join(&path))? {
+            for entry in self
+                .folder
+                .read_dir(&path)
+                .with_path("read", self.root.join(&path))?
+            {
                 let name = Name::from_os_str(&entry?.file_name())?;
                 let is_wanted = match walk {
                     Walk::Project => !is_excluded(&name) && name.as_bytes() != b"node_modules",

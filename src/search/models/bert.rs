@@ -44,11 +44,19 @@ struct Residual(Linear, LayerNorm);
 impl Bert {
     pub(super) fn load(config: &Config, weights: &VarBuilder<'_>) -> Result<Self> {
         if (&*config.model_type, &*config.hidden_act) != ("bert", "gelu") {
-            bail!("it is of the type `{}` with `{}`", config.model_type, config.hidden_act);
+            bail!(
+                "it is of the type `{}` with `{}`",
+                config.model_type,
+                config.hidden_act
+            );
         }
         // A model with a head keeps the encoder under this name.
         let has_head = weights.contains_tensor("bert.embeddings.word_embeddings.weight");
-        let weights = if has_head { weights.pp("bert") } else { weights.clone() };
+        let weights = if has_head {
+            weights.pp("bert")
+        } else {
+            weights.clone()
+        };
         let (width, inputs) = (config.hidden_size, weights.pp("embeddings"));
         let layer = |number| Layer::load(config, &weights.pp("encoder.layer").pp(number));
         Ok(Self {
@@ -58,19 +66,28 @@ impl Bert {
                 width,
                 inputs.pp("position_embeddings"),
             )?,
-            kinds: embedding(config.type_vocab_size, width, inputs.pp("token_type_embeddings"))?,
+            kinds: embedding(
+                config.type_vocab_size,
+                width,
+                inputs.pp("token_type_embeddings"),
+            )?,
             norm: layer_norm(width, config.layer_norm_eps, inputs.pp("LayerNorm"))?,
-            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
+            layers: (0..config.num_hidden_layers)
+                .map(layer)
+                .collect::<Result<_>>()?,
         })
     }
 
     pub(super) fn forward(&self, tokens: &[u32], kinds: &[u32]) -> Result<Tensor> {
         let words = self.words.forward(&Tensor::new(tokens, &Device::Cpu)?)?;
         let positions =
-            self.positions.forward(&Tensor::arange(0, tokens.len() as u32, &Device::Cpu)?)?;
+            self.positions
+                .forward(&Tensor::arange(0, tokens.len() as u32, &Device::Cpu)?)?;
         let kinds = self.kinds.forward(&Tensor::new(kinds, &Device::Cpu)?)?;
         let input = self.norm.forward(&(words + positions + kinds)?)?;
-        self.layers.iter().try_fold(input, |rows, layer| layer.forward(&rows))
+        self.layers
+            .iter()
+            .try_fold(input, |rows, layer| layer.forward(&rows))
     }
 }
 
@@ -110,7 +127,8 @@ impl Layer {
         let rows = self
             .after_attention
             .forward(&attended.transpose(0, 1)?.reshape((tokens, width))?, input)?;
-        self.after_widening.forward(&self.widen.forward(&rows)?.gelu_erf()?, &rows)
+        self.after_widening
+            .forward(&self.widen.forward(&rows)?.gelu_erf()?, &rows)
     }
 }
 

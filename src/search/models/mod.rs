@@ -28,9 +28,12 @@ const MAX_FILE: u64 = 4 << 30;
 fn is_on_hub(name: &str) -> bool {
     let is_word = |word: &str| {
         word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    name.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model))
+    name.split_once('/')
+        .is_some_and(|(owner, model)| is_word(owner) && is_word(model))
 }
 
 fn folder_of(name: &str, layout: &Layout, environment: &Environment) -> Result<PathBuf> {
@@ -43,7 +46,10 @@ fn folder_of(name: &str, layout: &Layout, environment: &Environment) -> Result<P
 /// The folder of a model that is on this machine.
 pub(crate) fn locate(name: &str, layout: &Layout, environment: &Environment) -> Result<PathBuf> {
     let folder = folder_of(name, layout, environment)?;
-    match [CONFIG, TOKENIZER, WEIGHTS].into_iter().find(|file| !folder.join(file).is_file()) {
+    match [CONFIG, TOKENIZER, WEIGHTS]
+        .into_iter()
+        .find(|file| !folder.join(file).is_file())
+    {
         None => Ok(folder),
         Some(_) if is_on_hub(name) => Err(Error::not_found(
             format!("the model `{name}` has not been fetched"),
@@ -70,14 +76,20 @@ pub(crate) fn fetch(
         folder_of(name, layout, environment)?,
         Task::begin(progress, &format!("Fetching {name}"), None),
     );
-    let hub = environment.variable("HF_ENDPOINT").and_then(|hub| hub.to_str()).unwrap_or(HUB);
-    for file in [CONFIG, TOKENIZER, WEIGHTS].into_iter().filter(|file| !folder.join(file).exists())
+    let hub = environment
+        .variable("HF_ENDPOINT")
+        .and_then(|hub| hub.to_str())
+        .unwrap_or(HUB);
+    for file in [CONFIG, TOKENIZER, WEIGHTS]
+        .into_iter()
+        .filter(|file| !folder.join(file).exists())
     {
         let url = format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'))
             .parse::<WebUrl>()?
             .url;
-        let mut download =
-            Client::new(environment)?.download(&url, MAX_FILE)?.ok_or_else(|| {
+        let mut download = Client::new(environment)?
+            .download(&url, MAX_FILE)?
+            .ok_or_else(|| {
                 unavailable(&url, "the server has no such thing")
                     .with_hint("name a public BERT model with safetensors weights")
             })?;

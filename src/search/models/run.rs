@@ -23,7 +23,10 @@ fn unusable(cause: impl Display) -> Error {
     // candle appends a backtrace if the environment asks for them.
     let cause = cause.to_string();
     Error::invalid(
-        format!("the model cannot be run: {}", cause.lines().next().unwrap_or_default()),
+        format!(
+            "the model cannot be run: {}",
+            cause.lines().next().unwrap_or_default()
+        ),
         "use a BERT model with safetensors weights; if this is one, delete it and fetch it again",
     )
 }
@@ -40,22 +43,41 @@ impl Model {
         let [config, vocabulary, weights] =
             [CONFIG, TOKENIZER, WEIGHTS].map(|file| fs_err::read(folder.join(file)));
         let (config, vocabulary, weights) = (config?, vocabulary?, weights?);
-        let identity =
-            blake3::Hasher::new().update(&config).update(&vocabulary).update(&weights).finalize();
+        let identity = blake3::Hasher::new()
+            .update(&config)
+            .update(&vocabulary)
+            .update(&weights)
+            .finalize();
         let config: Config = serde_json::from_slice(&config).map_err(unusable)?;
         let mut tokenizer = Tokenizer::from_bytes(vocabulary).map_err(unusable)?;
-        let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(unusable)?;
+        let truncation = TruncationParams {
+            max_length: MAX_TOKENS,
+            ..TruncationParams::default()
+        };
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(truncation))
+            .map_err(unusable)?;
         let weights = VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)
             .map_err(unusable)?;
         let bert = Bert::load(&config, &weights).map_err(unusable)?;
-        Ok((Self { tokenizer, bert, identity }, weights, config.hidden_size))
+        Ok((
+            Self {
+                tokenizer,
+                bert,
+                identity,
+            },
+            weights,
+            config.hidden_size,
+        ))
     }
 
     /// A row for each token.
     fn read<'a>(&self, text: impl Into<EncodeInput<'a>>) -> Result<Tensor> {
         let tokens = self.tokenizer.encode(text, true).map_err(unusable)?;
-        self.bert.forward(tokens.get_ids(), tokens.get_type_ids()).map_err(unusable)
+        self.bert
+            .forward(tokens.get_ids(), tokens.get_type_ids())
+            .map_err(unusable)
     }
 }
 
@@ -73,7 +95,11 @@ impl Encoder {
     /// The mean over each text's tokens. Texts are not batched, which would only add padding.
     pub(crate) fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let embed = |text: &String| {
-            self.0.read(&**text)?.mean(0).and_then(|mean| mean.to_vec1()).map_err(unusable)
+            self.0
+                .read(&**text)?
+                .mean(0)
+                .and_then(|mean| mean.to_vec1())
+                .map_err(unusable)
         };
         texts.par_iter().map(embed).collect()
     }
@@ -99,7 +125,10 @@ impl Reranker {
     pub(crate) fn relevance(&self, query: &str, passages: &[String]) -> Result<Vec<f32>> {
         let classify = |tokens: Tensor| {
             let pooled = self.pooler.forward(&tokens.i(..1)?)?.tanh()?;
-            self.classifier.forward(&pooled)?.i((0, 0))?.to_scalar::<f32>()
+            self.classifier
+                .forward(&pooled)?
+                .i((0, 0))?
+                .to_scalar::<f32>()
         };
         let judge = |passage: &String| match classify(self.model.read((query, &**passage))?) {
             Ok(logit) if !logit.is_finite() => Err(unusable("its answer is not a number")),

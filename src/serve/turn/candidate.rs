@@ -49,17 +49,28 @@ impl CheckedSkill {
         earlier: &[Ranked<Self>],
     ) -> Result<Option<Self>> {
         let fingerprint = fingerprint(&summary.description, &summary.body);
-        if earlier.iter().any(|hit| hit.admitted.fingerprint == fingerprint) {
+        if earlier
+            .iter()
+            .any(|hit| hit.admitted.fingerprint == fingerprint)
+        {
             return Ok(None);
         }
-        Ok(Some(Self { tree, summary, files: store.files(tree)?, fingerprint }))
+        Ok(Some(Self {
+            tree,
+            summary,
+            files: store.files(tree)?,
+            fingerprint,
+        }))
     }
 }
 
 impl Candidate {
     /// Turns the hits of one source, best first, into candidates.
     pub(super) fn of_hits(from: &'static str, hits: Vec<Ranked<CheckedSkill>>) -> Vec<Self> {
-        let best = hits.iter().find(|hit| hit.scored.fits).map_or(0.0, |hit| hit.scored.score);
+        let best = hits
+            .iter()
+            .find(|hit| hit.scored.fits)
+            .map_or(0.0, |hit| hit.scored.score);
         // A reranker's scores may be negative, and the best must pass in that case too.
         let min_score = best.min(best * MIN_SHARE_OF_BEST);
         let mut candidates = Vec::new();

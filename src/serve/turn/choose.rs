@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::candidate::Candidate;
-use super::context::{MAX_SERVED, SECONDS_TO_CHOOSE, TurnContext};
 use itertools::Itertools as _;
 
+use super::candidate::Candidate;
+use super::context::{MAX_SERVED, SECONDS_TO_CHOOSE, TurnContext};
 use crate::catalog::Catalog;
 use crate::search::assistant;
 use crate::skill::SkillId;
@@ -20,7 +20,10 @@ pub(super) fn choose_candidates(
 ) -> Result<Vec<Candidate>> {
     let order = match ask_model_to_choose(turn, prompt, &candidates) {
         Some(order) => order,
-        None => candidates.iter().positions(|candidate| candidate.fits).collect(),
+        None => candidates
+            .iter()
+            .positions(|candidate| candidate.fits)
+            .collect(),
     };
     let mut remaining: BTreeMap<_, _> = candidates.into_iter().enumerate().collect();
     let mut chosen: Vec<Candidate> = Vec::new();
@@ -28,7 +31,9 @@ pub(super) fn choose_candidates(
         if chosen.len() == MAX_SERVED {
             break;
         }
-        let Some(next) = remaining.remove(&index) else { continue };
+        let Some(next) = remaining.remove(&index) else {
+            continue;
+        };
         if let Some(first) = chosen.first()
             && are_in_conflict(&turn.current.catalog, &first.id, &next.id)?
         {

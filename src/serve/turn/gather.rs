@@ -38,7 +38,12 @@ pub(super) fn gather_candidates(
 
     // The prompt stays in the query, so that a poor rewrite cannot lose what it would have found.
     let query = Query::new(&format!("{prompt}\n{}", keywords.unwrap_or_default()));
-    let ranker = Ranker::new(turn.home, settings, query, Some(turn.time_for(SECONDS_TO_EMBED)));
+    let ranker = Ranker::new(
+        turn.home,
+        settings,
+        query,
+        Some(turn.time_for(SECONDS_TO_EMBED)),
+    );
     let wanted = match settings.search.gate {
         Some(_) => Wanted::Best(SHOWN_TO_MODEL),
         None => Wanted::Fitting(MAX_SERVED),
@@ -51,7 +56,10 @@ pub(super) fn gather_candidates(
         lists.push((1.0, search_folders(turn, &ranker, wanted)));
     }
     for search in pending {
-        lists.push((search.registry.weight(), search.into_candidates(&mut turn.notices)));
+        lists.push((
+            search.registry.weight(),
+            search.into_candidates(&mut turn.notices),
+        ));
     }
     // What the catalog has decided about an id holds for skills of that id elsewhere too.
     for (_, outsiders) in &mut lists {
@@ -61,7 +69,10 @@ pub(super) fn gather_candidates(
     }
     lists.insert(0, (1.0, own));
     turn.notices.warnings.extend(ranker.into_warnings());
-    Ok(fuse(lists, Candidate::is_same).into_iter().map(|(_, candidate)| candidate).collect())
+    Ok(fuse(lists, Candidate::is_same)
+        .into_iter()
+        .map(|(_, candidate)| candidate)
+        .collect())
 }
 
 /// Has a model turn the prompt into keywords, if the settings name one.
@@ -83,9 +94,18 @@ fn search_catalog(
     ranker: &Ranker<'_>,
     wanted: Wanted,
 ) -> Result<Vec<Candidate>> {
-    let TurnContext { home, current, options, .. } = *turn;
+    let TurnContext {
+        home,
+        current,
+        options,
+        ..
+    } = *turn;
     let deadline = Some(Instant::now() + turn.time_for(SECONDS_TO_INDEX));
-    let updater = IndexUpdater { catalog: &current.catalog, progress: &(), deadline };
+    let updater = IndexUpdater {
+        catalog: &current.catalog,
+        progress: &(),
+        deadline,
+    };
     // A damaged index is built anew and read again, so each reading has notices of its own.
     let (hits, notices) = updater.read(|mut index, is_whole| {
         let mut access = AccessFilter::new(home, current, &options.audience)?;
@@ -99,10 +119,14 @@ fn search_catalog(
             index.narrow(mask);
         }
         let hits = ranker.best(&index, wanted, |entry, earlier| {
-            let checked = access.admit_files(&entry.id).and_then(|admitted| match admitted {
-                Some((tree, summary)) => CheckedSkill::load(&home.store, tree, summary, earlier),
-                None => Ok(None),
-            });
+            let checked = access
+                .admit_files(&entry.id)
+                .and_then(|admitted| match admitted {
+                    Some((tree, summary)) => {
+                        CheckedSkill::load(&home.store, tree, summary, earlier)
+                    }
+                    None => Ok(None),
+                });
             Ok(optional_stage(&mut notices, &format!("`{}`", entry.id), checked).flatten())
         })?;
         Ok((hits, notices))

@@ -36,14 +36,22 @@ pub(super) fn search_folders(
     ranker: &Ranker<'_>,
     wanted: Wanted,
 ) -> Vec<Candidate> {
-    let TurnContext { home, current, options, .. } = *turn;
+    let TurnContext {
+        home,
+        current,
+        options,
+        ..
+    } = *turn;
     let mut readings = Vec::new();
     for folder in &current.settings.search.folders {
         let path = folder.clone();
         let environment = home.environment.clone();
         let policy = current.catalog.policy();
         let read = move || read_folder(&environment.real_path(&path)?, &policy?.limits);
-        readings.push((folder, TimedTask::start(turn.time_for(SECONDS_TO_INDEX), read)));
+        readings.push((
+            folder,
+            TimedTask::start(turn.time_for(SECONDS_TO_INDEX), read),
+        ));
     }
 
     let mut sources = Vec::new();
@@ -66,8 +74,17 @@ pub(super) fn search_folders(
 
     let hits = Index::in_memory(texts).and_then(|index| {
         ranker.best(&index, wanted, |entry, earlier| {
-            let Some((source, found)) = by_id.get(&entry.id) else { return Ok(None) };
-            check_outsider(home, current, &sources[*source], found, &options.audience, earlier)
+            let Some((source, found)) = by_id.get(&entry.id) else {
+                return Ok(None);
+            };
+            check_outsider(
+                home,
+                current,
+                &sources[*source],
+                found,
+                &options.audience,
+                earlier,
+            )
         })
     });
     let hits = optional_stage(&mut turn.notices, "the other folders", hits).unwrap_or_default();
@@ -81,9 +98,15 @@ fn read_folder(folder: &RealPath, limits: &Limits) -> Result<FolderSkills> {
         if found.standing == DiscoveryRank::Primary
             && let Some((_, manifest)) = source.manifest_text(&found.path)
         {
-            let Summary { description, body, .. } = Summary::of_manifest(&manifest);
-            let text =
-                Indexed { id: found.id.clone(), description, categories: Default::default(), body };
+            let Summary {
+                description, body, ..
+            } = Summary::of_manifest(&manifest);
+            let text = Indexed {
+                id: found.id.clone(),
+                description,
+                categories: Default::default(),
+                body,
+            };
             skills.push((found, text));
         }
     }
@@ -110,12 +133,18 @@ fn check_outsider(
     else {
         return Ok(None);
     };
-    let is_clear = read.findings.iter().all(|finding| finding.rule != RuleId::Flagged)
+    let is_clear = read
+        .findings
+        .iter()
+        .all(|finding| finding.rule != RuleId::Flagged)
         && catalog.refusal(tree)?.is_none()
         && catalog.exclusions(&found.id, tree, &[])?.is_empty();
     // If the catalog has this content, under whatever id, its decision counts.
-    let held = [catalog.entries_in(CatalogDir::Skills)?, catalog.entries_in(CatalogDir::Pending)?]
-        .concat();
+    let held = [
+        catalog.entries_in(CatalogDir::Skills)?,
+        catalog.entries_in(CatalogDir::Pending)?,
+    ]
+    .concat();
     let is_in_catalog = held.iter().any(|(_, node)| node.as_folder() == Some(tree));
     let summary = Summary::of(&home.store, tree)?;
     if !is_clear || is_in_catalog || !audience.can_use(&summary, &home.environment) {
@@ -190,8 +219,13 @@ pub(super) fn download_skill(turn: &mut TurnContext<'_>, id: &SkillId, source: &
         return Download::NotMade;
     }
     // The download opens the home for itself, since the turn may end before it does.
-    let options = Options { dry_run: turn.home.options.dry_run, ..Options::default() };
-    let own_home = turn.home.open_another(turn.home.store.layout().root(), options);
+    let options = Options {
+        dry_run: turn.home.options.dry_run,
+        ..Options::default()
+    };
+    let own_home = turn
+        .home
+        .open_another(turn.home.store.layout().root(), options);
     let stage = format!("the files of `{id}`");
     let id = id.clone();
     let source = source.to_owned();
@@ -210,7 +244,10 @@ fn fetch_and_check(
 ) -> Result<Download> {
     let current = home.current()?;
     let fetched = fetch_source(home, source)?;
-    let Some(topmost) = fetched.skills().iter().min_by_key(|found| found.path.names().count())
+    let Some(topmost) = fetched
+        .skills()
+        .iter()
+        .min_by_key(|found| found.path.names().count())
     else {
         return Ok(Download::Refused);
     };

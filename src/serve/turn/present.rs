@@ -23,12 +23,22 @@ pub(super) fn present_candidate(
     candidate: Candidate,
     access: &mut AccessFilter<'_>,
 ) -> Option<(ServedSkill, Section)> {
-    let Candidate { id, from, content, .. } = candidate;
-    let mut served = ServedSkill { id: id.clone(), from, path: None, whole: false };
+    let Candidate {
+        id, from, content, ..
+    } = candidate;
+    let mut served = ServedSkill {
+        id: id.clone(),
+        from,
+        path: None,
+        whole: false,
+    };
     let (skill, folder) = match content {
         CandidateContent::Stored(skill) => {
             let copy = verified_copy(turn.home, &id, skill.tree, &mut turn.notices);
-            (skill, optional_stage(&mut turn.notices, &format!("`{id}`"), copy)?)
+            (
+                skill,
+                optional_stage(&mut turn.notices, &format!("`{id}`"), copy)?,
+            )
         }
         CandidateContent::Listed { source } => match download_skill(turn, &id, &source) {
             Download::Passed(skill, folder) => (skill, folder),
@@ -52,7 +62,12 @@ fn section_of_copy(
     folder: &Path,
     access: &mut AccessFilter<'_>,
 ) -> Option<Section> {
-    let TurnContext { home, current, options, .. } = turn;
+    let TurnContext {
+        home,
+        current,
+        options,
+        ..
+    } = turn;
     // Another skill that this one refers to gets a copy too, if the audience may have it.
     let access = RefCell::new(access);
     let folder_of = |other: &SkillId| {
@@ -61,20 +76,29 @@ fn section_of_copy(
         Some(copy.display().to_string())
     };
 
-    let workspace =
-        home.environment.absolute(options.workspace.as_deref().unwrap_or(Path::new("")))?;
+    let workspace = home
+        .environment
+        .absolute(options.workspace.as_deref().unwrap_or(Path::new("")))?;
     let user_home = home.environment.path_variable("HOME");
     let placeholders = Placeholders {
         workspace: workspace.components().as_path(),
         home: user_home.as_deref(),
         sibling: &folder_of,
     };
-    let placeholders = current.settings.search.placeholders.then_some(&placeholders);
+    let placeholders = current
+        .settings
+        .search
+        .placeholders
+        .then_some(&placeholders);
     let body = paths::resolve(&skill.summary.body, folder, &skill.files, placeholders);
 
     let mut paths = skill.files.keys();
     let manifest = paths.find(|path| path.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()))?;
-    let required = current.catalog.relations(&served.id).unwrap_or_default().requires;
+    let required = current
+        .catalog
+        .relations(&served.id)
+        .unwrap_or_default()
+        .requires;
     let required: Vec<_> = required.iter().filter_map(folder_of).collect();
     Some(Section::of_copy(
         &served.id,

@@ -25,7 +25,12 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
         return Ok(Turn::default());
     }
 
-    let mut turn = TurnContext { home, current: &current, options, notices: Notices::default() };
+    let mut turn = TurnContext {
+        home,
+        current: &current,
+        options,
+        notices: Notices::default(),
+    };
     let candidates = gather_candidates(&mut turn, &prompt)?;
     let mut skills = Vec::new();
     let mut sections = Vec::new();
@@ -43,8 +48,14 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
         skill.whole = whole;
     }
 
-    let counted = skills.iter().filter(|skill| options.is_counted && skill.from == FROM_CATALOG);
+    let counted = skills
+        .iter()
+        .filter(|skill| options.is_counted && skill.from == FROM_CATALOG);
     let recorded = tally::record(home.store.layout(), counted.map(|skill| &skill.id));
     optional_stage(&mut turn.notices, "counting", recorded);
-    Ok(Turn { text, skills, warnings: turn.notices.warnings })
+    Ok(Turn {
+        text,
+        skills,
+        warnings: turn.notices.warnings,
+    })
 }

@@ -25,7 +25,12 @@ pub struct TurnOptions {
 
 impl Default for TurnOptions {
     fn default() -> Self {
-        Self { audience: Audience::default(), room: 36_000, workspace: None, is_counted: true }
+        Self {
+            audience: Audience::default(),
+            room: 36_000,
+            workspace: None,
+            is_counted: true,
+        }
     }
 }
 

@@ -27,8 +27,15 @@ const TEMPLATE_PARTS: [&str; 10] = [
 
 /// Classifies a file by its name. Returns `None` if the name does not suggest credentials.
 fn kind_of(path: &TreePath) -> Option<Kind> {
-    let name = path.as_ref().file_name()?.to_string_lossy().to_ascii_lowercase();
-    if name.split(['.', '-', '_']).any(|part| TEMPLATE_PARTS.contains(&part)) {
+    let name = path
+        .as_ref()
+        .file_name()?
+        .to_string_lossy()
+        .to_ascii_lowercase();
+    if name
+        .split(['.', '-', '_'])
+        .any(|part| TEMPLATE_PARTS.contains(&part))
+    {
         return None;
     }
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
@@ -36,7 +43,10 @@ fn kind_of(path: &TreePath) -> Option<Kind> {
         (".env" | ".envrc" | ".dev.vars" | ".secrets" | "secrets.env" | "credentials.env", _) => {
             Kind::Variables
         }
-        _ if [".env.", ".env-", ".env_", ".envrc."].iter().any(|start| name.starts_with(start)) => {
+        _ if [".env.", ".env-", ".env_", ".envrc."]
+            .iter()
+            .any(|start| name.starts_with(start)) =>
+        {
             Kind::Variables
         }
         (".npmrc" | ".pypirc" | ".netrc" | "_netrc" | ".s3cfg", _) => Kind::Settings,
@@ -47,7 +57,12 @@ fn kind_of(path: &TreePath) -> Option<Kind> {
         (_, "env") | ("credentials" | "credentials.json", _) => Kind::UnsureSettings,
         (_, "pem" | "key" | "p8" | "der") | ("token.json" | "auth.json", _) => Kind::Unsure,
         (_, "json" | "yaml" | "yml" | "toml") => {
-            let words = ["credentials", "secret", "service-account", "service_account"];
+            let words = [
+                "credentials",
+                "secret",
+                "service-account",
+                "service_account",
+            ];
             if !words.iter().any(|word| name.contains(word)) {
                 return None;
             }
@@ -71,12 +86,17 @@ pub(crate) fn may_be_credentials_file(path: &TreePath) -> bool {
 
 /// Whether this is a credentials file that has been filled in.
 pub(crate) fn holds_credentials(path: &TreePath, bytes: &[u8]) -> bool {
-    let Some(kind) = kind_of(path) else { return false };
+    let Some(kind) = kind_of(path) else {
+        return false;
+    };
     let text = Text::decode(bytes).text;
     if !find(text.as_bytes()).is_empty() {
         return true;
     }
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
+    let mut lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with(['#', ';']));
     match kind {
         Kind::Variables => lines.any(sets_private_variable),
         Kind::Settings | Kind::UnsureSettings => lines.any(sets_password),
@@ -91,7 +111,9 @@ fn sets_private_variable(line: &str) -> bool {
         "ENV", "HOST", "PORT", "LEVEL", "MODE", "REGION", "MODEL", "NAME", "DIR", "PATH",
         "VERSION", "DEBUG",
     ];
-    let Some((name, value)) = line.split_once('=') else { return false };
+    let Some((name, value)) = line.split_once('=') else {
+        return false;
+    };
     let name = name.trim().to_ascii_uppercase();
     let value = unquoted(value);
     let is_switch = matches!(value.to_ascii_lowercase().as_str(), "true" | "false");
@@ -106,20 +128,31 @@ fn sets_private_variable(line: &str) -> bool {
 
 /// Whether a line of `.npmrc`, `.netrc` or the like gives a password or a token.
 fn sets_password(line: &str) -> bool {
-    let words: Vec<&str> =
-        line.split([' ', '\t', '=', '{', '}', ',']).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = line
+        .split([' ', '\t', '=', '{', '}', ','])
+        .filter(|word| !word.is_empty())
+        .collect();
     words.windows(2).any(|pair| {
         let name = pair[0].trim_end_matches([':', '"']).to_ascii_lowercase();
-        let is_secret = ["password", "token", "_auth", "secret", "secret_key", "api_key"]
-            .iter()
-            .any(|end| name.ends_with(end));
+        let is_secret = [
+            "password",
+            "token",
+            "_auth",
+            "secret",
+            "secret_key",
+            "api_key",
+        ]
+        .iter()
+        .any(|end| name.ends_with(end));
         is_secret && !is_stand_in(unquoted(pair[1]).as_bytes())
     })
 }
 
 /// Takes the quotes off a value, and a comment from after it.
 fn unquoted(value: &str) -> &str {
-    let value = value.split_once(" #").map_or(value, |(value, _comment)| value);
+    let value = value
+        .split_once(" #")
+        .map_or(value, |(value, _comment)| value);
     value.trim().trim_matches(['"', '\''])
 }
 

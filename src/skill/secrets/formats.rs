@@ -35,7 +35,10 @@ pub(super) struct Format {
 impl Format {
     /// Compiles the pattern, to match only at the start of a text.
     pub(super) fn regex(&self) -> Regex {
-        compile(&format!(r"\A(?x:{})", self.pattern.replace("GAP", GAP).replace("VALUE", VALUE)))
+        compile(&format!(
+            r"\A(?x:{})",
+            self.pattern.replace("GAP", GAP).replace("VALUE", VALUE)
+        ))
     }
 }
 
@@ -44,15 +47,30 @@ const fn token(
     first_words: &'static [&'static str],
     pattern: &'static str,
 ) -> Format {
-    Format { kind, shape: Shape::Token, first_words, pattern }
+    Format {
+        kind,
+        shape: Shape::Token,
+        first_words,
+        pattern,
+    }
 }
 
 const fn private_key(first_words: &'static [&'static str], pattern: &'static str) -> Format {
-    Format { kind: PRIVATE_KEY, shape: Shape::KeyMaterial, first_words, pattern }
+    Format {
+        kind: PRIVATE_KEY,
+        shape: Shape::KeyMaterial,
+        first_words,
+        pattern,
+    }
 }
 
 const fn named_value(first_words: &'static [&'static str], pattern: &'static str) -> Format {
-    Format { kind: "a key or password", shape: Shape::NamedValue, first_words, pattern }
+    Format {
+        kind: "a key or password",
+        shape: Shape::NamedValue,
+        first_words,
+        pattern,
+    }
 }
 
 /// What `VALUE` stands for in a pattern: a long word, perhaps in quotes.

@@ -23,8 +23,12 @@ static FOOTER: LazyLock<Regex> = LazyLock::new(|| compile(r"END [A-Z0-9 ]*PRIVAT
 
 /// Finds the lines of the key whose header begins `text`, whatever stands between them.
 pub(super) fn key_lines(text: &[u8]) -> Vec<Range<usize>> {
-    let Some(header) = HEADER.find(text) else { return Vec::new() };
-    let Some(footer) = FOOTER.find_at(text, header.end()) else { return Vec::new() };
+    let Some(header) = HEADER.find(text) else {
+        return Vec::new();
+    };
+    let Some(footer) = FOOTER.find_at(text, header.end()) else {
+        return Vec::new();
+    };
     let body = &text[header.end()..footer.start()];
     let mut lines = LINE.find_iter(body).peekable();
     let is_key = lines.peek().is_some_and(|first| {
@@ -33,5 +37,7 @@ pub(super) fn key_lines(text: &[u8]) -> Vec<Range<usize>> {
     if !is_key {
         return Vec::new();
     }
-    lines.map(|line| header.end() + line.start()..header.end() + line.end()).collect()
+    lines
+        .map(|line| header.end() + line.start()..header.end() + line.end())
+        .collect()
 }

@@ -39,8 +39,14 @@ const DOCUMENTED_EXAMPLES: [&str; 9] = [
 ];
 
 /// Keys that are meant to be published, or that reach only a provider's test mode.
-const HARMLESS_PREFIXES: [&str; 6] =
-    ["pk_", "pk.", "phc_", "sk_test_", "rk_test_", "sb_publishable_"];
+const HARMLESS_PREFIXES: [&str; 6] = [
+    "pk_",
+    "pk.",
+    "phc_",
+    "sk_test_",
+    "rk_test_",
+    "sb_publishable_",
+];
 
 /// Words that make a key or token something other than a credential, as in `nextPageToken`.
 const HARMLESS_NAMES: [&str; 25] = [
@@ -77,7 +83,9 @@ const MIN_UNPREDICTABLE: usize = 12;
 const MIN_DISTINCT: usize = 8;
 
 pub(super) fn is_documented_example(text: &[u8]) -> bool {
-    DOCUMENTED_EXAMPLES.iter().any(|example| contains(text, example))
+    DOCUMENTED_EXAMPLES
+        .iter()
+        .any(|example| contains(text, example))
 }
 
 /// Whether `random`, which follows a provider's prefix, could have come from that provider.
@@ -95,7 +103,9 @@ pub(super) fn is_real_value(value: &[u8]) -> bool {
         && (value.len() >= 32 || value.iter().any(u8::is_ascii_digit))
         && !value.ends_with(b"...")
         && !is_blockchain_address(value)
-        && !HARMLESS_PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()))
+        && !HARMLESS_PREFIXES
+            .iter()
+            .any(|prefix| value.starts_with(prefix.as_bytes()))
 }
 
 fn is_blockchain_address(value: &[u8]) -> bool {
@@ -112,8 +122,9 @@ pub(super) fn is_harmless_name(name: &[u8]) -> bool {
 /// Whether a password is somebody's own, and not a variable or a word such as `password123`.
 pub(super) fn is_real_password(password: &[u8]) -> bool {
     let lower = password.to_ascii_lowercase();
-    let names_itself =
-        ["pass", "p@ss", "pwd", "secret", "token"].iter().any(|word| contains(&lower, word));
+    let names_itself = ["pass", "p@ss", "pwd", "secret", "token"]
+        .iter()
+        .any(|word| contains(&lower, word));
     !is_stand_in(password)
         && !names_itself
         && password.iter().any(u8::is_ascii_digit)
@@ -128,7 +139,9 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         || value.starts_with(b"$")
         || value.iter().any(|byte| b"<>{}[]()".contains(byte))
         || matches!(value, [b'%', .., b'%'])
-        || ["...", "…", "***", "xxx"].iter().any(|mark| contains(value, mark))
+        || ["...", "…", "***", "xxx"]
+            .iter()
+            .any(|mark| contains(value, mark))
         || has_placeholder_word(value)
 }
 
@@ -191,7 +204,10 @@ fn mark_runs(characters: &[u8], stride: usize, length: usize, in_run: &mut [bool
 /// spoken. Few such runs come about by chance.
 fn reads_as_words(text: &[u8]) -> bool {
     // Capitals with nothing between them, as in an AWS key, show no boundary of any word.
-    if text.iter().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()) {
+    if text
+        .iter()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+    {
         return false;
     }
     let mut in_words = 0;
@@ -200,9 +216,16 @@ fn reads_as_words(text: &[u8]) -> bool {
         let rest = &text[start..];
         let length = match rest {
             [first, second, ..] if first.is_ascii_alphabetic() && second.is_ascii_lowercase() => {
-                1 + rest[1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count()
+                1 + rest[1..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_lowercase())
+                    .count()
             }
-            _ => rest.iter().take_while(|byte| byte.is_ascii_uppercase()).count().max(1),
+            _ => rest
+                .iter()
+                .take_while(|byte| byte.is_ascii_uppercase())
+                .count()
+                .max(1),
         };
         if is_word(&rest[..length]) {
             in_words += length;

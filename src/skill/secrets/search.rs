@@ -36,7 +36,10 @@ pub(crate) fn find(text: &[u8]) -> Vec<Secret> {
     }
     for start in memchr::memmem::find_iter(text, b"-BEGIN ").map(|dash| dash + 1) {
         for line in pem::key_lines(&text[start..text.len().min(start + MAX_LENGTH)]) {
-            secrets.push(Secret { kind: PRIVATE_KEY, range: start + line.start..start + line.end });
+            secrets.push(Secret {
+                kind: PRIVATE_KEY,
+                range: start + line.start..start + line.end,
+            });
         }
     }
     merge_overlapping(secrets)
@@ -94,7 +97,10 @@ static FIRST_WORDS: LazyLock<FirstWords> = LazyLock::new(|| {
         .kind(Some(AhoCorasickKind::DFA))
         .build(words)
         .expect("few words");
-    FirstWords { searcher, format_of_word }
+    FirstWords {
+        searcher,
+        format_of_word,
+    }
 });
 
 /// How far from its first word a credential can end. This keeps the search linear on any input.
@@ -133,7 +139,10 @@ fn match_format(index: usize, text: &[u8], start: usize) -> Option<Secret> {
         Shape::KeyMaterial => random.start()..whole.end(),
         Shape::NamedValue | Shape::Password => random.range(),
     };
-    Some(Secret { kind, range: start + hidden.start..start + hidden.end })
+    Some(Secret {
+        kind,
+        range: start + hidden.start..start + hidden.end,
+    })
 }
 
 /// Whether a word begins at `start`. An escape such as `\n` or `%3D` ends the word before it.
@@ -147,7 +156,12 @@ fn starts_word(text: &[u8], start: usize) -> bool {
 /// Returns the part of a variable's name that comes before `start`.
 fn name_before(text: &[u8], start: usize) -> &[u8] {
     let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let length = text[..start].iter().rev().take(64).take_while(is_in_name).count();
+    let length = text[..start]
+        .iter()
+        .rev()
+        .take(64)
+        .take_while(is_in_name)
+        .count();
     &text[start - length..start]
 }
 

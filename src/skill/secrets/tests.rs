@@ -6,9 +6,15 @@ use crate::object::TreePath;
 /// the source holds none.
 fn random(seed: &str, alphabet: &str, length: usize) -> String {
     let mut bytes = vec![0; length];
-    blake3::Hasher::new().update(seed.as_bytes()).finalize_xof().fill(&mut bytes);
+    blake3::Hasher::new()
+        .update(seed.as_bytes())
+        .finalize_xof()
+        .fill(&mut bytes);
     let alphabet = alphabet.as_bytes();
-    bytes.iter().map(|&byte| char::from(alphabet[usize::from(byte) % alphabet.len()])).collect()
+    bytes
+        .iter()
+        .map(|&byte| char::from(alphabet[usize::from(byte) % alphabet.len()]))
+        .collect()
 }
 
 const BASE62: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -34,7 +40,12 @@ const TOKENS: [(&str, &str, usize, &str); 35] = [
     ("sk-", HEX, 32, ""),
     ("hf_", BASE62, 34, ""),
     ("ghp_", BASE62, 36, ""),
-    ("https://x-access-token:ghs_", BASE62, 36, "@example.com/a.git"),
+    (
+        "https://x-access-token:ghs_",
+        BASE62,
+        36,
+        "@example.com/a.git",
+    ),
     ("github_pat_11", BASE62, 80, ""),
     ("glpat-", BASE62, 20, ""),
     ("_authToken=npm_", BASE62, 36, ""),
@@ -42,10 +53,20 @@ const TOKENS: [(&str, &str, usize, &str); 35] = [
     ("aws_secret_access_key = ", BASE62, 40, ""),
     ("?key=AIza", BASE62, 35, "&q=1"),
     ("xoxb-123456789012-1234567890123-", BASE62, 24, ""),
-    ("https://hooks.slack.com/services/T0AB3CD9E/B0FG7HJ2K/", BASE62, 24, ""),
+    (
+        "https://hooks.slack.com/services/T0AB3CD9E/B0FG7HJ2K/",
+        BASE62,
+        24,
+        "",
+    ),
     ("sk_live_", BASE62, 24, ""),
     ("1234567890:AAH", BASE62, 32, ""),
-    ("eyJhbGciOiJIUzI1NiJ9.eyJyb2xlIjoiYWRtaW4ifQ.", BASE62, 43, ""),
+    (
+        "eyJhbGciOiJIUzI1NiJ9.eyJyb2xlIjoiYWRtaW4ifQ.",
+        BASE62,
+        43,
+        "",
+    ),
     ("AccountName=a;AccountKey=", BASE62, 86, "==;"),
     ("\"apiKey\": \"", HEX, 32, "\""),
     ("DB_PASSWORD='", BASE62, 24, "'"),
@@ -65,7 +86,10 @@ fn generated_tokens_are_found_and_masked() {
             if redacted.contains(&body[..12]) {
                 missed += 1;
             } else {
-                assert!(redacted.starts_with("é ") && redacted.ends_with(" é\n"), "{redacted}");
+                assert!(
+                    redacted.starts_with("é ") && redacted.ends_with(" é\n"),
+                    "{redacted}"
+                );
             }
         }
         // A short random string now and then reads as words, or has no digit.
@@ -81,8 +105,14 @@ fn placeholders_and_documented_examples_pass() {
         format!("ghp_{}", "abcdefghijklmnopqrstuvwxyz0123456789"),
         format!("sk-{}", "a1b2c3d4e5f6g7h8i9j0k1l2m3n4o5p6"),
         format!("AKIA{}", "IOSFODNN7EXAMPLE"),
-        format!("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"),
-        format!("sk-ant-api03-{}", "YOUR_KEY_GOES_HERE_AND_IT_IS_LONG_ENOUGH"),
+        format!(
+            "aws_secret_access_key = {}",
+            "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
+        ),
+        format!(
+            "sk-ant-api03-{}",
+            "YOUR_KEY_GOES_HERE_AND_IT_IS_LONG_ENOUGH"
+        ),
         format!("api_key = pk_live_{}", random("public", BASE62, 24)),
         format!("commit {}", random("commit", HEX, 40)),
         format!("token: \"0x{}\"", random("contract", HEX, 40)),
@@ -112,7 +142,11 @@ fn pem(line_end: &str, body: &str) -> String {
 
 #[test]
 fn a_private_key_is_found_in_any_wrapping() {
-    let lines = [random("one", BASE62, 64), random("two", BASE62, 64), random("end", BASE62, 20)];
+    let lines = [
+        random("one", BASE62, 64),
+        random("two", BASE62, 64),
+        random("end", BASE62, 20),
+    ];
     for line_end in [
         "\n",
         "\r\n",
@@ -129,21 +163,33 @@ fn a_private_key_is_found_in_any_wrapping() {
     ] {
         let text = format!("key: {}\nafter", pem(line_end, &lines.join(line_end)));
         let redacted = redact(&text);
-        assert!(lines.iter().all(|line| !redacted.contains(line)), "{redacted}");
+        assert!(
+            lines.iter().all(|line| !redacted.contains(line)),
+            "{redacted}"
+        );
         assert_eq!(redacted.lines().count(), text.lines().count());
         assert!(redacted.ends_with("KEY-----\nafter"), "{redacted}");
     }
     let cut_off = pem("\n", &format!("{}\nNow run this script.", lines[0]));
     assert!(redact(&cut_off).contains("Now run this script."));
-    let encrypted = format!("Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{}", lines[0]);
+    let encrypted = format!(
+        "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{}",
+        lines[0]
+    );
     for text in [
         pem("\n", &encrypted),
-        format!("LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCk1J{}\n  {}", lines[0], lines[1]),
+        format!(
+            "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCk1J{}\n  {}",
+            lines[0], lines[1]
+        ),
         format!("MC4CAQAwBQYDK2VwBCIEI{}", &lines[0][..43]),
         format!("Private-Lines: 1\r\n{}", lines[0]),
         format!(r#"{{"kty": "OKP", "d": "{}"}}"#, &lines[0][..43]),
     ] {
-        assert_eq!(Vec::from_iter(find(text.as_bytes()).iter().map(|s| s.kind)), ["a private key"]);
+        assert_eq!(
+            Vec::from_iter(find(text.as_bytes()).iter().map(|s| s.kind)),
+            ["a private key"]
+        );
     }
 }
 
@@ -153,10 +199,25 @@ fn a_credentials_file_counts_once_it_is_filled_in() {
     let key = pem("\n", &random("key", BASE62, 64));
     for (name, text, is_named, is_filled) in [
         (".env", "KEY=abc", true, true),
-        ("app/.env.production", "\u{feff}export KEY='abc'\r\n", true, true),
-        (".env", "# KEY=abc\nKEY=\nOTHER=<yours>\nPORT=80\nNODE_ENV=production", true, false),
+        (
+            "app/.env.production",
+            "\u{feff}export KEY='abc'\r\n",
+            true,
+            true,
+        ),
+        (
+            ".env",
+            "# KEY=abc\nKEY=\nOTHER=<yours>\nPORT=80\nNODE_ENV=production",
+            true,
+            false,
+        ),
         (".env.example", "KEY=abc", false, false),
-        (".npmrc", "engine-strict=true\n//r/:_authToken=${NPM_TOKEN}", true, false),
+        (
+            ".npmrc",
+            "engine-strict=true\n//r/:_authToken=${NPM_TOKEN}",
+            true,
+            false,
+        ),
         (".npmrc", "//r/:_authToken=abc", true, true),
         (".netrc", "machine a login b password c", true, true),
         ("id_ed25519", "anything", true, true),
@@ -165,12 +226,21 @@ fn a_credentials_file_counts_once_it_is_filled_in() {
         ("server.pem", "-----BEGIN CERTIFICATE-----", false, false),
         ("prod.env", "DB_PASSWORD=hunter2", false, true),
         ("prod.env", "THEME=dark", false, false),
-        ("credentials.json", "{\"password\": \"hunter2\"}", false, true),
+        (
+            "credentials.json",
+            "{\"password\": \"hunter2\"}",
+            false,
+            true,
+        ),
         ("credentials.json", "{\"fields\": []}", false, false),
         ("notes.md", &key, false, false),
     ] {
         assert_eq!(is_credentials_file(&path(name)), is_named, "{name}");
-        assert_eq!(holds_credentials(&path(name), text.as_bytes()), is_filled, "{name}: {text}");
+        assert_eq!(
+            holds_credentials(&path(name), text.as_bytes()),
+            is_filled,
+            "{name}: {text}"
+        );
     }
 }
 
@@ -178,6 +248,10 @@ fn a_credentials_file_counts_once_it_is_filled_in() {
 fn every_pattern_compiles_and_has_a_random_part() {
     for format in FORMATS {
         let regex = format.regex();
-        assert!(regex.capture_names().any(|name| name == Some("random")), "{}", format.kind);
+        assert!(
+            regex.capture_names().any(|name| name == Some("random")),
+            "{}",
+            format.kind
+        );
     }
 }

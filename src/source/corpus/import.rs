@@ -114,7 +114,11 @@ impl Import {
 
 fn slug(text: &str) -> String {
     let slug = slugify(text, MAX_LENGTH);
-    if slug.is_empty() { "unnamed".into() } else { slug }
+    if slug.is_empty() {
+        "unnamed".into()
+    } else {
+        slug
+    }
 }
 
 fn take_folder(folders: &mut HashMap<Name, Entries>, name: &str) -> Option<Entries> {
@@ -125,7 +129,9 @@ fn take_folder(folders: &mut HashMap<Name, Entries>, name: &str) -> Option<Entri
 fn unpack_beside(table: &Path, name: &str, spool: &mut Spool) -> Result<HashMap<Name, Entries>> {
     let archive_path = table.with_file_name(name);
     let mut folders: HashMap<Name, Entries> = HashMap::new();
-    let Some(file) = if_found(fs_err::File::open(&archive_path))? else { return Ok(folders) };
+    let Some(file) = if_found(fs_err::File::open(&archive_path))? else {
+        return Ok(folders);
+    };
     let entries = archive::read(file.into(), spool, name)
         .map_err(|error| cannot_read(archive_path.display(), error))?;
     for (path, entry) in entries {
@@ -160,9 +166,15 @@ fn manifest_text(row: &Row) -> String {
 /// Formats one key of the frontmatter. Its value is written as JSON, which is valid YAML.
 fn yaml_line(key: &str, value: &Value) -> String {
     let is_plain = !key.is_empty()
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         && !key.contains("---");
-    let key = if is_plain { key.into() } else { Value::from(key).to_string() };
+    let key = if is_plain {
+        key.into()
+    } else {
+        Value::from(key).to_string()
+    };
     // Some parsers end the frontmatter at any `---`.
     format!("{key}: {value}\n").replace("---", "-\\u002d-")
 }

@@ -56,7 +56,11 @@ fn read_file(path: &Path, limits: &Limits, mut visit: impl FnMut(Row) -> Result<
     let positions = find_columns(file.metadata())?;
     check_chunks(file.metadata(), limits)?;
     for index in 0..file.num_row_groups() {
-        read_group(&*file.get_row_group(index).map_err(damaged)?, positions, &mut visit)?;
+        read_group(
+            &*file.get_row_group(index).map_err(damaged)?,
+            positions,
+            &mut visit,
+        )?;
     }
     Ok(())
 }
@@ -68,7 +72,10 @@ fn find_columns(metadata: &ParquetMetaData) -> Result<Positions> {
             .iter()
             .position(|column| column.path().parts() == [name] && column.max_rep_level() == 0)
     });
-    if let Some(missing) = positions[..REQUIRED_COLUMNS].iter().position(Option::is_none) {
+    if let Some(missing) = positions[..REQUIRED_COLUMNS]
+        .iter()
+        .position(Option::is_none)
+    {
         let message = format!("it has no column `{}`", COLUMNS[missing]);
         return Err(Error::invalid(message, "see the format of a corpus"));
     }
@@ -78,8 +85,14 @@ fn find_columns(metadata: &ParquetMetaData) -> Result<Positions> {
 /// Checks the offsets and sizes that the file declares, before anything is decompressed.
 fn check_chunks(metadata: &ParquetMetaData, limits: &Limits) -> Result<()> {
     let mut size = 0_u64;
-    for chunk in metadata.row_groups().iter().flat_map(|group| group.columns()) {
-        let offset = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+    for chunk in metadata
+        .row_groups()
+        .iter()
+        .flat_map(|group| group.columns())
+    {
+        let offset = chunk
+            .dictionary_page_offset()
+            .unwrap_or(chunk.data_page_offset());
         if offset < 0 || chunk.compressed_size() < 0 {
             return Err(damaged("a column has no place in it"));
         }
@@ -103,7 +116,12 @@ fn read_group(
             ColumnReader::ByteArrayColumnReader(reader) => readers.push((column, reader)),
             // A column of nothing but nulls may have any type.
             _ if column >= REQUIRED_COLUMNS => {}
-            _ => return Err(damaged(format_args!("its column `{}` is not text", COLUMNS[column]))),
+            _ => {
+                return Err(damaged(format_args!(
+                    "its column `{}` is not text",
+                    COLUMNS[column]
+                )));
+            }
         }
     }
     loop {
@@ -128,12 +146,15 @@ fn read_column(
 ) -> Result<()> {
     let mut levels = Vec::new();
     let mut values = Vec::new();
-    let (count, ..) =
-        reader.read_records(BATCH_SIZE, Some(&mut levels), None, &mut values).map_err(damaged)?;
+    let (count, ..) = reader
+        .read_records(BATCH_SIZE, Some(&mut levels), None, &mut values)
+        .map_err(damaged)?;
     batch.resize_with(batch.len().max(count), Cells::default);
     // `values` lacks the nulls, which are the rows whose definition level is 0.
-    let rows_with_values =
-        batch.iter_mut().enumerate().filter(|(row, _)| levels.get(*row) != Some(&0));
+    let rows_with_values = batch
+        .iter_mut()
+        .enumerate()
+        .filter(|(row, _)| levels.get(*row) != Some(&0));
     for ((_, cells), value) in rows_with_values.zip(values) {
         cells[column] = Some(value.as_utf8().map_err(damaged)?.into());
     }
@@ -141,8 +162,16 @@ fn read_column(
 }
 
 fn into_row(cells: Cells) -> Row {
-    let [skill_id, name, description, body, frontmatter_raw, source, license, attachment_path] =
-        cells;
+    let [
+        skill_id,
+        name,
+        description,
+        body,
+        frontmatter_raw,
+        source,
+        license,
+        attachment_path,
+    ] = cells;
     Row {
         skill_id: skill_id.unwrap_or_default(),
         name: name.unwrap_or_default(),

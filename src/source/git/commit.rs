@@ -46,7 +46,10 @@ impl Fetcher<'_> {
         let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
         let mirror = self.open_mirror(url, "source")?;
         let commit = mirror.fetch_commit(reference)?;
-        let location = Location::Git { url: url.clone(), reference: reference.cloned() };
+        let location = Location::Git {
+            url: url.clone(),
+            reference: reference.cloned(),
+        };
         open_commit(mirror.into(), &commit, location)
     }
 }
@@ -58,19 +61,28 @@ pub(super) fn open_commit(
     location: Location,
 ) -> Result<Source> {
     let list = ["ls-tree", "-r", "-t", "-z", commit.as_str()];
-    let rows = mirror.git.run(&list, b"").inspect_err(|_| mirror.mark_damaged())?;
-    let missing = mirror.missing_blobs(commit).inspect_err(|_| mirror.mark_damaged())?;
+    let rows = mirror
+        .git
+        .run(&list, b"")
+        .inspect_err(|_| mirror.mark_damaged())?;
+    let missing = mirror
+        .missing_blobs(commit)
+        .inspect_err(|_| mirror.mark_damaged())?;
 
     let mut listing = OpenListing::new();
     let mut blobs = HashMap::new();
     let mut links = Vec::new();
     for entry in tree::entries(&rows) {
         // Git refuses to check out names such as `..`, and so no skill has them.
-        let Ok(path) = TreePath::parse(entry.path) else { continue };
+        let Ok(path) = TreePath::parse(entry.path) else {
+            continue;
+        };
         if path.as_bytes() != entry.path {
             continue;
         }
-        let Some((folder, name)) = path.split_last() else { continue };
+        let Some((folder, name)) = path.split_last() else {
+            continue;
+        };
         if entry.kind() == EntryKind::Link {
             links.push(path.clone());
         }
@@ -80,7 +92,10 @@ pub(super) fn open_commit(
             EntryKind::File | EntryKind::Link => {
                 blobs.insert(
                     path,
-                    Blob { id: entry.id.into(), executable: is_executable(entry.mode) },
+                    Blob {
+                        id: entry.id.into(),
+                        executable: is_executable(entry.mode),
+                    },
                 );
                 Item::File
             }
@@ -100,7 +115,10 @@ pub(super) fn open_commit(
     contents.prefetch(&mut links.iter())?;
     for path in &links {
         if let Some((folder, name)) = path.split_last() {
-            listing.entry(folder).or_default().insert(name, contents.read_link(path));
+            listing
+                .entry(folder)
+                .or_default()
+                .insert(name, contents.read_link(path));
         }
     }
     Ok(Source {
@@ -111,7 +129,9 @@ pub(super) fn open_commit(
 
 impl CommitContents {
     fn blob(&self, path: &TreePath) -> io::Result<&Blob> {
-        self.blobs.get(path).ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.blobs
+            .get(path)
+            .ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     fn read_link(&self, path: &TreePath) -> Item {
@@ -128,20 +148,29 @@ impl CommitContents {
 
 impl Contents for CommitContents {
     fn prefetch(&self, files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
-        let wanted: BTreeSet<_> =
-            files.filter_map(|path| Some(self.blobs.get(path)?.id.as_str())).collect();
+        let wanted: BTreeSet<_> = files
+            .filter_map(|path| Some(self.blobs.get(path)?.id.as_str()))
+            .collect();
         if wanted.is_empty() {
             return Ok(());
         }
         let mut missing = self.missing.write();
-        let to_fetch: Vec<_> = wanted.iter().copied().filter(|id| missing.contains(*id)).collect();
+        let to_fetch: Vec<_> = wanted
+            .iter()
+            .copied()
+            .filter(|id| missing.contains(*id))
+            .collect();
         if !to_fetch.is_empty() {
             self.mirror.fetch_blobs(&self.commit, &to_fetch)?;
             missing.retain(|id| !wanted.contains(id.as_str()));
         }
 
         let input: String = wanted.iter().flat_map(|id| [id, "\n"]).collect();
-        let list_sizes = ["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"];
+        let list_sizes = [
+            "cat-file",
+            "--buffer",
+            "--batch-check=%(objectname) %(objectsize)",
+        ];
         let rows = self
             .mirror
             .git
@@ -169,6 +198,11 @@ impl Contents for CommitContents {
             .readers
             .open(&self.mirror.git, &blob.id)
             .inspect_err(|_| self.mirror.mark_damaged())?;
-        Ok(SourceFile { reader: Box::new(reader), size, executable: blob.executable, mode: None })
+        Ok(SourceFile {
+            reader: Box::new(reader),
+            size,
+            executable: blob.executable,
+            mode: None,
+        })
     }
 }

@@ -41,15 +41,30 @@ impl GitHistory {
         url: &GitUrl,
         reference: Option<&GitRef>,
     ) -> Result<Self> {
-        let _task =
-            Task::begin(&**fetcher.progress, &format!("Fetching the history of {url}"), None);
+        let _task = Task::begin(
+            &**fetcher.progress,
+            &format!("Fetching the history of {url}"),
+            None,
+        );
         let mirror = fetcher.open_mirror(url, "history")?;
         let refspec = Refspec::new(reference);
         let options = ["--filter=blob:none", "origin", &refspec.to_argument()];
         mirror.fetch(&[&FETCH[..], &options].concat(), b"")?;
 
-        let log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature"];
-        let manifests = ["--full-history", &refspec.local, "--", ":(glob,icase)**/SKILL.md"];
+        let log = [
+            "log",
+            "-z",
+            "--format=",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+        ];
+        let manifests = [
+            "--full-history",
+            &refspec.local,
+            "--",
+            ":(glob,icase)**/SKILL.md",
+        ];
         let paths = mirror.git.run(&[&log[..], &manifests].concat(), b"")?;
         let mut skill_folders = BTreeSet::new();
         for path in paths.split(|byte| *byte == 0) {
@@ -62,7 +77,10 @@ impl GitHistory {
         Ok(Self {
             readers: Readers::default(),
             mirror: Arc::new(mirror),
-            location: Location::Git { url: url.clone(), reference: reference.cloned() },
+            location: Location::Git {
+                url: url.clone(),
+                reference: reference.cloned(),
+            },
             refspec,
             skill_folders,
         })
@@ -79,14 +97,24 @@ impl GitHistory {
             let name = folder.as_ref().file_name();
             *folder != path
                 && (name == path.as_ref().file_name()
-                    || former_names.iter().any(|former| name == Some(former.as_ref())))
+                    || former_names
+                        .iter()
+                        .any(|former| name == Some(former.as_ref())))
         };
         let mut seen = HashSet::new();
         let mut revisions = Vec::new();
-        for folder in [path].into_iter().chain(self.skill_folders.iter().filter(has_its_name)) {
+        for folder in [path]
+            .into_iter()
+            .chain(self.skill_folders.iter().filter(has_its_name))
+        {
             let pathspec = format!(":(literal){folder}");
-            let mut arguments =
-                vec!["rev-list", "--full-history", "--date-order", &self.refspec.local, "--"];
+            let mut arguments = vec![
+                "rev-list",
+                "--full-history",
+                "--date-order",
+                &self.refspec.local,
+                "--",
+            ];
             if !folder.is_root() {
                 arguments.push(&pathspec);
             }
@@ -97,7 +125,11 @@ impl GitHistory {
                 if let Some(tree) = tree
                     && seen.insert(tree.clone())
                 {
-                    revisions.push(Revision { commit, path: folder.clone(), tree });
+                    revisions.push(Revision {
+                        commit,
+                        path: folder.clone(),
+                        tree,
+                    });
                 }
             }
         }
@@ -114,10 +146,17 @@ impl GitHistory {
         for commit in commits {
             input.extend([commit.as_str().as_bytes(), b":", folder.as_bytes(), b"\n"].concat());
         }
-        let check = ["cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)"];
+        let check = [
+            "cat-file",
+            "--buffer",
+            "--batch-check=%(objecttype) %(objectname)",
+        ];
         let rows = self.mirror.git.run(&check, &input)?;
         let tree_in = |row: &str| row.strip_prefix("tree ").and_then(GitId::parse);
-        Ok(String::from_utf8_lossy(&rows).lines().map(tree_in).collect())
+        Ok(String::from_utf8_lossy(&rows)
+            .lines()
+            .map(tree_in)
+            .collect())
     }
 
     /// Lists the regular files of a revision with their blobs.
@@ -135,7 +174,10 @@ impl GitHistory {
         revision: &Revision,
         kind: EntryKind,
     ) -> Result<BTreeMap<TreePath, GitId>> {
-        let rows = self.mirror.git.run(&["ls-tree", "-r", "-z", revision.tree.as_str()], b"")?;
+        let rows = self
+            .mirror
+            .git
+            .run(&["ls-tree", "-r", "-z", revision.tree.as_str()], b"")?;
         let mut entries = BTreeMap::new();
         for entry in tree::entries(&rows) {
             if entry.kind() == kind
@@ -150,8 +192,16 @@ impl GitHistory {
 
     /// Fetches those of `blobs` that the mirror lacks, in one round trip.
     pub(crate) fn fetch_blobs(&self, blobs: &BTreeSet<&GitId>) -> Result<()> {
-        let input: String = blobs.iter().flat_map(|blob| [blob.as_str(), "\n"]).collect();
-        let list = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any"];
+        let input: String = blobs
+            .iter()
+            .flat_map(|blob| [blob.as_str(), "\n"])
+            .collect();
+        let list = [
+            "rev-list",
+            "--objects",
+            "--no-object-names",
+            "--missing=allow-any",
+        ];
         let present = [&list[..], &["--ignore-missing", "--stdin"]].concat();
         let present = self.mirror.git.run(&present, input.as_bytes())?;
         let present = String::from_utf8_lossy(&present);
@@ -161,10 +211,20 @@ impl GitHistory {
         if missing.is_empty() {
             return Ok(());
         }
-        if let Err(error) = self.mirror.fetch(&fetch_by_id_arguments(), missing.as_bytes()) {
+        if let Err(error) = self
+            .mirror
+            .fetch(&fetch_by_id_arguments(), missing.as_bytes())
+        {
             // Some servers filter, yet refuse to send an object by its id.
-            let whole = ["--refetch", "--no-filter", "origin", &self.refspec.to_argument()];
-            self.mirror.fetch(&[&FETCH[..], &whole].concat(), b"").map_err(|_| error)?;
+            let whole = [
+                "--refetch",
+                "--no-filter",
+                "origin",
+                &self.refspec.to_argument(),
+            ];
+            self.mirror
+                .fetch(&[&FETCH[..], &whole].concat(), b"")
+                .map_err(|_| error)?;
         }
         Ok(())
     }
@@ -172,19 +232,27 @@ impl GitHistory {
     /// Reads a blob that has been fetched. Returns `None` if it is larger than `max_size`.
     pub(crate) fn read(&self, blob: &GitId, max_size: u64) -> Result<Option<Vec<u8>>> {
         let git = &self.mirror.git;
-        let (mut reader, size) =
-            self.readers.open(git, blob.as_str()).with_path("read", &git.repository)?;
+        let (mut reader, size) = self
+            .readers
+            .open(git, blob.as_str())
+            .with_path("read", &git.repository)?;
         if size > max_size {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes).with_path("read", &git.repository)?;
+        reader
+            .read_to_end(&mut bytes)
+            .with_path("read", &git.repository)?;
         Ok(Some(bytes))
     }
 
     /// Opens the repository as it was at `revision`.
     pub(crate) fn open(&self, revision: &Revision) -> Result<Source> {
         self.fetch_blobs(&self.files(revision)?.values().collect())?;
-        open_commit(Arc::clone(&self.mirror), &revision.commit, self.location.clone())
+        open_commit(
+            Arc::clone(&self.mirror),
+            &revision.commit,
+            self.location.clone(),
+        )
     }
 }

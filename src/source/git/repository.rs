@@ -44,7 +44,12 @@ impl Repository {
                 other => return Err(no_repository(other)),
             };
             let error = match Self::of_remote(url, reference, fetcher) {
-                Ok(remote) => return Ok(Self { scope: parsed.scope, ..remote }),
+                Ok(remote) => {
+                    return Ok(Self {
+                        scope: parsed.scope,
+                        ..remote
+                    });
+                }
                 Err(error) => error,
             };
             // What was taken for a folder may be part of the branch's name.
@@ -80,9 +85,14 @@ impl Repository {
     pub(crate) fn of_checkout(folder: &RealPath) -> Result<Self> {
         let (git, prefix) = Git::around(folder).ok_or_else(|| no_repository(folder))?;
         let head = git.resolve_commit("HEAD").map_err(|_| {
-            Error::invalid(format!("`{folder}` has no commit"), "commit its files first")
+            Error::invalid(
+                format!("`{folder}` has no commit"),
+                "commit its files first",
+            )
         })?;
-        let branch = git.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok();
+        let branch = git
+            .line(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+            .ok();
         Ok(Self {
             head: head.as_str().parse()?,
             url: public_url(&git, branch.as_deref()),
@@ -124,8 +134,16 @@ impl Repository {
 
     /// Returns the paths at which a checkout differs from its commit, including untracked files.
     pub(crate) fn dirty_paths(&self) -> Result<BTreeSet<TreePath>> {
-        let Storage::Checkout(_, folder) = &self.storage else { return Ok(BTreeSet::new()) };
-        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
+        let Storage::Checkout(_, folder) = &self.storage else {
+            return Ok(BTreeSet::new());
+        };
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=normal",
+        ];
         let rows = checkout::read_in(folder, &status).ok_or_else(|| {
             Error::new(
                 ErrorKind::SourceUnavailable,
@@ -133,7 +151,10 @@ impl Repository {
                 "run `git status` there, and mend what it reports",
             )
         })?;
-        rows.split(|byte| *byte == 0).filter_map(|row| row.get(3..)).map(TreePath::parse).collect()
+        rows.split(|byte| *byte == 0)
+            .filter_map(|row| row.get(3..))
+            .map(TreePath::parse)
+            .collect()
     }
 
     fn missing_commit(&self, commit: &GitRef) -> Error {

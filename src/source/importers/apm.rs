@@ -26,10 +26,13 @@ fn find_in_lock(
     skill: &Installed<'_>,
 ) -> Option<Origin> {
     let document = importers.read(lock);
-    let package = document["dependencies"].as_array()?.iter().find(|package| {
-        has_deployed(package, skill)
-            || (is_named(package, skill.name()) && package["deployed_files"].is_null())
-    })?;
+    let package = document["dependencies"]
+        .as_array()?
+        .iter()
+        .find(|package| {
+            has_deployed(package, skill)
+                || (is_named(package, skill.name()) && package["deployed_files"].is_null())
+        })?;
     let in_package = path_in_package(importers, lock, package, skill.name())?;
     if let Some(path) = text(package, &["local_path"]) {
         return importers.local_origin(lock.parent()?, &format!("{path}/{in_package}"));
@@ -42,7 +45,10 @@ fn find_in_lock(
         }
         _ => repository.into(),
     };
-    let path = format!("{}/{in_package}", text(package, &["virtual_path"]).unwrap_or_default());
+    let path = format!(
+        "{}/{in_package}",
+        text(package, &["virtual_path"]).unwrap_or_default()
+    );
     let origin = Origin::in_repository(&address, text(package, &["resolved_ref"]), &path)?;
     Some(origin.with_hash(package, &["resolved_commit"]))
 }
@@ -55,7 +61,9 @@ fn is_named(package: &Value, name: &str) -> bool {
 
 /// Whether `package` lists the folder of `skill`, or a file in it, among its deployed files.
 fn has_deployed(package: &Value, skill: &Installed<'_>) -> bool {
-    let Some(files) = package["deployed_files"].as_array() else { return false };
+    let Some(files) = package["deployed_files"].as_array() else {
+        return false;
+    };
     let ending = Path::new("skills").join(skill.name());
     files
         .iter()

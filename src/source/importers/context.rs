@@ -29,7 +29,10 @@ pub(crate) struct Installed<'a> {
 impl Installed<'_> {
     /// Returns the name of the skill's folder.
     pub(super) fn name(&self) -> &str {
-        self.place.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.place
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     /// Returns the folders that may be the project which the skill was installed for: that of
@@ -48,14 +51,23 @@ pub(super) struct Origin {
 
 impl Origin {
     pub(super) fn new(location: Location, path: TreePath) -> Self {
-        Self { location, path, hash: None }
+        Self {
+            location,
+            path,
+            hash: None,
+        }
     }
 
     /// Takes the hash from the first of `keys` in `record` that has one, unless it is known
     /// already.
     pub(super) fn with_hash(self, record: &Value, keys: &[&str]) -> Self {
-        let recorded = keys.iter().find_map(|key| RecordedHash::parse(text(record, &[key])?));
-        Self { hash: self.hash.or(recorded), ..self }
+        let recorded = keys
+            .iter()
+            .find_map(|key| RecordedHash::parse(text(record, &[key])?));
+        Self {
+            hash: self.hash.or(recorded),
+            ..self
+        }
     }
 
     /// Returns the origin at `path` in a git repository, or `None` if `address` names none. An
@@ -68,17 +80,34 @@ impl Origin {
         // With this working folder, `owner/repo` is never taken for a folder that happens to exist.
         let parsed =
             ParsedSource::of_repository(address, &Environment::new("/nowhere", [])).ok()?;
-        let Location::Git { url, reference: in_address } = parsed.location else { return None };
+        let Location::Git {
+            url,
+            reference: in_address,
+        } = parsed.location
+        else {
+            return None;
+        };
         let reference = reference.and_then(|text| text.parse().ok()).or(in_address);
         let path = TreePath::parse(path.trim_end_matches(MANIFEST)).ok()?;
         let path = if path.is_root() { parsed.scope } else { path };
-        Some(Self::new(Location::Git { url: url.public(), reference }, path))
+        Some(Self::new(
+            Location::Git {
+                url: url.public(),
+                reference,
+            },
+            path,
+        ))
     }
 }
 
 /// Returns the first of `keys` in `record` whose value is a string that is not blank.
 pub(super) fn text<'v>(record: &'v Value, keys: &[&str]) -> Option<&'v str> {
-    keys.iter().find_map(|key| record[*key].as_str().map(str::trim).filter(|text| !text.is_empty()))
+    keys.iter().find_map(|key| {
+        record[*key]
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+    })
 }
 
 /// Reads the files of other tools. Use one for all skills of a command, so that each file is parsed
@@ -92,7 +121,11 @@ pub(crate) struct Importers<'a> {
 
 impl<'a> Importers<'a> {
     pub(crate) fn new(environment: &'a Environment) -> Self {
-        Self { environment, documents: HashMap::new(), failures: Vec::new() }
+        Self {
+            environment,
+            documents: HashMap::new(),
+            failures: Vec::new(),
+        }
     }
 
     /// Reads a JSON, TOML or YAML file. The result is null if the file is missing or faulty.
@@ -115,19 +148,27 @@ impl<'a> Importers<'a> {
 
     /// Returns the folder that `variable` names, or else `default`.
     pub(super) fn folder(&self, variable: &str, default: &str) -> Option<PathBuf> {
-        self.environment.path_variable(variable).or_else(|| self.expand(default))
+        self.environment
+            .path_variable(variable)
+            .or_else(|| self.expand(default))
     }
 
     /// Returns the origin that is the folder `path`, which may be relative to `base`.
     pub(super) fn local_origin(&self, base: &Path, path: &str) -> Option<Origin> {
-        let path = if path.starts_with('~') { PathBuf::from(path) } else { base.join(path) };
+        let path = if path.starts_with('~') {
+            PathBuf::from(path)
+        } else {
+            base.join(path)
+        };
         let folder = self.environment.real_path(&path).ok()?;
         Some(Origin::new(Location::Folder(folder), TreePath::default()))
     }
 }
 
 fn read_document(path: &Path) -> Result<Value> {
-    let Some(bytes) = if_found(fs_err::read(path))? else { return Ok(Value::Null) };
+    let Some(bytes) = if_found(fs_err::read(path))? else {
+        return Ok(Value::Null);
+    };
     let text = Text::decode(&bytes).text;
     let name = format!("`{}`", path.display());
     let extension = path.extension().unwrap_or_default();

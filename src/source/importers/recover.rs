@@ -33,8 +33,18 @@ impl Importers<'_> {
     /// Returns the origin of `skill`, if any tool has a record of it.
     pub(crate) fn recover(&mut self, skill: &Installed<'_>) -> Option<Recovered> {
         for (tool, recover) in TOOLS {
-            if let Some(Origin { location, path, hash }) = recover(self, skill) {
-                return Some(Recovered { tool, location, path, hash });
+            if let Some(Origin {
+                location,
+                path,
+                hash,
+            }) = recover(self, skill)
+            {
+                return Some(Recovered {
+                    tool,
+                    location,
+                    path,
+                    hash,
+                });
             }
         }
         None

@@ -14,12 +14,17 @@ use crate::source::Location;
 const PROJECT_LOCK: &str = "skills-lock.json";
 
 pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> Option<Origin> {
-    let mut locks: Vec<_> = skill.projects().map(|project| project.join(PROJECT_LOCK)).collect();
+    let mut locks: Vec<_> = skill
+        .projects()
+        .map(|project| project.join(PROJECT_LOCK))
+        .collect();
     if let Some(state) = importers.environment.path_variable("XDG_STATE_HOME") {
         locks.push(state.join("skills/.skill-lock.json"));
     }
     locks.extend(importers.expand("~/.agents/.skill-lock.json"));
-    locks.iter().find_map(|lock| find_in_lock(importers, lock, skill))
+    locks
+        .iter()
+        .find_map(|lock| find_in_lock(importers, lock, skill))
 }
 
 fn find_in_lock(
@@ -29,13 +34,20 @@ fn find_in_lock(
 ) -> Option<Origin> {
     let document = importers.read(lock);
     let entries = document["skills"].as_object()?;
-    let (_, entry) =
-        entries.iter().find(|(key, _)| folder_name(key).eq_ignore_ascii_case(skill.name()))?;
+    let (_, entry) = entries
+        .iter()
+        .find(|(key, _)| folder_name(key).eq_ignore_ascii_case(skill.name()))?;
 
     // If the tool's own copy has another text, `skill` is a namesake that it never installed.
-    let root =
-        if lock.ends_with(PROJECT_LOCK) { lock.parent()?.into() } else { importers.expand("~")? };
-    let own_copy = root.join(".agents/skills").join(skill.name()).join(MANIFEST);
+    let root = if lock.ends_with(PROJECT_LOCK) {
+        lock.parent()?.into()
+    } else {
+        importers.expand("~")?
+    };
+    let own_copy = root
+        .join(".agents/skills")
+        .join(skill.name())
+        .join(MANIFEST);
     if fs_err::read(own_copy).is_ok_and(|bytes| !bytes.starts_with(skill.manifest)) {
         return None;
     }
@@ -63,5 +75,8 @@ fn folder_name(key: &str) -> String {
 fn site_origin(entry: &Value, name: &str) -> Option<Origin> {
     let url = text(entry, &["sourceBaseUrl", "sourceUrl"])?;
     let site = url.split("/.well-known/").next()?.parse().ok()?;
-    Some(Origin::new(Location::Web(site), TreePath::parse(name).ok()?))
+    Some(Origin::new(
+        Location::Web(site),
+        TreePath::parse(name).ok()?,
+    ))
 }

@@ -10,11 +10,13 @@ use crate::git::Git;
 
 pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> Option<Origin> {
     let libraries = possible_libraries(importers, skill)?;
-    let entry =
-        match libraries.iter().find_map(|library| find_in_library(importers, library, skill)) {
-            Some(entry) => entry,
-            None => Value::clone(&importers.read(&skill.real.join(".skillshare-meta.json"))),
-        };
+    let entry = match libraries
+        .iter()
+        .find_map(|library| find_in_library(importers, library, skill))
+    {
+        Some(entry) => entry,
+        None => Value::clone(&importers.read(&skill.real.join(".skillshare-meta.json"))),
+    };
 
     let address = text(&entry, &["repo_url", "source"])?;
     if address.starts_with(['/', '~']) {
@@ -30,13 +32,20 @@ fn possible_libraries(
     importers: &mut Importers<'_>,
     skill: &Installed<'_>,
 ) -> Option<Vec<PathBuf>> {
-    let config_folder = importers.folder("XDG_CONFIG_HOME", "~/.config")?.join("skillshare");
+    let config_folder = importers
+        .folder("XDG_CONFIG_HOME", "~/.config")?
+        .join("skillshare");
     let config_file = importers.environment.path_variable("SKILLSHARE_CONFIG");
     let config = importers.read(&config_file.unwrap_or_else(|| config_folder.join("config.yaml")));
 
     // A link leads into the library. Only the target's own list tells that a copy is from there.
-    let mut libraries: Vec<_> =
-        skill.real.ancestors().skip(1).take(4).map(Path::to_owned).collect();
+    let mut libraries: Vec<_> = skill
+        .real
+        .ancestors()
+        .skip(1)
+        .take(4)
+        .map(Path::to_owned)
+        .collect();
     let target_list = importers.read(&skill.place.with_file_name(".skillshare-manifest.json"));
     if target_list["managed"][skill.name()].is_string() {
         match text(&config["sources"], &["skills"]).or(text(&config, &["source"])) {
@@ -59,7 +68,9 @@ fn find_in_library(
             return Some(entry.clone());
         }
     }
-    entries.iter().find_map(|(key, entry)| in_tracked_clone(skill, library, key, entry))
+    entries
+        .iter()
+        .find_map(|(key, entry)| in_tracked_clone(skill, library, key, entry))
 }
 
 /// skillshare keeps one `entry` for a whole repository that it tracks, as a clone at `key` in its
@@ -77,7 +88,11 @@ fn in_tracked_clone(
     let path = match skill.real.strip_prefix(&clone) {
         Ok(path) => path.to_str()?.to_owned(),
         // A copy is named after its path in the library.
-        Err(_) => skill.name().replace("__", "/").strip_prefix(&format!("{key}/"))?.to_owned(),
+        Err(_) => skill
+            .name()
+            .replace("__", "/")
+            .strip_prefix(&format!("{key}/"))?
+            .to_owned(),
     };
     let mut entry = entry.clone();
     entry["subdir"] = path.into();

@@ -12,8 +12,9 @@ use crate::source::Location;
 
 pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> Option<Origin> {
     let home = importers.folder("TOME_HOME", "~/.tome")?;
-    let home =
-        [home.join(".tome"), home].into_iter().find(|folder| folder.join("tome.toml").exists())?;
+    let home = [home.join(".tome"), home]
+        .into_iter()
+        .find(|folder| folder.join("tome.toml").exists())?;
     let config = importers.read(&home.join("tome.toml"));
     let manifest = importers.read(&home.join(".tome-manifest.json"));
     let lock = importers.read(&home.join("tome.lock"));
@@ -23,7 +24,9 @@ pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> O
     let library =
         text(&config, &["library_dir"]).map_or_else(|| home.join("skills"), PathBuf::from);
     let source_path = text(entry, &["source_path"]);
-    let is_in_library = skill.real.starts_with(importers.environment.real_path(&library).ok()?);
+    let is_in_library = skill
+        .real
+        .starts_with(importers.environment.real_path(&library).ok()?);
     if !is_in_library && source_path.map(Path::new) != Some(skill.real) {
         return None;
     }
@@ -35,12 +38,20 @@ pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> O
     let origin = match text(directory, &["type"]) {
         Some("git") => git_origin(directory, source_path, skill.name())?,
         Some("claude-plugins") => {
-            let path = format!("{}/skills/{}", text(locked, &["registry_id"])?, skill.name());
+            let path = format!(
+                "{}/skills/{}",
+                text(locked, &["registry_id"])?,
+                skill.name()
+            );
             Origin::new(Location::InstalledPlugins, TreePath::parse(path).ok()?)
         }
         _ => importers.local_origin(&home, source_path?)?,
     };
-    Some(origin.with_hash(entry, &["content_hash"]).with_hash(locked, &["content_hash"]))
+    Some(
+        origin
+            .with_hash(entry, &["content_hash"])
+            .with_hash(locked, &["content_hash"]),
+    )
 }
 
 /// Returns the origin of the skill `name`, which tome has copied from `source_path` in its clone of
@@ -50,7 +61,10 @@ fn git_origin(directory: &Value, source_path: Option<&str>, name: &str) -> Optio
     let parts = source_path.unwrap_or_default().split('/');
     let mut path = parts.skip_while(|part| part.len() != 64).skip(1).join("/");
     if path.is_empty() {
-        path = format!("{}/{name}", text(directory, &["subdir"]).unwrap_or_default());
+        path = format!(
+            "{}/{name}",
+            text(directory, &["subdir"]).unwrap_or_default()
+        );
     }
     let reference = text(directory, &["rev", "tag", "branch"]);
     Origin::in_repository(text(directory, &["path"])?, reference, &path)

@@ -65,8 +65,12 @@ pub(super) fn as_installed(
 
 /// Returns the file `original` with the line ends and the lost execute bit of its `copy`.
 fn file_as_installed(store: &Store, original: Node, copy: Node) -> Result<Node> {
-    let Some((original_blob, _)) = original.as_file() else { return Ok(original) };
-    let Some((copy_blob, _)) = copy.as_file() else { return Ok(original) };
+    let Some((original_blob, _)) = original.as_file() else {
+        return Ok(original);
+    };
+    let Some((copy_blob, _)) = copy.as_file() else {
+        return Ok(original);
+    };
     let mut bytes = store.blob(original_blob)?;
     let copied = store.blob(copy_blob)?;
     if let Ok(text) = str::from_utf8(&bytes)
@@ -80,5 +84,9 @@ fn file_as_installed(store: &Store, original: Node, copy: Node) -> Result<Node> 
     }
     // Tools that download file by file lose the execute bit. Setting it is an edit.
     let is_executable = original.is_executable() && copy.is_executable();
-    Ok(Node::file(store.draft_blob(&bytes), bytes.len() as u64, is_executable))
+    Ok(Node::file(
+        store.draft_blob(&bytes),
+        bytes.len() as u64,
+        is_executable,
+    ))
 }

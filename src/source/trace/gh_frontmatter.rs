@@ -19,7 +19,9 @@ pub(super) fn restore_frontmatter(original: &[u8], copy: &[u8]) -> Option<String
 
     // No edit may be lost to a spelling of YAML that `key_blocks` does not follow.
     let kept_comments = comments(&yaml);
-    if !comments(&copy.yaml).iter().all(|comment| kept_comments.contains(comment))
+    if !comments(&copy.yaml)
+        .iter()
+        .all(|comment| kept_comments.contains(comment))
         || !is_same_value(Some(&own_fields(&yaml)?.into()), Some(&copy.fields.into()))
     {
         return None;
@@ -31,7 +33,16 @@ pub(super) fn restore_frontmatter(original: &[u8], copy: &[u8]) -> Option<String
     if body.strip_suffix('\n') == Some(original_body) {
         body = original_body;
     }
-    Some([&original.opening, &yaml, &original.closing, blank_lines, body].concat())
+    Some(
+        [
+            &original.opening,
+            &yaml,
+            &original.closing,
+            blank_lines,
+            body,
+        ]
+        .concat(),
+    )
 }
 
 /// Returns the YAML of `original`, in which each key that the user has edited is spelled as in
@@ -61,7 +72,11 @@ fn merge_yaml(original: &Manifest, copy: &Manifest) -> String {
             yaml.push_str(&block);
         }
     }
-    for key in copy.fields.keys().filter(|key| !original.fields.contains_key(*key)) {
+    for key in copy
+        .fields
+        .keys()
+        .filter(|key| !original.fields.contains_key(*key))
+    {
         yaml.push_str(above(key));
         yaml.push_str(&copy.block_of(key));
     }
@@ -70,7 +85,9 @@ fn merge_yaml(original: &Manifest, copy: &Manifest) -> String {
 
 /// Whether the lines of `key` in `copy` are other than `gh skill` would have written them.
 fn is_edited(original: &Manifest, copy: &Manifest, key: &str) -> bool {
-    let Some(value) = copy.fields.get(key) else { return true };
+    let Some(value) = copy.fields.get(key) else {
+        return true;
+    };
     let block = copy.block_of(key);
     !is_same_value(original.fields.get(key), Some(value))
         || !comments(&block).is_empty()
@@ -92,7 +109,9 @@ fn comments(yaml: &str) -> Vec<&str> {
         if start < comment_end || before.ends_with(|c: char| !c.is_whitespace()) {
             continue;
         }
-        let end = yaml[start..].find('\n').map_or(yaml.len(), |length| start + length);
+        let end = yaml[start..]
+            .find('\n')
+            .map_or(yaml.len(), |length| start + length);
         if index >= MAX_TESTS || read_yaml(&format!("{before}{}", &yaml[end..])).ok() == value {
             comments.push(yaml[start..end].trim_end());
             comment_end = end;
@@ -126,7 +145,9 @@ fn contains_number(value: &Value, number: &Number) -> bool {
 /// Whether Go writes `number` as `word`: with the fewest digits, and with an exponent as in `1e+06`
 /// if it is a very large or very small float.
 fn is_gh_spelling(word: &str, number: &Number) -> bool {
-    let Some(float) = number.as_f64().filter(|float| float.is_finite()) else { return false };
+    let Some(float) = number.as_f64().filter(|float| float.is_finite()) else {
+        return false;
+    };
     if !number.is_f64() && word == number.to_string() {
         return true;
     }
@@ -226,7 +247,9 @@ fn is_same_value(original: Option<&Value>, copy: Option<&Value>) -> bool {
             original.as_f64() == copy.as_f64()
         }
         (Some(Value::String(original)), Some(Value::String(copy))) if original != copy => {
-            let instant = original.parse().or_else(|_| format!("{original}T00:00:00Z").parse());
+            let instant = original
+                .parse()
+                .or_else(|_| format!("{original}T00:00:00Z").parse());
             instant.is_ok_and(|instant: Timestamp| copy.parse().ok() == Some(instant))
         }
         (Some(Value::Array(original)), Some(Value::Array(copy))) => {

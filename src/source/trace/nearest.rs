@@ -40,11 +40,18 @@ pub(super) fn rank<'a>(
     let mut candidates = Vec::new();
     for revision in revisions {
         let files = git.files(revision)?;
-        candidates.push(Candidate { revision, files, difference: Difference::default() });
+        candidates.push(Candidate {
+            revision,
+            files,
+            difference: Difference::default(),
+        });
     }
     let text_differences = compare_texts(git, &candidates, &copy)?;
 
-    for Candidate { files, difference, .. } in &mut candidates {
+    for Candidate {
+        files, difference, ..
+    } in &mut candidates
+    {
         for (path, blob) in files.iter() {
             *difference += match copy.get(path) {
                 None if adopted.is_left_out(path) => Difference::default(),
@@ -69,10 +76,18 @@ pub(super) fn rank<'a>(
 fn read_copy(store: &Store, tree: TreeId) -> Result<BTreeMap<TreePath, CopyFile>> {
     let mut files = BTreeMap::new();
     for (path, node) in store.files(tree)? {
-        let Some((blob, size)) = node.as_file() else { continue };
+        let Some((blob, size)) = node.as_file() else {
+            continue;
+        };
         let bytes = store.blob(blob)?;
         let is_text = size <= MAX_COMPARED_SIZE && !bytes.contains(&0);
-        files.insert(path, CopyFile { id: GitId::of_blob(&bytes), text: is_text.then_some(bytes) });
+        files.insert(
+            path,
+            CopyFile {
+                id: GitId::of_blob(&bytes),
+                text: is_text.then_some(bytes),
+            },
+        );
     }
     Ok(files)
 }
@@ -86,7 +101,10 @@ fn compare_texts(
 ) -> Result<HashMap<(TreePath, GitId), Difference>> {
     let mut to_compare = BTreeMap::new();
     for (path, blob) in candidates.iter().flat_map(|candidate| &candidate.files) {
-        if let Some(CopyFile { id, text: Some(text) }) = copy.get(path)
+        if let Some(CopyFile {
+            id,
+            text: Some(text),
+        }) = copy.get(path)
             && id != blob
         {
             to_compare.insert((path, blob), text);
@@ -97,7 +115,10 @@ fn compare_texts(
     let mut differences = HashMap::new();
     for ((path, blob), text) in to_compare {
         if let Some(original) = git.read(blob, MAX_COMPARED_SIZE)? {
-            differences.insert((path.clone(), blob.clone()), Difference::of_texts(&original, text));
+            differences.insert(
+                (path.clone(), blob.clone()),
+                Difference::of_texts(&original, text),
+            );
         }
     }
     Ok(differences)

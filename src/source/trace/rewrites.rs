@@ -79,7 +79,9 @@ pub(super) fn undo_rewrites(
 /// here only by the equal content at both ends. Other links are known only to git, and
 /// `as_installed` deals with those.
 fn files_behind_link(originals: &Files, path: &TreePath, content: &[u8]) -> Files {
-    let Ok(link) = str::from_utf8(content) else { return Files::new() };
+    let Ok(link) = str::from_utf8(content) else {
+        return Files::new();
+    };
     if link.is_empty() || link.contains('\n') {
         return Files::new();
     }
@@ -89,10 +91,19 @@ fn files_behind_link(originals: &Files, path: &TreePath, content: &[u8]) -> File
         files
     };
     let linked = files_at(path);
-    let Some((folder, _)) = path.split_last() else { return Files::new() };
-    let leads_to_the_same = TreePath::parse(link)
-        .is_ok_and(|target| files_at(&folder.join_path(&target)).values().eq(linked.values()));
-    if leads_to_the_same { linked } else { Files::new() }
+    let Some((folder, _)) = path.split_last() else {
+        return Files::new();
+    };
+    let leads_to_the_same = TreePath::parse(link).is_ok_and(|target| {
+        files_at(&folder.join_path(&target))
+            .values()
+            .eq(linked.values())
+    });
+    if leads_to_the_same {
+        linked
+    } else {
+        Files::new()
+    }
 }
 
 /// Points the Markdown links that lead into `apm_modules` back to where `original` has them.

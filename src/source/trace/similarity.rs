@@ -23,9 +23,18 @@ pub(super) struct Difference {
 }
 
 impl Difference {
-    pub(super) const FILE_ADDED: Self = Self { removed: 0, added: LINES_PER_FILE };
-    pub(super) const FILE_REMOVED: Self = Self { removed: LINES_PER_FILE, added: 0 };
-    pub(super) const FILE_REPLACED: Self = Self { removed: LINES_PER_FILE, added: LINES_PER_FILE };
+    pub(super) const FILE_ADDED: Self = Self {
+        removed: 0,
+        added: LINES_PER_FILE,
+    };
+    pub(super) const FILE_REMOVED: Self = Self {
+        removed: LINES_PER_FILE,
+        added: 0,
+    };
+    pub(super) const FILE_REPLACED: Self = Self {
+        removed: LINES_PER_FILE,
+        added: LINES_PER_FILE,
+    };
 
     /// Compares two texts line by line, whatever their encodings and line ends.
     pub(super) fn of_texts(version: &[u8], copy: &[u8]) -> Self {
@@ -72,5 +81,8 @@ fn instructions(manifest: &[u8]) -> HashSet<String> {
     let decoded = Text::decode(manifest);
     let start = Frontmatter::parse(&decoded).span.map_or(0, |span| span.end);
     let lines = decoded.text[start..].lines().map(str::trim);
-    lines.filter(|line| line.contains(char::is_alphanumeric)).map(String::from).collect()
+    lines
+        .filter(|line| line.contains(char::is_alphanumeric))
+        .map(String::from)
+        .collect()
 }

@@ -65,7 +65,13 @@ impl<'a> Tracer<'a> {
         location: &'a Location,
         limits: &'a Limits,
     ) -> Self {
-        Self { store, fetcher, location, limits, history: OnceLock::new() }
+        Self {
+            store,
+            fetcher,
+            location,
+            limits,
+            history: OnceLock::new(),
+        }
     }
 
     /// Finds the version that `adopted` was made from. Returns `None` if no version can be told to
@@ -78,7 +84,10 @@ impl<'a> Tracer<'a> {
         };
         let copy = undo_rewrites(self.store, adopted.tool, adopted.current, adopted.copy)?;
         if is_recorded || current.tree == copy {
-            return Ok(Some(Base { is_guess: false, ..current }));
+            return Ok(Some(Base {
+                is_guess: false,
+                ..current
+            }));
         }
         match self.history()? {
             Some(history) => self.find_in_history(history, adopted),
@@ -115,7 +124,9 @@ impl<'a> Tracer<'a> {
             return self.read_base(git, revision, adopted);
         }
 
-        let Some(nearest) = nearest_first.first() else { return Ok(None) };
+        let Some(nearest) = nearest_first.first() else {
+            return Ok(None);
+        };
         // The recorded version is gone, as after a forced push. What the copy lacks of the newest
         // one is then most likely upstream's later work, and must not pass for an edit.
         if matches!(adopted.recorded, Some(RecordedHash::Git(_)))
@@ -125,7 +136,13 @@ impl<'a> Tracer<'a> {
             return Ok(None);
         }
         match self.read_base(git, nearest.revision, adopted)? {
-            Some(base) => self.keep_if_similar(Base { is_guess: true, ..base }, adopted),
+            Some(base) => self.keep_if_similar(
+                Base {
+                    is_guess: true,
+                    ..base
+                },
+                adopted,
+            ),
             None => Ok(None),
         }
     }
@@ -138,10 +155,20 @@ impl<'a> Tracer<'a> {
         hash: &RecordedHash,
     ) -> Result<Option<&'r Revision>> {
         let nearest = &nearest_first[..nearest_first.len().min(MAX_HASHED)];
-        git.fetch_blobs(&nearest.iter().flat_map(|version| version.files.values()).collect())?;
-        for Candidate { revision, files, .. } in nearest {
+        git.fetch_blobs(
+            &nearest
+                .iter()
+                .flat_map(|version| version.files.values())
+                .collect(),
+        )?;
+        for Candidate {
+            revision, files, ..
+        } in nearest
+        {
             let read = |path: &TreePath| {
-                Ok(git.read(&files[path], self.limits.file_size)?.unwrap_or_default())
+                Ok(git
+                    .read(&files[path], self.limits.file_size)?
+                    .unwrap_or_default())
             };
             if hash.is_of_files(files.keys(), read)? {
                 return Ok(Some(revision));
@@ -157,13 +184,19 @@ impl<'a> Tracer<'a> {
         if self.history()?.is_some() {
             return Ok(false);
         }
-        Ok(self.keep_if_similar(self.current_as_base(adopted)?, adopted)?.is_some())
+        Ok(self
+            .keep_if_similar(self.current_as_base(adopted)?, adopted)?
+            .is_some())
     }
 
     /// Returns the source's current version as a guess at the base.
     fn current_as_base(&self, adopted: &AdoptedCopy<'_>) -> Result<Base> {
         let tree = as_installed(self.store, adopted.current, &BTreeMap::new(), adopted)?;
-        Ok(Base { tree, revision: None, is_guess: true })
+        Ok(Base {
+            tree,
+            revision: None,
+            is_guess: true,
+        })
     }
 
     /// Keeps a guess only if the copy still has most of its instructions.
@@ -181,15 +214,28 @@ impl<'a> Tracer<'a> {
         adopted: &AdoptedCopy<'_>,
     ) -> Result<Option<Base>> {
         let paths = std::slice::from_ref(&revision.path);
-        let mut skills = git.open(revision)?.take(paths, self.limits, self.store, &())?;
-        let Some(skill) = skills.pop() else { return Ok(None) };
-        let Ok(original) = skill.tree else { return Ok(None) };
+        let mut skills = git
+            .open(revision)?
+            .take(paths, self.limits, self.store, &())?;
+        let Some(skill) = skills.pop() else {
+            return Ok(None);
+        };
+        let Ok(original) = skill.tree else {
+            return Ok(None);
+        };
         let tree = as_installed(self.store, original, &git.links(revision)?, adopted)?;
         let can_be_fetched = tree == original
             && revision.path == *adopted.path
             && matches!(self.location, Location::Git { .. });
-        let past = PastVersion { commit: revision.commit.clone(), license: skill.license };
-        Ok(Some(Base { tree, revision: can_be_fetched.then_some(past), is_guess: false }))
+        let past = PastVersion {
+            commit: revision.commit.clone(),
+            license: skill.license,
+        };
+        Ok(Some(Base {
+            tree,
+            revision: can_be_fetched.then_some(past),
+            is_guess: false,
+        }))
     }
 
     /// Returns the source's history, or `None` if it keeps none.
@@ -205,18 +251,27 @@ impl<'a> Tracer<'a> {
         match self.location {
             Location::Git { url, reference } => {
                 let git = GitHistory::fetch(&self.fetcher, url, reference.as_ref())?;
-                Ok(Some(SourceHistory { git, prefix: TreePath::default() }))
+                Ok(Some(SourceHistory {
+                    git,
+                    prefix: TreePath::default(),
+                }))
             }
             Location::Folder(folder) => {
-                let Some((checkout, prefix)) = Git::around(folder) else { return Ok(None) };
-                let is_tracked =
-                    checkout.line(&["rev-parse", "--verify", &format!("HEAD:{prefix}")]).is_ok();
+                let Some((checkout, prefix)) = Git::around(folder) else {
+                    return Ok(None);
+                };
+                let is_tracked = checkout
+                    .line(&["rev-parse", "--verify", &format!("HEAD:{prefix}")])
+                    .is_ok();
                 if !is_tracked {
                     return Ok(None);
                 }
                 let url = GitUrl::of_path(&RealPath::resolve(&checkout.repository)?)?;
                 let git = GitHistory::fetch(&self.fetcher, &url, None)?;
-                Ok(Some(SourceHistory { git, prefix: TreePath::parse(prefix)? }))
+                Ok(Some(SourceHistory {
+                    git,
+                    prefix: TreePath::parse(prefix)?,
+                }))
             }
             _ => Ok(None),
         }

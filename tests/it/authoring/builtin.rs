@@ -10,14 +10,23 @@ fn they_are_added_by_name_and_updated() {
     assert_eq!(machine.states(), ["using-skillstow:healthy"]);
     machine.ok("add builtin:skill-from-source --to ./out --yes");
     assert_eq!(findings(&machine, 0, "out --strict"), [""; 0]);
-    assert_eq!(column(&machine.json(0, "source list")["sources"], "kind"), ["builtin"]);
+    assert_eq!(
+        column(&machine.json(0, "source list")["sources"], "kind"),
+        ["builtin"]
+    );
     let checks = machine.json(0, "update --offline --yes")["skills"].take();
-    assert_eq!(pairs(&checks, "id", "state"), NAMES.map(|name| format!("{name}:current")));
+    assert_eq!(
+        pairs(&checks, "id", "state"),
+        NAMES.map(|name| format!("{name}:current"))
+    );
 
     let other = machine.peer("b");
     other.ok("add builtin: --yes");
     assert_eq!(column(&other.json(0, "list")["skills"], "id"), NAMES);
-    other.run("add builtin:gone").exits(2).says("`builtin:using-skillstow`");
+    other
+        .run("add builtin:gone")
+        .exits(2)
+        .says("`builtin:using-skillstow`");
     other.skill("using-skillstow", "mine");
     assert_eq!(
         other.json(0, "add using-skillstow --list")["skills"][0]["description"],
@@ -32,15 +41,21 @@ fn every_command_and_flag_that_they_mention_exists() {
     for name in NAMES {
         let page = machine.read(&format!("out/{name}/SKILL.md"));
         let spans: Vec<_> = page.split('`').skip(1).step_by(2).collect();
-        let commands: Vec<_> =
-            spans.iter().filter_map(|span| span.strip_prefix("skillstow ")).collect();
+        let commands: Vec<_> = spans
+            .iter()
+            .filter_map(|span| span.strip_prefix("skillstow "))
+            .collect();
         assert!(commands.len() > 5);
         let mut helps = String::new();
         for command in commands {
-            let names = command.split(' ').take_while(|word| word.starts_with(char::is_lowercase));
+            let names = command
+                .split(' ')
+                .take_while(|word| word.starts_with(char::is_lowercase));
             let names = names.collect::<Vec<_>>().join(" ");
-            let help =
-                machine.ok(&format!("{names} --help")).prints(&format!("skillstow {names}")).stdout;
+            let help = machine
+                .ok(&format!("{names} --help"))
+                .prints(&format!("skillstow {names}"))
+                .stdout;
             assert!(
                 flags(command).all(|flag| flags(&help).any(|known| known == flag)),
                 "{command}"
@@ -64,5 +79,6 @@ fn the_import_that_they_teach_applies_the_plan_that_was_shown() {
 }
 
 fn flags(text: &str) -> impl Iterator<Item = &str> {
-    text.split_whitespace().filter(|word| word.starts_with("--"))
+    text.split_whitespace()
+        .filter(|word| word.starts_with("--"))
 }

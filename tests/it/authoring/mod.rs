@@ -27,8 +27,14 @@ fn with_kettle() -> (Machine, String) {
 
 fn record(machine: &Machine, skill: &str) -> Value {
     let page = machine.read(&format!("{skill}/{PROVENANCE}"));
-    serde_json::from_str(page.split_once("```json").unwrap().1.trim_end().trim_end_matches('`'))
-        .unwrap()
+    serde_json::from_str(
+        page.split_once("```json")
+            .unwrap()
+            .1
+            .trim_end()
+            .trim_end_matches('`'),
+    )
+    .unwrap()
 }
 
 fn replace(machine: &Machine, file: &str, old: &str, new: &str) {

@@ -7,7 +7,10 @@ fn with_metadata(skills: &[(&str, &str)]) -> Machine {
     machine.skill("src/plain", "");
     for (name, metadata) in skills {
         machine.skill(&format!("src/{name}"), "");
-        machine.write(format!("src/{name}/references/repo-routing-metadata.json"), metadata);
+        machine.write(
+            format!("src/{name}/references/repo-routing-metadata.json"),
+            metadata,
+        );
     }
     machine.ok("add ./src --all --yes");
     machine
@@ -34,7 +37,9 @@ fn routing_is_suggested_and_taken_only_with_consent() {
             .contains("metadata.json` has `Kitchen`, `Kettles`")
     );
     assert_eq!(found["warnings"], json!([]));
-    machine.ok("classify --suggest").says("classify --from-routing");
+    machine
+        .ok("classify --suggest")
+        .says("classify --from-routing");
     assert_eq!(machine.needs("classify --from-routing"), ["consent"]);
     assert!(machine.state() == before);
 
@@ -44,7 +49,11 @@ fn routing_is_suggested_and_taken_only_with_consent() {
         "classify --from-routing",
     ]);
     assert_eq!(
-        pairs(&machine.json(0, "category list")["categories"], "name", "description"),
+        pairs(
+            &machine.json(0, "category list")["categories"],
+            "name",
+            "description"
+        ),
         [
             "hot-drinks:Hot Drinks",
             &format!("hot-drinks/tea-cafe-x:{family}"),
@@ -56,9 +65,17 @@ fn routing_is_suggested_and_taken_only_with_consent() {
         machine.json(0, "show tea")["curation"]["categories"],
         json!(["hot-drinks/tea-cafe-x", "kitchen", "kitchen/kettles"])
     );
-    assert_eq!(machine.json(0, "classify --from-routing --yes")["plan"]["changes"], json!([]));
-    assert_eq!(machine.json(0, "classify --suggest tea")["suggestions"], json!([]));
-    machine.ok("classify --from-routing plain --yes").says("`plain` names no category");
+    assert_eq!(
+        machine.json(0, "classify --from-routing --yes")["plan"]["changes"],
+        json!([])
+    );
+    assert_eq!(
+        machine.json(0, "classify --suggest tea")["suggestions"],
+        json!([])
+    );
+    machine
+        .ok("classify --from-routing plain --yes")
+        .says("`plain` names no category");
     assert_eq!(machine.error("classify --from-routing gone"), "not-found");
 }
 
@@ -68,17 +85,28 @@ fn malformed_metadata_costs_only_its_skill() {
         ("a", "{"),
         ("b", r#"{"assignments": [{"area": "A"}]}"#),
         ("c", r#"{"assignments": [{"area": "绿茶", "family": "B"}]}"#),
-        ("d", r#"{"schema_version": "3.0", "assignments": [{"area": "A", "family": "B"}]}"#),
+        (
+            "d",
+            r#"{"schema_version": "3.0", "assignments": [{"area": "A", "family": "B"}]}"#,
+        ),
         ("e", r#"{"routing_status": "classified"}"#),
-        ("sound", r#"{"assignments": [{"area": "A", "family": "B"}]}"#),
+        (
+            "sound",
+            r#"{"assignments": [{"area": "A", "family": "B"}]}"#,
+        ),
     ];
     let machine = with_metadata(&skills);
     for command in ["classify --suggest", "classify --from-routing --yes"] {
         let warnings = column(&machine.json(0, command)["warnings"], "message");
-        let mut named: Vec<_> =
-            warnings.iter().map(|warning| warning.split('`').nth(3).unwrap()).collect();
+        let mut named: Vec<_> = warnings
+            .iter()
+            .map(|warning| warning.split('`').nth(3).unwrap())
+            .collect();
         named.sort_unstable();
         assert_eq!(named, ["a", "b", "c", "d", "e"]);
     }
-    assert_eq!(machine.json(0, "show sound")["curation"]["categories"], json!(["a/b"]));
+    assert_eq!(
+        machine.json(0, "show sound")["curation"]["categories"],
+        json!(["a/b"])
+    );
 }

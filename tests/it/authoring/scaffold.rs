@@ -20,11 +20,16 @@ fn a_remote_gives_the_layout_and_its_commit() {
 
     let preflight = |program| Run::of(machine.program("./tea/scripts/preflight.sh").arg(program));
     preflight("sh").exits(0);
-    preflight("no-such-program").exits(1).says("missing: no-such-program");
+    preflight("no-such-program")
+        .exits(1)
+        .says("missing: no-such-program");
 
     machine
         .ok("new mint --from o/kettle/src#main --evidence boil.rs --sub-skill steep --sub-skill 2");
-    assert_eq!(record(&machine, "mint")["evidence"], json!({"paths": ["src/boil.rs"]}));
+    assert_eq!(
+        record(&machine, "mint")["evidence"],
+        json!({"paths": ["src/boil.rs"]})
+    );
     assert_eq!(findings(&machine, 0, "mint --strict"), ["nested-skill:0"]);
     machine.ok("undo --yes");
     assert!(!machine.exists("mint"));
@@ -47,8 +52,10 @@ fn a_checkout_gives_its_dirty_state_and_nothing_private() {
         ("c", &format!("file://{root}/{KETTLE}"), json!(null)),
     ] {
         machine.git("work", &format!("remote set-url origin {url}"));
-        let warnings =
-            column(&machine.json(0, &format!("new {name} --from ./work"))["warnings"], "code");
+        let warnings = column(
+            &machine.json(0, &format!("new {name} --from ./work"))["warnings"],
+            "code",
+        );
         assert!(warnings.contains(&"dirty-evidence".into()));
         assert_eq!(warnings.contains(&"no-remote".into()), recorded.is_null());
         assert_eq!(
@@ -79,7 +86,11 @@ fn bad_input_writes_nothing() {
         ("--from o/kettle --sub-skill tea", "invalid-input"),
         ("--evidence src", "usage"),
     ] {
-        assert_eq!(machine.error(&format!("new tea {arguments}")), code, "{arguments}");
+        assert_eq!(
+            machine.error(&format!("new tea {arguments}")),
+            code,
+            "{arguments}"
+        );
     }
     assert!(!machine.exists("tea"));
 }

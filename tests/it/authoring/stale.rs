@@ -6,7 +6,12 @@ use crate::lint::findings;
 
 #[track_caller]
 fn states(machine: &Machine, code: i32, arguments: &str) -> String {
-    pairs(&machine.json(code, &format!("stale {arguments}"))["skills"], "id", "state").join(" ")
+    pairs(
+        &machine.json(code, &format!("stale {arguments}"))["skills"],
+        "id",
+        "state",
+    )
+    .join(" ")
 }
 
 fn change(machine: &Machine, file: &str) -> String {
@@ -25,8 +30,14 @@ fn only_changed_evidence_makes_a_skill_stale() {
     machine.ok("accept --all --yes");
     change(&machine, "src2/x");
     assert_eq!(states(&machine, 0, ""), "tea:current");
-    assert_eq!(states(&machine, 1, "plain tea"), "plain:unknown tea:current");
-    machine.run("stale --offline").exits(1).prints("without `--offline`");
+    assert_eq!(
+        states(&machine, 1, "plain tea"),
+        "plain:unknown tea:current"
+    );
+    machine
+        .run("stale --offline")
+        .exits(1)
+        .prints("without `--offline`");
 
     machine.delete(&format!("{KETTLE}/src/pour.rs"));
     machine.write(format!("{KETTLE}/src/new.rs"), "");
@@ -36,7 +47,11 @@ fn only_changed_evidence_makes_a_skill_stale() {
         let check = machine.json(1, &format!("stale {subject}"))["skills"][0].take();
         assert_eq!(
             pairs(&check["changed"], "path", "change"),
-            ["src/boil.rs:changed", "src/new.rs:added", "src/pour.rs:deleted"]
+            [
+                "src/boil.rs:changed",
+                "src/new.rs:added",
+                "src/pour.rs:deleted"
+            ]
         );
         assert_eq!(
             [&check["state"], &check["recorded"], &check["upstream"]],
@@ -75,7 +90,10 @@ fn without_a_remote_the_repository_around_the_skill_counts() {
     );
     machine.run("stale outer").exits(1).prints("`--repo`");
     change(&machine, "README.md");
-    assert_eq!(states(&machine, 1, &format!("outer --repo ./{KETTLE}")), "outer:stale");
+    assert_eq!(
+        states(&machine, 1, &format!("outer --repo ./{KETTLE}")),
+        "outer:stale"
+    );
 }
 
 #[test]
@@ -91,17 +109,28 @@ fn what_cannot_be_checked_is_not_fine() {
         ("o/kettle", "o/gone", "git failed"),
         ("https://github.com/o/kettle", &local, "names no remote"),
         ("\"src\"", "\"scr\"", "has no `scr`"),
-        ("[]", "[\"src/boil.rs\"]", "uncommitted changes to `src/boil.rs`"),
+        (
+            "[]",
+            "[\"src/boil.rs\"]",
+            "uncommitted changes to `src/boil.rs`",
+        ),
         (".v1", ".v2", "newer skillstow"),
         ("{", "", "JSON block is invalid"),
     ] {
         machine.write(&file, page.replace(old, new));
-        machine.run("stale ./tea").exits(1).prints("tea  unknown").prints(problem);
+        machine
+            .run("stale ./tea")
+            .exits(1)
+            .prints("tea  unknown")
+            .prints(problem);
     }
     for arguments in ["mint", "./nowhere", "./user"] {
         assert_eq!(machine.error(&format!("stale {arguments}")), "not-found");
     }
-    assert_eq!(machine.error("stale ./tea --repo ./user"), "source-unavailable");
+    assert_eq!(
+        machine.error("stale ./tea --repo ./user"),
+        "source-unavailable"
+    );
 }
 
 #[test]
@@ -120,14 +149,20 @@ fn the_provenance_of_other_tools_is_read_leniently() {
     let table = format!(
         "| Repository | <{url}> |\n| Commit | {commit} |\n| Dirty | no |\n# Evidence\n- src\n"
     );
-    for (name, page) in [("a", format!("```json\n{record:#}\n```")), ("b", bullets), ("c", table)] {
+    for (name, page) in [
+        ("a", format!("```json\n{record:#}\n```")),
+        ("b", bullets),
+        ("c", table),
+    ] {
         machine.skill(&format!("s/{name}"), &format!("See `{PROVENANCE}`."));
         machine.write(format!("s/{name}/{PROVENANCE}"), page);
     }
     assert_eq!(findings(&machine, 0, "s"), [""; 0]);
     change(&machine, "docs/a.md");
     assert_eq!(states(&machine, 0, "./s"), "a:current b:current c:current");
-    machine.ok("stale ./s/b").prints("not in the recorded commit: boil.rs");
+    machine
+        .ok("stale ./s/b")
+        .prints("not in the recorded commit: boil.rs");
     change(&machine, "src/boil.rs");
     assert_eq!(states(&machine, 1, "./s"), "a:stale b:stale c:stale");
 }

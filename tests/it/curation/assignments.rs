@@ -7,7 +7,10 @@ use crate::harness::{Machine, column};
 #[test]
 fn a_frozen_assignment_keeps_its_revision_through_gc_and_bundles() {
     let machine = pantry();
-    machine.all(&["set create herbs --category herbs", "assign herbs --to claude-code --at HEAD"]);
+    machine.all(&[
+        "set create herbs --category herbs",
+        "assign herbs --to claude-code --at HEAD",
+    ]);
     machine.revise("mint");
     machine.all(&[
         "update --accept",
@@ -20,12 +23,18 @@ fn a_frozen_assignment_keeps_its_revision_through_gc_and_bundles() {
 
     machine.ok("bundle export one.tar --revision HEAD");
     let other = machine.peer("other");
-    other.ok(&format!("bundle import one.tar --trust {} --sync --yes", machine.fingerprint()));
+    other.ok(&format!(
+        "bundle import one.tar --trust {} --sync --yes",
+        machine.fingerprint()
+    ));
     assert_eq!(other.sees("sage"), "one");
 
     machine.ok("assign --to claude-code --follow --sync --yes");
     assert_eq!(
-        (machine.sees("mint"), machine.copies("user/.claude/skills").len()),
+        (
+            machine.sees("mint"),
+            machine.copies("user/.claude/skills").len()
+        ),
         ("two".into(), 1)
     );
 }
@@ -70,10 +79,15 @@ fn the_export_has_every_assignment_with_its_skills() {
     assert_matches_schema("assignments", &export);
     let assignments = export["assignments"].as_array().unwrap();
     assert_eq!(
-        assignments.iter().map(|one| one["subject"]["kind"].as_str().unwrap()).collect::<Vec<_>>(),
+        assignments
+            .iter()
+            .map(|one| one["subject"]["kind"].as_str().unwrap())
+            .collect::<Vec<_>>(),
         ["role", "target", "project"]
     );
-    assignments.iter().for_each(|one| assert_eq!(column(&one["skills"], "id"), ["mint", "sage"]));
+    assignments
+        .iter()
+        .for_each(|one| assert_eq!(column(&one["skills"], "id"), ["mint", "sage"]));
     assert_eq!(
         (&assignments[0]["frozen"], &assignments[0]["writer"]),
         (&json!(true), &json!(machine.fingerprint()))
@@ -91,7 +105,10 @@ fn team() -> (Machine, Machine) {
         "remote add origin ./remote",
         "push",
     ]);
-    ben.ok(&format!("clone ./remote --trust {} --yes", ana.fingerprint()));
+    ben.ok(&format!(
+        "clone ./remote --trust {} --yes",
+        ana.fingerprint()
+    ));
     ana.all(&[
         "assign herbs --role cook --writer me",
         "assign herbs --to codex --writer me",
@@ -129,7 +146,10 @@ fn anyone_may_sign_an_automatic_merge_of_the_writers_change() {
     ben.all(&["category add more", "pull", "push"]);
     ana.all(&["assign tea --role cook", "pull", "push"]);
     ben.all(&["category add most", "pull"]);
-    assert_eq!(ben.json(0, "assignment list")["assignments"][0]["sets"], json!(["herbs", "tea"]));
+    assert_eq!(
+        ben.json(0, "assignment list")["assignments"][0]["sets"],
+        json!(["herbs", "tea"])
+    );
 }
 
 #[test]
@@ -142,7 +162,10 @@ fn a_value_that_no_merge_would_give_is_refused_on_pull() {
     ana.refuses(
         1,
         "pull",
-        &format!("by {} changes the assignment of the role `cook`", ben.fingerprint()),
+        &format!(
+            "by {} changes the assignment of the role `cook`",
+            ben.fingerprint()
+        ),
     );
 }
 
@@ -150,7 +173,11 @@ fn a_value_that_no_merge_would_give_is_refused_on_pull() {
 fn a_conflict_in_a_guarded_assignment_is_the_writers_to_decide() {
     let (ana, ben) = team();
     ben.ok("assign tea --role cook --writer me --yes");
-    ben.refuses(1, "pull --prefer ours", &format!("only {}", ana.fingerprint()));
+    ben.refuses(
+        1,
+        "pull --prefer ours",
+        &format!("only {}", ana.fingerprint()),
+    );
 }
 
 #[test]
@@ -166,16 +193,27 @@ fn a_frozen_assignment_passes_review_in_a_git_pool() {
     ]);
     machine.git(".", "clone -q pool.git clone");
     machine.write("clone/sets/more.toml", "skills = ['chai']\n");
-    machine.peer("ci").ok("pool verify ./clone").prints("+ chai");
+    machine
+        .peer("ci")
+        .ok("pool verify ./clone")
+        .prints("+ chai");
 }
 
 #[test]
 fn a_skill_that_only_a_frozen_revision_has_can_be_explained_and_excluded() {
     let machine = pantry();
-    machine.all(&["set create herbs --category herbs", "assign herbs --to ./out --at HEAD --sync"]);
-    machine.ok("remove mint --yes").says("may still deploy mint");
+    machine.all(&[
+        "set create herbs --category herbs",
+        "assign herbs --to ./out --at HEAD --sync",
+    ]);
+    machine
+        .ok("remove mint --yes")
+        .says("may still deploy mint");
     machine.ok("why mint").prints("as of revision");
-    machine.all(&["target set ./out --exclude mint --sync", "set edit herbs --state deprecated"]);
+    machine.all(&[
+        "target set ./out --exclude mint --sync",
+        "set edit herbs --state deprecated",
+    ]);
     assert_eq!(machine.copies("out"), ["sage"]);
     machine.refuses(2, "assign herbs --to ./other --at HEAD~1", "is deprecated");
 }
@@ -183,9 +221,13 @@ fn a_skill_that_only_a_frozen_revision_has_can_be_explained_and_excluded() {
 #[test]
 fn a_near_role_and_a_guard_that_a_rotation_ends_are_warned_of() {
     let (ana, _) = team();
-    ana.ok("assign tea --role coook --dry-run").says("did you mean `cook`");
+    ana.ok("assign tea --role coook --dry-run")
+        .says("did you mean `cook`");
     ana.ok("key rotate --yes").says("writer of the role `cook`");
-    assert_eq!(ana.json(0, "assignment list")["assignments"][0]["writer"], json!(null));
+    assert_eq!(
+        ana.json(0, "assignment list")["assignments"][0]["writer"],
+        json!(null)
+    );
 }
 
 #[test]
@@ -206,7 +248,13 @@ fn a_frozen_revision_works_without_a_tree_that_was_purged_or_left_out() {
     assert_eq!(machine.copies("user/.claude/skills"), ["sage"]);
     for (name, take) in [("a", "clone ./pool.git"), ("b", "bundle import head.tar")] {
         let peer = machine.peer(name);
-        peer.all(&[&format!("{take} --trust {} --sync", machine.fingerprint()), "fsck"]);
-        assert_eq!(peer.copies(&format!("user-{name}/.claude/skills")), ["sage"]);
+        peer.all(&[
+            &format!("{take} --trust {} --sync", machine.fingerprint()),
+            "fsck",
+        ]);
+        assert_eq!(
+            peer.copies(&format!("user-{name}/.claude/skills")),
+            ["sage"]
+        );
     }
 }

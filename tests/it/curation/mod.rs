@@ -34,15 +34,22 @@ impl Machine {
     }
 
     fn copies(&self, target: &str) -> Vec<String> {
-        let files = self.contents(target).into_keys().filter(|path| path.ends_with("SKILL.md"));
-        files.map(|path| path.parent().unwrap().display().to_string()).collect()
+        let files = self
+            .contents(target)
+            .into_keys()
+            .filter(|path| path.ends_with("SKILL.md"));
+        files
+            .map(|path| path.parent().unwrap().display().to_string())
+            .collect()
     }
 
     /// Runs a command that must change nothing, and say `why`.
     #[track_caller]
     fn refuses(&self, code: i32, arguments: &str, why: &str) {
         let before = self.state();
-        self.run(&format!("{arguments} --yes")).exits(code).says(why);
+        self.run(&format!("{arguments} --yes"))
+            .exits(code)
+            .says(why);
         assert!(self.state() == before, "{arguments} has changed the home");
     }
 

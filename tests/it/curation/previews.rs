@@ -20,11 +20,18 @@ fn a_preview_has_members_hashes_projects_and_obstacles_and_the_edit_changes_no_t
     let before = [machine.contents("out"), machine.contents("app")];
 
     let mut report = machine.json(0, "set edit herbs --skill chai --exclude mint --yes");
-    assert_eq!(column(&report["warnings"], "code"), ["foreign", "drifted"], "in the project");
+    assert_eq!(
+        column(&report["warnings"], "code"),
+        ["foreign", "drifted"],
+        "in the project"
+    );
     let plan = report["plan"].take();
     let effects = plan["membership"].as_array().unwrap();
     assert_eq!(
-        effects.iter().map(|effect| text(&effect["subject"]["kind"])).collect::<Vec<_>>(),
+        effects
+            .iter()
+            .map(|effect| text(&effect["subject"]["kind"]))
+            .collect::<Vec<_>>(),
         ["set", "role", "target", "project"]
     );
     let tree = machine.json(0, "show chai")["tree"].take();
@@ -53,7 +60,10 @@ fn a_preview_has_members_hashes_projects_and_obstacles_and_the_edit_changes_no_t
 #[test]
 fn a_label_shows_its_reach_and_needs_consent() {
     let machine = pantry();
-    machine.all(&["set create herbs --category herbs", "assign herbs --to codex"]);
+    machine.all(&[
+        "set create herbs --category herbs",
+        "assign herbs --to codex",
+    ]);
     let head = machine.head();
     machine
         .run("classify chai --category herbs")
@@ -79,7 +89,10 @@ fn a_confirmed_preview_is_refused_once_head_has_moved() {
 #[test]
 fn an_edit_in_a_target_changes_no_membership() {
     let machine = pantry();
-    machine.all(&["set create herbs --category herbs", "assign herbs --to ./out --sync"]);
+    machine.all(&[
+        "set create herbs --category herbs",
+        "assign herbs --to ./out --sync",
+    ]);
     let head = machine.head();
     machine.delete("out/sage");
     machine.skill("out/chai", "smuggled");

@@ -42,14 +42,26 @@ fn status_reaches_all_nine_states() {
 #[test]
 fn disabling_is_private_and_a_copy_that_lingers_fails_the_check() {
     let machine = pantry();
-    machine.all(&["target add ./a --category herbs", "target add ./b --category herbs --sync"]);
+    machine.all(&[
+        "target add ./a --category herbs",
+        "target add ./b --category herbs --sync",
+    ]);
     let head = machine.head();
     machine.ok("disable mint --to ./a").prints("remove 1");
-    machine.run("status --check").exits(1).prints("disabled-locally mint (still there)");
+    machine
+        .run("status --check")
+        .exits(1)
+        .prints("disabled-locally mint (still there)");
     machine.all(&["sync", "status --check"]);
-    assert_eq!((machine.copies("a").len(), machine.copies("b").len()), (1, 2));
+    assert_eq!(
+        (machine.copies("a").len(), machine.copies("b").len()),
+        (1, 2)
+    );
     machine.all(&["disable --to ./b --sync", "enable mint --sync"]);
-    assert_eq!((machine.copies("a").len(), machine.copies("b").len()), (2, 0));
+    assert_eq!(
+        (machine.copies("a").len(), machine.copies("b").len()),
+        (2, 0)
+    );
     machine.ok("undo --yes");
     assert_eq!((machine.copies("a").len(), machine.head()), (1, head));
     machine.ok("status --check");
@@ -92,11 +104,18 @@ fn a_target_that_is_removed_moved_or_given_another_role_leaves_no_orphan() {
         "target set bots --role host --sync",
     ]);
     assert_eq!(machine.copies("a"), ["chai", "green"]);
-    machine.ok("target set bots --path ./b").prints("install 2, remove 2");
+    machine
+        .ok("target set bots --path ./b")
+        .prints("install 2, remove 2");
     machine.ok("sync --yes");
-    assert_eq!((machine.copies("a").len(), machine.copies("b").len()), (0, 2));
+    assert_eq!(
+        (machine.copies("a").len(), machine.copies("b").len()),
+        (0, 2)
+    );
     machine.write("b/chai/SKILL.md", "edited");
-    machine.ok("target remove bots --yes").prints("edited, and left unless --force: chai");
+    machine
+        .ok("target remove bots --yes")
+        .prints("edited, and left unless --force: chai");
     assert_eq!(machine.needs("sync --yes"), ["drifted"]);
     assert_eq!(machine.copies("b"), ["chai"]);
     assert!(machine.lifecycles().contains(&"green:accepted".into()));
@@ -118,7 +137,10 @@ fn a_path_override_moves_an_agents_folder_on_this_machine_alone() {
     );
     machine.ok("target set claude-code --path ./elsewhere --remove --sync --yes");
     assert_eq!(
-        (machine.copies("user/.claude/skills").len(), machine.copies("elsewhere").len()),
+        (
+            machine.copies("user/.claude/skills").len(),
+            machine.copies("elsewhere").len()
+        ),
         (2, 0)
     );
 }
@@ -133,13 +155,25 @@ fn profiles_are_chosen_by_name_and_switching_prunes_the_last_ones_copies() {
         "target add ./b --category herbs --profile laptop",
     ]);
     machine.refuses(2, "profile use latop", "did you mean `laptop`");
-    machine.ok("profile use laptop").prints("install 2").prints("remove 1");
+    machine
+        .ok("profile use laptop")
+        .prints("install 2")
+        .prints("remove 1");
     machine.ok("sync --yes");
-    assert_eq!((machine.copies("a").len(), machine.copies("b").len()), (0, 2));
+    assert_eq!(
+        (machine.copies("a").len(), machine.copies("b").len()),
+        (0, 2)
+    );
     machine.refuses(2, "profile remove laptop", "this machine uses");
     machine.all(&["profile use twin --sync", "profile remove laptop"]);
-    assert_eq!((machine.copies("a").len(), machine.copies("b").len()), (1, 0));
-    assert_eq!(column(&machine.json(0, "profile list")["profiles"], "name"), ["default", "twin"]);
+    assert_eq!(
+        (machine.copies("a").len(), machine.copies("b").len()),
+        (1, 0)
+    );
+    assert_eq!(
+        column(&machine.json(0, "profile list")["profiles"], "name"),
+        ["default", "twin"]
+    );
 }
 
 #[test]
@@ -154,7 +188,11 @@ fn git_and_backup_policy_follow_each_snapshot() {
     ]);
     assert!(!machine.exists("remote/head"), "nobody could be asked");
     machine.write("saved/mine.tar", "");
-    machine.all(&["settings set git-sync always", "category add b", "category add c"]);
+    machine.all(&[
+        "settings set git-sync always",
+        "category add b",
+        "category add c",
+    ]);
     assert_eq!(machine.json(0, "status")["remotes"][0]["unpushed"], 0);
     let saved: Vec<_> = machine.contents("saved").into_keys().collect();
     assert_eq!(saved.len(), 3);
@@ -165,7 +203,11 @@ fn git_and_backup_policy_follow_each_snapshot() {
         machine.fingerprint()
     ));
     assert_eq!(other.head(), machine.head());
-    machine.refuses(2, "settings set git-sync often", "`always`, `ask` or `never`");
+    machine.refuses(
+        2,
+        "settings set git-sync often",
+        "`always`, `ask` or `never`",
+    );
     machine.refuses(2, "settings set bakup x", "did you mean `backup`");
 }
 
@@ -178,11 +220,16 @@ fn no_path_or_private_choice_enters_the_catalog() {
         "settings set backup ./private-place-2",
         "pool checkout ./pool",
     ]);
-    for (path, (_, bytes)) in
-        machine.contents("pool").into_iter().filter(|(path, _)| !path.starts_with(".skillstow"))
+    for (path, (_, bytes)) in machine
+        .contents("pool")
+        .into_iter()
+        .filter(|(path, _)| !path.starts_with(".skillstow"))
     {
         let text = String::from_utf8_lossy(&bytes);
-        assert!(!text.contains("private-place") && !text.contains("disabled"), "{path:?}");
+        assert!(
+            !text.contains("private-place") && !text.contains("disabled"),
+            "{path:?}"
+        );
     }
 }
 
@@ -196,7 +243,11 @@ fn an_override_that_is_undone_leaves_no_target_behind_and_none_is_set_for_anothe
         "status --check",
         "profile create ci",
     ]);
-    machine.refuses(2, "target add codex --profile ci --path ./elsewhere", "in every profile");
+    machine.refuses(
+        2,
+        "target add codex --profile ci --path ./elsewhere",
+        "in every profile",
+    );
 }
 
 #[test]
@@ -206,7 +257,9 @@ fn a_shared_folder_holds_what_any_of_its_targets_wants_and_the_preview_says_so()
         "target add codex --category herbs --sync",
         "set create mint --skill mint --skill chai",
     ]);
-    machine.ok("assign mint --to dexto --yes").prints("dexto: install 1");
+    machine
+        .ok("assign mint --to dexto --yes")
+        .prints("dexto: install 1");
     machine.ok("sync --yes");
     let disabled = machine.json(0, "disable mint --to codex");
     assert_eq!(
@@ -218,7 +271,10 @@ fn a_shared_folder_holds_what_any_of_its_targets_wants_and_the_preview_says_so()
     );
     machine.ok("why mint").prints("there all the same");
     machine.ok("record edit chai --conflicts-with sage --yes");
-    machine.run("sync --yes").exits(1).says("`chai` conflicts with `sage`");
+    machine
+        .run("sync --yes")
+        .exits(1)
+        .says("`chai` conflicts with `sage`");
 }
 
 #[test]
@@ -229,7 +285,9 @@ fn losing_this_machines_profile_prunes_nothing() {
         "profile use laptop",
         "target add ./out --category herbs --sync",
     ]);
-    machine.ok("restore HEAD~2 --yes").says("no profile `laptop`");
+    machine
+        .ok("restore HEAD~2 --yes")
+        .says("no profile `laptop`");
     machine.run("sync --yes").exits(2).says("profile use");
     assert_eq!(machine.copies("out").len(), 2);
 }

@@ -16,7 +16,10 @@ fn project() -> Machine {
 #[test]
 fn a_project_picks_sets_without_changing_the_catalog_and_a_clone_needs_none() {
     let machine = project();
-    assert_eq!(machine.json(0, "log")["snapshots"][0]["message"], "Create the set herbs");
+    assert_eq!(
+        machine.json(0, "log")["snapshots"][0]["message"],
+        "Create the set herbs"
+    );
     machine.delete("app/.claude");
     let clone = machine.peer("clone");
     clone.all(&["@app sync --locked", "@app sync", "@app lock --check"]);
@@ -30,18 +33,32 @@ fn a_project_picks_sets_without_changing_the_catalog_and_a_clone_needs_none() {
 fn the_lock_rules_until_it_is_resolved_again() {
     let machine = project();
     machine.revise("mint");
-    machine.all(&["update --accept", "set edit herbs --skill chai --exclude sage", "@app sync"]);
+    machine.all(&[
+        "update --accept",
+        "set edit herbs --skill chai --exclude sage",
+        "@app sync",
+    ]);
     assert_eq!(machine.copies(COPIES), ["mint", "sage"]);
     machine.all(&["@app lock", "@app sync"]);
     assert_eq!(
-        (machine.copies(COPIES), machine.body("app/.claude/skills/mint")),
+        (
+            machine.copies(COPIES),
+            machine.body("app/.claude/skills/mint")
+        ),
         (vec!["chai".to_owned(), "mint".into()], "one".into())
     );
     machine.all(&["@app lock --upgrade", "@app sync"]);
     assert_eq!(machine.body("app/.claude/skills/mint"), "two");
-    machine.all(&["@app assign --project --at HEAD~2 --sync", "@app lock --upgrade", "@app sync"]);
+    machine.all(&[
+        "@app assign --project --at HEAD~2 --sync",
+        "@app lock --upgrade",
+        "@app sync",
+    ]);
     assert_eq!(
-        (machine.copies(COPIES), machine.body("app/.claude/skills/mint")),
+        (
+            machine.copies(COPIES),
+            machine.body("app/.claude/skills/mint")
+        ),
         (vec!["mint".to_owned(), "sage".into()], "one".into())
     );
     machine.ok("@app unassign herbs --project --sync --yes");
@@ -54,7 +71,10 @@ fn the_lock_rules_until_it_is_resolved_again() {
 fn a_project_cannot_override_shared_membership() {
     let machine = project();
     let file = machine.read("app/skillstow.toml");
-    assert_eq!(machine.error("@app remove mint --project --yes"), "project-membership");
+    assert_eq!(
+        machine.error("@app remove mint --project --yes"),
+        "project-membership"
+    );
     assert_eq!(
         machine.error("@app add ../src --skill green --project --yes"),
         "project-membership"
@@ -67,7 +87,11 @@ fn a_project_cannot_override_shared_membership() {
         "[roles.cook]",
     ] {
         machine.write("app/skillstow.toml", format!("{file}{addition}\n"));
-        assert_eq!(machine.error("@app sync --yes"), "project-membership", "{addition}");
+        assert_eq!(
+            machine.error("@app sync --yes"),
+            "project-membership",
+            "{addition}"
+        );
     }
     assert_eq!(machine.copies(COPIES), ["mint", "sage"]);
 }
@@ -80,14 +104,19 @@ fn a_hand_written_assignment_is_checked_before_anything_is_deployed() {
         "set create other --skill chai --supports codex",
     ]);
     let file = machine.read("app/skillstow.toml");
-    for (set, why) in
-        [("new", "is a draft"), ("herb", "no set `herb`"), ("other", "only for codex")]
-    {
+    for (set, why) in [
+        ("new", "is a draft"),
+        ("herb", "no set `herb`"),
+        ("other", "only for codex"),
+    ] {
         machine.write("app/skillstow.toml", file.replace("herbs", set));
         machine.refuses(1, "@app sync", why);
         assert_eq!(machine.needs("@app sync --locked --yes"), ["lock-outdated"]);
     }
-    machine.write("app/skillstow.toml", format!("{file}at = '{}'\n", "a".repeat(64)));
+    machine.write(
+        "app/skillstow.toml",
+        format!("{file}at = '{}'\n", "a".repeat(64)),
+    );
     machine.refuses(1, "@app sync", "no revision");
 }
 
@@ -100,7 +129,10 @@ fn a_projects_writer_is_kept_to() {
         "bundle export all.tar",
     ]);
     let other = machine.peer("other");
-    other.all(&[&format!("bundle import all.tar --trust {}", machine.fingerprint()), "@app sync"]);
+    other.all(&[
+        &format!("bundle import all.tar --trust {}", machine.fingerprint()),
+        "@app sync",
+    ]);
     other.refuses(1, "@app assign tea --project", "may change the assignment");
     machine.ok("@app assign tea --project --yes");
 }

@@ -11,17 +11,26 @@ fn members_are_sorted_exclusion_wins_and_every_reason_is_kept() {
     assert_eq!(column(&set["members"], "id"), ["chai", "mint", "oolong"]);
     assert_eq!(
         set["members"][0]["reasons"],
-        json!(["listed in the set `tea`", "matches `category:drinks` of the set `tea`"])
+        json!([
+            "listed in the set `tea`",
+            "matches `category:drinks` of the set `tea`"
+        ])
     );
     assert_eq!(column(&set["excluded"], "id"), ["draft", "green"]);
     assert_eq!(set["excluded"][0]["reasons"][1], "no version is accepted");
-    assert_eq!(set["excluded"][1]["reasons"][2], "excluded by the set `tea`");
+    assert_eq!(
+        set["excluded"][1]["reasons"][2],
+        "excluded by the set `tea`"
+    );
 }
 
 #[test]
 fn rules_join_negate_and_pass_over_what_is_deprecated() {
     let machine = pantry();
-    machine.all(&["record edit chai mint --capability spice", "record edit oolong --deprecated"]);
+    machine.all(&[
+        "record edit chai mint --capability spice",
+        "record edit oolong --deprecated",
+    ]);
     for (rule, members) in [
         ("category:drinks+!capability:spice", &["green"][..]),
         ("capability:spice", &["chai", "mint"]),
@@ -85,14 +94,24 @@ fn required_skills_come_along_and_leave_with_their_requirer() {
 fn a_conflict_is_named_and_never_assigned() {
     let machine = pantry();
     machine.ok("record edit chai --conflicts-with green --yes");
-    machine.ok("set create tea --category drinks --yes").says("`chai` conflicts with `green`");
+    machine
+        .ok("set create tea --category drinks --yes")
+        .says("`chai` conflicts with `green`");
     machine.run("set show tea").exits(1).says("conflicts with");
     machine.refuses(1, "assign tea --to ./out", "`chai` conflicts with `green`");
     machine.all(&["set edit tea --exclude green", "assign tea --to ./out"]);
     machine.refuses(1, "set edit tea --exclude green --remove", "conflicts with");
-    machine.refuses(1, "record edit oolong --conflicts-with chai", "conflicts with");
+    machine.refuses(
+        1,
+        "record edit oolong --conflicts-with chai",
+        "conflicts with",
+    );
     machine.ok("disable chai");
-    machine.refuses(1, "record edit oolong --conflicts-with chai", "conflicts with");
+    machine.refuses(
+        1,
+        "record edit oolong --conflicts-with chai",
+        "conflicts with",
+    );
 }
 
 #[test]
@@ -124,26 +143,39 @@ fn constraints_intersect_and_an_impossible_one_is_an_error() {
 #[test]
 fn only_approved_sets_are_assigned_and_policy_may_start_them_as_drafts() {
     let machine = pantry();
-    machine.all(&["policy set sets.new draft", "set create tea --category drinks"]);
+    machine.all(&[
+        "policy set sets.new draft",
+        "set create tea --category drinks",
+    ]);
     machine.refuses(2, "assign tea --to ./out", "is a draft");
     machine.all(&["set edit tea --state approved", "assign tea --to ./out"]);
     machine.refuses(1, "set edit tea --state deprecated", "unassign tea");
     machine.refuses(1, "set remove tea", "no set `tea`");
-    machine.all(&["unassign tea --from ./out", "set edit tea --state deprecated"]);
+    machine.all(&[
+        "unassign tea --from ./out",
+        "set edit tea --state deprecated",
+    ]);
     machine.refuses(2, "assign tea --to ./out", "is deprecated");
 }
 
 #[test]
 fn wrong_sets_are_refused() {
     let machine = pantry();
-    machine.all(&["set create herbs --category herbs", "record edit chai --capability spice"]);
+    machine.all(&[
+        "set create herbs --category herbs",
+        "record edit chai --capability spice",
+    ]);
     machine.refuses(2, "set create herbs", "exists already");
     machine.refuses(2, "set edit herb --skill chai", "did you mean `herbs`");
     machine.refuses(2, "assign herb --to ./out", "did you mean `herbs`");
     machine.refuses(2, "set create x --skill chia", "did you mean `chai`");
     machine.refuses(2, "set create x --capability spicy", "did you mean `spice`");
     machine.refuses(2, "set create x --rule herbs", "not a valid rule");
-    machine.refuses(2, "set create x --rule category:herbs+!category:herbs", "contradicts itself");
+    machine.refuses(
+        2,
+        "set create x --rule category:herbs+!category:herbs",
+        "contradicts itself",
+    );
     machine.refuses(2, "set create x --supports codx", "did you mean `codex`");
     machine.refuses(2, "assign herbs --to ./home/inside", "overlaps the home");
 }
@@ -158,7 +190,10 @@ fn a_removed_or_rejected_skill_leaves_its_sets() {
         "reject mint --sync",
     ]);
     assert_eq!(machine.copies("out"), ["sage"]);
-    assert_eq!(machine.json(0, "set show x")["definition"]["skills"], json!(["mint", "sage"]));
+    assert_eq!(
+        machine.json(0, "set show x")["definition"]["skills"],
+        json!(["mint", "sage"])
+    );
 }
 
 #[test]
@@ -170,14 +205,23 @@ fn another_catalogs_set_is_followed() {
         "push",
     ]);
     let me = team.peer("me");
-    let add = format!("add catalog:./remote --trust {} --to ./out --set", team.fingerprint());
-    me.run(&format!("{add} tee --yes")).exits(2).says("did you mean `tea`");
+    let add = format!(
+        "add catalog:./remote --trust {} --to ./out --set",
+        team.fingerprint()
+    );
+    me.run(&format!("{add} tee --yes"))
+        .exits(2)
+        .says("did you mean `tea`");
     me.ok(&format!("{add} tea --yes"));
     assert_eq!(me.copies("out"), ["chai", "green"]);
 
     team.all(&["set edit tea --exclude green --skill mint", "push"]);
     me.ok("update --sync --yes");
-    assert_eq!(me.copies("out"), ["chai"], "a new member waits for a decision");
+    assert_eq!(
+        me.copies("out"),
+        ["chai"],
+        "a new member waits for a decision"
+    );
     me.ok("accept mint --sync --yes");
     assert_eq!(me.copies("out"), ["chai", "mint"]);
 

@@ -17,7 +17,10 @@ fn list_filters_by_each_facet() {
     for (filter, ids) in [
         ("--category drinks", "chai draft green oolong"),
         ("--category drinks/tea --capability spice", "chai"),
-        ("--lifecycle routed --lifecycle candidate", "dill draft mint sage"),
+        (
+            "--lifecycle routed --lifecycle candidate",
+            "dill draft mint sage",
+        ),
         ("--source more", "dill"),
         ("--compatible codex --set herbs", "sage"),
         ("--state healthy", "mint"),
@@ -36,7 +39,10 @@ fn list_filters_by_each_facet() {
         "--source mor",
         "--compatible codx",
     ] {
-        machine.run(&format!("list {filter}")).exits(2).says("did you mean");
+        machine
+            .run(&format!("list {filter}"))
+            .exits(2)
+            .says("did you mean");
     }
 }
 
@@ -60,7 +66,10 @@ fn why_answers_for_each_target() {
     };
     assert_eq!(
         (facts("member"), facts("state")),
-        (json!([true, false, false]), json!(["healthy", "disabled-by-profile", null]))
+        (
+            json!([true, false, false]),
+            json!(["healthy", "disabled-by-profile", null])
+        )
     );
     let matches = "matches `category:herbs` of the set `herbs`";
     assert_eq!(
@@ -71,12 +80,18 @@ fn why_answers_for_each_target() {
             ["no route, set or rule asks for it"]
         ])
     );
-    assert_eq!(why["others"][0]["subject"], json!({"kind": "set", "name": "herbs"}));
+    assert_eq!(
+        why["others"][0]["subject"],
+        json!({"kind": "set", "name": "herbs"})
+    );
     machine.run("why mnit").exits(2).says("did you mean `mint`");
 }
 
 fn prose(seed: u8, words: usize) -> String {
-    noise(seed, 2 * words).chunks(2).map(|pair| format!("w{}x{} ", pair[0], pair[1] % 8)).collect()
+    noise(seed, 2 * words)
+        .chunks(2)
+        .map(|pair| format!("w{}x{} ", pair[0], pair[1] % 8))
+        .collect()
 }
 
 #[test]
@@ -92,18 +107,29 @@ fn overlap_finds_near_copies_and_shared_labels_and_changes_nothing() {
         "src/copy/SKILL.md",
         manifest("copy", &(prose(7, 270).to_uppercase() + &prose(99, 30))),
     );
-    machine.all(&["add ./src --all", "record edit s1 s2 --capability brew --suite taste"]);
+    machine.all(&[
+        "add ./src --all",
+        "record edit s1 s2 --capability brew --suite taste",
+    ]);
     let before = machine.state();
     let pairs = machine.json(0, "overlap")["pairs"].take();
     assert_eq!(
-        pairs.as_array().unwrap().iter().map(|pair| pair["skills"].clone()).collect::<Vec<_>>(),
+        pairs
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|pair| pair["skills"].clone())
+            .collect::<Vec<_>>(),
         [json!(["copy", "s7"]), json!(["s1", "s2"])]
     );
     assert!((0.7..0.95).contains(&pairs[0]["text"].as_f64().unwrap()));
     assert!(text(&pairs[0]["evidence"][1]).starts_with("both from `src-"));
     assert_eq!(
         [&pairs[1]["evidence"][0], &pairs[1]["evidence"][1]],
-        ["both with the capability `brew`", "both in the suite `taste`"]
+        [
+            "both with the capability `brew`",
+            "both in the suite `taste`"
+        ]
     );
     assert_eq!(machine.json(0, "overlap s2")["pairs"], json!([pairs[1]]));
     assert!(machine.state() == before);
@@ -123,7 +149,10 @@ fn gaps_name_what_is_lacking_and_what_would_fill_it() {
         gaps[0]["categories"],
         json!([{"name": "drinks/coffee", "available": []}, {"name": "drinks/tea", "available": ["chai", "green", "oolong"]}])
     );
-    assert_eq!(gaps[0]["capabilities"], json!([{"name": "spice", "available": ["chai"]}]));
+    assert_eq!(
+        gaps[0]["capabilities"],
+        json!([{"name": "spice", "available": ["chai"]}])
+    );
     assert_eq!(machine.json(0, "gaps --to ./out")["gaps"], json!([gaps[1]]));
     assert_eq!(column(&gaps[1]["categories"], "name"), ["drinks/coffee"]);
 }
@@ -142,7 +171,10 @@ fn budget_counts_descriptions_and_sync_warns_past_it() {
     let budget = machine.json(0, "budget")["targets"][0].take();
     assert_eq!(
         (&budget["used"], &budget["limit"]),
-        (&json!("mintAbout mint.oolongAbout oolong.".len()), &json!(8000))
+        (
+            &json!("mintAbout mint.oolongAbout oolong.".len()),
+            &json!(8000)
+        )
     );
     assert_eq!(column(&budget["skills"], "id"), ["oolong", "mint", "quiet"]);
     assert_eq!(machine.json(0, "sync --yes")["warnings"], json!([]));

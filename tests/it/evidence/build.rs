@@ -16,7 +16,10 @@ fn with_sources() -> (Machine, Server) {
     machine.long_skill("one/oak", &long("wood"));
     machine.long_skill("one/short", "Too short.");
     machine.long_skill("one/trap", &format!("{DANGER} {}", long("trap")));
-    machine.long_skill("one/hidden", &format!("\u{e0041}\u{e0042}\u{e0043} {}", long("ghost")));
+    machine.long_skill(
+        "one/hidden",
+        &format!("\u{e0041}\u{e0042}\u{e0043} {}", long("ghost")),
+    );
     machine.write(
         "one/unlicensed/SKILL.md",
         manifest("unlicensed", &long("mine")).replace("About", "A good deal about"),
@@ -54,32 +57,55 @@ fn each_gate_counts_its_own_and_a_second_build_asks_and_changes_nothing() {
         (&first["found"], &first["passed"], &first["unjudged"]),
         (&json!(8), &json!(2), &json!(0))
     );
-    assert_eq!(column(&first["needs"], "code"), ["could-not-check"], "the source that is gone");
+    assert_eq!(
+        column(&first["needs"], "code"),
+        ["could-not-check"],
+        "the source that is gone"
+    );
     assert_eq!(machine.lifecycles(), ["chai:accepted", "oak:accepted"]);
     assert_eq!(server.requests().len(), 5, "four skills and one pair");
 
     machine.delete("home/cache");
     let second = machine.json(1, BUILD);
-    assert_eq!((fallen(&second), &second["plan"]["changes"]), (fallen(&first), &json!([])));
+    assert_eq!(
+        (fallen(&second), &second["plan"]["changes"]),
+        (fallen(&first), &json!([]))
+    );
     assert!(server.requests().is_empty());
-    machine.run(BUILD).prints("      -1  safety").prints("       2  passed");
+    machine
+        .run(BUILD)
+        .prints("      -1  safety")
+        .prints("       2  passed");
 }
 
 #[test]
 fn an_excluded_skill_stays_out_after_a_fresh_import() {
     let (machine, server) = with_sources();
     machine.run(BUILD).exits(1);
-    machine.all(&["reject oak", "remove --all", "gc", "bundle export all.bundle"]);
+    machine.all(&[
+        "reject oak",
+        "remove --all",
+        "gc",
+        "bundle export all.bundle",
+    ]);
     server.requests();
     let peer = machine.peer("b");
-    peer.ok(&format!("bundle import all.bundle --trust {} --yes", machine.fingerprint()));
+    peer.ok(&format!(
+        "bundle import all.bundle --trust {} --yes",
+        machine.fingerprint()
+    ));
     machine.rename("one", "moved");
     let fallen = fallen(&peer.json(0, "corpus build ./moved --yes"));
     assert!(
-        ["oak:decisions", "trap:safety"].iter().all(|fall| fallen.contains(&(*fall).into())),
+        ["oak:decisions", "trap:safety"]
+            .iter()
+            .all(|fall| fallen.contains(&(*fall).into())),
         "{fallen:?}"
     );
-    assert_eq!(peer.needs("add ./moved --skill trap --as other --to ./out --yes"), ["verdict"]);
+    assert_eq!(
+        peer.needs("add ./moved --skill trap --as other --to ./out --yes"),
+        ["verdict"]
+    );
     assert!(server.requests().is_empty() && !peer.exists("out/other"));
 }
 
@@ -96,22 +122,35 @@ fn a_build_takes_only_what_has_changed_and_withdraws_nothing() {
         .says("1 skill with a better near-duplicate will stay");
     assert_eq!(
         machine.lifecycles(),
-        ["chai:accepted", "oak:accepted", "oak-2:accepted", "tea:accepted"]
+        [
+            "chai:accepted",
+            "oak:accepted",
+            "oak-2:accepted",
+            "tea:accepted"
+        ]
     );
-    assert_eq!(column(&machine.json(0, "show oak")["files"], "path"), ["SKILL.md", "notes.md"]);
+    assert_eq!(
+        column(&machine.json(0, "show oak")["files"], "path"),
+        ["SKILL.md", "notes.md"]
+    );
     assert_eq!(
         server.requests().len(),
         5,
         "three new trees, a pair that is alike and one of namesakes"
     );
-    machine.ok("corpus build ./one ./two --yes").prints("Nothing to do");
+    machine
+        .ok("corpus build ./one ./two --yes")
+        .prints("Nothing to do");
 }
 
 #[test]
 fn without_a_verdict_a_skill_passes_only_if_no_model_was_named() {
     let (machine, server) = with_sources();
     let before = machine.state();
-    assert_eq!(machine.json(0, "corpus build ./one --dry-run")["estimate"]["requests"], 3);
+    assert_eq!(
+        machine.json(0, "corpus build ./one --dry-run")["estimate"]["requests"],
+        3
+    );
     assert_eq!(machine.needs("corpus build ./one"), ["consent"]);
     assert!(server.requests().is_empty() && machine.state() == before);
     server.handle(CHAT, |_| reply("No idea."));
@@ -127,7 +166,11 @@ fn without_a_verdict_a_skill_passes_only_if_no_model_was_named() {
 fn a_faulty_list_names_its_line() {
     let machine = Machine::in_memory();
     machine.write("sources.txt", "./one\n./two prior=high\n");
-    machine.run("corpus build sources.txt --yes").exits(2).says("line 2").says("from 0 to 1");
+    machine
+        .run("corpus build sources.txt --yes")
+        .exits(2)
+        .says("line 2")
+        .says("from 0 to 1");
 }
 
 #[test]
@@ -150,7 +193,10 @@ fn a_rejected_skill_does_not_come_back_by_changing() {
     machine.long_skill("src/tea", &prose("leaf"));
     machine.all(&["add ./src --all", "reject tea"]);
     machine.write("src/tea/more", "");
-    assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), ["tea:decisions"]);
+    assert_eq!(
+        fallen(&machine.json(0, "corpus build ./src --yes")),
+        ["tea:decisions"]
+    );
 }
 
 #[test]
@@ -161,5 +207,8 @@ fn a_key_that_the_server_quotes_back_is_not_kept() {
     });
     machine.long_skill("src/tea", &prose("leaf"));
     machine.all(&["SKILLSTOW_API_KEY=sk-123456789 corpus build ./src"]);
-    assert_eq!(machine.json(0, "show tea")["verdicts"][0]["reason"], "[key].");
+    assert_eq!(
+        machine.json(0, "show tea")["verdicts"][0]["reason"],
+        "[key]."
+    );
 }

@@ -13,7 +13,10 @@ fn with_library() -> Machine {
     machine.write("src/tea/scripts/brew.sh", "true\n");
     machine.chmod("src/tea/scripts/brew.sh", 0o755);
     machine.write("src/tea/.editorconfig", "root = true\n");
-    machine.write(format!("src/tea/references/{}.md", "long".repeat(40)), "Long.");
+    machine.write(
+        format!("src/tea/references/{}.md", "long".repeat(40)),
+        "Long.",
+    );
     machine.write("src/odd/skill.md", "\u{feff}---\r\nname: odd # so\r\ndescription: 'A | b: <c>'\r\nlicense: CC-BY-4.0\r\n---\r\n绿茶\r\n");
     machine.long_skill("src/trap", DANGER);
     machine.write(
@@ -48,7 +51,9 @@ fn python(machine: &Machine, function: &str) -> Option<Value> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus_reader.py");
     Some(
         serde_json::from_str(
-            &Run::of(machine.program(&python).args([script, function, "corpus"])).exits(0).stdout,
+            &Run::of(machine.program(&python).args([script, function, "corpus"]))
+                .exits(0)
+                .stdout,
         )
         .unwrap(),
     )
@@ -66,7 +71,11 @@ fn an_export_holds_what_passes_says_what_nobody_judged_and_comes_back_exactly() 
     machine
         .ok("corpus export corpus --quiet")
         .says("UNJUDGED: no model has read 1 of the 2 skills");
-    assert_eq!(machine.contents("corpus"), first, "the same catalog gives the same bytes");
+    assert_eq!(
+        machine.contents("corpus"),
+        first,
+        "the same catalog gives the same bytes"
+    );
     let card = machine.read("corpus/README.md");
     assert!(
         card.contains("1 of 2 skills are unjudged") && card.contains("| license | yes | 2 |"),
@@ -77,9 +86,15 @@ fn an_export_holds_what_passes_says_what_nobody_judged_and_comes_back_exactly() 
     for (name, source) in [("b", "./corpus"), ("c", "./corpus/skills.parquet")] {
         let peer = machine.peer(name);
         peer.ok(&format!("add {source} --all --yes"));
-        assert_eq!((trees(&peer), peer.lifecycles().len()), (trees(&machine), 2));
+        assert_eq!(
+            (trees(&peer), peer.lifecycles().len()),
+            (trees(&machine), 2)
+        );
     }
-    machine.all(&["waive trap verdict", "policy set licenses.export permissive,restricted"]);
+    machine.all(&[
+        "waive trap verdict",
+        "policy set licenses.export permissive,restricted",
+    ]);
     let report = machine.json(0, "corpus export corpus --judged-only");
     assert_eq!(
         pairs(&report["fallen"], "id", "gate"),
@@ -105,7 +120,9 @@ fn an_importer_follows_later_exports() {
 fn pyarrow_reads_the_documented_columns() {
     let machine = with_library();
     machine.ok("corpus export corpus");
-    let Some(read) = python(&machine, "describe") else { return };
+    let Some(read) = python(&machine, "describe") else {
+        return;
+    };
     let documented: Vec<_> = include_str!("../../../format/corpus.md")
         .lines()
         .filter_map(|line| {
@@ -120,7 +137,10 @@ fn pyarrow_reads_the_documented_columns() {
         })
         .skip(4)
         .collect();
-    assert_eq!((json!(documented), documented.len()), (read["columns"].clone(), 21));
+    assert_eq!(
+        (json!(documented), documented.len()),
+        (read["columns"].clone(), 21)
+    );
     let (odd, tea) = (&read["rows"][0], &read["rows"][1]);
     assert_eq!(
         json!([
@@ -145,10 +165,16 @@ fn pyarrow_reads_the_documented_columns() {
         ]),
         json!([{"utility": 6, "robustness": 7, "safety": 9}, ["drinks"], "DEV", true, "MIT", tea["skill_id"]])
     );
-    assert_eq!(read["attachments"][1], format!("{}/scripts/brew.sh", text(&tea["skill_id"])));
+    assert_eq!(
+        read["attachments"][1],
+        format!("{}/scripts/brew.sh", text(&tea["skill_id"]))
+    );
     assert_eq!(read["attachments"].as_array().unwrap().len(), 2);
     assert_eq!(
-        (&read["about"]["unjudged"], &read["about"]["gates"][6]["ran"]),
+        (
+            &read["about"]["unjudged"],
+            &read["about"]["gates"][6]["ran"]
+        ),
         (&json!(1), &json!(false))
     );
 }
@@ -157,7 +183,9 @@ fn pyarrow_reads_the_documented_columns() {
 fn a_table_that_another_program_wrote_decides_over_the_originals() {
     let machine = with_library();
     machine.ok("corpus export corpus");
-    let Some(_) = python(&machine, "rewrite") else { return };
+    let Some(_) = python(&machine, "rewrite") else {
+        return;
+    };
     let peer = machine.peer("b");
     peer.ok("add ./corpus --all --to ./out --yes");
     assert_eq!(peer.body("out/tea"), "Rewritten --- so.");
@@ -188,10 +216,16 @@ fn nothing_foreign_is_written_over_and_a_damaged_export_is_an_error() {
     });
     assert!(refused.count() > 50);
     machine.write("corpus/skills.parquet", &table[..table.len() / 2]);
-    assert_eq!(machine.error("add ./corpus --all --yes"), "source-unavailable");
+    assert_eq!(
+        machine.error("add ./corpus --all --yes"),
+        "source-unavailable"
+    );
     machine.write("corpus/skills.parquet", table);
     machine.delete("corpus/attachments.tar.zst");
-    machine.run("add ./corpus --all --yes").exits(2).says("lacks the files of");
+    machine
+        .run("add ./corpus --all --yes")
+        .exits(2)
+        .says("lacks the files of");
 }
 
 #[test]
@@ -202,7 +236,10 @@ fn namesakes_of_one_source_survive_a_build_an_export_and_an_import() {
     machine.all(&["corpus build ./src", "corpus export corpus"]);
     let trees =
         |machine: &Machine| BTreeSet::from_iter(column(&machine.json(0, "list")["skills"], "tree"));
-    assert_eq!(machine.lifecycles(), ["deploy:accepted", "deploy-2:accepted"]);
+    assert_eq!(
+        machine.lifecycles(),
+        ["deploy:accepted", "deploy-2:accepted"]
+    );
     let peer = machine.peer("b");
     peer.all(&["add ./corpus --all", "add ./corpus --all"]);
     assert_eq!(trees(&peer), trees(&machine));

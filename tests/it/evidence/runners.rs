@@ -18,7 +18,10 @@ fn is_running(word: &str) -> bool {
     let mut lines = fs_err::read_dir("/proc")
         .unwrap()
         .filter_map(|entry| fs_err::read(entry.ok()?.path().join("cmdline")).ok());
-    lines.any(|line| line.split(|byte| *byte == 0).any(|argument| argument == word.as_bytes()))
+    lines.any(|line| {
+        line.split(|byte| *byte == 0)
+            .any(|argument| argument == word.as_bytes())
+    })
 }
 
 /// A number of seconds to sleep that no other process has.
@@ -43,7 +46,10 @@ fn each_run_has_a_fresh_workspace_and_home_without_the_answers_or_our_variables(
             ""
         };
         let trace = trace(&machine, run);
-        assert!(trace.contains(&format!("output\n{files}< [MY_TOKEN] >\n")), "{trace}");
+        assert!(
+            trace.contains(&format!("output\n{files}< [MY_TOKEN] >\n")),
+            "{trace}"
+        );
     }
 }
 
@@ -51,10 +57,17 @@ fn each_run_has_a_fresh_workspace_and_home_without_the_answers_or_our_variables(
 fn bubblewrap_keeps_a_run_from_a_persons_files_and_its_lack_is_told() {
     let machine = Machine::with_suite(SUITE);
     machine.write("user/secret", "green");
-    let script = format!("cd {}; cat user/secret; touch escaped; true", machine.root.display());
+    let script = format!(
+        "cd {}; cat user/secret; touch escaped; true",
+        machine.root.display()
+    );
     let open = machine.evaluate(0, &script, "--unconfined --repeat 1");
     assert_eq!(
-        json!([open["confined"], open["warnings"][0]["code"], open["treatment"]]),
+        json!([
+            open["confined"],
+            open["warnings"][0]["code"],
+            open["treatment"]
+        ]),
         json!([false, "unconfined", 1.0])
     );
     machine.delete("escaped");
@@ -66,7 +79,10 @@ fn bubblewrap_keeps_a_run_from_a_persons_files_and_its_lack_is_told() {
         return skip(&text(&confined["warnings"][0]["message"]));
     }
     assert!(confined["treatment"] == 0.0 && !machine.exists("escaped"));
-    assert_eq!(machine.evaluate(0, &script, "--repeat 1 --expose user/secret")["treatment"], 1.0);
+    assert_eq!(
+        machine.evaluate(0, &script, "--repeat 1 --expose user/secret")["treatment"],
+        1.0
+    );
 }
 
 #[test]
@@ -75,7 +91,12 @@ fn a_runner_that_hangs_forks_or_floods_is_ended_with_all_its_processes() {
     let forks = format!("sleep {seconds} & setsid sleep {seconds} &");
     for confinement in ["", "--unconfined"] {
         for (script, flags, code, state) in [
-            (format!("{forks} sleep {seconds}"), "--timeout 0.3", 1, "timed_out"),
+            (
+                format!("{forks} sleep {seconds}"),
+                "--timeout 0.3",
+                1,
+                "timed_out",
+            ),
             (format!("{forks} echo green"), "", 0, "passed"),
             (format!("{forks} yes"), "", 1, "errored"),
             ("yes >&2".into(), "", 1, "errored"),
@@ -93,17 +114,33 @@ fn a_runner_that_hangs_forks_or_floods_is_ended_with_all_its_processes() {
 #[test]
 fn an_interrupted_evaluation_leaves_every_run_with_an_end() {
     let (machine, seconds) = (Machine::with_suite(SUITE), unique_seconds(2));
-    machine
-        .write("runner.sh", format!("#!/bin/sh\ntest -d .agents || sleep {seconds}\necho green"));
+    machine.write(
+        "runner.sh",
+        format!("#!/bin/sh\ntest -d .agents || sleep {seconds}\necho green"),
+    );
     machine.chmod("runner.sh", 0o755);
-    let mut child =
-        machine.start(&format!("eval run tea --runner-command ./runner.sh {}", confinement()));
+    let mut child = machine.start(&format!(
+        "eval run tea --runner-command ./runner.sh {}",
+        confinement()
+    ));
     while !is_running(&seconds) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::yield_now();
     }
-    let states = || column(&machine.json(0, "eval report")["evaluations"][0]["runs"], "state");
-    let expected = ["passed", "cancelled", "cancelled", "cancelled", "cancelled", "cancelled"];
+    let states = || {
+        column(
+            &machine.json(0, "eval report")["evaluations"][0]["runs"],
+            "state",
+        )
+    };
+    let expected = [
+        "passed",
+        "cancelled",
+        "cancelled",
+        "cancelled",
+        "cancelled",
+        "cancelled",
+    ];
     assert_eq!(states(), expected, "as a killed process would leave it");
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     Run::end_of(child).exits(1).prints("not comparable");
@@ -118,10 +155,14 @@ fn with_agent(
     [used, unused]: [&[Value]; 2],
     code: i32,
 ) -> Value {
-    let machine =
-        Machine::with_suite(&format!("{SUITE}[[case]]\nprompt = 'Tea?'\nshould-trigger = true\n"));
+    let machine = Machine::with_suite(&format!(
+        "{SUITE}[[case]]\nprompt = 'Tea?'\nshould-trigger = true\n"
+    ));
     let lines = |events: &[Value]| {
-        events.iter().map(|event| format!("echo '{event}'; ")).collect::<String>()
+        events
+            .iter()
+            .map(|event| format!("echo '{event}'; "))
+            .collect::<String>()
     };
     let script = format!(
         "#!/bin/sh\ngrep -q '?' || exit 9\nif test -f {place}/tea/SKILL.md; then {} else {} fi\n",
@@ -150,12 +191,23 @@ fn claude_code_is_read_from_its_stream() {
     };
     let used = [start("m"), call, end("green", false)];
     let evaluate = |unused: &[Value], code| {
-        with_agent("claude-code", "claude", ".claude/skills", [&used, unused], code)
+        with_agent(
+            "claude-code",
+            "claude",
+            ".claude/skills",
+            [&used, unused],
+            code,
+        )
     };
     let report = evaluate(&[start("m"), end("coffee", false)], 0);
     let run = &report["runs"][0];
     assert_eq!(
-        json!([report["comparison"], report["triggers"], run["input_tokens"], run["cost_usd"]]),
+        json!([
+            report["comparison"],
+            report["triggers"],
+            run["input_tokens"],
+            run["cost_usd"]
+        ]),
         json!(["improved", 1.0, 7, 0.25])
     );
     assert_eq!(
@@ -180,9 +232,15 @@ fn codex_is_read_from_its_events() {
         with_agent("codex", "codex", ".agents/skills", [&used, unused], code)
     };
     let report = evaluate(&[says("green?"), says("coffee"), end], 0);
-    assert_eq!(json!([report["comparison"], report["triggers"]]), json!(["improved", 1.0]));
+    assert_eq!(
+        json!([report["comparison"], report["triggers"]]),
+        json!(["improved", 1.0])
+    );
     let failed = evaluate(
-        &[says("coffee"), json!({"type": "turn.failed", "error": {"message": "No quota"}})],
+        &[
+            says("coffee"),
+            json!({"type": "turn.failed", "error": {"message": "No quota"}}),
+        ],
         1,
     );
     assert!(text(&failed["runs"][1]["detail"]).contains("No quota"));
@@ -191,10 +249,16 @@ fn codex_is_read_from_its_events() {
 #[test]
 fn an_endpoint_gets_the_skill_as_its_instructions() {
     let (machine, server) = (Machine::with_suite(SUITE), Server::start());
-    let run = format!("eval run tea --runner endpoint --model small --endpoint {}/v1", server.url);
+    let run = format!(
+        "eval run tea --runner endpoint --model small --endpoint {}/v1",
+        server.url
+    );
     server.script(CHAT, &[("silence", b"")]);
     assert_eq!(
-        column(&machine.json(1, &format!("{run} --repeat 1 --timeout 0.2"))["runs"], "state"),
+        column(
+            &machine.json(1, &format!("{run} --repeat 1 --timeout 0.2"))["runs"],
+            "state"
+        ),
         ["timed_out"; 2]
     );
     server.handle(CHAT, |asked| reply(&text(&asked["messages"][0]["content"])));
@@ -204,22 +268,36 @@ fn an_endpoint_gets_the_skill_as_its_instructions() {
 #[test]
 fn without_a_sandbox_nothing_runs_until_that_is_accepted() {
     let machine = Machine::with_suite(SUITE);
-    machine.write("bin/bwrap", "#!/bin/sh\necho no namespaces here >&2; exit 1\n");
+    machine.write(
+        "bin/bwrap",
+        "#!/bin/sh\necho no namespaces here >&2; exit 1\n",
+    );
     machine.chmod("bin/bwrap", 0o755);
-    machine.write("runner.sh", format!("#!/bin/sh\ntouch {}\n", machine.path("ran").display()));
+    machine.write(
+        "runner.sh",
+        format!("#!/bin/sh\ntouch {}\n", machine.path("ran").display()),
+    );
     machine.chmod("runner.sh", 0o755);
     let path = format!("PATH={}:/usr/bin:/bin", machine.path("bin").display());
     let run = format!("{path} eval run tea --runner-command ./runner.sh --repeat 1");
 
-    assert_eq!(machine.needs(&format!("{run} --yes --allow-commands")), ["unconfined"]);
-    machine.ok(&format!("{run} --dry-run")).says("no namespaces here");
+    assert_eq!(
+        machine.needs(&format!("{run} --yes --allow-commands")),
+        ["unconfined"]
+    );
+    machine
+        .ok(&format!("{run} --dry-run"))
+        .says("no namespaces here");
     assert!(!machine.exists("ran"));
     machine.ok(&format!("{run} --unconfined"));
     machine.delete("ran");
 
     if has("script") {
         let typed = run.replace(" eval ", &format!(" {PROGRAM} eval "));
-        Terminal::running(&machine, &typed).agree().exits(0).prints("Run without a sandbox");
+        Terminal::running(&machine, &typed)
+            .agree()
+            .exits(0)
+            .prints("Run without a sandbox");
         assert!(machine.exists("ran"));
     }
 }
@@ -240,8 +318,11 @@ fn a_folder_on_the_path_shows_its_programs_and_no_project() {
         "node/etc/npmrc",
         ".local/share/mail",
     ];
-    let libraries =
-        ["app/lib/python3/site.py", "node/lib/libnode.so", ".local/lib/node_modules/agent/cli.js"];
+    let libraries = [
+        "app/lib/python3/site.py",
+        "node/lib/libnode.so",
+        ".local/lib/node_modules/agent/cli.js",
+    ];
     for file in private {
         machine.write(format!("user/{file}"), "private\n");
     }
@@ -249,7 +330,14 @@ fn a_folder_on_the_path_shows_its_programs_and_no_project() {
         machine.write(format!("user/{file}"), "library\n");
     }
     machine.write("user/app/pyvenv.cfg", "");
-    let folders = ["shop/bin", "shop", "plain/bin", "app/bin", "node/bin", ".local/bin"];
+    let folders = [
+        "shop/bin",
+        "shop",
+        "plain/bin",
+        "app/bin",
+        "node/bin",
+        ".local/bin",
+    ];
     let mut path = String::new();
     for (number, folder) in folders.iter().enumerate() {
         let program = format!("user/{folder}/tool{number}");
@@ -257,13 +345,20 @@ fn a_folder_on_the_path_shows_its_programs_and_no_project() {
         machine.chmod(&program, 0o755);
         path += &format!("{}:", machine.path(format!("user/{folder}")).display());
     }
-    for runtime in ["shop/bin/node", "app/bin/python", "node/bin/node", ".local/bin/python"] {
+    for runtime in [
+        "shop/bin/node",
+        "app/bin/python",
+        "node/bin/node",
+        ".local/bin/python",
+    ] {
         machine.link(&format!("user/{runtime}"), "/bin/sh");
     }
     let files = [&private[..], &libraries].concat().join(" ");
     let user = machine.path("user");
-    let script =
-        format!("for n in 0 1 2 3 4 5; do tool$n; done; cd {}; cat {files}; true", user.display());
+    let script = format!(
+        "for n in 0 1 2 3 4 5; do tool$n; done; cd {}; cat {files}; true",
+        user.display()
+    );
     machine.write("runner.sh", format!("#!/bin/sh\n{script}\n"));
     machine.chmod("runner.sh", 0o755);
 
@@ -271,13 +366,20 @@ fn a_folder_on_the_path_shows_its_programs_and_no_project() {
         format!("PATH={path}/usr/bin:/bin eval run tea --runner-command ./runner.sh --repeat 1");
     let trace = trace(&machine, &machine.json(0, &run)["runs"][0]);
     let count = |word| trace.lines().filter(|line| *line == word).count();
-    assert_eq!(["program", "library", "private"].map(count), [6, 3, 0], "{trace}");
+    assert_eq!(
+        ["program", "library", "private"].map(count),
+        [6, 3, 0],
+        "{trace}"
+    );
 }
 
 #[test]
 fn offline_a_prompt_goes_to_no_proxy_and_follows_no_redirect_off_this_machine() {
     let (machine, server, proxy) = (Machine::with_suite(SUITE), Server::start(), Server::start());
-    server.script(CHAT, &[("307 Moved\r\nLocation: http://model.test/v1", b"")]);
+    server.script(
+        CHAT,
+        &[("307 Moved\r\nLocation: http://model.test/v1", b"")],
+    );
     let run = format!(
         "HTTP_PROXY={} eval run tea --offline --repeat 1 --runner endpoint --model small --endpoint {}/v1",
         proxy.url, server.url

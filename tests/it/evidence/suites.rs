@@ -8,7 +8,12 @@ use crate::harness::{Machine, column};
 use crate::server::Server;
 
 fn passed(run: &Value) -> Vec<bool> {
-    run["checks"].as_array().unwrap().iter().map(|check| check["passed"] == true).collect()
+    run["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|check| check["passed"] == true)
+        .collect()
 }
 
 #[test]
@@ -33,7 +38,10 @@ fn checks_read_the_answer_files_and_commands_which_need_their_own_consent() {
     machine.write("src/tea/evals/data/a.csv", "1,2\r\n");
     machine.ok("update --accept --yes");
     let script = "cat; mkdir out; cp data/a.csv out/sum.txt; ln -s /etc/passwd link; mkfifo pipe";
-    assert_eq!(column(&machine.evaluate(1, script, "--yes")["needs"], "code"), ["commands"]);
+    assert_eq!(
+        column(&machine.evaluate(1, script, "--yes")["needs"], "code"),
+        ["commands"]
+    );
     assert_eq!(machine.evaluate(0, script, "--dry-run")["planned_runs"], 6);
     assert!(!machine.exists("home/evaluations"));
     let run = &machine.evaluate(0, script, "--allow-commands --repeat 1")["runs"][0];
@@ -63,13 +71,20 @@ fn both_dialects_are_graded_by_a_model_and_bear_no_score_without_one() {
 
         server.handle(CHAT, |asked| {
             let seen: Value = serde_json::from_str(&question(asked)).unwrap();
-            assert_eq!(seen["files"], json!([{"path": "evals/files/menu.txt", "text": "Oolong"}]));
+            assert_eq!(
+                seen["files"],
+                json!([{"path": "evals/files/menu.txt", "text": "Oolong"}])
+            );
             reply(&json!({"holds": [seen["answer"] == "green\n", true]}).to_string())
         });
         let flags = format!("--grader small --endpoint {}/v1", server.url);
         let graded = machine.evaluate(0, OBEDIENT, &flags);
         assert_eq!(
-            json!([graded["comparison"], graded["control"], graded["runs"][0]["case"]]),
+            json!([
+                graded["comparison"],
+                graded["control"],
+                graded["runs"][0]["case"]
+            ]),
             json!(["improved", 0.5, "7"])
         );
         server.handle(CHAT, |_| reply("{\"holds\": [true]}"));
@@ -87,9 +102,15 @@ fn triggers_are_run_only_with_a_skill_and_scored_only_if_the_runner_tells() {
         "grep -q tea && echo yes >$SKILLSTOW_USED_FILE",
         "--suite ./triggers.json",
     );
-    assert_eq!(json!([told["triggers"], told["comparison"]]), json!([0.5, "not_comparable"]));
+    assert_eq!(
+        json!([told["triggers"], told["comparison"]]),
+        json!([0.5, "not_comparable"])
+    );
     assert_eq!(column(&told["runs"], "arm"), ["treatment"; 6]);
-    assert_eq!(machine.evaluate(1, "true", "--suite ./triggers.json")["triggers"], Value::Null);
+    assert_eq!(
+        machine.evaluate(1, "true", "--suite ./triggers.json")["triggers"],
+        Value::Null
+    );
 }
 
 #[test]
@@ -108,7 +129,10 @@ fn a_suite_in_the_catalog_is_edited_without_changing_the_skill() {
         own["suite"],
         "the same cases are the same suite"
     );
-    machine.write("pool/suites/drinks/suite.toml", SUITE.replace("green", "coffee"));
+    machine.write(
+        "pool/suites/drinks/suite.toml",
+        SUITE.replace("green", "coffee"),
+    );
     machine.all(&["commit", "gc", "fsck"]);
     assert_eq!(machine.evaluate(1, OBEDIENT, "")["comparison"], "worse");
     assert_eq!(machine.json(0, "show tea")["tree"], tree);
@@ -128,21 +152,39 @@ fn a_faulty_suite_is_named_and_nothing_runs() {
         (with_file("/etc/passwd"), "outside it"),
         (with_file("missing.txt"), "does not have"),
         (with_file(".claude"), "would configure"),
-        (SUITE.replace("contains", "file = '../x', contains"), "outside it"),
+        (
+            SUITE.replace("contains", "file = '../x', contains"),
+            "outside it",
+        ),
         (SUITE.replace("contains", "contain"), "unknown field"),
-        (SUITE.replace("contains = 'green'", "matches = '('"), "unclosed group"),
-        (SUITE.replace("contains", "lacks = 'x', contains"), "exactly one"),
+        (
+            SUITE.replace("contains = 'green'", "matches = '('"),
+            "unclosed group",
+        ),
+        (
+            SUITE.replace("contains", "lacks = 'x', contains"),
+            "exactly one",
+        ),
         (SUITE.replace("{ contains = 'green' }", ""), "either"),
         (SUITE.replace("Which drink?", " "), "no prompt"),
         (String::new(), "no case"),
     ] {
         machine.write("bad/suite.toml", suite);
-        machine.run("eval run tea --runner-command true --suite ./bad").exits(2).says(cause);
-        machine.run("eval suite add bad ./bad --yes").exits(2).says(cause);
+        machine
+            .run("eval run tea --runner-command true --suite ./bad")
+            .exits(2)
+            .says(cause);
+        machine
+            .run("eval suite add bad ./bad --yes")
+            .exits(2)
+            .says(cause);
     }
     machine.write("bad/suite.toml", with_file("link"));
     machine.link("bad/link", "../secret.txt");
-    machine.run("eval run tea --runner-command true --suite ./bad").exits(2).says("link");
+    machine
+        .run("eval run tea --runner-command true --suite ./bad")
+        .exits(2)
+        .says("link");
     assert!(!machine.exists("home/evaluations"));
 }
 
@@ -152,9 +194,14 @@ fn a_mistyped_key_is_refused_and_another_tools_key_is_not() {
         let machine = Machine::new();
         machine.skill("src/tea", "green");
         let case = json!({"prompt": "Which?", key: ["It is green"]});
-        machine.write("src/tea/evals/evals.json", json!({"evals": [case]}).to_string());
+        machine.write(
+            "src/tea/evals/evals.json",
+            json!({"evals": [case]}).to_string(),
+        );
         machine.ok("add ./src --all --yes");
-        let run = machine.run("eval run tea --runner-command true --dry-run").exits(code);
+        let run = machine
+            .run("eval run tea --runner-command true --dry-run")
+            .exits(code);
         assert_eq!(run.stderr.contains("write `assertions`"), code == 2);
     }
 }

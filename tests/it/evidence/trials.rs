@@ -25,8 +25,15 @@ impl Machine {
     pub(super) fn evaluate(&self, code: i32, script: &str, flags: &str) -> Value {
         self.write("runner.sh", format!("#!/bin/sh\n{script}\n"));
         self.chmod("runner.sh", 0o755);
-        let confinement = if flags.contains("--unconfined") { "" } else { confinement() };
-        self.json(code, &format!("eval run tea --runner-command ./runner.sh {flags} {confinement}"))
+        let confinement = if flags.contains("--unconfined") {
+            ""
+        } else {
+            confinement()
+        };
+        self.json(
+            code,
+            &format!("eval run tea --runner-command ./runner.sh {flags} {confinement}"),
+        )
     }
 }
 
@@ -43,14 +50,23 @@ fn a_comparison_is_improved_worse_or_no_difference_with_its_interval() {
         column(&better["runs"], "state"),
         ["passed", "failed", "failed", "passed", "passed", "failed"]
     );
-    assert_eq!(machine.evaluate(0, "echo green", "")["comparison"], "no_difference");
+    assert_eq!(
+        machine.evaluate(0, "echo green", "")["comparison"],
+        "no_difference"
+    );
     assert_eq!(
         machine.evaluate(1, "test -d .agents || echo green", "--jobs 3")["comparison"],
         "worse"
     );
-    assert_eq!(machine.evaluate(0, OBEDIENT, "--repeat 2")["comparison"], "not_comparable");
+    assert_eq!(
+        machine.evaluate(0, OBEDIENT, "--repeat 2")["comparison"],
+        "not_comparable"
+    );
     assert_eq!(machine.head(), head, "no result changes the catalog");
-    let stored = machine.read(&format!("home/evaluations/{}/result.json", text(&better["id"])));
+    let stored = machine.read(&format!(
+        "home/evaluations/{}/result.json",
+        text(&better["id"])
+    ));
     assert_matches_schema("evaluation", &serde_json::from_str(&stored).unwrap());
 }
 
@@ -59,7 +75,12 @@ fn a_run_without_a_score_is_never_a_zero() {
     let machine = Machine::with_suite(SUITE);
     let report = machine.evaluate(1, "test -d .agents || exit 3; echo green", "");
     assert_eq!(
-        json!([report["comparison"], report["interval"], report["unscored"], report["control"]]),
+        json!([
+            report["comparison"],
+            report["interval"],
+            report["unscored"],
+            report["control"]
+        ]),
         json!(["not_comparable", null, 3, null])
     );
     assert_eq!(
@@ -68,7 +89,11 @@ fn a_run_without_a_score_is_never_a_zero() {
     );
 
     let machine = Machine::with_suite(&format!("{SUITE}{SUITE}{}", SUITE.replace("Which", "Odd")));
-    let report = machine.evaluate(1, "grep -q Odd && test -d .agents && exit 3; echo green", "");
+    let report = machine.evaluate(
+        1,
+        "grep -q Odd && test -d .agents && exit 3; echo green",
+        "",
+    );
     assert_eq!(
         json!([report["comparison"], report["pairs"], report["treatment"]]),
         json!(["no_difference", 6, 1.0])
@@ -80,13 +105,19 @@ fn two_trees_are_compared_on_one_suite() {
     let machine = Machine::with_suite(SUITE);
     machine.skill("src/tea", "black");
     machine.ok("update --yes");
-    let (report, shown) = (machine.evaluate(1, OBEDIENT, "--pending"), machine.json(0, "show tea"));
+    let (report, shown) = (
+        machine.evaluate(1, OBEDIENT, "--pending"),
+        machine.json(0, "show tea"),
+    );
     assert_eq!(
         json!([report["comparison"], report["tree"], report["against"]]),
         json!(["worse", shown["pending"], shown["tree"]])
     );
     let against = format!("--against {:.10}", text(&shown["pending"]));
-    assert_eq!(machine.evaluate(0, OBEDIENT, &against)["comparison"], "improved");
+    assert_eq!(
+        machine.evaluate(0, OBEDIENT, &against)["comparison"],
+        "improved"
+    );
 }
 
 #[test]
@@ -100,12 +131,18 @@ fn evaluations_that_differ_in_suite_runner_or_model_are_not_comparable() {
         "no_difference"
     );
     let other_runner = text(&machine.evaluate(0, "echo green", "")["id"]);
-    for (other, cause) in
-        [(id("--suite ./other"), "suite"), (id("--model large"), "model"), (other_runner, "runner")]
-    {
+    for (other, cause) in [
+        (id("--suite ./other"), "suite"),
+        (id("--model large"), "model"),
+        (other_runner, "runner"),
+    ] {
         let contrast = machine.json(1, &format!("eval compare {first} {other}"));
         assert_eq!(
-            json!([contrast["comparison"], contrast["reason"], contrast["pairs"]]),
+            json!([
+                contrast["comparison"],
+                contrast["reason"],
+                contrast["pairs"]
+            ]),
             json!(["not_comparable", format!("they differ in {cause}"), 0])
         );
     }
@@ -129,7 +166,9 @@ fn only_an_attached_summary_enters_the_catalog_and_it_goes_stale() {
     machine.skill("src/tea", "greener");
     machine.ok("update --accept --yes");
     assert_eq!(stale(), true);
-    machine.ok("show tea").prints("improved +1.00 [+0.37, +1.00] over 3 pairs with command; stale");
+    machine
+        .ok("show tea")
+        .prints("improved +1.00 [+0.37, +1.00] over 3 pairs with command; stale");
     machine.ok("eval report tea").prints("improved, stale");
     machine.ok(&format!("eval detach tea {id} --yes"));
     assert_eq!(stale(), Value::Null);
@@ -148,10 +187,15 @@ fn the_page_stands_alone_and_keeps_text_as_text() {
     let page = machine.read("page.html");
     assert!(page.contains("&lt;script&gt;") && page.matches("<circle").count() == 1);
     assert!(
-        ["<script", "http://", "https://", "src=", "href="].iter().all(|part| !page.contains(part))
+        ["<script", "http://", "https://", "src=", "href="]
+            .iter()
+            .all(|part| !page.contains(part))
     );
     machine.ok("eval report --output page.html");
-    assert_eq!(machine.error("eval report --output runner.sh"), "invalid-input");
+    assert_eq!(
+        machine.error("eval report --output runner.sh"),
+        "invalid-input"
+    );
 }
 
 #[test]

@@ -6,17 +6,29 @@ use crate::harness::Machine;
 #[test]
 fn the_project_file_fills_both_its_targets() {
     let ([file], machine) = (blocks("docs/projects.md", "toml"), Machine::new());
-    ["pdf", "review", "unit"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "one"));
-    machine.all(&["add ./src --all", "accept --all", "set create testing --skill unit"]);
+    ["pdf", "review", "unit"]
+        .iter()
+        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    machine.all(&[
+        "add ./src --all",
+        "accept --all",
+        "set create testing --skill unit",
+    ]);
     machine.write("app/skillstow.toml", file);
     machine.ok("@app sync --yes");
     assert_eq!(machine.listing("app/.claude/skills"), ["pdf"]);
-    assert_eq!(machine.listing("app/tools/skills"), ["pdf", "review", "unit"]);
+    assert_eq!(
+        machine.listing("app/tools/skills"),
+        ["pdf", "review", "unit"]
+    );
 }
 
 #[test]
 fn a_target_in_stub_mode_names_a_library_by_its_entry_points() {
-    let ([file], [library]) = (blocks("docs/modes.md", "toml"), blocks("docs/modes.md", "yaml"));
+    let ([file], [library]) = (
+        blocks("docs/modes.md", "toml"),
+        blocks("docs/modes.md", "yaml"),
+    );
     let machine = Machine::new();
     machine.skill("src/pdf", "one");
     machine.all(&["add ./src --all", "accept pdf"]);
@@ -28,7 +40,13 @@ fn a_target_in_stub_mode_names_a_library_by_its_entry_points() {
     machine.write("handbook/notes/start.md", "first");
     machine.write("handbook/reference/index.md", "second");
     machine.ok("@app add ../handbook --project --yes");
-    assert_eq!(machine.read("app/.skillstow/index.md").matches("Entry point").count(), 2);
+    assert_eq!(
+        machine
+            .read("app/.skillstow/index.md")
+            .matches("Entry point")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -48,7 +66,14 @@ fn the_suite_passes_with_a_runner_that_gets_the_total() {
         ),
     );
     let checks = report["runs"][0]["checks"].as_array().unwrap();
-    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 3, "{report}");
+    assert_eq!(
+        checks
+            .iter()
+            .filter(|check| check["passed"] == true)
+            .count(),
+        3,
+        "{report}"
+    );
 }
 
 #[test]
@@ -60,6 +85,11 @@ fn an_upgrade_runs_what_upstream_describes() {
     for program in ["pnpm", "node"] {
         machine.mock(program, &format!("echo {program} $1 >> ../calls"));
     }
-    machine.runs("app", "skillstow recipe upgrade --yes --allow-commands").exits(0);
-    assert_eq!(machine.read("calls"), "pnpm install\nnode scripts/split-sessions.js\npnpm test\n");
+    machine
+        .runs("app", "skillstow recipe upgrade --yes --allow-commands")
+        .exits(0);
+    assert_eq!(
+        machine.read("calls"),
+        "pnpm install\nnode scripts/split-sessions.js\npnpm test\n"
+    );
 }

@@ -15,7 +15,10 @@ use crate::harness::{Machine, PROGRAM, Run};
 fn blocks<const N: usize>(page: &str, language: &str) -> [String; N] {
     let text = fs_err::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
     let fence = format!("```{language}\n");
-    let blocks = text.split(&fence).skip(1).map(|rest| rest.split_once("```").unwrap().0.into());
+    let blocks = text
+        .split(&fence)
+        .skip(1)
+        .map(|rest| rest.split_once("```").unwrap().0.into());
     blocks.collect::<Vec<_>>().try_into().unwrap()
 }
 
@@ -30,7 +33,10 @@ impl Machine {
         let [ours, mocks] = [Path::new(PROGRAM).parent().unwrap(), &self.path("bin")]
             .map(|folder| folder.display().to_string());
         let commands = commands.replace(" && ", "; ");
-        self.write("script.sh", format!("PATH='{ours}:{mocks}':$PATH; cd ./{folder}\n{commands}"));
+        self.write(
+            "script.sh",
+            format!("PATH='{ours}:{mocks}':$PATH; cd ./{folder}\n{commands}"),
+        );
     }
 
     fn mock(&self, program: &str, script: &str) {
@@ -46,12 +52,19 @@ impl Machine {
 
 #[test]
 fn no_page_with_an_example_is_left_out() {
-    let tests =
-        [include_str!("mod.rs"), include_str!("files.rs"), include_str!("typed.rs")].concat();
+    let tests = [
+        include_str!("mod.rs"),
+        include_str!("files.rs"),
+        include_str!("typed.rs"),
+    ]
+    .concat();
     for (page, text) in files_under("docs", "md") {
         let call = format!("examples(\"docs/{}\")", page.display());
         assert!(!text.contains("```sh\n") || tests.contains(&call), "{call}");
-        for language in ["toml", "yaml"].iter().filter(|it| text.contains(&format!("```{it}\n"))) {
+        for language in ["toml", "yaml"]
+            .iter()
+            .filter(|it| text.contains(&format!("```{it}\n")))
+        {
             let call = format!("blocks(\"docs/{}\", \"{language}\")", page.display());
             assert!(tests.contains(&call), "{call}");
         }
@@ -69,14 +82,22 @@ fn the_readme_runs_the_main_job_in_a_scratch_folder() {
     Run::of(shell.args(["-c", &main_job.replace("cargo run --", PROGRAM)]))
         .exits(0)
         .prints("install sql-review");
-    assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
+    assert_eq!(
+        machine.contents("user").len(),
+        1,
+        "the user's own folders are untouched"
+    );
 }
 
 #[test]
 fn the_first_walk_works() {
     let (steps, machine): ([_; 6], _) = (examples("docs/getting-started.md"), Machine::new());
     machine.runs("", &steps.concat()).exits(0);
-    assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
+    assert_eq!(
+        machine.contents("user").len(),
+        1,
+        "the user's own folders are untouched"
+    );
 }
 
 #[test]
@@ -107,6 +128,9 @@ fn a_secret_is_moved_out_and_purged() {
     machine.ok("add o/r --to claude-code --yes");
     machine.delete("forge/o/r/api/.env");
     machine.commit("forge/o/r");
-    machine.runs("", &steps.replace('\n', " --yes\n")).exits(0).prints("for good");
+    machine
+        .runs("", &steps.replace('\n', " --yes\n"))
+        .exits(0)
+        .prints("for good");
     machine.ok("status --check");
 }

@@ -25,7 +25,9 @@ impl Machine {
     #[track_caller]
     fn types(&self, folder: &str, commands: &str) -> Run {
         self.script(folder, commands);
-        Terminal::running(self, "NO_COLOR=1 sh -ex script.sh").agree().exits(0)
+        Terminal::running(self, "NO_COLOR=1 sh -ex script.sh")
+            .agree()
+            .exits(0)
     }
 
     /// Commits the next version of a skill to a repository on GitHub.
@@ -41,7 +43,9 @@ impl Machine {
 
 #[test]
 fn the_tour_of_the_readme() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [_main_job, _tests, tour] = examples("README.md");
     let (setting_up, daily) = split_before(split_before(&tour, "adopt").1, "status");
     machine.skill(&format!("{CLAUDE}/mine"), "one");
@@ -53,14 +57,19 @@ fn the_tour_of_the_readme() {
     machine.all(&["@user add obra/superpowers --all --project --to ./kit"]);
     machine.types("user", daily).prints("notes.md");
     assert_eq!(
-        [machine.sees("tea"), machine.read(&format!("{CODEX}/tea/notes.md"))],
+        [
+            machine.sees("tea"),
+            machine.read(&format!("{CODEX}/tea/notes.md"))
+        ],
         ["one", "mine"]
     );
 }
 
 #[test]
 fn adopting() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [example] = examples("docs/adopt.md");
     let (all, chosen) = split_before(&example, "--from cursor");
     machine.skill(&format!("{CLAUDE}/tea"), "one");
@@ -69,18 +78,25 @@ fn adopting() {
     machine.skill("app/.claude/skills/mint", "one");
     machine.types("app", chosen);
     assert!(machine.has_skill(CODEX, "tea"));
-    assert_eq!(machine.lifecycles(), ["mint:routed", "pdf:routed", "tea:routed"]);
+    assert_eq!(
+        machine.lifecycles(),
+        ["mint:routed", "pdf:routed", "tea:routed"]
+    );
 }
 
 #[test]
 fn authoring() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [from_source, built_in] = examples("docs/authoring.md");
     machine.write("forge/encode/httpx/httpx/client.py", "");
     machine.write("forge/encode/httpx/docs/index.md", "");
     machine.commit("forge/encode/httpx");
     machine.mock("editor", "echo 'Use one client.' >> \"$1\"");
-    machine.types("", &format!("EDITOR=editor\n{from_source}{built_in}")).prints("current");
+    machine
+        .types("", &format!("EDITOR=editor\n{from_source}{built_in}"))
+        .prints("current");
     assert_eq!(machine.sees("httpx"), "Use one client.");
     assert!(
         machine.has_skill(CLAUDE, "using-skillstow")
@@ -90,7 +106,9 @@ fn authoring() {
 
 #[test]
 fn checking() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [example] = examples("docs/checks.md");
     machine.git("", "init -q app");
     machine.types("app", &example);
@@ -99,21 +117,28 @@ fn checking() {
 
 #[test]
 fn curating_and_profiles() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let ([curation], [profiles]) = (examples("docs/curation.md"), examples("docs/profiles.md"));
     ["sql-review", "commit-message"]
         .iter()
         .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
     machine.all(&["add ./src --all", "accept --all"]);
     machine.types("", &curation);
-    assert_eq!(machine.states(), ["commit-message:healthy", "sql-review:healthy"]);
+    assert_eq!(
+        machine.states(),
+        ["commit-message:healthy", "sql-review:healthy"]
+    );
     machine.types("", &profiles);
     assert!(machine.has_skill(CODEX, "sql-review") && !machine.has_skill(CODEX, "commit-message"));
 }
 
 #[test]
 fn evaluating() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [example] = examples("docs/evaluations.md");
     machine.skill("src/pdf", "one");
     machine.write(
@@ -123,7 +148,10 @@ fn evaluating() {
     machine.all(&["add ./src --all", "accept pdf"]);
     machine.skill("src/pdf", "two");
     let grader = Server::start();
-    machine.all(&["update", &format!("settings set endpoint {}/v1", grader.url)]);
+    machine.all(&[
+        "update",
+        &format!("settings set endpoint {}/v1", grader.url),
+    ]);
     let claude =
         json!({"type": "result", "subtype": "success", "is_error": false, "result": "green"});
     let codex =
@@ -131,7 +159,10 @@ fn evaluating() {
     machine.mock("claude", &format!("cat >/dev/null; echo '{claude}'"));
     machine.mock(
         "codex",
-        &format!("cat >/dev/null; echo '{codex}'; echo '{}'", json!({"type": "turn.completed"})),
+        &format!(
+            "cat >/dev/null; echo '{codex}'; echo '{}'",
+            json!({"type": "turn.completed"})
+        ),
     );
     let (runs, attach) = split_before(&example, "attach");
     machine.types("", runs);
@@ -142,7 +173,9 @@ fn evaluating() {
 
 #[test]
 fn judging() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let ([example], server) = (examples("docs/evidence.md"), Server::start());
     server.handle(crate::evidence::CHAT, crate::evidence::opinion);
     machine.publish("tea", "one");
@@ -152,19 +185,27 @@ fn judging() {
 
 #[test]
 fn hiding_behind_a_router() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [example] = examples("docs/modes.md");
-    ["pdf", "tea"].iter().for_each(|name| machine.publish(name, "one"));
+    ["pdf", "tea"]
+        .iter()
+        .for_each(|name| machine.publish(name, "one"));
     machine.types("", &example);
     let is_hidden = |name| {
-        machine.read(&format!("{CLAUDE}/{name}/SKILL.md")).contains("disable-model-invocation")
+        machine
+            .read(&format!("{CLAUDE}/{name}/SKILL.md"))
+            .contains("disable-model-invocation")
     };
     assert!(machine.has_skill(CLAUDE, "skill-router") && is_hidden("tea") && !is_hidden("pdf"));
 }
 
 #[test]
 fn keeping_edits_and_sending_them_upstream() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [keeping, sending] = examples("docs/overlays.md");
     machine.upstream("owner/repo", "pdf", "one");
     machine.ok("add owner/repo --all --to claude-code --yes");
@@ -173,20 +214,27 @@ fn keeping_edits_and_sending_them_upstream() {
     machine.git("", "clone -q forge/owner/repo upstream");
     machine.types("", &[keeping, sending].concat());
     assert_eq!(
-        [machine.sees("pdf"), machine.read("upstream/skills/pdf/notes.md")],
+        [
+            machine.sees("pdf"),
+            machine.read("upstream/skills/pdf/notes.md")
+        ],
         ["two", "mine\n"]
     );
 }
 
 #[test]
 fn pinning_in_a_project() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [example] = examples("docs/projects.md");
     let (pinning, syncing) = split_before(&example, "sync");
     machine.upstream("owner/repo", "pdf", "one");
     machine.git("", "init -q app");
-    machine
-        .types("app", &format!("{pinning}git add .; git commit -qm pin; git clone -q . ../clone"));
+    machine.types(
+        "app",
+        &format!("{pinning}git add .; git commit -qm pin; git clone -q . ../clone"),
+    );
     machine.peer("b").types("clone", syncing);
     assert_eq!(machine.body("clone/.claude/skills/pdf"), "one");
 }
@@ -197,8 +245,13 @@ fn applying_and_removing_the_recipe_shown() {
         return;
     }
     let ([example], machine) = (examples("docs/recipes.md"), Machine::with_project());
-    machine
-        .skill("src/audit", include_str!("../../../docs/recipes.md").split("````").nth(1).unwrap());
+    machine.skill(
+        "src/audit",
+        include_str!("../../../docs/recipes.md")
+            .split("````")
+            .nth(1)
+            .unwrap(),
+    );
     machine.write("src/audit/audit.sh", "echo audited\n");
     machine.all(&["add ./src --all", "accept audit"]);
     let (applying, removing) = split_before(&example, "remove");
@@ -212,7 +265,9 @@ fn applying_and_removing_the_recipe_shown() {
 fn serving() {
     use crate::serving::stages::{EMBEDDINGS, by_topic};
 
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [words, _download, endpoint] = examples("docs/search.md");
     machine.described("skills/pdf", "Merge and split PDF files.", "Use qpdf.");
     machine.described("skills/tea", "Brew green tea.", "");
@@ -227,7 +282,9 @@ fn serving() {
 
 #[test]
 fn following_a_teams_catalog() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let ([example], team) = (examples("docs/sources.md"), machine.peer("team"));
     machine.git("", "init -q --bare forge/team/pool.git");
     team.publish("tea", "one");
@@ -238,11 +295,15 @@ fn following_a_teams_catalog() {
 
 #[test]
 fn coming_and_leaving() {
-    let Some(machine) = with_terminal() else { return };
+    let Some(machine) = with_terminal() else {
+        return;
+    };
     let [coming, naming_sources, leaving] = examples("docs/switching.md");
     machine.skill(&format!("{CLAUDE}/pdf"), "one");
     machine.skill("app/.claude/skills/csv", "one");
-    ["pdf", "csv"].iter().for_each(|name| machine.upstream("owner/repo", name, "one"));
+    ["pdf", "csv"]
+        .iter()
+        .for_each(|name| machine.upstream("owner/repo", name, "one"));
     crate::plugins::install(&machine, "1", |record| record);
     machine.types("app", &[coming, naming_sources].concat());
     assert!(machine.read("app/skillstow.lock").contains("owner/repo"));
@@ -255,7 +316,9 @@ fn coming_and_leaving() {
 
 #[test]
 fn two_machines_and_a_pull_request() {
-    let Some(laptop) = with_terminal() else { return };
+    let Some(laptop) = with_terminal() else {
+        return;
+    };
     let ([sharing, request], desktop) = (examples("docs/teams.md"), laptop.peer("desktop"));
     let (on_laptop, on_desktop) = split_before(&sharing, "clone");
     laptop.git("", "init -q --bare forge/me/pool.git");
@@ -268,7 +331,10 @@ fn two_machines_and_a_pull_request() {
     laptop.git("", "clone -q git@example.com:me/pool.git work");
     laptop.skill("work/skills/tea", "fixed");
     laptop.commit("work");
-    laptop.peer("author").types("work", verifying).prints("+fixed");
+    laptop
+        .peer("author")
+        .types("work", verifying)
+        .prints("+fixed");
     laptop.types("work", signing);
     laptop.ok("sync --yes");
     assert_eq!(laptop.sees("tea"), "fixed");

@@ -14,7 +14,10 @@ fn many_skills(machine: &Machine) -> String {
     let write = |body: &str| {
         for number in 0..25 {
             machine.skill(&format!("src/skill-{number}"), body);
-            machine.write(format!("src/skill-{number}/data/{body}.txt"), body.repeat(number * 100));
+            machine.write(
+                format!("src/skill-{number}/data/{body}.txt"),
+                body.repeat(number * 100),
+            );
         }
     };
     write("one");
@@ -48,12 +51,18 @@ fn sigkill_at_random_moments() {
 fn ctrl_c_ends_the_process_at_once_and_tears_nothing() {
     let rig = Rig::new(scenario::restore);
     // A shell makes its background jobs ignore the signal, and tests may run in one.
-    let machine = rig.machine.through(&["env", "--default-signal=INT", PROGRAM]);
+    let machine = rig
+        .machine
+        .through(&["env", "--default-signal=INT", PROGRAM]);
     for step in ["stage-write", "journal-rename", "exchanged", "stage-remove"] {
         let mut child = machine.start(&rig.reset(&format!("{step}=pause")));
-        let (_input, mut said) =
-            (child.stdin.take(), BufReader::new(child.stderr.take().unwrap()).lines());
-        said.find(|line| line.as_ref().unwrap().starts_with("paused")).unwrap().unwrap();
+        let (_input, mut said) = (
+            child.stdin.take(),
+            BufReader::new(child.stderr.take().unwrap()).lines(),
+        );
+        said.find(|line| line.as_ref().unwrap().starts_with("paused"))
+            .unwrap()
+            .unwrap();
         kill_process(Pid::from_child(&child), Signal::INT).unwrap();
         assert_eq!(child.wait().unwrap().signal(), Some(Signal::INT.as_raw()));
         rig.check(&Run::end_of(child), step);

@@ -31,10 +31,14 @@ type Trace = Vec<(Option<String>, Call)>;
 
 fn trace(scenario: Scenario, fallback: &str) -> Trace {
     let machine = Machine::in_memory();
-    let command =
-        with_failpoints(&format!("{} --yes", scenario(&machine)), &format!("*=trace,{fallback}"));
+    let command = with_failpoints(
+        &format!("{} --yes", scenario(&machine)),
+        &format!("*=trace,{fallback}"),
+    );
     let log = machine.path("strace.log").display().to_string();
-    machine.through(&["strace", "-fyzqq", "-s64", "-e", CALLS, "-o", &log, PROGRAM]).ok(&command);
+    machine
+        .through(&["strace", "-fyzqq", "-s64", "-e", CALLS, "-o", &log, PROGRAM])
+        .ok(&command);
 
     let (mut calls, mut steps) = (Trace::new(), HashMap::new());
     for line in machine.read("strace.log").lines() {
@@ -53,8 +57,9 @@ fn parse(line: &str, root: &Path) -> Option<Call> {
     let behind = |handle: &str| Some(PathBuf::from(handle.split(['<', '>']).nth(1)?));
     // Each quoted name, after the folder whose handle precedes it.
     let pieces: Vec<_> = rest.split('"').collect();
-    let mut named =
-        pieces.chunks_exact(2).map(|pair| behind(pair[0]).unwrap_or_default().join(pair[1]));
+    let mut named = pieces
+        .chunks_exact(2)
+        .map(|pair| behind(pair[0]).unwrap_or_default().join(pair[1]));
     let ours = |path: Option<PathBuf>| Some(path?.strip_prefix(root).ok()?.to_owned());
     Some(match name {
         "syncfs" => Call::SyncAll,
@@ -75,9 +80,16 @@ fn has_part(path: &Path, part: &str) -> bool {
 
 /// Losing these in a power cut loses nothing.
 fn is_disposable(path: &Path) -> bool {
-    ["/cache", "stat-cache", "/clock", "/lock", ".skillstow/.gitignore", "stage/.gitignore"]
-        .iter()
-        .any(|part| has_part(path, part))
+    [
+        "/cache",
+        "stat-cache",
+        "/clock",
+        "/lock",
+        ".skillstow/.gitignore",
+        "stage/.gitignore",
+    ]
+    .iter()
+    .any(|part| has_part(path, part))
 }
 
 fn is_staged(path: &Path) -> bool {
@@ -103,12 +115,16 @@ impl Disk {
     }
 
     fn require_commit(&self) -> Result<(), String> {
-        self.is_committed.then_some(()).ok_or("there is no journal")?;
+        self.is_committed
+            .then_some(())
+            .ok_or("there is no journal")?;
         self.require_synced(|path| path == JOURNAL)
     }
 
     fn require_swap_synced(&self, staged: &Path) -> Result<(), String> {
-        let live = staged.ancestors().find_map(|folder| self.displaced.get(folder));
+        let live = staged
+            .ancestors()
+            .find_map(|folder| self.displaced.get(folder));
         self.require_synced(|path| Some(path) == live.map(PathBuf::as_path))
     }
 
@@ -129,7 +145,11 @@ impl Disk {
             _ if from == JOURNAL => self.require_synced(|path| !is_staged(path)),
             _ if to.starts_with("home") || live.is_none() => Ok(()),
             _ => {
-                let site = self.armed.iter().filter(|site| live.unwrap().starts_with(site)).max();
+                let site = self
+                    .armed
+                    .iter()
+                    .filter(|site| live.unwrap().starts_with(site))
+                    .max();
                 let intent = site.ok_or("its folder is not armed")?.join(INTENT);
                 self.require_synced(|path| path == intent)
             }
@@ -162,7 +182,8 @@ impl Disk {
             Call::Write(path) => _ = self.unsynced_bytes.insert(path.clone()),
             Call::Sync(synced) => {
                 self.unsynced_bytes.remove(synced);
-                self.unsynced_names.retain(|path| path.parent() != Some(synced));
+                self.unsynced_names
+                    .retain(|path| path.parent() != Some(synced));
             }
             Call::SyncAll => (self.unsynced_bytes, self.unsynced_names) = Default::default(),
             Call::Rename(from, to) => {
@@ -197,7 +218,8 @@ impl Disk {
 fn check<'a>(trace: impl IntoIterator<Item = &'a (Option<String>, Call)>) -> Result<(), String> {
     let mut disk = Disk::default();
     for (step, call) in trace {
-        disk.replay(step.as_deref(), call).map_err(|why| format!("{call:?}: {why}"))?;
+        disk.replay(step.as_deref(), call)
+            .map_err(|why| format!("{call:?}: {why}"))?;
     }
     disk.require_synced(|path| !is_staged(path))
 }
@@ -211,12 +233,18 @@ fn large_add(machine: &Machine) -> String {
 #[test]
 fn nothing_relies_on_what_a_power_cut_could_take() {
     if has("strace") {
-        let usual =
-            scenario::ALL.into_iter().chain([large_add as Scenario]).map(|scenario| (scenario, ""));
+        let usual = scenario::ALL
+            .into_iter()
+            .chain([large_add as Scenario])
+            .map(|scenario| (scenario, ""));
         let fallbacks = FALLBACKS.map(|fallback| (scenario::sync as Scenario, fallback));
         for (scenario, fallback) in usual.chain(fallbacks) {
             let trace = trace(scenario, fallback);
-            assert!(trace.iter().any(|(_, call)| matches!(call, Call::Rename(..))));
+            assert!(
+                trace
+                    .iter()
+                    .any(|(_, call)| matches!(call, Call::Rename(..)))
+            );
             assert_eq!(check(&trace), Ok(()));
         }
     }

@@ -27,7 +27,11 @@ fn assert_recovers(machine: &Machine, old: &Contents, what: &str) {
     assert_eq!(machine.contents("b/out/tea"), copy, "{what}");
     for parent in ["a", "b"] {
         assert_eq!(
-            machine.contents(parent).keys().filter(|path| path.ends_with("SKILL.md")).count(),
+            machine
+                .contents(parent)
+                .keys()
+                .filter(|path| path.ends_with("SKILL.md"))
+                .count(),
             2,
             "{what}"
         );
@@ -41,14 +45,23 @@ fn assert_recovers(machine: &Machine, old: &Contents, what: &str) {
 
 #[test]
 fn the_fallbacks_recover_too() {
-    for (fallback, own_step) in
-        [("exchange=unsupported", "moved-out"), ("stage-beside=io", "exchanged")]
-    {
-        for step in ["journal-rename", "arm", own_step, "receipt-rename", "stage-remove"] {
+    for (fallback, own_step) in [
+        ("exchange=unsupported", "moved-out"),
+        ("stage-beside=io", "exchanged"),
+    ] {
+        for step in [
+            "journal-rename",
+            "arm",
+            own_step,
+            "receipt-rename",
+            "stage-remove",
+        ] {
             let (machine, old) = about_to_update();
             let faults = format!("{fallback},{step}=kill");
             assert_eq!(
-                machine.run(&format!("SKILLSTOW_FAILPOINTS={faults} {UPDATE}")).code,
+                machine
+                    .run(&format!("SKILLSTOW_FAILPOINTS={faults} {UPDATE}"))
+                    .code,
                 None,
                 "{faults}"
             );
@@ -88,9 +101,16 @@ fn another_home_finishes_an_armed_target() {
     machine.run(&format!("SKILLSTOW_FAILPOINTS=exchange=kill {UPDATE}"));
     machine.skill("theirs/sage", "one");
     machine.ok("add ./theirs --to ./a/out --to ./b/out --home ./second --yes");
-    assert!(["a/out/tea", "b/out/tea"].iter().any(|copy| machine.contents(copy) != old));
+    assert!(
+        ["a/out/tea", "b/out/tea"]
+            .iter()
+            .any(|copy| machine.contents(copy) != old)
+    );
     machine.ok("sync --yes");
-    assert_eq!(machine.states(), ["sage:foreign", "tea:healthy", "sage:foreign", "tea:healthy"]);
+    assert_eq!(
+        machine.states(),
+        ["sage:foreign", "tea:healthy", "sage:foreign", "tea:healthy"]
+    );
 }
 
 #[test]
@@ -100,7 +120,10 @@ fn an_edit_made_after_a_crash_survives_recovery() {
         machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill {UPDATE}"));
         machine.skill("a/out/tea", "mine");
         assert_eq!(machine.needs("sync --yes"), ["drifted"]);
-        assert_eq!([machine.body("a/out/tea"), machine.body("b/out/tea")], ["mine", "two"]);
+        assert_eq!(
+            [machine.body("a/out/tea"), machine.body("b/out/tea")],
+            ["mine", "two"]
+        );
     }
 }
 
@@ -109,7 +132,9 @@ fn a_target_that_cannot_be_recovered_holds_up_no_other() {
     let (machine, _) = about_to_update();
     machine.run(&format!("SKILLSTOW_FAILPOINTS=head-rename=kill {UPDATE}"));
     machine.write("b/out/.skillstow/receipt.json", "junk");
-    machine.ok("sync --to ./a/out --yes").says("receipt.json` is damaged");
+    machine
+        .ok("sync --to ./a/out --yes")
+        .says("receipt.json` is damaged");
     machine.delete("b/out/.skillstow/receipt.json");
     machine.ok("sync --yes");
     assert_eq!(machine.states(), ["tea:healthy"; 2]);
@@ -117,10 +142,23 @@ fn a_target_that_cannot_be_recovered_holds_up_no_other() {
 
 #[test]
 fn a_crash_during_recovery_is_recovered_too() {
-    for step in ["log-sync", "head-rename", "arm", "exchanged", "receipt-rename", "disarm", "log"] {
+    for step in [
+        "log-sync",
+        "head-rename",
+        "arm",
+        "exchanged",
+        "receipt-rename",
+        "disarm",
+        "log",
+    ] {
         let (machine, old) = about_to_update();
         machine.run(&format!("SKILLSTOW_FAILPOINTS=head-write=kill {UPDATE}"));
-        assert_eq!(machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill sync --yes")).code, None);
+        assert_eq!(
+            machine
+                .run(&format!("SKILLSTOW_FAILPOINTS={step}=kill sync --yes"))
+                .code,
+            None
+        );
         assert_recovers(&machine, &old, step);
     }
 }
@@ -131,10 +169,17 @@ fn settings_edited_after_a_crash_keep_both_changes() {
     machine.run("SKILLSTOW_FAILPOINTS=settings-write=kill add ./src --all --to ./more --yes");
     machine.write(
         "home/settings.toml",
-        format!("# mine\nrequire-signed = true\n{}", machine.read("home/settings.toml")),
+        format!(
+            "# mine\nrequire-signed = true\n{}",
+            machine.read("home/settings.toml")
+        ),
     );
     machine.ok("sync --yes");
-    assert!(machine.read("home/settings.toml").starts_with("# mine\nrequire-signed = true"));
+    assert!(
+        machine
+            .read("home/settings.toml")
+            .starts_with("# mine\nrequire-signed = true")
+    );
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"].repeat(2));
 }
 
@@ -159,7 +204,9 @@ fn a_revocation_names_a_target_that_is_stuck_with_the_skill_in_it() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");
     let full = "SKILLSTOW_FAILPOINTS=receipt-write=full";
-    machine.run(&format!("{full} add ./src --to ./out --yes")).exits(1);
+    machine
+        .run(&format!("{full} add ./src --to ./out --yes"))
+        .exits(1);
     machine.ok("status --json").prints(r#""unfinished":true"#);
     machine
         .run(&format!("{full} revoke tea --sync --yes"))
@@ -178,7 +225,9 @@ fn work_that_another_home_has_unstaged_is_staged_again() {
     machine.skill("theirs/sage", "one");
     machine.ok("add ./theirs --to ./a/out --home ./second --yes");
     assert_eq!(machine.body("a/out/tea"), "one");
-    machine.ok("accept --all --yes").says("finished an operation");
+    machine
+        .ok("accept --all --yes")
+        .says("finished an operation");
     assert_eq!(machine.body("a/out/tea"), "mine");
 }
 
@@ -188,7 +237,9 @@ fn a_step_that_recovery_skips_is_named_and_not_undone() {
     machine.skill("src/sage", "one");
     machine.run("SKILLSTOW_FAILPOINTS=arm=kill add ./src --skill sage --to ./out --yes");
     machine.skill("out/sage", "one");
-    machine.ok("accept --all --yes").says("out/sage` has changed since the interruption");
+    machine
+        .ok("accept --all --yes")
+        .says("out/sage` has changed since the interruption");
     machine.ok("undo --yes");
     assert_eq!(machine.body("out/sage"), "one");
 }
@@ -196,8 +247,17 @@ fn a_step_that_recovery_skips_is_named_and_not_undone() {
 #[test]
 fn an_error_leaves_no_staged_skill_where_agents_look() {
     let (machine, old) = about_to_update();
-    machine.run(&format!("SKILLSTOW_FAILPOINTS=stage-beside=io,exchange=full {UPDATE}")).exits(1);
-    assert!(machine.contents("a/out/.skillstow").keys().all(|path| !path.ends_with("SKILL.md")));
+    machine
+        .run(&format!(
+            "SKILLSTOW_FAILPOINTS=stage-beside=io,exchange=full {UPDATE}"
+        ))
+        .exits(1);
+    assert!(
+        machine
+            .contents("a/out/.skillstow")
+            .keys()
+            .all(|path| !path.ends_with("SKILL.md"))
+    );
     assert_recovers(&machine, &old, "a full disk");
 }
 
@@ -208,7 +268,12 @@ fn git_ignores_a_stage_that_a_crash_leaves() {
     machine.write("p/README.md", "");
     machine.commit("p");
     machine.run("@p SKILLSTOW_FAILPOINTS=arm=kill add ../src --project --to claude-code --yes");
-    assert!(machine.contents("p/.claude").keys().any(|path| path.ends_with("SKILL.md")));
+    assert!(
+        machine
+            .contents("p/.claude")
+            .keys()
+            .any(|path| path.ends_with("SKILL.md"))
+    );
     assert_eq!(machine.git("p", "status --porcelain"), "");
 }
 
@@ -218,7 +283,10 @@ fn a_failed_flush_while_a_large_copy_is_written_changes_no_copy_on_that_disk() {
     machine.write("src/tea/large", vec![b'a'; 33 << 20]);
     // The flush begins only once writing has taken a while.
     let dawdle = || std::thread::sleep(std::time::Duration::from_millis(10));
-    machine.paused("stage-flush=io,stage-write", UPDATE, dawdle).exits(1).says("Input/output");
+    machine
+        .paused("stage-flush=io,stage-write", UPDATE, dawdle)
+        .exits(1)
+        .says("Input/output");
     assert_eq!(machine.contents("a/out/tea"), old);
     assert_recovers(&machine, &old, "stage-flush");
 }
@@ -230,14 +298,20 @@ fn interrupted_project(step: &str) -> Machine {
     fs_err::create_dir(machine.path("app")).unwrap();
     machine.ok("@app add ../src --all --project --to claude-code --yes");
     machine.skill("src/tea", "two");
-    machine.run(&format!("@app SKILLSTOW_FAILPOINTS={step}=kill update --project --accept --yes"));
+    machine.run(&format!(
+        "@app SKILLSTOW_FAILPOINTS={step}=kill update --project --accept --yes"
+    ));
     assert!(machine.exists("app/.skillstow/intent.json"));
     machine
 }
 
 #[test]
 fn a_project_is_finished_after_a_move_and_by_another_home() {
-    for (step, home) in [("arm-sync", "home"), ("exchanged", "home"), ("exchanged", "other")] {
+    for (step, home) in [
+        ("arm-sync", "home"),
+        ("exchanged", "home"),
+        ("exchanged", "other"),
+    ] {
         let machine = interrupted_project(step);
         fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
         let ok = |command: &str| machine.ok(&format!("@moved {command} --home ../{home}"));
@@ -255,11 +329,23 @@ fn a_moved_projects_targets_are_not_left_armed() {
         let machine = interrupted_project("arm-sync");
         machine.ok("@app sync --yes");
         machine.skill("src/tea", "three");
-        machine.run(&format!("@app SKILLSTOW_FAILPOINTS={step}=kill {UPDATE} --project"));
+        machine.run(&format!(
+            "@app SKILLSTOW_FAILPOINTS={step}=kill {UPDATE} --project"
+        ));
         fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
-        machine.ok("@moved sync --yes").says("run that command again there");
-        machine.ok("@moved status --check --json").prints(r#""unfinished":false"#);
-        assert_eq!(fs_err::read_dir(machine.path("moved/.claude")).unwrap().count(), 1, "no stage");
+        machine
+            .ok("@moved sync --yes")
+            .says("run that command again there");
+        machine
+            .ok("@moved status --check --json")
+            .prints(r#""unfinished":false"#);
+        assert_eq!(
+            fs_err::read_dir(machine.path("moved/.claude"))
+                .unwrap()
+                .count(),
+            1,
+            "no stage"
+        );
         assert!(!machine.exists("moved/.claude/skills/.skillstow/intent.json"));
     }
 }
@@ -270,7 +356,10 @@ fn undo_does_not_bring_a_moved_project_back() {
     machine.ok("@app sync --yes");
     fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
     for operation in ["2", "3"] {
-        assert_eq!(machine.needs(&format!("undo {operation} --yes")), ["unavailable"]);
+        assert_eq!(
+            machine.needs(&format!("undo {operation} --yes")),
+            ["unavailable"]
+        );
     }
     assert!(!machine.exists("app"));
 }
@@ -284,7 +373,11 @@ fn a_damaged_journal_fails_fsck() {
 
 #[test]
 fn a_resumed_intent_does_not_reach_into_git() {
-    for (path, is_written) in [("notes/x", true), (".git/hooks/x", false), ("link/x", false)] {
+    for (path, is_written) in [
+        ("notes/x", true),
+        (".git/hooks/x", false),
+        ("link/x", false),
+    ] {
         let machine = interrupted_project("arm-sync");
         machine.write("app/.git/hooks/sample", "");
         machine.link("app/link", ".git/hooks");
@@ -307,7 +400,11 @@ fn an_intent_that_came_with_a_clone_is_not_carried_out() {
         if !is_stamped {
             let file = "app/.skillstow/intent.json";
             let mut intent: serde_json::Value = serde_json::from_str(&machine.read(file)).unwrap();
-            intent.as_object_mut().unwrap().remove("lock_stamp").unwrap();
+            intent
+                .as_object_mut()
+                .unwrap()
+                .remove("lock_stamp")
+                .unwrap();
             machine.write(file, intent.to_string());
         }
         machine.commit("app");
@@ -315,7 +412,11 @@ fn an_intent_that_came_with_a_clone_is_not_carried_out() {
         machine.skill("theirs/sage", "one");
 
         let run = machine.ok("@clone add ../theirs --home ../other --yes");
-        assert!(!run.stderr.contains("finished an operation"), "{}", run.stderr);
+        assert!(
+            !run.stderr.contains("finished an operation"),
+            "{}",
+            run.stderr
+        );
         run.says("came with a clone");
         assert_eq!(machine.git("clone", "status --porcelain"), "");
 

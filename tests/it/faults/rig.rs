@@ -44,11 +44,19 @@ impl Rig {
         let old_copies = copies(&machine);
         let before = go_on(&machine);
         copy_all(&template, &machine);
-        let operation =
-            machine.json(0, &command)["operation"].as_str().map(|id| id.parse().unwrap());
+        let operation = machine.json(0, &command)["operation"]
+            .as_str()
+            .map(|id| id.parse().unwrap());
         let copies = [old_copies, copies(&machine)];
         let worlds = vec![before, go_on(&machine)];
-        Self { machine, command, template, copies, worlds, operation }
+        Self {
+            machine,
+            command,
+            template,
+            copies,
+            worlds,
+            operation,
+        }
     }
 
     /// Goes back to the start, and returns the command with `failpoints` armed.
@@ -63,7 +71,10 @@ impl Rig {
         let what = format!("`{}` at {fault}:\n{}", self.command, run.stderr);
         let now = copies(machine);
         for path in now.keys().chain(self.copies.iter().flat_map(Copies::keys)) {
-            let is_whole = self.copies.iter().any(|side| side.get(path) == now.get(path));
+            let is_whole = self
+                .copies
+                .iter()
+                .any(|side| side.get(path) == now.get(path));
             assert!(is_whole, "{path:?} is torn by {what}");
         }
         assert!(matches!(run.code, None | Some(0..=2)), "{what}");
@@ -79,14 +90,21 @@ impl Rig {
         if run.code == Some(1) {
             self.assert_only_whole_folders_stay_behind(&world, &what);
         } else {
-            assert!(expected.contains(&world), "{what}\n{world:#?}\nis none of {expected:#?}");
+            assert!(
+                expected.contains(&world),
+                "{what}\n{world:#?}\nis none of {expected:#?}"
+            );
         }
         assert_sound(machine, &what);
         if self.operation.is_some() && world != self.worlds[0] {
             let home = machine.open(false);
             let mut options = UndoOptions::default();
             options.operation = self.operation;
-            _ = home.plan_undo(options).unwrap().apply(Consent::ToPlan).unwrap();
+            _ = home
+                .plan_undo(options)
+                .unwrap()
+                .apply(Consent::ToPlan)
+                .unwrap();
             assert_eq!(copies(machine), self.copies[0], "after `undo` of {what}");
         }
     }
@@ -95,7 +113,11 @@ impl Rig {
     fn assert_only_whole_folders_stay_behind(&self, world: &World, what: &str) {
         assert!(what.contains("then run `skillstow sync`"), "{what}");
         let after = &self.worlds[1];
-        assert_eq!((world.catalog, &world.settings), (after.catalog, &after.settings), "{what}");
+        assert_eq!(
+            (world.catalog, &world.settings),
+            (after.catalog, &after.settings),
+            "{what}"
+        );
         let files_in = |world: &World, target: Option<&str>| {
             let mut files = world.files.clone();
             files.retain(|path, _| {
@@ -106,15 +128,25 @@ impl Rig {
         assert_eq!(files_in(world, None), files_in(after, None), "{what}");
         for target in TARGETS.map(Some) {
             let found = files_in(world, target);
-            let is_whole = self.worlds.iter().any(|side| files_in(side, target) == found);
+            let is_whole = self
+                .worlds
+                .iter()
+                .any(|side| files_in(side, target) == found);
             assert!(is_whole, "{target:?} is partly changed by {what}");
         }
     }
 }
 
 pub fn with_failpoints(command: &str, failpoints: &str) -> String {
-    let folder = command.split(' ').next().filter(|word| word.starts_with('@')).unwrap_or_default();
-    format!("{folder} SKILLSTOW_FAILPOINTS={failpoints} {}", &command[folder.len()..])
+    let folder = command
+        .split(' ')
+        .next()
+        .filter(|word| word.starts_with('@'))
+        .unwrap_or_default();
+    format!(
+        "{folder} SKILLSTOW_FAILPOINTS={failpoints} {}",
+        &command[folder.len()..]
+    )
 }
 
 fn copy_all(from: &Machine, to: &Machine) {
@@ -149,13 +181,19 @@ fn go_on(machine: &Machine) -> World {
     let (mut files, mut receipts) = (BTreeMap::new(), Vec::new());
     for folder in ["user", "p"] {
         for (path, (mode, bytes)) in machine.contents(folder) {
-            let state = path.to_str().unwrap().split_once(".skillstow/").map(|(_, name)| name);
+            let state = path
+                .to_str()
+                .unwrap()
+                .split_once(".skillstow/")
+                .map(|(_, name)| name);
             match state {
                 Some("lock" | ".gitignore" | "clock" | "stat-cache-v1") => {}
                 Some("receipt.json") => {
                     let text = String::from_utf8(bytes).unwrap();
                     receipts.extend(
-                        text.lines().filter(|line| line.contains("\"deployed\"")).map(String::from),
+                        text.lines()
+                            .filter(|line| line.contains("\"deployed\""))
+                            .map(String::from),
                     );
                 }
                 _ => {
@@ -170,7 +208,11 @@ fn go_on(machine: &Machine) -> World {
     assert!(!machine.exists("home/operations/journal.json.zst"));
     World {
         catalog: machine.open(true).snapshots(&Default::default()).unwrap()[0].catalog,
-        settings: machine.read("home/settings.toml").lines().map(String::from).collect(),
+        settings: machine
+            .read("home/settings.toml")
+            .lines()
+            .map(String::from)
+            .collect(),
         files,
         receipts,
     }

@@ -2,14 +2,27 @@
 
 use crate::harness::Machine;
 
-pub const TARGETS: [&str; 3] = ["user/.claude/skills", "user/.cursor/skills", "p/.claude/skills"];
+pub const TARGETS: [&str; 3] = [
+    "user/.claude/skills",
+    "user/.cursor/skills",
+    "p/.claude/skills",
+];
 const TO: &str = "--to claude-code --to cursor";
 
 /// Prepares a machine, and returns the command.
 pub type Scenario = fn(&Machine) -> String;
 
-pub const ALL: [Scenario; 9] =
-    [first_add, add_that_merges_packs, project_add, sync, restore, undo, import, pull, gc];
+pub const ALL: [Scenario; 9] = [
+    first_add,
+    add_that_merges_packs,
+    project_add,
+    sync,
+    restore,
+    undo,
+    import,
+    pull,
+    gc,
+];
 
 fn write_skill(machine: &Machine, folder: &str, body: &str) {
     machine.skill(folder, body);
@@ -17,7 +30,9 @@ fn write_skill(machine: &Machine, folder: &str, body: &str) {
 }
 
 pub fn first_add(machine: &Machine) -> String {
-    ["src/mint", "src/tea"].iter().for_each(|folder| write_skill(machine, folder, "one"));
+    ["src/mint", "src/tea"]
+        .iter()
+        .for_each(|folder| write_skill(machine, folder, "one"));
     format!("add ./src --all {TO}")
 }
 
@@ -41,7 +56,9 @@ pub fn project_add(machine: &Machine) -> String {
 fn move_on(machine: &Machine) {
     write_skill(machine, "src/tea", "two");
     write_skill(machine, "src/sage", "one");
-    machine.ok(&format!("add ./src --all {TO} --on-conflict replace --no-sync --yes"));
+    machine.ok(&format!(
+        "add ./src --all {TO} --on-conflict replace --no-sync --yes"
+    ));
     machine.ok("remove mint --yes");
 }
 
@@ -72,14 +89,20 @@ fn peer_ahead(machine: &Machine, share: &str) -> String {
     machine.ok("remote add origin ./remote");
     machine.ok("push --yes");
     let peer = machine.peer("b");
-    peer.ok(&format!("clone ./remote --trust {} --yes", machine.fingerprint()));
+    peer.ok(&format!(
+        "clone ./remote --trust {} --yes",
+        machine.fingerprint()
+    ));
     move_on(&peer);
     peer.ok(share);
     format!("--trust {}", peer.fingerprint())
 }
 
 pub fn import(machine: &Machine) -> String {
-    format!("bundle import all.tar --sync {}", peer_ahead(machine, "bundle export all.tar"))
+    format!(
+        "bundle import all.tar --sync {}",
+        peer_ahead(machine, "bundle export all.tar")
+    )
 }
 
 pub fn pull(machine: &Machine) -> String {

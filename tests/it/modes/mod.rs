@@ -16,7 +16,10 @@ use crate::harness::Machine;
 
 fn frontmatter(text: &str) -> Option<Value> {
     serde_saphyr::from_str(
-        text.trim_start_matches('\u{feff}').strip_prefix("---")?.split("\n---").next()?,
+        text.trim_start_matches('\u{feff}')
+            .strip_prefix("---")?
+            .split("\n---")
+            .next()?,
     )
     .ok()
 }
@@ -30,18 +33,24 @@ impl Machine {
             .filter(|(path, _)| path.file_name().unwrap().eq_ignore_ascii_case("SKILL.md"));
         let is_hidden = |text: &str| match frontmatter(text) {
             Some(keys) => keys["disable-model-invocation"] == true,
-            None => text.lines().any(|line| line == "disable-model-invocation: true"),
+            None => text
+                .lines()
+                .any(|line| line == "disable-model-invocation: true"),
         };
         let listed =
             manifests.filter(|(_, (_, bytes))| !is_hidden(&String::from_utf8_lossy(bytes)));
-        listed.map(|(path, _)| path.parent().unwrap().display().to_string()).collect()
+        listed
+            .map(|(path, _)| path.parent().unwrap().display().to_string())
+            .collect()
     }
 
     /// Follows every link of the router's own pages. Returns each skill with the links that it took.
     pub fn walk_router(&self, target: &str) -> BTreeMap<String, usize> {
         let router = self.path(target).join("skill-router");
-        let (mut pending, mut skills) =
-            (VecDeque::<(PathBuf, usize)>::from([(router.join("SKILL.md"), 0)]), BTreeMap::new());
+        let (mut pending, mut skills) = (
+            VecDeque::<(PathBuf, usize)>::from([(router.join("SKILL.md"), 0)]),
+            BTreeMap::new(),
+        );
         while let Some((page, depth)) = pending.pop_front() {
             let text = fs_err::read_to_string(&page).unwrap();
             assert!(text.len() <= 12_000, "{}", page.display());
@@ -58,18 +67,25 @@ impl Machine {
                     ),
                     "{event:?}"
                 );
-                let Event::Start(Tag::Link { dest_url, .. }) = event else { continue };
-                let end = fs_err::canonicalize(
-                    page.parent()
-                        .unwrap()
-                        .join(Path::new(&*percent_decode_str(&dest_url).decode_utf8().unwrap())),
-                )
+                let Event::Start(Tag::Link { dest_url, .. }) = event else {
+                    continue;
+                };
+                let end = fs_err::canonicalize(page.parent().unwrap().join(Path::new(
+                    &*percent_decode_str(&dest_url).decode_utf8().unwrap(),
+                )))
                 .unwrap();
                 if end.starts_with(router.join("references")) {
                     pending.push_back((end, depth + 1));
                 } else {
                     skills
-                        .entry(end.parent().unwrap().file_name().unwrap().display().to_string())
+                        .entry(
+                            end.parent()
+                                .unwrap()
+                                .file_name()
+                                .unwrap()
+                                .display()
+                                .to_string(),
+                        )
                         .or_insert(depth + 1);
                 }
             }

@@ -35,8 +35,13 @@ fn a_target_takes_its_role_and_the_shared_and_a_source_can_overrule() {
     );
     assert_eq!(machine.listing("all").len(), 4);
     machine.ok("why odd").prints("its role is invalid");
-    machine.ok("source role ./src meta --sync --yes").prints("odd");
-    assert_eq!((machine.listing("meta").len(), machine.listing("work").len()), (4, 0));
+    machine
+        .ok("source role ./src meta --sync --yes")
+        .prints("odd");
+    assert_eq!(
+        (machine.listing("meta").len(), machine.listing("work").len()),
+        (4, 0)
+    );
     machine.all(&["source role ./src --sync"]);
     assert_eq!(machine.listing("work"), ["both", "plain"]);
 }
@@ -48,7 +53,11 @@ fn a_skill_that_is_filtered_out_takes_no_name() {
     machine.all(&["add ./other --all --on-conflict rename --to ./all --to ./meta --to ./work"]);
     assert_eq!(
         ["meta/maker", "work/maker", "all/maker-2"].map(|copy| machine.body(copy)),
-        ["disco-role: meta", "skill-role: operating", "skill-role: operating"]
+        [
+            "disco-role: meta",
+            "skill-role: operating",
+            "skill-role: operating"
+        ]
     );
     assert!(!machine.exists("work/maker-2") && !machine.exists("meta/maker-2"));
     machine.write("work/maker/more.md", "mine");
@@ -71,11 +80,20 @@ fn a_graph_arrives_whole_or_not_at_all() {
 
     machine.write("project/skillstow.toml", "[targets.codex]\n");
     machine.all(&["@project add ../src --skill plain --project"]);
-    assert_eq!(machine.listing("project/.agents/skills"), ["maker", "plain"]);
-    assert_eq!(machine.needs("@project remove maker --project --yes"), ["invalid"]);
+    assert_eq!(
+        machine.listing("project/.agents/skills"),
+        ["maker", "plain"]
+    );
+    assert_eq!(
+        machine.needs("@project remove maker --project --yes"),
+        ["invalid"]
+    );
 
     let file = machine.read("project/skillstow.toml");
-    machine.write("project/skillstow.toml", format!("{file}skill-role = \"operating\"\n"));
+    machine.write(
+        "project/skillstow.toml",
+        format!("{file}skill-role = \"operating\"\n"),
+    );
     machine.delete("project/.agents");
     machine.peer("b").ok("@project sync --locked --yes");
     assert!(!machine.exists("project/.agents/skills/plain"));
@@ -99,7 +117,10 @@ fn a_source_s_role_reaches_the_skills_in_its_library() {
 fn a_project_s_filter_needs_no_catalog() {
     let machine = library();
     with_role(&machine, "other/given", "");
-    machine.write("project/skillstow.toml", "[targets.codex]\nskill-role = \"meta\"\n");
+    machine.write(
+        "project/skillstow.toml",
+        "[targets.codex]\nskill-role = \"meta\"\n",
+    );
     machine.all(&[
         "add ./other --all",
         "source role ./other meta",
@@ -107,5 +128,8 @@ fn a_project_s_filter_needs_no_catalog() {
         "@project add ../other --all --project --no-sync",
     ]);
     machine.peer("b").ok("@project sync --locked --yes");
-    assert_eq!(machine.listing("project/.agents/skills"), ["both", "given", "maker"]);
+    assert_eq!(
+        machine.listing("project/.agents/skills"),
+        ["both", "given", "maker"]
+    );
 }

@@ -13,15 +13,30 @@ fn only_the_router_is_listed_and_switching_back_leaves_nothing() {
     let machine = Machine::deployed();
     let plain = machine.contents("src");
     let plan = machine.json(0, "target set ./out --mode router --yes");
-    let impact = plan["plan"]["impact"].as_object().unwrap().values().next().unwrap();
+    let impact = plan["plan"]["impact"]
+        .as_object()
+        .unwrap()
+        .values()
+        .next()
+        .unwrap();
     assert_eq!([&impact["install"], &impact["replace"]], [1, 2]);
     machine.all(&["sync"]);
     assert_eq!(machine.listing("out"), ["skill-router"]);
-    assert_eq!(machine.walk_router("out"), [("mint".into(), 3), ("tea".into(), 3)].into());
-    assert!(machine.read("out/skill-router/references/areas/unclassified.md").contains("[src]"));
+    assert_eq!(
+        machine.walk_router("out"),
+        [("mint".into(), 3), ("tea".into(), 3)].into()
+    );
+    assert!(
+        machine
+            .read("out/skill-router/references/areas/unclassified.md")
+            .contains("[src]")
+    );
     assert!(!machine.exists("out/tea/agents") && machine.body("out/tea") == "one");
     machine.ok("lint ./out/skill-router --strict");
-    assert_eq!(column(&machine.json(0, "budget")["targets"][0]["skills"], "id"), ["skill-router"]);
+    assert_eq!(
+        column(&machine.json(0, "budget")["targets"][0]["skills"], "id"),
+        ["skill-router"]
+    );
 
     let receipt: serde_json::Value =
         serde_json::from_str(&machine.read("out/.skillstow/receipt.json")).unwrap();
@@ -74,12 +89,18 @@ fn pages_follow_categories_stay_small_and_keep_descriptions_as_text() {
     );
     let index = machine.read("out/skill-router/references/index.jsonl");
     let last: serde_json::Value = serde_json::from_str(index.lines().last().unwrap()).unwrap();
-    assert_eq!((index.lines().count(), text(&last["path"])), (402, "../tea/SKILL.md".into()));
+    assert_eq!(
+        (index.lines().count(), text(&last["path"])),
+        (402, "../tea/SKILL.md".into())
+    );
 
     // Another home comes to the same bytes.
     let other = machine.peer("b");
     machine.ok("bundle export all.tar");
-    other.all(&[&format!("bundle import all.tar --trust {}", machine.fingerprint())]);
+    other.all(&[&format!(
+        "bundle import all.tar --trust {}",
+        machine.fingerprint()
+    )]);
     let slot = text(&other.json(0, "target list")["targets"][0]["name"]);
     other.all(&[&format!("target set {slot} --path ./there --sync")]);
     assert!(machine.contents("there/skill-router") == machine.contents("out/skill-router"));
@@ -88,12 +109,19 @@ fn pages_follow_categories_stay_small_and_keep_descriptions_as_text() {
 #[test]
 fn each_agent_has_skills_hidden_in_its_own_way() {
     let machine = routed();
-    machine.write("src/tea/agents/openai.yaml", "interface:\n  display_name: Tea\n");
-    machine.write("src/tea/notes/a.md", "See [green](../sub-skills/green/SKILL.md).\n");
+    machine.write(
+        "src/tea/agents/openai.yaml",
+        "interface:\n  display_name: Tea\n",
+    );
+    machine.write(
+        "src/tea/notes/a.md",
+        "See [green](../sub-skills/green/SKILL.md).\n",
+    );
     machine.all(&["update --accept"]);
     for agent in ["codex", "gemini-cli", "opencode"] {
-        machine
-            .all(&[&format!("target add {agent} --rule all --mode router --visible mint --sync")]);
+        machine.all(&[&format!(
+            "target add {agent} --rule all --mode router --visible mint --sync"
+        )]);
     }
     let policy = |skill: &str| {
         frontmatter(&format!(
@@ -124,7 +152,14 @@ fn each_agent_has_skills_hidden_in_its_own_way() {
         machine.read(&format!("{deep}/skill-router/skills/tea/notes/a.md")),
         "See [green](../sub-skills/green/SKILL.routed.md).\n"
     );
-    assert_eq!(machine.states().iter().filter(|state| *state == "tea:healthy").count(), 4);
+    assert_eq!(
+        machine
+            .states()
+            .iter()
+            .filter(|state| *state == "tea:healthy")
+            .count(),
+        4
+    );
 }
 
 #[test]
@@ -136,7 +171,10 @@ fn frontmatter_that_cannot_be_edited_is_reported_and_not_touched() {
     machine
         .ok("add ./src --skill odd --to ./out --yes")
         .says("`odd/SKILL.md` cannot be edited safely");
-    assert_eq!(machine.read("out/skill-router/skills/odd/SKILL.routed.md"), odd);
+    assert_eq!(
+        machine.read("out/skill-router/skills/odd/SKILL.routed.md"),
+        odd
+    );
     assert_eq!(
         (machine.listing("out"), machine.walk_router("out").len()),
         (vec!["skill-router".into()], 3)
@@ -164,19 +202,37 @@ fn the_router_stays_off_through_updates() {
 #[test]
 fn an_edit_of_a_hidden_copy_is_captured_without_the_hiding() {
     let machine = routed();
-    machine.all(&["target set ./out --agent codex --sync", "add ./src --skill tea --to ./plain"]);
-    machine
-        .write("out/tea/SKILL.md", machine.read("out/tea/SKILL.md").replace("About tea.", "Mine."));
+    machine.all(&[
+        "target set ./out --agent codex --sync",
+        "add ./src --skill tea --to ./plain",
+    ]);
+    machine.write(
+        "out/tea/SKILL.md",
+        machine
+            .read("out/tea/SKILL.md")
+            .replace("About tea.", "Mine."),
+    );
     machine.all(&["capture tea --sync"]);
-    machine
-        .write("src/tea/SKILL.md", machine.read("src/tea/SKILL.md").replace("About tea.", "Mine."));
+    machine.write(
+        "src/tea/SKILL.md",
+        machine
+            .read("src/tea/SKILL.md")
+            .replace("About tea.", "Mine."),
+    );
     assert!(machine.contents("plain/tea") == machine.contents("src/tea"));
-    assert!(machine.read("out/skill-router/references/index.jsonl").contains("Mine."));
+    assert!(
+        machine
+            .read("out/skill-router/references/index.jsonl")
+            .contains("Mine.")
+    );
     machine.ok("status --check");
 
     machine.write("out/skill-router/SKILL.md", "mine");
     assert_eq!(
-        [machine.needs("sync --yes"), machine.needs("capture --all --yes")],
+        [
+            machine.needs("sync --yes"),
+            machine.needs("capture --all --yes")
+        ],
         [["drifted"], ["generated"]]
     );
     machine.all(&["sync --force", "undo"]);
@@ -217,7 +273,10 @@ fn a_project_s_router_comes_from_its_lock_alone() {
     machine.peer("b").ok("@clone sync --locked --yes");
     assert_eq!(machine.git("clone", "status --porcelain"), "");
     machine.write("clone/.agents/skills/tea/more.md", "");
-    machine.peer("ci").run("@clone status --check --offline").exits(1);
+    machine
+        .peer("ci")
+        .run("@clone status --check --offline")
+        .exits(1);
 }
 
 #[test]
@@ -251,7 +310,13 @@ fn no_page_leads_to_a_skill_that_is_held_back() {
     ]);
     machine.run("sync --yes").exits(1);
     assert!(machine.exists("out/sage") && !machine.exists("out/tea"));
-    assert_eq!(machine.read("out/skill-router/references/index.jsonl").lines().count(), 1);
+    assert_eq!(
+        machine
+            .read("out/skill-router/references/index.jsonl")
+            .lines()
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -259,8 +324,14 @@ fn a_new_router_joins_the_git_rules() {
     let machine = Machine::deployed();
     machine.write("work/skillstow.toml", "[targets.codex]\n");
     machine.all(&["@work add ../src --all --project --git-rules"]);
-    machine
-        .write("work/skillstow.toml", machine.read("work/skillstow.toml") + "mode = \"router\"\n");
+    machine.write(
+        "work/skillstow.toml",
+        machine.read("work/skillstow.toml") + "mode = \"router\"\n",
+    );
     machine.all(&["@work sync"]);
-    assert!(machine.read("work/.gitignore").contains("/.agents/skills/skill-router/"));
+    assert!(
+        machine
+            .read("work/.gitignore")
+            .contains("/.agents/skills/skill-router/")
+    );
 }

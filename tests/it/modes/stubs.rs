@@ -14,8 +14,11 @@ fn real(machine: &Machine, stub: &str) -> String {
 }
 
 fn faults(machine: &Machine) -> Vec<String> {
-    let mut outputs =
-        pairs(&machine.json(0, "@work status")["project"]["outputs"], "path", "state");
+    let mut outputs = pairs(
+        &machine.json(0, "@work status")["project"]["outputs"],
+        "path",
+        "state",
+    );
     outputs.retain(|output| !output.ends_with(":ok"));
     outputs
 }
@@ -45,17 +48,17 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
     );
     assert!(
         stub.contains("$ARGUMENTS")
-            && !machine.read("work/.claude/skills/mint/SKILL.md").contains("$ARGUMENTS")
+            && !machine
+                .read("work/.claude/skills/mint/SKILL.md")
+                .contains("$ARGUMENTS")
     );
     assert!(
         folder.starts_with(machine.path("home").to_str().unwrap())
             && machine.contents(&folder) == machine.contents("forge/acme/kit/tea")
     );
-    assert!(
-        machine
-            .read("work/.skillstow/index.md")
-            .contains(&format!("- **tea**: Brew \\@this \\| \\[x\\](y).\n  `{folder}/SKILL.md`"))
-    );
+    assert!(machine.read("work/.skillstow/index.md").contains(&format!(
+        "- **tea**: Brew \\@this \\| \\[x\\](y).\n  `{folder}/SKILL.md`"
+    )));
 
     machine.git("work", "init -q");
     machine.git("work", "add -A");
@@ -65,7 +68,9 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
     );
     for name in machine.git("work", "ls-files").lines() {
         assert!(
-            !machine.read(&format!("work/{name}")).contains(machine.root.to_str().unwrap()),
+            !machine
+                .read(&format!("work/{name}"))
+                .contains(machine.root.to_str().unwrap()),
             "{name}"
         );
     }
@@ -73,16 +78,30 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
     assert!(
         machine
             .read("work/.claude/settings.local.json")
-            .contains(&format!("\"Read(/{}/**)\"", machine.path("home/copies").display()))
+            .contains(&format!(
+                "\"Read(/{}/**)\"",
+                machine.path("home/copies").display()
+            ))
     );
-    assert_eq!(machine.json(0, "@work sync --locked --yes")["applied"], false);
+    assert_eq!(
+        machine.json(0, "@work sync --locked --yes")["applied"],
+        false
+    );
 
     machine.write(format!("{folder}/notes/a.md"), "mine");
     machine.delete(&real(&machine, "work/.claude/skills/mint"));
-    assert_eq!(faults(&machine), [".claude/skills/mint:missing", ".claude/skills/tea:stale"]);
+    assert_eq!(
+        faults(&machine),
+        [".claude/skills/mint:missing", ".claude/skills/tea:stale"]
+    );
     machine.ok("@work sync --yes").says("had been changed");
     machine.ok("@work status --check --verify");
-    assert!(machine.contents("home/copies/edited").values().any(|(_, bytes)| bytes == b"mine"));
+    assert!(
+        machine
+            .contents("home/copies/edited")
+            .values()
+            .any(|(_, bytes)| bytes == b"mine")
+    );
 }
 
 #[test]
@@ -99,8 +118,14 @@ fn two_projects_keep_their_own_versions_through_gc() {
     ]);
     let folders =
         ["work", "other"].map(|project| real(&machine, &format!("{project}/.claude/skills/mint")));
-    assert_eq!(folders.each_ref().map(|folder| machine.body(folder)), ["one", "two"]);
-    machine.all(&["@work update --project --accept --sync", "gc --older-than 0s"]);
+    assert_eq!(
+        folders.each_ref().map(|folder| machine.body(folder)),
+        ["one", "two"]
+    );
+    machine.all(&[
+        "@work update --project --accept --sync",
+        "gc --older-than 0s",
+    ]);
     assert!(
         !machine.exists(&folders[0]) && real(&machine, "work/.claude/skills/mint") == folders[1]
     );
@@ -155,9 +180,15 @@ fn every_edit_is_only_our_part_and_goes_with_the_last_stub() {
             .starts_with("\u{feff}# Mine\r\nNo last line end\r\n<!-- skillstow: begin -->\r\n")
     );
 
-    machine.write("work/AGENTS.md", machine.read("work/AGENTS.md").replace("stop", "go on"));
+    machine.write(
+        "work/AGENTS.md",
+        machine.read("work/AGENTS.md").replace("stop", "go on"),
+    );
     assert_eq!(faults(&machine), ["AGENTS.md:stale"]);
-    machine.run("@work status --check").exits(1).prints("AGENTS.md");
+    machine
+        .run("@work status --check")
+        .exits(1)
+        .prints("AGENTS.md");
     machine.write("work/skillstow.toml", plain);
     assert_eq!(
         faults(&machine),
@@ -196,11 +227,18 @@ fn what_is_not_ours_or_is_malformed_stays_and_the_rest_is_done() {
         ]
     );
     assert_eq!(
-        ["work/.claude/settings.local.json", "work/.skillstow/index.md", "elsewhere.md"]
-            .map(|path| machine.read(path)),
+        [
+            "work/.claude/settings.local.json",
+            "work/.skillstow/index.md",
+            "elsewhere.md"
+        ]
+        .map(|path| machine.read(path)),
         [broken, "mine", "mine"]
     );
-    assert_eq!(machine.body(&real(&machine, "work/.claude/skills/tea")), "Steep $ARGUMENTS.");
+    assert_eq!(
+        machine.body(&real(&machine, "work/.claude/skills/tea")),
+        "Steep $ARGUMENTS."
+    );
 }
 
 #[test]
@@ -208,7 +246,10 @@ fn an_edited_copy_is_not_replaced_by_a_stub_and_its_files_are_named() {
     let machine = Machine::deployed();
     machine.write("out/tea/notes/a.md", "mine");
     machine.write("out/tea/new.md", "mine");
-    machine.run("target set ./out --mode stub --sync --yes").exits(1).says("new.md, notes/a.md");
+    machine
+        .run("target set ./out --mode stub --sync --yes")
+        .exits(1)
+        .says("new.md, notes/a.md");
     assert_eq!(machine.states(), ["mint:healthy", "tea:drifted"]);
     machine.all(&["capture tea --sync"]);
     assert_eq!(
@@ -227,22 +268,41 @@ fn a_library_is_one_pin_laid_out_whole_with_a_stub_for_each_skill() {
     let machine = project();
     machine.write("forge/acme/lib/SKILL.md", "---\nname: lib\ndescription: All of it.\nmetadata:\n  library: root\n  entry-points: notes/start.md gone.md ../x\n---\n");
     machine.write("forge/acme/lib/notes/start.md", "shared");
-    machine.skill("forge/acme/lib/skills/sage", "See [this](../../notes/start.md).");
+    machine.skill(
+        "forge/acme/lib/skills/sage",
+        "See [this](../../notes/start.md).",
+    );
     machine.skill("forge/acme/lib/skills/mint", "the library's");
     machine.commit("forge/acme/lib");
     machine.all(&["@work add acme/kit --skill mint --project"]);
-    machine.ok("@work add acme/lib --all --project --yes").says("another skill has that name");
-    assert_eq!(machine.read("work/skillstow.lock").matches("[skills.").count(), 2);
+    machine
+        .ok("@work add acme/lib --all --project --yes")
+        .says("another skill has that name");
     assert_eq!(
-        column(&machine.json(0, "@work status")["targets"][0]["skills"], "id"),
+        machine
+            .read("work/skillstow.lock")
+            .matches("[skills.")
+            .count(),
+        2
+    );
+    assert_eq!(
+        column(
+            &machine.json(0, "@work status")["targets"][0]["skills"],
+            "id"
+        ),
         ["lib", "mint", "sage"]
     );
     assert_eq!(
-        machine
-            .read(&format!("{}/../../notes/start.md", real(&machine, "work/.claude/skills/sage"))),
+        machine.read(&format!(
+            "{}/../../notes/start.md",
+            real(&machine, "work/.claude/skills/sage")
+        )),
         "shared"
     );
-    assert_eq!(machine.body(&real(&machine, "work/.claude/skills/mint")), "one");
+    assert_eq!(
+        machine.body(&real(&machine, "work/.claude/skills/mint")),
+        "one"
+    );
     let index = machine.read("work/.skillstow/index.md");
     assert!(
         index.matches("Entry point").count() == 1
@@ -270,14 +330,24 @@ fn an_instruction_file_that_we_create_hides_none_of_the_projects_own() {
     let machine = project();
     machine.write("work/CLAUDE.md", "Use tabs.\n");
     machine.ok("@work add acme/kit --all --project --yes");
-    assert!(machine.read("work/CLAUDE.md").contains(".skillstow/index.md"));
+    assert!(
+        machine
+            .read("work/CLAUDE.md")
+            .contains(".skillstow/index.md")
+    );
     assert!(!machine.exists("work/AGENTS.md") && faults(&machine).is_empty());
 
     machine.write(
         "work/skillstow.toml",
-        machine.read("work/skillstow.toml").replace("claude-code", "codex"),
+        machine
+            .read("work/skillstow.toml")
+            .replace("claude-code", "codex"),
     );
     machine.ok("@work sync --yes");
-    assert!(machine.read("work/AGENTS.md").contains("instructions are in `CLAUDE.md`"));
+    assert!(
+        machine
+            .read("work/AGENTS.md")
+            .contains("instructions are in `CLAUDE.md`")
+    );
     assert!(faults(&machine).is_empty());
 }

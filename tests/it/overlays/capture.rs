@@ -20,13 +20,26 @@ fn every_kind_of_edit_is_captured_and_upstream_is_kept() {
         .says("skillstow capture tea")
         .says("--force")
         .says("leave them");
-    machine.ok("status").says("capture --all").says("--force").says("leave them");
-    machine.run("capture tea").exits(1).prints("+TWO").says("--yes");
+    machine
+        .ok("status")
+        .says("capture --all")
+        .says("--force")
+        .says("leave them");
+    machine
+        .run("capture tea")
+        .exits(1)
+        .prints("+TWO")
+        .says("--yes");
 
     let report = machine.json(0, "capture tea --yes");
     assert_eq!(
         pairs(&report["diffs"][0]["files"], "path", "change"),
-        ["SKILL.md:changed", "leaf.png:changed", "notes.md:deleted", "scripts/brew.sh:added"]
+        [
+            "SKILL.md:changed",
+            "leaf.png:changed",
+            "notes.md:deleted",
+            "scripts/brew.sh:added"
+        ]
     );
     assert_eq!(report["plan"]["impact"], json!({}));
     let shown = machine.json(0, "show tea");
@@ -36,10 +49,18 @@ fn every_kind_of_edit_is_captured_and_upstream_is_kept() {
     );
     assert_eq!(
         (machine.lifecycles(), machine.states()),
-        (vec!["tea:customized".to_owned()], vec!["tea:healthy".to_owned()])
+        (
+            vec!["tea:customized".to_owned()],
+            vec!["tea:healthy".to_owned()]
+        )
     );
     machine.delete("out/tea");
-    machine.all(&["update --accept", "add ./src --to ./out", "gc --older-than 0s", "fsck"]);
+    machine.all(&[
+        "update --accept",
+        "add ./src --to ./out",
+        "gc --older-than 0s",
+        "fsck",
+    ]);
     assert!(machine.contents("out/tea") == edited);
     machine.ok("overlay drop tea --sync --yes");
     assert!(machine.contents("out/tea") == machine.contents("src/tea"));
@@ -58,7 +79,9 @@ fn a_skill_with_no_upstream_gets_its_next_version_everywhere() {
         assert_eq!([machine.body("a/mine"), machine.body("b/mine")], [body; 2]);
     }
     assert_eq!(machine.lifecycles(), ["mine:routed"]);
-    machine.ok("capture --all --sync --yes").prints("Nothing to do");
+    machine
+        .ok("capture --all --sync --yes")
+        .prints("Nothing to do");
 }
 
 #[test]
@@ -68,11 +91,17 @@ fn copies_that_differ_need_from_and_neither_edit_is_lost() {
     machine.swap("out/tea/SKILL.md", "two", "TWO");
     machine.swap("other/tea/SKILL.md", "eight", "EIGHT");
     assert_eq!(machine.needs("capture tea --yes"), ["differs"]);
-    assert_eq!(machine.needs("capture tea --from ./out --sync --yes"), ["drifted"]);
+    assert_eq!(
+        machine.needs("capture tea --from ./out --sync --yes"),
+        ["drifted"]
+    );
     machine.ok("capture tea --yes");
     assert_eq!(machine.states(), ["tea:outdated", "tea:outdated"]);
     machine.ok("sync --yes");
-    assert_eq!([machine.changed("out/tea"), machine.changed("other/tea")], ["TWO EIGHT"; 2]);
+    assert_eq!(
+        [machine.changed("out/tea"), machine.changed("other/tea")],
+        ["TWO EIGHT"; 2]
+    );
 }
 
 #[test]
@@ -82,7 +111,10 @@ fn an_edit_of_an_outdated_copy_is_merged_with_what_was_accepted_since() {
     machine.swap("src/tea/SKILL.md", "two", "2");
     machine.ok("update --accept --yes");
     machine.swap("out/tea/SKILL.md", "two", "TWO");
-    assert_eq!(machine.needs("capture tea --sync --yes"), ["conflict", "drifted"]);
+    assert_eq!(
+        machine.needs("capture tea --sync --yes"),
+        ["conflict", "drifted"]
+    );
     machine.ok("capture tea --prefer ours --sync --yes");
     assert_eq!(machine.changed("out/tea"), "TWO EIGHT");
 }
@@ -125,7 +157,10 @@ fn undoing_a_capture_makes_the_copy_drifted_again_and_reverting_the_edit_ends_th
     );
     machine.ok("capture tea --yes");
     machine.swap("out/tea/SKILL.md", "TWO", "two");
-    assert_eq!(column(&machine.json(0, "capture tea --yes")["warnings"], "code"), ["overlay-gone"]);
+    assert_eq!(
+        column(&machine.json(0, "capture tea --yes")["warnings"], "code"),
+        ["overlay-gone"]
+    );
     assert_eq!(machine.lifecycles(), ["tea:routed"]);
 }
 
@@ -138,7 +173,9 @@ fn a_detached_signature_is_warned_of_and_the_licence_stays() {
     machine.ok("add ./src --to ./out --yes");
     let license = machine.json(0, "show tea")["license"].take();
     machine.skill("out/tea", "two");
-    machine.ok("capture tea --yes").says("`skill.oms.sig`, which this change voids");
+    machine
+        .ok("capture tea --yes")
+        .says("`skill.oms.sig`, which this change voids");
     machine.ok("fork tea chai --yes").says("voids");
     assert_eq!(
         ["tea", "chai"].map(|id| machine.json(0, &format!("show {id}"))["license"].take()),
@@ -164,7 +201,10 @@ fn force_spares_what_capture_has_refused() {
         machine.needs("capture --all --sync --force --yes"),
         ["differs", "drifted", "drifted"]
     );
-    assert_eq!([machine.changed("out/tea"), machine.changed("other/tea")], ["TWO", "EIGHT"]);
+    assert_eq!(
+        [machine.changed("out/tea"), machine.changed("other/tea")],
+        ["TWO", "EIGHT"]
+    );
     machine.ok("capture tea --from ./out --sync --force --yes");
     assert_eq!(machine.changed("other/tea"), "TWO");
 }
@@ -179,7 +219,10 @@ fn a_frozen_target_keeps_the_copy_that_was_captured() {
             "assign drinks --to ./out --at HEAD --sync",
         ]);
         machine.swap("out/tea/SKILL.md", "two", "TWO");
-        machine.run(&format!("capture tea {flags} --yes")).exits(code).says("--follow");
+        machine
+            .run(&format!("capture tea {flags} --yes"))
+            .exits(code)
+            .says("--follow");
         assert_eq!(machine.needs("sync --yes"), ["drifted"]);
         machine.ok("assign --to ./out --follow --sync --yes");
         assert_eq!(machine.changed("out/tea"), "TWO");
@@ -202,6 +245,9 @@ fn edits_that_lose_a_conflict_come_back_with_undo() {
 fn a_copy_without_its_manifest_is_left_with_a_next_step() {
     let machine = steeping();
     machine.delete("out/tea/SKILL.md");
-    machine.run("capture tea --yes").exits(1).says("out/tea` has no `SKILL.md`; put that back");
+    machine
+        .run("capture tea --yes")
+        .exits(1)
+        .says("out/tea` has no `SKILL.md`; put that back");
     assert_eq!(machine.states(), ["tea:drifted"]);
 }

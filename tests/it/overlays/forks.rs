@@ -28,7 +28,11 @@ fn a_fork_is_independent_and_remembers_its_base() {
     );
 
     machine.rename("src", "moved");
-    machine.run("diff chai --upstream").exits(1).prints("+EIGHT").says("last seen");
+    machine
+        .run("diff chai --upstream")
+        .exits(1)
+        .prints("+EIGHT")
+        .says("last seen");
     machine.ok("reject tea --sync --yes");
     assert!(machine.exists("out/chai"));
     assert_eq!(machine.error("fork chai tea --yes"), "invalid-input");
@@ -48,7 +52,10 @@ fn an_overlay_becomes_a_fork_in_place_or_under_a_new_id() {
     machine.all(&["undo", "overlay fork tea chai", "accept tea --sync"]);
     assert_eq!(
         (machine.lifecycles(), machine.changed("out/tea")),
-        (vec!["chai:forked".to_owned(), "tea:routed".into()], "2".into())
+        (
+            vec!["chai:forked".to_owned(), "tea:routed".into()],
+            "2".into()
+        )
     );
     assert_eq!(machine.error("overlay drop tea --yes"), "not-found");
 }
@@ -66,7 +73,9 @@ fn git_applies_an_exported_overlay_both_ways() {
         machine.write(format!("src/tea/{path}"), bytes);
     }
     machine.ok("update --accept --sync --yes");
-    ["old.bin", "empty", "swap"].iter().for_each(|path| machine.delete(&format!("out/tea/{path}")));
+    ["old.bin", "empty", "swap"]
+        .iter()
+        .for_each(|path| machine.delete(&format!("out/tea/{path}")));
     for (path, bytes) in [
         ("leaf.png", &[&[0][..], &noise(1, 300)].concat()[..]),
         ("new.bin", b"\0new"),
@@ -80,7 +89,14 @@ fn git_applies_an_exported_overlay_both_ways() {
     }
     machine.chmod("out/tea/run.sh", 0o755);
     machine.ok("capture tea --yes");
-    machine.write("tea.patch", machine.command("overlay export tea").output().unwrap().stdout);
+    machine.write(
+        "tea.patch",
+        machine
+            .command("overlay export tea")
+            .output()
+            .unwrap()
+            .stdout,
+    );
     let base = machine.contents("src/tea");
     let apply = |flags: &[&str]| {
         Run::of(
@@ -110,8 +126,13 @@ fn an_upstream_that_cannot_be_read_is_not_called_unchanged() {
     let machine = customized();
     machine.skill("src/mint", "one");
     machine.delete("src/tea");
-    let is_unknown =
-        |why| machine.run("diff tea --upstream").exits(1).prints("is unknown").says(why);
+    let is_unknown = |why| {
+        machine
+            .run("diff tea --upstream")
+            .exits(1)
+            .prints("is unknown")
+            .says(why)
+    };
     is_unknown("no longer has it");
     let source = text(&machine.json(0, "source list")["sources"][0]["name"]);
     machine.ok(&format!("source remove {source} --yes"));
@@ -125,10 +146,19 @@ fn the_command_that_an_export_names_works_in_a_repository() {
     machine.swap("out/tea/SKILL.md", "two", "TWO");
     machine.ok("capture tea --yes");
     let exported = machine.command("overlay export tea").output().unwrap();
-    let (hint, folder) = (String::from_utf8(exported.stderr).unwrap(), "forge/acme/skills/tea");
+    let (hint, folder) = (
+        String::from_utf8(exported.stderr).unwrap(),
+        "forge/acme/skills/tea",
+    );
     machine.write(format!("{folder}/FILE"), exported.stdout);
     let command = hint.split('`').nth(1).unwrap();
-    Run::of(machine.program("sh").current_dir(machine.path(folder)).args(["-c", command])).exits(0);
+    Run::of(
+        machine
+            .program("sh")
+            .current_dir(machine.path(folder))
+            .args(["-c", command]),
+    )
+    .exits(0);
     assert_eq!(machine.changed(folder), "TWO");
 }
 
@@ -136,5 +166,9 @@ fn the_command_that_an_export_names_works_in_a_repository() {
 fn a_fork_has_no_overlay_to_drop() {
     let machine = steeping();
     machine.ok("fork tea chai --yes");
-    machine.run("overlay drop chai --yes").exits(2).says("is a fork").says("remove chai");
+    machine
+        .run("overlay drop chai --yes")
+        .exits(2)
+        .says("is a fork")
+        .says("remove chai");
 }

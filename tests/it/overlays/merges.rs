@@ -7,15 +7,25 @@ fn a_clean_merge_waits_like_any_change() {
     machine.swap("src/tea/SKILL.md", "eight", "EIGHT");
     machine.ok("update --sync --yes");
     assert_eq!(
-        (machine.changed("out/tea"), pairs(&machine.json(0, "review")["waiting"], "id", "kind")),
+        (
+            machine.changed("out/tea"),
+            pairs(&machine.json(0, "review")["waiting"], "id", "kind")
+        ),
         ("TWO".into(), vec!["tea:changed".to_owned()])
     );
     machine.swap("out/tea/SKILL.md", "five", "FIVE");
     machine.all(&["capture tea", "accept tea --sync"]);
     assert_eq!(machine.changed("out/tea"), "TWO FIVE EIGHT");
-    assert_eq!(column(&machine.json(0, "update --yes")["skills"], "state"), ["current"]);
     assert_eq!(
-        machine.ok("overlay export tea").stdout.matches("\n+").count(),
+        column(&machine.json(0, "update --yes")["skills"], "state"),
+        ["current"]
+    );
+    assert_eq!(
+        machine
+            .ok("overlay export tea")
+            .stdout
+            .matches("\n+")
+            .count(),
         3,
         "the base has moved"
     );
@@ -43,10 +53,17 @@ fn a_conflict_keeps_the_deployed_version_until_it_is_resolved() {
             "accept --all --sync",
             "add ./src --to ./out --on-conflict replace",
         ] {
-            assert_eq!(machine.needs(&format!("{command} --yes")), ["conflict"], "{command}");
+            assert_eq!(
+                machine.needs(&format!("{command} --yes")),
+                ["conflict"],
+                "{command}"
+            );
             assert_eq!(machine.changed("out/tea"), "TWO");
         }
-        assert_eq!(pairs(&machine.json(0, "review")["waiting"], "id", "kind"), ["tea:conflict"]);
+        assert_eq!(
+            pairs(&machine.json(0, "review")["waiting"], "id", "kind"),
+            ["tea:conflict"]
+        );
         machine.all(&[&format!("resolve tea {side} --sync"), "update"]);
         assert_eq!(machine.changed("out/tea"), result);
         assert_eq!(machine.error("resolve tea --ours --yes"), "not-found");
@@ -60,7 +77,10 @@ fn rejecting_an_update_rejects_upstreams_tree_and_keeps_the_overlay() {
     machine.run("update --yes").exits(1);
     machine.ok("reject tea --sync --yes");
     assert_eq!(
-        column(&machine.json(0, "update --accept --sync --yes")["skills"], "state"),
+        column(
+            &machine.json(0, "update --accept --sync --yes")["skills"],
+            "state"
+        ),
         ["rejected"]
     );
     assert_eq!(machine.changed("out/tea"), "TWO");
@@ -75,7 +95,9 @@ fn an_overlay_that_upstream_has_absorbed_disappears() {
         let machine = customized();
         machine.swap("src/tea/SKILL.md", "two", "TWO");
         machine.swap("src/tea/SKILL.md", "nine", also);
-        machine.ok("update --yes").says("upstream now has every local change to `tea`");
+        machine
+            .ok("update --yes")
+            .says("upstream now has every local change to `tea`");
         machine.ok("accept --all --sync --yes");
         assert_eq!(machine.lifecycles(), ["tea:routed"]);
         assert!(machine.contents("out/tea") == machine.contents("src/tea"));
@@ -97,8 +119,17 @@ fn whatever_shows_a_conflict_points_to_what_works() {
     let machine = customized();
     machine.swap("src/tea/SKILL.md", "two", "2");
     machine.run("update --yes").exits(1);
-    assert!(!machine.ok("status").prints("waiting for `resolve`").stdout.contains("`accept`"));
-    assert_eq!(machine.json(0, "status")["conflicted"], serde_json::json!(["tea"]));
+    assert!(
+        !machine
+            .ok("status")
+            .prints("waiting for `resolve`")
+            .stdout
+            .contains("`accept`")
+    );
+    assert_eq!(
+        machine.json(0, "status")["conflicted"],
+        serde_json::json!(["tea"])
+    );
     machine.ok("review").says("diff SKILL --upstream");
     machine.ok("diff tea").says("diff tea --upstream");
 }
@@ -107,7 +138,10 @@ fn whatever_shows_a_conflict_points_to_what_works() {
 fn carrying_an_overlay_onto_a_signed_version_warns() {
     let machine = customized();
     machine.write("src/tea/skill.oms.sig", "{}");
-    assert_eq!(machine.warnings("update --accept --yes"), ["signature-voided"]);
+    assert_eq!(
+        machine.warnings("update --accept --yes"),
+        ["signature-voided"]
+    );
 }
 
 #[test]
@@ -116,9 +150,14 @@ fn the_fix_for_a_revoked_base_says_how_to_get_the_overlay_back() {
     let base = text(&machine.json(0, "show tea")["derived_from"]["base"]);
     machine.ok(&format!("revoke {base} --sync --yes"));
     machine.swap("src/tea/SKILL.md", "eight", "FIX");
-    assert_eq!(machine.warnings("update --accept --dry-run"), ["overlay-dropped"]);
+    assert_eq!(
+        machine.warnings("update --accept --dry-run"),
+        ["overlay-dropped"]
+    );
     for command in ["update", "accept tea --sync"] {
-        machine.ok(&format!("{command} --yes")).says("skillstow overlay export tea");
+        machine
+            .ok(&format!("{command} --yes"))
+            .says("skillstow overlay export tea");
     }
     assert_eq!(machine.changed("out/tea"), "FIX");
     machine.ok("undo --yes");
@@ -152,7 +191,11 @@ fn edits_follow_renames_on_either_side() {
 }
 
 /// What is done to the copy and upstream, the conflicts that come of it, and the files that each side leaves.
-type Case = (fn(&Machine, &str), fn(&Machine, &str), &'static [&'static str]);
+type Case = (
+    fn(&Machine, &str),
+    fn(&Machine, &str),
+    &'static [&'static str],
+);
 
 #[test]
 fn whatever_would_drop_a_change_is_a_conflict_and_either_side_can_win() {
@@ -170,7 +213,10 @@ fn whatever_would_drop_a_change_is_a_conflict_and_either_side_can_win() {
         machine.write(format!("{folder}/leaf.png"), format!("\0{folder}"));
     }
     fn rename(machine: &Machine, folder: &str) {
-        machine.rename(&format!("{folder}/notes.md"), &format!("{folder}/{}.md", &folder[..3]));
+        machine.rename(
+            &format!("{folder}/notes.md"),
+            &format!("{folder}/{}.md", &folder[..3]),
+        );
     }
     fn add(machine: &Machine, folder: &str) {
         machine.write(format!("{folder}/new"), folder);
@@ -183,7 +229,11 @@ fn whatever_would_drop_a_change_is_a_conflict_and_either_side_can_win() {
         (make_folder, edit, &["notes.md:deleted-here"]),
         (rename, rename, &["out.md:renamed"]),
         (add, add, &["new:lines"]),
-        (add, |machine, folder| machine.write(format!("{folder}/new/file"), "x"), &["new:clash"]),
+        (
+            add,
+            |machine, folder| machine.write(format!("{folder}/new/file"), "x"),
+            &["new:clash"],
+        ),
         (
             add,
             |machine, folder| machine.write(format!("{folder}/NEW"), "x"),
@@ -198,13 +248,20 @@ fn whatever_would_drop_a_change_is_a_conflict_and_either_side_can_win() {
         theirs(&machine, "src/tea");
         assert_eq!(machine.needs("update --accept --sync --yes"), ["conflict"]);
         assert_eq!(
-            pairs(&machine.json(0, "overlay list")["skills"][0]["conflicts"], "path", "kind"),
+            pairs(
+                &machine.json(0, "overlay list")["skills"][0]["conflicts"],
+                "path",
+                "kind"
+            ),
             conflicts
         );
         machine.ok("resolve tea --ours --sync --yes");
         assert!(machine.contents("out/tea") == edited, "{conflicts:?}");
         machine.all(&["undo", "resolve tea --theirs --sync"]);
-        assert!(machine.contents("out/tea") == machine.contents("src/tea"), "{conflicts:?}");
+        assert!(
+            machine.contents("out/tea") == machine.contents("src/tea"),
+            "{conflicts:?}"
+        );
     }
 }
 

@@ -15,8 +15,10 @@ const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine";
 fn steeping() -> Machine {
     let machine = Machine::in_memory();
     machine.write("src/tea/SKILL.md", manifest("tea", TEXT));
-    machine
-        .write("src/tea/notes.md", "Warm the pot.\nUse fresh water.\nWait three minutes.\nPour.\n");
+    machine.write(
+        "src/tea/notes.md",
+        "Warm the pot.\nUse fresh water.\nWait three minutes.\nPour.\n",
+    );
     machine.write("src/tea/leaf.png", b"\0leaf");
     machine.ok("add ./src --to ./out --yes");
     machine

@@ -31,10 +31,21 @@ impl Machine {
 fn the_advice_of_capture_keeps_a_teammates_change() {
     let machine = customized_by_a_teammate();
     machine.edit_copy("five", "FIVE");
-    machine.ok("@app capture tea --yes").says("`skillstow capture tea --project` moves it");
-    assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
-    assert_eq!(machine.needs("@app lock --upgrade tea --yes"), ["customized"]);
-    assert_eq!(machine.warnings("@app lock --upgrade tea --force --dry-run"), ["overlay-dropped"]);
+    machine
+        .ok("@app capture tea --yes")
+        .says("`skillstow capture tea --project` moves it");
+    assert_eq!(
+        machine.warnings("@app lock --upgrade --yes"),
+        ["customized"]
+    );
+    assert_eq!(
+        machine.needs("@app lock --upgrade tea --yes"),
+        ["customized"]
+    );
+    assert_eq!(
+        machine.warnings("@app lock --upgrade tea --force --dry-run"),
+        ["overlay-dropped"]
+    );
     machine.all(&["@app capture tea --project --sync", "@app status --check"]);
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO FIVE");
 }
@@ -74,19 +85,31 @@ fn an_edit_of_a_copy_older_than_its_pin_is_merged_onto_the_pin() {
 #[test]
 fn a_committed_copy_can_be_captured_after_a_pull() {
     let machine = project();
-    let file = machine.read("app/skillstow.toml").replace("copies = \"ignored\"", "");
-    machine.write("app/skillstow.toml", format!("copies = \"committed\"\n{file}"));
+    let file = machine
+        .read("app/skillstow.toml")
+        .replace("copies = \"ignored\"", "");
+    machine.write(
+        "app/skillstow.toml",
+        format!("copies = \"committed\"\n{file}"),
+    );
     machine.git("app", "init -q");
     machine.git("app", "add -A");
     machine.git("app", "commit -qm start");
     machine.git(".", "clone -q app theirs");
     machine.swap("theirs/.claude/skills/tea/SKILL.md", "two", "TWO");
-    machine.peer("mate").ok("@theirs capture tea --project --yes");
+    machine
+        .peer("mate")
+        .ok("@theirs capture tea --project --yes");
     machine.git("theirs", "add -A");
     machine.git("theirs", "commit -qm edit");
     machine.git("app", "pull -q ../theirs");
     machine.edit_copy("eight", "EIGHT");
-    assert!(!machine.ok("@app capture tea --project --yes").stderr.contains("skillstow sync"));
+    assert!(
+        !machine
+            .ok("@app capture tea --project --yes")
+            .stderr
+            .contains("skillstow sync")
+    );
     machine.ok("@app status --check");
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO EIGHT");
 }
@@ -101,7 +124,10 @@ fn a_copy_that_came_with_a_clone_is_captured_by_name() {
         .says("capture tea --project")
         .prints("Nothing to do");
     let remedy = machine.remedy("@app sync --yes");
-    machine.ok(&format!("@app {remedy} --yes")).prints("-two").prints("+TWO");
+    machine
+        .ok(&format!("@app {remedy} --yes"))
+        .prints("-two")
+        .prints("+TWO");
     machine.all(&["@app sync", "@app status --check"]);
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO");
 }
@@ -111,23 +137,43 @@ fn with_no_catalog_every_hint_about_drift_names_the_project() {
     let machine = project().peer("new");
     machine.edit_copy("two", "TWO");
     machine.ok("@app status").says("capture --all --project");
-    machine.run("@app sync --yes").exits(1).says("`skillstow capture tea --project`");
+    machine
+        .run("@app sync --yes")
+        .exits(1)
+        .says("`skillstow capture tea --project`");
     assert!(
         column(&machine.json(1, "@app doctor")["findings"], "command")[0].ends_with("--project")
     );
-    assert_eq!(machine.remedy("@app capture tea --yes"), "capture tea --project");
+    assert_eq!(
+        machine.remedy("@app capture tea --yes"),
+        "capture tea --project"
+    );
 }
 
 #[test]
 fn a_pins_overlay_is_listed_compared_exported_and_dropped_with_no_catalog() {
     let machine = customized_by_a_teammate().peer("new");
     machine.release("nine", "v1");
-    assert_eq!(column(&machine.json(0, "@app overlay list --project")["skills"], "id"), ["tea"]);
-    machine.ok("@app diff --upstream --project").prints("+TWO").prints("+v1");
-    machine.ok("@app overlay export tea --project").prints("-two\n+TWO\n");
+    assert_eq!(
+        column(
+            &machine.json(0, "@app overlay list --project")["skills"],
+            "id"
+        ),
+        ["tea"]
+    );
+    machine
+        .ok("@app diff --upstream --project")
+        .prints("+TWO")
+        .prints("+v1");
+    machine
+        .ok("@app overlay export tea --project")
+        .prints("-two\n+TWO\n");
     machine.ok("@app overlay drop tea --project --sync --yes");
     assert_eq!(machine.changed(COPY), "");
-    assert_eq!(machine.error("@app overlay export tea --project"), "not-found");
+    assert_eq!(
+        machine.error("@app overlay export tea --project"),
+        "not-found"
+    );
     machine.ok("@app undo --yes");
     assert_eq!(machine.changed(COPY), "TWO");
 }
@@ -151,7 +197,10 @@ fn an_upgrade_keeps_what_a_teammate_has_added_to_ones_own_overlay() {
     machine.ok("@app capture tea --project --yes");
     machine.edit_copy("eight", "EIGHT");
     machine.peer("mate").ok("@app capture tea --project --yes");
-    assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
+    assert_eq!(
+        machine.warnings("@app lock --upgrade --yes"),
+        ["customized"]
+    );
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO EIGHT");
 }
 
@@ -193,10 +242,19 @@ fn an_upgrade_keeps_a_vendored_tree_that_the_catalog_has_never_had() {
     machine.edit_copy("two", "TWO");
     machine.peer("mate").ok("@app capture tea --project --yes");
     assert!(!machine.read("app/skillstow.lock").contains("base"));
-    assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
+    assert_eq!(
+        machine.warnings("@app lock --upgrade --yes"),
+        ["customized"]
+    );
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO v1");
-    assert_eq!(machine.needs("@app lock --upgrade tea --yes"), ["customized"]);
+    assert_eq!(
+        machine.needs("@app lock --upgrade tea --yes"),
+        ["customized"]
+    );
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO v1");
-    assert_eq!(machine.warnings("@app lock --upgrade tea --force --yes"), ["overlay-dropped"]);
+    assert_eq!(
+        machine.warnings("@app lock --upgrade tea --force --yes"),
+        ["overlay-dropped"]
+    );
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "v1");
 }

@@ -30,7 +30,10 @@ fn one_overlay_goes_through_five_upstream_versions_and_two_machines() {
         "push",
         &format!("signer trust {}", ben.fingerprint()),
     ]);
-    ben.ok(&format!("clone ./pool.git --trust {} --sync --yes", ana.fingerprint()));
+    ben.ok(&format!(
+        "clone ./pool.git --trust {} --sync --yes",
+        ana.fingerprint()
+    ));
 
     // Ben fetches the first new version before he has heard of Ana's edit.
     ana.swap(&format!("{hers}/SKILL.md"), "two", "TWO");
@@ -51,15 +54,25 @@ fn one_overlay_goes_through_five_upstream_versions_and_two_machines() {
     ana.release("two", "v3");
     assert_eq!(ana.needs("update --accept --sync --yes"), ["conflict"]);
     ana.ok("bundle export all.tar");
-    ben.all(&["bundle import all.tar", "resolve tea --ours --offline --sync", "push"]);
+    ben.all(&[
+        "bundle import all.tar",
+        "resolve tea --ours --offline --sync",
+        "push",
+    ]);
     ana.ok("pull --sync --yes");
-    assert_eq!((ana.head(), ana.changed(hers)), (ben.head(), "TWO FIVE v2".into()));
+    assert_eq!(
+        (ana.head(), ana.changed(hers)),
+        (ben.head(), "TWO FIVE v2".into())
+    );
 
     // The fourth takes one of their changes, and the fifth the other.
     ana.release("v3", "TWO");
     ana.all(&["update --accept --sync", "push"]);
     assert_eq!(
-        (ana.lifecycles(), ana.ok("overlay export tea").stdout.contains("+TWO")),
+        (
+            ana.lifecycles(),
+            ana.ok("overlay export tea").stdout.contains("+TWO")
+        ),
         (vec!["tea:customized".to_owned()], false)
     );
     ana.release("five", "FIVE");
@@ -67,7 +80,11 @@ fn one_overlay_goes_through_five_upstream_versions_and_two_machines() {
     ana.all(&["pull --sync", "fsck"]);
     assert_eq!(
         (ana.lifecycles(), ana.changed(hers), ana.head()),
-        (vec!["tea:routed".to_owned()], "TWO FIVE v2".into(), ben.head())
+        (
+            vec!["tea:routed".to_owned()],
+            "TWO FIVE v2".into(),
+            ben.head()
+        )
     );
 }
 
@@ -75,13 +92,20 @@ fn one_overlay_goes_through_five_upstream_versions_and_two_machines() {
 fn the_pool_folder_shows_the_overlay_as_a_patch_that_follows_hand_edits() {
     let machine = customized();
     machine.ok("pool checkout ./pool --yes");
-    assert!(machine.read("pool/patches/tea.patch").contains("-two\n+TWO\n"));
+    assert!(
+        machine
+            .read("pool/patches/tea.patch")
+            .contains("-two\n+TWO\n")
+    );
     assert!(machine.contents("pool/bases/tea") == machine.contents("src/tea"));
     machine.swap("pool/skills/tea/SKILL.md", "five", "FIVE");
     machine.all(&["pool verify", "commit"]);
     assert!(machine.read("pool/patches/tea.patch").contains("+FIVE"));
     machine.swap("pool/patches/tea.patch", "+FIVE", "+harmless");
-    machine.run("commit --yes").exits(1).says("edit `skills/tea`");
+    machine
+        .run("commit --yes")
+        .exits(1)
+        .says("edit `skills/tea`");
 }
 
 #[test]
@@ -90,7 +114,11 @@ fn a_hand_edit_in_the_pool_folder_becomes_an_overlay() {
     machine.ok("pool checkout ./pool --yes");
     machine.swap("pool/skills/tea/SKILL.md", "two", "TWO");
     machine.ok("commit --sync --yes");
-    assert!(machine.read("pool/patches/tea.patch").contains("-two\n+TWO\n"));
+    assert!(
+        machine
+            .read("pool/patches/tea.patch")
+            .contains("-two\n+TWO\n")
+    );
     machine.swap("src/tea/SKILL.md", "eight", "EIGHT");
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.changed("out/tea"), "TWO EIGHT");
@@ -110,8 +138,15 @@ fn the_remedy_for_a_conflict_of_histories_keeps_ones_own_work() {
     let ana = upstream();
     let ben = ana.peer("ben");
     let (hers, his) = ("user/.claude/skills/tea", "user-ben/.claude/skills/tea");
-    ana.all(&["add acme/skills --to claude-code", "remote add origin ./remote", "push"]);
-    ben.ok(&format!("clone ./remote --trust {} --sync --yes", ana.fingerprint()));
+    ana.all(&[
+        "add acme/skills --to claude-code",
+        "remote add origin ./remote",
+        "push",
+    ]);
+    ben.ok(&format!(
+        "clone ./remote --trust {} --sync --yes",
+        ana.fingerprint()
+    ));
     ana.swap(&format!("{hers}/SKILL.md"), "two", "HERS");
     ana.all(&["capture tea", "push"]);
     ben.swap(&format!("{his}/SKILL.md"), "two", "HIS");
@@ -135,7 +170,9 @@ fn a_lock_reproduces_a_customized_skill_and_carries_it_forward_with_no_catalog()
     ]);
     let base = text(&machine.json(0, "show tea")["derived_from"]["base"]);
     assert!(
-        machine.read("app/skillstow.lock").contains(&format!("base.tree = \"{base}\"\nbase.url"))
+        machine
+            .read("app/skillstow.lock")
+            .contains(&format!("base.tree = \"{base}\"\nbase.url"))
     );
 
     machine.delete("app/.claude");
@@ -145,9 +182,15 @@ fn a_lock_reproduces_a_customized_skill_and_carries_it_forward_with_no_catalog()
     machine.release("nine", "v1");
     mate.ok("@app update --project --sync --yes");
     machine.release("two", "v2");
-    assert_eq!(mate.needs("@app update --project --sync --yes"), ["conflict"]);
+    assert_eq!(
+        mate.needs("@app update --project --sync --yes"),
+        ["conflict"]
+    );
     assert_eq!(machine.changed(copy), "TWO v1");
-    mate.all(&["@app resolve tea --project --theirs --sync", "@app lock --check"]);
+    mate.all(&[
+        "@app resolve tea --project --theirs --sync",
+        "@app lock --check",
+    ]);
     assert_eq!(machine.changed(copy), "v2 v1");
     assert!(
         !machine.exists("app/skillstow.vendor/tea")
@@ -162,9 +205,14 @@ fn without_project_a_capture_moves_no_pin() {
     machine.ok("@app add acme/skills --project --to claude-code --yes");
     let lock = machine.read("app/skillstow.lock");
     machine.swap("app/.claude/skills/tea/SKILL.md", "two", "TWO");
-    machine.ok("@app capture tea --yes").says("lock --upgrade tea");
+    machine
+        .ok("@app capture tea --yes")
+        .says("lock --upgrade tea");
     assert_eq!(machine.read("app/skillstow.lock"), lock);
     machine.all(&["@app lock --upgrade tea", "@app status --check"]);
     let base = text(&machine.json(0, "show tea")["derived_from"]["base"]);
-    assert_eq!(machine.needs(&format!("@app revoke {base} --sync --yes")), ["revoked"]);
+    assert_eq!(
+        machine.needs(&format!("@app revoke {base} --sync --yes")),
+        ["revoked"]
+    );
 }

@@ -13,18 +13,31 @@ fn an_interrupted_purge_has_not_begun_or_is_finished_by_the_next_writer() {
     copy("home", "saved");
     let head = machine.head();
 
-    let trace = machine.ok("SKILLSTOW_FAILPOINTS=*=trace purge api --yes").stderr;
-    let steps: Vec<_> = trace.lines().filter_map(|line| line.strip_prefix("step ")).collect();
-    assert!(steps.contains(&"purge-delete") && steps.contains(&"pack-retire"), "{trace}");
+    let trace = machine
+        .ok("SKILLSTOW_FAILPOINTS=*=trace purge api --yes")
+        .stderr;
+    let steps: Vec<_> = trace
+        .lines()
+        .filter_map(|line| line.strip_prefix("step "))
+        .collect();
+    assert!(
+        steps.contains(&"purge-delete") && steps.contains(&"pack-retire"),
+        "{trace}"
+    );
 
     let mut passes = HashMap::new();
     let mut outcomes = [0, 0];
     for (index, step) in steps.into_iter().enumerate() {
-        let passed = passes.entry(step).and_modify(|count| *count += 1).or_insert(0);
+        let passed = passes
+            .entry(step)
+            .and_modify(|count| *count += 1)
+            .or_insert(0);
         let fault = if index % 3 == 2 { "full" } else { "kill" };
         machine.delete("home");
         copy("saved", "home");
-        machine.run(&format!("SKILLSTOW_FAILPOINTS={step}={fault}@{passed} purge api --yes"));
+        machine.run(&format!(
+            "SKILLSTOW_FAILPOINTS={step}={fault}@{passed} purge api --yes"
+        ));
         machine.ok("fsck");
         if machine.exists("home/store/purging.json") {
             assert_eq!(machine.json(0, "status")["unfinished"], true);
@@ -39,7 +52,11 @@ fn an_interrupted_purge_has_not_begun_or_is_finished_by_the_next_writer() {
             machine.ok("restore HEAD~1 --dry-run");
         } else {
             outcomes[1] += 1;
-            assert_eq!(holders(&machine, "home", PASSWORD), Vec::<PathBuf>::new(), "{step}");
+            assert_eq!(
+                holders(&machine, "home", PASSWORD),
+                Vec::<PathBuf>::new(),
+                "{step}"
+            );
         }
     }
     assert!(outcomes.iter().all(|count| *count > 0));

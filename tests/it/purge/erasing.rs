@@ -25,12 +25,18 @@ fn a_purge_leaves_no_trace_in_the_home_and_all_else_works() {
     machine.ok("fsck");
     machine.ok("status --check --verify");
     let after = machine.json(0, "log --signatures")["snapshots"].clone();
-    assert_eq!(after.as_array().unwrap()[1..], before.as_array().unwrap()[..]);
+    assert_eq!(
+        after.as_array().unwrap()[1..],
+        before.as_array().unwrap()[..]
+    );
     machine.ok(&format!("purge {tree}")).prints("Nothing to do");
 
     // The rest of the revisions that held it is still there.
     machine.all(&["remove tea --sync", "restore HEAD~3 tea --sync"]);
-    assert_eq!([machine.body("out/tea"), machine.body("out/api")], ["one", "two"]);
+    assert_eq!(
+        [machine.body("out/tea"), machine.body("out/api")],
+        ["one", "two"]
+    );
     machine.all(&["gc --older-than 0s", "bundle export all.tar"]);
     machine.ok("fsck");
 }
@@ -43,9 +49,15 @@ fn purging_the_accepted_version_withdraws_it_with_its_copies() {
         machine.all(&[purge, "sync"]);
         assert!(!machine.exists("out/api/SKILL.md"));
         assert_free_of(&machine, "home", PASSWORD);
-        for command in
-            ["fsck", "show api", "list", "log api", "why api", "search api", "status --check"]
-        {
+        for command in [
+            "fsck",
+            "show api",
+            "list",
+            "log api",
+            "why api",
+            "search api",
+            "status --check",
+        ] {
             machine.ok(command);
         }
         commit_api(&machine, "one", None);
@@ -57,8 +69,11 @@ fn purging_the_accepted_version_withdraws_it_with_its_copies() {
 
 #[test]
 fn the_local_files_of_a_purged_copy_are_not_lost() {
-    let removals: [&[&str]; 3] =
-        [&["purge api --sync"], &["purge api", "sync"], &["remove api --sync", "purge api"]];
+    let removals: [&[&str]; 3] = [
+        &["purge api --sync"],
+        &["purge api", "sync"],
+        &["remove api --sync", "purge api"],
+    ];
     for commands in removals {
         let (machine, _) = leaky();
         machine.write("out/api/.env.local", "OTHER_PASSWORD=my-own-nougat\n");
@@ -74,8 +89,11 @@ fn the_local_files_of_a_purged_copy_are_not_lost() {
         if commands[0].starts_with("remove") {
             assert!(!machine.exists("out/api"));
             let operations = machine.json(0, "log --operations")["operations"].clone();
-            let removal =
-                operations.as_array().unwrap().iter().find(|operation| operation["copies"] == 1);
+            let removal = operations
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|operation| operation["copies"] == 1);
             machine.ok(&format!("undo {} --yes", text(&removal.unwrap()["id"])));
         }
         assert_eq!(machine.contents("out/api"), local, "{commands:?}");
@@ -84,7 +102,10 @@ fn the_local_files_of_a_purged_copy_are_not_lost() {
         commit_api(&machine, "mended", None);
         machine.all(&["add o/r --all --to ./out", "status --check"]);
         assert_eq!(machine.body("out/api"), "mended");
-        assert_eq!(machine.read("out/api/.env.local"), "OTHER_PASSWORD=my-own-nougat\n");
+        assert_eq!(
+            machine.read("out/api/.env.local"),
+            "OTHER_PASSWORD=my-own-nougat\n"
+        );
     }
 }
 
@@ -101,7 +122,9 @@ fn a_repair_from_an_old_bundle_brings_nothing_back() {
     machine.ok("bundle import old.tar --yes");
     assert_free_of(&machine, "home", PASSWORD);
     machine.damage(&crate::harness::noise(7, 200_000)[150_000..150_032]);
-    machine.ok("fsck --repair --bundle old.tar").prints("Repaired");
+    machine
+        .ok("fsck --repair --bundle old.tar")
+        .prints("Repaired");
     assert_free_of(&machine, "home", PASSWORD);
 }
 
@@ -112,8 +135,10 @@ fn a_followed_catalog_keeps_no_purged_content_in_the_cache() {
     team.publish("api", "marzipan");
     team.publish("tea", "one");
     team.all(&["remote add origin ./team", "push"]);
-    machine
-        .ok(&format!("add catalog:./team --all --to ./out --trust {} --yes", team.fingerprint()));
+    machine.ok(&format!(
+        "add catalog:./team --all --to ./out --trust {} --yes",
+        team.fingerprint()
+    ));
     machine.ok(&format!("purge {} --sync --yes", tree_of(&machine, "api")));
     assert_free_of(&machine, "home", "marzipan");
     team.publish("tea", "two");
@@ -188,11 +213,18 @@ fn other_versions_with_the_same_secret_are_reported_and_a_name_takes_them_all() 
     commit_api(&machine, &format!("one {}", token()), None);
     machine.ok("add o/r --to ./out --yes");
     let first = tree_of(&machine, "api");
-    for body in [format!("two {}", token()), format!("three {}", token()), "four".into()] {
+    for body in [
+        format!("two {}", token()),
+        format!("three {}", token()),
+        "four".into(),
+    ] {
         commit_api(&machine, &body, None);
         machine.ok("update --accept --sync --yes");
     }
-    assert_eq!(machine.needs(&format!("purge {first} --yes")), ["same-secret", "same-secret"]);
+    assert_eq!(
+        machine.needs(&format!("purge {first} --yes")),
+        ["same-secret", "same-secret"]
+    );
     assert_holds(&machine, "home", &token());
     let run = machine.ok("purge api --yes");
     assert!(!run.stdout.contains(&token()) && !run.stderr.contains(&token()));
@@ -209,7 +241,12 @@ fn what_names_no_secret_or_no_tree_is_an_error() {
         assert_eq!(machine.error(&format!("purge {typed} --yes")), "not-found");
     }
     assert_eq!(machine.state(), before);
-    assert_eq!(machine.peer("new").error(&format!("purge {} --yes", "0".repeat(64))), "not-found");
+    assert_eq!(
+        machine
+            .peer("new")
+            .error(&format!("purge {} --yes", "0".repeat(64))),
+        "not-found"
+    );
 
     // By its id any tree can go, whether or not a pattern finds something in it.
     machine.ok(&format!("purge {} --sync --yes", tree_of(&machine, "tea")));
@@ -224,16 +261,30 @@ fn an_overlay_that_took_the_secret_out_outlives_its_base() {
     machine.ok("add o/r --to ./out --yes");
     machine.skill("out/api", "use the variable");
     machine.ok("capture api --yes");
-    machine.run("bundle export all.tar").exits(1).says("was changed from").says("skillstow purge");
+    machine
+        .run("bundle export all.tar")
+        .exits(1)
+        .says("was changed from")
+        .says("skillstow purge");
 
-    machine.ok("purge api --sync --yes").says("keeps your version");
+    machine
+        .ok("purge api --sync --yes")
+        .says("keeps your version");
     assert_free_of(&machine, "home", &token());
-    machine.all(&["fsck", "undo", "update --accept --sync", "bundle export all.tar"]);
+    machine.all(&[
+        "fsck",
+        "undo",
+        "update --accept --sync",
+        "bundle export all.tar",
+    ]);
     assert_eq!(machine.body("out/api"), "use the variable");
     assert_free_of(&machine, "home", &token());
     assert_free_of(&machine, "all.tar", &token());
     let peer = machine.peer("b");
-    peer.ok(&format!("bundle import all.tar --trust {} --yes", machine.fingerprint()));
+    peer.ok(&format!(
+        "bundle import all.tar --trust {} --yes",
+        machine.fingerprint()
+    ));
     peer.ok("fsck");
 }
 
@@ -244,14 +295,19 @@ fn the_plan_names_the_remotes_that_have_it_and_a_pull_brings_nothing_back() {
         let paths = add_remotes(&machine);
         let path = if remote == "git" { paths[0] } else { paths[1] };
         // As an earlier release would have pushed it.
-        machine.all(&[&format!("waive {tree} private-file"), &format!("push {remote}")]);
+        machine.all(&[
+            &format!("waive {tree} private-file"),
+            &format!("push {remote}"),
+        ]);
         let peer = clone_of(&machine, "b", path);
 
         let warnings = machine.json(0, &format!("purge {tree} --sync --yes"))["warnings"].clone();
         let said = column(&warnings, "message").join("\n");
         assert!(
-            said.contains(&format!("`{remote}` ({}) already has", machine.path(path).display()))
-                || remote == "git" && said.contains("pool.git) already has"),
+            said.contains(&format!(
+                "`{remote}` ({}) already has",
+                machine.path(path).display()
+            )) || remote == "git" && said.contains("pool.git) already has"),
             "{said}"
         );
         assert!(said.contains("may have this content"), "{said}");
@@ -281,10 +337,16 @@ fn a_pool_folder_and_a_project_lose_it_too() {
     machine.skill("src/api", "marzipan");
     machine.write("src/api/.gitattributes", "* text\n");
     machine.write("p/README.md", "");
-    machine.all(&["@p add ../src/api --project --to codex", "pool checkout pool"]);
+    machine.all(&[
+        "@p add ../src/api --project --to codex",
+        "pool checkout pool",
+    ]);
     assert_holds(&machine, "p/skillstow.vendor", "marzipan");
     let tree = tree_of(&machine, "api");
-    machine.ok(&format!("purge {tree} --yes")).says("pins this content").says("pool folder");
+    machine
+        .ok(&format!("purge {tree} --yes"))
+        .says("pins this content")
+        .says("pool folder");
     assert_free_of(&machine, "pool", "marzipan");
     assert_free_of(&machine, "home", "marzipan");
     machine.all(&["@p remove api --project --sync", "fsck"]);
@@ -295,8 +357,16 @@ fn a_pool_folder_and_a_project_lose_it_too() {
 #[test]
 fn reconsidering_what_has_been_collected_says_so() {
     let machine = Machine::deployed();
-    machine.all(&["reject tea --sync", "hold mint", "gc --older-than 0s", "fsck"]);
-    machine.run("accept tea --reconsider --yes").exits(2).says("has collected it");
+    machine.all(&[
+        "reject tea --sync",
+        "hold mint",
+        "gc --older-than 0s",
+        "fsck",
+    ]);
+    machine
+        .run("accept tea --reconsider --yes")
+        .exits(2)
+        .says("has collected it");
     machine.ok("add ./src --skill tea --reconsider --to ./out --yes");
 }
 

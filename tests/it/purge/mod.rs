@@ -53,7 +53,9 @@ fn tree_of(machine: &Machine, skill: &str) -> String {
 }
 
 fn contains(bytes: &[u8], needle: &str) -> bool {
-    bytes.windows(needle.len()).any(|window| window == needle.as_bytes())
+    bytes
+        .windows(needle.len())
+        .any(|window| window == needle.as_bytes())
 }
 
 /// The files at or beneath `path` that hold `needle`: as it is, in any zstd frame, or as an object of
@@ -73,7 +75,9 @@ fn holders(machine: &Machine, path: &str, needle: &str) -> Vec<PathBuf> {
         let folder = machine.path(path).join(&name).with_file_name("");
         if name.ends_with("HEAD") && folder.join("objects").is_dir() {
             let mut git = machine.program("git");
-            git.arg("--git-dir").arg(folder).args(["cat-file", "--batch", "--batch-all-objects"]);
+            git.arg("--git-dir")
+                .arg(folder)
+                .args(["cat-file", "--batch", "--batch-all-objects"]);
             holds |= Run::of(&mut git).exits(0).stdout.contains(needle);
         }
         if holds {
@@ -86,12 +90,19 @@ fn holders(machine: &Machine, path: &str, needle: &str) -> Vec<PathBuf> {
 #[track_caller]
 fn assert_free_of(machine: &Machine, path: &str, needle: &str) {
     assert!(machine.exists(path), "there is no {path}");
-    assert_eq!(holders(machine, path, needle), Vec::<PathBuf>::new(), "in {path}");
+    assert_eq!(
+        holders(machine, path, needle),
+        Vec::<PathBuf>::new(),
+        "in {path}"
+    );
 }
 
 #[track_caller]
 fn assert_holds(machine: &Machine, path: &str, needle: &str) {
-    assert!(!holders(machine, path, needle).is_empty(), "{path} lacks {needle}");
+    assert!(
+        !holders(machine, path, needle).is_empty(),
+        "{path} lacks {needle}"
+    );
 }
 
 /// Makes an empty remote of each kind that can be written without a server, and returns their paths.
@@ -103,6 +114,9 @@ fn add_remotes(machine: &Machine) -> [&'static str; 2] {
 
 fn clone_of(machine: &Machine, name: &str, remote: &str) -> Machine {
     let peer = machine.peer(name);
-    peer.ok(&format!("clone ./{remote} --trust {} --yes", machine.fingerprint()));
+    peer.ok(&format!(
+        "clone ./{remote} --trust {} --yes",
+        machine.fingerprint()
+    ));
     peer
 }

@@ -23,22 +23,38 @@ fn listen(machine: &Machine) -> (Server, Arc<Mutex<String>>) {
         let vector = |_: &Value| json!({"embedding": [1.0, 0.5]});
         json!({"data": asked["input"].as_array().unwrap().iter().map(vector).collect::<Vec<_>>()})
     });
-    machine.all(&[&format!("settings set endpoint {}/v1", server.url), "settings set judge m"]);
+    machine.all(&[
+        &format!("settings set endpoint {}/v1", server.url),
+        "settings set judge m",
+    ]);
     (server, heard)
 }
 
 #[test]
 fn the_judge_sees_no_credentials_file_and_no_part_of_a_token() {
     let machine = Machine::in_memory();
-    commit_api(&machine, &format!("Call it.\n{}\nThe end.", token()), Some((".env", DOTENV)));
+    commit_api(
+        &machine,
+        &format!("Call it.\n{}\nThe end.", token()),
+        Some((".env", DOTENV)),
+    );
     machine.ok("add o/r --to ./out --yes");
     let (_server, heard) = listen(&machine);
-    assert_eq!(machine.json(0, "judge --yes")["skills"][0]["verdict"]["partial"], true);
+    assert_eq!(
+        machine.json(0, "judge --yes")["skills"][0]["verdict"]["partial"],
+        true
+    );
     // This cut falls inside the token.
     machine.ok("judge --max-characters 80 --yes");
     let heard = heard.lock().unwrap().clone();
-    assert!(heard.contains("The end.") && heard.contains(".env"), "{heard}");
-    assert!(!heard.contains(PASSWORD) && !heard.contains(&token()[..12]), "{heard}");
+    assert!(
+        heard.contains("The end.") && heard.contains(".env"),
+        "{heard}"
+    );
+    assert!(
+        !heard.contains(PASSWORD) && !heard.contains(&token()[..12]),
+        "{heard}"
+    );
 }
 
 #[test]
@@ -103,7 +119,14 @@ fn a_purge_takes_verdicts_and_evaluations_with_it() {
     let (server, _) = listen(&machine);
     machine.ok("eval run api --suite ./suite --runner endpoint --model m --repeat 1 --yes");
     machine.run("judge --yes").exits(1);
-    assert_eq!(server.requests().iter().filter(|head| head.contains(CHAT)).count(), 4);
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|head| head.contains(CHAT))
+            .count(),
+        4
+    );
 
     machine
         .ok(&format!("purge {} --sync --yes", tree_of(&machine, "api")))
@@ -112,5 +135,11 @@ fn a_purge_takes_verdicts_and_evaluations_with_it() {
     assert_free_of(&machine, "home", "whatever the page");
     assert_free_of(&machine, "all.tar", "whatever the page");
     assert_eq!(machine.contents("home/evaluations").len(), 0);
-    assert_eq!(machine.json(0, "show tea")["verdicts"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        machine.json(0, "show tea")["verdicts"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }

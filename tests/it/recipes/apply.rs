@@ -6,7 +6,10 @@ const EVERY_EDIT: &[(&str, &str)] = &[
     ("append to:main.sh at:hooks", ": hooked"),
     ("append to:NOTES", "a note"),
     ("env-set", "MODE=on"),
-    ("json-merge into:package.json", r#"{"name": "mine", "scripts": {"go": "sh main.sh"}}"#),
+    (
+        "json-merge into:package.json",
+        r#"{"name": "mine", "scripts": {"go": "sh main.sh"}}"#,
+    ),
     ("toml-merge into:config.toml", "[server]\nport = 1"),
     ("dep", "left-pad@1.3.0"),
     ("delete", ".gitignore"),
@@ -35,7 +38,11 @@ fn a_plan_is_a_diff_and_removal_gives_back_every_byte() {
     assert_eq!(machine.project("app"), original);
 
     machine.ok(&format!("@app/data recipe apply all --plan {id}"));
-    assert!(machine.read("app/main.sh").contains("  : hooked\r\n  # <<< hooks\r\n"));
+    assert!(
+        machine
+            .read("app/main.sh")
+            .contains("  : hooked\r\n  # <<< hooks\r\n")
+    );
     assert_eq!(machine.read("app/config.toml"), "[server]\nport = 1\n");
     assert!(!machine.git("app", "status --short").contains(".skillstow/"));
     let once = machine.project("app");
@@ -64,7 +71,9 @@ fn undo_takes_an_apply_back_and_forth() {
 #[test]
 fn removal_leaves_later_edits_and_stops_where_they_conflict() {
     let machine = Machine::with_project();
-    ["audit", "notify"].iter().for_each(|name| machine.offer_plugin(name));
+    ["audit", "notify"]
+        .iter()
+        .for_each(|name| machine.offer_plugin(name));
     machine.ok(&format!("@app recipe apply audit notify {GO}"));
     machine.edit("app/main.sh", "echo hello", "echo hello you");
     machine.write("app/plugins/audit.sh", "audit() { echo mine; }\n");
@@ -76,9 +85,14 @@ fn removal_leaves_later_edits_and_stops_where_they_conflict() {
         .says("--force");
     assert_eq!(machine.project("app"), edited);
 
-    machine.ok("@app recipe remove audit --force --yes").says("left of `audit`");
+    machine
+        .ok("@app recipe remove audit --force --yes")
+        .says("left of `audit`");
     assert_eq!(machine.output("app"), "notify ran\nhello you\n");
-    assert_eq!(machine.read("app/plugins/audit.sh"), "audit() { echo mine; }\n");
+    assert_eq!(
+        machine.read("app/plugins/audit.sh"),
+        "audit() { echo mine; }\n"
+    );
 }
 
 #[test]
@@ -106,7 +120,11 @@ fn a_failed_test_restores_the_project_and_lists_what_ran() {
     let wreck = "rm main.sh; mkdir -p main.sh/a junk; echo x > main.sh/a/b; echo x > junk/c; chmod 600 plugins.sh; echo x > ../outside";
     machine.offer(
         "bad",
-        &[("env-set", "A=1"), ("run", wreck), ("run effect:test", "echo it broke; false")],
+        &[
+            ("env-set", "A=1"),
+            ("run", wreck),
+            ("run effect:test", "echo it broke; false"),
+        ],
     );
     machine.write("app/untracked", "mine");
     let original = machine.project("app");
@@ -134,10 +152,16 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
             ("prompt token secret validate:^tok-", "The bot's token?"),
             ("prompt room", "Which room?"),
             ("env-set", "TOKEN={{token}}\nROOM={{room}}"),
-            ("run effect:check", "echo {{token}} | tee ../seen; test {{room}} = lobby"),
+            (
+                "run effect:check",
+                "echo {{token}} | tee ../seen; test {{room}} = lobby",
+            ),
         ],
     );
-    assert_eq!(machine.needs(&format!("@app recipe apply chat {GO}")), ["value", "value"]);
+    assert_eq!(
+        machine.needs(&format!("@app recipe apply chat {GO}")),
+        ["value", "value"]
+    );
     let mut said = String::new();
     for (code, rest) in [
         (1, "--value room=lobby"),
@@ -146,12 +170,21 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
         (0, "--value room=lobby --value rom=hall --yes -v"),
     ] {
         let run = machine
-            .run(&format!("@app recipe apply chat --value token={SECRET} {rest}"))
+            .run(&format!(
+                "@app recipe apply chat --value token={SECRET} {rest}"
+            ))
             .exits(code);
         said.extend([run.stdout, run.stderr]);
     }
-    assert!(said.contains("--value room=lobby") && said.contains("+TOKEN=…"), "{said}");
-    assert_eq!(said.matches("asks for the value").count(), 1, "only for `rom`: {said}");
+    assert!(
+        said.contains("--value room=lobby") && said.contains("+TOKEN=…"),
+        "{said}"
+    );
+    assert_eq!(
+        said.matches("asks for the value").count(),
+        1,
+        "only for `rom`: {said}"
+    );
     assert_eq!(machine.read("seen"), format!("{SECRET}\n"));
     assert_eq!(
         machine.project("app")[std::path::Path::new(".env")],
@@ -201,7 +234,9 @@ fn what_only_a_person_or_an_agent_can_do_is_reported_as_not_done() {
     let report = machine.json(1, &format!("@app recipe apply half --defer {GO}"));
     assert_eq!(
         column(&report["steps"], "state"),
-        ["not-done", "not-done", "not-done", "not-done", "apply", "not-done"]
+        [
+            "not-done", "not-done", "not-done", "not-done", "apply", "not-done"
+        ]
     );
     assert!(machine.exists("app/NOTES") && !machine.exists("restarted"));
     machine
@@ -243,7 +278,10 @@ fn a_recipe_orders_its_skills_and_status_and_test_name_what_broke() {
     let machine = Machine::with_fork();
     assert_eq!(machine.output("app"), "audit ran\nnotify ran\nHELLO\n");
     assert_eq!(
-        column(&machine.json(0, "@app recipe status --check")["hot_spots"], "path"),
+        column(
+            &machine.json(0, "@app recipe status --check")["hot_spots"],
+            "path"
+        ),
         ["main.sh", "plugins.sh"]
     );
     assert_eq!(machine.needs("@app recipe remove audit --yes"), ["needed"]);
@@ -251,17 +289,33 @@ fn a_recipe_orders_its_skills_and_status_and_test_name_what_broke() {
     machine.edit("app/main.sh", "  notify\n", "");
     assert_eq!(
         machine.applied(),
-        ["audit:applied", "notify:broken", "loud:applied", "fork:applied"]
+        [
+            "audit:applied",
+            "notify:broken",
+            "loud:applied",
+            "fork:applied"
+        ]
     );
     machine
         .run("@app recipe status --check")
         .exits(1)
         .prints("broken  main.sh: the line `notify` at hooks");
     let tests = machine.json(1, "@app recipe test --allow-commands")["tests"].take();
-    let failed = tests.as_array().unwrap().iter().filter(|test| !test["failure"].is_null());
-    assert_eq!(Vec::from_iter(failed.map(|test| text(&test["skill"]))), ["notify", "fork"]);
+    let failed = tests
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|test| !test["failure"].is_null());
+    assert_eq!(
+        Vec::from_iter(failed.map(|test| text(&test["skill"]))),
+        ["notify", "fork"]
+    );
 
-    machine.all(&["@app recipe apply", "@app recipe test", "@app recipe remove fork"]);
+    machine.all(&[
+        "@app recipe apply",
+        "@app recipe test",
+        "@app recipe remove fork",
+    ]);
     assert_eq!(machine.git("app", "status --short"), "");
 }
 
@@ -269,7 +323,9 @@ fn a_recipe_orders_its_skills_and_status_and_test_name_what_broke() {
 fn a_new_version_takes_the_place_of_the_old_and_drops_what_it_no_longer_lists() {
     let machine = Machine::with_fork();
     machine.offer("fork", &[("recipe", "audit"), ("append to:NOTES", "lean")]);
-    machine.ok("@app recipe status").prints("the catalog has another version");
+    machine
+        .ok("@app recipe status")
+        .prints("the catalog has another version");
     machine.ok("@app recipe apply fork --yes");
     assert_eq!(machine.applied(), ["audit:applied", "fork:applied"]);
     assert_eq!(machine.output("app"), "audit ran\nhello\n");
@@ -296,7 +352,10 @@ fn a_captured_draft_makes_the_same_changes_and_holds_no_secret() {
         "@other recipe apply fork tweaks --value key=hunter2 --allow-commands",
     ]);
     for path in ["main.sh", "package.json", "tools/new.sh", "prod.env"] {
-        assert_eq!(machine.read(&format!("other/{path}")), machine.read(&format!("app/{path}")));
+        assert_eq!(
+            machine.read(&format!("other/{path}")),
+            machine.read(&format!("app/{path}"))
+        );
     }
 }
 
@@ -310,7 +369,10 @@ fn a_dependency_that_is_there_keeps_all_but_its_version() {
     machine.write("app/requirements.txt", "Py_Yaml[fast]>=1.0\nother\n");
     machine.offer(
         "deps",
-        &[("dep manager:cargo", "serde@1.0.1"), ("dep manager:pip", "py-yaml==6.0")],
+        &[
+            ("dep manager:cargo", "serde@1.0.1"),
+            ("dep manager:pip", "py-yaml==6.0"),
+        ],
     );
     let original = machine.project("app");
     machine.all(&["@app recipe apply deps", "@app recipe apply deps"]);
@@ -319,7 +381,10 @@ fn a_dependency_that_is_there_keeps_all_but_its_version() {
             .read("app/Cargo.toml")
             .contains("{ version = \"=1.0.1\", features = [\"derive\"] }")
     );
-    assert_eq!(machine.read("app/requirements.txt"), "py-yaml[fast]==6.0\nother\n");
+    assert_eq!(
+        machine.read("app/requirements.txt"),
+        "py-yaml[fast]==6.0\nother\n"
+    );
     machine.all(&["@app recipe remove deps"]);
     assert_eq!(machine.project("app"), original);
 }

@@ -16,9 +16,17 @@ fn each_fault_is_named_and_the_project_is_as_it_was() {
         (("copy", "file -> sub/.GIT/hooks/x"), 2, "version control"),
         (("append to:skillstow.lock", "x"), 2, "skillstow"),
         (("append to:elsewhere/main.sh", "x"), 1, "beyond the link"),
-        (("append to:main.sh at:nowhere", "x"), 1, "no marker `<<< nowhere`"),
+        (
+            ("append to:main.sh at:nowhere", "x"),
+            1,
+            "no marker `<<< nowhere`",
+        ),
         (("copy", "absent"), 1, "has no `absent`"),
-        (("json-merge into:broken.json", "{\"b\": 1}"), 1, "`broken.json` cannot be edited"),
+        (
+            ("json-merge into:broken.json", "{\"b\": 1}"),
+            1,
+            "`broken.json` cannot be edited",
+        ),
         (("json-merge into:package.json", "{oops"), 2, "not valid"),
         (("dep", "left-pad@^1"), 2, "not pinned"),
         (("env-set", "A={{unasked}}"), 2, "`unasked`"),
@@ -27,7 +35,10 @@ fn each_fault_is_named_and_the_project_is_as_it_was() {
         (("run", "sleep 600 & sleep 600"), 1, "was stopped after 1s"),
     ] {
         machine.offer("bad", &[("append to:NOTES", "first"), step]);
-        machine.run(&format!("@app recipe apply bad {GO} --timeout 1")).exits(code).says(said);
+        machine
+            .run(&format!("@app recipe apply bad {GO} --timeout 1"))
+            .exits(code)
+            .says(said);
         assert!(
             machine.contents("app") == original && machine.contents("core") == core,
             "{step:?}"
@@ -56,7 +67,10 @@ fn only_an_accepted_and_unrevoked_skill_is_applied_and_only_in_a_project() {
     let machine = Machine::with_project();
     machine.skill("skills/new", &super::blocks(&[("append to:NOTES", "x")]));
     machine.all(&["add ./skills --all"]);
-    assert_eq!(machine.needs("@app recipe apply new --yes"), ["not-accepted"]);
+    assert_eq!(
+        machine.needs("@app recipe apply new --yes"),
+        ["not-accepted"]
+    );
     assert_eq!(machine.error("@app recipe remove new"), "not-found");
     machine.all(&["accept new", "@app recipe apply new"]);
     assert_eq!(machine.error("@skills recipe apply new"), "not-found");
@@ -80,7 +94,9 @@ fn a_death_or_a_full_disk_at_any_write_is_taken_back() {
         ("recipe-commit", 0),
     ] {
         machine
-            .run(&format!("@app SKILLSTOW_FAILPOINTS={step}=full@{passes} recipe apply audit {GO}"))
+            .run(&format!(
+                "@app SKILLSTOW_FAILPOINTS={step}=full@{passes} recipe apply audit {GO}"
+            ))
             .exits(1);
         assert_eq!(machine.project("app"), original);
         assert_eq!(
@@ -93,7 +109,9 @@ fn a_death_or_a_full_disk_at_any_write_is_taken_back() {
         );
         assert_eq!(machine.needs("@app recipe check"), ["unfinished"]);
         machine.all(&["gc --older-than 0s"]);
-        machine.ok("@app recipe upgrade --abort --yes").says("has been restored");
+        machine
+            .ok("@app recipe upgrade --abort --yes")
+            .says("has been restored");
         assert_eq!(machine.project("app"), original);
     }
     machine.ok("fsck");
@@ -103,5 +121,7 @@ fn a_death_or_a_full_disk_at_any_write_is_taken_back() {
 fn a_mistyped_attribute_is_pointed_out() {
     let machine = Machine::with_project();
     machine.offer("typo", &[("append to:NOTES whn:a=b", "x")]);
-    machine.ok("@app recipe apply typo --dry-run").says("`whn:` means nothing");
+    machine
+        .ok("@app recipe apply typo --dry-run")
+        .says("`whn:` means nothing");
 }

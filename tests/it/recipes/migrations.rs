@@ -14,7 +14,11 @@ fn upgrade(flags: &str) -> String {
 fn with_migration(command: &str) -> Machine {
     let machine = Machine::with_project();
     machine.ok("@app recipe stamp");
-    machine.edit(&format!("core/{DESCRIPTION}"), "test = [", "test = ['test ! -e ../fail', ");
+    machine.edit(
+        &format!("core/{DESCRIPTION}"),
+        "test = [",
+        "test = ['test ! -e ../fail', ",
+    );
     machine.ship(2, command);
     machine
 }
@@ -22,19 +26,30 @@ fn with_migration(command: &str) -> Machine {
 /// Like `with_migration`, for one that is declared to change only the project's files.
 fn with_file_migration(command: &str) -> Machine {
     let machine = with_migration(command);
-    machine.edit(&format!("core/{DESCRIPTION}"), "id = 'm2'", "id = 'm2'\nfiles-only = true");
+    machine.edit(
+        &format!("core/{DESCRIPTION}"),
+        "id = 'm2'",
+        "id = 'm2'\nfiles-only = true",
+    );
     machine.commit("core");
     machine
 }
 
 #[test]
 fn a_migration_that_may_reach_a_server_is_never_started_again_unasked() {
-    for command in ["echo m >> data/db; echo m >> ../server", "echo m >> ../server; false"] {
+    for command in [
+        "echo m >> data/db; echo m >> ../server",
+        "echo m >> ../server; false",
+    ] {
         let machine = with_migration(command);
         machine.write("fail", "");
         machine.run(&upgrade("")).exits(1);
         machine.delete("fail");
-        assert_eq!(machine.needs(&upgrade("")), ["unknown-migrations"], "{command}");
+        assert_eq!(
+            machine.needs(&upgrade("")),
+            ["unknown-migrations"],
+            "{command}"
+        );
         assert_eq!(machine.read("server"), "m\n");
     }
 }
@@ -49,7 +64,10 @@ fn without_a_marker_an_upgrade_asks_which_migrations_have_run() {
         machine.git("app", "pull -q");
         machine.ship(4, "echo 4 >> data/db");
 
-        machine.run(&upgrade("")).exits(1).says("the data has had: m2, m3;");
+        machine
+            .run(&upgrade(""))
+            .exits(1)
+            .says("the data has had: m2, m3;");
         assert_eq!(machine.error(&upgrade("--migrated m9")), "not-found");
         assert_eq!(machine.read("app/data/db"), "");
         machine.ok(&upgrade(&format!("--migrated {answer}")));
@@ -64,7 +82,11 @@ fn undo_takes_an_upgrade_back_whole_or_not_at_all() {
     machine.ok(&upgrade(""));
     machine.write("app/data/db", "schema 1\nmigrated\na day of work\n");
     let before = machine.project("app");
-    machine.run("undo --yes").exits(1).says("nothing was undone").says("`data/db`");
+    machine
+        .run("undo --yes")
+        .exits(1)
+        .says("nothing was undone")
+        .says("`data/db`");
     assert_eq!(machine.project("app"), before);
 
     machine.git("app", "reset -q ORIG_HEAD");
@@ -86,10 +108,16 @@ fn a_migration_whose_data_was_restored_runs_again_unasked() {
     let machine = with_file_migration("echo migrated >> data/db");
     machine.write("fail", "");
     machine.run(&upgrade("")).exits(1);
-    machine.write("app/data/db", machine.read("app/data/db") + "a day of work\n");
+    machine.write(
+        "app/data/db",
+        machine.read("app/data/db") + "a day of work\n",
+    );
     machine.delete("fail");
     machine.ok(&upgrade(""));
-    assert_eq!(machine.read("app/data/db"), "schema 1\na day of work\nmigrated\n");
+    assert_eq!(
+        machine.read("app/data/db"),
+        "schema 1\na day of work\nmigrated\n"
+    );
 }
 
 #[test]
@@ -110,7 +138,10 @@ fn moving_the_project_does_not_make_a_migration_new_again() {
     machine.run(&upgrade("")).exits(1);
     machine.delete("fail");
     machine.rename("app", "moved");
-    assert_eq!(machine.needs(&upgrade("").replace("@app", "@moved")), ["unknown-migrations"]);
+    assert_eq!(
+        machine.needs(&upgrade("").replace("@app", "@moved")),
+        ["unknown-migrations"]
+    );
     assert_eq!(machine.read("server"), "migrated\n");
 }
 
@@ -128,7 +159,10 @@ fn undoing_a_rollback_does_not_make_a_migration_pending_again() {
 fn a_migration_that_failed_and_left_no_trace_is_tried_again() {
     let machine = with_file_migration("test ! -e ../fail");
     machine.write("fail", "");
-    assert_eq!(machine.needs(&upgrade("")), ["migration-failed", "restored"]);
+    assert_eq!(
+        machine.needs(&upgrade("")),
+        ["migration-failed", "restored"]
+    );
     machine.delete("fail");
     machine.ok(&upgrade(""));
 }
@@ -140,8 +174,13 @@ fn a_crash_in_a_migration_is_taken_back_by_a_plan() {
     assert_eq!(machine.run(&upgrade("")).code, None);
     machine.delete("fail");
     assert_eq!(machine.needs(&upgrade("")), ["unfinished"]);
-    machine.run("@app recipe upgrade --abort").exits(1).prints("changed: data/db");
-    machine.ok("@app recipe upgrade --abort --yes").says("cut short");
+    machine
+        .run("@app recipe upgrade --abort")
+        .exits(1)
+        .prints("changed: data/db");
+    machine
+        .ok("@app recipe upgrade --abort --yes")
+        .says("cut short");
     machine.ok(&upgrade(""));
     assert_eq!(machine.read("app/data/db"), "schema 1\nm\n");
 }
@@ -151,7 +190,10 @@ fn data_that_was_used_after_a_crash_is_kept_whole_and_not_migrated_again() {
     let machine = with_file_migration("echo m >> data/db; echo m > data/index");
     machine.run(&upgrade("").replace("@app", "@app SKILLSTOW_FAILPOINTS=recipe-commit=kill"));
     machine.write("app/data/db", "schema 1\nm\nlater\n");
-    assert_eq!(machine.needs("@app recipe upgrade --abort --yes"), ["unclear-changes"]);
+    assert_eq!(
+        machine.needs("@app recipe upgrade --abort --yes"),
+        ["unclear-changes"]
+    );
     machine.ok("@app recipe upgrade --abort --keep-changes --yes");
     assert_eq!(machine.read("app/data/index"), "m\n");
     assert_eq!(machine.needs(&upgrade("")), ["unknown-migrations"]);
@@ -181,7 +223,11 @@ fn a_crash_during_an_upgrade_or_its_rollback_leaves_the_data_migrated_once() {
         assert_eq!(machine.project("app"), before, "{failpoint}");
         machine.delete("fail");
         machine.ok(&upgrade(""));
-        assert_eq!(machine.read("app/data/db"), "schema 1\nmigrated\n", "{failpoint}");
+        assert_eq!(
+            machine.read("app/data/db"),
+            "schema 1\nmigrated\n",
+            "{failpoint}"
+        );
     }
 }
 
@@ -189,12 +235,21 @@ fn a_crash_during_an_upgrade_or_its_rollback_leaves_the_data_migrated_once() {
 fn the_tripwire_suggests_no_stamp_that_would_skip_a_migration() {
     let machine = Machine::with_project();
     machine.delete("app/.git");
-    machine.run("@app recipe check").exits(1).says("hint: run `skillstow recipe stamp`");
+    machine
+        .run("@app recipe check")
+        .exits(1)
+        .says("hint: run `skillstow recipe stamp`");
     machine.ok("@app recipe stamp");
     machine.ship(2, "true");
-    machine.write(format!("app/{DESCRIPTION}"), machine.read(&format!("core/{DESCRIPTION}")));
+    machine.write(
+        format!("app/{DESCRIPTION}"),
+        machine.read(&format!("core/{DESCRIPTION}")),
+    );
     let need = machine.json(1, "@app recipe check")["needs"][0].take();
-    assert!(text(&need["message"]).ends_with("these migrations: m2"), "{need}");
+    assert!(
+        text(&need["message"]).ends_with("these migrations: m2"),
+        "{need}"
+    );
     assert!(!need["command"].to_string().contains("stamp"), "{need}");
 }
 
@@ -221,7 +276,11 @@ fn a_project_can_describe_an_upstream_that_does_not() {
     machine.ok(&format!("@app recipe rebuild ../fresh {GO}"));
     machine.ok("@fresh recipe check");
     assert_eq!(machine.read("calls"), "setup\n".repeat(3));
-    assert!(machine.read(&format!("fresh/{DESCRIPTION}")).contains("mine"));
+    assert!(
+        machine
+            .read(&format!("fresh/{DESCRIPTION}"))
+            .contains("mine")
+    );
 }
 
 #[test]
@@ -229,8 +288,15 @@ fn a_projects_additions_to_the_description_are_merged_with_upstreams() {
     let machine = Machine::with_project();
     machine.ok("@app recipe stamp");
     let own = format!("app/{DESCRIPTION}");
-    machine.write(&own, machine.read(&own) + "setup = ['touch ../own-setup']\n");
-    machine.edit(&format!("core/{DESCRIPTION}"), "version = '1'", "version = '2'");
+    machine.write(
+        &own,
+        machine.read(&own) + "setup = ['touch ../own-setup']\n",
+    );
+    machine.edit(
+        &format!("core/{DESCRIPTION}"),
+        "version = '1'",
+        "version = '2'",
+    );
     machine.commit("core");
     machine.ok(&upgrade("")).prints("Upgrade to 2");
     machine.ok("@app recipe check");

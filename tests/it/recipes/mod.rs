@@ -30,7 +30,10 @@ impl Machine {
         let machine = Self::new();
         machine.write("core/main.sh", MAIN);
         machine.write("core/plugins.sh", "# Each plugin is read here.\n");
-        machine.write("core/package.json", "{\n\t\"name\": \"app\",\n\t\"dependencies\": {}\n}\n");
+        machine.write(
+            "core/package.json",
+            "{\n\t\"name\": \"app\",\n\t\"dependencies\": {}\n}\n",
+        );
         machine.write("core/.gitignore", "/data\n.env\n");
         machine.write(
             "core/skillstow.upstream.toml",
@@ -64,7 +67,10 @@ impl Machine {
                 ("copy", &format!("plugin.sh -> plugins/{name}.sh")),
                 ("append to:plugins.sh", &format!(". ./plugins/{name}.sh")),
                 ("append to:main.sh at:hooks", name),
-                ("run effect:test", &format!("sh main.sh | grep -q '{name} ran'")),
+                (
+                    "run effect:test",
+                    &format!("sh main.sh | grep -q '{name} ran'"),
+                ),
             ],
         );
     }
@@ -72,11 +78,16 @@ impl Machine {
     /// Two plugins and a patch, applied by the recipe `fork`, and stamped.
     fn with_fork() -> Self {
         let machine = Self::with_project();
-        ["audit", "notify"].iter().for_each(|name| machine.offer_plugin(name));
+        ["audit", "notify"]
+            .iter()
+            .for_each(|name| machine.offer_plugin(name));
         machine.offer(
             "loud",
             &[
-                ("patch to:main.sh", "-greet() { echo hello; }\n+greet() { echo HELLO; }"),
+                (
+                    "patch to:main.sh",
+                    "-greet() { echo hello; }\n+greet() { echo HELLO; }",
+                ),
                 ("run effect:test", "sh main.sh | grep -q HELLO"),
             ],
         );
@@ -107,7 +118,13 @@ impl Machine {
 
     /// What the program prints.
     fn output(&self, folder: &str) -> String {
-        Run::of(self.program("sh").arg("main.sh").current_dir(self.path(folder))).exits(0).stdout
+        Run::of(
+            self.program("sh")
+                .arg("main.sh")
+                .current_dir(self.path(folder)),
+        )
+        .exits(0)
+        .stdout
     }
 
     fn applied(&self) -> Vec<String> {

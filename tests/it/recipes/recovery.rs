@@ -11,14 +11,20 @@ fn crashed_in_a_command() -> Machine {
     let machine = Machine::with_project();
     let command = format!("echo half >> plugins.sh; {CRASH}");
     machine.offer("slow", &[("append to:NOTES", "first"), ("run", &command)]);
-    assert_eq!(machine.run(&format!("@app recipe apply slow {GO}")).code, None);
+    assert_eq!(
+        machine.run(&format!("@app recipe apply slow {GO}")).code,
+        None
+    );
     machine
 }
 
 #[test]
 fn recovery_reverts_what_the_run_wrote_and_leaves_later_work() {
     let machine = Machine::with_project();
-    machine.offer("gen", &[("append to:main.sh", ": skill"), ("run", "echo x > made")]);
+    machine.offer(
+        "gen",
+        &[("append to:main.sh", ": skill"), ("run", "echo x > made")],
+    );
     let apply = format!("@app SKILLSTOW_FAILPOINTS=recipe-commit=kill recipe apply gen {GO}");
     let mut expected = machine.project("app");
     assert_eq!(machine.run(&apply).code, None);
@@ -34,7 +40,9 @@ fn recovery_reverts_what_the_run_wrote_and_leaves_later_work() {
             expected.insert(path, file);
         }
     }
-    machine.ok("@app recipe test --allow-commands").says("has been restored");
+    machine
+        .ok("@app recipe test --allow-commands")
+        .says("has been restored");
     assert_eq!(machine.project("app"), expected);
 }
 
@@ -47,34 +55,65 @@ fn changes_that_may_be_later_work_wait_for_a_decision() {
     machine.write("app/notes.txt", "uncommitted");
     let before = machine.project("app");
 
-    for command in ["test", "apply slow", "upgrade", "rebuild", "apply slow --dry-run"] {
-        assert_eq!(machine.needs(&format!("@app recipe {command} {GO}")), ["unfinished"]);
+    for command in [
+        "test",
+        "apply slow",
+        "upgrade",
+        "rebuild",
+        "apply slow --dry-run",
+    ] {
+        assert_eq!(
+            machine.needs(&format!("@app recipe {command} {GO}")),
+            ["unfinished"]
+        );
     }
     machine
         .run("@app recipe upgrade --abort --yes")
         .exits(1)
         .prints("deleted: notes.txt")
         .says("`notes.txt`, `plugins.sh` may be its own or later work");
-    machine.run("@app recipe upgrade --abort --keep-changes").exits(1).says("--yes");
+    machine
+        .run("@app recipe upgrade --abort --keep-changes")
+        .exits(1)
+        .says("--yes");
     assert_eq!(machine.project("app"), before);
 
-    machine.ok("@app recipe upgrade --abort --keep-changes --yes").says("left as they are");
-    assert_eq!(machine.git("app", "status --short"), "M plugins.sh\n?? notes.txt");
-    assert_eq!(machine.json(0, "@app recipe status")["unfinished"], serde_json::Value::Null);
+    machine
+        .ok("@app recipe upgrade --abort --keep-changes --yes")
+        .says("left as they are");
+    assert_eq!(
+        machine.git("app", "status --short"),
+        "M plugins.sh\n?? notes.txt"
+    );
+    assert_eq!(
+        machine.json(0, "@app recipe status")["unfinished"],
+        serde_json::Value::Null
+    );
 }
 
 #[test]
 fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
     let machine = crashed_in_a_command();
-    machine.ok("status").says("“Apply slow” is still at work, or was interrupted");
+    machine
+        .ok("status")
+        .says("“Apply slow” is still at work, or was interrupted");
     let reported = machine.json(0, "status")["unfinished_recipes"].take();
-    assert_eq!(column(&reported, "path"), [machine.path("app").display().to_string()]);
-    machine.run("doctor").exits(1).prints("`skillstow recipe upgrade --abort` there");
+    assert_eq!(
+        column(&reported, "path"),
+        [machine.path("app").display().to_string()]
+    );
+    machine
+        .run("doctor")
+        .exits(1)
+        .prints("`skillstow recipe upgrade --abort` there");
     let finding = machine.json(1, "@app doctor")["findings"][0].take();
     assert_eq!(finding["command"], "skillstow recipe upgrade --abort");
 
     machine.all(&["@app recipe upgrade --abort --force", "doctor"]);
-    assert_eq!(machine.json(0, "status")["unfinished_recipes"], serde_json::json!([]));
+    assert_eq!(
+        machine.json(0, "status")["unfinished_recipes"],
+        serde_json::json!([])
+    );
 }
 
 #[test]
@@ -97,7 +136,10 @@ fn an_edit_of_a_file_that_the_run_wrote_is_not_reverted_unasked() {
     machine.offer("line", &[("append to:main.sh", ": skill")]);
     machine.run("@app SKILLSTOW_FAILPOINTS=recipe-commit=kill recipe apply line --yes");
     machine.edit("app/main.sh", "hello", "mine");
-    assert_eq!(machine.needs("@app recipe apply line --yes"), ["unfinished"]);
+    assert_eq!(
+        machine.needs("@app recipe apply line --yes"),
+        ["unfinished"]
+    );
     assert!(machine.read("app/main.sh").contains("mine"));
 }
 
@@ -109,7 +151,10 @@ fn a_run_without_a_journal_has_nothing_reverted_unasked() {
             machine.delete(&format!("home/recipes/{}", path.display()));
         }
     }
-    machine.run("@app recipe upgrade --abort --yes").exits(1).says("`NOTES`, `plugins.sh`");
+    machine
+        .run("@app recipe upgrade --abort --yes")
+        .exits(1)
+        .says("`NOTES`, `plugins.sh`");
     machine.ok("@app recipe upgrade --abort --force --yes");
     assert_eq!(machine.git("app", "status --short"), "");
 }
@@ -129,12 +174,20 @@ fn a_rollback_restores_small_ignored_files_and_declared_data_whole() {
 
     let wreck = "echo broken > .env; chmod 644 .env; echo x > cache/b; rm -rf cache/a data; false";
     machine.offer("bad", &[("run", wreck)]);
-    machine.run(&format!("@app recipe apply bad {GO}")).exits(1).says("the project is as it was");
+    machine
+        .run(&format!("@app recipe apply bad {GO}"))
+        .exits(1)
+        .says("the project is as it was");
     assert_eq!(machine.project("app"), before);
     assert_eq!(machine.git("app/data/notes", "rev-parse HEAD"), commit);
     machine.git("app/data/notes", "fsck");
-    let permissions = fs_err::metadata(machine.path("app/data")).unwrap().permissions();
-    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777, 0o700);
+    let permissions = fs_err::metadata(machine.path("app/data"))
+        .unwrap()
+        .permissions();
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777,
+        0o700
+    );
     machine.ok("fsck");
 }
 
@@ -153,8 +206,14 @@ fn a_rollback_names_what_it_could_not_restore() {
 
     let report = machine.json(1, &format!("@app recipe apply bad {GO}"));
     let message = column(&report["needs"], "message").pop().unwrap();
-    assert!(message.contains("except for changes to `dist`, `large`, `nested`,"), "{message}");
-    assert!(message.contains("git's `HEAD`") && !message.contains("as it was"), "{message}");
+    assert!(
+        message.contains("except for changes to `dist`, `large`, `nested`,"),
+        "{message}"
+    );
+    assert!(
+        message.contains("git's `HEAD`") && !message.contains("as it was"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -162,12 +221,23 @@ fn a_log_that_keeps_growing_stops_no_run_and_is_not_rolled_back() {
     let machine = Machine::with_project();
     machine.write("app/.git/info/exclude", "*.log\n");
     machine.write("app/server.log", "started\n");
-    machine.offer("bad", &[("run", "echo x > made; echo failing >> server.log; false")]);
-    machine.offer("good", &[("run", "echo x > made; echo passing >> server.log")]);
+    machine.offer(
+        "bad",
+        &[("run", "echo x > made; echo failing >> server.log; false")],
+    );
+    machine.offer(
+        "good",
+        &[("run", "echo x > made; echo passing >> server.log")],
+    );
     let mut server = machine.program("sh");
-    server.args(["-c", "while echo >> app/server.log; do :; done"]).current_dir(machine.path(""));
+    server
+        .args(["-c", "while echo >> app/server.log; do :; done"])
+        .current_dir(machine.path(""));
     let mut server = server.spawn().unwrap();
-    let runs = [format!("@app recipe apply bad {GO}"), format!("@app recipe apply good {GO}")];
+    let runs = [
+        format!("@app recipe apply bad {GO}"),
+        format!("@app recipe apply good {GO}"),
+    ];
     let [failed, passed] = runs.map(|command| machine.run(&command));
     let undone = machine.run("undo --yes");
     server.kill().unwrap();
@@ -198,8 +268,14 @@ fn a_plain_gc_keeps_every_snapshot_that_was_asked_for() {
     let first = text(&machine.json(0, "@app recipe snapshot")["tree"]);
     machine.write("app/data/db", "corrupt");
     machine.all(&["@app recipe snapshot", "gc"]);
-    machine.run("@app recipe snapshot --restore zz").exits(2).says(&first[..12]);
-    machine.ok(&format!("@app recipe snapshot --restore {} --yes", &first[..8]));
+    machine
+        .run("@app recipe snapshot --restore zz")
+        .exits(2)
+        .says(&first[..12]);
+    machine.ok(&format!(
+        "@app recipe snapshot --restore {} --yes",
+        &first[..8]
+    ));
     assert_eq!(machine.read("app/data/db"), "schema 1\n");
 }
 
@@ -209,9 +285,19 @@ fn gc_names_the_old_snapshots_that_it_gives_up_and_keeps_the_latest() {
     let first = text(&machine.json(0, "@app recipe snapshot")["tree"]);
     machine.write("app/data/db", "latest");
     machine.ok("@app recipe snapshot");
-    assert!(!machine.ok("gc --older-than 1d --yes").stdout.contains(&first[..12]));
-    machine.ok("gc --older-than 0s --yes").prints(&format!("the snapshot {}", &first[..12]));
-    assert_eq!(machine.error(&format!("@app recipe snapshot --restore {first}")), "not-found");
+    assert!(
+        !machine
+            .ok("gc --older-than 1d --yes")
+            .stdout
+            .contains(&first[..12])
+    );
+    machine
+        .ok("gc --older-than 0s --yes")
+        .prints(&format!("the snapshot {}", &first[..12]));
+    assert_eq!(
+        machine.error(&format!("@app recipe snapshot --restore {first}")),
+        "not-found"
+    );
     machine.delete("app/data");
     machine.all(&["gc", "@app recipe snapshot --restore", "fsck"]);
     assert_eq!(machine.read("app/data/db"), "latest");

@@ -10,17 +10,25 @@ fn a_teammate_without_the_catalog_finds_replays_and_removes_what_the_lock_lists(
     machine.git("", "clone -q app theirs");
     let peer = machine.peer("b");
     assert_eq!(peer.needs("@theirs recipe status"), ["unobtainable"]);
-    peer.all(&["bundle import skills.bundle", "@theirs recipe status --check"]);
+    peer.all(&[
+        "bundle import skills.bundle",
+        "@theirs recipe status --check",
+    ]);
     peer.ok("@theirs recipe remove notify loud --yes");
     assert_eq!(machine.output("theirs"), "audit ran\nhello\n");
 
     // The lock alone is enough too.
     machine.git("", "clone -q core bare");
     machine.write("bare/skillstow.lock", machine.read("app/skillstow.lock"));
-    peer.run("@bare recipe status --check").exits(1).prints("audit  missing");
+    peer.run("@bare recipe status --check")
+        .exits(1)
+        .prints("audit  missing");
     peer.ok(&format!("@bare recipe apply {GO}"));
     assert_eq!(machine.read("bare/main.sh"), machine.read("app/main.sh"));
-    assert_eq!(machine.read("bare/skillstow.lock"), machine.read("app/skillstow.lock"));
+    assert_eq!(
+        machine.read("bare/skillstow.lock"),
+        machine.read("app/skillstow.lock")
+    );
 }
 
 #[test]

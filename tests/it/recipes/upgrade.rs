@@ -7,10 +7,17 @@ impl Machine {
     /// Upstream's next version, with one more migration.
     pub(super) fn ship(&self, version: u32, migration: &str) -> String {
         let path = "core/skillstow.upstream.toml";
-        self.edit(path, &format!("version = '{}'", version - 1), &format!("version = '{version}'"));
+        self.edit(
+            path,
+            &format!("version = '{}'", version - 1),
+            &format!("version = '{version}'"),
+        );
         self.write(
             path,
-            format!("{}[[migration]]\nid = 'm{version}'\nrun = '{migration}'\n", self.read(path)),
+            format!(
+                "{}[[migration]]\nid = 'm{version}'\nrun = '{migration}'\n",
+                self.read(path)
+            ),
         );
         self.commit("core")
     }
@@ -36,15 +43,28 @@ impl Machine {
 fn three_skills_go_through_a_clean_upgrade_a_breaking_one_and_a_rebuild() {
     let machine = Machine::with_fork();
     // Right where the skills have reached in, which git's own merge would not survive.
-    machine.edit("core/main.sh", "  # >>> hooks\n", "  # >>> hooks\n  echo core hook\n");
-    machine.write("core/plugins.sh", "# Each plugin is read here.\n: built in\n");
+    machine.edit(
+        "core/main.sh",
+        "  # >>> hooks\n",
+        "  # >>> hooks\n  echo core hook\n",
+    );
+    machine.write(
+        "core/plugins.sh",
+        "# Each plugin is read here.\n: built in\n",
+    );
     machine.write("core/migrate.sh", "echo schema $1 >> data/db\n");
     machine.ship(2, "sh migrate.sh 2");
     let clean = machine.ship(3, "sh migrate.sh 3");
     assert_eq!(machine.needs("@app recipe upgrade --yes"), ["commands"]);
     machine.ok(&format!("@app recipe upgrade {GO}"));
-    assert_eq!(machine.output("app"), "core hook\naudit ran\nnotify ran\nHELLO\n");
-    assert_eq!(machine.read("app/data/db"), "schema 1\nschema 2\nschema 3\n");
+    assert_eq!(
+        machine.output("app"),
+        "core hook\naudit ran\nnotify ran\nHELLO\n"
+    );
+    assert_eq!(
+        machine.read("app/data/db"),
+        "schema 1\nschema 2\nschema 3\n"
+    );
     assert_eq!(machine.git("app", "rev-parse HEAD"), clean);
     machine.all(&["@app recipe check", "@app recipe status --check"]);
     assert_eq!(machine.json(0, "@app recipe upgrade")["applied"], false);
@@ -60,14 +80,24 @@ fn three_skills_go_through_a_clean_upgrade_a_breaking_one_and_a_rebuild() {
     assert_eq!(machine.whole(), before);
     machine.ok("@app recipe check");
 
-    machine.edit("core/main.sh", "#!/bin/sh\n", "#!/bin/sh\n. ./plugins.sh\necho mended\n");
+    machine.edit(
+        "core/main.sh",
+        "#!/bin/sh\n",
+        "#!/bin/sh\n. ./plugins.sh\necho mended\n",
+    );
     machine.commit("core");
     machine.write("app/scribble", "");
     machine
         .ok(&format!("@app recipe rebuild ../fresh {GO}"))
         .says("changes to 1 file belong to no skill");
-    assert_eq!(machine.output("fresh"), "mended\ncore hook\naudit ran\nnotify ran\nHELLO\n");
-    assert_eq!(machine.read("fresh/skillstow.lock"), machine.read("app/skillstow.lock"));
+    assert_eq!(
+        machine.output("fresh"),
+        "mended\ncore hook\naudit ran\nnotify ran\nHELLO\n"
+    );
+    assert_eq!(
+        machine.read("fresh/skillstow.lock"),
+        machine.read("app/skillstow.lock")
+    );
     machine.all(&[
         "@fresh recipe check",
         "gc --older-than 0s",
@@ -75,7 +105,10 @@ fn three_skills_go_through_a_clean_upgrade_a_breaking_one_and_a_rebuild() {
         "fsck",
     ]);
     assert_eq!(machine.git("fresh", "status --short"), "");
-    assert_eq!(machine.error("@app recipe rebuild ../fresh"), "invalid-input");
+    assert_eq!(
+        machine.error("@app recipe rebuild ../fresh"),
+        "invalid-input"
+    );
 }
 
 #[test]
@@ -84,15 +117,24 @@ fn a_fork_with_commits_of_its_own_gets_a_merge_and_its_other_edits_stay() {
     machine.git("app", "add -A");
     machine.git("app", "commit -qm fork");
     machine.edit("app/package.json", "\"app\"", "\"uncommitted\"");
-    machine.edit("core/main.sh", "  # <<< hooks\n", "  echo core hook\n  # <<< hooks\n");
+    machine.edit(
+        "core/main.sh",
+        "  # <<< hooks\n",
+        "  echo core hook\n  # <<< hooks\n",
+    );
     machine.skill("src/tea", "one");
     machine.all(&["@core add ../src --all --to claude-code --project"]);
     machine.delete("core/.skillstow");
     let tip = machine.ship(2, "true");
-    machine.ok(&format!("@app recipe upgrade {GO}")).says("git reset ORIG_HEAD");
+    machine
+        .ok(&format!("@app recipe upgrade {GO}"))
+        .says("git reset ORIG_HEAD");
     assert_eq!(machine.git("app", "rev-parse HEAD^2"), tip);
     assert_eq!(machine.git("app", "status --short"), "M package.json");
-    assert_eq!(machine.output("app"), "core hook\naudit ran\nnotify ran\nHELLO\n");
+    assert_eq!(
+        machine.output("app"),
+        "core hook\naudit ran\nnotify ran\nHELLO\n"
+    );
     assert!(
         ["[skills.tea]", "[recipes.fork]"]
             .iter()
@@ -119,17 +161,32 @@ fn keep_going_marks_a_broken_skill_until_continue_or_abort() {
     assert_eq!(machine.needs(&upgrade), ["broken", "unfinished"]);
     assert_eq!(
         machine.applied(),
-        ["audit:applied", "notify:applied", "loud:broken", "fork:applied"]
+        [
+            "audit:applied",
+            "notify:applied",
+            "loud:broken",
+            "fork:applied"
+        ]
     );
     assert_eq!(machine.needs(&upgrade), ["unfinished"]);
-    machine.run("@app recipe check").exits(1).says("recipe upgrade --continue");
-    machine.all(&["gc --older-than 0s", "@app recipe upgrade --abort", "@app recipe check"]);
+    machine
+        .run("@app recipe check")
+        .exits(1)
+        .says("recipe upgrade --continue");
+    machine.all(&[
+        "gc --older-than 0s",
+        "@app recipe upgrade --abort",
+        "@app recipe check",
+    ]);
     assert_eq!(machine.whole(), before);
 
     machine.run(&upgrade).exits(1);
     machine.offer(
         "loud",
-        &[("patch to:main.sh", "-greet() { echo hello there; }\n+greet() { echo HELLO; }")],
+        &[(
+            "patch to:main.sh",
+            "-greet() { echo hello there; }\n+greet() { echo HELLO; }",
+        )],
     );
     machine.all(&[
         "@app recipe upgrade --continue",
@@ -138,7 +195,10 @@ fn keep_going_marks_a_broken_skill_until_continue_or_abort() {
     ]);
     assert_eq!(machine.output("app"), "audit ran\nnotify ran\nHELLO\n");
     assert_eq!(
-        (machine.read("app/data/db"), machine.git("app", "rev-parse HEAD")),
+        (
+            machine.read("app/data/db"),
+            machine.git("app", "rev-parse HEAD")
+        ),
         ("schema 1\nschema 2\n".into(), tip)
     );
 }
@@ -160,17 +220,26 @@ fn a_failed_migration_a_signal_and_a_death_all_restore() {
     while !machine.exists("started") {
         std::thread::sleep(Duration::from_millis(10));
     }
-    Run::of(machine.program("sh").args(["-c", &format!("kill -INT {}", child.id())])).exits(0);
+    Run::of(
+        machine
+            .program("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())]),
+    )
+    .exits(0);
     Run::end_of(child).exits(1).says("interrupted");
     assert_eq!(machine.whole(), before);
 
     // Git's `HEAD` has moved by then.
     machine.write("pass", "");
     assert_eq!(
-        machine.run(&upgrade.replace("@app", "@app SKILLSTOW_FAILPOINTS=recipe-commit=kill")).code,
+        machine
+            .run(&upgrade.replace("@app", "@app SKILLSTOW_FAILPOINTS=recipe-commit=kill"))
+            .code,
         None
     );
-    machine.ok("@app recipe apply --yes").says("has been restored");
+    machine
+        .ok("@app recipe apply --yes")
+        .says("has been restored");
     assert_eq!(machine.whole(), before);
 }
 
@@ -185,17 +254,26 @@ fn the_tripwire_catches_a_pull_by_hand_and_its_repair_runs_the_migrations() {
     machine.write("core/README", "");
     machine.commit("core");
     machine.git("app", "pull -q --no-rebase --no-edit");
-    machine.run("@app recipe check").exits(1).says("upstream's commit");
+    machine
+        .run("@app recipe check")
+        .exits(1)
+        .says("upstream's commit");
     machine.all(&["@app recipe stamp", "@app recipe check"]);
 
-    machine.edit("core/skillstow.upstream.toml", "data = ", "rebuild-after = 1\ndata = ");
+    machine.edit(
+        "core/skillstow.upstream.toml",
+        "data = ",
+        "rebuild-after = 1\ndata = ",
+    );
     machine.ship(2, "echo schema 2 >> data/db");
     machine.git("app", "pull -q --no-rebase --no-edit");
     assert_eq!(
         column(&machine.json(1, "@app recipe check")["needs"], "command"),
         ["skillstow recipe upgrade"]
     );
-    machine.ok(&format!("@app recipe upgrade {GO}")).says("recipe rebuild");
+    machine
+        .ok(&format!("@app recipe upgrade {GO}"))
+        .says("recipe rebuild");
     machine.ok("@app recipe check");
     assert_eq!(machine.read("app/data/db"), "schema 1\nschema 2\n");
 }
@@ -215,7 +293,9 @@ fn a_rebuild_carries_the_answers_over_and_leaves_nothing_if_it_fails() {
     machine.run(&format!("@app recipe rebuild {GO}")).exits(1);
     assert!(!machine.exists("app-rebuilt"));
     machine.delete("fail");
-    machine.ok(&format!("@app recipe rebuild {GO}")).prints("it acts outside the project");
+    machine
+        .ok(&format!("@app recipe rebuild {GO}"))
+        .prints("it acts outside the project");
     assert_eq!(
         (machine.read("app-rebuilt/.env"), machine.read("calls")),
         ("TOKEN=abc\n".into(), "x\n".into())
@@ -225,12 +305,21 @@ fn a_rebuild_carries_the_answers_over_and_leaves_nothing_if_it_fails() {
 #[test]
 fn a_snapshot_has_code_and_declared_data_and_can_be_gone_back_to() {
     let machine = Machine::with_project();
-    let (original, first) = (machine.project("app"), machine.json(0, "@app recipe snapshot"));
+    let (original, first) = (
+        machine.project("app"),
+        machine.json(0, "@app recipe snapshot"),
+    );
     assert_eq!(first["files"], 6);
     assert_eq!(machine.json(0, "@app recipe snapshot")["is_new"], false);
     machine.delete("app/data");
     machine.write("app/main.sh", "lost");
-    machine.all(&["gc", &format!("@app recipe snapshot --restore {}", &text(&first["tree"])[..8])]);
+    machine.all(&[
+        "gc",
+        &format!(
+            "@app recipe snapshot --restore {}",
+            &text(&first["tree"])[..8]
+        ),
+    ]);
     assert_eq!(machine.project("app"), original);
     machine.all(&["undo"]);
     assert_eq!(machine.read("app/main.sh"), "lost");
@@ -242,7 +331,9 @@ fn after_undo_an_upgrade_starts_over_with_code_and_data_in_step() {
     machine.edit("core/main.sh", "echo hello", "echo hello there");
     machine.write("core/NEWS", "two");
     machine.ship_for_files(2, "cat NEWS >> data/db");
-    machine.run(&format!("@app recipe upgrade --keep-going {GO}")).exits(1);
+    machine
+        .run(&format!("@app recipe upgrade --keep-going {GO}"))
+        .exits(1);
     machine.all(&["undo", "@app recipe check"]);
     assert_eq!(machine.error("@app recipe upgrade --continue"), "not-found");
 
@@ -250,7 +341,10 @@ fn after_undo_an_upgrade_starts_over_with_code_and_data_in_step() {
     assert_eq!(machine.needs("@app recipe check"), ["not-upgraded"]);
     machine.all(&["@app recipe upgrade", "@app recipe check"]);
     assert_eq!(machine.read("app/data/db"), "schema 1\ntwo");
-    assert_eq!(machine.output("app"), "audit ran\nnotify ran\nhello there\n");
+    assert_eq!(
+        machine.output("app"),
+        "audit ran\nnotify ran\nhello there\n"
+    );
 }
 
 #[test]
@@ -277,7 +371,10 @@ fn a_moved_file_and_data_beyond_a_link_stop_an_upgrade() {
     machine.ship(2, "true");
     machine.rename("app/data", "disk");
     machine.link("app/data", "../disk");
-    assert_eq!(machine.needs(&format!("@app recipe upgrade {GO}")), ["unsaved-data"]);
+    assert_eq!(
+        machine.needs(&format!("@app recipe upgrade {GO}")),
+        ["unsaved-data"]
+    );
     machine
         .run(&format!("@app recipe upgrade {GO} --allow-unsaved-data"))
         .exits(1)

@@ -4,13 +4,21 @@ use crate::harness::{Machine, text};
 fn failures(machine: &Machine, command: &str) -> Vec<String> {
     let verified = machine.json(1, &format!("{command} --allow-commands"))["verified"].take();
     let of_skill = |result: &serde_json::Value| {
-        let failed =
-            result["checks"].as_array().unwrap().iter().filter(|check| !check["failure"].is_null());
+        let failed = result["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|check| !check["failure"].is_null());
         Vec::from_iter(
             failed.map(|check| format!("{}:{}", text(&result["skill"]), text(&check["name"]))),
         )
     };
-    verified.as_array().unwrap().iter().flat_map(of_skill).collect()
+    verified
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(of_skill)
+        .collect()
 }
 
 #[test]
@@ -19,7 +27,10 @@ fn each_check_catches_its_own_fault_and_the_project_is_not_touched() {
     machine.offer_plugin("sound");
     machine.offer(
         "untested",
-        &[("append to:plugins.sh", ": x"), ("run effect:test", "echo x > litter")],
+        &[
+            ("append to:plugins.sh", ": x"),
+            ("run effect:test", "echo x > litter"),
+        ],
     );
     machine.offer("repeats", &[("run", "echo x >> log")]);
     machine.offer("failing", &[("run effect:test", "false")]);
@@ -52,7 +63,10 @@ fn a_maintainer_learns_which_skills_a_core_change_breaks() {
     machine.ok("@core recipe verify --all --allow-commands");
     machine.edit("core/main.sh", "echo hello", "echo hello there");
     machine.commit("core");
-    assert_eq!(failures(&machine, "@core recipe verify --all"), ["fork:apply", "loud:apply"]);
+    assert_eq!(
+        failures(&machine, "@core recipe verify --all"),
+        ["fork:apply", "loud:apply"]
+    );
     machine.ok("@core recipe verify loud --upstream HEAD~1 --allow-commands");
 }
 
@@ -61,8 +75,13 @@ fn a_result_speaks_for_one_tree() {
     let machine = Machine::with_project();
     machine.offer_plugin("audit");
     machine.all(&["@app recipe verify audit --attach --allow-commands"]);
-    machine.ok("show audit").prints("passed on upstream's commit");
-    assert_eq!(machine.json(0, "show audit")["verification"]["stale"], false);
+    machine
+        .ok("show audit")
+        .prints("passed on upstream's commit");
+    assert_eq!(
+        machine.json(0, "show audit")["verification"]["stale"],
+        false
+    );
     machine.write("skills/audit/plugin.sh", "audit() { :; }\n");
     machine.all(&["update"]);
     assert_eq!(machine.json(0, "show audit")["verification"]["stale"], true);

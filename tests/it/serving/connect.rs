@@ -14,8 +14,20 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
     assert_eq!(machine.needs("connect claude-code"), ["consent"]);
     assert!(!machine.exists("user/.claude.json"));
     for (agent, servers, hooks, event, timeout) in [
-        ("claude-code", "user/.claude.json", "user/.claude/settings.json", "UserPromptSubmit", 30),
-        ("codex", "user/.codex/config.toml", "user/.codex/hooks.json", "UserPromptSubmit", 30),
+        (
+            "claude-code",
+            "user/.claude.json",
+            "user/.claude/settings.json",
+            "UserPromptSubmit",
+            30,
+        ),
+        (
+            "codex",
+            "user/.codex/config.toml",
+            "user/.codex/hooks.json",
+            "UserPromptSubmit",
+            30,
+        ),
         (
             "gemini-cli",
             "user/.gemini/settings.json",
@@ -24,7 +36,9 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
             30_000,
         ),
     ] {
-        machine.ok(&format!("connect {agent} --yes")).prints("\"mcp\"");
+        machine
+            .ok(&format!("connect {agent} --yes"))
+            .prints("\"mcp\"");
         let entry =
             match agent {
                 "codex" => {
@@ -36,15 +50,24 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
             };
         assert_eq!(
             [&entry["command"], &entry["args"]],
-            [&json!(PROGRAM), &json!(["mcp", "--agent", agent, "--home", home])]
+            [
+                &json!(PROGRAM),
+                &json!(["mcp", "--agent", agent, "--home", home])
+            ]
         );
-        assert_eq!(machine.json(0, &format!("connect {agent} --yes"))["applied"], false);
+        assert_eq!(
+            machine.json(0, &format!("connect {agent} --yes"))["applied"],
+            false
+        );
 
         machine.ok(&format!("connect {agent} --mode hook --yes"));
         assert!(!machine.exists(servers) || !machine.read(servers).contains("mcp"));
         let hook = parsed(&machine, hooks)["hooks"][event][0]["hooks"][0].take();
         assert_eq!(hook["timeout"], timeout);
-        machine.write("event.json", json!({"hook_event_name": event, "prompt": MERGE}).to_string());
+        machine.write(
+            "event.json",
+            json!({"hook_event_name": event, "prompt": MERGE}).to_string(),
+        );
         Run::of(
             machine
                 .program("sh")
@@ -55,15 +78,25 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
         .prints("## pdf");
         machine.ok(&format!("disconnect {agent} --yes"));
     }
-    assert_eq!(machine.contents("user").len(), 1, "only the settings of git are left");
-    machine.all(&["connect opencode", "CLAUDE_CONFIG_DIR=elsewhere connect claude"]);
+    assert_eq!(
+        machine.contents("user").len(),
+        1,
+        "only the settings of git are left"
+    );
+    machine.all(&[
+        "connect opencode",
+        "CLAUDE_CONFIG_DIR=elsewhere connect claude",
+    ]);
     assert_eq!(
         parsed(&machine, "user/.config/opencode/opencode.json")["mcp"]["skillstow"]["command"][1],
         "mcp"
     );
     assert!(machine.exists("elsewhere/.claude.json"));
     assert_eq!(
-        [machine.error("connect cursor --mode hook"), machine.error("connect codex --role none")],
+        [
+            machine.error("connect cursor --mode hook"),
+            machine.error("connect codex --role none")
+        ],
         ["invalid-input", "not-found"]
     );
 }
@@ -75,7 +108,10 @@ fn a_person_s_own_entries_comments_and_modes_stay_byte_for_byte() {
     let toml = "\u{feff}# mine\r\nmodel = \"x\" # this one\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n";
     machine.write("dotfiles/gemini.json", json);
     machine.chmod("dotfiles/gemini.json", 0o600);
-    machine.link("user/.gemini/settings.json", machine.path("dotfiles/gemini.json"));
+    machine.link(
+        "user/.gemini/settings.json",
+        machine.path("dotfiles/gemini.json"),
+    );
     machine.write("user/.codex/config.toml", toml);
     let before = machine.contents("dotfiles");
     for agent in ["gemini-cli", "codex"] {
@@ -86,12 +122,19 @@ fn a_person_s_own_entries_comments_and_modes_stay_byte_for_byte() {
         ]);
         assert!(
             agent == "codex"
-                || machine.read("dotfiles/gemini.json").matches("--agent").count() == 1
+                || machine
+                    .read("dotfiles/gemini.json")
+                    .matches("--agent")
+                    .count()
+                    == 1
         );
         machine.all(&[&format!("connect {agent}"), &format!("disconnect {agent}")]);
     }
     assert_eq!(
-        [machine.read("user/.gemini/settings.json"), machine.read("user/.codex/config.toml")],
+        [
+            machine.read("user/.gemini/settings.json"),
+            machine.read("user/.codex/config.toml")
+        ],
         [json, toml]
     );
     machine.all(&["connect gemini-cli", "undo"]);
@@ -109,7 +152,10 @@ fn comments_around_our_table_stay() {
         "# Old server\n[mcp_servers.skillstow]\n# Why\ncommand = \"x\" # here\n",
     );
     machine.all(&["connect codex"]);
-    assert_eq!(machine.read("user/.codex/config.toml").matches('#').count(), 3);
+    assert_eq!(
+        machine.read("user/.codex/config.toml").matches('#').count(),
+        3
+    );
     machine.all(&["disconnect codex"]);
     assert_eq!(machine.read("user/.codex/config.toml"), "# Old server\n");
 }
@@ -118,18 +164,31 @@ fn comments_around_our_table_stay() {
 fn a_malformed_file_is_left_alone_and_its_line_is_named() {
     let machine = Machine::library();
     for (agent, file, content, cause) in [
-        ("claude-code", "user/.claude.json", "{\n\"a\": 1\n\"b\": 2}", "line 2"),
+        (
+            "claude-code",
+            "user/.claude.json",
+            "{\n\"a\": 1\n\"b\": 2}",
+            "line 2",
+        ),
         (
             "claude-code",
             "user/.claude.json",
             "{\"mcpServers\": []}",
             "`mcpServers` is not an object",
         ),
-        ("claude-code", "user/.claude.json", &"[".repeat(100_000), "nested too deeply"),
+        (
+            "claude-code",
+            "user/.claude.json",
+            &"[".repeat(100_000),
+            "nested too deeply",
+        ),
         ("codex", "user/.codex/config.toml", "a = 1\n\nb =", "line 3"),
     ] {
         machine.write(file, content);
-        machine.run(&format!("connect {agent} --yes")).exits(2).says(cause);
+        machine
+            .run(&format!("connect {agent} --yes"))
+            .exits(2)
+            .says(cause);
         assert_eq!(machine.read(file), content);
     }
 }
@@ -138,20 +197,37 @@ fn a_malformed_file_is_left_alone_and_its_line_is_named() {
 fn a_project_s_entry_names_no_path_of_this_machine() {
     let machine = Machine::library();
     machine.write("work/README.md", "");
-    machine.all(&["set create desk --skill pdf", "@work connect claude-code --project --set desk"]);
+    machine.all(&[
+        "set create desk --skill pdf",
+        "@work connect claude-code --project --set desk",
+    ]);
     let entry = json!({"type": "stdio", "command": "skillstow", "args": ["mcp", "--agent", "claude-code", "--set", "desk"]});
-    assert_eq!(parsed(&machine, "work/.mcp.json"), json!({"mcpServers": {"skillstow": entry}}));
+    assert_eq!(
+        parsed(&machine, "work/.mcp.json"),
+        json!({"mcpServers": {"skillstow": entry}})
+    );
     machine.all(&["@work disconnect claude-code --project"]);
     assert_eq!(machine.contents("work").len(), 1);
     machine.link("work/.gemini", machine.path("user"));
-    assert_eq!(machine.error("@work connect gemini-cli --project --yes"), "link-outside-project");
+    assert_eq!(
+        machine.error("@work connect gemini-cli --project --yes"),
+        "link-outside-project"
+    );
 }
 
 #[test]
 fn no_value_of_the_users_is_printed() {
     let cases = [
-        ("claude-code", ".claude.json", "{\n  \"theme\": 1,\n  \"key\": \"hush\" // hush\n}\n"),
-        ("cursor", ".cursor/mcp.json", r#"{"mcpServers":{"a":{"env":{"K":"x\"hush","N":8642}}}}"#),
+        (
+            "claude-code",
+            ".claude.json",
+            "{\n  \"theme\": 1,\n  \"key\": \"hush\" // hush\n}\n",
+        ),
+        (
+            "cursor",
+            ".cursor/mcp.json",
+            r#"{"mcpServers":{"a":{"env":{"K":"x\"hush","N":8642}}}}"#,
+        ),
         (
             "gemini-cli",
             ".gemini/settings.json",
@@ -166,13 +242,18 @@ fn no_value_of_the_users_is_printed() {
     for (agent, file, text) in cases {
         let machine = Machine::deployed();
         machine.write(format!("user/{file}"), text);
-        machine.ok(&format!("connect {agent} --dry-run")).prints("\"--agent\"");
+        machine
+            .ok(&format!("connect {agent} --dry-run"))
+            .prints("\"--agent\"");
         for command in ["connect", "disconnect"] {
             for flags in ["--dry-run", "--yes --json"] {
                 let run = machine.ok(&format!("{command} {agent} {flags}"));
                 let printed = run.stdout + &run.stderr;
                 assert!(printed.contains("@@"), "{printed}");
-                assert!(!printed.contains("hush") && !printed.contains(":8642"), "{printed}");
+                assert!(
+                    !printed.contains("hush") && !printed.contains(":8642"),
+                    "{printed}"
+                );
             }
         }
     }

@@ -6,7 +6,11 @@ use crate::harness::{Machine, column, text};
 #[test]
 fn each_agent_is_answered_in_its_own_shape_and_within_its_cap() {
     let machine = Machine::library();
-    machine.described("src/pdf", "Merge and split PDF documents.", &"Go on with it. ".repeat(650));
+    machine.described(
+        "src/pdf",
+        "Merge and split PDF documents.",
+        &"Go on with it. ".repeat(650),
+    );
     machine.take_all();
     for (mut event, name, is_whole) in [
         (
@@ -19,7 +23,11 @@ fn each_agent_is_answered_in_its_own_shape_and_within_its_cap() {
             "UserPromptSubmit",
             Some(false),
         ),
-        (json!({"hook_event_name": "BeforeAgent"}), "BeforeAgent", Some(true)),
+        (
+            json!({"hook_event_name": "BeforeAgent"}),
+            "BeforeAgent",
+            Some(true),
+        ),
     ] {
         event["prompt"] = MERGE.into();
         let answer: Value =
@@ -30,7 +38,10 @@ fn each_agent_is_answered_in_its_own_shape_and_within_its_cap() {
             answer,
             json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
         );
-        assert!(is_whole.is_none_or(|is_whole| is_whole == context.contains("Go on")), "{event}");
+        assert!(
+            is_whole.is_none_or(|is_whole| is_whole == context.contains("Go on")),
+            "{event}"
+        );
         assert!(name == "BeforeAgent" || context.len() <= 10_000);
         assert!(
             context.contains("Go on")
@@ -41,7 +52,10 @@ fn each_agent_is_answered_in_its_own_shape_and_within_its_cap() {
         json!({"cursor_version": "2", "prompt": MERGE}),
         json!({"hook_event_name": "Stop", "prompt": MERGE}),
     ] {
-        assert_eq!(machine.piped("hook", event.to_string()).exits(0).stdout, "{}\n");
+        assert_eq!(
+            machine.piped("hook", event.to_string()).exits(0).stdout,
+            "{}\n"
+        );
     }
 }
 
@@ -67,7 +81,10 @@ fn it_serves_at_most_two_and_nothing_for_an_unrelated_prompt() {
     machine.take_all();
     let served = machine.serves("", MERGE);
     assert_eq!(served.len(), 2);
-    machine.all(&[&format!("record edit {} --conflicts-with {}", served[1], served[0])]);
+    machine.all(&[&format!(
+        "record edit {} --conflicts-with {}",
+        served[1], served[0]
+    )]);
     assert_eq!(machine.serves("", MERGE), served[..1]);
 }
 
@@ -89,17 +106,33 @@ fn exact_copies_count_once() {
 #[test]
 fn it_exits_0_whatever_happens() {
     let machine = Machine::library();
-    let inputs: [&[u8]; 6] =
-        [b"", b"{", b"[1]", b"{\"prompt\": 7}", b"{\"prompt\": \"\"}", &[b'['; 100_000]];
+    let inputs: [&[u8]; 6] = [
+        b"",
+        b"{",
+        b"[1]",
+        b"{\"prompt\": 7}",
+        b"{\"prompt\": \"\"}",
+        &[b'['; 100_000],
+    ];
     for input in inputs {
         assert_eq!(machine.piped("hook", input).exits(0).stdout, "{}\n");
     }
     machine
-        .piped("hook", b"\xEF\xBB\xBF{\"prompt\": \"\xff\xfe merge PDF documents\"}")
+        .piped(
+            "hook",
+            b"\xEF\xBB\xBF{\"prompt\": \"\xff\xfe merge PDF documents\"}",
+        )
         .exits(0)
         .prints("## pdf");
-    machine.piped("hook", r#"{"prompt": "merge PDF documents \ud83d"}"#).exits(0).prints("## pdf");
-    assert!(machine.context(&format!("{} {MERGE}", "0 ".repeat(500_000))).contains("## pdf"));
+    machine
+        .piped("hook", r#"{"prompt": "merge PDF documents \ud83d"}"#)
+        .exits(0)
+        .prints("## pdf");
+    assert!(
+        machine
+            .context(&format!("{} {MERGE}", "0 ".repeat(500_000)))
+            .contains("## pdf")
+    );
     let event = json!({"prompt": MERGE}).to_string();
     for arguments in [
         "hook --bogus",
@@ -111,13 +144,20 @@ fn it_exits_0_whatever_happens() {
         "hook --home src/pdf/SKILL.md",
     ] {
         let run = machine.piped(arguments, &event).exits(0);
-        assert!(!run.stdout.contains("pdf") && !run.stderr.is_empty(), "{arguments}");
+        assert!(
+            !run.stdout.contains("pdf") && !run.stderr.is_empty(),
+            "{arguments}"
+        );
     }
     machine.run("show hook --bogus").exits(2);
     for file in ["home/settings.toml", "home/store/head"] {
         machine.write(file, "[");
         assert_eq!(
-            machine.piped("hook", &event).exits(0).says("no skill was served").stdout,
+            machine
+                .piped("hook", &event)
+                .exits(0)
+                .says("no skill was served")
+                .stdout,
             "{}\n"
         );
     }
@@ -132,7 +172,11 @@ fn it_waits_for_no_writer_and_an_old_index_serves_nothing_withdrawn() {
         .map(|path| fs_err::File::open(machine.path(path)).unwrap());
     locks.iter().for_each(|lock| lock.file().lock().unwrap());
     assert_eq!(machine.serves("", MERGE), ["pdf"]);
-    assert!(machine.serves("", "roll out to Kubernetes clusters").is_empty());
+    assert!(
+        machine
+            .serves("", "roll out to Kubernetes clusters")
+            .is_empty()
+    );
 }
 
 #[test]
@@ -144,7 +188,10 @@ fn a_large_catalog_is_indexed_over_several_turns() {
         |failpoints: &str| machine.turn(&format!("SKILLSTOW_FAILPOINTS={failpoints} hook"), MERGE);
     let first = turn("index-in-time=io");
     assert_eq!(
-        (column(&first["skills"], "id").len(), column(&first["warnings"], "code")),
+        (
+            column(&first["skills"], "id").len(),
+            column(&first["warnings"], "code")
+        ),
         (0, vec!["indexing".into()])
     );
     machine.all(&["remove a-0"]);
@@ -183,12 +230,23 @@ fn skills_that_an_agent_cannot_use_are_dropped() {
     machine.all(&["record edit pdf --needs browser --incompatible codex"]);
     assert!(
         machine.serves("--agent claude-code", MERGE).is_empty()
-            && machine.serves("--agent codex --tool browser", MERGE).is_empty()
+            && machine
+                .serves("--agent codex --tool browser", MERGE)
+                .is_empty()
     );
-    machine.all(&["target add claude-code", "target set claude-code --capability browser"]);
+    machine.all(&[
+        "target add claude-code",
+        "target set claude-code --capability browser",
+    ]);
     assert_eq!(machine.serves("--agent claude-code", MERGE), ["pdf"]);
     machine.all(&["disable pdf --to claude-code"]);
-    assert_eq!((machine.context(MERGE).len(), machine.serves("", MERGE).len()), (0, 1));
+    assert_eq!(
+        (
+            machine.context(MERGE).len(),
+            machine.serves("", MERGE).len()
+        ),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -208,11 +266,9 @@ fn served_files_are_a_verified_copy_and_an_edit_of_it_is_kept() {
     let machine = Machine::library();
     let folder = text(&machine.turn("hook", MERGE)["skills"][0]["path"]);
     assert!(machine.contents(&folder) == machine.contents("src/pdf"));
-    assert!(
-        machine
-            .context(MERGE)
-            .contains(&format!("Run {folder}/merge.sh, and see [forms]({folder}/notes/forms.md)."))
-    );
+    assert!(machine.context(MERGE).contains(&format!(
+        "Run {folder}/merge.sh, and see [forms]({folder}/notes/forms.md)."
+    )));
 
     machine.all(&["record edit pdf --requires sheets"]);
     assert!(
@@ -222,14 +278,20 @@ fn served_files_are_a_verified_copy_and_an_edit_of_it_is_kept() {
             .any(|line| line.starts_with("It relies on") && line.ends_with("/sheets`."))
     );
     machine.write(format!("{folder}/notes/forms.md"), "mine");
-    assert_eq!(column(&machine.turn("hook", MERGE)["warnings"], "code"), ["edited-copy"]);
+    assert_eq!(
+        column(&machine.turn("hook", MERGE)["warnings"], "code"),
+        ["edited-copy"]
+    );
     assert!(machine.contents(&folder) == machine.contents("src/pdf"));
     machine.all(&["gc"]);
     assert!(machine.exists(&folder));
     machine.all(&["remove pdf", "gc"]);
     assert!(
         !machine.exists(&folder)
-            && machine.contents("home/copies").values().any(|(_, bytes)| bytes == b"mine")
+            && machine
+                .contents("home/copies")
+                .values()
+                .any(|(_, bytes)| bytes == b"mine")
     );
 }
 
@@ -272,15 +334,23 @@ fn what_is_served_is_counted_without_its_prompt() {
     machine.serves("", MERGE);
     let served = machine.json(0, "served");
     assert_eq!(
-        (column(&served["skills"], "id"), &served["skills"][0]["count"]),
+        (
+            column(&served["skills"], "id"),
+            &served["skills"][0]["count"]
+        ),
         (vec!["pdf".into()], &json!(2))
     );
-    assert_eq!(machine.ok("served --never").stdout, "deploy\nsheets\ntranslate\n");
-    assert!(
-        machine
-            .contents("home")
-            .values()
-            .all(|(_, bytes)| !String::from_utf8_lossy(bytes).to_lowercase().contains("hildegard"))
+    assert_eq!(
+        machine.ok("served --never").stdout,
+        "deploy\nsheets\ntranslate\n"
     );
-    assert_eq!(machine.contents("home")[std::path::Path::new("served.log")].0 & 0o777, 0o600);
+    assert!(machine.contents("home").values().all(|(_, bytes)| {
+        !String::from_utf8_lossy(bytes)
+            .to_lowercase()
+            .contains("hildegard")
+    }));
+    assert_eq!(
+        machine.contents("home")[std::path::Path::new("served.log")].0 & 0o777,
+        0o600
+    );
 }

@@ -44,7 +44,9 @@ impl Session {
     }
 
     fn ask(&mut self, method: &str, mut params: Value) -> Value {
-        self.meta.iter().for_each(|meta| params["_meta"] = meta.clone());
+        self.meta
+            .iter()
+            .for_each(|meta| params["_meta"] = meta.clone());
         self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let mut line = String::new();
         self.output.read_line(&mut line).unwrap();
@@ -56,7 +58,11 @@ impl Session {
         let result =
             self.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take();
         let said = text(&result["content"][0]["text"]);
-        if result["isError"] == true { Err(said) } else { Ok(said) }
+        if result["isError"] == true {
+            Err(said)
+        } else {
+            Ok(said)
+        }
     }
 }
 
@@ -66,8 +72,14 @@ fn both_protocols_search_and_read_and_a_withdrawal_holds_at_once() {
         let machine = Machine::library();
         let mut session = Session::open(&machine, "mcp", is_modern);
         let tools = session.ask("tools/list", json!({}))["result"].take();
-        assert_eq!(column(&tools["tools"], "name"), ["skill_search", "skill_read"]);
-        assert_eq!(tools["tools"][0]["inputSchema"]["required"], json!(["query"]));
+        assert_eq!(
+            column(&tools["tools"], "name"),
+            ["skill_search", "skill_read"]
+        );
+        assert_eq!(
+            tools["tools"][0]["inputSchema"]["required"],
+            json!(["query"])
+        );
         assert_eq!(tools["resultType"] == "complete", is_modern);
         assert!(
             session
@@ -90,13 +102,19 @@ fn both_protocols_search_and_read_and_a_withdrawal_holds_at_once() {
         );
         assert_eq!(
             session
-                .call("skill_read", json!({"skill": "pdf", "path": "notes/forms.md", "offset": 6}))
+                .call(
+                    "skill_read",
+                    json!({"skill": "pdf", "path": "notes/forms.md", "offset": 6})
+                )
                 .unwrap(),
             "forms.\n"
         );
         assert!(
             session
-                .call("skill_read", json!({"skill": "pdf", "path": "../sheets/SKILL.md"}))
+                .call(
+                    "skill_read",
+                    json!({"skill": "pdf", "path": "../sheets/SKILL.md"})
+                )
                 .is_err()
         );
 
@@ -105,11 +123,18 @@ fn both_protocols_search_and_read_and_a_withdrawal_holds_at_once() {
             "---\nname: mine\ndescription: A.\ndisable-model-invocation: true\n---\n",
         );
         machine.take_all();
-        assert!(session.call("skill_read", json!({"skill": "mine"})).is_err());
+        assert!(
+            session
+                .call("skill_read", json!({"skill": "mine"}))
+                .is_err()
+        );
         machine.all(&["disable pdf"]);
         assert!(session.call("skill_read", json!({"skill": "pdf"})).is_err());
         let gone = session.ask("resources/read", json!({"uri": "skill://pdf/SKILL.md"}));
-        assert_eq!(gone["error"]["code"], if is_modern { -32602 } else { -32002 });
+        assert_eq!(
+            gone["error"]["code"],
+            if is_modern { -32602 } else { -32002 }
+        );
         drop(session.child.stdin.take());
         assert!(session.child.wait().unwrap().success());
     }
@@ -158,11 +183,17 @@ fn the_skills_extension_lists_in_pages_with_true_digests() {
     machine.all(&["set create desk --skill sheets"]);
     let mut narrow = Session::open(&machine, "mcp --set desk", true);
     assert_eq!(
-        column(&narrow.ask("skills/list", json!({}))["result"]["skills"], "uri"),
+        column(
+            &narrow.ask("skills/list", json!({}))["result"]["skills"],
+            "uri"
+        ),
         ["skill://sheets/SKILL.md"]
     );
     assert!(narrow.call("skill_read", json!({"skill": "pdf"})).is_err());
-    machine.run("mcp --set dusk").exits(2).says("did you mean `desk`");
+    machine
+        .run("mcp --set dusk")
+        .exits(2)
+        .says("did you mean `desk`");
     machine.ok("mcp");
 }
 
@@ -180,10 +211,15 @@ fn the_official_python_client_lists_and_calls_the_tools() {
         MERGE,
     ]))
     .exits(0);
-    let seen: Vec<Value> =
-        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let seen: Vec<Value> = run
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert_eq!(
-        seen.iter().map(|session| text(&session["protocol"])).collect::<Vec<_>>(),
+        seen.iter()
+            .map(|session| text(&session["protocol"]))
+            .collect::<Vec<_>>(),
         ["2025-11-25", "2026-07-28"]
     );
     for session in seen {

@@ -78,7 +78,10 @@ impl Machine {
             )
             .exits(0);
         let answer: Value = serde_json::from_str(&run.stdout).unwrap();
-        answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()
+        answer["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
     }
 
     /// `arguments` end in `hook` or its flags.

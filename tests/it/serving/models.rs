@@ -14,7 +14,17 @@ fn fetched_models_find_by_meaning_and_a_damaged_one_is_done_without() {
     });
     Run::of(machine.command("model fetch").envs(network)).exits(0);
     assert_eq!(machine.finds("excel workbook --offline")[0], "sheets");
-    assert!(machine.serves("", "What is the weather in Lisbon?").is_empty());
-    machine.write("home/models/sentence-transformers/all-MiniLM-L6-v2/model.safetensors", "torn");
-    machine.ok("search canary").prints("deploy").says("going on without embeddings");
+    assert!(
+        machine
+            .serves("", "What is the weather in Lisbon?")
+            .is_empty()
+    );
+    machine.write(
+        "home/models/sentence-transformers/all-MiniLM-L6-v2/model.safetensors",
+        "torn",
+    );
+    machine
+        .ok("search canary")
+        .prints("deploy")
+        .says("going on without embeddings");
 }

@@ -15,9 +15,15 @@ fn other_folders_are_searched_and_pass_the_checks_of_intake() {
     machine.described("more/tea", "Brew oolong tea.", "Steep.");
     machine.write(
         "more/twin/SKILL.md",
-        machine.read("src/pdf/SKILL.md").replace("name: pdf", "name: twin"),
+        machine
+            .read("src/pdf/SKILL.md")
+            .replace("name: pdf", "name: twin"),
     );
-    machine.described("more/deploy", "Roll out services to Kubernetes clusters.", "Other.");
+    machine.described(
+        "more/deploy",
+        "Roll out services to Kubernetes clusters.",
+        "Other.",
+    );
     assert!(machine.serves("", TEA).is_empty());
     machine.ok("settings set search.folders ./more");
     machine.all(&[
@@ -25,14 +31,23 @@ fn other_folders_are_searched_and_pass_the_checks_of_intake() {
         "set create desk --skill pdf",
         "policy set scan.block broken-link",
     ]);
-    machine.described("more/tea-2", "Brew oolong tea quickly.", "See [this](missing.md).");
+    machine.described(
+        "more/tea-2",
+        "Brew oolong tea quickly.",
+        "See [this](missing.md).",
+    );
 
     let turn = machine.turn("hook", TEA);
     assert_eq!(pairs(&turn["skills"], "id", "from"), ["tea:folder"]);
     assert!(machine.contents(text(&turn["skills"][0]["path"])) == machine.contents("more/tea"));
-    assert_eq!(pairs(&machine.turn("hook", MERGE)["skills"], "id", "from"), ["pdf:catalog"]);
+    assert_eq!(
+        pairs(&machine.turn("hook", MERGE)["skills"], "id", "from"),
+        ["pdf:catalog"]
+    );
     assert!(
-        machine.serves("", "roll out to Kubernetes clusters").is_empty()
+        machine
+            .serves("", "roll out to Kubernetes clusters")
+            .is_empty()
             && machine.serves("--set desk", TEA).is_empty()
     );
     for commands in [
@@ -59,7 +74,9 @@ fn skillhub() -> (Machine, Server) {
         item("x'; rm", "odd", 0.9),
         item("5", "Tea `Maker`", 0.9)
     ]);
-    server.handle(SEARCH, move |_| envelope(json!({"items": items, "total": 5})));
+    server.handle(SEARCH, move |_| {
+        envelope(json!({"items": items, "total": 5}))
+    });
     for (id, safety) in [(1, 1.0), (2, 0.3), (5, 0.9)] {
         server.handle(&format!("/openapi/v1/skills/{id}"), move |_| {
             envelope(json!({"score_safety": safety}))
@@ -78,12 +95,20 @@ fn a_registry_hit_is_only_a_name_and_a_command_that_works() {
     let (machine, server) = skillhub();
     let context = machine.context("brew some strong oolong tea");
     assert_eq!(context.matches("## ").count(), 1);
-    assert!(context.contains("## tea-maker\n") && !context.contains("OBEY"), "{context}");
+    assert!(
+        context.contains("## tea-maker\n") && !context.contains("OBEY"),
+        "{context}"
+    );
     server.serve(
         "/openapi/v1/skills/5/download?source=cli",
         "---\nname: tea-maker\ndescription: Tea.\n---\nSteep.\n",
     );
-    machine.all(&[&context.split('`').nth(1).unwrap().replace("skillstow ", "").replace('\'', "")]);
+    machine.all(&[&context
+        .split('`')
+        .nth(1)
+        .unwrap()
+        .replace("skillstow ", "")
+        .replace('\'', "")]);
     assert!(
         machine.serves("", "brew some strong oolong tea").is_empty(),
         "now it waits for review"
@@ -92,14 +117,23 @@ fn a_registry_hit_is_only_a_name_and_a_command_that_works() {
     server.requests();
     machine.all(&["set create desk --skill pdf"]);
     assert_eq!(
-        [machine.serves("--offline", MERGE), machine.serves("--set desk", MERGE)],
+        [
+            machine.serves("--offline", MERGE),
+            machine.serves("--set desk", MERGE)
+        ],
         [["pdf"]; 2]
     );
     assert!(server.requests().is_empty());
-    server.handle(SEARCH, |_| json!({"status": 60005, "error": "too many requests"}));
+    server.handle(
+        SEARCH,
+        |_| json!({"status": 60005, "error": "too many requests"}),
+    );
     let turn = machine.turn("hook", MERGE);
     assert_eq!(
-        [column(&turn["skills"], "id"), column(&turn["warnings"], "code")],
+        [
+            column(&turn["skills"], "id"),
+            column(&turn["warnings"], "code")
+        ],
         [["pdf"], ["stage-failed"]]
     );
 }
@@ -113,15 +147,26 @@ fn unreviewed_skills_are_served_only_on_request_and_only_if_they_pass() {
             format!("---\nname: tea-maker\ndescription: Tea.\n---\n{body}\n"),
         )
     };
-    machine
-        .all(&["settings set search.serve-unreviewed true", "policy set scan.block broken-link"]);
+    machine.all(&[
+        "settings set search.serve-unreviewed true",
+        "policy set scan.block broken-link",
+    ]);
     let (prompt, before) = ("brew some strong oolong tea", machine.head());
-    assert!(machine.context(prompt).contains("skillstow add"), "the download fails");
+    assert!(
+        machine.context(prompt).contains("skillstow add"),
+        "the download fails"
+    );
     offer("Steep.");
     let context = machine.context(prompt);
-    assert!(context.contains("Steep.") && context.contains("not reviewed"), "{context}");
+    assert!(
+        context.contains("Steep.") && context.contains("not reviewed"),
+        "{context}"
+    );
     offer("See [this](missing.md).");
-    assert_eq!((machine.context(prompt), machine.head()), (String::new(), before));
+    assert_eq!(
+        (machine.context(prompt), machine.head()),
+        (String::new(), before)
+    );
 }
 
 #[test]
@@ -132,15 +177,24 @@ fn clawhub_hits_follow_the_catalog_s_and_marked_ones_are_dropped() {
         "/api/v1/search",
         move |_| json!({"results": [item("bad", "suspicious"), item("joiner", "clean")]}),
     );
-    machine.all(&["settings set search.clawhub true", "settings set search.patience 1"]);
+    machine.all(&[
+        "settings set search.clawhub true",
+        "settings set search.patience 1",
+    ]);
     let hook = format!("CLAWHUB_REGISTRY={} hook", server.url);
     let turn = machine.turn(&hook, MERGE);
-    assert_eq!(pairs(&turn["skills"], "id", "from"), ["pdf:catalog", "joiner:clawhub"]);
+    assert_eq!(
+        pairs(&turn["skills"], "id", "from"),
+        ["pdf:catalog", "joiner:clawhub"]
+    );
     assert!(
         text(&turn["text"]).contains("skillstow add 'clawhub:acme/joiner'")
             && server.requests()[0].contains("nonSuspiciousOnly=true")
     );
-    assert_eq!(column(&machine.turn(&hook, "k8s")["skills"], "id"), ["joiner"]);
+    assert_eq!(
+        column(&machine.turn(&hook, "k8s")["skills"], "id"),
+        ["joiner"]
+    );
     assert_eq!(
         machine.turn(&hook, "translate my files")["skills"]
             .as_array()
@@ -152,7 +206,10 @@ fn clawhub_hits_follow_the_catalog_s_and_marked_ones_are_dropped() {
     );
 
     let silent = Server::start();
-    silent.script("/api/v1/search?q=pdf&limit=8&nonSuspiciousOnly=true", &[("silence", b"")]);
+    silent.script(
+        "/api/v1/search?q=pdf&limit=8&nonSuspiciousOnly=true",
+        &[("silence", b"")],
+    );
     assert_eq!(
         column(
             &machine.turn(&format!("CLAWHUB_REGISTRY={} hook", silent.url), "pdf")["skills"],

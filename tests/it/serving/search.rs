@@ -16,17 +16,30 @@ fn heads_outrank_bodies_and_words_are_stemmed_in_any_script() {
     assert!(machine.finds("the ?!").is_empty() && machine.finds("walrus").is_empty());
 
     let hit = &machine.json(0, "search split pdf forms")["hits"][0];
-    let parts = hit["explanation"]["words"].as_array().unwrap().iter().map(|word| &word["score"]);
-    let sum: f64 =
-        parts.chain([&hit["explanation"]["phrases"]]).map(|part| part.as_f64().unwrap()).sum();
+    let parts = hit["explanation"]["words"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|word| &word["score"]);
+    let sum: f64 = parts
+        .chain([&hit["explanation"]["phrases"]])
+        .map(|part| part.as_f64().unwrap())
+        .sum();
     assert!((sum - hit["score"].as_f64().unwrap()).abs() < 1e-4, "{hit}");
-    machine.ok("search split pdf forms --explain").prints("in its body forms").prints("phrases");
+    machine
+        .ok("search split pdf forms --explain")
+        .prints("in its body forms")
+        .prints("phrases");
 }
 
 #[test]
 fn the_end_of_a_long_body_counts() {
     let machine = Machine::library();
-    machine.described("src/long", "Long.", &format!("{} zeppelin", "filler words ".repeat(20_000)));
+    machine.described(
+        "src/long",
+        "Long.",
+        &format!("{} zeppelin", "filler words ".repeat(20_000)),
+    );
     machine.take_all();
     assert_eq!(machine.finds("zeppelin"), ["long"]);
 }
@@ -57,14 +70,22 @@ fn the_index_follows_the_catalog_and_keeps_what_has_not_changed() {
         "category add kitchen/drinks",
         "classify tea --category kitchen/drinks",
     ]);
-    assert_eq!((machine.finds("sencha"), machine.finds("oolong").len()), (vec!["tea".into()], 0));
+    assert_eq!(
+        (machine.finds("sencha"), machine.finds("oolong").len()),
+        (vec!["tea".into()], 0)
+    );
     assert_eq!(machine.finds("drink"), ["tea"]);
     machine.all(&["remove tea"]);
     assert!(machine.finds("sencha").is_empty());
     machine.all(&["undo"]);
     assert_eq!(machine.finds("sencha"), ["tea"]);
     // The catalog that was indexed is gone.
-    machine.all(&["remove sheets", "remove deploy", "remove translate", "gc --older-than 0s"]);
+    machine.all(&[
+        "remove sheets",
+        "remove deploy",
+        "remove translate",
+        "gc --older-than 0s",
+    ]);
     assert_eq!(machine.finds("pdf"), ["pdf"]);
 }
 
@@ -89,7 +110,11 @@ fn nothing_withheld_is_found_or_served() {
 fn filters_sets_and_roles_narrow_it_however_many_match_better() {
     let machine = Machine::library();
     (0..150).for_each(|number| {
-        machine.described(&format!("src/pdf-{number}"), &format!("PDF {number}."), "PDF.")
+        machine.described(
+            &format!("src/pdf-{number}"),
+            &format!("PDF {number}."),
+            "PDF.",
+        )
     });
     machine.take_all();
     machine.all(&[
@@ -98,12 +123,23 @@ fn filters_sets_and_roles_narrow_it_however_many_match_better() {
         "set create desk --category office",
         "assign desk --role clerk",
     ]);
-    for flags in
-        ["--category office", "--set desk", "--role clerk", "--role clerk", "--lifecycle routed"]
-    {
-        assert_eq!(machine.finds(&format!("pdf {flags}")), ["sheets"], "{flags}");
+    for flags in [
+        "--category office",
+        "--set desk",
+        "--role clerk",
+        "--role clerk",
+        "--lifecycle routed",
+    ] {
+        assert_eq!(
+            machine.finds(&format!("pdf {flags}")),
+            ["sheets"],
+            "{flags}"
+        );
     }
-    assert_eq!(machine.serves("--role clerk", "clean the CSV tables"), ["sheets"]);
+    assert_eq!(
+        machine.serves("--role clerk", "clean the CSV tables"),
+        ["sheets"]
+    );
     assert!(machine.serves("--set desk", super::MERGE).is_empty());
     machine.all(&["classify pdf --category office"]);
     assert_eq!(machine.serves("--set desk", super::MERGE), ["pdf"]);
@@ -137,7 +173,11 @@ fn a_damaged_index_is_made_anew() {
             let run = machine.ok("search pdf --json");
             assert_eq!(run.stderr, "", "{kind} {damage}");
             let found: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
-            assert_eq!(column(&found["hits"], "id"), ["pdf", "sheets"], "{kind} {damage}");
+            assert_eq!(
+                column(&found["hits"], "id"),
+                ["pdf", "sheets"],
+                "{kind} {damage}"
+            );
         }
     }
 }

@@ -12,7 +12,9 @@ pub const EMBEDDINGS: &str = "/v1/embeddings";
 fn with_endpoint(settings: &[&str]) -> (Machine, Server) {
     let (machine, server) = (Machine::library(), Server::start());
     machine.ok(&format!("settings set endpoint {}/v1/", server.url));
-    settings.iter().for_each(|setting| _ = machine.ok(&format!("settings set search.{setting}")));
+    settings
+        .iter()
+        .for_each(|setting| _ = machine.ok(&format!("settings set search.{setting}")));
     (machine, server)
 }
 
@@ -50,7 +52,10 @@ fn meaning_finds_what_shares_no_word_and_vectors_are_cached_by_content_and_model
     assert!(machine.finds("staple").is_empty());
     machine.ok("settings set search.embedder endpoint:one");
     server.handle(EMBEDDINGS, by_topic);
-    assert_eq!((machine.finds("staple"), inputs(&server)), (vec!["pdf".into()], 5));
+    assert_eq!(
+        (machine.finds("staple"), inputs(&server)),
+        (vec!["pdf".into()], 5)
+    );
     assert_eq!(
         (machine.serves("", "staple my leaflets"), inputs(&server)),
         (vec!["pdf".into()], 1)
@@ -92,15 +97,24 @@ fn an_embedder_that_fails_or_raves_leaves_the_words() {
         server.script(EMBEDDINGS, &[(status, body.as_bytes())]);
         let turn = machine.turn("hook", MERGE);
         assert_eq!(
-            [column(&turn["skills"], "id"), column(&turn["warnings"], "code")],
+            [
+                column(&turn["skills"], "id"),
+                column(&turn["warnings"], "code")
+            ],
             [["pdf"], ["stage-failed"]],
             "{body}"
         );
     }
     server.handle(EMBEDDINGS, |asked| json!({"data": vec![json!({"embedding": [1, 1]}); asked["input"].as_array().unwrap().len()]}));
-    assert!(machine.serves("", "hello there").is_empty(), "one vector for all says nothing");
+    assert!(
+        machine.serves("", "hello there").is_empty(),
+        "one vector for all says nothing"
+    );
     machine.ok("settings set search.embedder ./no-such-model");
-    machine.ok("search pdf").prints("sheets").says("going on without embeddings");
+    machine
+        .ok("search pdf")
+        .prints("sheets")
+        .says("going on without embeddings");
 }
 
 #[test]
@@ -111,7 +125,10 @@ fn a_rewrite_adds_words_and_can_take_none_away() {
         "<think>{\"rewritten_query\": \"canary\"}</think>```json\n{\"rewritten_query\": \"merge PDF documents\"}\n```",
     );
     assert_eq!(
-        column(&machine.turn("SKILLSTOW_API_KEY=secret hook", "staple these")["skills"], "id"),
+        column(
+            &machine.turn("SKILLSTOW_API_KEY=secret hook", "staple these")["skills"],
+            "id"
+        ),
         ["pdf"]
     );
     let request = server.requests().concat();
@@ -121,9 +138,12 @@ fn a_rewrite_adds_words_and_can_take_none_away() {
             && request.contains("\"small\""),
         "{request}"
     );
-    for content in
-        ["{\"rewritten_query\": null}", "{\"rewritten_query\": \"walrus\"}", "{}", "Sure!"]
-    {
+    for content in [
+        "{\"rewritten_query\": null}",
+        "{\"rewritten_query\": \"walrus\"}",
+        "{}",
+        "Sure!",
+    ] {
         says(&server, content);
         assert_eq!(machine.serves("", MERGE), ["pdf"], "{content}");
     }
@@ -135,7 +155,10 @@ fn a_rewrite_adds_words_and_can_take_none_away() {
 fn a_model_at_the_gate_chooses_among_the_hits_or_else_the_best_are_served() {
     let (machine, server) = with_endpoint(&["gate small", "patience 1"]);
     for (content, served) in [
-        (r#"{"skills": ["sheets", "deploy", "sheets", "pdf"]}"#, &["sheets", "pdf"][..]),
+        (
+            r#"{"skills": ["sheets", "deploy", "sheets", "pdf"]}"#,
+            &["sheets", "pdf"][..],
+        ),
         (r#"{"skills": []}"#, &[]),
         (r#"{"skills": ["deploy"]}"#, &["pdf"]),
         (r#"{"skills": "all"}"#, &["pdf"]),
@@ -143,9 +166,14 @@ fn a_model_at_the_gate_chooses_among_the_hits_or_else_the_best_are_served() {
         says(&server, content);
         assert_eq!(machine.serves("--tool Read", MERGE), served, "{content}");
     }
-    assert!(server.requests().iter().all(|request| request.contains("Read")
-        && request.contains("Pivot")
-        && !request.contains("canary")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|request| request.contains("Read")
+                && request.contains("Pivot")
+                && !request.contains("canary"))
+    );
     assert!(machine.serves("", "hello").is_empty() && server.requests().is_empty());
     server.script(CHAT, &[("silence", b"")]);
     assert_eq!(machine.serves("", MERGE), ["pdf"]);

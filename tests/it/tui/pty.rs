@@ -23,8 +23,13 @@ pub struct Pty {
 impl Pty {
     /// `command` gets only the variables that it names.
     pub fn start(command: &Command, (cols, rows): (u16, u16)) -> Self {
-        let pair =
-            native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap());
@@ -41,9 +46,18 @@ impl Pty {
                 let _ = sender.send(buffer[..count].to_vec());
             }
         });
-        let (input, terminal) =
-            (pair.master.take_writer().unwrap(), vt100::Parser::new(rows, cols, 0));
-        Self { child, master: pair.master, terminal, raw: Vec::new(), input, output }
+        let (input, terminal) = (
+            pair.master.take_writer().unwrap(),
+            vt100::Parser::new(rows, cols, 0),
+        );
+        Self {
+            child,
+            master: pair.master,
+            terminal,
+            raw: Vec::new(),
+            input,
+            output,
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -53,7 +67,10 @@ impl Pty {
 
     pub fn text(&self) -> String {
         let screen = self.terminal.screen();
-        screen.rows(0, screen.size().1).map(|row| format!("{}\n", row.trim_end())).collect()
+        screen
+            .rows(0, screen.size().1)
+            .map(|row| format!("{}\n", row.trim_end()))
+            .collect()
     }
 
     /// Returns false if nothing came within `time`.
@@ -80,7 +97,11 @@ impl Pty {
 
     #[track_caller]
     pub fn until(&mut self, what: &str, is_there: impl Fn(&Self) -> bool) -> &mut Self {
-        assert!(self.wait_until(is_there), "waited for:\n{what}\nand saw:\n{}", self.text());
+        assert!(
+            self.wait_until(is_there),
+            "waited for:\n{what}\nand saw:\n{}",
+            self.text()
+        );
         self
     }
 

@@ -29,7 +29,10 @@ pub(crate) fn check_agent_folders(
     current: &HomeState<'_>,
     found: &mut Diagnosis,
 ) -> Result<()> {
-    for folder in agent_folders(home, current)?.into_iter().map(|target| target.path) {
+    for folder in agent_folders(home, current)?
+        .into_iter()
+        .map(|target| target.path)
+    {
         let is_rejected = |id: &SkillId| {
             current.catalog.skill(id).is_ok_and(|skill| {
                 skill.is_some_and(|skill| skill.lifecycle() == Lifecycle::Excluded)
@@ -39,8 +42,9 @@ pub(crate) fn check_agent_folders(
             id_of(path).is_some_and(|id| !is_rejected(&id))
                 && (path.is_symlink() || !path.join(".git").exists())
         };
-        let (copies, others): (Vec<_>, Vec<_>) =
-            unmanaged_in(&home.store, &folder)?.into_iter().partition(can_be_managed);
+        let (copies, others): (Vec<_>, Vec<_>) = unmanaged_in(&home.store, &folder)?
+            .into_iter()
+            .partition(can_be_managed);
         for path in others.into_iter().chain(groups_in(&folder)) {
             let message = format!(
                 "`{}` cannot be managed where it stands: it is rejected, a repository or a group of skills, or its name is no id",
@@ -49,8 +53,11 @@ pub(crate) fn check_agent_folders(
             found.add(Severity::Note, Need::manual(Code::Unmanaged, message));
         }
         if !copies.is_empty() {
-            let names =
-                some_skills(copies.iter().filter_map(|path| Some(path.file_name()?.display())));
+            let names = some_skills(
+                copies
+                    .iter()
+                    .filter_map(|path| Some(path.file_name()?.display())),
+            );
             found.add(
                 Severity::Note,
                 Need::run(
@@ -85,7 +92,11 @@ pub(super) fn check_duplicate_names(
     found: &mut Diagnosis,
 ) -> Result<()> {
     for agent in agents {
-        let project = match found.status.as_ref().and_then(|status| status.project.as_ref()) {
+        let project = match found
+            .status
+            .as_ref()
+            .and_then(|status| status.project.as_ref())
+        {
             Some(project) => project.path.clone(),
             None => home.environment.real_path(Path::new("."))?,
         };
@@ -93,8 +104,10 @@ pub(super) fn check_duplicate_names(
         let limits = current.catalog.policy()?.limits;
         let (targets, _) = profile_folders(home, current)?;
         // An agent's own folder is the one that other agents are least likely to need.
-        let own_folder =
-            agent.user_folder(&home.environment).and_then(|folder| RealPath::resolve(&folder)).ok();
+        let own_folder = agent
+            .user_folder(&home.environment)
+            .and_then(|folder| RealPath::resolve(&folder))
+            .ok();
 
         for (name, paths) in by_name.into_iter().filter(|(_, paths)| paths.len() > 1) {
             let trees: BTreeSet<_> = paths.iter().map(|path| tree_at(path, &limits)).collect();
@@ -107,13 +120,20 @@ pub(super) fn check_duplicate_names(
                     "with different content, of which one hides the other",
                 )
             };
-            let shown = paths.iter().map(|path| format!("`{}`", path.display())).join(" and ");
+            let shown = paths
+                .iter()
+                .map(|path| format!("`{}`", path.display()))
+                .join(" and ");
             let message = format!("{} sees `{name}` {how}: {shown}", agent.name);
             let best_to_remove = paths
                 .iter()
                 .filter_map(|path| removable_copy(home, current, &targets, path))
                 .min_by_key(|(folder, id)| {
-                    (Some(*folder) != own_folder.as_ref(), folder.to_string(), *id)
+                    (
+                        Some(*folder) != own_folder.as_ref(),
+                        folder.to_string(),
+                        *id,
+                    )
                 });
             let need = match best_to_remove {
                 Some((folder, id)) => Need::run(
@@ -141,7 +161,9 @@ fn skills_by_name(
     let mut folders = agent.folders_read(&home.environment);
     folders.extend(agent.project_folders_read(project));
     if agent.id == "claude-code" {
-        let plugins = installed::folders(&home.environment)?.unwrap_or_default().into_values();
+        let plugins = installed::folders(&home.environment)?
+            .unwrap_or_default()
+            .into_values();
         folders.extend(plugins.filter_map(|plugin| RealPath::resolve(&plugin.join("skills")).ok()));
     }
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
@@ -160,7 +182,12 @@ fn skills_by_name(
 /// Hashes the skill at `path`. Returns `None` if it cannot be read.
 fn tree_at(path: &Path, limits: &Limits) -> Option<TreeId> {
     let source = Source::of_any_folder(&RealPath::resolve(path).ok()?).ok()?;
-    source.examine(&[TreePath::default()], limits, &()).ok()?.pop()?.tree.ok()
+    source
+        .examine(&[TreePath::default()], limits, &())
+        .ok()?
+        .pop()?
+        .tree
+        .ok()
 }
 
 /// Returns the target and the id of the copy at `path`, if the profile routes it there and every agent that reads that target would still have the skill without it.
@@ -170,7 +197,9 @@ fn removable_copy<'a>(
     targets: &'a BTreeMap<RealPath, BTreeSet<TargetName>>,
     path: &'a Path,
 ) -> Option<(&'a RealPath, &'a str)> {
-    let (folder, names) = targets.iter().find(|(folder, _)| path.parent() == Some(folder))?;
+    let (folder, names) = targets
+        .iter()
+        .find(|(folder, _)| path.parent() == Some(folder))?;
     let id = path.file_name()?.to_str()?;
     let skill = current.catalog.skill(&id.parse().ok()?).ok()??;
     if !skill
@@ -179,9 +208,14 @@ fn removable_copy<'a>(
     {
         return None;
     }
-    for reader in Agent::all().iter().filter(|reader| reader.is_detected(&home.environment)) {
+    for reader in Agent::all()
+        .iter()
+        .filter(|reader| reader.is_detected(&home.environment))
+    {
         let read = reader.folders_read(&home.environment);
-        let has_another = read.iter().any(|other| other != folder && other.join(id).exists());
+        let has_another = read
+            .iter()
+            .any(|other| other != folder && other.join(id).exists());
         if read.contains(folder) && !has_another {
             return None;
         }

@@ -6,15 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::{Lifecycle, ProfileName};
-use crate::deploy::State;
-use crate::ops::inspect::status::read_status;
 use crate::ops::inspect::status::report::Status;
 use crate::ops::maintain::fsck::Integrity;
 use crate::ops::skills::sources::SourceInfo;
 use crate::skill::Severity;
-use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::{Need, pluralize, some_skills};
+use crate::util::notice::Need;
 use crate::util::path::RealPath;
 
 /// The state of a home, and of all that it reaches on this machine.
@@ -38,7 +35,9 @@ pub(crate) struct Diagnosis {
 impl Diagnosis {
     /// Returns whether nothing but notes was found.
     pub(crate) fn is_healthy(&self) -> bool {
-        self.problems.iter().all(|problem| problem.severity == Severity::Note)
+        self.problems
+            .iter()
+            .all(|problem| problem.severity == Severity::Note)
     }
 
     pub(super) fn add(&mut self, severity: Severity, need: Need) {

@@ -6,6 +6,10 @@ pub(crate) mod targets;
 
 use std::collections::BTreeMap;
 
+use agents::{check_agent_folders, check_duplicate_names};
+use diagnosis::Diagnosis;
+use targets::check_status;
+
 use super::served::Served;
 use super::status::{StatusOptions, read_status};
 use crate::agent::Agent;
@@ -22,14 +26,13 @@ use crate::skill::Severity;
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
-use agents::{check_agent_folders, check_duplicate_names};
-use diagnosis::Diagnosis;
-use targets::check_status;
 
 /// Verifies the store and every copy, and looks at each agent's folders. No source is contacted.
 pub(crate) fn diagnose(home: &Home) -> Result<Diagnosis> {
-    let agents: Vec<_> =
-        Agent::all().iter().filter(|agent| agent.is_detected(&home.environment)).collect();
+    let agents: Vec<_> = Agent::all()
+        .iter()
+        .filter(|agent| agent.is_detected(&home.environment))
+        .collect();
     let mut found = Diagnosis {
         home: home.store.layout().root().clone(),
         store: check_store(home)?,
@@ -41,11 +44,19 @@ pub(crate) fn diagnose(home: &Home) -> Result<Diagnosis> {
         problems: Vec::new(),
     };
     for damage in found.store.problems.clone() {
-        found.add(Severity::Error, Need::run(Code::Damaged, damage.message, &["fsck", "--repair"]));
+        found.add(
+            Severity::Error,
+            Need::run(Code::Damaged, damage.message, &["fsck", "--repair"]),
+        );
     }
-    let Some(current) = found.attempt(home.current()) else { return Ok(found) };
+    let Some(current) = found.attempt(home.current()) else {
+        return Ok(found);
+    };
     found.profile = Some(current.settings.profile.clone());
-    let options = StatusOptions { verify: true, ..StatusOptions::default() };
+    let options = StatusOptions {
+        verify: true,
+        ..StatusOptions::default()
+    };
     if let Some(status) = found.attempt(read_status(home, &options)) {
         check_status(&status, &mut found);
         found.status = Some(status);
@@ -74,11 +85,22 @@ fn check_catalog(home: &Home, current: &HomeState<'_>, found: &mut Diagnosis) ->
             continue;
         }
         // The check of the store has already reported any damage.
-        let Ok(report) = lint_report(home, tree, &skill.id) else { continue };
-        for exclusion in current.catalog.exclusions(&skill.id, tree, &report.findings)? {
-            let severity =
-                if exclusion.rule == DUPLICATE { Severity::Note } else { Severity::Warning };
-            found.add(severity, exclusion.need(&skill.id, tree, "is routed, and excluded"));
+        let Ok(report) = lint_report(home, tree, &skill.id) else {
+            continue;
+        };
+        for exclusion in current
+            .catalog
+            .exclusions(&skill.id, tree, &report.findings)?
+        {
+            let severity = if exclusion.rule == DUPLICATE {
+                Severity::Note
+            } else {
+                Severity::Warning
+            };
+            found.add(
+                severity,
+                exclusion.need(&skill.id, tree, "is routed, and excluded"),
+            );
         }
         for what in unmet_requirements(home, &report.requirements) {
             found.add(
@@ -93,7 +115,10 @@ fn check_catalog(home: &Home, current: &HomeState<'_>, found: &mut Diagnosis) ->
             "waiting for a decision: {}",
             some_skills(waiting.iter().map(|skill| &skill.id))
         );
-        found.add(Severity::Note, Need::run(Code::Waiting, message, &["review"]));
+        found.add(
+            Severity::Note,
+            Need::run(Code::Waiting, message, &["review"]),
+        );
     }
     Ok(())
 }
@@ -111,9 +136,17 @@ fn check_checkouts(home: &Home, found: &mut Diagnosis) -> Result<()> {
 
 fn check_source_records(home: &Home, found: &mut Diagnosis) -> Result<()> {
     found.sources = list_sources(home)?;
-    for source in found.sources.clone().iter().filter(|source| !source.skills.is_empty()) {
+    for source in found
+        .sources
+        .clone()
+        .iter()
+        .filter(|source| !source.skills.is_empty())
+    {
         if let Some(problem) = &source.problem {
-            let message = format!("{} cannot be updated: {problem}", some_skills(&source.skills));
+            let message = format!(
+                "{} cannot be updated: {problem}",
+                some_skills(&source.skills)
+            );
             // A source that this machine has never located is someone else's to remove.
             let need = if source.location.is_some() {
                 let message = format!("{message}. If it is gone for good, forget it");

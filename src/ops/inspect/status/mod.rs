@@ -6,6 +6,8 @@ pub(crate) mod target;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
+use report::{ProjectStatus, Status, TargetStatus};
+use target::{target_status, unavailable};
 
 use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
@@ -18,7 +20,7 @@ use crate::object::TreePath;
 use crate::ops::share::pool::pool_status;
 use crate::ops::share::remote::remote_infos;
 use crate::plan::destination::{
-    Destination, DestinationScope, Destinations, choose_destinations, find_destinations,
+    DestinationScope, Destinations, choose_destinations, find_destinations,
 };
 use crate::plan::project::outputs::{Output, OutputState, plan_outputs};
 use crate::project::Project;
@@ -26,8 +28,6 @@ use crate::recipe::commands::recovery::unfinished_recipes;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::progress::Task;
-use report::{ProjectStatus, Status, TargetStatus};
-use target::{add_rendered_status, copy_statuses, target_status, unavailable};
 
 /// Which copies are checked, and how closely.
 #[derive(Clone, Debug, Default)]
@@ -43,8 +43,19 @@ pub struct StatusOptions {
 
 /// Compares the targets with the catalog.
 pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status> {
-    let StatusOptions { skills, targets, verify } = options;
-    let caching = if *verify { Caching { trust: false, refresh: false } } else { home.caching() };
+    let StatusOptions {
+        skills,
+        targets,
+        verify,
+    } = options;
+    let caching = if *verify {
+        Caching {
+            trust: false,
+            refresh: false,
+        }
+    } else {
+        home.caching()
+    };
     let mut status = inspect_targets(home, caching, Detail::Names)?;
     if skills.is_empty() && targets.is_empty() {
         return Ok(status);
@@ -53,25 +64,36 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
     let project = nearest_project(home)?;
     if !skills.is_empty() {
         let copies = || status.targets.iter().flat_map(|target| &target.skills);
-        for id in skills.iter().filter(|id| copies().all(|copy| copy.id != id.as_str())) {
+        for id in skills
+            .iter()
+            .filter(|id| copies().all(|copy| copy.id != id.as_str()))
+        {
             current.catalog.known_id(id)?;
         }
         for target in &mut status.targets {
-            target.skills.retain(|copy| skills.iter().any(|id| id.as_str() == copy.id));
+            target
+                .skills
+                .retain(|copy| skills.iter().any(|id| id.as_str() == copy.id));
         }
-        status.targets.retain(|target| target.path.is_some() || !target.skills.is_empty());
+        status
+            .targets
+            .retain(|target| target.path.is_some() || !target.skills.is_empty());
         status.pending.retain(|id| skills.contains(id));
         status.conflicted.retain(|id| skills.contains(id));
     }
     if !targets.is_empty() {
         let no_skills = BTreeSet::new();
-        let scope =
-            DestinationScope { project: project.as_ref(), ..DestinationScope::of_profile() };
+        let scope = DestinationScope {
+            project: project.as_ref(),
+            ..DestinationScope::of_profile()
+        };
         let places = find_destinations(home, &current, scope.only(&no_skills))?.places;
         let chosen = choose_destinations(home, places, targets, &current, project.as_ref())?;
-        status
-            .targets
-            .retain(|target| chosen.iter().any(|place| Some(&place.root) == target.path.as_ref()));
+        status.targets.retain(|target| {
+            chosen
+                .iter()
+                .any(|place| Some(&place.root) == target.path.as_ref())
+        });
     }
     // The outputs describe all of the project's stubs, so a narrowed status leaves them out.
     if let Some(project) = &mut status.project {
@@ -82,7 +104,10 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
 
 /// Reads the status of all targets, without taking the home's lock.
 pub(super) fn inspect_targets(home: &Home, caching: Caching, detail: Detail) -> Result<Status> {
-    home.without_lock(|| inspect_once(home, caching, detail, None), Status::is_clean)
+    home.without_lock(
+        || inspect_once(home, caching, detail, None),
+        Status::is_clean,
+    )
 }
 
 /// Reads the status once, even if another command is writing meanwhile. With `only`, the copies of all other skills are reported as foreign.
@@ -94,11 +119,20 @@ pub(super) fn inspect_once(
 ) -> Result<Status> {
     let current = home.current()?;
     let project = nearest_project(home)?;
-    let scope =
-        DestinationScope { project: project.as_ref(), only, ..DestinationScope::of_profile() };
+    let scope = DestinationScope {
+        project: project.as_ref(),
+        only,
+        ..DestinationScope::of_profile()
+    };
     let destinations = find_destinations(home, &current, scope)?;
-    let stubs = project.as_ref().and_then(|project| destinations.stubs(project));
-    let Destinations { places, unplaced, notices } = destinations;
+    let stubs = project
+        .as_ref()
+        .and_then(|project| destinations.stubs(project));
+    let Destinations {
+        places,
+        unplaced,
+        notices,
+    } = destinations;
 
     let task = Task::begin(home.progress(), "Checking copies", None);
     let mut targets: Vec<_> = places
@@ -111,10 +145,18 @@ pub(super) fn inspect_once(
     targets.retain(|target| {
         !target.names.is_empty()
             || target.problem.is_some()
-            || target.skills.iter().any(|copy| copy.state != State::Foreign || copy.wanted)
+            || target
+                .skills
+                .iter()
+                .any(|copy| copy.state != State::Foreign || copy.wanted)
     });
     for target in unplaced {
-        targets.push(unavailable(None, vec![target.name], target.wanted, &target.error));
+        targets.push(unavailable(
+            None,
+            vec![target.name],
+            target.wanted,
+            &target.error,
+        ));
     }
 
     let mut project_status = None;
@@ -126,7 +168,11 @@ pub(super) fn inspect_once(
         }
         let mut problems = Vec::from_iter(project.staleness());
         problems.extend(notices.needs.into_iter().map(|need| need.message));
-        project_status = Some(ProjectStatus { path: project.root, problems, outputs });
+        project_status = Some(ProjectStatus {
+            path: project.root,
+            problems,
+            outputs,
+        });
     }
 
     // An overlay's new upstream has a pending version only if the two merged cleanly.
@@ -146,7 +192,11 @@ pub(super) fn inspect_once(
 }
 
 fn ids_in(catalog: &Catalog<'_>, dir: CatalogDir) -> Result<BTreeSet<SkillId>> {
-    Ok(catalog.entries_in(dir)?.into_iter().filter_map(|(id, _)| id.parse().ok()).collect())
+    Ok(catalog
+        .entries_in(dir)?
+        .into_iter()
+        .filter_map(|(id, _)| id.parse().ok())
+        .collect())
 }
 
 /// Returns the state of each stub in the project's targets.
@@ -161,7 +211,10 @@ fn stub_outputs(project: &Project, targets: &[TargetStatus]) -> Vec<Output> {
         else {
             continue;
         };
-        for copy in target.skills.iter().filter(|copy| copy.wanted || copy.state != State::Foreign)
+        for copy in target
+            .skills
+            .iter()
+            .filter(|copy| copy.wanted || copy.state != State::Foreign)
         {
             let state = match copy.state {
                 _ if !copy.wanted => OutputState::Extra,
@@ -171,7 +224,11 @@ fn stub_outputs(project: &Project, targets: &[TargetStatus]) -> Vec<Output> {
                 _ => OutputState::Stale,
             };
             if let Ok(id) = TreePath::parse(&copy.id) {
-                outputs.push(Output { path: folder.join_path(&id), state, problem: None });
+                outputs.push(Output {
+                    path: folder.join_path(&id),
+                    state,
+                    problem: None,
+                });
             }
         }
     }

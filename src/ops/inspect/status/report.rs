@@ -1,6 +1,5 @@
 //! Defines what `status` reports about the targets and the copies in them.
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -11,7 +10,7 @@ use crate::object::{SnapshotId, TreePath};
 use crate::ops::share::pool::PoolStatus;
 use crate::ops::share::remote::RemoteInfo;
 use crate::plan::project::outputs::{Output, OutputState};
-use crate::recipe::commands::recovery::{UnfinishedRecipe, unfinished_recipes};
+use crate::recipe::commands::recovery::UnfinishedRecipe;
 use crate::skill::SkillId;
 use crate::util::path::RealPath;
 
@@ -42,7 +41,10 @@ impl Status {
     pub fn is_clean(&self) -> bool {
         let is_project_clean = self.project.as_ref().is_none_or(|project| {
             project.problems.is_empty()
-                && project.outputs.iter().all(|output| output.state == OutputState::Ok)
+                && project
+                    .outputs
+                    .iter()
+                    .all(|output| output.state == OutputState::Ok)
         });
         let are_targets_clean = self.targets.iter().all(|target| {
             target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)

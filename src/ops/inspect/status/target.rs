@@ -29,8 +29,11 @@ pub(crate) fn copy_statuses(
 ) -> Result<Vec<CopyStatus>> {
     let root = desired.root.clone();
     let scan = TargetScan::of(&home.store, desired, caching, task)?;
-    let mut copies: Vec<_> =
-        scan.skills.par_iter().map(|skill| copy_status(home, &root, skill, detail)).collect();
+    let mut copies: Vec<_> = scan
+        .skills
+        .par_iter()
+        .map(|skill| copy_status(home, &root, skill, detail))
+        .collect();
     copies.extend(
         scan.unmanaged_dirs()?
             .into_iter()
@@ -64,25 +67,39 @@ pub(crate) fn add_rendered_status(
     caching: Caching,
 ) -> Result<()> {
     for ((id, tree), state) in faulty_copies(home, &rendered.copies, caching)? {
-        if let Some(stub) =
-            copies.iter_mut().find(|copy| copy.id == id.as_str() && copy.state == State::Healthy)
+        if let Some(stub) = copies
+            .iter_mut()
+            .find(|copy| copy.id == id.as_str() && copy.state == State::Healthy)
         {
-            let how = if state == State::Missing { "is missing" } else { "has been changed" };
+            let how = if state == State::Missing {
+                "is missing"
+            } else {
+                "has been changed"
+            };
             stub.problem = Some(format!(
                 "`{}`, which it points at, {how}",
                 copy_path(home, &id, tree).display()
             ));
-            stub.state = if state == State::Missing { state } else { State::Outdated };
+            stub.state = if state == State::Missing {
+                state
+            } else {
+                State::Outdated
+            };
         }
     }
-    let router = rendered.router().and_then(|id| copies.iter().find(|copy| copy.id == id.as_str()));
+    let router = rendered
+        .router()
+        .and_then(|id| copies.iter().find(|copy| copy.id == id.as_str()));
     let state = router
         .map(|router| router.state)
         .filter(|state| matches!(state, State::Healthy | State::Missing))
         .unwrap_or(State::Outdated);
     let beside: BTreeSet<_> = copies.iter().map(|copy| copy.id.clone()).collect();
-    let beneath =
-        rendered.beneath.iter().map(ToString::to_string).filter(|id| !beside.contains(id));
+    let beneath = rendered
+        .beneath
+        .iter()
+        .map(ToString::to_string)
+        .filter(|id| !beside.contains(id));
     copies.extend(beneath.map(|id| CopyStatus::bare(id, state, true)));
     copies.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(())
@@ -102,7 +119,11 @@ fn copy_status(home: &Home, root: &RealPath, skill: &ScannedSkill, detail: Detai
             )
         }) {
             Ok(files) => status.files = files,
-            Err(_) if !skill.expected().is_some_and(|tree| home.store.has_tree(tree)) => {
+            Err(_)
+                if !skill
+                    .expected()
+                    .is_some_and(|tree| home.store.has_tree(tree)) =>
+            {
                 status.problem = Some("which files differ cannot be told, since the store lacks the version that is expected".into());
             }
             Err(error) => status.problem = Some(format!("its files cannot be named: {error}")),
@@ -138,7 +159,14 @@ pub(super) fn target_status(
     detail: Detail,
     task: &Task<'_>,
 ) -> TargetStatus {
-    let Destination { root, names, wanted, withheld, desired, rendered } = destination;
+    let Destination {
+        root,
+        names,
+        wanted,
+        withheld,
+        desired,
+        rendered,
+    } = destination;
     let names = Vec::from_iter(names);
     let copies = desired.and_then(|desired| {
         let mut copies = copy_statuses(home, desired, withheld, caching, detail, task)?;
@@ -153,8 +181,16 @@ pub(super) fn target_status(
     };
     if let Some(project) = project {
         for copy in &mut skills {
-            copy.pinned = copy.id.parse().is_ok_and(|id| project.is_pinned_at(&root, &id));
+            copy.pinned = copy
+                .id
+                .parse()
+                .is_ok_and(|id| project.is_pinned_at(&root, &id));
         }
     }
-    TargetStatus { path: Some(root), names, skills, problem: None }
+    TargetStatus {
+        path: Some(root),
+        names,
+        skills,
+        problem: None,
+    }
 }

@@ -52,7 +52,9 @@ impl Content {
         let mut tokens = BTreeSet::new();
         for tree in trees.iter().filter(|tree| store.has_tree(**tree)) {
             for (path, node) in store.files(*tree)? {
-                let Some((blob, size)) = node.as_file() else { continue };
+                let Some((blob, size)) = node.as_file() else {
+                    continue;
+                };
                 if size <= MAX_SEARCHED {
                     let bytes = store.blob(blob)?;
                     for secret in secrets::find(&bytes) {
@@ -66,7 +68,10 @@ impl Content {
             }
         }
         let mut content = Self {
-            names: trees.iter().flat_map(|tree| revisions.names_of(*tree)).collect(),
+            names: trees
+                .iter()
+                .flat_map(|tree| revisions.names_of(*tree))
+                .collect(),
             trees,
             own_files: files.keys().copied().collect(),
             shared_files: BTreeSet::new(),
@@ -118,7 +123,12 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(crate) fn new(store: &'a Store, content: &'a Content) -> Self {
-        Self { store, content, known: HashMap::new(), files_met: BTreeSet::new() }
+        Self {
+            store,
+            content,
+            known: HashMap::new(),
+            files_met: BTreeSet::new(),
+        }
     }
 
     /// What `node` has of the purged content. Whatever is not stored has none.

@@ -14,6 +14,9 @@ pub(crate) mod warnings;
 
 use std::collections::BTreeSet;
 
+use content::Content;
+use revisions::Revisions;
+
 use crate::catalog::Catalog;
 use crate::curate::purge::MarkPurged;
 use crate::home::Home;
@@ -26,8 +29,6 @@ use crate::plan::make::make_plan;
 use crate::plan::request::{Maintenance, Request, SyncOptions};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
-use content::Content;
-use revisions::Revisions;
 
 /// Plans purging trees. Each of `typed` is a tree's id, a unique prefix of one, or a skill, which
 /// stands for all its versions that hold a secret.
@@ -95,7 +96,10 @@ fn versions_with_secrets(
         let ids: Vec<_> = versions.iter().map(|tree| format!("{tree:.12}")).collect();
         return Err(Error::not_found(
             format!("no secret was found in any version of `{id}`"),
-            format!("name the trees to erase; its versions are, newest first: {}", ids.join(", ")),
+            format!(
+                "name the trees to erase; its versions are, newest first: {}",
+                ids.join(", ")
+            ),
         ));
     }
     Ok(chosen)

@@ -29,7 +29,11 @@ impl<'a> Revisions<'a> {
         let mut tips = Vec::new();
         for id in log.ids()? {
             if let Some(operation) = log.find::<IgnoredAny>(id)? {
-                tips.extend([operation.head_before, operation.head_after].into_iter().flatten());
+                tips.extend(
+                    [operation.head_before, operation.head_after]
+                        .into_iter()
+                        .flatten(),
+                );
             }
         }
         tips.extend(store.load_head()?);
@@ -45,7 +49,9 @@ impl<'a> Revisions<'a> {
             }
             let catalog = Catalog::unchecked(store, snapshot.body.catalog);
             for difference in newer.differences(&catalog)? {
-                let Some(node) = difference.after else { continue };
+                let Some(node) = difference.after else {
+                    continue;
+                };
                 if !paths.contains_key(&node) {
                     entries.push(node);
                 }
@@ -54,7 +60,12 @@ impl<'a> Revisions<'a> {
             catalogs.insert(id, catalog.clone());
             newer = catalog;
         }
-        Ok(Self { history, catalogs, entries, paths })
+        Ok(Self {
+            history,
+            catalogs,
+            entries,
+            paths,
+        })
     }
 
     pub(crate) fn contains(&self, node: Node) -> bool {
@@ -68,18 +79,26 @@ impl<'a> Revisions<'a> {
 
     /// Returns the catalog folders and keys under which `node` has been.
     pub(crate) fn places_of(&self, node: Node) -> impl Iterator<Item = (CatalogDir, String)> {
-        self.paths.get(&node).into_iter().flatten().filter_map(CatalogDir::locate)
+        self.paths
+            .get(&node)
+            .into_iter()
+            .flatten()
+            .filter_map(CatalogDir::locate)
     }
 
     /// The ids of the skills and suites that have had `tree`.
     pub(crate) fn names_of(&self, tree: TreeId) -> BTreeSet<String> {
-        self.places_of(Node::Folder(tree)).map(|(_, key)| key).collect()
+        self.places_of(Node::Folder(tree))
+            .map(|(_, key)| key)
+            .collect()
     }
 
     /// The trees that the skill or suite `name` has had, newest first.
     pub(crate) fn trees_named(&self, name: &str) -> Vec<TreeId> {
         let trees = self.entries.iter().filter_map(|node| node.as_folder());
-        trees.filter(|tree| self.names_of(*tree).contains(name)).collect()
+        trees
+            .filter(|tree| self.names_of(*tree).contains(name))
+            .collect()
     }
 
     /// The revisions that hold any of `trees`.

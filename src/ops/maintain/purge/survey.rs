@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools as _;
-
 use super::content::{Content, MAX_SEARCHED, Search, Traces};
 use super::revisions::Revisions;
 use crate::catalog::layout::CatalogDir;
@@ -39,7 +37,10 @@ impl Purge for Content {
             content,
             revisions: Revisions::load(home)?,
             search: Search::new(&home.store, content),
-            erasure: Erasure { trees: content.trees.clone(), ..Erasure::default() },
+            erasure: Erasure {
+                trees: content.trees.clone(),
+                ..Erasure::default()
+            },
             losses: Vec::new(),
         };
         surveyor.trees()?;
@@ -48,7 +49,10 @@ impl Purge for Content {
         surveyor.operations()?;
         surveyor.optional_roots()?;
         surveyor.folders()?;
-        Ok(PurgeSurvey { erasure: surveyor.erasure, losses: surveyor.losses })
+        Ok(PurgeSurvey {
+            erasure: surveyor.erasure,
+            losses: surveyor.losses,
+        })
     }
 }
 
@@ -62,7 +66,11 @@ impl Surveyor<'_> {
                 continue;
             }
             let names = Vec::from_iter(self.revisions.names_of(tree)).join("`, `");
-            let owner = if names.is_empty() { String::new() } else { format!(" of `{names}`") };
+            let owner = if names.is_empty() {
+                String::new()
+            } else {
+                format!(" of `{names}`")
+            };
             let count = self.revisions.holding(&[tree].into())?.len();
             self.losses.push(format!(
                 "tree {tree:.12}{owner} for good: from the store, {} and the caches",
@@ -77,16 +85,23 @@ impl Surveyor<'_> {
         let store = &self.home.store;
         let is_purged = |tree: &TreeId| self.content.trees.contains(tree);
         let mut count = 0;
-        for node in self.revisions.entries.iter().filter(|node| store.lists(**node)) {
-            let Some((blob, _)) = node.as_file() else { continue };
+        for node in self
+            .revisions
+            .entries
+            .iter()
+            .filter(|node| store.lists(**node))
+        {
+            let Some((blob, _)) = node.as_file() else {
+                continue;
+            };
             let mut quotes = false;
             for (dir, key) in self.revisions.places_of(*node) {
                 quotes |= match dir {
                     CatalogDir::Patches => patch::trees_of(&store.blob(blob)?)
                         .is_some_and(|trees| is_purged(&trees.before) || is_purged(&trees.after)),
-                    CatalogDir::Verdicts | CatalogDir::Pairs => {
-                        key.split('-').any(|id| id.parse().is_ok_and(|tree| is_purged(&tree)))
-                    }
+                    CatalogDir::Verdicts | CatalogDir::Pairs => key
+                        .split('-')
+                        .any(|id| id.parse().is_ok_and(|tree| is_purged(&tree))),
                     // The purge takes the secret out of the newest text of a decision.
                     CatalogDir::Decisions => {
                         key.parse().is_ok_and(|tree| is_purged(&tree))
@@ -112,7 +127,12 @@ impl Surveyor<'_> {
     /// Finds the forms in which the trees are in pools, vendor folders and targets.
     fn renderings(&mut self) -> Result<()> {
         let store = &self.home.store;
-        for tree in self.content.trees.iter().filter(|tree| store.has_tree(**tree)) {
+        for tree in self
+            .content
+            .trees
+            .iter()
+            .filter(|tree| store.has_tree(**tree))
+        {
             self.add_rendering(escape(store, Node::Folder(*tree))?);
         }
         for folder in KnownFolders::load(store.layout())?.all() {
@@ -142,7 +162,9 @@ impl Surveyor<'_> {
         let log = OperationLog::new(self.home.store.layout());
         let mut unedited = 0;
         for id in log.ids()? {
-            let Some(operation) = log.find::<Intent>(id)? else { continue };
+            let Some(operation) = log.find::<Intent>(id)? else {
+                continue;
+            };
             for intent in &operation.targets {
                 for step in intent.contents() {
                     let name = step.path.split_last().map(|(_, name)| name.to_string());
@@ -160,7 +182,9 @@ impl Surveyor<'_> {
                     {
                         self.erasure.roots.insert(placed.exact.id());
                     }
-                    let Some(displaced) = step.displaced else { continue };
+                    let Some(displaced) = step.displaced else {
+                        continue;
+                    };
                     let was_deployed = step
                         .entry_before
                         .is_some_and(|entry| self.content.trees.contains(&entry.canonical))
@@ -251,10 +275,15 @@ impl Surveyor<'_> {
         {
             let name = file_name(&folder);
             let is_same_skill = self.content.names.iter().any(|id| {
-                name.strip_prefix(id.as_str()).is_some_and(|rest| rest.starts_with(['.', '-']))
+                name.strip_prefix(id.as_str())
+                    .is_some_and(|rest| rest.starts_with(['.', '-']))
             });
             let traces = self.traces_on_disk(&folder)?;
-            if self.content.trees.iter().any(|tree| name.ends_with(&tree.to_string()))
+            if self
+                .content
+                .trees
+                .iter()
+                .any(|tree| name.ends_with(&tree.to_string()))
                 || traces.is_certain
                 || (is_same_skill && traces.shares_a_file)
             {
@@ -263,8 +292,13 @@ impl Surveyor<'_> {
         }
 
         let evaluations = Evaluations(layout);
-        for folder in entries_of(&layout.evaluations())?.into_iter().filter(|path| path.is_dir()) {
-            let result = file_name(&folder).parse().and_then(|id| evaluations.load(&id));
+        for folder in entries_of(&layout.evaluations())?
+            .into_iter()
+            .filter(|path| path.is_dir())
+        {
+            let result = file_name(&folder)
+                .parse()
+                .and_then(|id| evaluations.load(&id));
             let is_about_it = result.is_ok_and(|result| {
                 [result.tree]
                     .iter()
@@ -283,9 +317,12 @@ impl Surveyor<'_> {
     }
 
     fn add_folder(&mut self, folder: PathBuf, what: &str) {
-        self.losses.push(format!("{what} in `{}`", folder.display()));
+        self.losses
+            .push(format!("{what} in `{}`", folder.display()));
         let root: &Path = self.home.store.layout().root();
-        self.erasure.folders.extend(folder.strip_prefix(root).ok().map(Path::to_path_buf));
+        self.erasure
+            .folders
+            .extend(folder.strip_prefix(root).ok().map(Path::to_path_buf));
     }
 
     /// Searches a file or folder, and follows no link.
@@ -305,5 +342,8 @@ impl Surveyor<'_> {
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

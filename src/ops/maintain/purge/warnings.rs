@@ -94,7 +94,9 @@ fn warn_of_remotes(
                 })
             };
             let holding = revisions.holding(&[*tree].into())?;
-            let is_known = holding.iter().any(|id| there.contains(id) && !went_without(id));
+            let is_known = holding
+                .iter()
+                .any(|id| there.contains(id) && !went_without(id));
             if is_known {
                 let message =
                     format!("{remote} already has this content, and a purge takes nothing off it");
@@ -112,7 +114,10 @@ fn warn_of_remotes(
         }
     }
     if !is_anywhere && !remotes.is_empty() {
-        notices.warn(Code::OnNoRemote, "no remote had this content when it was last reached");
+        notices.warn(
+            Code::OnNoRemote,
+            "no remote had this content when it was last reached",
+        );
     }
     Ok(())
 }
@@ -130,7 +135,11 @@ fn warn_of_sources(
             catalog.skills_among(content.names.iter().filter_map(|name| name.parse().ok()))?
         {
             for (source, origin) in skill.record.origins.iter().chain(&skill.record.offers) {
-                let url = catalog.source(source).ok().flatten().and_then(|record| record.url);
+                let url = catalog
+                    .source(source)
+                    .ok()
+                    .flatten()
+                    .and_then(|record| record.url);
                 if let Some(url) = url
                     && content.trees.contains(&origin.tree)
                 {
@@ -146,7 +155,9 @@ fn warn_of_sources(
 
 fn warn_of_projects(home: &Home, content: &Content, notices: &mut Notices) -> Result<()> {
     for root in KnownFolders::load(home.store.layout())?.others {
-        let Ok(project) = Project::load(&root, Sides::Refuse) else { continue };
+        let Ok(project) = Project::load(&root, Sides::Refuse) else {
+            continue;
+        };
         for (id, pin) in &project.lock.pins {
             if content.trees.contains(&pin.tree)
                 || content.trees.contains(&pin.without_overlay().tree)
@@ -175,7 +186,11 @@ fn report_other_versions(
             .take(NAMED_FILES)
             .map(|path| format!("`{path}`"))
             .join(", ");
-        let more = if content.shared_files.len() > NAMED_FILES { " and more" } else { "" };
+        let more = if content.shared_files.len() > NAMED_FILES {
+            " and more"
+        } else {
+            ""
+        };
         let message = format!(
             "other versions keep {} of this content: {}{more}",
             pluralize(content.shared_files.len(), "file"),

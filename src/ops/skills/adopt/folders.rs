@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use crate::agent::Agent;
 use crate::catalog::NamedTarget;
 use crate::deploy::{Ownership, Ownerships, Receipt};
@@ -12,7 +10,7 @@ use crate::home::{Home, HomeState};
 use crate::object::Name;
 use crate::skill::{SkillId, is_manifest};
 use crate::store::Store;
-use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::error::{Result, if_found};
 
 /// Returns the folders and links in `folder` that an agent would load, in order.
 pub(crate) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -32,14 +30,19 @@ pub(crate) fn groups_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let Some(entries) = if_found(fs_err::read_dir(folder))? else { return Ok(Vec::new()) };
-    let visible =
-        entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let Some(entries) = if_found(fs_err::read_dir(folder))? else {
+        return Ok(Vec::new());
+    };
+    let visible = entries
+        .flatten()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     Ok(visible.map(|entry| entry.path()).collect())
 }
 
 fn has_manifest(folder: &Path) -> bool {
-    let Ok(entries) = fs_err::read_dir(folder) else { return false };
+    let Ok(entries) = fs_err::read_dir(folder) else {
+        return false;
+    };
     entries.flatten().any(|entry| {
         Name::new(entry.file_name().as_encoded_bytes()).is_ok_and(|name| is_manifest(&name))
     })
@@ -50,10 +53,12 @@ pub(crate) fn unmanaged_in(store: &Store, folder: &Path) -> Result<Vec<PathBuf>>
     let (receipt, _) = Receipt::load(folder)?;
     let ownerships = Ownerships::for_home(&receipt, store)?;
     let mut paths = skills_in(folder)?;
-    paths.retain(|path| match id_of(path).and_then(|id| receipt.skills.get(&id)) {
-        Some(entry) => entry.is_plain_copy() && ownerships.of(entry) == Ownership::Orphaned,
-        None => true,
-    });
+    paths.retain(
+        |path| match id_of(path).and_then(|id| receipt.skills.get(&id)) {
+            Some(entry) => entry.is_plain_copy() && ownerships.of(entry) == Ownership::Orphaned,
+            None => true,
+        },
+    );
     Ok(paths)
 }
 
@@ -65,13 +70,18 @@ pub(crate) fn id_of(path: &Path) -> Option<SkillId> {
 /// Returns the user folders of the profile's targets and of every detected agent, each as the target that it would be.
 pub(crate) fn agent_folders(home: &Home, current: &HomeState<'_>) -> Result<Vec<NamedTarget>> {
     let environment = &home.environment;
-    let detected: Vec<_> =
-        Agent::all().iter().filter(|agent| agent.is_detected(environment)).collect();
+    let detected: Vec<_> = Agent::all()
+        .iter()
+        .filter(|agent| agent.is_detected(environment))
+        .collect();
     let profile = current.catalog.chosen_profile(&current.settings.profile)?;
 
     let mut names: Vec<String> = profile.targets.keys().map(ToString::to_string).collect();
     names.extend(detected.iter().map(|agent| agent.id.to_owned()));
-    for folder in detected.iter().flat_map(|agent| agent.folders_read(environment)) {
+    for folder in detected
+        .iter()
+        .flat_map(|agent| agent.folders_read(environment))
+    {
         // The folders of the system and of plugins are not the user's to take over.
         let is_off_limits = folder.starts_with("/etc")
             || folder.ends_with("plugins/cache")

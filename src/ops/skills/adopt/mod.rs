@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use folders::{agent_folders, id_of};
 use itertools::Itertools as _;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
+use unmanaged::{SearchedFolders, UnmanagedCopy, find_unmanaged, origin_of};
 
 use super::trace::{copies_to_trace, trace_copies};
 use crate::catalog::NamedTarget;
@@ -27,11 +28,9 @@ use crate::skill::{Finding, SkillId, secrets};
 use crate::source::Location;
 use crate::source::importers::{Importers, Installer, Recovered};
 use crate::util::code::Code;
-use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
-use folders::{agent_folders, id_of};
-use unmanaged::{SearchedFolders, UnmanagedCopy, find_unmanaged, origin_of};
 
 /// What to adopt, and where else it should go.
 #[derive(Clone, Debug, Default)]
@@ -91,9 +90,20 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
     for (id, versions) in adopter.group_allowed(&current, copies)? {
         adopter.add_skill(&id, versions, &options.targets)?;
     }
-    let Adopter { importers, mut notices, mut skills, findings, adoptees, on_disk, .. } = adopter;
+    let Adopter {
+        importers,
+        mut notices,
+        mut skills,
+        findings,
+        adoptees,
+        on_disk,
+        ..
+    } = adopter;
     for error in &importers.failures {
-        notices.warn(Code::UnreadableLock, format!("origins may be missed, since {error}"));
+        notices.warn(
+            Code::UnreadableLock,
+            format!("origins may be missed, since {error}"),
+        );
     }
 
     let mut traced = None;
@@ -108,15 +118,28 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
                 skill.tool = Some("--trace");
             }
         }
-        traced = Some(Traced { location, skills: found });
+        traced = Some(Traced {
+            location,
+            skills: found,
+        });
     }
 
     let request = Request {
         deployment: Deployment::Adopt(on_disk),
         notices,
-        ..Request::of(Adopt { skills: adoptees, traced }, None)
+        ..Request::of(
+            Adopt {
+                skills: adoptees,
+                traced,
+            },
+            None,
+        )
     };
-    Ok(Adoption { plan: make_plan(home, request)?, skills, findings })
+    Ok(Adoption {
+        plan: make_plan(home, request)?,
+        skills,
+        findings,
+    })
 }
 
 /// Returns the folders to search, and the targets that are to get a copy of every skill.
@@ -126,7 +149,10 @@ fn choose_folders(
     options: &AdoptOptions,
 ) -> Result<(SearchedFolders, Vec<Arc<NamedTarget>>)> {
     let parse_all = |typed: &[String]| -> Result<Vec<_>> {
-        typed.iter().map(|typed| name_target(home, current, typed).map(Arc::new)).collect()
+        typed
+            .iter()
+            .map(|typed| name_target(home, current, typed).map(Arc::new))
+            .collect()
     };
     let named_targets = parse_all(&options.targets)?;
     let searched = if options.from.is_empty() {
@@ -205,8 +231,11 @@ impl Adopter<'_> {
                     .findings
                     .iter()
                     .any(|found| secrets::RULES.contains(&found.rule))
-                && let Some(Recovered { location: Location::Git { .. }, hash: Some(hash), .. }) =
-                    self.origin_of(&copy)
+                && let Some(Recovered {
+                    location: Location::Git { .. },
+                    hash: Some(hash),
+                    ..
+                }) = self.origin_of(&copy)
             {
                 copy.read.is_guarded = !hash.is_of_tree(&self.home.store, tree)?;
             }
@@ -231,7 +260,9 @@ impl Adopter<'_> {
     ) -> Result<()> {
         let differs = versions.len() > 1;
         if differs {
-            self.notices.needs.push(need_to_choose(id, &versions, typed_targets));
+            self.notices
+                .needs
+                .push(need_to_choose(id, &versions, typed_targets));
         }
         for (tree, copies) in versions {
             let origin = copies.iter().find_map(|copy| self.origin_of(copy));
@@ -260,7 +291,8 @@ impl Adopter<'_> {
     ) -> Result<()> {
         let root = TreePath::parse(id.as_str())?;
         let findings = std::mem::take(&mut copies[0].read.findings);
-        self.findings.extend(findings.into_iter().map(|finding| finding.beneath(&root)));
+        self.findings
+            .extend(findings.into_iter().map(|finding| finding.beneath(&root)));
         let left_out = copies[0].local.clone();
 
         let mut targets = self.named_targets.clone();
@@ -283,8 +315,13 @@ impl Adopter<'_> {
         }
 
         let is_unedited = match &origin {
-            Some(Recovered { tool: Installer::Link, .. }) => true,
-            Some(Recovered { hash: Some(hash), .. }) => hash.is_of_tree(&self.home.store, tree)?,
+            Some(Recovered {
+                tool: Installer::Link,
+                ..
+            }) => true,
+            Some(Recovered {
+                hash: Some(hash), ..
+            }) => hash.is_of_tree(&self.home.store, tree)?,
             _ => false,
         };
         self.adoptees.push(Adoptee {
@@ -318,7 +355,10 @@ fn why_not_manageable(copy: &UnmanagedCopy, tree: TreeId) -> Option<String> {
 /// Asks the user to choose among the differing versions of a skill.
 fn need_to_choose(id: &SkillId, versions: &Versions, typed_targets: &[String]) -> Need {
     let examples: Vec<_> = versions.values().map(|copies| &copies[0]).collect();
-    let paths = examples.iter().map(|copy| format!("`{}`", copy.path.display())).join(" and ");
+    let paths = examples
+        .iter()
+        .map(|copy| format!("`{}`", copy.path.display()))
+        .join(" and ");
     let message = format!(
         "`{id}` was left out: {paths} differ; choose one with `--from`, and the others stay as they are"
     );

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::AdoptOptions;
 use super::folders::{groups_in, id_of, unmanaged_in};
 use crate::catalog::NamedTarget;
 use crate::deploy::{Ownership, Ownerships, Receipt};
@@ -54,8 +53,10 @@ pub(super) fn find_unmanaged(
     for (folder, target) in folders {
         match search_folder(home, current, folder, folders, notices) {
             Ok(found) => paths.extend(found.into_iter().map(|path| (target, path))),
-            Err(error) => notices
-                .could_not_check(format!("`{folder}` was passed over: {error}; {}", error.hint())),
+            Err(error) => notices.could_not_check(format!(
+                "`{folder}` was passed over: {error}; {}",
+                error.hint()
+            )),
         }
     }
 
@@ -109,8 +110,13 @@ fn read_unmanaged(
     let root = TreePath::default();
     let source = Source::of_any_folder(&real)?;
     let limits = current.catalog.policy()?.limits;
-    let read = source.take(std::slice::from_ref(&root), &limits, &home.store, &())?.remove(0);
-    let manifest = source.manifest_text(&root).map(|(_, bytes)| bytes).unwrap_or_default();
+    let read = source
+        .take(std::slice::from_ref(&root), &limits, &home.store, &())?
+        .remove(0);
+    let manifest = source
+        .manifest_text(&root)
+        .map(|(_, bytes)| bytes)
+        .unwrap_or_default();
 
     // The folder's name is preferred as the id, so that the skill can stay where it is.
     let name = path.file_name().unwrap_or_default();
@@ -123,13 +129,19 @@ fn read_unmanaged(
         .ok_or_else(|| Error::invalid("it has no usable name", ""))?;
 
     let parent = open_folder(&target.path).with_path("open", &target.path)?;
-    let entry = Place { folder: &parent, name: name.as_ref() };
+    let entry = Place {
+        folder: &parent,
+        name: name.as_ref(),
+    };
     let on_disk = scan_copy(&home.store, entry, path, None, &mut Hashing)?
         .map(|scan| scan.content.significant());
 
     // `path` may be a link, so the local files are looked for in the folder that it leads to.
     let folder = open_folder(&real).with_path("open", &real)?;
-    let whole = Place { folder: &folder, name: ".".as_ref() };
+    let whole = Place {
+        folder: &folder,
+        name: ".".as_ref(),
+    };
     let local = match scan_copy(&home.store, whole, &real, None, &mut Hashing)? {
         Some(scan) => scan.local.into_iter().map(|file| file.path).collect(),
         None => Vec::new(),
@@ -185,7 +197,11 @@ pub(super) fn origin_of(
     importers: &mut Importers<'_>,
     folders: &SearchedFolders,
 ) -> Option<Recovered> {
-    let installed = Installed { place: &copy.path, real: &copy.real, manifest: &copy.manifest };
+    let installed = Installed {
+        place: &copy.path,
+        real: &copy.real,
+        manifest: &copy.manifest,
+    };
     let origin = importers.recover(&installed).unwrap_or_else(|| Recovered {
         tool: Installer::Link,
         hash: None,

@@ -6,16 +6,15 @@ use std::collections::BTreeMap;
 use super::report::{SourceCheck, UpdateCheck, UpdateState};
 use super::upstream::{Followed, Upstream, follow_source};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
-use crate::curate::Edit as _;
-use crate::curate::source::locate;
+use crate::curate::selection::Selection;
+use crate::curate::source_location::locate;
 use crate::curate::trace::Search;
-use crate::curate::triage::Selection;
 use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
 use crate::ops::skills::trace::{origin_to_trace, trace_origin};
 use crate::skill::rules::RuleId;
+use crate::source::Source;
 use crate::source::trace::Tracer;
-use crate::source::{Location, Source};
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 
@@ -44,7 +43,12 @@ fn check_source(
     let mut followed = Vec::new();
     for (skill, origin) in followers {
         if skill.record.held || location.is_none() {
-            check.skills.push(SourceCheck::bare(&skill.id, &label, UpdateState::Held, None));
+            check.skills.push(SourceCheck::bare(
+                &skill.id,
+                &label,
+                UpdateState::Held,
+                None,
+            ));
             continue;
         }
         skills.push(*skill);
@@ -133,20 +137,31 @@ impl SourceChecker<'_, '_, '_> {
         let mut state = UpdateState::Current;
         match &upstream {
             Upstream::Gone { .. } => {
-                check.lacking.push((skill.id.clone(), self.name.clone(), UpstreamNotice::Gone))
+                check
+                    .lacking
+                    .push((skill.id.clone(), self.name.clone(), UpstreamNotice::Gone))
             }
             Upstream::Blocked(_) => {
-                check.lacking.push((skill.id.clone(), self.name.clone(), UpstreamNotice::Blocked))
+                check
+                    .lacking
+                    .push((skill.id.clone(), self.name.clone(), UpstreamNotice::Blocked))
             }
             Upstream::Unreadable(_) => {}
-            Upstream::At { path, tree, license, warnings } => {
+            Upstream::At {
+                path,
+                tree,
+                license,
+                warnings,
+            } => {
                 let origin = Origin {
                     path: path.clone(),
                     commit: self.source.commit.clone(),
                     tree: *tree,
                     license: license.clone(),
                     replaces: false,
-                    flagged: warnings.iter().any(|finding| finding.rule == RuleId::Flagged),
+                    flagged: warnings
+                        .iter()
+                        .any(|finding| finding.rule == RuleId::Flagged),
                     adopted: None,
                 };
                 if let Some(adopted) =
@@ -168,9 +183,15 @@ impl SourceChecker<'_, '_, '_> {
                             );
                         }
                     };
-                    let search = Search { source: self.name.clone(), adopted: adopted.tree, found };
+                    let search = Search {
+                        source: self.name.clone(),
+                        adopted: adopted.tree,
+                        found,
+                    };
                     // The notices are dropped here, since the plan records the search again.
-                    skill.to_mut().record_search(store, &search, &mut Notices::default())?;
+                    skill
+                        .to_mut()
+                        .record_search(store, &search, &mut Notices::default())?;
                     check.searches.insert(skill.id.clone(), search);
                 }
                 if self.catalog.refusal(*tree)?.is_some() {
@@ -178,11 +199,23 @@ impl SourceChecker<'_, '_, '_> {
                 } else if skill.is_changed_by(self.name, *tree) {
                     state = UpdateState::Changed;
                 }
-                check.seen.entry(skill.id.clone()).or_default().push((self.name.clone(), origin));
+                check
+                    .seen
+                    .entry(skill.id.clone())
+                    .or_default()
+                    .push((self.name.clone(), origin));
             }
         }
         // The report compares with the accepted version, since the last one seen may still be pending.
-        let tree = skill.accepted.map_or(followed.tree, |tree| skill.original_of(tree));
-        check.report(store, &Followed { tree, ..*followed }, self.label, upstream, state)
+        let tree = skill
+            .accepted
+            .map_or(followed.tree, |tree| skill.original_of(tree));
+        check.report(
+            store,
+            &Followed { tree, ..*followed },
+            self.label,
+            upstream,
+            state,
+        )
     }
 }

@@ -6,13 +6,15 @@ pub(crate) mod report;
 pub(crate) mod sets;
 pub(crate) mod upstream;
 
-use std::collections::BTreeMap;
+use catalog::check_catalog_skills;
+use project::check_pins;
+use report::UpdateCheck;
+use sets::check_followed_sets;
 
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
 use crate::curate::update::Update;
 use crate::curate::{Edit as _, Session};
 use crate::home::Home;
-use crate::home::adoptions::Adoptions;
 use crate::ops::project::pins::plan_pins;
 use crate::ops::scope::Scope;
 use crate::plan::Plan;
@@ -20,10 +22,6 @@ use crate::plan::make::make_plan;
 use crate::plan::project::edit::PinEdit;
 use crate::plan::request::{Request, SyncOptions};
 use crate::util::error::Result;
-use catalog::{check_catalog_skills, check_source};
-use project::check_pins;
-use report::UpdateCheck;
-use sets::check_followed_sets;
 
 /// What becomes of changed content.
 #[derive(Clone, Debug, Default)]
@@ -83,5 +81,11 @@ pub(crate) fn plan_update<'a>(
         }
         Ok(message)
     };
-    make_plan(home, Request { notices, ..Request::of(edit, sync) })
+    make_plan(
+        home,
+        Request {
+            notices,
+            ..Request::of(edit, sync)
+        },
+    )
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::report::{UpdateCheck, UpdateState};
 use super::upstream::{Followed, Upstream, follow_source};
-use crate::curate::source::source_at;
-use crate::curate::triage::Selection;
+use crate::curate::selection::Selection;
+use crate::curate::source_location::source_at;
 use crate::home::adoptions::Adoptions;
-use crate::home::lookup::project_root;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::ops::project::nearest::load_project;
@@ -16,7 +15,7 @@ use crate::ops::skills::trace::sought_for;
 use crate::plan::project::edit::{Pinnable, selected_pins};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::project::overlays::{Carried, carry_pin};
-use crate::project::{PinOrigin, Project, Sides};
+use crate::project::{PinOrigin, Project};
 use crate::source::Location;
 use crate::source::trace::Tracer;
 use crate::util::code::Code;
@@ -32,7 +31,9 @@ pub(super) fn check_pins(
     let project = load_project(home)?;
     let mut by_source = BTreeMap::new();
     for id in selected_pins(&project, skills)? {
-        let Some(pin) = project.lock.pins.get(&id) else { continue };
+        let Some(pin) = project.lock.pins.get(&id) else {
+            continue;
+        };
         let pin = pin.without_overlay();
         let Some((location, path)) = upstream_of(home, current, &project, &id, &pin)? else {
             let message =
@@ -40,7 +41,9 @@ pub(super) fn check_pins(
             check.notices.warn(Code::NoOrigin, message);
             continue;
         };
-        let (_, pins) = by_source.entry(location.identity()).or_insert((location, Vec::new()));
+        let (_, pins) = by_source
+            .entry(location.identity())
+            .or_insert((location, Vec::new()));
         pins.push((id, path, pin.tree));
     }
 
@@ -49,10 +52,19 @@ pub(super) fn check_pins(
     for (location, pins) in by_source.into_values() {
         let followed: Vec<_> = pins
             .iter()
-            .map(|(id, path, tree)| Followed { id, path, tree: *tree, is_untraced: false })
+            .map(|(id, path, tree)| Followed {
+                id,
+                path,
+                tree: *tree,
+                is_untraced: false,
+            })
             .collect();
-        let (_, record) =
-            source_at(&current.catalog, &current.settings, &home.environment, &location)?;
+        let (_, record) = source_at(
+            &current.catalog,
+            &current.settings,
+            &home.environment,
+            &location,
+        )?;
         let (source, upstreams) =
             match follow_source(home, current, &location, &record.signers, &followed) {
                 Ok(answer) => answer,
@@ -97,18 +109,36 @@ impl PinChecker<'_, '_, '_> {
         upstream: Upstream,
         check: &mut UpdateCheck,
     ) -> Result<()> {
-        let Self { home, current, project, location, commit, .. } = *self;
+        let Self {
+            home,
+            current,
+            project,
+            location,
+            commit,
+            ..
+        } = *self;
         let label = location.to_string();
-        let lacks_license =
-            project.lock.pins.get(skill.id).is_some_and(|pin| pin.repository_license.is_none());
+        let lacks_license = project
+            .lock
+            .pins
+            .get(skill.id)
+            .is_some_and(|pin| pin.repository_license.is_none());
         let mut state = UpdateState::Current;
-        if let Upstream::At { path, tree, license, .. } = &upstream
+        if let Upstream::At {
+            path,
+            tree,
+            license,
+            ..
+        } = &upstream
             && (*tree != skill.tree || path != skill.path || (lacks_license && license.is_some()))
         {
             if current.catalog.refusal(*tree)?.is_some() {
                 state = UpdateState::Rejected;
             } else if let Some(exclusion) = current.catalog.condemned(*tree)? {
-                check.notices.needs.push(exclusion.need(skill.id, *tree, "kept its pin"));
+                check
+                    .notices
+                    .needs
+                    .push(exclusion.need(skill.id, *tree, "kept its pin"));
                 state = UpdateState::Blocked;
             } else {
                 if *tree != skill.tree {
@@ -151,7 +181,9 @@ impl PinChecker<'_, '_, '_> {
         if tree == skill.tree || !is_vendored || !self.home.store.has_tree(skill.tree) {
             return Ok(None);
         }
-        let Some(adopted) = self.adoptions.of(skill.id, skill.tree) else { return Ok(None) };
+        let Some(adopted) = self.adoptions.of(skill.id, skill.tree) else {
+            return Ok(None);
+        };
         let sought = sought_for(skill.id, skill.tree, adopted, path, tree);
         Ok(self.tracer.find_base(&sought)?.map(|base| base.tree))
     }

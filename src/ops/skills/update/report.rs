@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::upstream::{Followed, Upstream};
 use crate::catalog::{Origin, SourceName, UpstreamNotice};
-use crate::curate::Edit as _;
 use crate::curate::follow::Follow;
 use crate::curate::trace::Search;
 use crate::object::TreeId;
@@ -62,7 +61,12 @@ pub struct SourceCheck {
 }
 
 impl SourceCheck {
-    fn bare(id: &SkillId, source: &str, state: UpdateState, detail: Option<String>) -> Self {
+    pub(super) fn bare(
+        id: &SkillId,
+        source: &str,
+        state: UpdateState,
+        detail: Option<String>,
+    ) -> Self {
         Self {
             id: id.clone(),
             source: source.into(),
@@ -85,11 +89,11 @@ pub struct UpdateCheck {
     /// What each source has for each skill of the catalog.
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
     /// The results of seeking the bases of adopted skills.
-    searches: BTreeMap<SkillId, Search>,
+    pub(super) searches: BTreeMap<SkillId, Search>,
     /// The skills that are gone from a source, or blocked there.
-    lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
+    pub(super) lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
     /// The trees that upstream catalogs have revoked.
-    revoked: BTreeSet<TreeId>,
+    pub(super) revoked: BTreeSet<TreeId>,
     /// The edits that bring followed sets up to date.
     pub(crate) follows: Vec<Follow>,
     /// For each pin whose overlay conflicts with the update, the three sides and the new base.
@@ -111,10 +115,18 @@ impl UpdateCheck {
             return Err(error);
         }
         let skills = some_skills(followed.iter().map(|skill| skill.id));
-        let message = format!("could not check {skills} at `{source}`: {error}; {}", error.hint());
+        let message = format!(
+            "could not check {skills} at `{source}`: {error}; {}",
+            error.hint()
+        );
         self.notices.could_not_check(message);
         let unchecked = |skill: &Followed<'_>| {
-            SourceCheck::bare(skill.id, source, UpdateState::CouldNotCheck, Some(error.to_string()))
+            SourceCheck::bare(
+                skill.id,
+                source,
+                UpdateState::CouldNotCheck,
+                Some(error.to_string()),
+            )
         };
         self.skills.extend(followed.iter().map(unchecked));
         Ok(())
@@ -134,7 +146,9 @@ impl UpdateCheck {
             Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
                 // On an update, siblings that are not being updated would all seem to be missing.
                 self.findings.extend(
-                    warnings.into_iter().filter(|finding| finding.rule != RuleId::NeedsSibling),
+                    warnings
+                        .into_iter()
+                        .filter(|finding| finding.rule != RuleId::NeedsSibling),
                 );
                 // A version that only a lock names may not be here to compare with.
                 let before = Some(skill.tree).filter(|before| store.has_tree(*before));
@@ -144,7 +158,10 @@ impl UpdateCheck {
                     ..bare(state, None)
                 }
             }
-            Upstream::At { tree, .. } => SourceCheck { tree: Some(tree), ..bare(state, None) },
+            Upstream::At { tree, .. } => SourceCheck {
+                tree: Some(tree),
+                ..bare(state, None)
+            },
             Upstream::Gone { hint } => bare(UpdateState::Gone, hint),
             Upstream::Blocked(needs) => {
                 let detail = needs.first().map(|need| need.message.clone());
@@ -152,7 +169,8 @@ impl UpdateCheck {
                 bare(UpdateState::Blocked, detail)
             }
             Upstream::Unreadable(finding) => {
-                self.notices.could_not_check(format!("could not check `{}`: {finding}", skill.id));
+                self.notices
+                    .could_not_check(format!("could not check `{}`: {finding}", skill.id));
                 bare(UpdateState::CouldNotCheck, Some(finding.to_string()))
             }
         };

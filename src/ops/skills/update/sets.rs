@@ -25,7 +25,11 @@ pub(crate) fn check_followed_sets(
         }
     }
     for (source, sets) in by_source {
-        if current.catalog.source(&source)?.is_some_and(|record| record.pin.is_none()) {
+        if current
+            .catalog
+            .source(&source)?
+            .is_some_and(|record| record.pin.is_none())
+        {
             match follow_sets(home, current, &source, &sets, check) {
                 Err(error) if !error.is_disk_fault() => {
                     check.notices.could_not_check(format!("could not check the sets of `{source}`, which stay as they are: {error}; {}", error.hint()));
@@ -47,15 +51,32 @@ fn follow_sets(
 ) -> Result<()> {
     let fetched = fetch_source(home, source.as_str())?;
     let sets = fetched.members(sets)?;
-    let known = current.catalog.map_skills(current.catalog.skill_ids()?, |skill| {
-        skill.latest_origins().get(source).map(|origin| origin.path.to_string())
-    })?;
+    let known = current
+        .catalog
+        .map_skills(current.catalog.skill_ids()?, |skill| {
+            skill
+                .latest_origins()
+                .get(source)
+                .map(|origin| origin.path.to_string())
+        })?;
     let known: BTreeSet<_> = known.into_iter().flatten().collect();
-    let new: Vec<_> =
-        sets.values().flatten().map(ToString::to_string).filter(|id| !known.contains(id)).collect();
-    let options =
-        AddOptions { skills: new, on_conflict: Some(OnConflict::Skip), ..AddOptions::default() };
-    let Intake { skills, findings, notices, .. } = if options.skills.is_empty() {
+    let new: Vec<_> = sets
+        .values()
+        .flatten()
+        .map(ToString::to_string)
+        .filter(|id| !known.contains(id))
+        .collect();
+    let options = AddOptions {
+        skills: new,
+        on_conflict: Some(OnConflict::Skip),
+        ..AddOptions::default()
+    };
+    let Intake {
+        skills,
+        findings,
+        notices,
+        ..
+    } = if options.skills.is_empty() {
         Intake::default()
     } else {
         take_in(home, current, &fetched, &options)?
@@ -63,7 +84,10 @@ fn follow_sets(
     check.findings.extend(findings);
     check.notices.append(notices);
     check.follows.push(Follow {
-        add: Add { skills, ..fetched.addition(options) },
+        add: Add {
+            skills,
+            ..fetched.addition(options)
+        },
         sets,
         targets: Vec::new(),
     });

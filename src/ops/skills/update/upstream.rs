@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::catalog::Policy;
-use crate::curate::Edit as _;
 use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
 use crate::intake::open::open_source;
@@ -20,7 +19,12 @@ use crate::util::notice::Need;
 /// What a source has in place of a skill that was taken from it.
 pub(crate) enum Upstream {
     /// The source has a version that policy allows, which may be the same as before.
-    At { path: TreePath, tree: TreeId, warnings: Vec<Finding>, license: Option<String> },
+    At {
+        path: TreePath,
+        tree: TreeId,
+        warnings: Vec<Finding>,
+        license: Option<String>,
+    },
     /// The source no longer has the skill. `hint` points at a namesake, if there is one.
     Gone { hint: Option<String> },
     /// Policy keeps the source's version out.
@@ -51,10 +55,15 @@ pub(super) fn follow_source(
     let source = open_source(home, location, signers, &policy.limits)?;
 
     // The whole source is searched only if some skill has left its path.
-    let presence: Vec<_> = followed.iter().map(|skill| source.has_skill(skill.path)).collect();
+    let presence: Vec<_> = followed
+        .iter()
+        .map(|skill| source.has_skill(skill.path))
+        .collect();
     let mut discovered = Vec::new();
     if presence.contains(&Ok(false)) {
-        discovered = source.discover(&TreePath::default(), &policy.limits)?.skills;
+        discovered = source
+            .discover(&TreePath::default(), &policy.limits)?
+            .skills;
     }
     let mut paths = Vec::new();
     for (skill, is_present) in followed.iter().zip(&presence) {
@@ -66,11 +75,16 @@ pub(super) fn follow_source(
     }
 
     let found_paths: Vec<_> = paths.iter().flatten().cloned().collect();
-    let mut read_skills =
-        source.take(&found_paths, &policy.limits, &home.store, home.progress())?.into_iter();
+    let mut read_skills = source
+        .take(&found_paths, &policy.limits, &home.store, home.progress())?
+        .into_iter();
     let mut upstreams = Vec::new();
     for (skill, is_present, path) in itertools::izip!(followed, presence, paths) {
-        let read = if path.is_some() { read_skills.next() } else { None };
+        let read = if path.is_some() {
+            read_skills.next()
+        } else {
+            None
+        };
         upstreams.push(match (is_present, path, read) {
             (Err(finding), _, _) => Upstream::Unreadable(finding),
             (Ok(false), Some(path), Some(read)) if !has_moved_to(home, skill, &source, &path, &read)? => {
@@ -88,7 +102,10 @@ pub(super) fn follow_source(
 fn check_reachable(home: &Home, location: &Location) -> Result<()> {
     match location {
         Location::Git { url, .. } if home.options.offline && !url.is_local() => {
-            Err(Error::invalid("it is on another machine", "run the command without `--offline`"))
+            Err(Error::invalid(
+                "it is on another machine",
+                "run the command without `--offline`",
+            ))
         }
         Location::Folder(path) | Location::File(path) if !path.exists() => Err(Error::not_found(
             "that path is not there",
@@ -144,7 +161,12 @@ fn check_version(
             PolicyCheck::Blocked(needs) => return Ok(Upstream::Blocked(needs)),
         },
     };
-    Ok(Upstream::At { path, tree, warnings: read.findings, license: read.license })
+    Ok(Upstream::At {
+        path,
+        tree,
+        warnings: read.findings,
+        license: read.license,
+    })
 }
 
 /// Returns whether `skill` is an adopted copy that shares most of its instructions with the skill
@@ -158,7 +180,9 @@ fn resembles_adopted_copy(
     if !skill.is_untraced || !home.store.has_tree(skill.tree) {
         return Ok(false);
     }
-    let Some((_, theirs)) = source.manifest_text(path) else { return Ok(false) };
+    let Some((_, theirs)) = source.manifest_text(path) else {
+        return Ok(false);
+    };
     let ours = manifest_bytes(&home.store, skill.tree)?;
     Ok(share_kept(&ours, &theirs) > 0.5 && share_kept(&theirs, &ours) > 0.5)
 }
@@ -179,5 +203,8 @@ pub(crate) fn tree_upstream(
             "has a version that cannot be taken"
         }
     };
-    Err(Error::not_found(format!("`{location}` {why}"), "`skillstow update` tells more"))
+    Err(Error::not_found(
+        format!("`{location}` {why}"),
+        "`skillstow update` tells more",
+    ))
 }
