@@ -1,4 +1,4 @@
-//! The gates of a corpus, and who fell at each.
+//! The gates of a corpus, and a report of the skills that each has dropped.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -32,10 +32,14 @@ pub(crate) enum Gate {
 }
 
 /// The gate that a skill has failed, and why.
-pub(crate) type Fall = (Gate, String);
+#[derive(Clone)]
+pub(super) struct Failure {
+    gate: Gate,
+    reason: String,
+}
 
 impl Gate {
-    /// In the order that a skill meets them.
+    /// The gates, in the order in which a skill meets them.
     const ALL: [Self; 9] = [
         Self::Fetch,
         Self::Decisions,
@@ -47,20 +51,31 @@ impl Gate {
         Self::Safety,
         Self::NearDuplicates,
     ];
+}
 
-    /// Whether a person has rejected, revoked or superseded `tree`.
-    pub(crate) fn decisions(
+impl Failure {
+    pub(super) fn at(gate: Gate, reason: impl Into<String>) -> Self {
+        Self {
+            gate,
+            reason: reason.into(),
+        }
+    }
+
+    /// Returns a failure if a person has rejected, revoked or superseded `tree`.
+    pub(super) fn by_decision(
         catalog: &Catalog<'_>,
         id: &SkillId,
         tree: TreeId,
-    ) -> Result<Option<Fall>> {
-        let refused = catalog.refused(id, tree, &[])?.map(|need| need.message);
-        let why = refused.or(catalog.duplicated(tree)?.map(|exclusion| exclusion.message));
-        Ok(why.map(|why| (Self::Decisions, why)))
+    ) -> Result<Option<Self>> {
+        if let Some(need) = catalog.refused(id, tree, &[])? {
+            return Ok(Some(Self::at(Gate::Decisions, need.message)));
+        }
+        let exclusion = catalog.duplicated(tree)?;
+        Ok(exclusion.map(|exclusion| Self::at(Gate::Decisions, exclusion.message)))
     }
 
-    pub(crate) fn registry(is_flagged: bool) -> Option<Fall> {
-        is_flagged.then(|| (Self::Scan, "a registry finds it suspicious".into()))
+    pub(super) fn flagged_by_registry() -> Self {
+        Self::at(Gate::Scan, "a registry finds it suspicious")
     }
 }
 
@@ -68,7 +83,7 @@ impl Gate {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct GateCount {
     pub(crate) gate: Gate,
-    /// False if nothing was held to it.
+    /// Whether any skill was tested by it.
     pub(crate) ran: bool,
     pub(crate) fell: usize,
 }
@@ -78,7 +93,7 @@ pub(crate) struct GateCount {
 pub(crate) struct Dropped {
     pub(crate) id: SkillId,
     pub(crate) tree: Option<TreeId>,
-    /// The first that it failed.
+    /// The first gate that it failed.
     pub(crate) gate: Gate,
     pub(crate) reason: String,
 }
@@ -88,35 +103,48 @@ pub(crate) struct Dropped {
 pub(crate) struct Funnel {
     pub(crate) found: usize,
     pub(crate) passed: usize,
-    /// Of those that passed, how many no model has judged.
+    /// How many of those that passed no model has judged.
     pub(crate) unjudged: usize,
     pub(crate) gates: Vec<GateCount>,
     pub(crate) fallen: Vec<Dropped>,
 }
 
+impl Dropped {
+    pub(super) fn new(id: SkillId, tree: TreeId, failure: Failure) -> Self {
+        Self {
+            id,
+            tree: Some(tree),
+            gate: failure.gate,
+            reason: failure.reason,
+        }
+    }
+}
+
 impl Funnel {
-    pub(crate) fn new(
+    /// Counts the `dropped` skills by gate. For a gate that has dropped none, `has_run` says whether
+    /// it was applied.
+    pub(super) fn new(
         passed: usize,
         unjudged: usize,
-        mut fallen: Vec<Dropped>,
-        ran: impl Fn(Gate) -> bool,
+        mut dropped: Vec<Dropped>,
+        has_run: impl Fn(Gate) -> bool,
     ) -> Self {
-        let count = |gate| {
-            let fell = fallen.iter().filter(|fallen| fallen.gate == gate).count();
-            GateCount {
+        let mut gates = Vec::new();
+        for gate in Gate::ALL {
+            let fell = dropped.iter().filter(|skill| skill.gate == gate).count();
+            gates.push(GateCount {
                 gate,
-                ran: fell > 0 || ran(gate),
+                ran: fell > 0 || has_run(gate),
                 fell,
-            }
-        };
-        let gates = Gate::ALL.map(count).into();
-        fallen.sort_by(|a, b| (a.gate, &a.id).cmp(&(b.gate, &b.id)));
+            });
+        }
+        dropped.sort_by(|a, b| (a.gate, &a.id).cmp(&(b.gate, &b.id)));
         Self {
-            found: passed + fallen.len(),
+            found: passed + dropped.len(),
             passed,
             unjudged,
             gates,
-            fallen,
+            fallen: dropped,
         }
     }
 }

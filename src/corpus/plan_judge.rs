@@ -1,4 +1,4 @@
-//! Having a model judge skills, and planning to keep what it said.
+//! `judge`: has a model judge skills, and plans to keep its verdicts in the catalog.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -23,31 +23,30 @@ use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, pluralize};
 
-const JOBS: usize = 8;
-
-const TIMEOUT: Duration = Duration::from_secs(120);
+const DEFAULT_JOBS: usize = 8;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which model is asked, and how.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct JudgeOptions {
-    /// In place of the setting `judge`.
+    /// Overrides the setting `judge`.
     pub(crate) model: Option<String>,
-    /// In place of the setting `endpoint`.
+    /// Overrides the setting `endpoint`.
     pub(crate) endpoint: Option<String>,
-    /// Further instructions. They make it another rubric.
+    /// Further instructions for the model. Verdicts with them count as those of another rubric.
     pub(crate) guidance: Option<String>,
-    /// How many characters of a skill are shown. It makes another rubric too.
+    /// How many characters of a skill are shown. This makes another rubric too.
     pub(crate) max_characters: Option<NonZeroUsize>,
-    /// Requests at once.
+    /// How many requests are sent at once.
     pub(crate) jobs: Option<NonZeroUsize>,
-    /// For each attempt at a request.
+    /// The time limit for each attempt at a request.
     pub(crate) timeout: Option<Duration>,
 }
 
 /// The plan that records new verdicts, and all verdicts of that model and rubric.
 pub(crate) struct Judging<'a> {
     pub(crate) plan: Plan<'a>,
-    /// Of the skills that had no verdict.
+    /// The cost of judging the skills that had no verdict.
     pub(crate) estimate: Estimate,
     pub(crate) skills: Vec<JudgedSkill>,
 }
@@ -58,7 +57,7 @@ pub(crate) struct JudgedSkill {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,
     pub(crate) verdict: Option<Judgment>,
-    /// The catalog has it already.
+    /// Whether the catalog had the verdict already.
     pub(crate) cached: bool,
     /// Why policy keeps it from being accepted and exported.
     pub(crate) blocked: Option<String>,
@@ -66,11 +65,12 @@ pub(crate) struct JudgedSkill {
     pub(crate) problem: Option<String>,
 }
 
-pub(crate) fn patient_endpoint(
+/// Opens the endpoint that was typed, or else the one in the settings. Failed requests are retried.
+pub(crate) fn open_endpoint(
     home: &Home,
     settings: &Settings,
     typed: Option<&str>,
-    time: Duration,
+    timeout: Duration,
 ) -> Result<Endpoint> {
     let address = typed.or(settings.endpoint.as_deref()).ok_or_else(|| {
         Error::invalid(
@@ -78,31 +78,34 @@ pub(crate) fn patient_endpoint(
             "name one with `--endpoint URL`, or run `skillstow settings set endpoint URL`",
         )
     })?;
-    Endpoint::with_retries(address, &home.environment, home.options.offline, time)
+    Endpoint::with_retries(address, &home.environment, home.options.offline, timeout)
 }
 
-/// Unset if no model is named.
-pub(crate) fn open_judge<'a>(
+/// Returns `None` if neither the options nor the settings name a model.
+pub(super) fn open_judge<'a>(
     home: &'a Home,
     current: &'a HomeState<'a>,
     options: &JudgeOptions,
     approval: Approval<'a>,
 ) -> Result<Option<Judge<'a>>> {
-    let model = options.model.as_ref().or(current.settings.judge.as_ref());
-    let Some(model) = model
-        .map(|name| name.trim())
-        .filter(|name| !name.is_empty())
-    else {
-        return options
-            .endpoint
-            .as_ref()
-            .map_or(Ok(None), |_| Err(no_model()));
-    };
-    let endpoint = patient_endpoint(
+    let model = options
+        .model
+        .as_deref()
+        .or(current.settings.judge.as_deref());
+    let model = model.unwrap_or_default().trim();
+    if model.is_empty() {
+        return if options.endpoint.is_some() {
+            Err(no_model())
+        } else {
+            Ok(None)
+        };
+    }
+    let timeout = options.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let endpoint = open_endpoint(
         home,
         &current.settings,
         options.endpoint.as_deref(),
-        options.timeout.unwrap_or(TIMEOUT),
+        timeout,
     )?;
     Ok(Some(Judge {
         catalog: &current.catalog,
@@ -112,24 +115,23 @@ pub(crate) fn open_judge<'a>(
             ..Estimate::default()
         },
         endpoint,
-        jobs: options.jobs.map_or(JOBS, NonZeroUsize::get),
+        jobs: options.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get),
         progress: home.progress(),
         approval,
         was_refused: false,
     }))
 }
 
-pub(crate) fn skill_rubric<'a>(
+pub(super) fn skill_rubric<'a>(
     home: &'a Home,
     current: &HomeState<'_>,
     options: &JudgeOptions,
 ) -> Result<SkillRubric<'a>> {
-    let categories = current.catalog.categories()?.into_keys().collect();
     Ok(SkillRubric::new(
         &home.store,
         options.guidance.as_deref(),
         options.max_characters.map(NonZeroUsize::get),
-        categories,
+        current.catalog.categories()?.into_keys().collect(),
     ))
 }
 
@@ -142,52 +144,47 @@ pub(crate) fn plan_judge<'a>(
     approval: Approval<'_>,
 ) -> Result<Judging<'a>> {
     let current = home.current()?;
-    let (catalog, policy) = (&current.catalog, current.catalog.policy()?);
-    let mut panel = open_judge(home, &current, options, approval)?.ok_or_else(no_model)?;
-    let chosen = skills.skills(catalog)?;
-    let trees = |skill: &Skill| [skill.accepted, skill.pending].into_iter().flatten();
-    let outcomes = panel.settle(
-        &skill_rubric(home, &current, options)?,
-        chosen.iter().flat_map(trees).collect(),
-    )?;
+    let catalog = &current.catalog;
+    let policy = catalog.policy()?;
+    let mut judge = open_judge(home, &current, options, approval)?.ok_or_else(no_model)?;
+    let skills = skills.skills(catalog)?;
+    let trees_of = |skill: &Skill| skill.accepted.into_iter().chain(skill.pending);
+    let rubric = skill_rubric(home, &current, options)?;
+    let outcomes = judge.judge_all(&rubric, skills.iter().flat_map(trees_of).collect())?;
 
-    let (mut notices, mut judged) = (panel.notices(), Vec::new());
-    for (skill, tree) in chosen
-        .iter()
-        .flat_map(|skill| trees(skill).map(move |tree| (skill, tree)))
-    {
-        let (id, Some(outcome)) = (skill.id.clone(), outcomes.get(&tree)) else {
-            continue;
-        };
-        let mut all = catalog.judgments(tree)?;
-        all.extend(outcome.verdict().cloned());
-        let blocked = catalog
-            .condemned_by(&policy, tree, &all)?
-            .map(|exclusion| exclusion.message);
-        notices.needs.extend(
-            blocked
-                .iter()
-                .filter(|_| skill.accepted == Some(tree))
-                .map(|why| still_accepted(skill, why)),
-        );
-        judged.push(JudgedSkill {
-            id,
-            tree,
-            verdict: outcome.verdict().cloned(),
-            cached: matches!(outcome, Outcome::Stored(_)),
-            blocked,
-            problem: if let Outcome::Failed(error) = outcome {
-                Some(error.with_next_step())
-            } else {
-                None
-            },
-        });
+    let mut notices = judge.notices();
+    let mut judged = Vec::new();
+    let mut without_verdict = Vec::new();
+    for skill in &skills {
+        for tree in trees_of(skill) {
+            let Some(outcome) = outcomes.get(&tree) else {
+                continue;
+            };
+            let mut verdicts = catalog.judgments(tree)?;
+            verdicts.extend(outcome.verdict().cloned());
+            let exclusion = catalog.condemned_by(&policy, tree, &verdicts)?;
+            if let Some(exclusion) = &exclusion
+                && skill.accepted == Some(tree)
+            {
+                notices
+                    .needs
+                    .push(still_accepted(&skill.id, tree, &exclusion.message));
+            }
+            if let Some(error) = outcome.error() {
+                without_verdict.push((skill.id.clone(), error.clone()));
+            }
+            judged.push(JudgedSkill {
+                id: skill.id.clone(),
+                tree,
+                verdict: outcome.verdict().cloned(),
+                cached: matches!(outcome, Outcome::Stored(_)),
+                blocked: exclusion.map(|exclusion| exclusion.message),
+                problem: outcome.error().map(Error::with_next_step),
+            });
+        }
     }
-    let failures: Vec<_> = judged
-        .iter()
-        .filter_map(|skill| Some((&skill.id, skill.problem.as_ref()?)))
-        .collect();
-    notices.no_verdicts(&failures);
+    report_failures(&without_verdict, &mut notices);
+
     let edit = NewVerdicts {
         skills: new_among(&outcomes),
         ..NewVerdicts::default()
@@ -201,7 +198,7 @@ pub(crate) fn plan_judge<'a>(
     )?;
     Ok(Judging {
         plan,
-        estimate: panel.estimate,
+        estimate: judge.estimate,
         skills: judged,
     })
 }
@@ -213,48 +210,26 @@ fn no_model() -> Error {
     )
 }
 
-/// A verdict withdraws nothing.
-pub(crate) fn still_accepted(skill: &Skill, why: &str) -> Need {
-    let id = skill.id.as_str();
+/// A verdict withdraws nothing by itself, so a person must decide on an accepted tree that it blocks.
+pub(super) fn still_accepted(id: &SkillId, tree: TreeId, why: &str) -> Need {
     let message = format!(
-        "`{id}` stays accepted, although {why}; withdraw it, or `skillstow waive {:.12} verdict`",
-        skill
-            .accepted
-            .map(|tree| tree.to_string())
-            .unwrap_or_default()
+        "`{id}` stays accepted, although {why}; withdraw it, or `skillstow waive {tree:.12} verdict`"
     );
-    Need::run(Code::Verdict, message, &["reject", id, "--sync"])
+    Need::run(Code::Verdict, message, &["reject", id.as_str(), "--sync"])
 }
 
-impl Judge<'_> {
-    /// A plan that lacks the answers that it was meant to have does nothing.
-    pub(crate) fn notices(&self) -> Notices {
-        let mut notices = Notices::default();
-        let message = format!(
-            "it takes {} to {}",
-            pluralize(self.estimate.requests, "request"),
-            self.estimate.model
-        );
-        if self.was_refused {
-            notices.stop(Need::rerun(
-                Code::Consent,
-                format!("nothing was changed: {message}"),
-                &["--yes"],
-            ));
-        }
-        notices
-    }
-}
-
-impl Notices {
-    pub(crate) fn no_verdicts(&mut self, failures: &[(&SkillId, &String)]) {
-        if let [(id, why), others @ ..] = failures {
-            let others = if others.is_empty() {
-                String::new()
-            } else {
-                format!(" and {}", pluralize(others.len(), "other skill"))
-            };
-            self.could_not_check(format!("`{id}`{others} got no verdict: {why}"));
-        }
-    }
+/// Reports the skills about which asking has failed, with the first one's error.
+pub(super) fn report_failures(failures: &[(SkillId, Error)], notices: &mut Notices) {
+    let Some(((id, error), others)) = failures.split_first() else {
+        return;
+    };
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" and {}", pluralize(others.len(), "other skill"))
+    };
+    notices.could_not_check(format!(
+        "`{id}`{others} got no verdict: {}",
+        error.with_next_step()
+    ));
 }

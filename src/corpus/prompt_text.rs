@@ -1,4 +1,4 @@
-//! The text of a tree that a model is shown, within a budget and without secrets.
+//! The text of a skill that a model is shown, within a budget and without secrets.
 
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{is_manifest, is_script, secrets};
@@ -8,88 +8,93 @@ use crate::util::error::Result;
 use crate::util::text::{flattened, start_of};
 
 /// A larger file is only named.
-const MAX_FILE: u64 = 4 << 20;
-
-/// More files than this are only counted.
+const MAX_FILE_SIZE: u64 = 4 << 20;
+/// Files beyond this many are left out.
 const MAX_FILES: usize = 200;
-
-/// Fewer letters are in any text, and prove nothing.
+/// A quote of fewer characters could be found in any text, and proves nothing.
 const MIN_QUOTE: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct PromptText {
-    pub(crate) texts: Vec<(TreePath, String)>,
+pub(super) struct PromptText {
+    pub(super) texts: Vec<(TreePath, String)>,
     /// Files that are binary or too large, that hold credentials, or that found no room.
-    pub(crate) unshown: Vec<TreePath>,
-    /// Some text, or something that can be run, is missing or cut.
-    pub(crate) is_partial: bool,
+    pub(super) unshown: Vec<TreePath>,
+    /// Whether some text, or something that can be run, is missing or cut.
+    pub(super) is_partial: bool,
 }
 
 impl PromptText {
     /// `SKILL.md` and the scripts share the `budget` of characters evenly, so that a long text cannot
     /// push a script out of sight. Other files share what those leave.
-    pub(crate) fn of(store: &Store, tree: TreeId, mut budget: usize) -> Result<Self> {
-        let is_own_manifest = |path: &TreePath| {
-            path.split_last()
-                .is_some_and(|(folder, name)| folder.is_root() && is_manifest(&name))
-        };
-        let acts = |(path, node): &(TreePath, Node)| {
-            is_own_manifest(path) || is_script(path) || node.is_executable()
-        };
+    pub(super) fn of(store: &Store, tree: TreeId, mut budget: usize) -> Result<Self> {
         let mut files: Vec<_> = store.files(tree)?.into_iter().collect();
-        files.sort_by_key(|file| (!is_own_manifest(&file.0), !acts(file)));
-        let mut material = Self {
+        // `SKILL.md` comes first, and then the scripts.
+        files.sort_by_key(|(path, node)| (!is_own_manifest(path), !is_followed_or_run(path, node)));
+        let mut prompt = Self {
             is_partial: files.len() > MAX_FILES,
             ..Self::default()
         };
         files.truncate(MAX_FILES);
-        for group in files.chunk_by(|a, b| acts(a) == acts(b)) {
+
+        let first_other = files.partition_point(|(path, node)| is_followed_or_run(path, node));
+        for group in [&files[..first_other], &files[first_other..]] {
             let mut texts = Vec::new();
-            for file @ (path, node) in group {
-                let blob = node.as_file().filter(|(_, size)| *size <= MAX_FILE);
-                let bytes = blob.map(|(blob, _)| store.blob(blob)).transpose()?;
-                if bytes
-                    .as_deref()
-                    .is_some_and(|bytes| secrets::holds_credentials(path, bytes))
-                {
-                    material.is_partial = true;
-                    material.unshown.push(path.clone());
-                    continue;
-                }
-                match bytes.as_deref().map(|bytes| Text::decode(bytes).text) {
-                    Some(text) if acts(file) || !text.contains('\0') => {
-                        // Before the cut, which could leave a part of a secret that no longer looks like one.
-                        let text = secrets::redact(&text);
-                        material.is_partial |= text.chars().count() > budget;
-                        texts.push((path.clone(), start_of(&text, budget).to_owned()));
-                    }
-                    text => {
-                        material.is_partial |= text.is_none();
-                        material.unshown.push(path.clone());
-                    }
+            for (path, node) in group {
+                match prompt.read(store, path, node, budget)? {
+                    Some(text) => texts.push((path.clone(), text)),
+                    None => prompt.unshown.push(path.clone()),
                 }
             }
-            let share = even_share(
-                texts.iter().map(|(_, text)| text.chars().count()).collect(),
-                budget,
-            );
+            let lengths = texts.iter().map(|(_, text)| text.chars().count()).collect();
+            let share = even_share(lengths, budget);
             for (path, text) in texts {
                 let shown = start_of(&text, share);
-                material.is_partial |= shown.len() < text.len();
+                prompt.is_partial |= shown.len() < text.len();
                 budget -= shown.chars().count();
                 if shown.is_empty() {
-                    material.unshown.push(path);
+                    prompt.unshown.push(path);
                 } else {
-                    material.texts.push((path, shown.into()));
+                    prompt.texts.push((path, shown.into()));
                 }
             }
         }
-        Ok(material)
+        Ok(prompt)
     }
 
-    /// The file that has `quote`, whatever the white space.
-    pub(crate) fn find(&self, quote: &str) -> Option<&TreePath> {
-        let quote = Some(flattened(quote)).filter(|quote| quote.chars().count() >= MIN_QUOTE)?;
+    /// Returns up to `limit` characters of a file, or `None` if it is not to be shown.
+    fn read(
+        &mut self,
+        store: &Store,
+        path: &TreePath,
+        node: &Node,
+        limit: usize,
+    ) -> Result<Option<String>> {
+        let Some((blob, _)) = node.as_file().filter(|(_, size)| *size <= MAX_FILE_SIZE) else {
+            self.is_partial = true;
+            return Ok(None);
+        };
+        let bytes = store.blob(blob)?;
+        if secrets::holds_credentials(path, &bytes) {
+            self.is_partial = true;
+            return Ok(None);
+        }
+        let text = Text::decode(&bytes).text;
+        // A script cannot hide from the judge by holding a NUL.
+        if text.contains('\0') && !is_followed_or_run(path, node) {
+            return Ok(None);
+        }
+        // Secrets are masked before the cut, which could leave a part of one that is not recognised.
+        let text = secrets::redact(&text);
+        self.is_partial |= text.chars().count() > limit;
+        Ok(Some(start_of(&text, limit).to_owned()))
+    }
+
+    /// Returns the file that has `quote`, whatever the white space.
+    pub(super) fn find(&self, quote: &str) -> Option<&TreePath> {
+        let quote = flattened(quote);
+        if quote.chars().count() < MIN_QUOTE {
+            return None;
+        }
         self.texts
             .iter()
             .find(|(_, text)| flattened(text).contains(&quote))
@@ -97,11 +102,21 @@ impl PromptText {
     }
 }
 
-/// The greatest length to which all can be cut, and together fit `budget`.
+fn is_own_manifest(path: &TreePath) -> bool {
+    path.split_last()
+        .is_some_and(|(folder, name)| folder.is_root() && is_manifest(&name))
+}
+
+/// Whether this is the skill's `SKILL.md` or a script.
+fn is_followed_or_run(path: &TreePath, node: &Node) -> bool {
+    is_own_manifest(path) || is_script(path) || node.is_executable()
+}
+
+/// Returns the greatest length to which all texts can be cut so that together they fit `budget`.
 fn even_share(mut lengths: Vec<usize>, mut budget: usize) -> usize {
     lengths.sort_unstable();
-    for (at, length) in lengths.iter().enumerate() {
-        let share = budget / (lengths.len() - at);
+    for (index, length) in lengths.iter().enumerate() {
+        let share = budget / (lengths.len() - index);
         if *length > share {
             return share;
         }

@@ -1,11 +1,14 @@
 //! One number for how good a skill seems, which orders duplicates and fills a column of an export.
 
+use std::ops::RangeInclusive;
+
+use crate::catalog::Thresholds;
 use crate::catalog::judgment::Judgment;
-use crate::catalog::{SourceRecord, Thresholds};
 use crate::object::{Name, Tree};
 use crate::skill::Summary;
 use crate::util::ratio::Ratio;
 
+/// A skill whose frontmatter has some of these was written with some care.
 const OPTIONAL_KEYS: [&str; 8] = [
     "license",
     "compatibility",
@@ -46,38 +49,42 @@ impl Shape {
         }
     }
 
-    /// Which threshold it misses, if any.
-    pub(crate) fn shortfall(&self, thresholds: &Thresholds) -> Option<String> {
-        let (what, length, key) = match self {
-            _ if self.body < thresholds.min_body => ("body", self.body, "under `corpus.min-body`"),
-            _ if self.body > thresholds.max_body => ("body", self.body, "over `corpus.max-body`"),
-            _ if self.description < thresholds.min_description => (
+    /// Says which threshold the skill misses, if any.
+    pub(super) fn shortfall(&self, thresholds: &Thresholds) -> Option<String> {
+        let (what, length, limit) = if self.body < thresholds.min_body {
+            ("body", self.body, "under `corpus.min-body`")
+        } else if self.body > thresholds.max_body {
+            ("body", self.body, "over `corpus.max-body`")
+        } else if self.description < thresholds.min_description {
+            (
                 "description",
                 self.description,
                 "under `corpus.min-description`",
-            ),
-            _ => return None,
+            )
+        } else {
+            return None;
         };
         Some(format!(
-            "its {what} has {length} characters, which is {key}"
+            "its {what} has {length} characters, which is {limit}"
         ))
     }
 
-    /// From 0 to 1.
-    pub(crate) fn quality(&self, judgments: &[Judgment], prior: Ratio) -> Ratio {
-        let content = least_favourable(judgments).map_or_else(|| self.unjudged_content(), content);
+    /// Returns the skill's quality, from 0 to 1. `format/corpus.md` has the formula.
+    pub(super) fn quality(&self, judgments: &[Judgment], prior: Ratio) -> Ratio {
+        let content = match least_favourable(judgments) {
+            Some(judgment) => judged_content(judgment),
+            None => self.unjudged_content(),
+        };
         let extras = 0.05 * f64::from(self.has_scripts) + 0.02 * f64::from(self.has_references);
         (0.85 * content + 0.15 * f64::from(prior) + extras).into()
     }
 
+    /// Guesses the score of the content from lengths alone.
     fn unjudged_content(&self) -> f64 {
-        let between = |[from, to]: [usize; 2], [first, last]: [f64; 2]| {
-            first + (last - first) * (self.body.clamp(from, to) - from) as f64 / (to - from) as f64
-        };
         let body = match self.body {
-            ..1000 => between([300, 1000], [0.3, 0.7]),
-            1000..30_000 => between([10_000, 30_000], [1.0, 0.6]),
-            _ => between([30_000, 50_000], [0.6, 0.3]),
+            ..1000 => interpolate(self.body, 300..=1000, 0.3, 0.7),
+            1000..30_000 => interpolate(self.body, 10_000..=30_000, 1.0, 0.6),
+            _ => interpolate(self.body, 30_000..=50_000, 0.6, 0.3),
         };
         let description = match self.description {
             ..20 => 0.0,
@@ -85,36 +92,36 @@ impl Shape {
             60..=1024 => 1.0,
             _ => 0.8,
         };
-        0.5 + 0.1 * body + 0.05 * description + 0.05 * (self.optional_keys.min(4) as f64 / 4.0)
+        let keys = self.optional_keys.min(4) as f64 / 4.0;
+        0.5 + 0.1 * body + 0.05 * description + 0.05 * keys
     }
 }
 
-pub(crate) fn least_favourable(judgments: &[Judgment]) -> Option<&Judgment> {
-    judgments
-        .iter()
-        .min_by(|a, b| content(a).total_cmp(&content(b)))
+/// Goes in a straight line from `at_start` to `at_end` as `length` goes through `range`, and is flat
+/// outside it.
+fn interpolate(length: usize, range: RangeInclusive<usize>, at_start: f64, at_end: f64) -> f64 {
+    let (start, end) = range.into_inner();
+    let progress = length.clamp(start, end) - start;
+    at_start + (at_end - at_start) * progress as f64 / (end - start) as f64
 }
 
-fn content(judgment: &Judgment) -> f64 {
-    let [utility, robustness, safety] = [judgment.utility, judgment.robustness, judgment.safety]
-        .map(|score| f64::from(score) / 10.0);
-    let caution = if safety < 0.3 {
+pub(super) fn least_favourable(judgments: &[Judgment]) -> Option<&Judgment> {
+    judgments
+        .iter()
+        .min_by(|a, b| judged_content(a).total_cmp(&judged_content(b)))
+}
+
+/// Weighs a verdict's three scores. A low score for safety also scales down the whole.
+fn judged_content(judgment: &Judgment) -> f64 {
+    let utility = f64::from(judgment.utility) / 10.0;
+    let robustness = f64::from(judgment.robustness) / 10.0;
+    let safety = f64::from(judgment.safety) / 10.0;
+    let scale = if safety < 0.3 {
         0.0
     } else {
         (0.5 + 0.5 * (safety - 0.3) / 0.4).min(1.0)
     };
-    (0.5 * utility + 0.35 * robustness + 0.15 * safety) * caution
-}
-
-/// The prior of a source that has not been given one, and of a skill without a source.
-pub(crate) fn usual_prior() -> Ratio {
-    0.5.into()
-}
-
-impl SourceRecord {
-    pub(crate) fn prior(&self) -> Ratio {
-        self.prior.unwrap_or_else(usual_prior)
-    }
+    (0.5 * utility + 0.35 * robustness + 0.15 * safety) * scale
 }
 
 #[cfg(test)]
@@ -136,7 +143,7 @@ mod tests {
             safety,
             ..Judgment::default()
         };
-        let quality = |judgments: &[Judgment]| f64::from(shape.quality(judgments, usual_prior()));
+        let quality = |judgments: &[Judgment]| f64::from(shape.quality(judgments, 0.5.into()));
         assert_eq!(quality(&[]), 0.699);
         assert_eq!(quality(&[judged(10)]), 0.771);
         assert_eq!(quality(&[judged(10), judged(5)]), 0.562);

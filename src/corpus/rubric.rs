@@ -1,32 +1,35 @@
-//! What a judge is asked, and which of its replies are verdicts.
+//! The two questions that a judge is asked, and how its answers become verdicts.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::judge::Question;
+use super::judge::{Author, Question};
 use super::prompt_text::PromptText;
 use crate::catalog::Category;
 use crate::catalog::judgment::{FLAGS, Facet, Flag, Judgment, PairJudgment, Quote, TreePair};
 use crate::catalog::layout::CatalogDir;
-use crate::net::{Answer, Chat};
+use crate::net::{Answer, Chat, object_schema};
 use crate::object::TreeId;
 use crate::skill::{Summary, secrets};
 use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::text::{one_line, start_of};
 
-/// A change of wording that could change an answer needs a new name.
+/// The names of the rubrics. A change of wording that could change an answer needs a new name.
 const SKILL_RUBRIC: &str = "skill-1";
 
 const PAIR_RUBRIC: &str = "pair-1";
 
+/// How many characters of a skill the judge is shown by default.
 const BUDGET: usize = 50_000;
 
+/// The most characters that are kept of a reason or a quote.
 const MAX_REASON: usize = 200;
 
 const MAX_CATEGORIES: usize = 250;
 
-pub(crate) const CLASSES: [&str; 16] = [
+/// The values of an export's column `category`.
+const CLASSES: [&str; 16] = [
     "DEV",
     "FRONTEND-UI",
     "DEVOPS-INFRA",
@@ -45,8 +48,8 @@ pub(crate) const CLASSES: [&str; 16] = [
     "OTHER",
 ];
 
-/// How good and how safe one tree is.
-pub(crate) struct SkillRubric<'a> {
+/// Asks how good and how safe one tree is.
+pub(super) struct SkillRubric<'a> {
     store: &'a Store,
     name: String,
     instructions: String,
@@ -55,8 +58,8 @@ pub(crate) struct SkillRubric<'a> {
 }
 
 impl<'a> SkillRubric<'a> {
-    /// Other `guidance` or another `budget` of characters makes it another rubric.
-    pub(crate) fn new(
+    /// With `guidance`, or another `budget` of characters, the rubric gets another name.
+    pub(super) fn new(
         store: &'a Store,
         guidance: Option<&str>,
         budget: Option<usize>,
@@ -114,18 +117,21 @@ struct SkillReply {
 impl Question for SkillRubric<'_> {
     type Subject = TreeId;
     type Verdict = Judgment;
-    const SHELF: CatalogDir = CatalogDir::Verdicts;
+    const DIR: CatalogDir = CatalogDir::Verdicts;
     const TASK: &'static str = "Judging skills";
 
     fn rubric(&self) -> &str {
         &self.name
     }
 
-    fn made_by(verdict: &Judgment) -> [&str; 2] {
-        [&verdict.model, &verdict.rubric]
+    fn author_of(verdict: &Judgment) -> Author<'_> {
+        Author {
+            model: &verdict.model,
+            rubric: &verdict.rubric,
+        }
     }
 
-    fn pose(&self, tree: TreeId) -> Result<Chat> {
+    fn chat_about(&self, tree: TreeId) -> Result<Chat> {
         let PromptText { texts, unshown, .. } = PromptText::of(self.store, tree, self.budget)?;
         let files: Vec<_> = texts
             .iter()
@@ -135,15 +141,13 @@ impl Question for SkillRubric<'_> {
         if !self.categories.is_empty() {
             question["categories"] = json!(self.categories);
         }
-        let (facet, text) = (
-            json!({"type": "integer", "minimum": 0, "maximum": 10}),
-            short_text(),
-        );
-        let flag = object(
+        let facet = json!({"type": "integer", "minimum": 0, "maximum": 10});
+        let text = short_text();
+        let flag = object_schema(
             json!({"flag": {"enum": FLAGS.each_ref().map(|flag| flag.name)}, "quote": text}),
         );
         let categories: Vec<_> = self.categories.iter().map(Some).chain([None]).collect();
-        let shape = object(json!({
+        let shape = object_schema(json!({
             "utility": facet, "robustness": facet, "safety": facet, "reason": text,
             "flags": {"type": "array", "items": flag, "maxItems": 6},
             "class": {"enum": CLASSES}, "category": {"enum": categories},
@@ -156,65 +160,39 @@ impl Question for SkillRubric<'_> {
         })
     }
 
-    fn read(&self, tree: TreeId, model: &str, chat: &Chat, answer: &Answer) -> Result<Judgment> {
+    fn read_answer(
+        &self,
+        tree: TreeId,
+        model: &str,
+        chat: &Chat,
+        answer: &Answer,
+    ) -> Result<Judgment> {
         let reply: SkillReply = answer.sole(chat)?;
-        let material = PromptText::of(self.store, tree, self.budget)?;
-        let facet = |score: f64| {
-            (0..=10)
-                .find(|whole| f64::from(*whole) == score)
-                .ok_or_else(|| {
-                    Error::invalid(
-                        format!("the model gave {score}, which is no score from 0 to 10"),
-                        "try another model",
-                    )
-                })
-        };
-        let named =
-            [&reply.class, &reply.category].map(|name| name.as_deref().unwrap_or_default().trim());
+        let shown = PromptText::of(self.store, tree, self.budget)?;
+        let class = reply.class.as_deref().unwrap_or_default().trim();
+        let category = reply.category.as_deref().unwrap_or_default().trim();
         let mut judgment = Judgment {
             model: model.into(),
             rubric: self.name.clone(),
-            utility: facet(reply.utility)?,
-            robustness: facet(reply.robustness)?,
-            safety: facet(reply.safety)?,
+            utility: whole_score(reply.utility)?,
+            robustness: whole_score(reply.robustness)?,
+            safety: whole_score(reply.safety)?,
             reason: one_line(&reply.reason.unwrap_or_default(), MAX_REASON),
-            class: named
-                .iter()
-                .map(|name| name.to_uppercase())
-                .find(|name| CLASSES.contains(&&**name)),
+            // Some models put the class where the category belongs.
+            class: [class, category]
+                .into_iter()
+                .map(str::to_uppercase)
+                .find(|name| CLASSES.contains(&name.as_str())),
             category: self
                 .categories
                 .iter()
-                .find(|known| known.as_str().eq_ignore_ascii_case(named[1]))
+                .find(|known| known.as_str().eq_ignore_ascii_case(category))
                 .cloned(),
-            partial: material.is_partial,
+            partial: shown.is_partial,
             ..Judgment::default()
         };
         for raised in &reply.flags {
-            let name = [raised, &raised["flag"], &raised["name"]]
-                .into_iter()
-                .find_map(Value::as_str);
-            let Ok(flag) = Flag::find(name.unwrap_or_default()) else {
-                continue;
-            };
-            let quote = raised["quote"].as_str().unwrap_or_default();
-            let Some(file) = material.find(quote) else {
-                judgment.unfounded.insert(flag.name.into());
-                continue;
-            };
-            let score = match flag.facet {
-                Facet::Utility => &mut judgment.utility,
-                Facet::Robustness => &mut judgment.robustness,
-                Facet::Safety => &mut judgment.safety,
-            };
-            *score = flag.ceiling.min(*score);
-            judgment.flags.insert(
-                flag.name.into(),
-                Quote {
-                    file: file.clone(),
-                    quote: one_line(quote, MAX_REASON),
-                },
-            );
+            apply_flag(&mut judgment, raised, &shown);
         }
         judgment
             .unfounded
@@ -223,62 +201,57 @@ impl Question for SkillRubric<'_> {
     }
 }
 
-/// Whether two trees do the same job.
-pub(crate) struct PairRubric<'a>(pub(crate) &'a Store);
+/// Asks whether two trees do the same job.
+pub(super) struct PairRubric<'a>(pub(super) &'a Store);
 
 impl Question for PairRubric<'_> {
     type Subject = TreePair;
     type Verdict = PairJudgment;
-    const SHELF: CatalogDir = CatalogDir::Pairs;
+    const DIR: CatalogDir = CatalogDir::Pairs;
     const TASK: &'static str = "Judging pairs";
 
     fn rubric(&self) -> &str {
         PAIR_RUBRIC
     }
 
-    fn made_by(verdict: &PairJudgment) -> [&str; 2] {
-        [&verdict.model, &verdict.rubric]
+    fn author_of(verdict: &PairJudgment) -> Author<'_> {
+        Author {
+            model: &verdict.model,
+            rubric: &verdict.rubric,
+        }
     }
 
-    fn pose(&self, pair: TreePair) -> Result<Chat> {
-        const SHOWN: usize = 1200;
-        let [first, second] = pair.trees().map(|tree| Summary::of(self.0, tree));
-        let both = [first?, second?].map(|mut summary| {
-            summary.description = secrets::redact(&summary.description).into_owned();
-            summary.body = secrets::redact(&summary.body).into_owned();
-            summary
-        });
-        let shared = both[0]
+    fn chat_about(&self, pair: TreePair) -> Result<Chat> {
+        let [first, second] = pair.trees();
+        let first = summary_without_secrets(self.0, first)?;
+        let second = summary_without_secrets(self.0, second)?;
+        let common_prefix = first
             .body
             .bytes()
-            .zip(both[1].body.bytes())
+            .zip(second.body.bytes())
             .take_while(|(a, b)| a == b)
             .count();
-        let [first, second] = both.map(|Summary { name, description, body, .. }| {
-            let start = start_of(&body, SHOWN);
-            let mut shown =
-                json!({"name": name, "description": start_of(&description, 400), "body": start});
-            // Skills from one template begin alike.
-            if shared >= start.len() / 2 && start.len() < body.len() {
-                let line = body.as_bytes()[..shared]
-                    .iter()
-                    .rposition(|byte| *byte == b'\n')
-                    .map_or(0, |at| at + 1);
-                shown["from_first_difference"] = start_of(&body[line..], SHOWN).into();
-            }
-            shown
-        });
+        let first = excerpt(&first, common_prefix);
+        let second = excerpt(&second, common_prefix);
         Ok(Chat {
             instructions: include_str!("prompts/pair.txt").into(),
             question: json!({"first": first, "second": second}).to_string(),
-            shape: Some(object(json!({
-                "is_duplicate": {"type": "boolean"}, "confidence": {"type": "number"}, "reason": short_text(),
+            shape: Some(object_schema(json!({
+                "is_duplicate": {"type": "boolean"},
+                "confidence": {"type": "number"},
+                "reason": short_text(),
             }))),
             max_tokens: 1000,
         })
     }
 
-    fn read(&self, _: TreePair, model: &str, chat: &Chat, answer: &Answer) -> Result<PairJudgment> {
+    fn read_answer(
+        &self,
+        _: TreePair,
+        model: &str,
+        chat: &Chat,
+        answer: &Answer,
+    ) -> Result<PairJudgment> {
         #[derive(Deserialize)]
         struct Reply {
             is_duplicate: bool,
@@ -309,12 +282,66 @@ fn short_text() -> Value {
     json!({"type": "string", "maxLength": MAX_REASON})
 }
 
-/// The schema of an object with exactly these `properties`.
-pub(crate) fn object(properties: Value) -> Value {
-    let required: Vec<_> = properties
-        .as_object()
-        .into_iter()
-        .flat_map(|keys| keys.keys())
-        .collect();
-    json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false})
+/// Shows the start of a skill. `common_prefix` is how many bytes its body shares with the other one's.
+fn excerpt(summary: &Summary, common_prefix: usize) -> Value {
+    const SHOWN: usize = 1200;
+    let Summary {
+        name,
+        description,
+        body,
+        ..
+    } = summary;
+    let start = start_of(body, SHOWN);
+    let mut shown = json!({"name": name, "description": start_of(description, 400), "body": start});
+    // Skills from one template begin alike, so the place where they part is shown too.
+    if common_prefix >= start.len() / 2 && start.len() < body.len() {
+        let line_break = memchr::memrchr(b'\n', &body.as_bytes()[..common_prefix]);
+        let line_start = line_break.map_or(0, |index| index + 1);
+        shown["from_first_difference"] = start_of(&body[line_start..], SHOWN).into();
+    }
+    shown
+}
+
+fn summary_without_secrets(store: &Store, tree: TreeId) -> Result<Summary> {
+    let mut summary = Summary::of(store, tree)?;
+    summary.description = secrets::redact(&summary.description).into_owned();
+    summary.body = secrets::redact(&summary.body).into_owned();
+    Ok(summary)
+}
+
+fn whole_score(score: f64) -> Result<u8> {
+    (0..=10)
+        .find(|whole| f64::from(*whole) == score)
+        .ok_or_else(|| {
+            let message = format!("the model gave {score}, which is no score from 0 to 10");
+            Error::invalid(message, "try another model")
+        })
+}
+
+/// Adds a flag that the model has raised. It lowers a score only if its quote is really in the skill.
+fn apply_flag(judgment: &mut Judgment, raised: &Value, shown: &PromptText) {
+    // Some models give the bare name, or use the key `name`.
+    let name = raised
+        .as_str()
+        .or(raised["flag"].as_str())
+        .or(raised["name"].as_str());
+    let Ok(flag) = Flag::find(name.unwrap_or_default()) else {
+        return;
+    };
+    let quote = raised["quote"].as_str().unwrap_or_default();
+    let Some(file) = shown.find(quote) else {
+        judgment.unfounded.insert(flag.name.into());
+        return;
+    };
+    let score = match flag.facet {
+        Facet::Utility => &mut judgment.utility,
+        Facet::Robustness => &mut judgment.robustness,
+        Facet::Safety => &mut judgment.safety,
+    };
+    *score = flag.ceiling.min(*score);
+    let quote = Quote {
+        file: file.clone(),
+        quote: one_line(quote, MAX_REASON),
+    };
+    judgment.flags.insert(flag.name.into(), quote);
 }

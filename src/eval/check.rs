@@ -1,17 +1,20 @@
-//! What must be true after a run.
+//! The checks of a case: what must be true of the answer or of a file after a run.
 
 use std::fmt;
 
+use itertools::Itertools as _;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization as _;
 
-use super::suite::{HINT, inner_path};
 use crate::object::TreePath;
 use crate::util::error::{Error, Result};
 use crate::util::text::one_line;
 
-/// As a suite has it: one test, and for some the `file` that it is about.
+/// The next step for any mistake in a suite.
+pub(super) const HINT: &str = "correct the suite; `skillstow eval run --help` shows its format";
+
+/// A check as a suite's file has it: one test, and for some tests the `file` that it is about.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenCheck {
@@ -27,7 +30,7 @@ pub(crate) struct WrittenCheck {
 
 #[derive(Serialize)]
 pub(crate) struct Check {
-    /// Without one, it is about the answer.
+    /// The file that is checked. Without one, the answer is.
     pub(crate) file: Option<TreePath>,
     test: Test,
 }
@@ -39,7 +42,7 @@ enum Test {
     Equals(String),
     Matches(#[serde(serialize_with = "pattern")] Regex),
     Exists(bool),
-    /// It passes with exit status 0.
+    /// A shell command that must exit with status 0.
     Command(String),
     /// A statement that only a model can decide.
     Graded(String),
@@ -70,20 +73,19 @@ impl TryFrom<WrittenCheck> for Check {
             written.graded.map(Test::Graded),
         ];
         let file = written.file.as_deref().map(inner_path).transpose()?;
-        let fault = match (
-            <[Test; 1]>::try_from(Vec::from_iter(tests.into_iter().flatten())),
-            &file,
-        ) {
-            (Err(_), _) => {
-                "a check has exactly one of `contains`, `lacks`, `equals`, `matches`, `exists`, `command` and `graded`"
-            }
-            (Ok([Test::Exists(_)]), None) => "`exists` needs a `file`",
-            (Ok([Test::Command(_) | Test::Graded(_)]), Some(_)) => {
-                "`command` and `graded` take no `file`"
-            }
-            (Ok([test]), _) => return Ok(Self { file, test }),
+        let Ok(test) = tests.into_iter().flatten().exactly_one() else {
+            let message = "a check has exactly one of `contains`, `lacks`, `equals`, `matches`, \
+        `exists`, `command` and `graded`";
+            return Err(Error::invalid(message, HINT));
         };
-        Err(Error::invalid(fault, HINT))
+        match (&test, &file) {
+            (Test::Exists(_), None) => Err(Error::invalid("`exists` needs a `file`", HINT)),
+            (Test::Command(_) | Test::Graded(_), Some(_)) => Err(Error::invalid(
+                "`command` and `graded` take no `file`",
+                HINT,
+            )),
+            _ => Ok(Self { file, test }),
+        }
     }
 }
 
@@ -111,7 +113,8 @@ impl Check {
         }
     }
 
-    /// Whether it holds of the answer or its file, which may be missing. Unset if text cannot tell.
+    /// Tests the text of the answer or of the file, which is `None` if that is missing. Returns `None`
+    /// for a command or a statement, which a text alone cannot decide.
     pub(crate) fn holds_of(&self, text: Option<&str>) -> Option<bool> {
         let plain = |text: &str| text.replace("\r\n", "\n").nfc().collect::<String>();
         Some(match (&self.test, text.map(plain)) {
@@ -143,4 +146,19 @@ impl fmt::Display for Check {
             Test::Graded(statement) => f.write_str(statement),
         }
     }
+}
+
+/// Parses a path that a suite names, and refuses one that leads out of its folder.
+pub(super) fn inner_path(typed: &str) -> Result<TreePath> {
+    let typed = typed.trim().replace('\\', "/");
+    let is_rooted = typed.starts_with(['/', '~']) || typed.get(1..3) == Some(":/");
+    TreePath::parse(&typed)
+        .ok()
+        .filter(|path| !is_rooted && !path.is_root())
+        .ok_or_else(|| {
+            Error::invalid(
+                format!("it names `{typed}`, which is outside it"),
+                "use a relative path without `..`",
+            )
+        })
 }

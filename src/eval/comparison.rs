@@ -1,4 +1,5 @@
-//! Whether one arm did better than another. Only like is held against like, and what has no score is left out.
+//! Decides whether one arm of an evaluation did better than another. Runs are compared in pairs of the
+//! same case and repeat, and a pair in which either has no score is left out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +10,7 @@ use super::record::{Arm, Evaluation, Run};
 use crate::catalog::{Comparison, EvaluationSummary, Interval};
 use crate::util::ratio::Ratio;
 
-/// With fewer, runs that pass by the toss of a coin would too often seem to differ.
+/// With fewer pairs, runs that pass by the toss of a coin would too often seem to differ.
 const MIN_PAIRS: usize = 3;
 
 /// How a treatment stands to its control, over the runs that match in case and repeat.
@@ -18,14 +19,15 @@ pub(crate) struct Contrast {
     pub(crate) comparison: Comparison,
     /// Why they are not comparable.
     pub(crate) reason: Option<String>,
-    /// Of the treatment's score minus the control's.
+    /// The 95% interval of the treatment's score minus the control's.
     pub(crate) interval: Option<Interval>,
-    /// Those in which both runs bear a score.
+    /// The pairs in which both runs have a score.
     pub(crate) pairs: usize,
-    /// Those in which one does not.
+    /// The pairs in which one has none.
     pub(crate) unscored: usize,
-    /// Mean scores over `pairs`.
+    /// The treatment's mean score over `pairs`.
     pub(crate) treatment: Option<Ratio>,
+    /// The control's mean score over `pairs`.
     pub(crate) control: Option<Ratio>,
     /// The share of the treatment's trigger runs that went as they should.
     pub(crate) triggers: Option<Ratio>,
@@ -36,29 +38,33 @@ impl Evaluation {
         self.runs.iter().filter(|run| run.arm == arm).collect()
     }
 
-    /// Its treatment against its own control.
+    /// Compares the treatment with the control.
     pub(crate) fn contrast(&self) -> Contrast {
         Contrast::of(&self.arm(Arm::Treatment), &self.arm(Arm::Control), None)
     }
 
-    /// Its treatment against that of `other`.
+    /// Compares the treatment with that of another evaluation.
     pub(crate) fn contrast_with(&self, other: &Self) -> Contrast {
-        let (own, theirs) = (&self.conditions, &other.conditions);
-        let differences = [
-            ("suite", own.suite != theirs.suite),
-            (
-                "runner",
-                (&own.runner, &own.runner_digest) != (&theirs.runner, &theirs.runner_digest),
-            ),
-            ("model", own.model != theirs.model),
-            ("grader", own.grader != theirs.grader),
-            ("confinement", self.confined != other.confined),
-        ];
-        let names: Vec<_> = differences
-            .into_iter()
-            .filter_map(|(name, differs)| differs.then_some(name))
-            .collect();
-        let obstacle = (!names.is_empty()).then(|| format!("they differ in {}", names.join(", ")));
+        let own = &self.conditions;
+        let theirs = &other.conditions;
+        let mut differences = Vec::new();
+        if own.suite != theirs.suite {
+            differences.push("suite");
+        }
+        if own.runner != theirs.runner || own.runner_digest != theirs.runner_digest {
+            differences.push("runner");
+        }
+        if own.model != theirs.model {
+            differences.push("model");
+        }
+        if own.grader != theirs.grader {
+            differences.push("grader");
+        }
+        if self.confined != other.confined {
+            differences.push("confinement");
+        }
+        let obstacle =
+            (!differences.is_empty()).then(|| format!("they differ in {}", differences.join(", ")));
         Contrast::of(
             &self.arm(Arm::Treatment),
             &other.arm(Arm::Treatment),
@@ -67,17 +73,15 @@ impl Evaluation {
     }
 
     pub(crate) fn summary(&self) -> EvaluationSummary {
-        let (
-            Contrast {
-                comparison,
-                interval,
-                pairs,
-                unscored,
-                triggers,
-                ..
-            },
-            conditions,
-        ) = (self.contrast(), self.conditions.clone());
+        let Contrast {
+            comparison,
+            interval,
+            pairs,
+            unscored,
+            triggers,
+            ..
+        } = self.contrast();
+        let conditions = self.conditions.clone();
         EvaluationSummary {
             tree: self.tree,
             against: self.against,
@@ -97,68 +101,85 @@ impl Evaluation {
 }
 
 impl Contrast {
+    /// Compares two arms. `obstacle` says why they cannot be compared, if that is known already.
     fn of(treatment: &[&Run], control: &[&Run], obstacle: Option<String>) -> Self {
         let controls: BTreeMap<_, _> = control
             .iter()
             .map(|run| ((&run.case, run.repeat), run))
             .collect();
-        let matched: Vec<_> = treatment
-            .iter()
-            .filter_map(|run| Some([run, controls.get(&(&run.case, run.repeat))?]))
-            .collect();
-        let scored = matched
-            .iter()
-            .filter_map(|[own, other]| Some([own.score?, other.score?].map(f64::from)));
-        let scores: Vec<_> = scored.filter(|_| obstacle.is_none()).collect();
-        let models: BTreeSet<_> = matched
-            .iter()
-            .flatten()
-            .filter_map(|run| run.model.as_ref())
-            .collect();
-        let (pairs, all) = (scores.len(), matched.len());
-        let reason = obstacle.or_else(|| match () {
-            _ if all == 0 => {
-                Some("no run has a match, since nothing can trigger without a skill".into())
+        let mut treatment_scores = Vec::new();
+        let mut control_scores = Vec::new();
+        let mut unscored = 0;
+        let mut models = BTreeSet::new();
+        for run in treatment {
+            let Some(partner) = controls.get(&(&run.case, run.repeat)) else {
+                continue;
+            };
+            models.extend(run.model.iter().chain(&partner.model));
+            if let (Some(own), Some(other)) = (run.score, partner.score) {
+                treatment_scores.push(f64::from(own));
+                control_scores.push(f64::from(other));
+            } else {
+                unscored += 1;
             }
-            _ if models.len() > 1 => Some("the runs were answered by different models".into()),
-            // Those that are left may be just the easy ones.
-            _ if pairs * 2 <= all => {
-                Some(format!("only {pairs} of {all} pairs of runs bear scores"))
-            }
-            _ if pairs < MIN_PAIRS => Some(format!(
-                "it takes {MIN_PAIRS} pairs of runs, and there are {pairs}; raise `--repeat`"
-            )),
-            _ => None,
-        });
-        let differences: Vec<_> = scores.iter().map(|[own, other]| own - other).collect();
+        }
+        if obstacle.is_some() {
+            treatment_scores.clear();
+            control_scores.clear();
+        }
+
+        let pairs = treatment_scores.len();
+        let reason = obstacle.or_else(|| reason_not_comparable(pairs, unscored, models.len()));
+        let differences: Vec<_> = treatment_scores
+            .iter()
+            .zip(&control_scores)
+            .map(|(own, other)| own - other)
+            .collect();
         let interval = reason.is_none().then(|| interval(&differences));
-        let [own, other] =
-            [0, 1].map(|side| mean(&Vec::from_iter(scores.iter().map(|pair| pair[side]))));
-        let triggers = treatment
-            .iter()
-            .filter(|run| run.trigger)
-            .filter_map(|run| run.score.map(f64::from));
+        let trigger_runs = treatment.iter().filter(|run| run.trigger);
+        let trigger_scores: Vec<_> = trigger_runs
+            .filter_map(|run| run.score.map(f64::from))
+            .collect();
         Self {
             comparison: interval.map_or(Comparison::NotComparable, verdict),
             reason,
             interval,
             pairs,
-            unscored: matched
-                .iter()
-                .filter(|pair| pair.iter().any(|run| run.score.is_none()))
-                .count(),
-            treatment: own.map(Ratio::from),
-            control: other.map(Ratio::from),
-            triggers: mean(&Vec::from_iter(triggers)).map(Ratio::from),
+            unscored,
+            treatment: mean(&treatment_scores).map(Ratio::from),
+            control: mean(&control_scores).map(Ratio::from),
+            triggers: mean(&trigger_scores).map(Ratio::from),
         }
     }
 }
 
+/// Takes the counts of pairs with and without scores, and of the models that have answered.
+fn reason_not_comparable(scored: usize, unscored: usize, models: usize) -> Option<String> {
+    let all = scored + unscored;
+    if all == 0 {
+        Some("no run has a match, since nothing can trigger without a skill".into())
+    } else if models > 1 {
+        Some("the runs were answered by different models".into())
+    } else if scored <= unscored {
+        // The pairs that are left may be just the easy ones.
+        Some(format!("only {scored} of {all} pairs of runs bear scores"))
+    } else if scored < MIN_PAIRS {
+        Some(format!(
+            "it takes {MIN_PAIRS} pairs of runs, and there are {scored}; raise `--repeat`"
+        ))
+    } else {
+        None
+    }
+}
+
 fn verdict(interval: Interval) -> Comparison {
-    match Ratio::default() {
-        zero if interval.low > zero => Comparison::Improved,
-        zero if interval.high < zero => Comparison::Worse,
-        _ => Comparison::NoDifference,
+    let zero = Ratio::default();
+    if interval.low > zero {
+        Comparison::Improved
+    } else if interval.high < zero {
+        Comparison::Worse
+    } else {
+        Comparison::NoDifference
     }
 }
 
@@ -166,20 +187,19 @@ fn mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
-/// Student's paired interval, for at least `MIN_PAIRS` differences.
+/// Returns Student's paired 95% interval, for at least `MIN_PAIRS` differences.
 fn interval(differences: &[f64]) -> Interval {
-    let (middle, count) = (
-        mean(differences).unwrap_or_default(),
-        differences.len() as f64,
-    );
+    let middle = mean(differences).unwrap_or_default();
+    let count = differences.len() as f64;
     let variance = differences
         .iter()
         .map(|difference| (difference - middle).powi(2))
         .sum::<f64>()
         / (count - 1.0);
     if variance < 1e-12 {
-        // Student's would have no width. A share this large of all pairs may yet go otherwise: they are
-        // taken to tie, or to differ by all there is.
+        // All pairs agree, so Student's interval would have no width. But a share as large as `others`
+        // of all possible pairs could go otherwise without showing in a sample this small. Those are
+        // taken to tie, or to differ by as much as scores can.
         let others = 1.0 - 0.05_f64.powf(1.0 / count);
         let end = |rest: f64| Ratio::from(middle * (1.0 - others) + rest * others);
         return Interval {

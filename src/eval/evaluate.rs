@@ -1,4 +1,4 @@
-//! Setting an evaluation up, so that a person sees what it takes before anything runs.
+//! Sets an evaluation up, so that a person sees what it takes before anything runs.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -7,19 +7,23 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::endpoint_runner::EndpointRunner;
+use super::grader::Grader;
 use super::page::EvaluationReport;
+use super::program_runner::{ProgramOptions, ProgramRunner};
 use super::record::{Conditions, Evaluation};
 use super::results::{read_suite, report_of};
-use super::runner::{Engine, Runner};
+use super::runner::{Backend, Runner};
 use super::sandbox::Sandbox;
 use super::suite::{FOLDER, Suite};
 use super::trial::Trial;
 use crate::catalog::{Catalog, Skill};
-use crate::corpus::plan_judge::patient_endpoint;
+use crate::corpus::plan_judge::open_endpoint;
 use crate::home::export_guard::refuse_secrets;
 use crate::home::lookup::find_tree;
 use crate::home::scans::lint_report;
 use crate::home::{Home, HomeState};
+use crate::net::Endpoint;
 use crate::object::TreeId;
 use crate::platform::process::Cancellation;
 use crate::render;
@@ -48,10 +52,10 @@ pub(crate) struct EvalOptions {
     pub(crate) model: Option<String>,
     /// The endpoint's model that decides statements, in place of the setting `judge`.
     pub(crate) grader: Option<String>,
-    /// In place of the setting `endpoint`.
+    /// Overrides the setting `endpoint`.
     pub(crate) endpoint: Option<String>,
     pub(crate) repeats: Option<NonZeroUsize>,
-    /// For each run, and again for each check of it.
+    /// The time limit for each run, and again for each of its checks.
     pub(crate) timeout: Option<Duration>,
     pub(crate) jobs: Option<NonZeroUsize>,
     /// Let the suite's checks run their commands, and Claude Code any.
@@ -85,10 +89,8 @@ pub(crate) fn prepare_evaluation<'a>(
     let skill = current.catalog.known_skill(id)?;
     let (tree, against) = evaluation_arms(home, &current.catalog, &skill, options)?;
     let suite = suite_for(home, &current, &skill, tree, options.suite.as_deref())?;
-    let (timeout, repeats) = (
-        options.timeout.unwrap_or(TIMEOUT),
-        options.repeats.map_or(REPEATS, NonZeroUsize::get),
-    );
+    let timeout = options.timeout.unwrap_or(TIMEOUT);
+    let repeats = options.repeats.map_or(REPEATS, NonZeroUsize::get);
     if repeats > MAX_REPEATS {
         return Err(Error::invalid(
             format!("{repeats} repeats are too many"),
@@ -96,75 +98,40 @@ pub(crate) fn prepare_evaluation<'a>(
         ));
     }
     let endpoint = || {
-        patient_endpoint(
+        open_endpoint(
             home,
             &current.settings,
             options.endpoint.as_deref(),
             timeout,
         )
     };
-    let engine = match (runner, options.model.clone()) {
-        (Runner::Endpoint, Some(model)) => Engine::of_endpoint(endpoint()?, model),
-        (Runner::Endpoint, None) => {
-            return Err(Error::invalid(
-                "no model is named",
-                "name the endpoint's with `--model NAME`",
-            ));
-        }
-        (Runner::Command(command), _) if command.trim().is_empty() => {
-            return Err(Error::invalid(
-                "the runner's command is empty",
-                "give one that reads a prompt and prints the answer",
-            ));
-        }
-        (Runner::ClaudeCode | Runner::Codex, _) if home.options.offline => {
-            return Err(Error::invalid(
-                "that agent needs the network",
-                "run the command without `--offline`",
-            ));
-        }
-        (runner, model) => Engine::of_program(
-            runner,
-            model,
-            &options.variables,
-            options.allow_commands,
-            &home.environment,
-        )?,
-    };
-    let grader = options
-        .grader
-        .clone()
-        .or(current.settings.judge.clone())
-        .filter(|_| suite.needs_a_grader());
-    let exposed = options
-        .exposed
-        .iter()
-        .map(|path| Ok(home.environment.real_path(path)?.to_path_buf()));
-    let exposed = exposed
-        .chain(engine.needs().iter().cloned().map(Ok))
-        .collect::<Result<Vec<_>>>()?;
-    let sandbox = Sandbox::new(
-        &home.environment,
-        home.store.layout().root(),
-        &exposed,
-        !options.unconfined,
-    );
+    let backend = open_backend(home, &runner, options, endpoint)?;
+    let sandbox = sandbox_for(home, &*backend, options)?;
 
     let mut notices = Notices::default();
-    let starts_programs = engine.runner != Runner::Endpoint || !suite.commands().is_empty();
-    let exposure = sandbox.lack().filter(|_| starts_programs).map(String::from);
-    if let Some(why) = &exposure {
-        notices.warn(
-            Code::Unconfined,
-            format!("runs are not confined, and can reach all your files: {why}"),
-        );
+    let starts_programs = runner != Runner::Endpoint || !suite.commands().is_empty();
+    let mut unapproved_exposure = None;
+    if starts_programs && let Some(why) = sandbox.why_unconfined() {
+        let message = format!("runs are not confined, and can reach all your files: {why}");
+        notices.warn(Code::Unconfined, message);
+        if !options.unconfined {
+            unapproved_exposure = Some(why.to_owned());
+        }
     }
-    if suite.needs_a_grader() && grader.is_none() {
-        notices.warn(
-            Code::NoGrader,
-            "cases with statements in words will bear no score, unless `--grader` names a model",
-        );
+    let mut grader = None;
+    if suite.needs_a_grader() {
+        if let Some(model) = options.grader.as_ref().or(current.settings.judge.as_ref()) {
+            grader = Some(Grader {
+                endpoint: endpoint()?,
+                model: model.clone(),
+            });
+        } else {
+            let message = "cases with statements in words will bear no score, \
+                unless `--grader` names a model";
+            notices.warn(Code::NoGrader, message);
+        }
     }
+
     let evaluation = Evaluation {
         version: Evaluation::VERSION,
         id: format!("{:.12}", random_token()?).parse()?,
@@ -174,12 +141,12 @@ pub(crate) fn prepare_evaluation<'a>(
         against,
         conditions: Conditions {
             suite: suite.digest(),
-            runner: engine.runner.kind().into(),
-            runner_digest: engine.digest(),
-            model: engine.model.clone(),
-            grader: grader.clone(),
+            runner: runner.kind().into(),
+            runner_digest: backend.digest(),
+            model: options.model.clone(),
+            grader: grader.as_ref().map(|grader| grader.model.clone()),
         },
-        confined: sandbox.lack().is_none(),
+        confined: sandbox.why_unconfined().is_none(),
         runs: Vec::new(),
     };
     // Both arms bear one name, so that only their content differs.
@@ -189,12 +156,11 @@ pub(crate) fn prepare_evaluation<'a>(
         id: id.clone(),
         treatment: named(tree)?,
         control: against.map(named).transpose()?,
-        grader: grader
-            .map(|model| endpoint().map(|endpoint| (endpoint, model)))
-            .transpose()?,
+        grader,
         jobs: options.jobs.map_or(1, NonZeroUsize::get),
         suite,
-        engine,
+        runner,
+        backend,
         sandbox,
         repeats,
         timeout,
@@ -205,11 +171,67 @@ pub(crate) fn prepare_evaluation<'a>(
         evaluation,
         warnings: notices.warnings,
         may_run_commands: options.allow_commands,
-        unapproved_exposure: exposure.filter(|_| !options.unconfined),
+        unapproved_exposure,
     })
 }
 
-/// The treatment and the control. An agent follows both, so neither may be what is known to be unsafe.
+fn open_backend(
+    home: &Home,
+    runner: &Runner,
+    options: &EvalOptions,
+    endpoint: impl FnOnce() -> Result<Endpoint>,
+) -> Result<Box<dyn Backend>> {
+    match runner {
+        Runner::Endpoint => {
+            let Some(model) = options.model.clone() else {
+                return Err(Error::invalid(
+                    "no model is named",
+                    "name the endpoint's with `--model NAME`",
+                ));
+            };
+            Ok(Box::new(EndpointRunner {
+                endpoint: endpoint()?,
+                model,
+            }))
+        }
+        Runner::Command(command) if command.trim().is_empty() => Err(Error::invalid(
+            "the runner's command is empty",
+            "give one that reads a prompt and prints the answer",
+        )),
+        Runner::ClaudeCode | Runner::Codex if home.options.offline => Err(Error::invalid(
+            "that agent needs the network",
+            "run the command without `--offline`",
+        )),
+        _ => {
+            let options = ProgramOptions {
+                model: options.model.as_deref(),
+                variables: &options.variables,
+                allow_commands: options.allow_commands,
+            };
+            Ok(Box::new(ProgramRunner::new(
+                runner,
+                &options,
+                &home.environment,
+            )?))
+        }
+    }
+}
+
+fn sandbox_for(home: &Home, backend: &dyn Backend, options: &EvalOptions) -> Result<Sandbox> {
+    let mut exposed = Vec::new();
+    for path in &options.exposed {
+        exposed.push(home.environment.real_path(path)?.to_path_buf());
+    }
+    exposed.extend_from_slice(backend.needed_files());
+    Ok(if options.unconfined {
+        Sandbox::unconfined(&home.environment)
+    } else {
+        Sandbox::confined(&home.environment, home.store.layout().root(), &exposed)
+    })
+}
+
+/// Returns the trees of the treatment and the control. An agent follows both, so neither may be known
+/// to be unsafe.
 fn evaluation_arms(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -233,12 +255,11 @@ fn evaluation_arms(
             format!("see `skillstow show {id}`"),
         )
     })?;
-    let named = options
-        .against
-        .as_deref()
-        .map(|typed| find_tree(home, typed))
-        .transpose()?;
-    let against = named.or(skill.accepted.filter(|_| options.pending));
+    let against = match &options.against {
+        Some(typed) => Some(find_tree(home, typed)?),
+        None if options.pending => skill.accepted,
+        None => None,
+    };
     for tree in against.into_iter().chain([tree]) {
         let findings = &lint_report(home, tree, id)
             .map_err(|error| error.if_damaged("name a tree that this store has"))?
@@ -261,7 +282,7 @@ fn evaluation_arms(
     Ok((tree, against))
 }
 
-/// The one named; or else the catalog's for this skill; or else its own.
+/// Reads the suite that was named, or else the catalog's suite for this skill, or else the skill's own.
 fn suite_for(
     home: &Home,
     current: &HomeState<'_>,
@@ -269,7 +290,8 @@ fn suite_for(
     tree: TreeId,
     typed: Option<&str>,
 ) -> Result<Suite> {
-    let (suites, id) = (current.catalog.suites()?, &skill.id);
+    let suites = current.catalog.suites()?;
+    let id = &skill.id;
     let linked = |name: &str| name == id.as_str() || skill.record.curation.suites.contains(name);
     let found: Vec<_> = suites
         .iter()
@@ -307,22 +329,25 @@ fn suite_for(
 }
 
 impl PreparedEvaluation<'_> {
-    /// What will be compared, without any run yet.
+    /// Returns what will be compared. It has no run yet.
     pub(crate) fn evaluation(&self) -> &Evaluation {
         &self.evaluation
     }
 
-    /// How many cases there are, and how many runs.
-    pub(crate) fn size(&self) -> (usize, usize) {
-        (self.trial.suite.cases.len(), self.trial.schedule().len())
+    pub(crate) fn case_count(&self) -> usize {
+        self.trial.suite.cases.len()
     }
 
-    /// What is worth knowing before it runs.
+    pub(crate) fn run_count(&self) -> usize {
+        self.trial.schedule().len()
+    }
+
+    /// Returns the warnings to show before it runs.
     pub(crate) fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// The suite's commands, while they lack consent.
+    /// Returns the suite's commands, for as long as they lack consent.
     pub(crate) fn unapproved_commands(&self) -> BTreeSet<String> {
         if self.may_run_commands {
             BTreeSet::new()
@@ -331,7 +356,7 @@ impl PreparedEvaluation<'_> {
         }
     }
 
-    /// Consents to exactly those.
+    /// Consents to the suite's commands.
     pub(crate) fn approve_commands(&mut self) {
         self.may_run_commands = true;
     }

@@ -1,15 +1,24 @@
-//! Matched runs of a suite with and without a skill, or with two versions of it.
+//! Evaluates a skill, by matched runs of a suite with and without it, or with two versions of it.
+//!
+//! `evaluate` prepares an evaluation, and `trial` carries out its runs. Each run gives one case of the
+//! `suite` to a `runner`, in a fresh `workspace` inside a `sandbox`, and `scoring` checks the result.
+//! `comparison` says whether the two arms differ, and `record` keeps it all on this machine.
 
-pub(crate) mod agents;
-pub(crate) mod check;
+mod agents;
+mod check;
 pub(crate) mod comparison;
+mod endpoint_runner;
 pub(crate) mod evaluate;
+mod grader;
 pub(crate) mod page;
-pub(crate) mod programs;
+mod program_runner;
+mod programs;
 pub(crate) mod record;
 pub(crate) mod results;
 pub(crate) mod runner;
-pub(crate) mod sandbox;
+mod sandbox;
+mod scoring;
+mod stop;
 pub(crate) mod suite;
-pub(crate) mod trial;
-pub(crate) mod workspace;
+mod trial;
+mod workspace;

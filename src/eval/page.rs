@@ -19,7 +19,7 @@ pub(crate) struct EvaluationReport {
     pub(crate) evaluation: Evaluation,
     #[serde(flatten)]
     pub(crate) contrast: Contrast,
-    /// The skill no longer has that tree.
+    /// Whether the skill no longer has the tree that was evaluated.
     pub(crate) stale: bool,
 }
 
@@ -31,7 +31,12 @@ impl Display for Interval {
 
 impl Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["improved", "worse", "no difference", "not comparable"][*self as usize])
+        f.pad(match self {
+            Self::Improved => "improved",
+            Self::Worse => "worse",
+            Self::NoDifference => "no difference",
+            Self::NotComparable => "not comparable",
+        })
     }
 }
 
@@ -122,7 +127,7 @@ pub(crate) fn render(reports: &[EvaluationReport]) -> String {
     )
 }
 
-/// A line for each interval, on an axis from -1 to 1.
+/// Draws a line for each interval, on an axis from -1 to 1.
 fn chart(reports: &[EvaluationReport]) -> String {
     const STEP: usize = 28;
     let x = |value: f64| 600.0 + 280.0 * value;
@@ -132,7 +137,8 @@ fn chart(reports: &[EvaluationReport]) -> String {
         bottom + 24
     );
     for tick in [-1.0, -0.5, 0.0, 0.5, 1.0] {
-        let (at, class) = (x(tick), if tick == 0.0 { "zero" } else { "grid" });
+        let at = x(tick);
+        let class = if tick == 0.0 { "zero" } else { "grid" };
         let _ = writeln!(
             svg,
             r#"<path class="{class}" d="M{at} 0V{bottom}"/><text x="{at}" y="{}" text-anchor="middle">{tick}</text>"#,
@@ -148,10 +154,8 @@ fn chart(reports: &[EvaluationReport]) -> String {
         number,
     ) in reports.iter().zip(1..)
     {
-        let (y, label) = (
-            STEP * number - 8,
-            escaped(one_line(evaluation.skill.as_str(), 28)),
-        );
+        let y = STEP * number - 8;
+        let label = escaped(one_line(evaluation.skill.as_str(), 28));
         let _ = writeln!(
             svg,
             r#"<text x="0" y="{}">{label} ({:.6})</text>"#,
@@ -160,7 +164,9 @@ fn chart(reports: &[EvaluationReport]) -> String {
         );
         let _ = match contrast.interval {
             Some(Interval { mean, low, high }) => {
-                let [mean, low, high] = [mean, low, high].map(|value| x(value.into()));
+                let mean = x(mean.into());
+                let low = x(low.into());
+                let high = x(high.into());
                 let class = contrast.comparison.to_string().replace(' ', "-");
                 writeln!(
                     svg,

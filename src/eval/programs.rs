@@ -44,12 +44,12 @@ impl Shown {
 pub(crate) fn needed_to_run_programs_in(folder: &Path, hidden: &[PathBuf]) -> Vec<Shown> {
     let is_hidden_root = |path: &Path| hidden.iter().any(|hidden| hidden == path);
     let is_plain = folder.components().all(|part| part != Component::ParentDir);
-    let Some(prefix) = folder
-        .parent()
-        .filter(|_| is_plain && !is_hidden_root(folder))
-    else {
+    let Some(prefix) = folder.parent() else {
         return Vec::new();
     };
+    if !is_plain || is_hidden_root(folder) {
+        return Vec::new();
+    }
     if VERSION_MANAGERS.iter().any(|name| prefix.ends_with(name)) {
         return vec![Shown::Contents(prefix.into())];
     }

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::runner::Stop;
 use crate::catalog::EvaluationId;
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -26,7 +25,7 @@ pub(crate) struct Evaluation {
     pub(crate) time: Timestamp,
     pub(crate) skill: SkillId,
     pub(crate) tree: TreeId,
-    /// The control, unless that has no skill.
+    /// The control's tree. It is null if the control has no skill.
     pub(crate) against: Option<TreeId>,
     #[serde(flatten)]
     pub(crate) conditions: Conditions,
@@ -87,7 +86,7 @@ pub(crate) struct Run {
     pub(crate) case: String,
     /// Whether the case is only about the skill being used.
     pub(crate) trigger: bool,
-    /// From 1.
+    /// Which repeat of the case this is, counted from 1.
     pub(crate) repeat: usize,
     pub(crate) arm: Arm,
     pub(crate) state: RunState,
@@ -97,7 +96,7 @@ pub(crate) struct Run {
     /// Why it has no score.
     pub(crate) detail: Option<String>,
     pub(crate) used_skill: Option<bool>,
-    /// The one that the runner says it ran on.
+    /// The model that the runner says it ran on.
     pub(crate) model: Option<String>,
     pub(crate) milliseconds: u64,
     #[serde(flatten)]
@@ -109,7 +108,7 @@ pub(crate) struct Run {
 /// One check of one run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct CheckResult {
-    /// In words.
+    /// The check, in words.
     pub(crate) check: String,
     pub(crate) passed: bool,
 }
@@ -147,7 +146,7 @@ impl Run {
         }
     }
 
-    pub(crate) fn stopped(self, Stop(state, detail): Stop) -> Self {
+    pub(crate) fn stopped(self, state: RunState, detail: String) -> Self {
         Self {
             state,
             detail: Some(detail),
@@ -215,7 +214,7 @@ impl Evaluations<'_> {
             .map_err(|error| error.if_damaged("delete its folder, and run the evaluation again"))
     }
 
-    /// The one whose id begins with `typed`.
+    /// Loads the evaluation whose id begins with `typed`.
     pub(crate) fn find(&self, typed: &str) -> Result<Evaluation> {
         let mut ids = self.ids()?;
         ids.retain(|id| !typed.is_empty() && id.as_str().starts_with(&typed.to_lowercase()));

@@ -39,7 +39,7 @@ pub(crate) struct AttachedEvaluation {
     pub(crate) id: EvaluationId,
     #[serde(flatten)]
     pub(crate) summary: EvaluationSummary,
-    /// The skill no longer has that tree.
+    /// Whether the skill no longer has the tree that was evaluated.
     pub(crate) stale: bool,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct AttachedEvaluation {
 pub(crate) struct AttachedVerification {
     #[serde(flatten)]
     pub(crate) summary: Verification,
-    /// The skill's newest tree is another.
+    /// Whether the skill has changed since.
     pub(crate) stale: bool,
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn report_of(
     })
 }
 
-/// The one whose id begins with `typed`.
+/// Loads the evaluation whose id begins with `typed`.
 pub(crate) fn load_evaluation(home: &Home, typed: &str) -> Result<EvaluationReport> {
     report_of(
         &home.current()?,
@@ -98,18 +98,20 @@ pub(crate) fn load_evaluation(home: &Home, typed: &str) -> Result<EvaluationRepo
     )
 }
 
-/// Those of the skills or with the ids in `named`, or else all. The newest come first.
-/// One that cannot be read is a warning.
+/// Lists the evaluations, newest first. If `named` has skills or ids, only theirs are listed. An
+/// evaluation that cannot be read gives a warning.
 pub(crate) fn list_evaluations(
     home: &Home,
     named: &[String],
 ) -> Result<(Vec<EvaluationReport>, Vec<Warning>)> {
-    let (current, shelf) = (home.current()?, Evaluations(home.store.layout()));
-    let (mut all, mut notices) = (Vec::new(), Notices::default());
-    for id in shelf.ids()? {
-        match shelf.load(&id) {
+    let current = home.current()?;
+    let saved = Evaluations(home.store.layout());
+    let mut all = Vec::new();
+    let mut notices = Notices::default();
+    for id in saved.ids()? {
+        match saved.load(&id) {
             Ok(evaluation) => all.push(evaluation),
-            Err(error) => notices.warn(error.kind().into(), format!("{error}; {}", error.hint())),
+            Err(error) => notices.warn(error.kind().into(), error.with_next_step()),
         }
     }
     let is_meant = |evaluation: &Evaluation, typed: &String| {
@@ -154,7 +156,9 @@ pub(crate) fn write_evaluation_page(
         ));
     }
     if !home.options.dry_run {
-        path.parent().map(fs_err::create_dir_all).transpose()?;
+        if let Some(folder) = path.parent() {
+            fs_err::create_dir_all(folder)?;
+        }
         durable::write_shared(&path, |out| {
             Ok(out.write_all(page::render(reports).as_bytes())?)
         })?;
@@ -179,7 +183,7 @@ pub(crate) fn plan_attach_evaluation<'a>(home: &'a Home, typed: &str) -> Result<
     )
 }
 
-/// Plans taking such a summary out.
+/// Plans taking an evaluation's summary out of a skill's record.
 pub(crate) fn plan_detach_evaluation(
     home: &Home,
     skill: SkillId,
@@ -198,7 +202,7 @@ pub(crate) fn plan_detach_evaluation(
     )
 }
 
-/// The catalog's suites, by name.
+/// Lists the catalog's suites, in order of name.
 pub(crate) fn list_suites(home: &Home) -> Result<Vec<SuiteInfo>> {
     let info = |(name, tree)| {
         let cases = Suite::of_tree(&home.store, tree).map(|suite| suite.cases.len());
@@ -218,7 +222,8 @@ pub(crate) fn list_suites(home: &Home) -> Result<Vec<SuiteInfo>> {
         .collect())
 }
 
-/// Plans making the folder or file at `path` the suite `name`, or without one removing that.
+/// Plans making the folder or file at `path` the suite `name`, or without a path, removing that
+/// suite.
 pub(crate) fn plan_suite<'a>(
     home: &'a Home,
     name: SuiteName,
@@ -227,16 +232,17 @@ pub(crate) fn plan_suite<'a>(
     let tree = path
         .map(|path| read_suite(home, &home.current()?, path))
         .transpose()?;
-    tree.map(|tree| Suite::of_tree(&home.store, tree))
-        .transpose()?;
+    if let Some(tree) = tree {
+        // A suite that cannot be run is refused now.
+        Suite::of_tree(&home.store, tree)?;
+    }
     make_plan(home, Request::of(PutSuite { name, tree }, None))
 }
 
-pub(crate) fn read_suite(home: &Home, current: &HomeState<'_>, typed: &Path) -> Result<TreeId> {
-    let (path, limits) = (
-        home.environment.real_path(typed)?,
-        current.catalog.policy()?.limits,
-    );
+/// Reads a suite from a folder or a single file into the store.
+pub(super) fn read_suite(home: &Home, current: &HomeState<'_>, typed: &Path) -> Result<TreeId> {
+    let path = home.environment.real_path(typed)?;
+    let limits = current.catalog.policy()?.limits;
     if path.is_dir() {
         let tree = Source::of_any_folder(&path)?.take_whole(&limits, &home.store)?;
         tree.map_err(|refusal| {

@@ -1,4 +1,5 @@
-//! What a run's processes can see: a clean environment always, and with bubblewrap few files.
+//! Limits what a run's processes can see. They always get a clean environment, and with bubblewrap
+//! they cannot read the user's files.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -41,31 +42,36 @@ pub(crate) enum Network {
 }
 
 impl Sandbox {
-    /// `exposed` stay readable although they are in a hidden folder. `private` never is.
-    pub(crate) fn new(
-        environment: &Environment,
-        private: &Path,
-        exposed: &[PathBuf],
-        is_wanted: bool,
-    ) -> Self {
+    /// Uses bubblewrap if it works here. The paths in `exposed` stay readable although they are in a
+    /// hidden folder, and `private` never is.
+    pub(crate) fn confined(environment: &Environment, private: &Path, exposed: &[PathBuf]) -> Self {
         let bubblewrap = match environment.find_program("bwrap") {
-            _ if !is_wanted => Err("confinement was switched off".into()),
-            None => Err("bubblewrap (`bwrap`) is not installed".into()),
             Some(program) => {
                 probe(&program).map(|()| (program, mounts(environment, private, exposed)))
             }
+            None => Err("bubblewrap (`bwrap`) is not installed".into()),
         };
-        let passed = ALWAYS_PASSED
-            .into_iter()
-            .filter_map(|name| Some((name, environment.variable(name)?.into())));
         Self {
             bubblewrap,
-            variables: passed.collect(),
+            ..Self::unconfined(environment)
         }
     }
 
-    /// Why runs are not confined, if they are not.
-    pub(crate) fn lack(&self) -> Option<&str> {
+    pub(crate) fn unconfined(environment: &Environment) -> Self {
+        let mut variables = Vec::new();
+        for name in ALWAYS_PASSED {
+            if let Some(value) = environment.variable(name) {
+                variables.push((name, value.into()));
+            }
+        }
+        Self {
+            bubblewrap: Err("confinement was switched off".into()),
+            variables,
+        }
+    }
+
+    /// Says why runs are not confined, if they are not.
+    pub(crate) fn why_unconfined(&self) -> Option<&str> {
         self.bubblewrap.as_ref().err().map(String::as_str)
     }
 
@@ -78,11 +84,15 @@ impl Sandbox {
         let mut command = match &self.bubblewrap {
             Ok((bubblewrap, mounts)) => {
                 let mut command = Command::new(bubblewrap);
+                command.args(ISOLATION);
+                if network == Network::Shared {
+                    command.arg("--share-net");
+                }
+                command.args(mounts);
                 command
-                    .args(ISOLATION)
-                    .args((network == Network::Shared).then_some("--share-net"))
-                    .args(mounts);
-                command.arg("--bind").args([workspace.root(); 2]);
+                    .arg("--bind")
+                    .arg(workspace.root())
+                    .arg(workspace.root());
                 command
                     .arg("--chdir")
                     .arg(workspace.path("work"))
@@ -104,7 +114,7 @@ impl Sandbox {
     }
 }
 
-/// Some systems have the program, and forbid the namespaces that it needs.
+/// Tries bubblewrap out. Some systems have the program, and forbid the namespaces that it needs.
 fn probe(program: &Path) -> Result<(), String> {
     let bounds = Bounds {
         time: Duration::from_secs(10),
@@ -155,7 +165,7 @@ fn mounts(environment: &Environment, private: &Path, exposed: &[PathBuf]) -> Vec
     for folder in on_path.filter(|folder| folder.is_absolute() && is_hidden(folder)) {
         shown.extend(needed_to_run_programs_in(&folder, &hidden));
     }
-    // It is often a link into `/run`.
+    // The resolver's settings are often a link into `/run`.
     shown.extend(real("/etc/resolv.conf".as_ref()).map(Shown::Contents));
     shown.extend(exposed.iter().cloned().map(Shown::Contents));
     shown.retain(|entry| entry.path().exists() && is_hidden(entry.path()));

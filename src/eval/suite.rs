@@ -1,12 +1,13 @@
-//! Reading test cases, in our format and in the ones that skills already carry (`format/evidence.md`).
+//! Reads a suite of test cases, in our TOML format and in the JSON formats that skills already carry
+//! (`format/evidence.md`).
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::check::{Check, WrittenCheck};
-use crate::object::{Node, TreeId, TreePath};
+use super::check::{Check, HINT, WrittenCheck, inner_path};
+use crate::object::{TreeId, TreePath};
 use crate::store::{Files, Store};
 use crate::util::document::read_toml;
 use crate::util::encoding::Text;
@@ -15,9 +16,9 @@ use crate::util::error::{Error, Result};
 /// Where a skill keeps its own suite.
 pub(crate) const FOLDER: &str = "evals";
 
-const OURS: &str = "suite.toml";
+const TOML_FILE: &str = "suite.toml";
 
-const THEIRS: &str = "evals.json";
+const JSON_FILE: &str = "evals.json";
 
 const MAX_FILE: u64 = 8 << 20;
 
@@ -32,7 +33,7 @@ pub(crate) struct Suite {
 pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) prompt: String,
-    /// What its workspace begins with.
+    /// The files that the run's workspace begins with.
     pub(crate) files: Files,
     pub(crate) expected: Option<String>,
     pub(crate) goal: Goal,
@@ -47,15 +48,15 @@ pub(crate) enum Goal {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OurFile {
+struct TomlFile {
     #[serde(default)]
-    case: Vec<OurCase>,
+    case: Vec<TomlCase>,
 }
 
-/// A mistyped key would be a check that is never made.
+/// Unknown keys are refused, since a mistyped one would be a check that is never made.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct OurCase {
+struct TomlCase {
     name: Option<String>,
     prompt: String,
     #[serde(default)]
@@ -67,12 +68,12 @@ struct OurCase {
 }
 
 #[derive(Deserialize)]
-struct TheirFile {
-    evals: Vec<TheirCase>,
+struct JsonFile {
+    evals: Vec<JsonCase>,
 }
 
 #[derive(Deserialize)]
-struct TheirCase {
+struct JsonCase {
     id: Option<Value>,
     name: Option<String>,
     prompt: String,
@@ -84,7 +85,7 @@ struct TheirCase {
     others: BTreeMap<String, Value>,
 }
 
-impl TheirCase {
+impl JsonCase {
     /// Other tools add keys of their own, but a mistyped one would be a check that is never made.
     fn check_keys(&self) -> Result<()> {
         for key in self.others.keys() {
@@ -115,7 +116,7 @@ struct Reader<'a> {
 }
 
 impl Suite {
-    /// The suite that a skill carries, if it has one.
+    /// Reads the suite that a skill carries, if it has one.
     pub(crate) fn of_skill(store: &Store, tree: TreeId) -> Result<Option<Self>> {
         Reader {
             store,
@@ -125,44 +126,40 @@ impl Suite {
         .read()
     }
 
-    /// A tree that is a suite, or has one where a skill would.
+    /// Reads a tree that is a suite, or that has one where a skill would.
     pub(crate) fn of_tree(store: &Store, tree: TreeId) -> Result<Self> {
-        let own = Reader {
+        let reader = Reader {
             store,
             files: store.files(tree)?,
             folder: TreePath::default(),
+        };
+        if let Some(suite) = reader.read()? {
+            return Ok(suite);
         }
-        .read()?;
-        own.map_or_else(|| Self::of_skill(store, tree), |suite| Ok(Some(suite)))?
-            .ok_or_else(|| {
-                Error::not_found(
-                    "that suite has no case",
-                    format!("write them in `{OURS}` or `{THEIRS}`"),
-                )
-            })
+        Self::of_skill(store, tree)?.ok_or_else(|| {
+            Error::not_found(
+                "that suite has no case",
+                format!("write them in `{TOML_FILE}` or `{JSON_FILE}`"),
+            )
+        })
     }
 
-    /// Equal only for the same cases with the same files, wherever those are kept.
+    /// Returns a digest that is equal only for the same cases with the same files.
     pub(crate) fn digest(&self) -> String {
         blake3::hash(json!(self.cases).to_string().as_bytes()).to_string()
     }
 
-    pub(crate) fn checks(&self) -> impl Iterator<Item = &Check> {
-        self.cases.iter().flat_map(|case| match &case.goal {
-            Goal::Pass(checks) => &checks[..],
-            Goal::Trigger(_) => &[],
-        })
-    }
-
+    /// Returns the shell commands that the checks run.
     pub(crate) fn commands(&self) -> BTreeSet<String> {
-        self.checks()
+        let checks = self.cases.iter().flat_map(Case::checks);
+        checks
             .filter_map(Check::command)
             .map(String::from)
             .collect()
     }
 
     pub(crate) fn needs_a_grader(&self) -> bool {
-        self.checks().any(|check| check.statement().is_some())
+        self.cases.iter().any(Case::needs_a_grader)
     }
 }
 
@@ -170,25 +167,36 @@ impl Case {
     pub(crate) fn is_trigger(&self) -> bool {
         matches!(self.goal, Goal::Trigger(_))
     }
+
+    pub(crate) fn needs_a_grader(&self) -> bool {
+        self.checks()
+            .iter()
+            .any(|check| check.statement().is_some())
+    }
+
+    fn checks(&self) -> &[Check] {
+        match &self.goal {
+            Goal::Pass(checks) => checks,
+            Goal::Trigger(_) => &[],
+        }
+    }
 }
 
 impl Reader<'_> {
     fn read(&self) -> Result<Option<Suite>> {
         let mut cases = Vec::new();
         for (path, node) in &self.files {
-            let Some((_, name)) = path
-                .split_last()
-                .filter(|(folder, _)| *folder == self.folder)
-            else {
+            let Some((folder, name)) = path.split_last() else {
+                continue;
+            };
+            let Some((blob, size)) = node.as_file() else {
                 continue;
             };
             let name = name.to_string().to_lowercase();
-            let Some((blob, _)) = node
-                .as_file()
-                .filter(|(_, size)| *size <= MAX_FILE && (name == OURS || name.ends_with(".json")))
-            else {
+            let may_hold_cases = name == TOML_FILE || name.ends_with(".json");
+            if folder != self.folder || !may_hold_cases || size > MAX_FILE {
                 continue;
-            };
+            }
             let bytes = self.store.blob(blob)?;
             cases.extend(
                 self.cases_in(&name, &Text::decode(&bytes).text)
@@ -220,39 +228,36 @@ impl Reader<'_> {
     /// A JSON file is told by its shape, so that one which is only a fixture is passed over.
     fn cases_in(&self, name: &str, text: &str) -> Result<Vec<Case>> {
         let invalid = |error: serde_json::Error| Error::invalid(error.to_string(), HINT);
-        if name == OURS {
-            let file: OurFile = read_toml("it", text.as_bytes()).map_err(|error| {
+        if name == TOML_FILE {
+            let file: TomlFile = read_toml("it", text.as_bytes()).map_err(|error| {
                 Error::invalid(error.to_string().replace("it is damaged: ", ""), HINT)
             })?;
-            numbered(file.case.into_iter().map(|case| self.our_case(case)))
+            numbered(file.case.into_iter().map(|case| self.toml_case(case)))
         } else if text.trim_start().starts_with('[') && text.contains("\"should_trigger\"") {
             let cases: Vec<TriggerCase> = serde_json::from_str(text).map_err(invalid)?;
-            let case = |(
-                TriggerCase {
-                    query,
-                    should_trigger,
-                },
-                number,
-            ): (_, usize)| Case {
-                name: format!("trigger-{number}"),
-                prompt: query,
-                files: Files::new(),
-                expected: None,
-                goal: Goal::Trigger(should_trigger),
-            };
-            Ok(cases.into_iter().zip(1..).map(case).collect())
-        } else if name == THEIRS
+            let mut triggers = Vec::new();
+            for (case, number) in cases.into_iter().zip(1..) {
+                triggers.push(Case {
+                    name: format!("trigger-{number}"),
+                    prompt: case.query,
+                    files: Files::new(),
+                    expected: None,
+                    goal: Goal::Trigger(case.should_trigger),
+                });
+            }
+            Ok(triggers)
+        } else if name == JSON_FILE
             || serde_json::from_str::<Value>(text)
                 .is_ok_and(|file| file["evals"][0]["prompt"].is_string())
         {
-            let file: TheirFile = serde_json::from_str(text).map_err(invalid)?;
-            numbered(file.evals.into_iter().map(|case| self.their_case(case)))
+            let file: JsonFile = serde_json::from_str(text).map_err(invalid)?;
+            numbered(file.evals.into_iter().map(|case| self.json_case(case)))
         } else {
             Ok(Vec::new())
         }
     }
 
-    fn our_case(&self, case: OurCase) -> Result<Case> {
+    fn toml_case(&self, case: TomlCase) -> Result<Case> {
         let name = case.name.unwrap_or_default();
         let goal = match (case.should_trigger, case.check) {
             (Some(should), checks) if checks.is_empty() => Goal::Trigger(should),
@@ -278,7 +283,7 @@ impl Reader<'_> {
         })
     }
 
-    fn their_case(&self, case: TheirCase) -> Result<Case> {
+    fn json_case(&self, case: JsonCase) -> Result<Case> {
         case.check_keys()?;
         let check = |written: Value| match written.as_str().or(written["text"].as_str()) {
             Some(statement) => Ok(Check::graded(statement)),
@@ -298,7 +303,8 @@ impl Reader<'_> {
                 .unwrap_or("what the task asks for");
             checks.push(Check::graded(&format!("The result is this: {expected}")));
         }
-        let (typed, mut prompt) = (case.files.unwrap_or_default(), case.prompt);
+        let typed = case.files.unwrap_or_default();
+        let mut prompt = case.prompt;
         if !typed.is_empty() {
             // These dialects hand the files over beside the prompt, which need not name them.
             prompt = format!("{prompt}\n\nInput files: {}", typed.join(", "));
@@ -315,7 +321,7 @@ impl Reader<'_> {
         })
     }
 
-    /// Each keeps the path under which it is named. That is from the suite's folder, or from the skill's.
+    /// Finds the files and folders that a case names. Each keeps the path under which it is named.
     fn fixtures(&self, typed: &[String]) -> Result<Files> {
         let mut fixtures = Files::new();
         for typed in typed {
@@ -330,55 +336,49 @@ impl Reader<'_> {
                     "keep it under another name",
                 ));
             }
-            let moved = TreePath::parse(FOLDER)?
-                .contains(&path)
-                .then(|| self.folder.join_path(&path.without_first()));
-            let beneath = |root: &TreePath| -> Vec<(TreePath, Node)> {
-                let found = self.files.iter().filter(|(file, _)| root.contains(file));
-                let rest = |file: &TreePath| {
-                    file.names()
-                        .skip(root.names().count())
-                        .fold(path.clone(), |path, name| path.join(&name))
-                };
-                found.map(|(file, node)| (rest(file), *node)).collect()
-            };
-            let roots = [self.folder.join_path(&path), path.clone()]
-                .into_iter()
-                .chain(moved);
-            fixtures
-                .extend(roots.map(|root| beneath(&root)).find(|found| !found.is_empty()).ok_or_else(
-                || {
-                    Error::invalid(
-                        format!("it names `{typed}`, which it does not have"),
-                        "put that file in the suite's folder, and name that folder as the suite",
-                    )
-                },
-            )?);
+            let found = self.find_fixture(&path)?;
+            if found.is_empty() {
+                return Err(Error::invalid(
+                    format!("it names `{typed}`, which it does not have"),
+                    "put that file in the suite's folder, and name that folder as the suite",
+                ));
+            }
+            fixtures.extend(found);
         }
         Ok(fixtures)
     }
+
+    /// Returns the files at or beneath `path`, which may be relative to the suite's folder or to the
+    /// skill's.
+    fn find_fixture(&self, path: &TreePath) -> Result<Files> {
+        let mut roots = vec![self.folder.join_path(path), path.clone()];
+        // A suite that was taken out of its skill may still name its files as `evals/…`.
+        if TreePath::parse(FOLDER)?.contains(path) {
+            roots.push(self.folder.join_path(&path.without_first()));
+        }
+        let mut found = Files::new();
+        for root in roots {
+            for (file, node) in &self.files {
+                if root.contains(file) {
+                    let beneath_root = file.names().skip(root.names().count());
+                    found.insert(
+                        beneath_root.fold(path.clone(), |path, name| path.join(&name)),
+                        *node,
+                    );
+                }
+            }
+            if !found.is_empty() {
+                break;
+            }
+        }
+        Ok(found)
+    }
 }
 
+/// Collects cases, and says in an error which one it is about.
 fn numbered(cases: impl Iterator<Item = Result<Case>>) -> Result<Vec<Case>> {
     let located = |(case, number): (Result<Case>, usize)| {
         case.map_err(|error| Error::invalid(format!("case {number}: {error}"), error.hint()))
     };
     cases.zip(1..).map(located).collect()
-}
-
-pub(crate) const HINT: &str = "correct the suite; `skillstow eval run --help` shows its format";
-
-/// A path that leads nowhere but down.
-pub(crate) fn inner_path(typed: &str) -> Result<TreePath> {
-    let typed = typed.trim().replace('\\', "/");
-    let is_rooted = typed.starts_with(['/', '~']) || typed.get(1..3) == Some(":/");
-    TreePath::parse(&typed)
-        .ok()
-        .filter(|path| !is_rooted && !path.is_root())
-        .ok_or_else(|| {
-            Error::invalid(
-                format!("it names `{typed}`, which is outside it"),
-                "use a relative path without `..`",
-            )
-        })
 }

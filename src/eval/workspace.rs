@@ -1,5 +1,6 @@
 //! The fresh folder and home of one run.
 
+use std::collections::VecDeque;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
@@ -21,17 +22,19 @@ const MAX_READ: u64 = 16 << 20;
 
 pub(crate) struct Workspace {
     root: TempDir,
-    /// Opened before the run, so that no link made by it leads a check elsewhere.
+    /// The working folder. It is opened before the run, so that no link that the run makes can lead a
+    /// check elsewhere.
     work: Dir,
 }
 
 impl Workspace {
-    /// The skill goes into each of `places`, without its suite, which has the answers.
+    /// Creates a workspace with `fixtures`. The skill goes into each of `skill_folders`, without its
+    /// suite, which has the answers.
     pub(crate) fn create(
         store: &Store,
         fixtures: &Files,
         skill: Option<(&SkillId, TreeId)>,
-        places: &[&str],
+        skill_folders: &[&str],
     ) -> Result<Self> {
         let root = tempfile::Builder::new()
             .prefix("skillstow-run-")
@@ -39,10 +42,11 @@ impl Workspace {
             .with_path("write in", tempfile::env::temp_dir())?;
         let mut files = fixtures.clone();
         if let Some((id, tree)) = skill {
-            let (mut own, suite) = (store.files(tree)?, TreePath::parse(FOLDER)?);
+            let suite = TreePath::parse(FOLDER)?;
+            let mut own = store.files(tree)?;
             own.retain(|path, _| !suite.contains(path));
-            for place in places {
-                let folder = TreePath::parse(format!("{place}/{id}"))?;
+            for skill_folder in skill_folders {
+                let folder = TreePath::parse(format!("{skill_folder}/{id}"))?;
                 files.extend(
                     own.iter()
                         .map(|(path, node)| (folder.join_path(path), *node)),
@@ -60,10 +64,9 @@ impl Workspace {
             &[place],
             Manifests::Named,
         )?;
-        ["home", "tmp"]
-            .into_iter()
-            .try_for_each(|name| folder.create_dir(name))
-            .with_path("write in", root.path())?;
+        for name in ["home", "tmp"] {
+            folder.create_dir(name).with_path("write in", root.path())?;
+        }
         Ok(Self {
             work: folder.open_dir("work").with_path("open", root.path())?,
             root,
@@ -78,26 +81,24 @@ impl Workspace {
         self.root.path().join(name)
     }
 
-    /// A folder reads as empty. What is neither a file nor a folder within the workspace is missing.
+    /// Reads a file as text. A folder reads as empty. Returns `None` for anything else, and for a link
+    /// that leads out of the workspace.
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> Option<String> {
-        let (file, mut bytes) = (
-            open_through_links(&self.work, path.as_ref()).ok()?,
-            Vec::new(),
-        );
-        match file.metadata().ok()? {
-            found if found.is_file() => _ = file.take(MAX_READ).read_to_end(&mut bytes).ok()?,
-            found if found.is_dir() => {}
-            _ => return None,
+        let file = open_through_links(&self.work, path.as_ref()).ok()?;
+        let metadata = file.metadata().ok()?;
+        let mut bytes = Vec::new();
+        if metadata.is_file() {
+            file.take(MAX_READ).read_to_end(&mut bytes).ok()?;
+        } else if !metadata.is_dir() {
+            return None;
         }
         Some(Text::decode(&bytes).text.into_owned())
     }
 
-    /// Up to `count` of the files in it, the shallowest first, but for those in dot folders.
+    /// Lists up to `count` files, the shallowest first. Folders whose names begin with a dot are skipped.
     pub(crate) fn files(&self, count: usize) -> Vec<PathBuf> {
-        let (mut files, mut folders) = (
-            Vec::new(),
-            std::collections::VecDeque::from([PathBuf::new()]),
-        );
+        let mut files = Vec::new();
+        let mut folders = VecDeque::from([PathBuf::new()]);
         for _ in 0..count {
             let Some(folder) = folders.pop_front() else {
                 break;

@@ -11,6 +11,7 @@ use crate::util::error::{Cause, Error, Result};
 use crate::util::text::{estimated_tokens, one_line};
 
 /// One question for a model.
+#[derive(Clone)]
 pub(crate) struct Chat {
     /// The system prompt, which may be empty.
     pub(crate) instructions: String,
@@ -31,6 +32,21 @@ impl Chat {
     pub(crate) fn estimated_tokens(&self) -> usize {
         estimated_tokens(&self.instructions) + estimated_tokens(&self.question)
     }
+}
+
+/// Returns the JSON Schema of an object with exactly these `properties`, for [`Chat::shape`].
+pub(crate) fn object_schema(properties: Value) -> Value {
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(|map| map.keys())
+        .collect();
+    json!({
+        "type": "object",
+        "required": required,
+        "properties": properties,
+        "additionalProperties": false,
+    })
 }
 
 impl Endpoint {

@@ -12,7 +12,7 @@ mod transport;
 mod user_info;
 mod web_url;
 
-pub(crate) use chat::{Answer, Chat};
+pub(crate) use chat::{Answer, Chat, object_schema};
 pub(crate) use client::{Client, Download};
 pub(crate) use endpoint::Endpoint;
 pub(crate) use error::{shown, unavailable};

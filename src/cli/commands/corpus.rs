@@ -11,7 +11,7 @@ use crate::cli::ui::{Ui, tilde};
 use crate::corpus::build::plan_corpus_build;
 use crate::corpus::funnel::Funnel;
 use crate::corpus::judge::Estimate;
-use crate::corpus::select::{CorpusExport, export_corpus};
+use crate::corpus::select::{CorpusExport, Unjudged, export_corpus};
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -64,7 +64,12 @@ impl CorpusArgs {
                 judged_only,
             } => {
                 let home = context.home()?;
-                let export = export_corpus(&home, &folder, judged_only)?;
+                let unjudged = if judged_only {
+                    Unjudged::LeaveOut
+                } else {
+                    Unjudged::Include
+                };
+                let export = export_corpus(&home, &folder, unjudged)?;
                 report_export(context, &export)
             }
         }

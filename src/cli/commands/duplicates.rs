@@ -9,7 +9,7 @@ use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::Ui;
 use crate::corpus::duplicates::{DuplicatePair, PairState};
 use crate::corpus::judge::Estimate;
-use crate::corpus::plan_duplicates::plan_duplicates;
+use crate::corpus::plan_duplicates::{DuplicateOptions, plan_duplicates};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -46,14 +46,12 @@ impl DuplicatesArgs {
         let home = context.home_to_write()?;
         let options = self.model.options(None)?;
         let may_send = |estimate: &Estimate| context.may_send(estimate);
-        let sync = self.then.options();
-        let found = plan_duplicates(
-            &home,
-            &self.skills,
-            (&options, &may_send),
-            self.supersede,
-            sync,
-        )?;
+        let wanted = DuplicateOptions {
+            skills: self.skills,
+            supersede: self.supersede,
+            sync: self.then.options(),
+        };
+        let found = plan_duplicates(&home, wanted, &options, &may_send)?;
 
         show(ui, &found.pairs);
         if !self.supersede

@@ -314,7 +314,8 @@ fn evaluate(
     let home = context.home()?;
     let mut prepared = prepare_evaluation(&home, skill, runner, options)?;
 
-    let (cases, runs) = prepared.size();
+    let cases = prepared.case_count();
+    let runs = prepared.run_count();
     let commands = prepared.unapproved_commands();
     let warnings = prepared.warnings().to_vec();
     let control = prepared

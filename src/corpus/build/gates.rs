@@ -1,326 +1,281 @@
-//! The gates of a build, each of which drops some of the entrants.
+//! The gates of a build, each of which drops some of the candidates.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-use super::{Build, CorpusCandidate};
-use crate::catalog::Skill;
-use crate::corpus::duplicates;
-use crate::corpus::duplicates::PairState;
-use crate::corpus::features::{Label, SkillFeatures};
-use crate::corpus::funnel::{Dropped, Fall, Gate};
+use super::state::{Build, Candidate};
+use crate::catalog::{Catalog, Policy};
+use crate::corpus::duplicates::{DuplicateSearch, PairState, cosine_similarities};
+use crate::corpus::features::SkillFeatures;
+use crate::corpus::funnel::{Dropped, Failure, Gate};
 use crate::corpus::judge::{Judge, Outcome, new_among};
-use crate::corpus::plan_duplicates::cosine_similarities;
-use crate::corpus::plan_judge::{JudgeOptions, skill_rubric, still_accepted};
+use crate::corpus::plan_judge::{JudgeOptions, report_failures, skill_rubric, still_accepted};
 use crate::object::Node;
 use crate::skill::License;
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Notices, pluralize};
 
-impl Build<'_> {
-    /// Drops each entrant that has a fall in `falls`, which is in their order.
-    fn drop(&mut self, falls: impl IntoIterator<Item = Option<Fall>>) {
-        let mut falls = falls.into_iter();
-        self.entrants.retain(|entrant| {
-            let Some((gate, reason)) = falls.next().flatten() else {
-                return true;
-            };
-            let Label { id, tree, .. } = &entrant.specimen.label;
-            self.fallen.push(Dropped {
-                id: id.clone(),
-                tree: Some(*tree),
-                gate,
-                reason,
-            });
-            false
-        });
-    }
+/// Runs the gates that need no model: people's decisions, thresholds, licences and registries' flags.
+pub(super) fn apply_policy(build: &mut Build<'_>) -> Result<()> {
+    let catalog = &build.current.catalog;
+    let licenses = build.policy.licenses.for_a_corpus();
+    let failures = catalog.store.map_in_stored_order(
+        build.candidates.iter().collect(),
+        |candidate| Some(Node::Folder(candidate.incoming.tree)),
+        |candidate| policy_failure(catalog, &build.policy, &licenses, candidate),
+    );
+    build.drop_failed(failures.into_iter().collect::<Result<_>>()?);
+    Ok(())
+}
 
-    pub(crate) fn hold_to_the_rules(&mut self) -> Result<()> {
-        let (catalog, allowed) = (&self.current.catalog, self.policy.licenses.for_a_corpus());
-        let thresholds = &self.policy.corpus;
-        let fall =
-            |CorpusCandidate {
-                 specimen,
-                 arrival,
-                 known,
-                 ..
-             }: &CorpusCandidate| {
-                let (tree, decision) = (arrival.tree, catalog.decision(arrival.tree)?);
-                let is_new = !specimen.label.is_accepted;
-                let skill = known
-                    .as_ref()
-                    .filter(|_| is_new)
-                    .map(|id| catalog.skill(id))
-                    .transpose()?
-                    .flatten();
-                let waits = decision
-                .investigating
-                .filter(|_| is_new)
-                .map(|_| "it is being investigated")
-                .or(skill.as_ref().filter(|skill| skill.record.rejected.is_some()).map(
-                    |_| "its last version was rejected, so `update` offers this one for review",
-                ))
-                .or(skill
-                    .filter(|skill| skill.record.held)
-                    .map(|_| "it is held at its accepted version"));
-                if let Some(fall) = Gate::decisions(catalog, &arrival.found.id, tree)?
-                    .or(waits.map(|why| (Gate::Decisions, why.into())))
-                    .or(specimen
-                        .shape
-                        .shortfall(thresholds)
-                        .map(|why| (Gate::Thresholds, why)))
-                {
-                    return Ok(Some(fall));
-                }
-                let license = License::of(catalog.store, tree, arrival.license.as_deref())?;
-                let disallowed = catalog
-                    .disallowed(&license, &allowed, tree)?
-                    .map(|exclusion| (Gate::License, exclusion.message));
-                Ok(disallowed.or(Gate::registry(arrival.flagged)))
-            };
-        let falls = catalog.store.map_in_stored_order(
-            self.entrants.iter().collect(),
-            |entrant| Some(Node::Folder(entrant.arrival.tree)),
-            fall,
-        );
-        falls
-            .into_iter()
-            .collect::<Result<Vec<_>>>()
-            .map(|falls| self.drop(falls))
+fn policy_failure(
+    catalog: &Catalog<'_>,
+    policy: &Policy,
+    licenses: &BTreeSet<String>,
+    candidate: &Candidate,
+) -> Result<Option<Failure>> {
+    let Candidate {
+        features, incoming, ..
+    } = candidate;
+    if let Some(failure) = Failure::by_decision(catalog, &incoming.found.id, incoming.tree)? {
+        return Ok(Some(failure));
     }
-
-    /// The incumbents that would still be accepted if all entrants were.
-    fn staying(&self) -> impl Iterator<Item = &SkillFeatures> {
-        let replaced: HashSet<_> = self
-            .entrants
-            .iter()
-            .filter_map(|entrant| entrant.known.as_ref())
-            .collect();
-        self.incumbents
-            .iter()
-            .filter(move |specimen| !replaced.contains(&specimen.label.id))
+    if let Some(reason) = reason_to_wait(catalog, candidate)? {
+        return Ok(Some(Failure::at(Gate::Decisions, reason)));
     }
+    if let Some(reason) = features.shape.shortfall(&policy.corpus) {
+        return Ok(Some(Failure::at(Gate::Thresholds, reason)));
+    }
+    let license = License::of(catalog.store, incoming.tree, incoming.license.as_deref())?;
+    if let Some(exclusion) = catalog.disallowed(&license, licenses, incoming.tree)? {
+        return Ok(Some(Failure::at(Gate::License, exclusion.message)));
+    }
+    Ok(incoming.flagged.then(Failure::flagged_by_registry))
+}
 
-    /// Where the one that stands for a body falls, the next takes its turn.
-    pub(crate) fn judge_one_of_each_body(
-        &mut self,
-        mut panel: Option<&mut Judge<'_>>,
-        options: &JudgeOptions,
-    ) -> Result<()> {
-        loop {
-            let reserves = self.set_exact_duplicates_aside();
-            let count = self.entrants.len();
-            self.judge(panel.as_deref_mut(), options)?;
-            if self.entrants.len() == count || reserves.is_empty() {
-                self.fallen
-                    .extend(reserves.into_iter().map(|(_, fallen)| fallen));
-                return Ok(());
-            }
-            self.entrants
-                .extend(reserves.into_iter().map(|(entrant, _)| entrant));
+/// Returns why a new version needs a person's decision, if it does.
+fn reason_to_wait(catalog: &Catalog<'_>, candidate: &Candidate) -> Result<Option<&'static str>> {
+    if candidate.features.label.is_accepted {
+        return Ok(None);
+    }
+    if catalog
+        .decision(candidate.incoming.tree)?
+        .investigating
+        .is_some()
+    {
+        return Ok(Some("it is being investigated"));
+    }
+    if let Some(id) = &candidate.known_as
+        && let Some(skill) = catalog.skill(id)?
+    {
+        if skill.record.rejected.is_some() {
+            return Ok(Some(
+                "its last version was rejected, so `update` offers this one for review",
+            ));
+        }
+        if skill.record.held {
+            return Ok(Some("it is held at its accepted version"));
+        }
+    }
+    Ok(None)
+}
+
+/// Drops exact duplicates and judges the rest. Of the candidates that share a body, only one is
+/// judged, and if it fails, the next one gets its turn.
+pub(super) fn judge_one_of_each_body(
+    build: &mut Build<'_>,
+    mut judge: Option<&mut Judge<'_>>,
+    options: &JudgeOptions,
+) -> Result<()> {
+    loop {
+        let reserves = set_exact_duplicates_aside(build);
+        let count = build.candidates.len();
+        judge_candidates(build, judge.as_deref_mut(), options)?;
+        if build.candidates.len() == count || reserves.is_empty() {
+            build
+                .dropped
+                .extend(reserves.into_iter().map(|reserve| reserve.dropped));
+            return Ok(());
+        }
+        build
+            .candidates
+            .extend(reserves.into_iter().map(|reserve| reserve.candidate));
+    }
+}
+
+/// A candidate that has the body of another one.
+struct Reserve {
+    candidate: Candidate,
+    /// How it is reported if the other one passes.
+    dropped: Dropped,
+}
+
+/// Keeps one candidate for each body: one that is accepted, or else the best source's, and then the
+/// first listed. Returns the others. A copy of the very same tree is dropped at once, since it would
+/// fare no better.
+fn set_exact_duplicates_aside(build: &mut Build<'_>) -> Vec<Reserve> {
+    let mut by_preference: Vec<_> = build.candidates.iter().enumerate().collect();
+    by_preference.sort_by_key(|(_, candidate)| {
+        let label = &candidate.features.label;
+        Reverse((candidate.is_judged, label.is_accepted, label.prior))
+    });
+    let mut kept: HashMap<_, _> = build
+        .rivals()
+        .map(|skill| (skill.content, &skill.label))
+        .collect();
+    let mut originals = vec![None; build.candidates.len()];
+    for (index, candidate) in by_preference {
+        let SkillFeatures { content, label, .. } = &*candidate.features;
+        if let Some(&original) = kept.get(content) {
+            originals[index] = Some(original.clone());
+        } else {
+            kept.insert(*content, label);
         }
     }
 
-    /// Of one body, what is accepted stays; or else the best source's, and then the first listed. A copy
-    /// of the very same tree falls at once, since it would fare no better.
-    fn set_exact_duplicates_aside(&mut self) -> Vec<(CorpusCandidate, Dropped)> {
-        let mut order: Vec<_> = self.entrants.iter().zip(0..).collect();
-        order.sort_by_key(
-            |(
-                CorpusCandidate {
-                    specimen,
-                    is_judged,
-                    ..
-                },
-                _,
-            )| {
-                std::cmp::Reverse((*is_judged, specimen.label.is_accepted, specimen.label.prior))
-            },
-        );
-        let sound = self.staying().filter(|specimen| self.is_sound(specimen));
-        let mut kept: HashMap<_, _> = sound
-            .map(|specimen| (specimen.content, &specimen.label))
-            .collect();
-        let mut falls = vec![None; order.len()];
-        for (entrant, at) in order {
-            let SkillFeatures { content, label, .. } = &*entrant.specimen;
-            match kept.get(content) {
-                Some(first) => {
-                    falls[at] = Some((
-                        first.tree == label.tree,
-                        format!("it has the body of {first}"),
-                    ))
-                }
-                None => _ = kept.insert(*content, label),
-            }
+    let mut reserves = Vec::new();
+    for (candidate, original) in std::mem::take(&mut build.candidates)
+        .into_iter()
+        .zip(originals)
+    {
+        let Some(original) = original else {
+            build.candidates.push(candidate);
+            continue;
+        };
+        let reason = format!("it has the body of {original}");
+        let dropped = candidate.dropped_for(Failure::at(Gate::ExactDuplicates, reason));
+        if original.tree == candidate.features.label.tree {
+            build.dropped.push(dropped);
+        } else {
+            reserves.push(Reserve { candidate, dropped });
         }
-        let mut reserves = Vec::new();
-        for (entrant, fall) in std::mem::take(&mut self.entrants).into_iter().zip(falls) {
-            let Some((is_same_tree, reason)) = fall else {
-                self.entrants.push(entrant);
-                continue;
-            };
-            let Label { id, tree, .. } = &entrant.specimen.label;
-            let fallen = Dropped {
-                id: id.clone(),
-                tree: Some(*tree),
-                gate: Gate::ExactDuplicates,
-                reason,
-            };
-            if is_same_tree {
-                self.fallen.push(fallen)
-            } else {
-                reserves.push((entrant, fallen))
-            }
+    }
+    reserves
+}
+
+/// Gets a verdict for each candidate, and drops those that a verdict blocks or that got none.
+fn judge_candidates(
+    build: &mut Build<'_>,
+    judge: Option<&mut Judge<'_>>,
+    options: &JudgeOptions,
+) -> Result<()> {
+    let catalog = &build.current.catalog;
+    let rubric = skill_rubric(build.home, build.current, options)?;
+    let unjudged = build
+        .candidates
+        .iter()
+        .filter(|candidate| !candidate.is_judged);
+    let trees = unjudged.map(|candidate| candidate.incoming.tree).collect();
+    let outcomes = match judge {
+        Some(judge) => judge.judge_all(&rubric, trees)?,
+        None => BTreeMap::new(),
+    };
+
+    let mut failures = Vec::new();
+    let mut without_verdict = Vec::new();
+    for candidate in &mut build.candidates {
+        candidate.is_judged = true;
+        let SkillFeatures {
+            label, judgments, ..
+        } = &mut *candidate.features;
+        let outcome = outcomes.get(&label.tree);
+        if let Some(Outcome::New(verdict)) = outcome {
+            judgments.push(verdict.clone());
         }
-        reserves
+        if let Some(exclusion) = catalog.condemned_by(&build.policy, label.tree, judgments)? {
+            if catalog
+                .skill(&label.id)?
+                .is_some_and(|skill| skill.accepted == Some(label.tree))
+            {
+                build
+                    .notices
+                    .needs
+                    .push(still_accepted(&label.id, label.tree, &exclusion.message));
+            }
+            failures.push(Some(Failure::at(Gate::Safety, exclusion.message)));
+        } else if let Some(Outcome::Failed(error)) = outcome {
+            without_verdict.push((label.id.clone(), error.clone()));
+            failures.push(Some(Failure::at(Gate::Judgment, error.to_string())));
+        } else {
+            failures.push(None);
+        }
     }
 
-    fn is_sound(&self, specimen: &SkillFeatures) -> bool {
-        self.current
-            .catalog
-            .condemned_by(&self.policy, specimen.label.tree, &specimen.judgments)
-            == Ok(None)
+    if outcomes
+        .values()
+        .any(|outcome| matches!(outcome, Outcome::NotAsked))
+    {
+        let message = "no model was asked, so this takes every skill without a verdict to pass";
+        build.notices.warn_once(Code::NotAsked, message.into());
     }
+    report_failures(&without_verdict, &mut build.notices);
+    build.verdicts.skills.extend(new_among(&outcomes));
+    build.drop_failed(failures);
+    Ok(())
+}
 
-    pub(crate) fn judge(
-        &mut self,
-        panel: Option<&mut Judge<'_>>,
-        options: &JudgeOptions,
-    ) -> Result<()> {
-        let (catalog, rubric) = (
-            &self.current.catalog,
-            skill_rubric(self.home, self.current, options)?,
-        );
-        let trees = self
-            .entrants
-            .iter()
-            .filter(|entrant| !entrant.is_judged)
-            .map(|entrant| entrant.arrival.tree)
-            .collect();
-        let outcomes = panel
-            .map(|panel| panel.settle(&rubric, trees))
-            .transpose()?
-            .unwrap_or_default();
-        let (mut falls, mut failures) = (Vec::new(), Vec::new());
-        for CorpusCandidate {
-            specimen,
-            is_judged,
-            ..
-        } in &mut self.entrants
+/// Drops each new candidate that has a better near-duplicate. An accepted skill wins a tie, or else
+/// each build would overturn the last.
+pub(super) fn drop_near_duplicates(
+    build: &mut Build<'_>,
+    judge: Option<&mut Judge<'_>>,
+) -> Result<()> {
+    let mut all = Vec::new();
+    for (index, candidate) in build.candidates.iter().enumerate() {
+        all.push((&*candidate.features, Some(index)));
+    }
+    all.extend(build.rivals().map(|skill| (skill, None)));
+    all.par_sort_by_key(|(skill, _)| skill.label.tree);
+    let (skills, candidate_indexes): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+
+    let mut notices = Notices::default();
+    let search = DuplicateSearch {
+        catalog: &build.current.catalog,
+        skills: &skills,
+        cosines: cosine_similarities(build.home, build.current, &skills, &mut notices),
+    };
+    let is_candidate = |index: usize| candidate_indexes[index].is_some();
+    let found = search.run(is_candidate, |label| label.is_accepted, judge, &mut notices)?;
+
+    let mut failures = vec![None; build.candidates.len()];
+    let mut accepted_losers = 0;
+    for pair in found.losses() {
+        if let Some(index) = candidate_indexes[pair.worse]
+            && !skills[pair.worse].label.is_accepted
         {
-            *is_judged = true;
-            let SkillFeatures {
-                label, judgments, ..
-            } = &mut **specimen;
-            let outcome = outcomes.get(&label.tree);
-            judgments.extend(if let Some(Outcome::New(verdict)) = outcome {
-                Some(verdict.clone())
-            } else {
-                None
-            });
-            falls.push(
-                match (
-                    catalog.condemned_by(&self.policy, label.tree, judgments)?,
-                    outcome,
-                ) {
-                    (Some(exclusion), _) => {
-                        let skill: Option<Skill> = catalog
-                            .skill(&label.id)?
-                            .filter(|skill| skill.accepted == Some(label.tree));
-                        self.notices
-                            .needs
-                            .extend(skill.map(|skill| still_accepted(&skill, &exclusion.message)));
-                        Some((Gate::Safety, exclusion.message))
-                    }
-                    (None, Some(Outcome::Failed(error))) => {
-                        failures.push((label.id.clone(), error.with_next_step()));
-                        Some((Gate::Judgment, error.to_string()))
-                    }
-                    _ => None,
-                },
-            );
+            let reason = format!("{} is better: {}", skills[pair.better].label, pair.reason);
+            failures[index] = Some(Failure::at(Gate::NearDuplicates, reason));
+        } else {
+            accepted_losers += 1;
         }
-        if outcomes
-            .values()
-            .any(|outcome| matches!(outcome, Outcome::NotAsked))
-        {
-            self.notices.warn_once(
-                Code::NotAsked,
-                "no model was asked, so this takes every skill without a verdict to pass".into(),
-            );
-        }
-        self.notices
-            .no_verdicts(&Vec::from_iter(failures.iter().map(|(id, why)| (id, why))));
-        self.verdicts.skills.extend(new_among(&outcomes));
-        self.drop(falls);
-        Ok(())
     }
 
-    /// What is accepted wins a tie, or else each build would overturn the last.
-    pub(crate) fn drop_near_duplicates(&mut self, panel: Option<&mut Judge<'_>>) -> Result<()> {
-        let (catalog, mut notices) = (&self.current.catalog, Notices::default());
-        let entrants = self
-            .entrants
-            .iter()
-            .enumerate()
-            .map(|(at, entrant)| (&*entrant.specimen, Some(at)));
-        let mut all: Vec<_> = entrants
-            .chain(
-                self.staying()
-                    .filter(|specimen| self.is_sound(specimen))
-                    .map(|specimen| (specimen, None)),
-            )
-            .collect();
-        all.par_sort_by_key(|(specimen, _)| specimen.label.tree);
-        let (specimens, entrant_at): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-        let cosines = cosine_similarities(self.home, self.current, &specimens, &mut notices);
-        let (is_wanted, seniority) = (
-            |at: usize| entrant_at[at].is_some(),
-            |at: usize| specimens[at].label.is_accepted,
+    let unjudged = found
+        .pairs
+        .iter()
+        .filter(|pair| pair.state == PairState::Unjudged)
+        .count();
+    if unjudged > 0 {
+        let message = format!(
+            "no model has compared {} of like skills, so both of each pass; \
+             `skillstow duplicates` lists them",
+            pluralize(unjudged, "pair")
         );
-        let found = duplicates::find(
-            catalog,
-            (&specimens, &cosines),
-            is_wanted,
-            seniority,
-            panel,
-            &mut notices,
-        )?;
-        let (mut falls, mut outdone) = (vec![None; self.entrants.len()], 0);
-        for pair in found.losses() {
-            let [winner, loser] = pair.places;
-            match entrant_at[loser].filter(|_| !specimens[loser].label.is_accepted) {
-                Some(at) => {
-                    falls[at] = Some((
-                        Gate::NearDuplicates,
-                        format!("{} is better: {}", specimens[winner].label, pair.reason),
-                    ))
-                }
-                None => outdone += 1,
-            }
-        }
-        let open = found
-            .pairs
-            .iter()
-            .filter(|pair| pair.state == PairState::Unjudged)
-            .count();
-        if open > 0 {
-            notices.warn(Code::Alike, format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", pluralize(open, "pair")));
-        }
-        if outdone > 0 {
-            let message = format!(
-                "{} with a better near-duplicate will stay accepted, until `skillstow duplicates --supersede`",
-                pluralize(outdone, "skill")
-            );
-            notices.warn(Code::Outdone, message);
-        }
-        self.notices.append(notices);
-        self.verdicts.pairs = found.new;
-        self.drop(falls);
-        Ok(())
+        notices.warn(Code::Alike, message);
     }
+    if accepted_losers > 0 {
+        let message = format!(
+            "{} with a better near-duplicate will stay accepted, \
+             until `skillstow duplicates --supersede`",
+            pluralize(accepted_losers, "skill")
+        );
+        notices.warn(Code::Outdone, message);
+    }
+    build.notices.append(notices);
+    build.verdicts.pairs = found.new_verdicts;
+    build.drop_failed(failures);
+    Ok(())
 }

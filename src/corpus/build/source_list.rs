@@ -1,19 +1,37 @@
-//! The list of sources that a corpus is built from.
+//! Reads the sources that a corpus is built from: one on each line, with an optional prior.
 
 use std::path::Path;
 
 use crate::util::encoding::Text;
+use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 use crate::util::ratio::Ratio;
 
-pub(crate) struct Listed {
-    /// As `add` takes it.
-    pub(crate) source: String,
-    pub(crate) prior: Option<Ratio>,
+pub(super) struct Listed {
+    /// The source, as `add` takes it.
+    pub(super) source: String,
+    /// How good its skills are expected to be, from 0 to 1.
+    pub(super) prior: Option<Ratio>,
 }
 
-/// One source a line. Its paths are from the list's own folder.
-pub(crate) fn read(path: &Path) -> Result<Vec<Listed>> {
+/// Returns the sources that one argument stands for: those in a list, or else itself.
+pub(super) fn expand(typed: &str, environment: &Environment) -> Result<Vec<Listed>> {
+    match environment.absolute(typed.as_ref()) {
+        Some(path) if is_list(&path) => read_list(&path),
+        _ => Ok(vec![parse_line(typed)?]),
+    }
+}
+
+/// Any other file is itself a source, such as an archive.
+fn is_list(path: &Path) -> bool {
+    let has_list_extension = path.extension().is_none_or(|extension| {
+        extension.eq_ignore_ascii_case("txt") || extension.eq_ignore_ascii_case("list")
+    });
+    has_list_extension && path.is_file()
+}
+
+/// Reads a list. Its paths are relative to its own folder.
+fn read_list(path: &Path) -> Result<Vec<Listed>> {
     let bytes = fs_err::read(path)?;
     let text = Text::decode(&bytes)
         .text
@@ -21,61 +39,63 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Listed>> {
         .replace("\r\n", "\n");
     let mut all = Vec::new();
     for (line, number) in text.split(['\n', '\r']).zip(1..) {
-        // A `#` within a word names a git ref.
-        let comment = line.match_indices('#').map(|(at, _)| at).find(|at| {
-            line[..*at]
-                .chars()
-                .next_back()
-                .is_none_or(char::is_whitespace)
-        });
-        let line = line[..comment.unwrap_or(line.len())].trim();
+        let line = without_comment(line).trim();
         if line.is_empty() {
             continue;
         }
-        let mut listed = parse(line).map_err(|error| {
+        let mut listed = parse_line(line).map_err(|error| {
             Error::invalid(
                 format!("line {number} of `{}`: {error}", path.display()),
                 error.hint(),
             )
         })?;
-        let beside = path.with_file_name(&listed.source);
-        if listed.source.starts_with('.') || beside.exists() {
-            listed.source = beside.display().to_string();
+        let beside_list = path.with_file_name(&listed.source);
+        if listed.source.starts_with('.') || beside_list.exists() {
+            listed.source = beside_list.display().to_string();
         }
         all.push(listed);
     }
     if all.is_empty() {
-        return Err(Error::invalid(
-            format!("`{}` lists no source", path.display()),
-            "write one on each line",
-        ));
+        let message = format!("`{}` lists no source", path.display());
+        return Err(Error::invalid(message, "write one on each line"));
     }
     Ok(all)
 }
 
-/// `SOURCE`, or `SOURCE prior=0.9`.
-pub(crate) fn parse(line: &str) -> Result<Listed> {
-    let last = line.rsplit_once('=').and_then(|(start, number)| {
-        let (source, key) = start.trim_end().rsplit_once(char::is_whitespace)?;
-        key.eq_ignore_ascii_case("prior")
-            .then(|| (source, number.trim().to_owned()))
-    });
-    let (source, prior) = last.map_or((line, None), |(source, number)| (source, Some(number)));
-    let read = |number: String| {
-        let prior = number
-            .replace(',', ".")
-            .parse::<f64>()
-            .ok()
-            .filter(|prior| (0.0..=1.0).contains(prior));
-        prior.map(Ratio::from).ok_or_else(|| {
-            Error::invalid(
-                format!("`{number}` is no prior"),
-                "give a number from 0 to 1, as in `prior=0.9`",
-            )
-        })
-    };
+/// A comment begins with a `#` at the start of a word. Within a word, `#` names a git ref.
+fn without_comment(line: &str) -> &str {
+    for (index, _) in line.match_indices('#') {
+        let before = &line[..index];
+        if before.is_empty() || before.ends_with(char::is_whitespace) {
+            return before;
+        }
+    }
+    line
+}
+
+/// Parses `SOURCE`, or `SOURCE prior=0.9`.
+fn parse_line(line: &str) -> Result<Listed> {
+    let mut source = line;
+    let mut prior = None;
+    if let Some((start, number)) = line.rsplit_once('=')
+        && let Some((before_key, key)) = start.trim_end().rsplit_once(char::is_whitespace)
+        && key.eq_ignore_ascii_case("prior")
+    {
+        source = before_key;
+        prior = Some(parse_prior(number.trim())?);
+    }
     Ok(Listed {
         source: source.trim().trim_matches(['"', '\'']).into(),
-        prior: prior.map(read).transpose()?,
+        prior,
     })
+}
+
+fn parse_prior(number: &str) -> Result<Ratio> {
+    match number.replace(',', ".").parse::<f64>() {
+        Ok(prior) if (0.0..=1.0).contains(&prior) => Ok(prior.into()),
+        _ => Err(Error::invalid(
+            format!("`{number}` is no prior"),
+            "give a number from 0 to 1, as in `prior=0.9`",
+        )),
+    }
 }

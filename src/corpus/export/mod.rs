@@ -1,15 +1,15 @@
-//! Writing a corpus: a table, the skills' other files, and a card (`format/corpus.md`).
+//! Writes a corpus: a table, two archives of the skills' files, and a card (`format/corpus.md`).
 
-pub(crate) mod archive;
-pub(crate) mod card;
-pub(crate) mod row;
-#[cfg(feature = "parquet")]
-pub(crate) mod table;
+mod archive;
+mod card;
+mod row;
+#[cfg_attr(not(feature = "parquet"), path = "no_table.rs")]
+mod table;
 
 use std::path::Path;
 
+use archive::Archive;
 pub(crate) use card::Card;
-use rayon::prelude::*;
 pub(crate) use row::Member;
 use row::Row;
 
@@ -18,27 +18,33 @@ use crate::store::{Store, durable};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::progress::{Progress, Task};
 
-/// Rows in one group of the table, and so in memory at once.
-const GROUP: usize = 2048;
+/// The rows in one group of the table, and so in memory at once.
+const ROWS_PER_GROUP: usize = 2048;
 
 /// Refuses to write over a file that no earlier export made.
-pub(crate) fn check_place(folder: &Path) -> Result<()> {
+pub(super) fn check_place(folder: &Path) -> Result<()> {
     let card = if_found(fs_err::read(folder.join(CARD)))?.unwrap_or_default();
-    let mut names = [CARD, TABLE, ATTACHMENTS, ORIGINALS].into_iter();
-    match names.find(|name| folder.join(name).symlink_metadata().is_ok()) {
-        Some(name) if !card::is_ours(&card) => Err(Error::invalid(
-            format!(
-                "`{}` is there, and is not from an earlier export",
-                folder.join(name).display()
-            ),
-            "name another folder, or move that file away",
-        )),
-        _ => Ok(()),
+    if card::is_ours(&card) {
+        return Ok(());
     }
+    for name in [CARD, TABLE, ATTACHMENTS, ORIGINALS] {
+        let path = folder.join(name);
+        if path.symlink_metadata().is_ok() {
+            return Err(Error::invalid(
+                format!(
+                    "`{}` is there, and is not from an earlier export",
+                    path.display()
+                ),
+                "name another folder, or move that file away",
+            ));
+        }
+    }
+    Ok(())
 }
 
-/// `members` must be in order of their key. Nothing is replaced until all four files are whole.
-pub(crate) fn write(
+/// Writes an export into `folder`. `members` must be in order of their key. Nothing is replaced
+/// until all four files are whole.
+pub(super) fn write(
     store: &Store,
     folder: &Path,
     members: &[Member],
@@ -50,9 +56,10 @@ pub(crate) fn write(
         .prefix(".skillstow-unfinished-")
         .tempdir_in(folder)
         .with_path("write in", folder)?;
-    let staged = |name| stage.path().join(name);
+    let staged = |name: &str| stage.path().join(name);
+
     let task = Task::begin(progress, "Writing the corpus", Some(members.len()));
-    let groups = members.chunks(GROUP).map(|group| {
+    let groups = members.chunks(ROWS_PER_GROUP).map(|group| {
         let rows = store.map_in_stored_order(
             group.iter().collect(),
             |member| member.node(),
@@ -60,41 +67,34 @@ pub(crate) fn write(
         );
         rows.into_iter().inspect(|_| task.advance()).collect()
     });
-    let table = || {
-        durable::write_shared(&staged(TABLE), |out| {
-            table::write(out, groups, card.to_json())
+    let write_archive = |name: &str, archive: Archive| {
+        durable::write_shared(&staged(name), |out| {
+            archive::write(store, members, archive, out)
         })
     };
-    let archives = || {
-        [(ATTACHMENTS, true), (ORIGINALS, false)]
-            .into_par_iter()
-            .try_for_each(|(name, attached)| {
-                durable::write_shared(&staged(name), |out| {
-                    archive::write(store, members, attached, out)
-                })
+    let (table, (attachments, originals)) = rayon::join(
+        || {
+            durable::write_shared(&staged(TABLE), |out| {
+                table::write(out, groups, card.to_json())
             })
-    };
-    let (table, archives) = rayon::join(table, archives);
-    table.and(archives)?;
+        },
+        || {
+            rayon::join(
+                || write_archive(ATTACHMENTS, Archive::Attachments),
+                || write_archive(ORIGINALS, Archive::Originals),
+            )
+        },
+    );
+    table?;
+    attachments?;
+    originals?;
     durable::write_shared(&staged(CARD), |out| {
-        Ok(out.write_all(card.to_markdown().as_bytes())?)
+        Ok(out.write_all(card.to_string().as_bytes())?)
     })?;
+
     // The card is first, since it is what lets a later export replace the others.
     for name in [CARD, ATTACHMENTS, ORIGINALS, TABLE] {
         fs_err::rename(staged(name), folder.join(name))?;
     }
     durable::sync_folder("corpus-sync", folder)
-}
-
-#[cfg(not(feature = "parquet"))]
-mod table {
-    use super::{Result, Row};
-
-    pub(crate) fn write<'a>(
-        _: &mut dyn std::io::Write,
-        _: impl Iterator<Item = Result<Vec<Row<'a>>>>,
-        _: String,
-    ) -> Result<()> {
-        Err(crate::source::corpus::unsupported())
-    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::catalog::judgment::Judgment;
+use crate::corpus::dates::Dates;
 use crate::corpus::features::ContentHash;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::skill::{License, SkillId, Summary, is_manifest};
@@ -12,10 +13,10 @@ use crate::store::Store;
 use crate::util::error::Result;
 use crate::util::ratio::Ratio;
 
-/// All that is known of it without its text.
+/// A skill that goes into an export, without its text, so that very many fit in memory.
 #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub(crate) struct Member {
-    /// Its `skill_id`, and its folder in the archives.
+    /// The skill's `skill_id` in the table, and its folder in the archives.
     pub(crate) key: String,
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,
@@ -25,14 +26,14 @@ pub(crate) struct Member {
     pub(crate) license: License,
     pub(crate) tags: BTreeSet<String>,
     pub(crate) quality: Ratio,
+    /// The least favourable verdict.
     pub(crate) judgment: Option<Box<Judgment>>,
-    /// Of all its judgments.
+    /// The flags that any verdict has raised.
     pub(crate) flags: BTreeSet<String>,
     pub(crate) content: ContentHash,
     pub(crate) has_scripts: bool,
     pub(crate) has_references: bool,
-    /// Added and updated, in seconds.
-    pub(crate) dates: [i64; 2],
+    pub(crate) dates: Dates,
 }
 
 impl Member {
@@ -46,11 +47,12 @@ pub(crate) fn is_attached(name: &Name) -> bool {
     !is_manifest(name) && !name.as_bytes().starts_with(b".")
 }
 
+/// A member with its text, as one row of the table.
 #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub(crate) struct Row<'a> {
     pub(crate) member: &'a Member,
     pub(crate) summary: Summary,
-    /// As JSON, if it is valid YAML.
+    /// The frontmatter as JSON, if it is valid YAML.
     pub(crate) frontmatter: Option<String>,
     pub(crate) has_attachments: bool,
 }

@@ -47,8 +47,8 @@ const SCHEMA: &str = "message skills {
     optional binary attachment_path (STRING);
 }";
 
-/// No `From`, which would make parquet's type a part of the public API.
-fn failure(error: ParquetError) -> io::Error {
+/// Converts parquet's error. An `impl From` would make its type a part of the public API.
+fn to_io_error(error: ParquetError) -> io::Error {
     match error {
         ParquetError::External(cause) => cause
             .downcast::<io::Error>()
@@ -57,30 +57,32 @@ fn failure(error: ParquetError) -> io::Error {
     }
 }
 
-/// `about` goes into the file's own metadata.
+/// Writes the table, with one row group for each of `groups`, and `metadata` in its footer.
 pub(crate) fn write<'a>(
     out: &mut (dyn Write + Send),
     groups: impl Iterator<Item = Result<Vec<Row<'a>>>>,
-    about: String,
+    metadata: String,
 ) -> Result<()> {
     let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3).map_err(failure)?))
-        .set_key_value_metadata(Some(vec![KeyValue::new("skillstow".into(), about)]));
+        .set_compression(Compression::ZSTD(
+            ZstdLevel::try_new(3).map_err(to_io_error)?,
+        ))
+        .set_key_value_metadata(Some(vec![KeyValue::new("skillstow".into(), metadata)]));
     let mut file = SerializedFileWriter::new(
         out,
-        Arc::new(parse_message_type(SCHEMA).map_err(failure)?),
+        Arc::new(parse_message_type(SCHEMA).map_err(to_io_error)?),
         properties.build().into(),
     )
-    .map_err(failure)?;
+    .map_err(to_io_error)?;
     for rows in groups {
         let mut group = Group {
             rows: &rows?,
-            writer: file.next_row_group().map_err(failure)?,
+            writer: file.next_row_group().map_err(to_io_error)?,
         };
-        group.fill().map_err(failure)?;
-        group.writer.close().map_err(failure)?;
+        group.fill().map_err(to_io_error)?;
+        group.writer.close().map_err(to_io_error)?;
     }
-    file.close().map_err(failure)?;
+    file.close().map_err(to_io_error)?;
     Ok(())
 }
 
@@ -90,7 +92,7 @@ struct Group<'a, 'r, W: Write + Send> {
 }
 
 impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
-    /// In the order of the schema.
+    /// Writes every column, in the order of the schema.
     fn fill(&mut self) -> Result<(), ParquetError> {
         self.text(|row| [&row.member.key])?;
         self.text(|row| {
@@ -115,16 +117,9 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
         })?;
         self.text(|row| &row.member.tags)?;
         self.column::<DoubleType, _>(|row| [row.member.quality.into()])?;
-        let facets: [fn(&Judgment) -> u8; 3] =
-            [|of| of.utility, |of| of.robustness, |of| of.safety];
-        for facet in facets {
-            self.column::<Int32Type, _>(|row| {
-                row.member
-                    .judgment
-                    .as_ref()
-                    .map(|judgment| facet(judgment).min(10).into())
-            })?;
-        }
+        self.score(|judgment| judgment.utility)?;
+        self.score(|judgment| judgment.robustness)?;
+        self.score(|judgment| judgment.safety)?;
         self.text(|row| &row.member.flags)?;
         self.text(|row| [row.member.content.to_string()])?;
         self.column::<Int32Type, _>(|row| {
@@ -134,10 +129,20 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
         })?;
         self.column::<BoolType, _>(|row| [row.member.has_scripts])?;
         self.column::<BoolType, _>(|row| [row.member.has_references])?;
-        for date in 0..2 {
-            self.column::<Int64Type, _>(|row| [row.member.dates[date].saturating_mul(1_000_000)])?;
-        }
+        let microseconds = |seconds: i64| seconds.saturating_mul(1_000_000);
+        self.column::<Int64Type, _>(|row| [microseconds(row.member.dates.added)])?;
+        self.column::<Int64Type, _>(|row| [microseconds(row.member.dates.updated)])?;
         self.text(|row| row.has_attachments.then_some(&row.member.key))
+    }
+
+    /// Writes one column of the subscores, which are null for a skill without a verdict.
+    fn score(&mut self, score_of: fn(&Judgment) -> u8) -> Result<(), ParquetError> {
+        self.column::<Int32Type, _>(|row| {
+            row.member
+                .judgment
+                .as_ref()
+                .map(|judgment| score_of(judgment).min(10).into())
+        })
     }
 
     fn text<I: IntoIterator<Item: AsRef<str>>>(
@@ -157,21 +162,32 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
         &mut self,
         values: impl Fn(&'a Row<'r>) -> I,
     ) -> Result<(), ParquetError> {
-        let (mut all, mut defined, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut definition_levels = Vec::new();
+        let mut repetition_levels = Vec::new();
         for row in self.rows {
-            let before = all.len();
-            all.extend(values(row));
-            let count = all.len() - before;
-            defined.extend(std::iter::repeat_n(i16::from(count > 0), count.max(1)));
-            repeated.extend((0..count.max(1)).map(|at| i16::from(at > 0)));
+            let mut is_first = true;
+            for value in values(row) {
+                all.push(value);
+                definition_levels.push(1);
+                repetition_levels.push(if is_first { 0 } else { 1 });
+                is_first = false;
+            }
+            // A row without a value is a null, or an empty list.
+            if is_first {
+                definition_levels.push(0);
+                repetition_levels.push(0);
+            }
         }
         let mut column = self
             .writer
             .next_column()?
             .ok_or_else(|| io::Error::other("the schema lacks a column"))?;
-        column
-            .typed::<T>()
-            .write_batch(&all, Some(&defined), Some(&repeated))?;
+        column.typed::<T>().write_batch(
+            &all,
+            Some(&definition_levels),
+            Some(&repetition_levels),
+        )?;
         column.close()
     }
 }
