@@ -33,7 +33,7 @@
     allow(
         dead_code,
         unused_imports,
-        reason = "a part of `home` serves those two alone"
+        reason = "some functions of the lower layers serve those two alone"
     )
 )]
 

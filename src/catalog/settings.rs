@@ -54,15 +54,16 @@ pub(crate) struct Settings {
     pub(crate) search: Retrieval,
     #[serde(skip_serializing_if = "Disabled::is_empty")]
     pub(crate) disabled: Disabled,
-    /// Under an agent's id, the folder that stands in for its own.
+    /// The folder of each target that is a path. Under an agent's id, it replaces that agent's usual
+    /// folder.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) sources: BTreeMap<SourceName, PathBuf>,
-    /// Of web sources' addresses. They may be credentials.
+    /// The queries of web sources' addresses, which may be credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) queries: BTreeMap<SourceName, String>,
-    /// These may hold credentials.
+    /// The addresses of the remotes, which may hold credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) remotes: BTreeMap<RemoteName, String>,
 }

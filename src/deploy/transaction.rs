@@ -42,7 +42,7 @@ pub(crate) struct Commit {
     /// Trees that a project's lock needs, and that no snapshot names.
     pub(crate) trees: Vec<TreeId>,
     /// The local settings before and after, if they change.
-    pub(crate) settings: Option<[serde_json::Value; 2]>,
+    pub(crate) settings: Option<Diff<serde_json::Value>>,
 }
 
 /// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
@@ -252,7 +252,7 @@ impl Deployer<'_> {
             head_after,
             targets: Vec::new(),
             trees,
-            settings,
+            settings: settings.map(|change| [change.before, change.after]),
         };
         debug!(operation = %id, "committing");
         self.write_journal(&operation, works)?;

@@ -261,7 +261,10 @@ impl Transaction<'_> {
         let mut settings = None;
         if after.settings != before.settings {
             let as_json = |settings| serde_json::to_value(settings).map_err(io::Error::from);
-            settings = Some([as_json(&before.settings)?, as_json(&after.settings)?]);
+            settings = Some(Diff::new(
+                as_json(&before.settings)?,
+                as_json(&after.settings)?,
+            ));
         }
         deployer.store.declare_absent(deployer.lock, absent)?;
         let commit = Commit {

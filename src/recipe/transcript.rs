@@ -30,7 +30,7 @@ pub(crate) enum StepState {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RecipeStep {
     pub(crate) skill: SkillId,
-    /// In its `SKILL.md`.
+    /// The block's line in the skill's `SKILL.md`.
     pub(crate) line: usize,
     pub(crate) state: StepState,
     pub(crate) what: String,
@@ -39,7 +39,7 @@ pub(crate) struct RecipeStep {
 /// A command as it is written, with no value filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct RecipeCommand {
-    /// Unset for upstream's own.
+    /// The skill that it belongs to, or null if it is the upstream project's own.
     pub(crate) skill: Option<SkillId>,
     pub(crate) purpose: Purpose,
     pub(crate) command: String,
@@ -51,10 +51,10 @@ pub(crate) struct RecipeCommand {
 /// How one test fared.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RecipeTest {
-    /// Unset for upstream's own.
+    /// The skill that it belongs to, or null if it is the upstream project's own.
     pub(crate) skill: Option<SkillId>,
     pub(crate) command: String,
-    /// With the end of its output, if it failed.
+    /// Why the test failed, with the end of its output.
     pub(crate) failure: Option<String>,
 }
 

@@ -155,7 +155,8 @@ impl<'a> AccessFilter<'a> {
         let Some(AllowedSkill { tree, alias }) = self.admit(id)? else {
             return Ok(None);
         };
-        let (home, catalog) = (self.home, &self.current.catalog);
+        let home = self.home;
+        let catalog = &self.current.catalog;
         let rendered = if alias {
             render::alias(&home.store, tree, id)?
         } else {

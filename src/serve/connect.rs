@@ -43,7 +43,8 @@ pub(crate) struct ConnectOptions {
 pub(crate) enum SettingsPlace {
     #[default]
     User,
-    /// Those of the nearest project, or of this folder. They get no path of this machine.
+    /// The settings of the nearest project, or else of the current folder. They are shared, so no path
+    /// of this machine is written to them.
     Project,
 }
 

@@ -154,10 +154,11 @@ fn other_encodings_are_read_and_named() {
             .collect();
         assert_reads(bytes, "tea", "Thé", "encoding:1");
     }
+    // No other encoding is guessed. The finding names the cause.
     assert_reads(
         b"---\nname: tea\ndescription: Th\xE9\n---\n",
         "tea",
-        "Thé",
+        "Th\u{fffd}",
         "encoding:1",
     );
 }

@@ -144,7 +144,9 @@ impl Location {
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        let (kind, id, pack) = (self.slot.kind, self.id, self.pack.path.display());
+        let kind = self.slot.kind;
+        let id = self.id;
+        let pack = self.pack.path.display();
         Error::damaged(format_args!("{kind} {id:.12} in `{pack}`"), cause)
     }
 }
