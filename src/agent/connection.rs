@@ -1,20 +1,16 @@
-//! Where agents keep their hooks and MCP servers, and how our one entry is put among those.
+//! Where agents keep their hooks and MCP servers, and what our entry there looks like.
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::CstNode;
-use serde_json::{Value, json};
-use toml_edit::{Array, DocumentMut, Item};
+use serde_json::json;
 
 use super::Agent;
+use super::config_edits::{edit_hooks, edit_json_servers, edit_toml_servers};
 use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED};
-use crate::util::encoding::{split_bom, with_line_ends_of, without_bom};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
-use crate::util::jsonc::{self, JsonFile, malformed};
-use crate::util::toml;
 
-const NAME: &str = "skillstow";
+/// How long an agent lets our hook run.
 const HOOK_SECONDS: u32 = 30;
 
 /// How an agent gets skills.
@@ -51,89 +47,75 @@ enum Shape {
     OpenCodeServers,
 }
 
-const fn connector(
-    agent: &'static str,
-    user_file: &'static str,
-    project_file: &'static str,
-    shape: Shape,
-) -> Connector {
-    Connector {
-        agent,
-        user_file,
-        project_file,
-        shape,
-    }
-}
-
 const CONNECTORS: [Connector; 8] = [
-    connector(
-        "claude-code",
-        "~/.claude.json",
-        ".mcp.json",
-        Shape::Servers { is_typed: true },
-    ),
-    connector(
-        "claude-code",
-        "~/.claude/settings.json",
-        ".claude/settings.json",
-        Shape::Hook {
+    Connector {
+        agent: "claude-code",
+        user_file: "~/.claude.json",
+        project_file: ".mcp.json",
+        shape: Shape::Servers { is_typed: true },
+    },
+    Connector {
+        agent: "claude-code",
+        user_file: "~/.claude/settings.json",
+        project_file: ".claude/settings.json",
+        shape: Shape::Hook {
             event: PROMPT_SUBMITTED,
             units_per_second: 1,
         },
-    ),
-    connector(
-        "codex",
-        "~/.codex/config.toml",
-        ".codex/config.toml",
-        Shape::CodexServers,
-    ),
-    connector(
-        "codex",
-        "~/.codex/hooks.json",
-        ".codex/hooks.json",
-        Shape::Hook {
+    },
+    Connector {
+        agent: "codex",
+        user_file: "~/.codex/config.toml",
+        project_file: ".codex/config.toml",
+        shape: Shape::CodexServers,
+    },
+    Connector {
+        agent: "codex",
+        user_file: "~/.codex/hooks.json",
+        project_file: ".codex/hooks.json",
+        shape: Shape::Hook {
             event: PROMPT_SUBMITTED,
             units_per_second: 1,
         },
-    ),
-    connector(
-        "cursor",
-        "~/.cursor/mcp.json",
-        ".cursor/mcp.json",
-        Shape::Servers { is_typed: true },
-    ),
-    connector(
-        "gemini-cli",
-        "~/.gemini/settings.json",
-        ".gemini/settings.json",
-        Shape::Servers { is_typed: false },
-    ),
-    connector(
-        "gemini-cli",
-        "~/.gemini/settings.json",
-        ".gemini/settings.json",
-        Shape::Hook {
+    },
+    Connector {
+        agent: "cursor",
+        user_file: "~/.cursor/mcp.json",
+        project_file: ".cursor/mcp.json",
+        shape: Shape::Servers { is_typed: true },
+    },
+    Connector {
+        agent: "gemini-cli",
+        user_file: "~/.gemini/settings.json",
+        project_file: ".gemini/settings.json",
+        shape: Shape::Servers { is_typed: false },
+    },
+    Connector {
+        agent: "gemini-cli",
+        user_file: "~/.gemini/settings.json",
+        project_file: ".gemini/settings.json",
+        shape: Shape::Hook {
             event: BEFORE_AGENT,
             units_per_second: 1000,
         },
-    ),
-    connector(
-        "opencode",
-        "~/.config/opencode/opencode.json",
-        "opencode.json",
-        Shape::OpenCodeServers,
-    ),
+    },
+    Connector {
+        agent: "opencode",
+        user_file: "~/.config/opencode/opencode.json",
+        project_file: "opencode.json",
+        shape: Shape::OpenCodeServers,
+    },
 ];
 
 impl Connector {
     /// Returns all connectors of `agent`, and fails unless one of them is for `mode`.
     pub(crate) fn all_of(agent: &Agent, mode: ConnectMode) -> Result<Vec<&'static Self>> {
-        let able: Vec<_> = CONNECTORS
+        let supported_agents: Vec<_> = CONNECTORS
             .iter()
             .filter(|connector| connector.mode() == mode)
             .map(|connector| connector.agent)
             .collect();
-        if !able.contains(&agent.id) {
+        if !supported_agents.contains(&agent.id) {
             let what = if mode == ConnectMode::Hook {
                 "a hook"
             } else {
@@ -143,7 +125,7 @@ impl Connector {
                 format!("skillstow cannot give {} {what}", agent.name),
                 format!(
                     "that works for {}; any agent with MCP can be set to run `skillstow mcp`",
-                    able.join(", ")
+                    supported_agents.join(", ")
                 ),
             ));
         }
@@ -161,7 +143,7 @@ impl Connector {
         }
     }
 
-    /// What a person must do before `agent` uses a new entry.
+    /// Returns what a person must do before `agent` uses a new entry.
     pub(crate) fn activation(agent: &Agent, mode: ConnectMode) -> &'static str {
         match (agent.id, mode) {
             ("codex", ConnectMode::Hook) => "restart the agent, and approve the hook with `/hooks`",
@@ -223,159 +205,5 @@ impl Connector {
                 edit_json_servers(path, text, "mcpServers", Some(entry))
             }
         }
-    }
-}
-
-/// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
-fn is_ours(hook: &CstNode) -> bool {
-    let Some(hook) = hook.to_serde_value() else {
-        return false;
-    };
-    let command = hook["command"].as_str().unwrap_or_default();
-    let words = shlex::split(command).unwrap_or_default();
-    let is_as_we_write_it =
-        shlex::try_join(words.iter().map(String::as_str)).is_ok_and(|line| line == command);
-    let is_plain =
-        is_as_we_write_it || !command.contains(['|', '&', ';', '<', '>', '`', '$', '\n']);
-    // A downloaded program may have its version in its name.
-    let is_us = |program: &str| {
-        program
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.starts_with(NAME))
-    };
-    is_plain && matches!(&words[..], [program, verb, ..] if is_us(program) && verb == "hook")
-}
-
-/// Sets the keys of our server in the object `table`, or with `None` removes the server.
-fn edit_json_servers(
-    path: &Path,
-    text: &str,
-    table: &str,
-    entry: Option<Vec<(&str, Value)>>,
-) -> Result<String> {
-    let file = JsonFile::parse(path, text)?;
-    if let Some(entry) = entry {
-        // The server's other keys, such as `env`, are the user's.
-        let server = file.object(&[table, NAME])?;
-        for (key, value) in entry {
-            jsonc::set(&server, key, &value);
-        }
-    } else if let Some(property) = file.get(&[table, NAME]).and_then(|server| server.parent()) {
-        property.remove();
-        file.prune(&[table]);
-    } else {
-        return Ok(text.into());
-    }
-    Ok(file.into_text())
-}
-
-/// Leaves exactly one hook of ours for `event`, which runs `command`, or with `None` leaves none.
-fn edit_hooks(
-    path: &Path,
-    text: &str,
-    event: &str,
-    timeout: u32,
-    command: Option<&[String]>,
-) -> Result<String> {
-    let file = JsonFile::parse(path, text)?;
-    let groups = match file
-        .get(&["hooks", event])
-        .and_then(|groups| groups.as_array())
-    {
-        Some(groups) => groups.elements(),
-        None => Vec::new(),
-    };
-    // The command line, until a hook has it.
-    let mut line = match command {
-        Some(words) => Some(
-            shlex::try_join(words.iter().map(String::as_str))
-                .map_err(|error| malformed(path, error))?,
-        ),
-        None => None,
-    };
-
-    let mut is_touched = line.is_some();
-    for group in groups {
-        let Some(hooks) = group
-            .as_object()
-            .and_then(|group| group.array_value("hooks"))
-        else {
-            continue;
-        };
-        for hook in hooks.elements().into_iter().filter(is_ours) {
-            is_touched = true;
-            if let Some(line) = line.take()
-                && let Some(hook) = hook.as_object()
-            {
-                jsonc::set(&hook, "command", &line.into());
-            } else if hooks.elements().len() == 1 {
-                group.clone().remove();
-            } else {
-                hook.remove();
-            }
-        }
-    }
-    if let Some(line) = line {
-        let hook = json!({"type": "command", "command": line, "timeout": timeout});
-        file.list(&["hooks"], event)?
-            .append(jsonc::input(&json!({"hooks": [hook]})));
-    }
-    file.prune(&["hooks", event]);
-    Ok(if is_touched {
-        file.into_text()
-    } else {
-        text.into()
-    })
-}
-
-/// Sets our server in Codex's TOML, or with `None` removes it.
-fn edit_toml_servers(path: &Path, text: &str, command: Option<&[String]>) -> Result<String> {
-    const TABLE: &str = "mcp_servers";
-
-    let mut document = toml::parse(text).map_err(|error| malformed(path, error))?;
-    let unchanged = document.to_string();
-    let not_a_table = |key| malformed(path, format_args!("its `{key}` is not a table"));
-    let servers = toml::table_at(&mut document, &[TABLE]).ok_or_else(|| not_a_table(TABLE))?;
-    if let Some([program, arguments @ ..]) = command {
-        if !servers.contains_key(NAME) {
-            servers.insert(NAME, toml_edit::table());
-        }
-        let server = servers
-            .get_mut(NAME)
-            .and_then(Item::as_table_like_mut)
-            .ok_or_else(|| not_a_table(NAME))?;
-        toml::set(server, "command", program.into());
-        toml::set(server, "args", Array::from_iter(arguments).into());
-    } else if let Some(Item::Table(server)) = servers.remove(NAME) {
-        keep_comments_above(&server, &mut document);
-    }
-
-    let edited = document.to_string();
-    if edited == unchanged {
-        return Ok(text.into());
-    }
-    if edited.is_empty() {
-        return Ok(edited);
-    }
-    // Parsing has dropped the byte-order mark and the carriage returns.
-    let (bom, _) = split_bom(text);
-    Ok(format!(
-        "{bom}{}",
-        with_line_ends_of(text, without_bom(&edited))
-    ))
-}
-
-/// Moves the comments above a removed table to the end of the document, since they may be about
-/// anything.
-fn keep_comments_above(removed: &toml_edit::Table, document: &mut DocumentMut) {
-    let above = removed
-        .decor()
-        .prefix()
-        .and_then(|prefix| prefix.as_str())
-        .unwrap_or_default();
-    if above.contains('#') {
-        let trailing = document.trailing().as_str().unwrap_or_default();
-        document.set_trailing(format!("{}\n{trailing}", above.trim_end()));
     }
 }

@@ -1,6 +1,7 @@
 //! What skillstow knows about agents: where they read skills, and how they call hooks and MCP
 //! servers.
 
+mod config_edits;
 pub(crate) mod connection;
 pub(crate) mod hook;
 pub(crate) mod masked_patch;

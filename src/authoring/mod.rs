@@ -1,9 +1,11 @@
-//! Skills that are written from a repository: their layout, where they came from, and their gates.
+//! Skills that are written from a repository: their layout, their provenance, and their lint rules.
 
 pub(crate) mod evidence;
+mod fields;
 pub(crate) mod gates;
 mod prose;
 mod provenance;
+mod reachable;
 pub(crate) mod routing;
 pub(crate) mod scaffold;
 
@@ -17,10 +19,10 @@ pub(crate) const PROVENANCE: &str = "references/repo-provenance.md";
 pub(crate) const ROUTING: &str = "references/repo-routing-metadata.json";
 const SUB_SKILLS: &str = "sub-skills";
 
-/// Real pages and metadata have a few kilobytes.
+/// The size of the largest page or metadata file that is parsed. Real ones have a few kilobytes.
 pub(crate) const MAX_PAGE: u64 = 1 << 20;
 
-/// One file of a stored skill, if it has it.
+/// Reads the file at `path` of a stored skill. Returns `None` if there is no such file.
 pub(crate) fn stored_file(store: &Store, tree: TreeId, path: &str) -> Result<Option<Vec<u8>>> {
     let mut node = Some(Node::Folder(tree));
     for name in TreePath::parse(path)?.names() {
@@ -29,7 +31,8 @@ pub(crate) fn stored_file(store: &Store, tree: TreeId, path: &str) -> Result<Opt
         };
         node = store.tree(folder)?.entries.get(&name).copied();
     }
-    node.and_then(Node::as_file)
-        .map(|(blob, _)| store.blob(blob))
-        .transpose()
+    match node.and_then(Node::as_file) {
+        Some((blob, _)) => Ok(Some(store.blob(blob)?)),
+        None => Ok(None),
+    }
 }

@@ -5,31 +5,34 @@ use std::collections::BTreeSet;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
+use super::MAX_PAGE;
 use super::evidence::Evidence;
-use super::{MAX_PAGE, prose};
+use super::fields::{commit_id, repository_path};
+use super::prose::{self, Statement};
 use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::object::TreePath;
 use crate::util::encoding::Text;
 
 const SCHEMA: &str = "skillstow.repo-provenance.v1";
 
+/// What a skill's provenance file says about the repository that the skill was written from.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Provenance {
-    /// Never on this machine, and never with credentials.
+    /// The repository's URL. It is never a local path, and never has credentials.
     pub(crate) url: Option<GitUrl>,
     pub(crate) reference: Option<GitRef>,
     pub(crate) commit: Option<GitRef>,
     pub(crate) is_dirty: Option<bool>,
     pub(crate) dirty_paths: BTreeSet<TreePath>,
     pub(crate) evidence: Evidence,
-    /// Another tool wrote it, and so not all that it lists need be a path.
+    /// Whether another tool wrote the file. If so, not everything that it lists need be a path.
     pub(crate) is_foreign: bool,
-    /// What it holds and should not. All of that is left out of the other fields.
+    /// Describes what the file holds and should not. All of that is left out of the other fields.
     pub(crate) leaks: Vec<&'static str>,
 }
 
 impl Provenance {
-    /// The error is the cause, in words.
+    /// Parses a provenance file. The error says in words what is wrong with it.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() as u64 > MAX_PAGE {
             return Err("it is over 1 MiB".into());
@@ -50,7 +53,7 @@ impl Provenance {
         };
         found.read_record(&record);
         if found.is_foreign {
-            prose::complete(&mut found, &text);
+            found.read_prose(&text);
         }
         Ok(found)
     }
@@ -58,39 +61,41 @@ impl Provenance {
     fn read_record(&mut self, record: &Value) {
         let repository = &record["repository"];
         let text = |keys: &[&str]| keys.iter().find_map(|key| repository[*key].as_str());
-        text(&["remote_url"])
-            .into_iter()
-            .for_each(|url| self.take_url(url));
+        if let Some(url) = text(&["remote_url"]) {
+            self.take_url(url);
+        }
         self.reference = text(&["ref", "branch"]).and_then(|name| name.parse().ok());
         self.commit = text(&["commit"]).and_then(commit_id);
         self.is_dirty = text(&["working_tree"]).map(|state| !state.starts_with("clean"));
         self.dirty_paths = self.paths_in(&repository["dirty_paths"]);
-        let groups = match &record["evidence"] {
-            Value::Object(groups) => groups
-                .iter()
-                .map(|(name, paths)| (&**name, paths))
-                .collect(),
-            paths => vec![("paths", paths)],
-        };
-        for (group, paths) in groups
-            .into_iter()
-            .filter(|(name, _)| !name.contains("exclu"))
-        {
-            self.paths_in(paths)
-                .into_iter()
-                .for_each(|path| self.evidence.add(group, path));
+        match &record["evidence"] {
+            Value::Object(groups) => {
+                for (group, paths) in groups {
+                    if !group.contains("exclu") {
+                        self.read_evidence(group, paths);
+                    }
+                }
+            }
+            paths => self.read_evidence("paths", paths),
         }
     }
 
+    fn read_evidence(&mut self, group: &str, paths: &Value) {
+        for path in self.paths_in(paths) {
+            self.evidence.add(group, path);
+        }
+    }
+
+    /// Collects the paths at any depth of `value`, and notes a leak for each that is not allowed.
     fn paths_in(&mut self, value: &Value) -> BTreeSet<TreePath> {
         match value {
-            Value::String(text) if text.is_empty() => BTreeSet::new(),
-            Value::String(text) => {
-                let path = inside(text);
-                self.leaks
-                    .extend(path.is_none().then_some("a path outside the repository"));
-                path.into_iter().collect()
-            }
+            Value::String(text) if !text.is_empty() => match repository_path(text) {
+                Some(path) => BTreeSet::from([path]),
+                None => {
+                    self.leaks.push("a path outside the repository");
+                    BTreeSet::new()
+                }
+            },
             Value::Array(items) => items.iter().flat_map(|item| self.paths_in(item)).collect(),
             Value::Object(items) => items
                 .values()
@@ -100,16 +105,58 @@ impl Provenance {
         }
     }
 
-    pub(super) fn take_url(&mut self, text: &str) {
-        if text.starts_with(['/', '.', '~']) || text.starts_with("file:") {
-            return self.leaks.push("the path of a repository on one machine");
+    /// Fills in what the JSON block has not given, from the rest of the page.
+    fn read_prose(&mut self, text: &str) {
+        let lacks_evidence = self.evidence.is_empty();
+        for statement in prose::statements(text) {
+            match statement {
+                Statement::Field { label, words } => self.read_prose_field(&label, &words),
+                Statement::Evidence(paths) if lacks_evidence => {
+                    for path in paths {
+                        self.evidence.add("paths", path);
+                    }
+                }
+                Statement::Evidence(_) => {}
+            }
         }
-        self.leaks
-            .extend((without_credentials(text) != text).then_some("a URL with credentials"));
+    }
+
+    fn read_prose_field(&mut self, label: &str, words: &[&str]) {
+        let is_about = |topics: &[&str]| topics.iter().any(|topic| label.contains(topic));
+        if self.commit.is_none() && is_about(&["commit", "revision"]) {
+            self.commit = words.iter().copied().find_map(commit_id);
+        }
+        if self.reference.is_none() && is_about(&["branch"]) {
+            self.reference = words.first().and_then(|word| word.parse().ok());
+        }
+        if self.url.is_none()
+            && is_about(&["remote", "url", "repository"])
+            && let Some(url) = words.iter().find(|word| looks_like_repository(word))
+        {
+            self.take_url(url);
+        }
+        if self.is_dirty.is_none()
+            && is_about(&["working tree", "working_tree", "worktree", "dirty"])
+            && let Some(state) = words.first()
+        {
+            let is_clean = matches!(state.to_lowercase().as_str(), "clean" | "no" | "false");
+            self.is_dirty = Some(!is_clean);
+        }
+    }
+
+    /// Sets the URL, without any credentials. A local path is only noted as a leak.
+    fn take_url(&mut self, text: &str) {
+        if text.starts_with(['/', '.', '~']) || text.starts_with("file:") {
+            self.leaks.push("the path of a repository on one machine");
+            return;
+        }
+        if without_credentials(text) != text {
+            self.leaks.push("a URL with credentials");
+        }
         self.url = text.parse().ok().as_ref().map(GitUrl::public);
     }
 
-    /// A path of the evidence that differed from the commit when the skill was written.
+    /// Returns a path of the evidence that differed from the commit when the skill was written.
     pub(crate) fn uncommitted_evidence(&self) -> Option<&TreePath> {
         let watchers = self.evidence.watchers();
         self.dirty_paths
@@ -117,7 +164,7 @@ impl Provenance {
             .find(|path| watchers.iter().any(|(_, concerns)| concerns(path)))
     }
 
-    /// The whole file. No JSON string spans lines, so none can end the block.
+    /// Renders the whole file. No JSON string spans lines, so none can end the code block.
     pub(crate) fn page(&self) -> String {
         let record = json!({
             "schema": SCHEMA,
@@ -137,28 +184,26 @@ impl Provenance {
     }
 }
 
-/// A commit's id, perhaps abbreviated.
-pub(super) fn commit_id(text: &str) -> Option<GitRef> {
-    let is_id = (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    text.to_ascii_lowercase().parse().ok().filter(|_| is_id)
+fn looks_like_repository(word: &str) -> bool {
+    word.contains("://") || word.starts_with("git@") || (word.starts_with('/') && word.len() > 1)
 }
 
-/// A path from a repository's root, unless it leads elsewhere.
-pub(super) fn inside(text: &str) -> Option<TreePath> {
-    let is_absolute = text.starts_with('/') || text.starts_with("~/") || text.contains(":\\");
-    TreePath::parse(text).ok().filter(|_| !is_absolute)
-}
-
+/// Returns the content of the first fenced `json` code block in a Markdown `text`.
 fn json_block(text: &str) -> Option<String> {
-    let is_start = |event: &Event<'_>| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(kind))) if &**kind == "json");
     let mut events = Parser::new(text);
-    events.find(is_start)?;
-    let inner = events.take_while(|event| *event != Event::End(TagEnd::CodeBlock));
-    let texts = inner.filter_map(|event| match event {
-        Event::Text(text) => Some(text.into_string()),
-        _ => None,
-    });
-    Some(texts.collect())
+    events.find(|event| match event {
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) => &**language == "json",
+        _ => false,
+    })?;
+    let mut block = String::new();
+    for event in events {
+        match event {
+            Event::Text(text) => block += &text,
+            Event::End(TagEnd::CodeBlock) => break,
+            _ => {}
+        }
+    }
+    Some(block)
 }
 
 #[cfg(test)]
@@ -168,7 +213,7 @@ mod tests {
     #[test]
     fn any_path_is_read_back_as_it_was_written() {
         let survives = |name: String| {
-            let Some(path) = inside(&format!("a/```\n{name}")) else {
+            let Some(path) = repository_path(&format!("a/```\n{name}")) else {
                 return true;
             };
             let mut written = Provenance {

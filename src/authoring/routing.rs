@@ -19,9 +19,10 @@ pub(crate) struct Route {
     pub(crate) family: String,
 }
 
+/// What a skill's routing metadata file says.
 pub(crate) enum Routing {
     Absent,
-    /// Empty if it is unclassified.
+    /// The families of the skill. There are none if it is unclassified.
     Routes(Vec<Route>),
     Malformed(Warning),
 }
@@ -52,67 +53,73 @@ impl Routing {
         let Some(tree) = skill.accepted.or(skill.pending) else {
             return Ok(Self::Absent);
         };
-        Ok(
-            match stored_file(store, tree, ROUTING)?.as_deref().map(parse) {
-                None => Self::Absent,
-                Some(Ok(routes)) => Self::Routes(routes),
-                Some(Err(cause)) => Self::Malformed(Warning::new(
+        let Some(bytes) = stored_file(store, tree, ROUTING)? else {
+            return Ok(Self::Absent);
+        };
+        match parse(&bytes) {
+            Ok(routes) => Ok(Self::Routes(routes)),
+            Err(cause) => {
+                let message = format!(
+                    "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the \
+                     skill with `--category`",
+                    skill.id
+                );
+                Ok(Self::Malformed(Warning::new(
                     Code::RoutingMetadata,
-                    format!(
-                        "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the skill with `--category`",
-                        skill.id
-                    ),
-                )),
-            },
-        )
+                    message,
+                )))
+            }
+        }
     }
 }
 
-/// The error is the cause, in words.
-pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Route>, String> {
-    if bytes.len() as u64 > MAX_PAGE {
-        return Err("it is over 1 MiB".into());
-    }
-    let Metadata {
-        schema_version,
-        routing_status,
-        assignments,
-    } = serde_json::from_str(&Text::decode(bytes).text)
-        .map_err(|error| format!("{:.200}", error.to_string()))?;
-    if let Some(version) = schema_version.filter(|version| version.split('.').next() != Some("2")) {
-        return Err(format!(
-            "it has schema version `{version:.20}`, and only 2 is known"
-        ));
-    }
-    match (
-        routing_status == Some(Status::Unclassified),
-        assignments.is_empty(),
-    ) {
-        (true, false) => return Err("it is unclassified, and has assignments".into()),
-        (false, true) => return Err("it has no assignments, and is not unclassified".into()),
-        _ => {}
-    }
-    let route = |Assignment { area, family }| {
+impl Assignment {
+    fn into_route(self) -> Result<Route, String> {
+        let Self { area, family } = self;
         let name = format!(
             "{}/{}",
             slugify(&area, MAX_LENGTH),
             slugify(&family, MAX_LENGTH)
         );
-        match name.parse() {
-            Ok(category) => Ok(Route {
-                category,
-                area,
-                family,
-            }),
-            Err(_) => Err(format!(
+        let Ok(category) = name.parse() else {
+            return Err(format!(
                 "no category can be named after `{area:.60}` and `{family:.60}`"
-            )),
-        }
-    };
-    let mut routes = assignments
-        .into_iter()
-        .map(route)
-        .collect::<Result<Vec<_>, _>>()?;
+            ));
+        };
+        Ok(Route {
+            category,
+            area,
+            family,
+        })
+    }
+}
+
+/// Parses a routing metadata file. The error says in words what is wrong with it.
+pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Route>, String> {
+    if bytes.len() as u64 > MAX_PAGE {
+        return Err("it is over 1 MiB".into());
+    }
+    let metadata: Metadata = serde_json::from_str(&Text::decode(bytes).text)
+        .map_err(|error| format!("{:.200}", error.to_string()))?;
+    if let Some(version) = metadata.schema_version
+        && version.split('.').next() != Some("2")
+    {
+        return Err(format!(
+            "it has schema version `{version:.20}`, and only 2 is known"
+        ));
+    }
+    let is_unclassified = metadata.routing_status == Some(Status::Unclassified);
+    if is_unclassified && !metadata.assignments.is_empty() {
+        return Err("it is unclassified, and has assignments".into());
+    }
+    if !is_unclassified && metadata.assignments.is_empty() {
+        return Err("it has no assignments, and is not unclassified".into());
+    }
+
+    let mut routes = Vec::new();
+    for assignment in metadata.assignments {
+        routes.push(assignment.into_route()?);
+    }
     routes.sort_by(|a, b| a.category.cmp(&b.category));
     routes.dedup_by(|a, b| a.category == b.category);
     Ok(routes)

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::{PROVENANCE, Provenance, SUB_SKILLS};
 use crate::skill::{MANIFEST, SkillId, fix};
 
-/// Each file's path and text. Only ids reach Markdown, so nothing there needs escaping.
+/// Returns each file's path and text. Only ids go into the Markdown, so nothing there needs
+/// escaping.
 pub(crate) fn files(
     name: &SkillId,
     description: &str,

@@ -1,4 +1,5 @@
-//! One tar file with a manifest and packs. It is read in one pass, so it can come down a pipe.
+//! Bundles: one tar file with a manifest and packs. A bundle is read in one pass, so it can come
+//! down a pipe.
 
 use std::io::{self, Read, Write};
 
@@ -10,6 +11,7 @@ use crate::util::document::{read_json, write_json};
 use crate::util::error::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
+/// The size of a tar block. Each entry is padded to a multiple of it.
 const BLOCK: u64 = 512;
 
 /// Writes `objects` under `manifest`, and returns the size of their pack.
@@ -29,23 +31,33 @@ pub(crate) fn write(
     manifest.packs.push(entry);
     let manifest = write_json(&manifest)?;
     let mut tar = tar::Builder::new(out);
-    let mut append = |name: &str, size: u64, content: &mut dyn Read| {
-        let mut header = Header::new_ustar();
-        header.set_entry_type(EntryType::Regular);
-        header.set_size(size);
-        header.set_mode(0o644);
-        header.set_mtime(0);
-        header.set_uid(0);
-        header.set_gid(0);
-        tar.append_data(&mut header, name, content)
-    };
-    append(MANIFEST, manifest.len() as u64, &mut &manifest[..])?;
-    append(&path, pack.size, &mut pack.reader())?;
+    append_file(&mut tar, MANIFEST, manifest.len() as u64, &manifest[..])?;
+    append_file(&mut tar, &path, pack.size, pack.reader())?;
     tar.into_inner()?.flush()?;
     Ok(pack.size)
 }
 
-/// Reads entry by entry, because `tar::Archive` passes over damaged padding and a missing end.
+/// Appends a file with a fixed time and owner, so that the same history gives the same bytes.
+fn append_file(
+    tar: &mut tar::Builder<impl Write>,
+    name: &str,
+    size: u64,
+    content: impl Read,
+) -> io::Result<()> {
+    let mut header = Header::new_ustar();
+    header.set_entry_type(EntryType::Regular);
+    header.set_size(size);
+    header.set_mode(0o644);
+    header.set_mtime(0);
+    header.set_uid(0);
+    header.set_gid(0);
+    tar.append_data(&mut header, name, content)
+}
+
+/// A bundle whose manifest has been read, and whose packs have not.
+///
+/// It parses the tar entries itself, because `tar::Archive` accepts damaged padding and a missing
+/// end.
 pub(crate) struct Reader<'a> {
     input: &'a mut dyn Read,
     pub(crate) manifest: Manifest,
@@ -57,56 +69,57 @@ impl<'a> Reader<'a> {
             input,
             manifest: Manifest::default(),
         };
-        let size = reader.header(MANIFEST)?;
+        let size = reader.read_header(MANIFEST)?;
         if size > MAX_SIZE {
             return Err(damaged(format_args!("its manifest declares {size} bytes")));
         }
-        let bytes = reader.bytes(size)?;
+        let bytes = reader.read_bytes(size)?;
         reader.manifest = read_json("the bundle's manifest", &bytes)?;
-        reader
-            .zeros(size.next_multiple_of(BLOCK) - size)
-            .map(|()| reader)
+        reader.expect_zeros(size.next_multiple_of(BLOCK) - size)?;
+        Ok(reader)
     }
 
     /// Checks every pack, and makes its objects readable. Nothing is published.
     pub(crate) fn absorb(mut self, store: &Store, max_blob: u64) -> Result<Manifest> {
         for pack in self.manifest.packs.clone() {
-            if self.header(&pack.path())? != pack.size || pack.size > u64::MAX - BLOCK {
+            if self.read_header(&pack.path())? != pack.size || pack.size > u64::MAX - BLOCK {
                 return Err(damaged(
                     "a pack does not have the size that the manifest gives",
                 ));
             }
             store.absorb(pack.id, pack.size, self.input, max_blob)?;
-            self.zeros(pack.size.next_multiple_of(BLOCK) - pack.size)?;
+            self.expect_zeros(pack.size.next_multiple_of(BLOCK) - pack.size)?;
         }
-        self.zeros(2 * BLOCK).map(|()| self.manifest)
+        // A tar file ends with two empty blocks.
+        self.expect_zeros(2 * BLOCK)?;
+        Ok(self.manifest)
     }
 
-    /// The size of the next entry, which must be the file `name`.
-    fn header(&mut self, name: &str) -> Result<u64> {
-        let block = self.bytes(BLOCK)?;
+    /// Reads the header of the next entry, which must be the file `name`, and returns the file's
+    /// size.
+    fn read_header(&mut self, name: &str) -> Result<u64> {
+        let block = self.read_bytes(BLOCK)?;
         let header = Header::from_byte_slice(&block);
         let mut checked = header.clone();
         checked.set_cksum();
         let is_expected = header.cksum().ok() == checked.cksum().ok()
             && header.entry_type().is_file()
             && *header.path_bytes() == *name.as_bytes();
-        header
-            .entry_size()
-            .ok()
-            .filter(|_| is_expected)
-            .ok_or_else(|| damaged(format_args!("`{name}` is not where it should be")))
+        match header.entry_size() {
+            Ok(size) if is_expected => Ok(size),
+            _ => Err(damaged(format_args!("`{name}` is not where it should be"))),
+        }
     }
 
-    fn zeros(&mut self, count: u64) -> Result<()> {
-        if self.bytes(count)?.iter().all(|byte| *byte == 0) {
+    fn expect_zeros(&mut self, count: u64) -> Result<()> {
+        if self.read_bytes(count)?.iter().all(|byte| *byte == 0) {
             Ok(())
         } else {
             Err(damaged("it has stray bytes"))
         }
     }
 
-    fn bytes(&mut self, count: u64) -> Result<Vec<u8>> {
+    fn read_bytes(&mut self, count: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if io::copy(&mut self.input.take(count), &mut bytes)? < count {
             Err(damaged("it is cut short"))

@@ -1,11 +1,14 @@
 //! Moving history between machines: bundles, the pool folder and remotes (`format/exchange.md`).
 //!
-//! What comes in here is only readable. The curation writer decides whether it counts.
+//! Incoming objects are only made readable here. The curation writer decides whether they join the
+//! catalog.
 
 pub(crate) mod bundle;
 pub(crate) mod manifest;
 pub(crate) mod pool;
 pub(crate) mod remote;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
@@ -16,14 +19,15 @@ use crate::util::error::Result;
 /// What another machine has, once its objects have been fetched.
 #[derive(Clone, Default)]
 pub(crate) struct Offer {
+    /// The newest snapshots of the other history.
     pub(crate) tips: Vec<SnapshotId>,
-    /// The trees and files of its history that it declares it does not have.
+    /// The trees and files of that history which the other machine declares it does not have.
     pub(crate) absent: BTreeSet<ObjectId>,
-    /// A pool's files have edits that nobody has signed yet.
+    /// Whether the other side is a pool whose files have edits that nobody has signed yet.
     pub(crate) has_unsigned_edits: bool,
 }
 
-/// The objects of `head`'s history that someone who has all of `known` lacks, without the
+/// Returns the objects of `head`'s history that someone who has all of `known` lacks, without the
 /// `withheld` skills and records.
 pub(crate) fn objects_since<'a>(
     store: &'a Store,
@@ -33,15 +37,19 @@ pub(crate) fn objects_since<'a>(
 ) -> Result<Closure<'a>> {
     let history = History::load(store, [head].into_iter().chain(known))?;
     let old = history.ancestors(known);
-    let [mut lacking, mut had] =
-        [store.absent()?, store.absent()?].map(|absent| Closure::new(store, absent));
+    let mut lacking = Closure::new(store, store.absent()?);
     lacking.withhold(withheld.clone());
-    // The other side may never have been sent these, and so lack files that they share with others.
-    had.withhold(withheld.clone());
-    for (id, snapshot) in history.iter().filter(|(id, _)| !old.contains(id)) {
-        lacking.add_snapshot(id, snapshot)?;
+    for (id, snapshot) in history.iter() {
+        if !old.contains(&id) {
+            lacking.add_snapshot(id, snapshot)?;
+        }
     }
-    // Only that one revision is sure to be whole on the other side.
+
+    let mut had = Closure::new(store, store.absent()?);
+    // The other side may never have been sent the withheld entries, and so may lack files that they
+    // share with other entries.
+    had.withhold(withheld.clone());
+    // Only the revision `known` itself is sure to be complete on the other side.
     if let Some(known) = known {
         had.add(Node::Folder(store.snapshot(known)?.body.catalog))?;
     }

@@ -1,10 +1,11 @@
 //! One skill that leads to all others in three links: to an area, a family, and the skill.
 //!
 //! A page that would grow too long becomes several, which are all linked from the page above, so
-//! that the way never gets longer.
+//! that no skill is ever more links away.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
 use serde_json::json;
 
 use super::text::{frontmatter, plain};
@@ -15,9 +16,10 @@ use crate::store::Store;
 use crate::util::error::Result;
 use crate::util::text::{encoded, one_line};
 
-/// Bytes of rows on a page, which leaves room for its heading within 12,000.
-const ROWS: usize = 10_500;
-/// Up to this many skills, an area's page names each of them. Beyond, the pages would be too many.
+/// The most bytes of rows on one page. With its heading, a page then stays within 12,000.
+const MAX_ROW_BYTES: usize = 10_500;
+/// Up to this many skills, an area's page names each of them. With more, that would take too many
+/// pages.
 const NAMED_UP_TO: usize = 5000;
 const UNCLASSIFIED: &str = "unclassified";
 /// The family of the skills that have only an area.
@@ -25,21 +27,22 @@ const GENERAL: &str = "general";
 /// The folder of skills that lie within the router.
 const BENEATH: &str = "skills";
 
+/// A skill that the router leads to.
 pub(crate) struct Routed {
     pub(crate) id: SkillId,
     pub(crate) description: String,
     pub(crate) categories: BTreeSet<Category>,
-    /// A slug for where it came from.
+    /// A slug for the source that the skill came from.
     pub(crate) source: String,
     pub(crate) canonical: TreeId,
-    /// The name of its `SKILL.md`.
+    /// The file name of the skill's `SKILL.md`, which may have been renamed.
     pub(crate) manifest: String,
-    /// Its files, if they lie within the router and not beside it.
+    /// The skill's files, if they lie within the router rather than beside it.
     pub(crate) beneath: Option<TreeId>,
 }
 
 impl Routed {
-    /// From the router's folder.
+    /// Returns the link to the skill's `SKILL.md`, relative to the router's folder.
     fn path(&self) -> String {
         let parent = if self.beneath.is_some() {
             BENEATH
@@ -50,247 +53,292 @@ impl Routed {
     }
 }
 
+/// The skills of each family of one area.
+type Families<'a> = BTreeMap<&'a str, Vec<&'a Routed>>;
+type Areas<'a> = BTreeMap<&'a str, Families<'a>>;
+
 /// A line of a table, and the skills that it leads to.
 struct Row<'a> {
     text: String,
+    /// The family or the skill that the row is about.
+    subject: &'a str,
     skills: Vec<&'a SkillId>,
 }
 
-struct Pages<'a> {
+/// A page that has been written, as the page above needs it for a link.
+struct Page<'r, 'a> {
+    label: String,
+    file_name: String,
+    rows: &'r [Row<'a>],
+}
+
+/// Collects the pages of a router.
+struct PageWriter<'a> {
     scopes: &'a BTreeMap<Category, String>,
+    /// Whether an area's page names each skill, rather than only a range of ids.
     names_skills: bool,
+    /// The text of each page, by its path.
     files: BTreeMap<String, String>,
 }
 
-/// `skills` are in order of id. `scopes` say what each category is for.
+/// Builds the router skill `id`. `skills` must be in order of id, and `scopes` say what each
+/// category is for.
 pub(crate) fn router(
     store: &Store,
     id: &SkillId,
     skills: &[Routed],
     scopes: &BTreeMap<Category, String>,
 ) -> Result<TreeId> {
-    let mut areas = BTreeMap::<&str, BTreeMap<&str, Vec<&Routed>>>::new();
-    for skill in skills {
-        let places: BTreeSet<_> = skill
-            .categories
-            .iter()
-            .map(|category| (category.area(), category.family().unwrap_or(GENERAL)))
-            .collect();
-        let unplaced = places.is_empty().then_some((UNCLASSIFIED, &*skill.source));
-        for (area, family) in places.into_iter().chain(unplaced) {
-            areas
-                .entry(area)
-                .or_default()
-                .entry(family)
-                .or_default()
-                .push(skill);
-        }
-    }
-    let mut pages = Pages {
+    let areas = group_by_category(skills);
+    let mut writer = PageWriter {
         scopes,
         names_skills: skills.len() <= NAMED_UP_TO,
         files: BTreeMap::new(),
     };
-    let rows: String = areas
-        .iter()
-        .map(|(area, families)| pages.area(area, families))
-        .collect();
-    pages
-        .files
-        .insert(MANIFEST.into(), front_page(id, &areas, skills, &rows));
-    pages.files.insert(
+    let mut rows = String::new();
+    for (area, families) in &areas {
+        rows += &writer.write_area(area, families);
+    }
+    let mut pages = writer.files;
+    pages.insert(MANIFEST.into(), front_page(id, &areas, skills, &rows));
+    pages.insert(
         "references/index.jsonl".into(),
         skills.iter().map(index_line).collect(),
     );
-    let pages = pages
-        .files
-        .into_iter()
-        .map(|(path, text)| (path, store.draft_file(text.as_bytes())));
-    let beneath = skills.iter().filter_map(|skill| {
-        Some((
-            format!("{BENEATH}/{}", skill.id),
-            Node::Folder(skill.beneath?),
-        ))
-    });
-    let files = pages
-        .chain(beneath)
-        .map(|(path, node)| Ok((TreePath::parse(path)?, node)));
-    Ok(store.draft_files(files.collect::<Result<Vec<_>>>()?))
+
+    let mut files = Vec::new();
+    for (path, text) in pages {
+        files.push((TreePath::parse(path)?, store.draft_file(text.as_bytes())));
+    }
+    for skill in skills {
+        if let Some(tree) = skill.beneath {
+            let path = TreePath::parse(format!("{BENEATH}/{}", skill.id))?;
+            files.push((path, Node::Folder(tree)));
+        }
+    }
+    Ok(store.draft_files(files))
+}
+
+/// Sorts skills into areas and families. A skill without a category is grouped by its source.
+fn group_by_category(skills: &[Routed]) -> Areas<'_> {
+    let mut areas = Areas::new();
+    for skill in skills {
+        let mut groups = BTreeSet::new();
+        for category in &skill.categories {
+            groups.insert((category.area(), category.family().unwrap_or(GENERAL)));
+        }
+        if groups.is_empty() {
+            groups.insert((UNCLASSIFIED, skill.source.as_str()));
+        }
+        for (area, family) in groups {
+            let families = areas.entry(area).or_default();
+            families.entry(family).or_default().push(skill);
+        }
+    }
+    areas
 }
 
 fn index_line(skill: &Routed) -> String {
-    let Routed {
-        id,
-        description,
-        categories,
-        source,
-        canonical,
-        ..
-    } = skill;
-    let line = json!({"id": id, "description": description, "path": skill.path(), "categories": categories, "source": source, "tree": canonical});
+    let line = json!({
+        "id": skill.id,
+        "description": skill.description,
+        "path": skill.path(),
+        "categories": skill.categories,
+        "source": skill.source,
+        "tree": skill.canonical,
+    });
     format!("{line}\n")
 }
 
-fn front_page(
-    id: &SkillId,
-    areas: &BTreeMap<&str, BTreeMap<&str, Vec<&Routed>>>,
-    skills: &[Routed],
-    rows: &str,
-) -> String {
-    let topics = areas.iter().flat_map(|(area, families)| match *area {
-        UNCLASSIFIED => families.keys().copied().collect(),
-        area => vec![area],
-    });
+/// Returns the router's `SKILL.md`. `rows` are the rows of its table of areas.
+fn front_page(id: &SkillId, areas: &Areas<'_>, skills: &[Routed], rows: &str) -> String {
+    let mut topics: Vec<&str> = Vec::new();
+    for (area, families) in areas {
+        if *area == UNCLASSIFIED {
+            topics.extend(families.keys());
+        } else {
+            topics.push(area);
+        }
+    }
     let description = format!(
-        "Finds the right one of the user's skills, which are not listed elsewhere. Use it before starting a task that a written \
-         procedure may exist for. Topics: {}",
-        one_line(&topics.collect::<Vec<_>>().join(", "), 800)
+        "Finds the right one of the user's skills, which are not listed elsewhere. Use it before \
+         starting a task that a written procedure may exist for. Topics: {}",
+        one_line(&topics.join(", "), 800)
     );
+    let frontmatter = frontmatter(id.as_str(), &description);
     let renamed = skills
         .iter()
-        .find(|skill| !skill.manifest.eq_ignore_ascii_case(MANIFEST))
-        .map(|skill| {
-            format!(
-                " Within this folder, a `{MANIFEST}` is named `{}`.",
-                skill.manifest
-            )
-        });
+        .find(|skill| !skill.manifest.eq_ignore_ascii_case(MANIFEST));
+    let note = match renamed {
+        Some(skill) => format!(
+            " Within this folder, a `{MANIFEST}` is named `{}`.",
+            skill.manifest
+        ),
+        None => String::new(),
+    };
     format!(
-        "---\n{}---\n\n# Skills\n\n1. Open the page of the area that fits the task, and from there that of a family.\n\
-         2. Open the file of the skill that fits, and follow it. Its relative paths begin in its own folder.{}\n\
-         3. If none fits, go on without one.\n\nOr search `references/index.jsonl`, which has a line for each skill, for words of the task.\n\n\
-         | Area | Skills | Covers |\n|---|---|---|\n{rows}",
-        frontmatter(id.as_str(), &description),
-        renamed.unwrap_or_default(),
+        "---\n{frontmatter}---\n\n\
+         # Skills\n\n\
+         1. Open the page of the area that fits the task, and from there that of a family.\n\
+         2. Open the file of the skill that fits, and follow it. Its relative paths begin in its \
+         own folder.{note}\n\
+         3. If none fits, go on without one.\n\n\
+         Or search `references/index.jsonl`, which has a line for each skill, for words of the \
+         task.\n\n\
+         | Area | Skills | Covers |\n\
+         |---|---|---|\n\
+         {rows}"
     )
 }
 
-impl Pages<'_> {
+impl PageWriter<'_> {
+    /// Returns what `category` is for, as Markdown. That is empty if nobody has said.
     fn scope(&self, category: &str) -> String {
-        category
-            .parse()
-            .ok()
-            .and_then(|category| self.scopes.get(&category))
-            .map(|scope| plain(scope, 160))
-            .unwrap_or_default()
+        if let Ok(category) = category.parse::<Category>()
+            && let Some(scope) = self.scopes.get(&category)
+        {
+            plain(scope, 160)
+        } else {
+            String::new()
+        }
     }
 
     /// Writes an area's pages, and returns the rows that lead to them.
-    fn area(&mut self, area: &str, families: &BTreeMap<&str, Vec<&Routed>>) -> String {
-        let rows: Vec<_> = families
-            .iter()
-            .flat_map(|(family, skills)| self.family(area, family, skills))
-            .collect();
-        let (scope, mut text) = (self.scope(area), String::new());
+    fn write_area(&mut self, area: &str, families: &Families<'_>) -> String {
+        let mut rows = Vec::new();
+        for (family, skills) in families {
+            rows.extend(self.write_family(area, family, skills));
+        }
+        let scope = self.scope(area);
         let heading =
             format!("# {area}\n\n{scope}\n\n| Family | Skills | Covers |\n|---|---|---|\n");
-        for (label, name, rows) in self.write("references/areas", area, &heading, &rows) {
-            let mut names: Vec<_> = rows
-                .iter()
-                .filter_map(|row| row.text.strip_prefix("| [")?.split([' ', ']']).next())
-                .collect();
-            names.dedup();
-            let skills: BTreeSet<_> = rows.iter().flat_map(|row| &row.skills).collect();
-            let covers = match &*scope {
-                _ if area == UNCLASSIFIED => format!("From {}", one_line(&names.join(", "), 160)),
-                scope if scope.is_empty() || label != area => one_line(&names.join(", "), 160),
-                scope => scope.into(),
+
+        let mut text = String::new();
+        for Page {
+            label,
+            file_name,
+            rows,
+        } in self.paginate("references/areas", area, &heading, &rows)
+        {
+            let families = rows.iter().map(|row| row.subject).dedup().join(", ");
+            let covers = if area == UNCLASSIFIED {
+                format!("From {}", one_line(&families, 160))
+            } else if scope.is_empty() || label != area {
+                // The scope would not tell one page of an area from another.
+                one_line(&families, 160)
+            } else {
+                scope.clone()
             };
-            text += &format!(
-                "| [{label}](references/areas/{name}) | {} | {covers} |\n",
-                skills.len()
-            );
+            let skills: BTreeSet<_> = rows.iter().flat_map(|row| &row.skills).collect();
+            let count = skills.len();
+            text += &format!("| [{label}](references/areas/{file_name}) | {count} | {covers} |\n");
         }
         text
     }
 
     /// Writes a family's pages, and returns the rows that lead to them.
-    fn family<'s>(&mut self, area: &str, family: &str, skills: &[&'s Routed]) -> Vec<Row<'s>> {
-        let row = |skill: &&'s Routed| Row {
-            text: format!(
-                "| [{}](../../../{}) | {} |\n",
-                skill.id,
-                skill.path(),
-                plain(&skill.description, 400)
-            ),
-            skills: vec![&skill.id],
-        };
-        let (rows, scope): (Vec<_>, _) = (
-            skills.iter().map(row).collect(),
-            self.scope(&format!("{area}/{family}")),
-        );
+    fn write_family<'a>(
+        &mut self,
+        area: &str,
+        family: &'a str,
+        skills: &[&'a Routed],
+    ) -> Vec<Row<'a>> {
+        let rows: Vec<_> = skills.iter().copied().map(skill_row).collect();
+        let scope = self.scope(&format!("{area}/{family}"));
         let heading = format!("# {area}/{family}\n\n{scope}\n\n| Skill | Use |\n|---|---|\n");
-        let pages = self.write(
-            &format!("references/families/{area}"),
-            family,
-            &heading,
-            &rows,
-        );
-        let leads = |(label, name, rows): (String, String, &[Row<'s>])| {
-            let skills: Vec<_> = rows
+        let folder = format!("references/families/{area}");
+
+        let mut links = Vec::new();
+        for page in self.paginate(&folder, family, &heading, &rows) {
+            let skills: Vec<_> = page
+                .rows
                 .iter()
-                .flat_map(|row| row.skills.iter().copied())
+                .flat_map(|row| &row.skills)
+                .copied()
                 .collect();
             let ids = match &skills[..] {
                 [first, _, .., last] if !self.names_skills => format!("{first} to {last}"),
-                all => all
-                    .iter()
-                    .map(|id| id.as_str())
-                    .collect::<Vec<_>>()
-                    .join(", "),
+                all => all.iter().join(", "),
             };
             let covers = if scope.is_empty() {
                 ids
             } else {
                 format!("{scope} ({ids})")
             };
-            Row {
-                text: format!(
-                    "| [{label}](../families/{area}/{name}) | {} | {covers} |\n",
-                    skills.len()
-                ),
+            let link = format!("[{}](../families/{area}/{})", page.label, page.file_name);
+            links.push(Row {
+                text: format!("| {link} | {} | {covers} |\n", skills.len()),
+                subject: family,
                 skills,
-            }
-        };
-        pages.into_iter().map(leads).collect()
+            });
+        }
+        links
     }
 
-    /// Puts `rows` on as many pages as it takes. Returns each one's label, file name and rows.
-    fn write<'r, 's>(
+    /// Writes `rows` to as many pages in `folder` as it takes, each beginning with `heading`.
+    fn paginate<'r, 'a>(
         &mut self,
         folder: &str,
         slug: &str,
         heading: &str,
-        mut rows: &'r [Row<'s>],
-    ) -> Vec<(String, String, &'r [Row<'s>])> {
+        mut remaining: &'r [Row<'a>],
+    ) -> Vec<Page<'r, 'a>> {
+        // An empty scope leaves too many blank lines.
+        let heading = heading.replace("\n\n\n\n", "\n\n");
         let mut pages = Vec::new();
-        while !rows.is_empty() {
-            let mut size = 0;
-            let fits = |row: &&Row<'_>| {
-                size += row.text.len();
-                size <= ROWS
-            };
-            let (page, rest) = rows.split_at(rows.iter().take_while(fits).count().max(1));
-            // No slug has a dot, so these names are free.
-            let (label, name) = match pages.len() + 1 {
-                1 if rest.is_empty() => (slug.into(), format!("{slug}.md")),
-                number => (format!("{slug} {number}"), format!("{slug}.{number}.md")),
-            };
-            // A file of that name would be taken for a skill.
-            let name = if name.eq_ignore_ascii_case(MANIFEST) {
-                format!("{slug}.1.md")
+        while !remaining.is_empty() {
+            let (rows, rest) = remaining.split_at(rows_on_first_page(remaining));
+            let number = pages.len() + 1;
+            let is_only_page = number == 1 && rest.is_empty();
+            let label = if is_only_page {
+                slug.to_owned()
             } else {
-                name
+                format!("{slug} {number}")
             };
-            let text = page
-                .iter()
-                .fold(heading.replace("\n\n\n\n", "\n\n"), |text, row| {
-                    text + &row.text
-                });
-            self.files.insert(format!("{folder}/{name}"), text);
-            pages.push((label, name, page));
-            rows = rest;
+            // No slug has a dot, so the numbered names are free. A page named `skill.md` would be
+            // taken for a skill.
+            let mut file_name = format!("{slug}.md");
+            if !is_only_page || file_name.eq_ignore_ascii_case(MANIFEST) {
+                file_name = format!("{slug}.{number}.md");
+            }
+
+            let mut text = heading.clone();
+            for row in rows {
+                text += &row.text;
+            }
+            self.files.insert(format!("{folder}/{file_name}"), text);
+            pages.push(Page {
+                label,
+                file_name,
+                rows,
+            });
+            remaining = rest;
         }
         pages
     }
+}
+
+fn skill_row(skill: &Routed) -> Row<'_> {
+    let description = plain(&skill.description, 400);
+    Row {
+        text: format!(
+            "| [{}](../../../{}) | {description} |\n",
+            skill.id,
+            skill.path()
+        ),
+        subject: skill.id.as_str(),
+        skills: vec![&skill.id],
+    }
+}
+
+/// Returns how many of `rows` fit on one page. The first always does.
+fn rows_on_first_page(rows: &[Row<'_>]) -> usize {
+    let mut size = 0;
+    for (index, row) in rows.iter().enumerate() {
+        size += row.text.len();
+        if size > MAX_ROW_BYTES {
+            return index.max(1);
+        }
+    }
+    rows.len()
 }

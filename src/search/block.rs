@@ -7,80 +7,100 @@ use crate::skill::SkillId;
 
 const OPENING: &str = "# Skills\n\nThese skills may fit the request. Follow one only if it does.\n";
 
-/// One skill, in its longer and its shorter form.
+/// The text about one skill, in a longer and a shorter form.
 pub(crate) struct Section {
+    /// The form with the skill's body. A skill that is only listed in a registry has none.
     whole: Option<String>,
+    /// The form with only a description and a pointer to the rest.
     brief: String,
 }
 
+/// A skill whose files are on this machine, as [`Section::of_copy`] presents it.
+pub(crate) struct SkillCopy<'a> {
+    pub(crate) id: &'a SkillId,
+    pub(crate) is_reviewed: bool,
+    /// The path of the copy's `SKILL.md`.
+    pub(crate) manifest: &'a Path,
+    /// The folders of the skills that this one requires.
+    pub(crate) required: &'a [String],
+    pub(crate) description: &'a str,
+    pub(crate) body: &'a str,
+}
+
 impl Section {
-    /// `manifest` is the path of its `SKILL.md`, and `required` are the folders of the skills that it needs.
-    pub(crate) fn of_copy(
-        id: &SkillId,
-        is_reviewed: bool,
-        manifest: &Path,
-        required: &[String],
-        [description, body]: [&str; 2],
-    ) -> Self {
-        let heading = format!(
-            "\n## {id}{}\n\n",
-            if is_reviewed {
-                ""
-            } else {
-                " (not reviewed by anyone here)"
-            }
+    pub(crate) fn of_copy(skill: &SkillCopy<'_>) -> Self {
+        let mut heading = format!("\n## {}", skill.id);
+        if !skill.is_reviewed {
+            heading += " (not reviewed by anyone here)";
+        }
+        heading += "\n\n";
+        for other in skill.required {
+            heading += &format!("It relies on the skill in `{other}`.\n");
+        }
+
+        let folder = skill.manifest.parent().unwrap_or(skill.manifest).display();
+        let body = skill.body.trim();
+        let whole = format!(
+            "{heading}Its files are in `{folder}`, where its relative paths begin.\n\n{body}\n"
         );
-        let heading = required.iter().fold(heading, |text, other| {
-            format!("{text}It relies on the skill in `{other}`.\n")
-        });
-        let folder = manifest.parent().unwrap_or(manifest).display();
-        let place = format!("Its files are in `{folder}`, where its relative paths begin.\n\n");
-        let pointer = format!(
-            "To use it, read `{}` first. Its relative paths begin in that folder.\n",
-            manifest.display()
+
+        let manifest = skill.manifest.display();
+        let description = start_of(skill.description, 1024);
+        let brief = format!(
+            "{heading}To use it, read `{manifest}` first. Its relative paths begin in that \
+             folder.\n\n{description}\n"
         );
         Self {
-            whole: Some(format!("{heading}{place}{}\n", body.trim())),
-            brief: format!("{heading}{pointer}\n{}\n", start_of(description, 1024)),
+            whole: Some(whole),
+            brief,
         }
     }
 
-    /// A skill of a registry, of which an agent may learn no more than this.
+    /// Returns the section for a skill in a registry. None of its own text is shown to the agent.
     pub(crate) fn of_listing(id: &SkillId, registry: &str, command: &str) -> Self {
         let brief = format!(
-            "\n## {id}\n\nThis skill is on {registry}, and is not installed or reviewed. The user can take it in with `{command}`.\n"
+            "\n## {id}\n\nThis skill is on {registry}, and is not installed or reviewed. The user \
+             can take it in with `{command}`.\n"
         );
         Self { whole: None, brief }
     }
 }
 
-/// At most `room` bytes. Bodies are whole or left out, since half a procedure misleads; the best
-/// skill has first claim on the room. Also returns, for each section that fits, whether it is whole.
+/// Joins `sections`, which are best first, into at most `room` bytes. Also returns, for each
+/// section that fits, whether it has its body.
+///
+/// A body is never cut, since half a procedure misleads. Better skills have first claim on the
+/// room.
 pub(crate) fn render(sections: &[Section], room: usize) -> (String, Vec<bool>) {
+    // First reserve room for as many brief forms as fit.
     let mut spare = room.saturating_sub(OPENING.len());
-    let fits = |section: &&Section| {
-        spare
-            .checked_sub(section.brief.len())
-            .inspect(|left| spare = *left)
-            .is_some()
-    };
-    let sections: Vec<_> = sections.iter().take_while(fits).collect();
-    let (mut text, mut are_whole) = (String::from(OPENING), Vec::new());
-    for Section { whole, brief } in &sections {
-        let whole = whole
+    let mut fitting = Vec::new();
+    for section in sections {
+        if section.brief.len() > spare {
+            break;
+        }
+        spare -= section.brief.len();
+        fitting.push(section);
+    }
+    if fitting.is_empty() {
+        return (String::new(), Vec::new());
+    }
+
+    // Then spend what is left on bodies.
+    let mut text = String::from(OPENING);
+    let mut are_whole = Vec::new();
+    for section in fitting {
+        let available = spare + section.brief.len();
+        let whole = section
+            .whole
             .as_ref()
-            .filter(|whole| whole.len() <= spare + brief.len());
-        spare = spare + brief.len() - whole.unwrap_or(brief).len();
-        text += whole.unwrap_or(brief);
+            .filter(|whole| whole.len() <= available);
+        let form = whole.unwrap_or(&section.brief);
+        spare = available - form.len();
+        text += form;
         are_whole.push(whole.is_some());
     }
-    text.truncate(if sections.is_empty() {
-        0
-    } else {
-        boundary(&text, room)
-    });
-    (
-        text.replace(|c: char| c.is_control() && !"\n\t".contains(c), ""),
-        are_whole,
-    )
+    text.truncate(boundary(&text, room));
+    text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
+    (text, are_whole)
 }

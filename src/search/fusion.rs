@@ -1,33 +1,37 @@
 //! Weighted reciprocal-rank fusion. Scores of different sources cannot be compared, and ranks can.
 
-/// The usual damping, which keeps a first place from outweighing all agreement.
-const DAMPING: f32 = 60.0;
+/// The usual constant `k`, which keeps one first place from outweighing all agreement.
+const RRF_K: f32 = 60.0;
 
-/// One list, best first. Items that `is_same` finds equal add up, and the one that brought most
-/// stands for them.
+/// Merges ranked `lists`, each with its weight, into one list of scores and items, best first.
+///
+/// The scores of items that `is_same` finds equal are added up, and the item that contributed most
+/// is the one returned.
 pub(crate) fn fuse<T>(
     lists: Vec<(f32, Vec<T>)>,
     is_same: impl Fn(&T, &T) -> bool,
 ) -> Vec<(f32, T)> {
-    let shares = lists.into_iter().flat_map(|(weight, items)| {
-        items
-            .into_iter()
-            .zip(1_u16..)
-            .map(move |(item, rank)| (weight / (DAMPING + f32::from(rank)), item))
-    });
-    let (mut shares, mut fused) = (Vec::from_iter(shares), Vec::<(f32, T)>::new());
-    shares.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut shares = Vec::new();
+    for (weight, items) in lists {
+        for (item, rank) in items.into_iter().zip(1_u16..) {
+            shares.push((weight / (RRF_K + f32::from(rank)), item));
+        }
+    }
+    shares.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+
+    let mut fused: Vec<(f32, T)> = Vec::new();
     for (share, item) in shares {
         match fused.iter_mut().find(|(_, known)| is_same(known, &item)) {
             Some((sum, _)) => *sum += share,
             None => fused.push((share, item)),
         }
     }
-    fused.sort_by(|a, b| b.0.total_cmp(&a.0));
+    fused.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     fused
 }
 
-/// Equal for two skills that say the same, whatever their names, line ends and trailing spaces.
+/// Hashes a skill's text, so that two skills which say the same are equal whatever their names,
+/// line ends and trailing spaces.
 pub(crate) fn fingerprint(description: &str, body: &str) -> blake3::Hash {
     let mut hasher = blake3::Hasher::new();
     for line in [description].into_iter().chain(body.trim().lines()) {

@@ -12,27 +12,31 @@ use tantivy::{
 
 use super::words::{Analyzer, boundary, start_of};
 use crate::catalog::Category;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 use crate::util::error::{Error, Result};
 
 pub(super) const ID: Field = Field::from_field_id(0);
 const DESCRIPTION: Field = Field::from_field_id(1);
-/// The name, several times over, the description and the categories.
+/// The field for a skill's *head*: its name, several times over, its description and its
+/// categories.
 pub(super) const HEAD: Field = Field::from_field_id(2);
-/// All words of the head, and the body.
+/// The field for all words of the head and the body.
 pub(super) const WHOLE: Field = Field::from_field_id(3);
+/// The field for pairs of neighbouring words.
 pub(super) const PAIRS: Field = Field::from_field_id(4);
+/// The field for the key under which the skill's vector is cached.
 const PASSAGE: Field = Field::from_field_id(5);
 const PASSAGE_NAME: &str = "passage";
 
-/// The least that tantivy's writer accepts.
+/// The least memory, in bytes, that tantivy's writer accepts.
 pub(super) const WRITER_MEMORY: usize = 15_000_000;
-/// A `SKILL.md` beyond this is data.
+/// The most bytes of a `SKILL.md` that are indexed. Anything longer is data rather than prose.
 const MAX_BODY: usize = 4 << 20;
+/// How many times a skill's name is repeated in its head.
 pub(super) const NAME_REPEATS: usize = 3;
 const MAX_DESCRIPTION: usize = 1024;
 
-/// The fields are added in the order of their numbers above.
+/// Builds the schema. The fields must be added in the order of their ids above.
 pub(super) fn schema() -> Schema {
     // Texts are analysed beforehand, in parallel.
     let terms = TextOptions::default().set_indexing_options(
@@ -50,7 +54,7 @@ pub(super) fn schema() -> Schema {
     schema.build()
 }
 
-/// No `From`, which would make tantivy's type a part of the public API.
+/// Converts an error of tantivy. A `From` would make tantivy's type a part of the public API.
 pub(super) fn failure(error: TantivyError) -> Error {
     match error {
         TantivyError::IoError(error) => {
@@ -72,31 +76,28 @@ impl Text {
     pub(super) fn into_document(self, analyzer: &mut Analyzer) -> TantivyDocument {
         let categories: Vec<_> = self.categories.iter().map(Category::as_str).collect();
         let body = &self.body[..boundary(&self.body, MAX_BODY)];
-        let [
-            [name, name_pairs],
-            [about, about_pairs],
-            [labels, _],
-            [body, body_pairs],
-        ] = [
-            self.id.as_str(),
-            &self.description,
-            &categories.join(" "),
-            body,
+        let name = analyzer.analyze(self.id.as_str());
+        let description = analyzer.analyze(&self.description);
+        let categories = analyzer.analyze(&categories.join(" "));
+        let body = analyzer.analyze(body);
+
+        let repeated_name = name.terms.repeat(NAME_REPEATS);
+        let head = [&*repeated_name, &description.terms, &categories.terms].concat();
+        let whole = [name.terms, description.terms, categories.terms, body.terms].concat();
+        let pairs = [
+            name.pairs.repeat(2),
+            description.pairs.repeat(2),
+            body.pairs,
         ]
-        .map(|text| analyzer.terms_and_pairs(text));
+        .concat();
+
         let entry = Entry::new(self.id, &self.description);
         let mut document = TantivyDocument::new();
         document.add_text(ID, entry.id.as_str());
         document.add_text(DESCRIPTION, &entry.description);
-        document.add_text(
-            HEAD,
-            [&*name.repeat(NAME_REPEATS), &about, &labels].concat(),
-        );
-        document.add_text(WHOLE, [name, about, labels, body].concat());
-        document.add_text(
-            PAIRS,
-            [name_pairs.repeat(2), about_pairs.repeat(2), body_pairs].concat(),
-        );
+        document.add_text(HEAD, head);
+        document.add_text(WHOLE, whole);
+        document.add_text(PAIRS, pairs);
         document.add_u64(PASSAGE, entry.passage_key());
         document
     }
@@ -105,27 +106,22 @@ impl Text {
 /// What can be read back of a skill.
 pub(crate) struct Entry {
     pub(crate) id: SkillId,
-    /// On one line.
+    /// The start of the description, on one line.
     pub(crate) description: String,
 }
 
 impl Entry {
     pub(crate) fn new(id: SkillId, description: &str) -> Self {
         // Models are shown this, and a secret that has been cut can no longer be recognised.
-        if description.len() > MAX_DESCRIPTION {
-            let description = crate::skill::secrets::redact(description);
-            return Self {
-                id,
-                description: start_of(&description, MAX_DESCRIPTION),
-            };
-        }
-        Self {
-            id,
-            description: start_of(description, MAX_DESCRIPTION),
-        }
+        let description = if description.len() > MAX_DESCRIPTION {
+            start_of(&secrets::redact(description), MAX_DESCRIPTION)
+        } else {
+            start_of(description, MAX_DESCRIPTION)
+        };
+        Self { id, description }
     }
 
-    /// What models are shown.
+    /// Returns the text that embedders and rerankers are shown for this skill.
     pub(crate) fn passage(&self) -> String {
         format!(
             "{}. {}",
@@ -135,23 +131,20 @@ impl Entry {
     }
 
     fn passage_key(&self) -> u64 {
-        u64::from_le_bytes(
-            blake3::hash(self.passage().as_bytes())
-                .as_bytes()
-                .as_chunks()
-                .0[0],
-        )
+        let hash = blake3::hash(self.passage().as_bytes());
+        let (words, _) = hash.as_bytes().as_chunks();
+        u64::from_le_bytes(words[0])
     }
 }
 
-/// A skill's place in one opening of the index.
+/// A skill's position in the index. It is valid only for the [`Index`] that it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot {
     pub(super) segment: usize,
     pub(super) document: DocId,
 }
 
-/// The skills that may be proposed: a byte for each slot.
+/// The skills that may be proposed. It has a byte for each slot, which is 1 for those skills.
 pub(crate) struct Mask(pub(crate) Vec<u8>);
 
 /// The index as it stood at one moment.
@@ -164,9 +157,11 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    /// tantivy's own reader would take a lock that writers take too.
+    /// Opens the segments that `meta` lists. tantivy's own reader would take a lock that writers
+    /// take too.
     pub(super) fn open(index: &tantivy::Index, meta: &IndexMeta) -> Result<Self> {
-        let (mut this, mut start) = (Self::default(), 0);
+        let mut this = Self::default();
+        let mut start = 0;
         for segment in &meta.segments {
             this.segments
                 .push(SegmentReader::open(&index.segment(segment.clone())).map_err(failure)?);
@@ -177,7 +172,8 @@ impl Index {
     }
 
     pub(crate) fn in_memory(texts: impl IntoIterator<Item = Text>) -> Result<Self> {
-        let (index, mut analyzer) = (tantivy::Index::create_in_ram(schema()), Analyzer::new());
+        let index = tantivy::Index::create_in_ram(schema());
+        let mut analyzer = Analyzer::new();
         let mut writer = index
             .writer_with_num_threads(1, WRITER_MEMORY)
             .map_err(failure)?;
@@ -191,7 +187,7 @@ impl Index {
         Self::open(&index, &index.load_metas().map_err(failure)?)
     }
 
-    /// Equal for two openings only if their slots mean the same.
+    /// Returns a key that is equal for two indexes only if their slots mean the same skills.
     pub(crate) fn layout(&self) -> String {
         self.segments
             .iter()
@@ -200,27 +196,23 @@ impl Index {
     }
 
     pub(crate) fn mask_of<'a>(&self, ids: impl IntoIterator<Item = &'a SkillId>) -> Result<Mask> {
-        let mut mask = vec![
-            0;
-            self.segments
-                .iter()
-                .map(|segment| segment.max_doc() as usize)
-                .sum()
-        ];
+        let slots = self
+            .segments
+            .iter()
+            .map(|segment| segment.max_doc() as usize)
+            .sum();
+        let mut mask = vec![0; slots];
         for id in ids {
             let term = Term::from_field_text(ID, id.as_str());
             for (segment, start) in self.segments.iter().zip(&self.starts) {
-                let Some(mut postings) = segment
-                    .inverted_index(ID)
-                    .map_err(failure)?
-                    .read_postings(&term, IndexRecordOption::Basic)?
-                else {
+                let ids = segment.inverted_index(ID).map_err(failure)?;
+                let Some(mut postings) = ids.read_postings(&term, IndexRecordOption::Basic)? else {
                     continue;
                 };
                 while postings.doc() != TERMINATED {
-                    mask.get_mut(start + postings.doc() as usize)
-                        .into_iter()
-                        .for_each(|byte| *byte = 1);
+                    if let Some(byte) = mask.get_mut(start + postings.doc() as usize) {
+                        *byte = 1;
+                    }
                     postings.advance();
                 }
             }
@@ -228,16 +220,20 @@ impl Index {
         Ok(Mask(mask))
     }
 
+    /// Restricts all later searches to the skills in `mask`.
     pub(crate) fn narrow(&mut self, mask: Mask) {
         self.mask = Some(mask);
     }
 
+    /// Whether a slot holds a skill that is neither deleted nor masked out.
     pub(super) fn offers(&self, Slot { segment, document }: Slot) -> bool {
-        !self.segments[segment].is_deleted(document)
-            && self
-                .mask
-                .as_ref()
-                .is_none_or(|mask| mask.0.get(self.starts[segment] + document as usize) == Some(&1))
+        if self.segments[segment].is_deleted(document) {
+            return false;
+        }
+        match &self.mask {
+            Some(Mask(bytes)) => bytes.get(self.starts[segment] + document as usize) == Some(&1),
+            None => true,
+        }
     }
 
     pub(crate) fn entry(&self, slot: Slot) -> Result<Entry> {
@@ -260,17 +256,19 @@ impl Index {
         })
     }
 
-    /// Each skill on offer, with the key of its passage.
+    /// Returns each skill that may be proposed, with the key of its passage.
     pub(super) fn passages(&self) -> Result<Vec<(Slot, u64)>> {
         let mut all = Vec::new();
         for (segment, reader) in self.segments.iter().enumerate() {
             let keys = reader.fast_fields().u64(PASSAGE_NAME).map_err(failure)?;
-            let slots = (0..reader.max_doc()).map(|document| Slot { segment, document });
-            all.extend(
-                slots
-                    .filter(|slot| self.offers(*slot))
-                    .filter_map(|slot| Some((slot, keys.first(slot.document)?))),
-            );
+            for document in 0..reader.max_doc() {
+                let slot = Slot { segment, document };
+                if self.offers(slot)
+                    && let Some(key) = keys.first(document)
+                {
+                    all.push((slot, key));
+                }
+            }
         }
         Ok(all)
     }

@@ -12,64 +12,17 @@ use tantivy::postings::{Postings as _, SegmentPostings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet as _, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
+use super::bm25::{HEAD_BM25, HEAD_BOOST, LengthNorms, PAIRS_BM25, TermFrequency, WHOLE_BM25, idf};
 use super::confidence::ConfidenceInputs;
 use super::index::{HEAD, Index, PAIRS, Slot, WHOLE, failure};
 use super::words::Query;
 use crate::util::error::Result;
-
-/// An occurrence in the head counts as this many in the body.
-pub(super) const HEAD_BOOST: f32 = 3.0;
-/// BM25's `k1` and `b`, and a weight, for each of the three parts of a score.
-const OF_WHOLE: Part = Part {
-    saturation: 3.0,
-    by_length: 0.9,
-    weight: 1.0,
-};
-const OF_HEAD: Part = Part {
-    saturation: 1.2,
-    by_length: 0.5,
-    weight: 0.4,
-};
-const OF_PAIRS: Part = Part {
-    saturation: 1.2,
-    by_length: 0.75,
-    weight: 0.3,
-};
 
 /// Candidates are gathered from the rarest terms, until this many postings have been read. The
 /// commoner terms then count only among those candidates.
 const MAX_POSTINGS: u32 = 150_000;
 /// Up to this many postings are walked to leave replaced skills out of a term's frequency.
 const MAX_RECOUNT: u32 = 1024;
-
-struct Part {
-    saturation: f32,
-    by_length: f32,
-    weight: f32,
-}
-
-impl Part {
-    fn score(&self, count: f32, rarity: f32) -> f32 {
-        self.weight * rarity * count / (count + self.saturation)
-    }
-
-    /// What a count is multiplied by, for each of tantivy's classes of length.
-    fn scales(&self, index: &Index, field: Field) -> Result<[f32; 256]> {
-        let (mut tokens, mut skills) = (0, 0);
-        for segment in &index.segments {
-            tokens += segment
-                .inverted_index(field)
-                .map_err(failure)?
-                .total_num_tokens();
-            skills += segment.max_doc();
-        }
-        let usual = tokens.max(1) as f32 / skills.max(1) as f32;
-        Ok(std::array::from_fn(|class| {
-            let length = FieldNormReader::id_to_fieldnorm(class as u8) as f32;
-            1.0 / (1.0 - self.by_length + self.by_length * length / usual)
-        }))
-    }
-}
 
 /// What one word of a query adds to a skill's score.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -88,185 +41,224 @@ pub(crate) struct Scored {
     pub(crate) words: Vec<WordScore>,
     /// The part of the score that is for words standing together.
     pub(crate) phrases: f32,
-    /// From 1, the words alone are reason to serve it.
+    /// How sure the match is. From 1, the words alone are reason to serve the skill.
     pub(crate) confidence: f32,
+    /// The cosine between the skill and the query, if an embedder was asked.
     pub(crate) similarity: Option<f32>,
+    /// The reranker's logit for the skill, if a reranker was asked.
     pub(crate) relevance: Option<f32>,
-    /// Whether anything is reason to serve it.
+    /// Whether the words or a model give reason to serve the skill.
     pub(crate) fits: bool,
 }
 
-/// One field of one segment.
-struct Column {
+/// The readers for one field of one segment.
+struct FieldReader {
     terms: Arc<InvertedIndexReader>,
     lengths: FieldNormReader,
 }
 
-/// A term in one field, across segments.
+impl FieldReader {
+    fn open(segment: &SegmentReader, field: Field) -> Result<Self> {
+        Ok(Self {
+            terms: segment.inverted_index(field).map_err(failure)?,
+            lengths: segment.get_fieldnorms_reader(field).map_err(failure)?,
+        })
+    }
+}
+
+/// One field, across all segments.
+struct FieldIndex {
+    field: Field,
+    segments: Vec<FieldReader>,
+}
+
+impl FieldIndex {
+    fn open(index: &Index, field: Field) -> Result<Self> {
+        let readers = index
+            .segments
+            .iter()
+            .map(|segment| FieldReader::open(segment, field));
+        Ok(Self {
+            field,
+            segments: readers.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Returns the position in [`LengthNorms`] for this field's length in the skill at `slot`.
+    fn norm_id(&self, slot: Slot) -> usize {
+        usize::from(
+            self.segments[slot.segment]
+                .lengths
+                .fieldnorm_id(slot.document),
+        )
+    }
+
+    fn postings(&self, term: &TermStats, segment: usize) -> Result<SegmentPostings> {
+        let Some(Some(info)) = term.by_segment.get(segment) else {
+            return Ok(SegmentPostings::empty());
+        };
+        let terms = &self.segments[segment].terms;
+        Ok(terms.read_postings_from_terminfo(info, IndexRecordOption::WithFreqs)?)
+    }
+}
+
+/// What the index knows of one term in one field.
 #[derive(Default)]
-struct Occurrences {
-    places: Vec<Option<TermInfo>>,
-    skills: u32,
-    rarity: f32,
+struct TermStats {
+    /// Where the term's postings are in each segment that has it.
+    by_segment: Vec<Option<TermInfo>>,
+    /// The number of skills that have the term.
+    doc_freq: u32,
+    idf: f32,
 }
 
-/// A word, or a pair of words, which is in no head.
+/// A word of the query, or a pair of neighbouring words.
 struct QueryTerm<'a> {
+    /// The word as the query spells it, or `None` for a pair.
     word: Option<&'a str>,
-    whole: Occurrences,
-    head: Occurrences,
+    whole: TermStats,
+    /// This is empty for a pair, since pairs are not indexed by head.
+    head: TermStats,
 }
 
-/// A needle's postings in one segment.
+/// A query term's postings in one segment.
 struct Cursor {
     whole: SegmentPostings,
     head: SegmentPostings,
 }
 
 impl Cursor {
-    /// Occurrences in the head and in all. Skills must be asked for in order.
-    fn counts(&mut self, document: DocId) -> [f32; 2] {
-        [&mut self.head, &mut self.whole].map(|postings| {
-            let found = if postings.doc() < document {
-                postings.seek(document)
-            } else {
-                postings.doc()
-            };
-            if found == document {
-                postings.term_freq() as f32
-            } else {
-                0.0
-            }
-        })
+    /// Returns the term's frequency in `document`. Documents must be asked for in ascending order.
+    fn frequency(&mut self, document: DocId) -> TermFrequency {
+        TermFrequency {
+            head: frequency_in(&mut self.head, document),
+            whole: frequency_in(&mut self.whole, document),
+        }
     }
 }
 
-/// A query, looked up in an index.
+fn frequency_in(postings: &mut SegmentPostings, document: DocId) -> f32 {
+    if postings.doc() < document {
+        postings.seek(document);
+    }
+    if postings.doc() == document {
+        postings.term_freq() as f32
+    } else {
+        0.0
+    }
+}
+
+/// A query whose terms have been looked up in an index.
+///
+/// Use [`Self::candidates`] to find promising skills cheaply, and [`Self::judge`] to score those,
+/// and any that were found by other means, in full.
 pub(crate) struct Lexical<'a> {
     index: &'a Index,
-    /// Head, whole and pairs, for each segment.
-    columns: Vec<[Column; 3]>,
-    scales: [[f32; 256]; 3],
+    head: FieldIndex,
+    whole: FieldIndex,
+    pairs: FieldIndex,
+    head_norms: LengthNorms,
+    whole_norms: LengthNorms,
+    /// Pairs are normalised by the length of the whole skill, with a `b` of their own.
+    pair_norms: LengthNorms,
+    /// The number of skills in the index.
     skills: u32,
-    /// The rarest first.
-    needles: Vec<QueryTerm<'a>>,
+    /// The query's terms, the rarest first.
+    terms: Vec<QueryTerm<'a>>,
 }
 
 impl<'a> Lexical<'a> {
     pub(crate) fn new(index: &'a Index, query: &'a Query) -> Result<Self> {
-        let columns = |segment: &SegmentReader| {
-            let column = |field| -> Result<_> {
-                Ok(Column {
-                    terms: segment.inverted_index(field).map_err(failure)?,
-                    lengths: segment.get_fieldnorms_reader(field).map_err(failure)?,
-                })
-            };
-            Ok([column(HEAD)?, column(WHOLE)?, column(PAIRS)?])
-        };
         let mut this = Self {
             index,
-            columns: index.segments.iter().map(columns).collect::<Result<_>>()?,
-            scales: [
-                OF_HEAD.scales(index, HEAD)?,
-                OF_WHOLE.scales(index, WHOLE)?,
-                OF_PAIRS.scales(index, WHOLE)?,
-            ],
+            head: FieldIndex::open(index, HEAD)?,
+            whole: FieldIndex::open(index, WHOLE)?,
+            pairs: FieldIndex::open(index, PAIRS)?,
+            head_norms: HEAD_BM25.length_norms(index, HEAD)?,
+            whole_norms: WHOLE_BM25.length_norms(index, WHOLE)?,
+            pair_norms: PAIRS_BM25.length_norms(index, WHOLE)?,
             skills: index.segments.iter().map(SegmentReader::num_docs).sum(),
-            needles: Vec::new(),
+            terms: Vec::new(),
         };
-        for (word, term) in &query.words {
-            let (whole, head) = (this.look_up(1, WHOLE, term)?, this.look_up(0, HEAD, term)?);
-            this.needles.push(QueryTerm {
-                word: Some(word),
+        for word in &query.words {
+            let whole = this.look_up(&this.whole, &word.term)?;
+            let head = this.look_up(&this.head, &word.term)?;
+            this.terms.push(QueryTerm {
+                word: Some(&word.spelling),
                 whole,
                 head,
             });
         }
         for pair in &query.pairs {
-            let whole = this.look_up(2, PAIRS, pair)?;
-            this.needles.extend((whole.skills > 0).then(|| QueryTerm {
-                word: None,
-                whole,
-                head: Occurrences::default(),
-            }));
+            let whole = this.look_up(&this.pairs, pair)?;
+            if whole.doc_freq > 0 {
+                this.terms.push(QueryTerm {
+                    word: None,
+                    whole,
+                    head: TermStats::default(),
+                });
+            }
         }
-        this.needles.sort_by_key(|needle| needle.whole.skills);
+        this.terms.sort_by_key(|term| term.whole.doc_freq);
         Ok(this)
     }
 
-    fn look_up(&self, column: usize, field: Field, term: &str) -> Result<Occurrences> {
-        let (term, mut found) = (Term::from_field_text(field, term), Occurrences::default());
-        for (columns, segment) in self.columns.iter().zip(&self.index.segments) {
-            let terms = &columns[column].terms;
-            let place = terms.get_term_info(&term)?;
-            found.skills += match (&place, segment.alive_bitset()) {
-                (Some(place), Some(alive)) if place.doc_freq <= MAX_RECOUNT => terms
-                    .read_postings_from_terminfo(place, IndexRecordOption::Basic)?
-                    .count(alive),
-                _ => place.as_ref().map_or(0, |place| place.doc_freq),
-            };
-            found.places.push(place);
+    fn look_up(&self, field: &FieldIndex, text: &str) -> Result<TermStats> {
+        let term = Term::from_field_text(field.field, text);
+        let mut stats = TermStats::default();
+        for (reader, segment) in field.segments.iter().zip(&self.index.segments) {
+            let info = reader.terms.get_term_info(&term)?;
+            if let Some(info) = &info {
+                stats.doc_freq += match segment.alive_bitset() {
+                    Some(alive) if info.doc_freq <= MAX_RECOUNT => reader
+                        .terms
+                        .read_postings_from_terminfo(info, IndexRecordOption::Basic)?
+                        .count(alive),
+                    _ => info.doc_freq,
+                };
+            }
+            stats.by_segment.push(info);
         }
-        let (all, some) = (self.skills as f32, found.skills.min(self.skills) as f32);
-        found.rarity = (1.0 + (all - some + 0.5) / (some + 0.5)).ln();
-        Ok(found)
+        stats.idf = idf(stats.doc_freq, self.skills);
+        Ok(stats)
     }
 
-    fn cursor(&self, needle: &QueryTerm<'_>, segment: usize) -> Result<Cursor> {
-        let [head, whole, pairs] = &self.columns[segment];
-        let open = |column: &Column, found: &Occurrences| match found.places.get(segment) {
-            Some(Some(place)) => column
-                .terms
-                .read_postings_from_terminfo(place, IndexRecordOption::WithFreqs),
-            _ => Ok(SegmentPostings::empty()),
+    fn cursor(&self, term: &QueryTerm<'_>, segment: usize) -> Result<Cursor> {
+        let field = if term.word.is_some() {
+            &self.whole
+        } else {
+            &self.pairs
         };
-        let text = if needle.word.is_some() { whole } else { pairs };
         Ok(Cursor {
-            whole: open(text, &needle.whole)?,
-            head: open(head, &needle.head)?,
+            whole: field.postings(&term.whole, segment)?,
+            head: self.head.postings(&term.head, segment)?,
         })
     }
 
-    fn score(&self, needle: &QueryTerm<'_>, slot: Slot, [in_head, in_whole]: [f32; 2]) -> f32 {
-        let [head, whole, _] = &self.columns[slot.segment];
-        let class = |column: &Column| usize::from(column.lengths.fieldnorm_id(slot.document));
-        if needle.word.is_none() {
-            return OF_PAIRS.score(in_whole * self.scales[2][class(whole)], needle.whole.rarity);
+    /// Returns what `term` adds to the score of the skill at `slot`.
+    fn score(&self, term: &QueryTerm<'_>, slot: Slot, frequency: TermFrequency) -> f32 {
+        let whole_length = self.whole.norm_id(slot);
+        if term.word.is_none() {
+            let in_pairs = frequency.whole * self.pair_norms[whole_length];
+            return PAIRS_BM25.score(in_pairs, term.whole.idf);
         }
-        let in_head = in_head * self.scales[0][class(head)];
-        let in_all = HEAD_BOOST * in_head + in_whole * self.scales[1][class(whole)];
-        OF_WHOLE.score(in_all, needle.whole.rarity) + OF_HEAD.score(in_head, needle.head.rarity)
+        let in_head = frequency.head * self.head_norms[self.head.norm_id(slot)];
+        let in_whole = HEAD_BOOST * in_head + frequency.whole * self.whole_norms[whole_length];
+        WHOLE_BM25.score(in_whole, term.whole.idf) + HEAD_BM25.score(in_head, term.head.idf)
     }
 
-    /// The `count` most promising skills, in no order.
+    /// Returns the `count` most promising skills, in no order.
     pub(crate) fn candidates(&self, count: usize) -> Result<Vec<Slot>> {
         let mut best = Vec::new();
-        for (segment, reader) in self.index.segments.iter().enumerate() {
-            let (mut sums, mut read) = (vec![0.0_f32; reader.max_doc() as usize], 0);
-            for needle in &self.needles {
-                if read > MAX_POSTINGS {
-                    break;
-                }
-                read += needle.whole.skills;
-                let mut cursor = self.cursor(needle, segment)?;
-                while let Some(sum) = sums
-                    .get_mut(cursor.whole.doc() as usize)
-                    .filter(|_| cursor.whole.doc() != TERMINATED)
-                {
-                    let document = cursor.whole.doc();
-                    *sum += self.score(needle, Slot { segment, document }, cursor.counts(document));
-                    cursor.whole.advance();
-                }
-            }
+        for segment in 0..self.index.segments.len() {
             let mut floor = 0.0;
-            for (sum, document) in sums.into_iter().zip(0..) {
-                if sum > floor && self.index.offers(Slot { segment, document }) {
-                    best.push((sum, Slot { segment, document }));
-                    floor = if best.len() >= count.saturating_mul(2) {
-                        keep_best(&mut best, count)
-                    } else {
-                        floor
-                    };
+            for (score, document) in self.partial_scores(segment)?.into_iter().zip(0..) {
+                let slot = Slot { segment, document };
+                if score > floor && self.index.offers(slot) {
+                    best.push((score, slot));
+                    if best.len() >= count.saturating_mul(2) {
+                        floor = keep_best(&mut best, count);
+                    }
                 }
             }
         }
@@ -274,52 +266,73 @@ impl<'a> Lexical<'a> {
         Ok(best.into_iter().map(|(_, slot)| slot).collect())
     }
 
-    /// The whole score of each of `slots`, best first.
+    /// Scores every document of `segment` by the rarest terms, within [`MAX_POSTINGS`].
+    fn partial_scores(&self, segment: usize) -> Result<Vec<f32>> {
+        let mut scores = vec![0.0_f32; self.index.segments[segment].max_doc() as usize];
+        let mut postings_read = 0;
+        for term in &self.terms {
+            if postings_read > MAX_POSTINGS {
+                break;
+            }
+            postings_read += term.whole.doc_freq;
+            let mut cursor = self.cursor(term, segment)?;
+            let mut document = cursor.whole.doc();
+            while document != TERMINATED
+                && let Some(score) = scores.get_mut(document as usize)
+            {
+                *score += self.score(term, Slot { segment, document }, cursor.frequency(document));
+                document = cursor.whole.advance();
+            }
+        }
+        Ok(scores)
+    }
+
+    /// Scores each of `slots` by all terms, and returns them best first.
     pub(crate) fn judge(&self, mut slots: Vec<Slot>) -> Result<Vec<Scored>> {
         slots.sort_unstable();
         slots.dedup();
         let mut all = Vec::new();
         for slots in slots.chunk_by(|a, b| a.segment == b.segment) {
-            let cursors = self
-                .needles
-                .iter()
-                .map(|needle| self.cursor(needle, slots[0].segment));
-            let mut cursors = cursors.collect::<Result<Vec<_>>>()?;
-            all.extend(slots.iter().map(|slot| self.judge_one(*slot, &mut cursors)));
+            let mut cursors = Vec::new();
+            for term in &self.terms {
+                cursors.push(self.cursor(term, slots[0].segment)?);
+            }
+            for slot in slots {
+                all.push(self.judge_one(*slot, &mut cursors));
+            }
         }
         all.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(all)
     }
 
+    /// Scores one skill. `cursors` has one cursor for each term, in the skill's segment.
     fn judge_one(&self, slot: Slot, cursors: &mut [Cursor]) -> Scored {
-        let length = self.columns[slot.segment][1]
+        let length = self.whole.segments[slot.segment]
             .lengths
             .fieldnorm(slot.document);
-        let (mut words, mut phrases, mut grounds) =
-            (Vec::new(), 0.0, ConfidenceInputs::new(self.skills, length));
-        for (needle, cursor) in self.needles.iter().zip(cursors) {
-            let counts @ [in_head, in_whole] = cursor.counts(slot.document);
-            let score = self.score(needle, slot, counts);
-            match needle.word {
-                Some(word) => {
-                    grounds.add_word(counts, needle.whole.skills);
-                    words.extend((in_whole > 0.0).then(|| WordScore {
+        let mut inputs = ConfidenceInputs::new(self.skills, length);
+        let mut words = Vec::new();
+        let mut phrases = 0.0;
+        for (term, cursor) in self.terms.iter().zip(cursors) {
+            let frequency = cursor.frequency(slot.document);
+            let score = self.score(term, slot, frequency);
+            if let Some(word) = term.word {
+                inputs.add_word(frequency, term.whole.doc_freq);
+                if frequency.whole > 0.0 {
+                    words.push(WordScore {
                         word: word.into(),
                         score,
-                        in_head: in_head > 0.0,
-                    }));
+                        in_head: frequency.head > 0.0,
+                    });
                 }
-                None => {
-                    phrases += score;
-                    grounds.pairs += usize::from(in_whole > 0.0);
-                }
+            } else {
+                inputs.add_pair(frequency);
+                phrases += score;
             }
         }
         words.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let (score, confidence) = (
-            phrases + words.iter().map(|word| word.score).sum::<f32>(),
-            grounds.confidence(),
-        );
+        let score = phrases + words.iter().map(|word| word.score).sum::<f32>();
+        let confidence = inputs.confidence();
         Scored {
             slot,
             score,
@@ -333,14 +346,15 @@ impl<'a> Lexical<'a> {
     }
 }
 
-/// Returns the least score that was kept, if any had to go.
+/// Drops all but the `count` best of `scores`. Returns the best score that was dropped, or 0.
 fn keep_best(scores: &mut Vec<(f32, Slot)>, count: usize) -> f32 {
     if scores.len() <= count {
         return 0.0;
     }
-    let (_, (first_out, _), _) =
-        scores.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    let floor = *first_out;
+    scores.select_nth_unstable_by(count, |(a_score, a_slot), (b_score, b_slot)| {
+        b_score.total_cmp(a_score).then(a_slot.cmp(b_slot))
+    });
+    let (best_dropped, _) = scores[count];
     scores.truncate(count);
-    floor
+    best_dropped
 }

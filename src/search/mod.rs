@@ -5,6 +5,7 @@
 
 pub(crate) mod assistant;
 pub(crate) mod block;
+mod bm25;
 mod confidence;
 pub(crate) mod fusion;
 pub(crate) mod index;
@@ -12,8 +13,10 @@ mod lexical;
 mod meaning;
 pub(crate) mod models;
 pub(crate) mod neighbours;
+mod overlap;
 pub(crate) mod paths;
 pub(crate) mod registry;
+mod stored_index;
 pub(crate) mod tally;
 mod timed_task;
 pub(crate) mod updater;

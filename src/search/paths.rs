@@ -6,14 +6,14 @@ use crate::object::TreePath;
 use crate::skill::{MANIFEST, SkillId, links};
 use crate::store::Files;
 
-/// What agents replace by a skill's folder when they load it themselves.
+/// The variables that agents replace by a skill's folder when they load the skill themselves.
 const OWN_FOLDER: [&str; 2] = ["{baseDir}", "${CLAUDE_SKILL_DIR}"];
 
 /// What `{{NAME}}` may stand for.
 pub(crate) struct Placeholders<'a> {
     pub(crate) workspace: &'a Path,
     pub(crate) home: Option<&'a Path>,
-    /// The folder of another skill, if the agent may have that.
+    /// Returns the folder of another skill, if the agent may have that skill.
     pub(crate) sibling: &'a dyn Fn(&SkillId) -> Option<String>,
 }
 
@@ -27,23 +27,28 @@ impl Placeholders<'_> {
         }
     }
 
-    /// In one pass, so that no value is read as a placeholder in turn.
+    /// Replaces the placeholders in `text`. It makes one pass, so that no value is read as a
+    /// placeholder in turn.
     fn fill(&self, text: &str, folder: &str) -> String {
         let mut pieces = text.split("{{");
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |filled, piece| {
-            match piece
-                .split_once("}}")
-                .and_then(|(name, rest)| Some((self.value(name, folder)?, rest)))
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            if let Some((name, rest)) = piece.split_once("}}")
+                && let Some(value) = self.value(name, folder)
             {
-                Some((value, rest)) => filled + &value + rest,
-                None => filled + "{{" + piece,
+                filled += &value;
+                filled += rest;
+            } else {
+                filled += "{{";
+                filled += piece;
             }
-        })
+        }
+        filled
     }
 }
 
-/// `body` with absolute paths for its links to `files`, which are in `folder`.
+/// Returns `body` with absolute paths for its links to `files`, which are in `folder`, and with its
+/// placeholders filled in.
 pub(crate) fn resolve(
     body: &str,
     folder: &Path,
@@ -51,18 +56,18 @@ pub(crate) fn resolve(
     placeholders: Option<&Placeholders<'_>>,
 ) -> String {
     let manifest = TreePath::parse(MANIFEST).unwrap_or_default();
-    let linked = links::rewrite(&manifest, body, |link| {
+    let mut text = links::rewrite(&manifest, body, |link| {
         let path = link
             .inside
             .filter(|path| files.keys().any(|file| path.contains(file)))?;
         Some(format!("{}{}", folder.join(path).display(), link.suffix))
     });
     let folder = folder.to_string_lossy();
-    let text = OWN_FOLDER
-        .iter()
-        .fold(linked, |text, token| text.replace(token, &folder));
-    placeholders.map_or_else(
-        || text.clone(),
-        |placeholders| placeholders.fill(&text, &folder),
-    )
+    for token in OWN_FOLDER {
+        text = text.replace(token, &folder);
+    }
+    match placeholders {
+        Some(placeholders) => placeholders.fill(&text, &folder),
+        None => text,
+    }
 }

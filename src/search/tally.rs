@@ -10,7 +10,8 @@ use crate::skill::SkillId;
 use crate::store::Layout;
 use crate::util::error::{Result, if_found};
 
-/// One appending write, so that turns in several agents need no lock.
+/// Records that `skills` were served now. It appends in one write, so that turns in several agents
+/// need no lock.
 pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a SkillId>) -> Result<()> {
     let now = Timestamp::now().as_second();
     let lines: String = skills.map(|id| format!("{now} {id}\n")).collect();
@@ -24,24 +25,33 @@ pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a Skill
     Ok(())
 }
 
-/// How often each skill was served, and when last. A torn line is passed over.
-pub(crate) fn read(layout: &Layout) -> Result<BTreeMap<SkillId, (u64, Timestamp)>> {
-    let mut counts = BTreeMap::new();
+/// How often a skill has been served, and when last.
+pub(crate) struct Tally {
+    pub(crate) count: u64,
+    pub(crate) last: Timestamp,
+}
+
+/// Returns the tally of each skill that has been served. A torn line is skipped.
+pub(crate) fn read(layout: &Layout) -> Result<BTreeMap<SkillId, Tally>> {
+    let mut tallies = BTreeMap::new();
     let Some(file) = if_found(fs_err::File::open(layout.served()))? else {
-        return Ok(counts);
-    };
-    let parse = |line: &[u8]| {
-        let (time, id) = std::str::from_utf8(line).ok()?.split_once(' ')?;
-        Some((
-            Timestamp::from_second(time.parse().ok()?).ok()?,
-            id.trim().parse::<SkillId>().ok()?,
-        ))
+        return Ok(tallies);
     };
     for line in BufReader::new(file).split(b'\n') {
-        if let Some((time, id)) = parse(&line?) {
-            let (count, last) = counts.entry(id).or_insert((0, time));
-            (*count, *last) = (*count + 1, time.max(*last));
+        if let Some((time, id)) = parse_line(&line?) {
+            let tally = tallies.entry(id).or_insert(Tally {
+                count: 0,
+                last: time,
+            });
+            tally.count += 1;
+            tally.last = tally.last.max(time);
         }
     }
-    Ok(counts)
+    Ok(tallies)
+}
+
+fn parse_line(line: &[u8]) -> Option<(Timestamp, SkillId)> {
+    let (seconds, id) = std::str::from_utf8(line).ok()?.split_once(' ')?;
+    let time = Timestamp::from_second(seconds.parse().ok()?).ok()?;
+    Some((time, id.trim().parse().ok()?))
 }

@@ -28,14 +28,14 @@ impl<T: Send + 'static> TimedTask<T> {
     }
 
     pub(crate) fn wait(self) -> Result<T> {
-        self.outcome
-            .recv_timeout(self.allowed.saturating_sub(self.began.elapsed()))
-            .unwrap_or_else(|_| {
-                Err(Error::new(
-                    ErrorKind::SourceUnavailable,
-                    format!("there was no answer within {:?}", self.allowed),
-                    "if it is only slow, raise `search.patience` in the settings",
-                ))
-            })
+        let remaining = self.allowed.saturating_sub(self.began.elapsed());
+        match self.outcome.recv_timeout(remaining) {
+            Ok(outcome) => outcome,
+            Err(_) => Err(Error::new(
+                ErrorKind::SourceUnavailable,
+                format!("there was no answer within {:?}", self.allowed),
+                "if it is only slow, raise `search.patience` in the settings",
+            )),
+        }
     }
 }

@@ -7,22 +7,27 @@ use std::path::PathBuf;
 use crate::store::Layout;
 use crate::util::error::{Result, if_found};
 
-const KEY: usize = size_of::<u64>();
+const KEY_SIZE: usize = size_of::<u64>();
 
 /// A vector of length 1.
 #[derive(Clone)]
-pub(super) struct Direction(Vec<f32>);
+pub(super) struct UnitVector(Vec<f32>);
 
-impl Direction {
-    /// Unless the numbers point nowhere.
+impl UnitVector {
+    /// Scales `numbers` to length 1. Returns `None` if their length is zero or not finite.
     pub(super) fn new(mut numbers: Vec<f32>) -> Option<Self> {
         let length = numbers
             .iter()
             .map(|number| number * number)
             .sum::<f32>()
             .sqrt();
-        numbers.iter_mut().for_each(|number| *number /= length);
-        length.is_normal().then_some(Self(numbers))
+        if !length.is_normal() {
+            return None;
+        }
+        for number in &mut numbers {
+            *number /= length;
+        }
+        Some(Self(numbers))
     }
 
     pub(super) fn dimensions(&self) -> usize {
@@ -30,33 +35,32 @@ impl Direction {
     }
 
     pub(super) fn cosine(&self, other: &Self) -> f32 {
-        // Eight sums at once, since the order of one keeps it from being vectorised.
-        let ((a, a_rest), (b, b_rest)) = (self.0.as_chunks::<8>(), other.0.as_chunks::<8>());
-        let sums = a.iter().zip(b).fold([0.0; 8], |sums, (a, b)| {
-            std::array::from_fn(|at| sums[at] + a[at] * b[at])
-        });
-        a_rest
-            .iter()
-            .zip(b_rest)
-            .map(|(a, b)| a * b)
-            .chain(sums)
-            .sum()
+        // Eight separate sums can be vectorised. One cannot, since its order of additions is fixed.
+        let (a_chunks, a_rest) = self.0.as_chunks::<8>();
+        let (b_chunks, b_rest) = other.0.as_chunks::<8>();
+        let mut sums = [0.0; 8];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        }
+        let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
+        rest.chain(sums).sum()
     }
 }
 
-pub(super) struct Vectors<'a> {
+/// The file of one model's vectors. Each record is a key and then the numbers, all little-endian.
+pub(super) struct VectorCache<'a> {
     layout: &'a Layout,
     path: PathBuf,
-    record: usize,
+    record_size: usize,
 }
 
-impl<'a> Vectors<'a> {
+impl<'a> VectorCache<'a> {
     pub(super) fn of(layout: &'a Layout, model: blake3::Hash, dimensions: usize) -> Self {
         let path = layout.cache(&format!("{}{dimensions}", Self::prefix(model)));
         Self {
             layout,
             path,
-            record: KEY + dimensions * size_of::<f32>(),
+            record_size: KEY_SIZE + dimensions * size_of::<f32>(),
         }
     }
 
@@ -64,59 +68,50 @@ impl<'a> Vectors<'a> {
         format!("vectors-v1-{:.32}-", model.to_hex())
     }
 
-    /// How long the cached vectors of `model` are, which otherwise only the model could tell.
+    /// Reads the number of dimensions from the name of `model`'s cache file, if there is one.
+    /// Otherwise only running the model could tell it.
     pub(super) fn dimensions(layout: &Layout, model: blake3::Hash) -> Option<usize> {
-        let (prefix, mut files) = (
-            Self::prefix(model),
-            fs_err::read_dir(layout.cache("")).ok()?.flatten(),
-        );
-        let dimensions = files.find_map(|file| {
-            file.file_name()
-                .to_str()?
-                .strip_prefix(&prefix)?
-                .parse::<u16>()
-                .ok()
-        });
-        dimensions.map(usize::from)
+        let prefix = Self::prefix(model);
+        for file in fs_err::read_dir(layout.cache("")).ok()?.flatten() {
+            if let Some(name) = file.file_name().to_str()
+                && let Some(suffix) = name.strip_prefix(&prefix)
+                && let Ok(dimensions) = suffix.parse::<u16>()
+            {
+                return Some(dimensions.into());
+            }
+        }
+        None
     }
 
-    /// What `part` makes of each vector. One whose length is no longer 1 is damaged, and counts as
-    /// missing.
-    pub(super) fn map<T>(&self, part: impl Fn(&Direction) -> T) -> Result<HashMap<u64, T>> {
-        let mut parts = HashMap::new();
+    /// Returns what `convert` makes of each cached vector, by key. A vector whose length is no
+    /// longer 1 is damaged, and is skipped.
+    pub(super) fn map<T>(&self, convert: impl Fn(&UnitVector) -> T) -> Result<HashMap<u64, T>> {
+        let mut results = HashMap::new();
         let Some(file) = if_found(fs_err::File::open(&self.path))? else {
-            return Ok(parts);
+            return Ok(results);
         };
-        let (mut file, mut record) = (
-            BufReader::with_capacity(1 << 18, file),
-            vec![0; self.record],
-        );
-        let mut vector = Direction(Vec::new());
+        let mut file = BufReader::with_capacity(1 << 18, file);
+        let mut record = vec![0; self.record_size];
+        let mut vector = UnitVector(Vec::new());
         while file.read_exact(&mut record).is_ok() {
             let Some((key, numbers)) = record.split_first_chunk() else {
                 break;
             };
+            let (numbers, _) = numbers.as_chunks();
             vector.0.clear();
-            vector.0.extend(
-                numbers
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .copied()
-                    .map(f32::from_le_bytes),
-            );
+            vector
+                .0
+                .extend(numbers.iter().copied().map(f32::from_le_bytes));
             if (vector.cosine(&vector) - 1.0).abs() < 0.001 {
-                parts.insert(u64::from_le_bytes(*key), part(&vector));
+                results.insert(u64::from_le_bytes(*key), convert(&vector));
             }
         }
-        Ok(parts)
+        Ok(results)
     }
 
-    /// It is only a cache, so it is not waited for if another process is adding too.
-    pub(super) fn add<'v>(
-        &self,
-        vectors: impl Iterator<Item = (u64, &'v Direction)>,
-    ) -> Result<()> {
+    /// Appends `vectors` under `keys`. This is only a cache, so nothing is written if another
+    /// process is appending too.
+    pub(super) fn add(&self, keys: &[u64], vectors: &[UnitVector]) -> Result<()> {
         self.layout.create_cache()?;
         let mut file = fs_err::OpenOptions::new()
             .create(true)
@@ -127,14 +122,13 @@ impl<'a> Vectors<'a> {
         }
         // Half a record, from a crash, would put all later ones out of step.
         let size = file.metadata()?.len();
-        file.set_len(size - size % self.record as u64)?;
+        file.set_len(size - size % self.record_size as u64)?;
         let mut bytes = Vec::new();
-        for (key, vector) in vectors {
-            bytes.extend(
-                key.to_le_bytes()
-                    .into_iter()
-                    .chain(vector.0.iter().flat_map(|number| number.to_le_bytes())),
-            );
+        for (key, vector) in keys.iter().zip(vectors) {
+            bytes.extend(key.to_le_bytes());
+            for number in &vector.0 {
+                bytes.extend(number.to_le_bytes());
+            }
         }
         Ok(file.write_all(&bytes)?)
     }

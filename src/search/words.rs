@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use frostem::{Algorithm, Stemmer};
+use itertools::Itertools as _;
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::util::text::flattened;
 
-/// Longer runs are hashes and encoded data.
+/// The longest word that is indexed, in bytes. Longer runs are hashes and encoded data.
 const MAX_WORD: usize = 48;
 /// Bytes of a prompt that are read, half from each end: a question stands before or after what
 /// was pasted.
@@ -28,7 +29,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// It remembers stems, since most words of a text have been seen before.
+/// Turns text into stemmed terms. It caches stems, since most words have been seen before.
 pub(super) struct Analyzer {
     stemmer: Stemmer,
     stems: HashMap<String, String>,
@@ -42,15 +43,14 @@ impl Analyzer {
         }
     }
 
-    /// Calls `visit` with each word that counts, and its term.
+    /// Calls `visit` with each word of `text` and its stem, except for stop words and overlong
+    /// words.
     pub(super) fn each_term(&mut self, text: &str, mut visit: impl FnMut(&str, &str)) {
         let mut text = folded(text);
         for (symbols, word) in [("c++", "cpp"), ("c#", "csharp"), ("f#", "fsharp")] {
-            text = if text.contains(symbols) {
-                text.replace(symbols, &format!("{word} "))
-            } else {
-                text
-            };
+            if text.contains(symbols) {
+                text = text.replace(symbols, &format!("{word} "));
+            }
         }
         each_word(&text, |word| match self.stems.get(word) {
             Some(stem) => visit(word, stem),
@@ -63,35 +63,48 @@ impl Analyzer {
         });
     }
 
-    /// The terms of `text`, and those of its neighbouring pairs, each followed by a space.
-    pub(super) fn terms_and_pairs(&mut self, text: &str) -> [String; 2] {
-        let (mut terms, mut pairs, mut last) = (String::new(), String::new(), None);
+    pub(super) fn analyze(&mut self, text: &str) -> AnalyzedText {
+        let mut terms = String::new();
+        let mut pairs = String::new();
+        let mut previous = None;
         self.each_term(text, |_, term| {
-            terms.extend([term, " "]);
-            let hash = hash(term);
-            if let Some(last) = last.replace(hash) {
-                pairs.extend(pair_term(last, hash).into_iter().chain([' ']));
+            terms.push_str(term);
+            terms.push(' ');
+            let current = hash(term);
+            if let Some(previous) = previous {
+                pairs.extend(pair_term(previous, current));
+                pairs.push(' ');
             }
+            previous = Some(current);
         });
-        [terms, pairs]
+        AnalyzedText { terms, pairs }
     }
 }
 
-/// Lower case and compatibility forms, with Latin letters bare of their accents.
+/// A text as the index takes it. In both fields, each term is followed by a space.
+pub(super) struct AnalyzedText {
+    pub(super) terms: String,
+    /// A term for each pair of neighbouring words.
+    pub(super) pairs: String,
+}
+
+/// Converts `text` to lower case and compatibility forms, and strips accents from Latin letters.
 fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    let mut is_latin = false;
-    let bare = text.nfkd().filter(|c| {
-        let is_mark = is_combining_mark(*c);
-        is_latin = if is_mark { is_latin } else { c.is_ascii() };
-        !(is_mark && is_latin)
+    let mut follows_ascii = false;
+    let unaccented = text.nfkd().filter(|c| {
+        if is_combining_mark(*c) {
+            return !follows_ascii;
+        }
+        follows_ascii = c.is_ascii();
+        true
     });
-    bare.nfc().flat_map(char::to_lowercase).collect()
+    unaccented.nfc().flat_map(char::to_lowercase).collect()
 }
 
-/// Scripts that put no space between words, or join particles to them.
+/// Whether `c` is of a script that puts no space between words, or joins particles to them.
 fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{0e00}'..='\u{0eff}' // Thai, Lao
@@ -103,7 +116,8 @@ fn is_unspaced(c: char) -> bool {
     )
 }
 
-/// Runs of letters and digits. Those of unspaced scripts give overlapping pairs of characters.
+/// Calls `visit` with each run of letters and digits. A run in an unspaced script is split into
+/// overlapping pairs of characters.
 fn each_word(text: &str, mut visit: impl FnMut(&str)) {
     let is_inside = |c: char| c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
     for mut run in text.split(|c| !is_inside(c)) {
@@ -113,10 +127,7 @@ fn each_word(text: &str, mut visit: impl FnMut(&str)) {
                 .unwrap_or(run.len());
             let (word, rest) = run.split_at(end);
             if is_unspaced(first) && word.len() > first.len_utf8() {
-                let seconds = word.char_indices().skip(1).map(|(at, c)| at + c.len_utf8());
-                word.char_indices()
-                    .zip(seconds)
-                    .for_each(|((from, _), to)| visit(&word[from..to]));
+                each_bigram(word, &mut visit);
             } else {
                 visit(word);
             }
@@ -125,20 +136,29 @@ fn each_word(text: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
-/// FNV-1a. The index keeps these, so it must not be a hash that may change with the compiler.
+/// Calls `visit` with each overlapping pair of characters in `word`.
+fn each_bigram(word: &str, visit: &mut impl FnMut(&str)) {
+    for ((start, _), (second_start, second)) in word.char_indices().tuple_windows() {
+        visit(&word[start..second_start + second.len_utf8()]);
+    }
+}
+
+/// Hashes a term with FNV-1a. The index stores these hashes, so they must not change with the
+/// compiler.
 fn hash(term: &str) -> u64 {
     term.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     })
 }
 
-/// 24 bits stand for a pair of terms, which bounds the dictionary however many skills there are.
+/// Returns the term for a pair of hashed terms. It has 24 bits, which bounds the dictionary however
+/// many skills there are.
 fn pair_term(first: u64, second: u64) -> [char; 4] {
     let mixed = (first.rotate_left(23) ^ second).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     [58, 52, 46, 40].map(|shift| char::from(b'0' + (mixed >> shift & 63) as u8))
 }
 
-/// The two ends of a long text, `size` bytes in all.
+/// Shortens a long text to its two ends, about `size` bytes in all.
 pub(crate) fn excerpt(text: &str, size: usize) -> Cow<'_, str> {
     if text.len() <= size {
         return text.into();
@@ -148,46 +168,57 @@ pub(crate) fn excerpt(text: &str, size: usize) -> Cow<'_, str> {
     if text.len() <= size {
         return text.to_owned().into();
     }
-    let (start, end) = (
-        boundary(text, size / 2),
-        boundary(text, text.len() - size / 2),
-    );
+    let start = boundary(text, size / 2);
+    let end = boundary(text, text.len() - size / 2);
     format!("{}\n{}", &text[..start], &text[end..]).into()
 }
 
-/// The last place at or before `at` where a character begins.
-pub(super) fn boundary(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len()))
-        .rfind(|at| text.is_char_boundary(*at))
+/// Returns the last character boundary of `text` at or before `offset`.
+pub(super) fn boundary(text: &str, offset: usize) -> usize {
+    (0..=offset.min(text.len()))
+        .rfind(|index| text.is_char_boundary(*index))
         .unwrap_or(0)
 }
 
-/// The start of `text`, on one line.
+/// Returns up to `size` bytes from the start of `text`, on one line.
 pub(super) fn start_of(text: &str, size: usize) -> String {
     let mut line = flattened(&text[..boundary(text, 4 * size)]);
     line.truncate(boundary(&line, size));
     line
 }
 
-/// What is asked for. Saying a word twice adds nothing.
+/// A word of a query.
+pub(super) struct QueryWord {
+    /// The word as it first appears, folded but not stemmed.
+    pub(super) spelling: String,
+    /// The stem under which the index has the word.
+    pub(super) term: String,
+}
+
+/// An analysed prompt. Saying a word twice adds nothing.
 pub(crate) struct Query {
+    /// The prompt, or its two ends if it is long.
     pub(crate) text: String,
-    /// Each word as it was first spelled, with its term.
-    pub(super) words: Vec<(String, String)>,
+    pub(super) words: Vec<QueryWord>,
+    /// The terms for the prompt's pairs of neighbouring words.
     pub(super) pairs: BTreeSet<String>,
 }
 
 impl Query {
     pub(crate) fn new(prompt: &str) -> Self {
-        let (text, mut analyzer) = (excerpt(prompt, MAX_QUERY).into_owned(), Analyzer::new());
-        let (mut words, mut seen) = (Vec::new(), HashSet::new());
+        let text = excerpt(prompt, MAX_QUERY).into_owned();
+        let mut analyzer = Analyzer::new();
+        let mut words = Vec::new();
+        let mut seen = HashSet::new();
         analyzer.each_term(&text, |word, term| {
-            words.extend(
-                seen.insert(term.to_owned())
-                    .then(|| (word.into(), term.into())),
-            );
+            if seen.insert(term.to_owned()) {
+                words.push(QueryWord {
+                    spelling: word.into(),
+                    term: term.into(),
+                });
+            }
         });
-        let [_, pairs] = analyzer.terms_and_pairs(&text);
+        let pairs = analyzer.analyze(&text).pairs;
         Self {
             text,
             words,
@@ -205,8 +236,7 @@ mod tests {
     use super::*;
 
     fn terms(text: &str) -> String {
-        let [terms, _] = Analyzer::new().terms_and_pairs(text);
-        terms
+        Analyzer::new().analyze(text).terms
     }
 
     #[test]
@@ -225,7 +255,7 @@ mod tests {
     #[test]
     fn a_long_prompt_is_read_at_both_ends() {
         let query = Query::new(&format!("kettle {} teapot", "é ".repeat(100_000)));
-        let words: Vec<_> = query.words.iter().map(|(word, _)| word).collect();
+        let words: Vec<_> = query.words.iter().map(|word| &word.spelling).collect();
         assert_eq!(words, ["kettle", "e", "teapot"]);
     }
 }

@@ -98,7 +98,7 @@ pub(crate) fn served_counts(home: &Home) -> Result<Vec<ServedCount>> {
         .filter_map(|(id, _)| id.parse::<SkillId>().ok())
     {
         counts.push(match tallies.remove(&id) {
-            Some((count, last)) => ServedCount {
+            Some(tally::Tally { count, last }) => ServedCount {
                 id,
                 count,
                 last: Some(last),

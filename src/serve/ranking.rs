@@ -209,7 +209,8 @@ impl<'a> Ranker<'a> {
     /// Compares the query with the skills by meaning. Those at `slots` are embedded first.
     fn measure_similarities(&self, index: &Index, slots: &[Slot]) -> Option<Similarities> {
         let measured = Similarities::measure(
-            (index, slots),
+            index,
+            slots,
             &self.query,
             self.embedder.as_ref()?,
             self.home.store.layout(),

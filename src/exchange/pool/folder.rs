@@ -6,10 +6,11 @@ use std::io::Read as _;
 use rayon::prelude::*;
 
 use super::git::Commits;
-use super::{
-    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, catalog_path, load_history, pool_path,
-    read_snapshots, rules, signed_state, snapshot_files, snapshot_id, with_units,
+use super::snapshots::{
+    MAX_SNAPSHOT_FILE, SNAPSHOTS, read_history, signed_state, snapshot_files, snapshot_id,
 };
+use super::units::{TOP_LEVEL, catalog_path, pool_path, with_units};
+use super::{Pool, rules};
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};
 use crate::deploy::{Caching, DirPlan, Files};
@@ -17,13 +18,14 @@ use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
 use crate::git::Git;
-use crate::object::{Name, Node, SnapshotId, TreePath};
+use crate::object::{Name, Node, SnapshotId, Tree, TreePath};
 use crate::project::Original;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, Store};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::path::RealPath;
 
+/// A pool folder on disk, opened to be read or to plan changes to it.
 pub(crate) struct PoolFolder<'a> {
     store: &'a Store,
     root: RealPath,
@@ -31,7 +33,8 @@ pub(crate) struct PoolFolder<'a> {
     snapshot_names: Vec<String>,
 }
 
-/// Units as they are on disk, where that is not what some catalog says.
+/// The units whose files differ from some catalog, each with what is on disk. A deleted unit has no
+/// node.
 type Edits = BTreeMap<TreePath, Option<Node>>;
 
 impl<'a> PoolFolder<'a> {
@@ -52,30 +55,28 @@ impl<'a> PoolFolder<'a> {
         })
     }
 
-    /// The folder's snapshots, if all of them are in `ours`.
-    fn known_history(&self, ours: &History) -> Result<Option<History>> {
-        let ids: Vec<_> = self
-            .snapshot_names
+    fn snapshot_ids(&self) -> impl Iterator<Item = SnapshotId> {
+        self.snapshot_names
             .iter()
             .filter_map(|name| snapshot_id(name))
-            .collect();
-        ids.iter()
-            .all(|id| ours.contains(*id))
-            .then(|| History::load(self.store, ids))
-            .transpose()
     }
 
-    /// The newest of the folder's snapshots that are in `ours`.
+    /// Loads the folder's history. Returns `None` if it has a snapshot that is not in `ours`.
+    fn known_history(&self, ours: &History) -> Result<Option<History>> {
+        let ids: Vec<_> = self.snapshot_ids().collect();
+        if ids.iter().any(|id| !ours.contains(*id)) {
+            return Ok(None);
+        }
+        Ok(Some(History::load(self.store, ids)?))
+    }
+
+    /// Returns the newest of the folder's snapshots that are in `ours`.
     pub(crate) fn tips(&self, ours: &History) -> Vec<SnapshotId> {
-        let ids = self
-            .snapshot_names
-            .iter()
-            .filter_map(|name| snapshot_id(name));
-        ours.tips(ids.filter(|id| ours.contains(*id)))
+        ours.tips(self.snapshot_ids().filter(|id| ours.contains(*id)))
     }
 
-    /// The units that have been edited by hand, or `None` if the folder has snapshots that are not
-    /// in `ours`, against which nothing can be compared yet.
+    /// Returns the units that have been edited by hand. Returns `None` if the folder has snapshots
+    /// that are not in `ours`, since nothing can be compared against those yet.
     pub(crate) fn hand_edits(mut self, ours: &History) -> Result<Option<Vec<TreePath>>> {
         let Some(history) = self.known_history(ours)? else {
             return Ok(None);
@@ -87,7 +88,7 @@ impl<'a> PoolFolder<'a> {
         Ok(Some(edits.into_keys().collect()))
     }
 
-    /// The local files in the skills of the folder, which was written as `signed`.
+    /// Returns the local files in the skills of the folder, which was written from `signed`.
     pub(crate) fn local_files(mut self, signed: &Catalog<'_>) -> Result<Vec<TreePath>> {
         self.expect_skills(signed)?;
         let mut paths = Vec::new();
@@ -100,11 +101,12 @@ impl<'a> PoolFolder<'a> {
         Ok(paths)
     }
 
-    /// Sets apart the local files in the skills' folders, which were written as `signed` has them.
+    /// Records which tree of `signed` each skill's folder was written from, so that its local files
+    /// can be told from edits.
     fn expect_skills(&mut self, signed: &Catalog<'_>) -> Result<()> {
-        for shelf in [CatalogDir::Skills, CatalogDir::Pending] {
-            for name in names_in(&self.root, shelf.name())? {
-                let unit = shelf.folder().join(&name);
+        for dir in [CatalogDir::Skills, CatalogDir::Pending] {
+            for name in names_in(&self.root, dir.name())? {
+                let unit = dir.folder().join(&name);
                 let written = match catalog_path(&unit) {
                     Ok(path) => signed.node(&path)?.and_then(Node::as_folder),
                     // That is reported when the unit is read.
@@ -116,38 +118,44 @@ impl<'a> PoolFolder<'a> {
         Ok(())
     }
 
+    /// Compares every unit, on disk or in `base`, and returns those that differ.
     fn edits_against(&self, base: &Catalog<'_>) -> Result<Edits> {
-        let all = Catalog::blank(self.store).differences(base)?;
-        let expected: BTreeMap<_, _> = all
-            .into_iter()
-            .filter_map(|unit| Some((pool_path(&unit.path)?, unit.after?)))
-            .collect();
-        let mut units: BTreeSet<_> = TOP_LEVEL
-            .map(TreePath::parse)
-            .into_iter()
-            .collect::<Result<_>>()?;
-        units.extend(expected.keys().cloned());
-        for shelf in CatalogDir::ALL {
-            units.extend(
-                names_in(&self.root, shelf.name())?
-                    .iter()
-                    .map(|name| shelf.folder().join(name)),
-            );
+        let mut expected = BTreeMap::new();
+        for entry in Catalog::blank(self.store).differences(base)? {
+            if let Some(unit) = pool_path(&entry.path)
+                && let Some(node) = entry.after
+            {
+                expected.insert(unit, node);
+            }
         }
-        let edit = |unit: TreePath| {
+        let mut units: BTreeSet<_> = expected.keys().cloned().collect();
+        for name in TOP_LEVEL {
+            units.insert(TreePath::parse(name)?);
+        }
+        for dir in CatalogDir::ALL {
+            for name in names_in(&self.root, dir.name())? {
+                units.insert(dir.folder().join(&name));
+            }
+        }
+        let edit_of = |unit: TreePath| {
             let seen = self.see(&unit)?;
-            Ok((!self.shows(seen, expected.get(&unit).copied())?).then_some((unit, seen)))
+            if self.shows(seen, expected.get(&unit).copied())? {
+                Ok(None)
+            } else {
+                Ok(Some((unit, seen)))
+            }
         };
         units
             .into_par_iter()
-            .map(edit)
+            .map(edit_of)
             .filter_map(Result::transpose)
             .collect()
     }
 
-    /// Git leaves a folder behind if litter is in it, and that counts as nothing.
+    /// Hashes what is on disk at `unit`. An empty folder counts as nothing, since git leaves one
+    /// behind if ignored files are in it.
     fn see(&self, unit: &TreePath) -> Result<Option<Node>> {
-        let nothing = Node::Folder(crate::object::Tree::default().id());
+        let nothing = Node::Folder(Tree::default().id());
         Ok(self.files.see(unit)?.filter(|seen| *seen != nothing))
     }
 
@@ -163,22 +171,15 @@ impl<'a> PoolFolder<'a> {
 
     /// Reads the folder, and from its git history the content of snapshots that are new here.
     pub(crate) fn read(&mut self, ours: &Catalog<'a>, max_blob: u64) -> Result<Pool<'a>> {
-        let read = |name: &str| {
+        let history = read_history(self.store, &self.snapshot_names, |name| {
+            let file = fs_err::File::open(self.root.join(SNAPSHOTS).join(name))?;
             let mut bytes = Vec::new();
-            fs_err::File::open(self.root.join(SNAPSHOTS).join(name))?
-                .take(MAX_SNAPSHOT_FILE)
-                .read_to_end(&mut bytes)?;
+            file.take(MAX_SNAPSHOT_FILE).read_to_end(&mut bytes)?;
             Ok(bytes)
-        };
-        let history = load_history(
-            self.store,
-            read_snapshots(self.store, &self.snapshot_names, read)?,
-        )?;
+        })?;
         // Until the files that were signed are known here, none can be told to be local.
-        if history
-            .order
-            .iter()
-            .all(|id| Catalog::at(self.store, Some(*id)).is_ok())
+        let is_stored = |id: &SnapshotId| Catalog::at(self.store, Some(*id)).is_ok();
+        if history.order.iter().all(is_stored)
             && let Ok(signed) = signed_state(self.store, &history)
         {
             self.expect_skills(&signed)?;
@@ -189,17 +190,17 @@ impl<'a> PoolFolder<'a> {
             .map(|edits| self.store_units(edits))
             .collect::<Result<Vec<_>>>()?;
         let files = with_units(ours, stored.concat())?;
-        let around = Git::around(&self.root);
-        let mut commits = around
+        let repository = Git::around(&self.root);
+        let mut commits = repository
             .as_ref()
             .map(|(git, prefix)| Commits::new(self.store, git, prefix, "HEAD", max_blob));
-        Pool::assemble(history, files, |id, catalog| {
-            commits
-                .as_mut()
-                .map_or(Ok(Vec::new()), |commits| commits.recover(id, catalog))
+        Pool::assemble(history, files, |id, catalog| match &mut commits {
+            Some(commits) => commits.recover(id, catalog),
+            None => Ok(Vec::new()),
         })
     }
 
+    /// Copies edited units into the store, without their local files, and returns their nodes.
     fn store_units(
         &self,
         edits: &[(TreePath, Option<Node>)],
@@ -228,7 +229,8 @@ impl<'a> PoolFolder<'a> {
             });
             stored.push((unit.clone(), node));
         }
-        batch.finish().map(|()| stored)
+        batch.finish()?;
+        Ok(stored)
     }
 
     /// Plans making the folder show `after`, whose snapshots so far are `history`.
@@ -247,35 +249,59 @@ impl<'a> PoolFolder<'a> {
         let signed = signed_state(self.store, &known)?;
         self.expect_skills(&signed)?;
         let before = committed.unwrap_or(&signed);
-        let edits = committed
-            .map(|_| self.edits_against(&signed))
-            .transpose()?
-            .unwrap_or_default();
-        let changed = before
-            .differences(after)?
-            .into_iter()
-            .filter_map(|unit| pool_path(&unit.path));
+        let edits = match committed {
+            Some(_) => self.edits_against(&signed)?,
+            None => Edits::new(),
+        };
+
         // An edited unit is written even if it is unchanged, since its names may need escaping.
-        for unit in changed
-            .chain(edits.keys().cloned())
-            .collect::<BTreeSet<_>>()
-        {
-            let (path, seen) = (catalog_path(&unit)?, self.see(&unit)?);
-            let (old, new) = (before.node(&path)?, after.node(&path)?);
-            let escaped = new.map(|node| escape(self.store, node)).transpose()?;
-            let is_planned = match self.shows(seen, old)? {
-                true if old != new && edits.contains_key(&unit) => {
-                    self.files.overwrite(unit.clone(), escaped)?
-                }
-                true => self
-                    .files
-                    .put(unit.clone(), self.files.see(&unit)?, escaped)?,
-                false => self.shows(seen, new)?,
-            };
-            if !is_planned {
+        let mut units: BTreeSet<_> = edits.keys().cloned().collect();
+        for difference in before.differences(after)? {
+            if let Some(unit) = pool_path(&difference.path) {
+                units.insert(unit);
+            }
+        }
+        for unit in units {
+            if !self.plan_unit(&unit, before, after, &edits)? {
                 return Ok(Err(format!("`{unit}` in it has been edited")));
             }
         }
+        self.plan_git_rules()?;
+
+        let present: BTreeSet<_> = self.snapshot_ids().collect();
+        let missing = history.order.iter().filter(|id| !present.contains(id));
+        let mut plan = self.files.into_plan();
+        add_snapshots(self.store, &mut plan, missing.copied())?;
+        Ok(Ok(plan))
+    }
+
+    /// Plans changing `unit` from what `before` has to what `after` has. Returns false if a hand
+    /// edit is in the way. The `committed_edits` are part of `after`, so they may be overwritten.
+    fn plan_unit(
+        &mut self,
+        unit: &TreePath,
+        before: &Catalog<'_>,
+        after: &Catalog<'_>,
+        committed_edits: &Edits,
+    ) -> Result<bool> {
+        let path = catalog_path(unit)?;
+        let seen = self.see(unit)?;
+        let old = before.node(&path)?;
+        let new = after.node(&path)?;
+        let escaped = new.map(|node| escape(self.store, node)).transpose()?;
+        if !self.shows(seen, old)? {
+            // The edit is harmless only if it is the very change that was to be made.
+            return self.shows(seen, new);
+        }
+        if old != new && committed_edits.contains_key(unit) {
+            self.files.overwrite(unit.clone(), escaped)
+        } else {
+            self.files.put(unit.clone(), self.files.see(unit)?, escaped)
+        }
+    }
+
+    /// Plans adding the pool's rules to `.gitattributes` and `.gitignore`, where those lack them.
+    fn plan_git_rules(&mut self) -> Result<()> {
         for name in rules::FILES {
             // A link is left as it is.
             let Ok(original) = Original::read(&self.root.join(name)) else {
@@ -284,29 +310,13 @@ impl<'a> PoolFolder<'a> {
             if let Some(text) = rules::complete(name, &original.text)
                 && original.is_readable_by_git()
             {
-                let file = self
-                    .store
-                    .draft_file(&original.encode(&original.with_line_ends(&text)));
+                let bytes = original.encode(&original.with_line_ends(&text));
+                let file = self.store.draft_file(&bytes);
                 self.files
                     .put(TreePath::parse(name)?, original.node, Some(file))?;
             }
         }
-        let mut plan = self.files.into_plan();
-        let present: BTreeSet<_> = self
-            .snapshot_names
-            .iter()
-            .filter_map(|name| snapshot_id(name))
-            .collect();
-        add_snapshots(
-            self.store,
-            &mut plan,
-            history
-                .order
-                .iter()
-                .copied()
-                .filter(|id| !present.contains(id)),
-        )?;
-        Ok(Ok(plan))
+        Ok(())
     }
 }
 
@@ -316,12 +326,12 @@ pub(crate) fn add_snapshots(
     plan: &mut DirPlan,
     ids: impl IntoIterator<Item = SnapshotId>,
 ) -> Result<()> {
-    let files = ids
-        .into_iter()
-        .map(|id| snapshot_files(store, id))
-        .collect::<Result<Vec<_>>>()?;
+    let mut files = BTreeMap::new();
+    for id in ids {
+        files.extend(snapshot_files(store, id)?);
+    }
     let planned: BTreeSet<_> = plan.changes().map(|change| change.path).collect();
-    for (path, bytes) in files.into_iter().flatten().collect::<BTreeMap<_, _>>() {
+    for (path, bytes) in files {
         if !planned.contains(&path) && !plan.root.join(&path).exists() {
             plan.add_new(path, store.draft_file(&bytes));
         }
@@ -329,6 +339,7 @@ pub(crate) fn add_snapshots(
     Ok(())
 }
 
+/// Lists a top-level folder of the pool, without excluded names such as `.git`.
 fn names_in(root: &RealPath, folder: &str) -> Result<Vec<Name>> {
     let path = root.join(folder);
     if path.is_symlink() {
@@ -339,9 +350,10 @@ fn names_in(root: &RealPath, folder: &str) -> Result<Vec<Name>> {
     }
     let mut names = Vec::new();
     for entry in if_found(fs_err::read_dir(path))?.into_iter().flatten() {
-        names.extend(
-            Some(Name::from_os_str(&entry?.file_name())?).filter(|name| !is_excluded(name)),
-        );
+        let name = Name::from_os_str(&entry?.file_name())?;
+        if !is_excluded(&name) {
+            names.push(name);
+        }
     }
     Ok(names)
 }

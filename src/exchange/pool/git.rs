@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read as _;
 
+use super::Pool;
 use super::omitted::{OMITTED, Omitted};
-use super::{
-    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, load_history, read_snapshots, snapshot_id,
-    with_units,
-};
+use super::snapshots::{MAX_SNAPSHOT_FILE, SNAPSHOTS, read_history, snapshot_id};
+use super::units::{catalog_dir_at, is_top_level, with_units};
 use crate::catalog::Catalog;
-use crate::catalog::layout::CatalogDir;
 use crate::folder::is_excluded;
 use crate::git::{Git, Readers};
 use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
@@ -17,13 +15,20 @@ use crate::platform::files::is_executable;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
 use crate::util::error::{Error, ErrorKind, Result};
 
+/// The bits of a git mode that give the kind of an entry.
+const KIND_MASK: u32 = 0o170_000;
+const FOLDER: u32 = 0o040_000;
+const FILE: u32 = 0o100_000;
+
+/// An entry of a git tree.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GitEntry {
     mode: u32,
     id: String,
 }
 
-/// The history of one branch. Each git object is converted once, however many commits have it.
+/// Reads a pool from the history of one branch. Each git object is converted once, however many
+/// commits have it.
 pub(crate) struct Commits<'a, 'g> {
     store: &'a Store,
     git: &'g Git,
@@ -33,8 +38,10 @@ pub(crate) struct Commits<'a, 'g> {
     max_blob: u64,
     readers: Readers,
     converted: HashMap<GitEntry, Node>,
-    /// The commit read last, from which the next usually differs little.
-    last: (BTreeMap<TreePath, GitEntry>, Catalog<'a>),
+    /// The units of the commit that was read last, from which the next usually differs little.
+    last_units: BTreeMap<TreePath, GitEntry>,
+    /// The catalog that `last_units` make up.
+    last_catalog: Catalog<'a>,
     /// The commits that added each snapshot's file, oldest first.
     additions: Option<HashMap<SnapshotId, Vec<String>>>,
 }
@@ -47,7 +54,6 @@ impl<'a, 'g> Commits<'a, 'g> {
         tip: &'g str,
         max_blob: u64,
     ) -> Self {
-        let last = (BTreeMap::new(), Catalog::blank(store));
         Self {
             store,
             git,
@@ -56,57 +62,57 @@ impl<'a, 'g> Commits<'a, 'g> {
             max_blob,
             readers: Readers::default(),
             converted: HashMap::new(),
-            last,
+            last_units: BTreeMap::new(),
+            last_catalog: Catalog::blank(store),
             additions: None,
         }
     }
 
-    /// The pool at the tip, with as much of its history as commits hold.
+    /// Returns the pool at the tip, with as much of its history as the commits hold.
     pub(crate) fn read(mut self) -> Result<Pool<'a>> {
         let files = self.folder(self.tip, SNAPSHOTS)?;
         let names: Vec<_> = files.keys().map(Name::to_string).collect();
-        let read = |name: &str| {
-            self.bytes(
-                files.get(&Name::new(name)?).map_or("", |entry| &entry.id),
-                MAX_SNAPSHOT_FILE,
-            )
-        };
-        let history = load_history(self.store, read_snapshots(self.store, &names, read)?)?;
-        Pool::assemble(history, self.catalog_at(self.tip)?, |id, catalog| {
-            self.recover(id, catalog)
-        })
+        let history = read_history(self.store, &names, |name| {
+            let id = files.get(&Name::new(name)?).map_or("", |entry| &entry.id);
+            self.bytes(id, MAX_SNAPSHOT_FILE)
+        })?;
+        let catalog = self.catalog_at(self.tip)?;
+        Pool::assemble(history, catalog, |id, catalog| self.recover(id, catalog))
     }
 
     /// Reads the commits that added snapshot `id`, until one has its `catalog`. Returns the ids of
     /// the skills and records which that commit leaves out.
     pub(super) fn recover(&mut self, id: SnapshotId, catalog: TreeId) -> Result<Vec<ObjectId>> {
-        if self.additions.is_none() {
-            // A repository without commits has no log.
-            self.additions = Some(self.list_additions().unwrap_or_default());
-        }
-        for commit in self
-            .additions
-            .as_mut()
-            .and_then(|additions| additions.remove(&id))
-            .unwrap_or_default()
-        {
-            match self.catalog_at(&commit) {
-                Ok(found) if found.root() == catalog => break,
-                Ok(found) => {
-                    let omitted = self.omitted_at(&commit)?;
-                    if omitted
-                        .put_into(&found)
-                        .is_ok_and(|whole| whole.root() == catalog)
-                    {
-                        return Ok(omitted.ids());
-                    }
-                }
-                // A commit with a faulty hand edit is not that revision either.
-                Err(error) if error.kind() != ErrorKind::InvalidInput => return Err(error),
-                Err(_) => {}
+        for commit in self.take_commits_adding(id) {
+            let found = match self.catalog_at(&commit) {
+                Ok(found) => found,
+                // A commit with a faulty hand edit is not that revision.
+                Err(error) if error.kind() == ErrorKind::InvalidInput => continue,
+                Err(error) => return Err(error),
+            };
+            if found.root() == catalog {
+                break;
+            }
+            let omitted = self.omitted_at(&commit)?;
+            if let Ok(whole) = omitted.put_into(&found)
+                && whole.root() == catalog
+            {
+                return Ok(omitted.ids());
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Returns the commits that added the file of snapshot `id`. The first call reads git's log.
+    fn take_commits_adding(&mut self, id: SnapshotId) -> Vec<String> {
+        let mut additions = match self.additions.take() {
+            Some(additions) => additions,
+            // A repository without commits has no log.
+            None => self.list_additions().unwrap_or_default(),
+        };
+        let commits = additions.remove(&id).unwrap_or_default();
+        self.additions = Some(additions);
+        commits
     }
 
     fn omitted_at(&self, commit: &str) -> Result<Omitted> {
@@ -117,69 +123,89 @@ impl<'a, 'g> Commits<'a, 'g> {
     }
 
     fn list_additions(&self) -> Result<HashMap<SnapshotId, Vec<String>>> {
-        let (options, folder) = (
-            "--format=%H --name-only --diff-filter=A -m --root --no-renames --full-history --reverse",
-            format!(":(top,literal){}{SNAPSHOTS}", self.prefix),
-        );
-        let arguments: Vec<_> = ["log", "--no-show-signature"]
-            .into_iter()
-            .chain(options.split(' '))
-            .chain([self.tip, "--", &folder])
-            .collect();
-        let (mut additions, mut commit) = (HashMap::<_, Vec<_>>::new(), "");
-        let log = self.git.line(&arguments)?;
+        let pathspec = format!(":(top,literal){}{SNAPSHOTS}", self.prefix);
+        let log = self.git.line(&[
+            "log",
+            "--no-show-signature",
+            "--format=%H",
+            "--name-only",
+            "--diff-filter=A",
+            "-m",
+            "--root",
+            "--no-renames",
+            "--full-history",
+            "--reverse",
+            self.tip,
+            "--",
+            &pathspec,
+        ])?;
+
+        // The log has a line for each commit's id, followed by a line for each added path.
+        let mut additions: HashMap<SnapshotId, Vec<String>> = HashMap::new();
+        let mut commit = "";
         for line in log.lines().filter(|line| !line.is_empty()) {
-            match line.trim_end_matches('"').rsplit_once('/') {
-                Some((_, name)) => snapshot_id(name)
-                    .into_iter()
-                    .for_each(|id| additions.entry(id).or_default().push(commit.to_owned())),
-                None => commit = line,
+            let Some((_, name)) = line.trim_end_matches('"').rsplit_once('/') else {
+                commit = line;
+                continue;
+            };
+            if let Some(id) = snapshot_id(name) {
+                additions.entry(id).or_default().push(commit.to_owned());
             }
         }
         Ok(additions)
     }
 
+    /// Returns the catalog that the pool's files make up at `commit`.
     fn catalog_at(&mut self, commit: &str) -> Result<Catalog<'a>> {
+        let units = self.units_at(commit)?;
+        let mut batch = self.store.batch();
+        let changed = self.convert_changed(&units, &mut batch);
+        // What was converted before a fault is remembered, so it must be stored in any case.
+        let stored = batch.finish();
+        let changed = changed?;
+        stored?;
+        self.last_catalog = with_units(&self.last_catalog, changed)?;
+        self.last_units = units;
+        Ok(self.last_catalog.clone())
+    }
+
+    fn units_at(&self, commit: &str) -> Result<BTreeMap<TreePath, GitEntry>> {
         let mut units = BTreeMap::new();
         for (name, entry) in self.folder(commit, "")? {
             let path = TreePath::default().join(&name);
-            if TOP_LEVEL.map(str::as_bytes).contains(&name.as_bytes()) {
+            if is_top_level(&path) {
                 units.insert(path, entry);
-            } else if entry.mode == FOLDER
-                && CatalogDir::ALL.iter().any(|shelf| shelf.folder() == path)
-            {
-                units.extend(
-                    self.entries(&entry.id)?
-                        .into_iter()
-                        .map(|(name, entry)| (path.join(&name), entry)),
-                );
-            }
-        }
-        let mut changed: Vec<_> = self
-            .last
-            .0
-            .keys()
-            .filter(|unit| !units.contains_key(unit))
-            .map(|unit| (unit.clone(), None))
-            .collect();
-        let mut batch = self.store.batch();
-        let mut convert = || {
-            for (unit, entry) in &units {
-                if self.last.0.get(unit) != Some(entry) {
-                    changed.push((
-                        unit.clone(),
-                        Some(self.convert(entry, unit, 0, &mut batch)?),
-                    ));
+            } else if entry.mode == FOLDER && catalog_dir_at(&path).is_some() {
+                for (name, child) in self.entries(&entry.id)? {
+                    units.insert(path.join(&name), child);
                 }
             }
-            Ok::<_, Error>(())
-        };
-        // What was converted before a fault is remembered, so it must be stored.
-        convert().and(batch.finish())?;
-        self.last = (units, with_units(&self.last.1, changed)?);
-        Ok(self.last.1.clone())
+        }
+        Ok(units)
     }
 
+    /// Converts the units that differ from those of the last commit. A deleted unit has no node.
+    fn convert_changed(
+        &mut self,
+        units: &BTreeMap<TreePath, GitEntry>,
+        batch: &mut Batch<'_>,
+    ) -> Result<Vec<(TreePath, Option<Node>)>> {
+        let mut changed = Vec::new();
+        for unit in self.last_units.keys() {
+            if !units.contains_key(unit) {
+                changed.push((unit.clone(), None));
+            }
+        }
+        for (unit, entry) in units {
+            if self.last_units.get(unit) != Some(entry) {
+                let node = self.convert(entry, unit, 0, batch)?;
+                changed.push((unit.clone(), Some(node)));
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Copies a git object, which lies `depth` folders deep in `unit`, into the store.
     fn convert(
         &mut self,
         entry: &GitEntry,
@@ -196,7 +222,7 @@ impl<'a, 'g> Commits<'a, 'g> {
                 "remove that from the pool's repository",
             )
         };
-        let node = match entry.mode & 0o170_000 {
+        let node = match entry.mode & KIND_MASK {
             FOLDER if depth < MAX_DEPTH => {
                 let mut tree = Tree::default();
                 for (name, child) in self.entries(&entry.id)? {
@@ -205,7 +231,7 @@ impl<'a, 'g> Commits<'a, 'g> {
                 }
                 Node::Folder(batch.put_tree(&tree)?)
             }
-            0o100_000 => {
+            FILE => {
                 let (mut reader, size) = self.readers.open(self.git, &entry.id)?;
                 if size > self.max_blob {
                     return Err(refuse("a file over the limit `file-size`"));
@@ -222,55 +248,58 @@ impl<'a, 'g> Commits<'a, 'g> {
         Ok(node)
     }
 
-    /// The entries of a folder of the pool at `commit`, which are none if it is not there.
+    /// Lists a folder of the pool at `commit`. A folder that is not there has no entries.
     fn folder(&self, commit: &str, path: &str) -> Result<BTreeMap<Name, GitEntry>> {
         let mut entries = self.entries(&format!("{commit}^{{tree}}"))?;
         for name in TreePath::parse(format!("{}{path}", self.prefix))?.names() {
-            let child = entries.get(&name).filter(|entry| entry.mode == FOLDER);
-            entries = child
-                .map(|child| self.entries(&child.id))
-                .transpose()?
-                .unwrap_or_default();
+            entries = match entries.get(&name) {
+                Some(child) if child.mode == FOLDER => self.entries(&child.id)?,
+                _ => BTreeMap::new(),
+            };
         }
         Ok(entries)
     }
 
-    /// A git tree is rows of an octal mode, a space, a name, NUL, and 20 bytes of id.
+    /// Reads a git tree, without excluded names such as `.git`.
     fn entries(&self, tree: &str) -> Result<BTreeMap<Name, GitEntry>> {
         let bytes = self.bytes(tree, self.max_blob)?;
-        let (mut rest, mut entries) = (&bytes[..], BTreeMap::new());
+        let mut rest = &bytes[..];
+        let mut entries = BTreeMap::new();
         while !rest.is_empty() {
-            let row = || {
-                let (head, tail) = rest.split_at(rest.iter().position(|byte| *byte == 0)?);
-                let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
-                let (id, tail) = tail[1..].split_first_chunk::<20>()?;
-                let entry = GitEntry {
-                    mode: u32::from_str_radix(std::str::from_utf8(mode).ok()?, 8).ok()?,
-                    id: base16ct::lower::encode_string(id),
-                };
-                Some((Name::new(&name[1..]).ok()?, entry, tail))
-            };
-            let (name, entry, tail) = row().ok_or_else(|| {
-                Error::invalid(
+            let Some((name, entry)) = take_tree_entry(&mut rest) else {
+                return Err(Error::invalid(
                     format!("git tree {tree} cannot be read"),
                     "a pool needs a sound SHA-1 repository",
-                )
-            })?;
-            entries.extend((!is_excluded(&name)).then_some((name, entry)));
-            rest = tail;
+                ));
+            };
+            if !is_excluded(&name) {
+                entries.insert(name, entry);
+            }
         }
         Ok(entries)
     }
 
+    /// Reads up to `limit` bytes of a git object.
     fn bytes(&self, id: &str, limit: u64) -> Result<Vec<u8>> {
+        let (reader, _) = self.readers.open(self.git, id)?;
         let mut bytes = Vec::new();
-        self.readers
-            .open(self.git, id)?
-            .0
-            .take(limit)
-            .read_to_end(&mut bytes)?;
+        reader.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }
 
-const FOLDER: u32 = 0o040_000;
+/// Parses one entry off the front of a git tree: an octal mode, a space, a name, NUL, and 20 bytes
+/// of id. Returns `None` if it is malformed.
+fn take_tree_entry(bytes: &mut &[u8]) -> Option<(Name, GitEntry)> {
+    let nul = memchr::memchr(0, bytes)?;
+    let space = memchr::memchr(b' ', &bytes[..nul])?;
+    let mode = std::str::from_utf8(&bytes[..space]).ok()?;
+    let name = Name::new(&bytes[space + 1..nul]).ok()?;
+    let (id, rest) = bytes[nul + 1..].split_first_chunk::<20>()?;
+    let entry = GitEntry {
+        mode: u32::from_str_radix(mode, 8).ok()?,
+        id: base16ct::lower::encode_string(id),
+    };
+    *bytes = rest;
+    Some((name, entry))
+}

@@ -1,6 +1,7 @@
 //! The skills and records that a commit of a pool leaves out of its revision.
 //!
-//! The commit lists their ids, so that a reader can still rebuild the signed catalog around the gaps.
+//! The commit lists their ids, so that a reader can still rebuild the signed catalog around the
+//! gaps.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +24,7 @@ impl Omitted {
         Self(serde_json::from_slice(bytes).unwrap_or_default())
     }
 
-    /// The list's bytes, or `None` if nothing is left out.
+    /// Returns the list's bytes, or `None` if nothing is left out.
     pub(super) fn encode(&self) -> Result<Option<Vec<u8>>> {
         if self.0.is_empty() {
             Ok(None)

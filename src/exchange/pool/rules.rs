@@ -1,33 +1,55 @@
 //! The git rules without which a pool's bytes would not come back from a clone.
 
-use super::{SNAPSHOTS, TOP_LEVEL};
+use super::snapshots::SNAPSHOTS;
+use super::units::TOP_LEVEL;
 use crate::catalog::layout::CatalogDir;
 use crate::folder::escape::GIT_RULES;
 use crate::project::with_block;
 
+/// The names of the files that hold the rules: `.gitattributes` and `.gitignore`.
 pub(super) const FILES: [&str; 2] = [GIT_RULES[0].0, GIT_RULES[1].0];
 
-/// What the git file `name` should say in place of `text`, if that lacks the rules. A file of the
-/// user's own gains a block that reaches only the pool's names.
+/// Returns the text that the git file `name` should have in place of `text`, or `None` if it has
+/// the rules already. A file of the user's own gains a block that covers only the pool's paths.
 pub(super) fn complete(name: &str, text: &str) -> Option<String> {
-    let (_, whole) = GIT_RULES.into_iter().find(|(file, _)| *file == name)?;
+    let (_, default_text) = GIT_RULES.into_iter().find(|(file, _)| *file == name)?;
     let text = text.replace("\r\n", "\n");
-    if text.is_empty() || text == whole {
-        return text.is_empty().then(|| whole.into());
+    if text.is_empty() {
+        return Some(default_text.into());
     }
-    let folders = CatalogDir::ALL
+    if text == default_text {
+        return None;
+    }
+
+    let mut block = String::new();
+    // The default `.gitattributes` is one line, for the pattern `*`.
+    if let Some(attributes) = default_text.strip_prefix('*') {
+        for pattern in pool_patterns() {
+            block += &format!("{pattern}{attributes}");
+        }
+    } else {
+        for pattern in pool_patterns() {
+            block += &format!("!{pattern}\n");
+        }
+        block += "__pycache__/\n.DS_Store\n";
+    }
+    let completed = with_block(&text, &block);
+    (completed != text).then_some(completed)
+}
+
+/// Returns git patterns that together match every path of a pool.
+fn pool_patterns() -> Vec<String> {
+    let mut patterns = Vec::new();
+    for folder in CatalogDir::ALL
         .map(CatalogDir::name)
         .into_iter()
-        .chain([SNAPSHOTS]);
-    let patterns = folders
-        .flat_map(|folder| [format!("/{folder}"), format!("/{folder}/**")])
-        .chain(TOP_LEVEL.map(|file| format!("/{file}")));
-    let lines: String = match whole.strip_prefix('*') {
-        Some(attributes) => patterns.map(|pattern| pattern + attributes).collect(),
-        None => patterns
-            .map(|pattern| format!("!{pattern}\n"))
-            .chain(["__pycache__/\n.DS_Store\n".into()])
-            .collect(),
-    };
-    Some(with_block(&text, &lines)).filter(|completed| *completed != text)
+        .chain([SNAPSHOTS])
+    {
+        patterns.push(format!("/{folder}"));
+        patterns.push(format!("/{folder}/**"));
+    }
+    for file in TOP_LEVEL {
+        patterns.push(format!("/{file}"));
+    }
+    patterns
 }

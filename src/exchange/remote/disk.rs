@@ -15,12 +15,13 @@ pub(super) struct Disk {
 
 impl Readable for Disk {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
-        Ok(
-            if_found(fs_err::File::open(self.folder.join(path)))?.map(|file| Fetched {
-                content: Box::new(file),
-                version: None,
-            }),
-        )
+        let Some(file) = if_found(fs_err::File::open(self.folder.join(path)))? else {
+            return Ok(None);
+        };
+        Ok(Some(Fetched {
+            content: Box::new(file),
+            version: None,
+        }))
     }
 }
 
@@ -29,18 +30,19 @@ impl Storage for Disk {
         let path = self.folder.join(path);
         fs_err::create_dir_all(path.parent().unwrap_or(&self.folder))?;
         durable::write_shared(&path, |file| {
-            Ok(std::io::copy(&mut pack.reader(), file).map(drop)?)
+            std::io::copy(&mut pack.reader(), file)?;
+            Ok(())
         })
     }
 
     fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {
         let _lock = FileLock::at(&self.folder.join("lock"), &*self.progress)?;
-        if if_found(fs_err::read(self.folder.join(HEAD)))?.as_ref()
-            != before.map(|before| &before.bytes)
-        {
+        let path = self.folder.join(HEAD);
+        let current = if_found(fs_err::read(&path))?;
+        if current.as_ref() != before.map(|before| &before.bytes) {
             return Ok(false);
         }
-        durable::write_shared(&self.folder.join(HEAD), |file| Ok(file.write_all(&bytes)?))
-            .map(|()| true)
+        durable::write_shared(&path, |file| Ok(file.write_all(&bytes)?))?;
+        Ok(true)
     }
 }

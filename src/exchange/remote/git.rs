@@ -1,13 +1,16 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
-use super::{Outgoing, Pushed, Remote, unavailable};
+use super::address::unavailable;
+use super::types::{Outgoing, Pushed, Remote};
 use crate::catalog::Catalog;
 use crate::catalog::merge::three_way;
 use crate::exchange::Offer;
+use crate::exchange::pool::Pool;
 use crate::exchange::pool::git::Commits;
-use crate::exchange::pool::push::commit_snapshots;
+use crate::exchange::pool::push::{BaseCommit, commit_snapshots};
 use crate::git::{FETCH, Git, GitUrl};
-use crate::store::History;
+use crate::object::SnapshotId;
+use crate::store::{History, Store};
 use crate::util::error::Result;
 use crate::util::failpoint::failpoint;
 use crate::util::merge3::Side;
@@ -16,34 +19,33 @@ use crate::util::progress::Task;
 const FETCHED: &str = "refs/skillstow/fetched";
 const OUTGOING: &str = "refs/skillstow/outgoing";
 
+/// The default branch of the remote, as it was when it was fetched.
+#[derive(PartialEq)]
+struct Branch {
+    /// The full name, such as `refs/heads/main`.
+    name: String,
+    commit: String,
+}
+
 pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Fetching {url}"), None);
     let mirror = remote.fetcher.open_mirror(url, "pool")?;
-    let nothing = || {
-        unavailable(
-            &remote.address,
-            "it has no signed snapshot, so nothing has been pushed there",
-        )
-    };
-    let (_, commit) = mirror
-        .exclusively(|| fetch_branch(&mirror.git))?
-        .ok_or_else(nothing)?;
-    let pool = Commits::new(remote.store, &mirror.git, "", &commit, remote.max_blob).read()?;
-    if pool.history.order.is_empty() {
-        Err(nothing())
-    } else {
-        pool.offer()
+    if let Some(branch) = mirror.exclusively(|| fetch_branch(&mirror.git))? {
+        let pool = read_pool(remote, &mirror.git, &branch)?;
+        if !pool.history.order.is_empty() {
+            return pool.offer();
+        }
     }
+    Err(unavailable(
+        &remote.address,
+        "it has no signed snapshot, so nothing has been pushed there",
+    ))
 }
 
 pub(super) fn push(
     remote: &Remote<'_>,
     url: &GitUrl,
-    &Outgoing {
-        head,
-        ref superseded,
-        ref withheld,
-    }: &Outgoing,
+    outgoing: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let _task = Task::begin(
@@ -51,108 +53,147 @@ pub(super) fn push(
         &format!("Pushing to {url}"),
         None,
     );
-    let (store, mirror) = (remote.store, remote.fetcher.open_mirror(url, "pool")?);
+    let mirror = remote.fetcher.open_mirror(url, "pool")?;
     let git = &mirror.git;
     mirror.exclusively(|| {
-        let tip = fetch_branch(git)?;
-        let pool = tip
-            .as_ref()
-            .map(|(_, commit)| Commits::new(store, git, "", commit, remote.max_blob).read())
-            .transpose()?;
-        let history = History::load(store, [head])?;
-        let theirs = pool.as_ref().map_or(&[][..], |pool| &pool.history.order);
-        let given_up = pool
-            .as_ref()
-            .map(|pool| pool.history.ancestors(superseded.iter().copied()))
-            .unwrap_or_default();
-        let count = history.order.len() - theirs.iter().filter(|id| history.contains(**id)).count();
-        if theirs
-            .iter()
-            .any(|id| !history.contains(*id) && !given_up.contains(id))
-        {
-            return Ok(Pushed::Behind);
-        }
-        if let Some(pool) = pool.as_ref().filter(|_| count > 0 && superseded.is_empty()) {
-            let ours = Catalog::at(store, Some(head))?;
-            // Edits that have been committed here, from a clone of the pool, are no longer at risk.
-            let has_edits = |catalog: &Catalog<'_>| {
-                Ok::<_, crate::util::error::Error>(
-                    three_way(&pool.signed()?, catalog, &pool.files, Side::Theirs)?
-                        .catalog
-                        .root()
-                        == catalog.root(),
-                )
-            };
-            let unpushed = history
-                .order
-                .iter()
-                .filter(|id| !pool.history.contains(**id))
-                .filter_map(|id| Catalog::at(store, Some(*id)).ok());
-            if !std::iter::once(ours)
-                .chain(unpushed)
-                .any(|catalog| has_edits(&catalog).unwrap_or(false))
-            {
-                return Ok(Pushed::UnsignedEdits);
-            }
-        }
-        if is_dry_run || count == 0 {
-            return Ok(Pushed::Snapshots(count));
-        }
+        let branch = fetch_branch(git)?;
+        let base = match &branch {
+            Some(branch) => Some(BaseCommit {
+                commit: &branch.commit,
+                pool: read_pool(remote, git, branch)?,
+            }),
+            None => None,
+        };
+        let pool = base.as_ref().map(|base| &base.pool);
+        let count = match check_push(remote.store, outgoing, pool)? {
+            Pushed::Snapshots(count) if count > 0 && !is_dry_run => count,
+            outcome => return Ok(outcome),
+        };
         commit_snapshots(
-            store,
+            remote.store,
             git,
             OUTGOING,
-            tip.as_ref()
-                .map(|(_, commit)| commit.as_str())
-                .zip(pool.as_ref()),
-            head,
-            withheld,
+            base.as_ref(),
+            outgoing.head,
+            &outgoing.withheld,
         )?;
-        let branch = tip
-            .as_ref()
-            .map_or_else(|| unborn_branch(git, url), |(branch, _)| Ok(branch.clone()))?;
-        failpoint("remote-head")?;
-        // Never forced, so a push that came first wins.
-        match git.run(
-            &["push", "--quiet", "origin", &format!("{OUTGOING}:{branch}")],
-            b"",
-        ) {
-            Err(_) if fetch_branch(git).is_ok_and(|now| now != tip) => Ok(Pushed::Behind),
-            pushed => pushed.map(|_| Pushed::Snapshots(count)),
+        if push_outgoing(git, url, branch.as_ref())? {
+            Ok(Pushed::Snapshots(count))
+        } else {
+            Ok(Pushed::Behind)
         }
     })
 }
 
-/// Fetches the default branch, and returns its name and commit unless the repository is empty.
-fn fetch_branch(git: &Git) -> Result<Option<(String, String)>> {
-    let listed = git.line(&["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"])?;
-    let rows = || listed.lines().filter_map(|row| row.split_once('\t'));
-    let default =
-        rows().find_map(|(target, name)| target.strip_prefix("ref: ").filter(|_| name == "HEAD"));
-    let branches: Vec<_> = rows()
-        .map(|(_, name)| name)
-        .filter(|name| name.starts_with("refs/heads/"))
-        .collect();
-    let usual = ["refs/heads/main", "refs/heads/master"];
-    let Some(branch) = default
-        .into_iter()
-        .chain(usual)
-        .chain(branches.iter().copied())
-        .find(|name| branches.contains(name))
-    else {
-        return Ok(None);
-    };
-    git.run(
-        &[&FETCH[..], &["origin", &format!("+{branch}:{FETCHED}")]].concat(),
-        b"",
-    )?;
-    Ok(Some((
-        branch.into(),
-        git.line(&["rev-parse", "--verify", FETCHED])?,
-    )))
+fn read_pool<'a>(remote: &Remote<'a>, git: &Git, branch: &Branch) -> Result<Pool<'a>> {
+    Commits::new(remote.store, git, "", &branch.commit, remote.max_blob).read()
 }
 
-/// Only a clone learns which branch an empty repository expects.
+/// Works out what a push onto `pool` would come to. An empty repository has no pool.
+fn check_push(store: &Store, outgoing: &Outgoing, pool: Option<&Pool<'_>>) -> Result<Pushed> {
+    let history = History::load(store, [outgoing.head])?;
+    let mut count = history.order.len();
+    let Some(pool) = pool else {
+        return Ok(Pushed::Snapshots(count));
+    };
+    let discarded = pool.history.ancestors(outgoing.superseded.iter().copied());
+    for id in &pool.history.order {
+        if history.contains(*id) {
+            count -= 1;
+        } else if !discarded.contains(id) {
+            return Ok(Pushed::Behind);
+        }
+    }
+    if count > 0
+        && outgoing.superseded.is_empty()
+        && would_lose_edits(store, pool, &history, outgoing.head)?
+    {
+        return Ok(Pushed::UnsignedEdits);
+    }
+    Ok(Pushed::Snapshots(count))
+}
+
+/// Whether `pool` has hand edits that are in none of the revisions about to be pushed. Edits that
+/// have been committed here, from a clone of the pool, are no longer at risk.
+fn would_lose_edits(
+    store: &Store,
+    pool: &Pool<'_>,
+    history: &History,
+    head: SnapshotId,
+) -> Result<bool> {
+    if includes_edits(&Catalog::at(store, Some(head))?, pool).unwrap_or(false) {
+        return Ok(false);
+    }
+    for id in &history.order {
+        if !pool.history.contains(*id)
+            && let Ok(catalog) = Catalog::at(store, Some(*id))
+            && includes_edits(&catalog, pool).unwrap_or(false)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether merging the pool's hand edits into `catalog` would change nothing.
+fn includes_edits(catalog: &Catalog<'_>, pool: &Pool<'_>) -> Result<bool> {
+    let merged = three_way(&pool.signed()?, catalog, &pool.files, Side::Theirs)?;
+    Ok(merged.catalog.root() == catalog.root())
+}
+
+/// Pushes the commits at [`OUTGOING`]. Returns false if the remote has moved since `fetched`.
+fn push_outgoing(git: &Git, url: &GitUrl, fetched: Option<&Branch>) -> Result<bool> {
+    let name = match fetched {
+        Some(branch) => branch.name.clone(),
+        None => unborn_branch(git, url)?,
+    };
+    failpoint("remote-head")?;
+    // Never forced, so a push that came first wins.
+    let refspec = format!("{OUTGOING}:{name}");
+    match git.run(&["push", "--quiet", "origin", &refspec], b"") {
+        Ok(_) => Ok(true),
+        Err(_) if fetch_branch(git).is_ok_and(|now| now.as_ref() != fetched) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// Fetches the default branch. Returns `None` if the repository is empty.
+fn fetch_branch(git: &Git) -> Result<Option<Branch>> {
+    let listing = git.line(&["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"])?;
+    let Some(name) = default_branch(&listing) else {
+        return Ok(None);
+    };
+    let refspec = format!("+{name}:{FETCHED}");
+    let mut arguments = FETCH.to_vec();
+    arguments.extend(["origin", &refspec]);
+    git.run(&arguments, b"")?;
+    Ok(Some(Branch {
+        name: name.into(),
+        commit: git.line(&["rev-parse", "--verify", FETCHED])?,
+    }))
+}
+
+/// Picks a branch from the output of `git ls-remote --symref`: the one that `HEAD` names, or else
+/// `main`, `master` or the first.
+fn default_branch(listing: &str) -> Option<&str> {
+    let mut head = None;
+    let mut branches = Vec::new();
+    for (target, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
+        if name == "HEAD" && head.is_none() {
+            head = target.strip_prefix("ref: ");
+        } else if name.starts_with("refs/heads/") {
+            branches.push(name);
+        }
+    }
+    let mut preferred = head
+        .into_iter()
+        .chain(["refs/heads/main", "refs/heads/master"]);
+    preferred
+        .find(|name| branches.contains(name))
+        .or(branches.first().copied())
+}
+
+/// Returns the name of the branch that an empty repository expects, which only a clone can learn.
 fn unborn_branch(git: &Git, url: &GitUrl) -> Result<String> {
     let folder = tempfile::tempdir()?;
     git.run(

@@ -7,12 +7,13 @@ use futures_util::StreamExt as _;
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
 use object_store::{
-    ClientOptions, ObjectStore, ObjectStoreExt as _, PutMode, RetryConfig, UpdateVersion,
+    ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt as _, PutMode, RetryConfig,
+    UpdateVersion,
 };
 use tokio::runtime::Runtime;
 
+use super::address::{Address, unavailable};
 use super::packs::{Fetched, HEAD, Head, Readable, Storage};
-use super::{Address, unavailable};
 use crate::git::scrub;
 use crate::net::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
 use crate::store::FinishedPack;
@@ -20,7 +21,8 @@ use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
 const PART_SIZE: u64 = 16 << 20;
-/// Without one of these, `object_store` would ask a metadata service that nobody configured.
+/// The variables that supply credentials. Without any of them requests go unsigned, since
+/// `object_store` would otherwise ask a metadata service that nobody configured.
 const CREDENTIALS: [&str; 5] = [
     "AWS_ACCESS_KEY_ID",
     "AWS_CONTAINER_CREDENTIALS_FULL_URI",
@@ -46,18 +48,6 @@ impl Bucket {
             retry_timeout: Duration::from_secs(60),
             ..RetryConfig::default()
         };
-        // A large pack may take long, so only silence is limited.
-        let mut options = ClientOptions::new()
-            .with_allow_http(true)
-            .with_timeout_disabled()
-            .with_read_timeout(Duration::from_secs(60));
-        if let Some(proxy) = proxy_to_bypass(environment) {
-            // `object_store` takes exemptions only together with a proxy. Without one, it would
-            // follow the process's variables.
-            options = options
-                .with_proxy_url(proxy)
-                .with_proxy_excludes(hosts_without_proxy(environment));
-        }
         let url = address.to_setting();
         let place = url.trim_start_matches("s3://");
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
@@ -65,7 +55,7 @@ impl Bucket {
             .iter()
             .all(|name| environment.variable(name).is_none());
         let mut builder = AmazonS3Builder::new()
-            .with_client_options(options)
+            .with_client_options(client_options(environment))
             .with_retry(retry)
             .with_skip_signature(is_anonymous);
         for (name, value) in environment.variables_from("AWS_") {
@@ -96,26 +86,61 @@ impl Bucket {
             .block_on(request)
             .map_err(|error| failure(&self.address, error))
     }
+
+    /// Sends all of `pack` as the parts of `upload`, and completes the upload.
+    fn send_parts(&self, upload: &mut dyn MultipartUpload, pack: &FinishedPack) -> Result<()> {
+        let mut reader = pack.reader();
+        for _ in 0..pack.size.div_ceil(PART_SIZE) {
+            let part = read_part(&mut reader)?;
+            self.wait(upload.put_part(part.into()))?;
+        }
+        self.wait(upload.complete())?;
+        Ok(())
+    }
 }
 
-/// The proxy that is set, if the S3 endpoint is on this machine and must not be reached through it.
+/// Reads the next [`PART_SIZE`] bytes, or all that is left.
+fn read_part(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut part = Vec::new();
+    reader.take(PART_SIZE).read_to_end(&mut part)?;
+    Ok(part)
+}
+
+fn client_options(environment: &Environment) -> ClientOptions {
+    // A large pack may take long, so only silence is limited.
+    let mut options = ClientOptions::new()
+        .with_allow_http(true)
+        .with_timeout_disabled()
+        .with_read_timeout(Duration::from_secs(60));
+    if let Some(proxy) = proxy_to_bypass(environment) {
+        // `object_store` takes exemptions only together with a proxy. Without one, it would
+        // follow the process's variables.
+        options = options
+            .with_proxy_url(proxy)
+            .with_proxy_excludes(hosts_without_proxy(environment));
+    }
+    options
+}
+
+/// Returns the configured proxy, if the S3 endpoint is on this machine and must not be reached
+/// through it.
 fn proxy_to_bypass(environment: &Environment) -> Option<&str> {
     let mut endpoints = environment.variables_from("AWS_ENDPOINT");
     if !endpoints.any(|(_, value)| url::Url::parse(value).is_ok_and(|url| is_loopback(&url))) {
         return None;
     }
-    let names = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
-    let is_exempt = hosts_without_proxy(environment) == "*";
-    names
+    if hosts_without_proxy(environment) == "*" {
+        return None;
+    }
+    ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"]
         .into_iter()
         .find_map(|name| proxy_variable(environment, name))
-        .filter(|_| !is_exempt)
 }
 
 fn failure(address: &Address, error: impl std::fmt::Display) -> Error {
-    let said = scrub(&address.to_setting(), &error.to_string());
+    let message = scrub(&address.to_setting(), &error.to_string());
     // A server's error page may be of any length.
-    unavailable(address, format_args!("{said:.400}"))
+    unavailable(address, format_args!("{message:.400}"))
 }
 
 impl Readable for Bucket {
@@ -145,50 +170,43 @@ impl Readable for Bucket {
 
 impl Storage for Bucket {
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
-        let (path, mut reader) = (self.path(path), pack.reader());
-        let mut next_part = || {
-            let mut part = Vec::new();
-            reader
-                .by_ref()
-                .take(PART_SIZE)
-                .read_to_end(&mut part)
-                .map(|_| part)
-        };
+        let path = self.path(path);
         if pack.size <= PART_SIZE {
-            return self
-                .wait(self.objects.put(&path, next_part()?.into()))
-                .map(drop);
+            let content = read_part(pack.reader())?;
+            self.wait(self.objects.put(&path, content.into()))?;
+            return Ok(());
         }
         let mut upload = self.wait(self.objects.put_multipart(&path))?;
-        let sent = (0..pack.size.div_ceil(PART_SIZE))
-            .try_for_each(|_| self.wait(upload.put_part(next_part()?.into())));
-        sent.and_then(|()| self.wait(upload.complete()).map(drop))
-            .inspect_err(|_| _ = self.wait(upload.abort()))
+        let sent = self.send_parts(&mut *upload, pack);
+        if sent.is_err() {
+            // The first error is the one to report, whether or not the parts can be deleted.
+            let _ = self.wait(upload.abort());
+        }
+        sent
     }
 
     fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {
-        let mode = before.map_or(PutMode::Create, |before| {
-            PutMode::Update(UpdateVersion {
+        let mode = match before {
+            Some(before) => PutMode::Update(UpdateVersion {
                 e_tag: before.version.clone(),
                 version: None,
-            })
-        });
-        match self.runtime.block_on(self.objects.put_opts(
-            &self.path(HEAD),
-            bytes.into(),
-            mode.into(),
-        )) {
+            }),
+            None => PutMode::Create,
+        };
+        let path = self.path(HEAD);
+        let request = self.objects.put_opts(&path, bytes.into(), mode.into());
+        match self.runtime.block_on(request) {
+            Ok(_) => Ok(true),
             Err(
                 object_store::Error::Precondition { .. }
                 | object_store::Error::AlreadyExists { .. },
             ) => Ok(false),
-            reply => reply
-                .map(|_| true)
-                .map_err(|error| failure(&self.address, error)),
+            Err(error) => Err(failure(&self.address, error)),
         }
     }
 }
 
+/// Reads a stream of chunks as one file. `next` returns `None` after the last chunk.
 struct Chunks<F> {
     next: F,
     current: io::Cursor<Vec<u8>>,

@@ -23,7 +23,7 @@ pub(super) struct Config {
 pub(super) struct Bert {
     words: Embedding,
     positions: Embedding,
-    kinds: Embedding,
+    token_types: Embedding,
     norm: LayerNorm,
     layers: Vec<Layer>,
 }
@@ -39,11 +39,14 @@ struct Layer {
 }
 
 /// Projects a step's output, adds its input, and normalises the sum.
-struct Residual(Linear, LayerNorm);
+struct Residual {
+    dense: Linear,
+    norm: LayerNorm,
+}
 
 impl Bert {
     pub(super) fn load(config: &Config, weights: &VarBuilder<'_>) -> Result<Self> {
-        if (&*config.model_type, &*config.hidden_act) != ("bert", "gelu") {
+        if config.model_type != "bert" || config.hidden_act != "gelu" {
             bail!(
                 "it is of the type `{}` with `{}`",
                 config.model_type,
@@ -57,7 +60,8 @@ impl Bert {
         } else {
             weights.clone()
         };
-        let (width, inputs) = (config.hidden_size, weights.pp("embeddings"));
+        let width = config.hidden_size;
+        let inputs = weights.pp("embeddings");
         let layer = |number| Layer::load(config, &weights.pp("encoder.layer").pp(number));
         Ok(Self {
             words: embedding(config.vocab_size, width, inputs.pp("word_embeddings"))?,
@@ -66,7 +70,7 @@ impl Bert {
                 width,
                 inputs.pp("position_embeddings"),
             )?,
-            kinds: embedding(
+            token_types: embedding(
                 config.type_vocab_size,
                 width,
                 inputs.pp("token_type_embeddings"),
@@ -78,13 +82,15 @@ impl Bert {
         })
     }
 
-    pub(super) fn forward(&self, tokens: &[u32], kinds: &[u32]) -> Result<Tensor> {
+    pub(super) fn forward(&self, tokens: &[u32], token_types: &[u32]) -> Result<Tensor> {
         let words = self.words.forward(&Tensor::new(tokens, &Device::Cpu)?)?;
         let positions =
             self.positions
                 .forward(&Tensor::arange(0, tokens.len() as u32, &Device::Cpu)?)?;
-        let kinds = self.kinds.forward(&Tensor::new(kinds, &Device::Cpu)?)?;
-        let input = self.norm.forward(&(words + positions + kinds)?)?;
+        let token_types = self
+            .token_types
+            .forward(&Tensor::new(token_types, &Device::Cpu)?)?;
+        let input = self.norm.forward(&(words + positions + token_types)?)?;
         self.layers
             .iter()
             .try_fold(input, |rows, layer| layer.forward(&rows))
@@ -93,12 +99,14 @@ impl Bert {
 
 impl Layer {
     fn load(config: &Config, weights: &VarBuilder<'_>) -> Result<Self> {
-        let (width, wide) = (config.hidden_size, config.intermediate_size);
+        let width = config.hidden_size;
+        let wide = config.intermediate_size;
         let attention = |name| linear(width, width, weights.pp("attention.self").pp(name));
         let residual = |from, name| -> Result<_> {
             let weights = weights.pp(name);
             let norm = layer_norm(width, config.layer_norm_eps, weights.pp("LayerNorm"))?;
-            Ok(Residual(linear(from, width, weights.pp("dense"))?, norm))
+            let dense = linear(from, width, weights.pp("dense"))?;
+            Ok(Residual { dense, norm })
         };
         Ok(Self {
             heads: config.num_attention_heads.get(),
@@ -113,17 +121,17 @@ impl Layer {
 
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
         let (tokens, width) = input.dims2()?;
-        let share = width / self.heads;
+        let head_size = width / self.heads;
         let by_head = |layer: &Linear| {
             layer
                 .forward(input)?
-                .reshape((tokens, self.heads, share))?
+                .reshape((tokens, self.heads, head_size))?
                 .transpose(0, 1)?
                 .contiguous()
         };
-        let affinity =
-            (by_head(&self.query)?.matmul(&by_head(&self.key)?.t()?)? / (share as f64).sqrt())?;
-        let attended = softmax_last_dim(&affinity)?.matmul(&by_head(&self.value)?)?;
+        let scores =
+            (by_head(&self.query)?.matmul(&by_head(&self.key)?.t()?)? / (head_size as f64).sqrt())?;
+        let attended = softmax_last_dim(&scores)?.matmul(&by_head(&self.value)?)?;
         let rows = self
             .after_attention
             .forward(&attended.transpose(0, 1)?.reshape((tokens, width))?, input)?;
@@ -134,6 +142,6 @@ impl Layer {
 
 impl Residual {
     fn forward(&self, output: &Tensor, input: &Tensor) -> Result<Tensor> {
-        self.1.forward(&(self.0.forward(output)? + input)?)
+        self.norm.forward(&(self.dense.forward(output)? + input)?)
     }
 }

@@ -43,7 +43,7 @@ fn folder_of(name: &str, layout: &Layout, environment: &Environment) -> Result<P
     Ok(environment.real_path(Path::new(name))?.to_path_buf())
 }
 
-/// The folder of a model that is on this machine.
+/// Returns the folder of the model `name`. Fails if one of its files is not on this machine.
 pub(crate) fn locate(name: &str, layout: &Layout, environment: &Environment) -> Result<PathBuf> {
     let folder = folder_of(name, layout, environment)?;
     match [CONFIG, TOKENIZER, WEIGHTS]
@@ -72,18 +72,17 @@ pub(crate) fn fetch(
     if !is_on_hub(name) {
         return Ok(());
     }
-    let (folder, _task) = (
-        folder_of(name, layout, environment)?,
-        Task::begin(progress, &format!("Fetching {name}"), None),
-    );
+    let folder = folder_of(name, layout, environment)?;
+    let _task = Task::begin(progress, &format!("Fetching {name}"), None);
     let hub = environment
         .variable("HF_ENDPOINT")
         .and_then(|hub| hub.to_str())
         .unwrap_or(HUB);
-    for file in [CONFIG, TOKENIZER, WEIGHTS]
-        .into_iter()
-        .filter(|file| !folder.join(file).exists())
-    {
+    for file in [CONFIG, TOKENIZER, WEIGHTS] {
+        let path = folder.join(file);
+        if path.exists() {
+            continue;
+        }
         let url = format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'))
             .parse::<WebUrl>()?
             .url;
@@ -95,7 +94,6 @@ pub(crate) fn fetch(
             })?;
         layout.create()?;
         fs_err::create_dir_all(&folder)?;
-        let path = folder.join(file);
         durable::write_shared(&path, |out| {
             std::io::copy(&mut download.file, out).with_path("write", &path)
         })?;

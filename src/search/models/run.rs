@@ -12,7 +12,7 @@ use super::bert::{Bert, Config};
 use super::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::util::error::{Error, Result};
 
-/// What these models were trained on. Time grows faster than length.
+/// The length of text that these models were trained on. Time grows faster than length.
 const MAX_TOKENS: usize = 256;
 
 pub(crate) fn check_support() -> Result<()> {
@@ -38,11 +38,12 @@ struct Model {
 }
 
 impl Model {
-    /// Also returns all its weights, and their width.
+    /// Loads the encoder. Also returns all the model's weights and its hidden size, from which a
+    /// caller can load a classifier head.
     fn load(folder: &Path) -> Result<(Self, VarBuilder<'static>, usize)> {
-        let [config, vocabulary, weights] =
-            [CONFIG, TOKENIZER, WEIGHTS].map(|file| fs_err::read(folder.join(file)));
-        let (config, vocabulary, weights) = (config?, vocabulary?, weights?);
+        let config = fs_err::read(folder.join(CONFIG))?;
+        let vocabulary = fs_err::read(folder.join(TOKENIZER))?;
+        let weights = fs_err::read(folder.join(WEIGHTS))?;
         let identity = blake3::Hasher::new()
             .update(&config)
             .update(&vocabulary)
@@ -72,7 +73,7 @@ impl Model {
         ))
     }
 
-    /// A row for each token.
+    /// Runs the encoder, and returns a tensor with a row for each token.
     fn read<'a>(&self, text: impl Into<EncodeInput<'a>>) -> Result<Tensor> {
         let tokens = self.tokenizer.encode(text, true).map_err(unusable)?;
         self.bert
@@ -92,7 +93,8 @@ impl Encoder {
         self.0.identity
     }
 
-    /// The mean over each text's tokens. Texts are not batched, which would only add padding.
+    /// Returns the mean over each text's tokens. Texts are not batched, which would only add
+    /// padding.
     pub(crate) fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let embed = |text: &String| {
             self.0
@@ -121,7 +123,7 @@ impl Reranker {
         })
     }
 
-    /// A logit for each passage.
+    /// Returns a logit for each passage, which says how relevant it is to `query`.
     pub(crate) fn relevance(&self, query: &str, passages: &[String]) -> Result<Vec<f32>> {
         let classify = |tokens: Tensor| {
             let pooled = self.pooler.forward(&tokens.i(..1)?)?.tanh()?;

@@ -8,7 +8,7 @@ use super::context::TurnContext;
 use super::outside::{Download, download_skill};
 use super::types::ServedSkill;
 use crate::home::copies::verified_copy;
-use crate::search::block::Section;
+use crate::search::block::{Section, SkillCopy};
 use crate::search::paths;
 use crate::search::paths::Placeholders;
 use crate::serve::audience::AccessFilter;
@@ -100,11 +100,12 @@ fn section_of_copy(
         .unwrap_or_default()
         .requires;
     let required: Vec<_> = required.iter().filter_map(folder_of).collect();
-    Some(Section::of_copy(
-        &served.id,
-        served.from == FROM_CATALOG,
-        &folder.join(manifest),
-        &required,
-        [&skill.summary.description, &body],
-    ))
+    Some(Section::of_copy(&SkillCopy {
+        id: &served.id,
+        is_reviewed: served.from == FROM_CATALOG,
+        manifest: &folder.join(manifest),
+        required: &required,
+        description: &skill.summary.description,
+        body: &body,
+    }))
 }
