@@ -45,24 +45,36 @@ impl<'a> QuotingCheck<'a> {
     /// Fails if a new or changed line holds a value without quotes that fit. The error never
     /// repeats the value.
     pub(super) fn finish(self, root: &Path) -> Result<()> {
+        let mut result = Ok(());
         for (path, after) in read_all(root) {
-            let before = self.before.get(&path).map_or("", String::as_str);
-            for (name, value) in &self.values {
-                let old_lines = lines_with(before, value);
-                for line in lines_with(&after, value) {
-                    if !old_lines.contains(&line) && !dotenv::is_quoted_in(line, value) {
-                        return Err(Error::invalid(
-                            format!(
-                                "its command wrote the value `{name}` into `{path}` without the \
-                                 quotes that it needs"
-                            ),
-                            "have the skill write it with `nc:env-set`",
-                        ));
-                    }
+            let Some(name) = self.unquoted_value(&path, &after) else { continue };
+            // The rollback restores the files that were there, and leaves new ignored ones alone.
+            if !self.before.contains_key(&path) {
+                fs_err::remove_file(root.join(&path))?;
+            }
+            result = result.and(Err(Error::invalid(
+                format!(
+                    "its command wrote the value `{name}` into `{path}` without the quotes that \
+                     it needs"
+                ),
+                "have the skill write it with `nc:env-set`",
+            )));
+        }
+        result
+    }
+
+    /// Returns the name of a value that the command has left unquoted in the file at `path`.
+    fn unquoted_value(&self, path: &TreePath, after: &str) -> Option<&str> {
+        let before = self.before.get(path).map_or("", String::as_str);
+        for (name, value) in &self.values {
+            let old_lines = lines_with(before, value);
+            for line in lines_with(after, value) {
+                if !old_lines.contains(&line) && !dotenv::is_quoted_in(line, value) {
+                    return Some(name);
                 }
             }
         }
-        Ok(())
+        None
     }
 }
 

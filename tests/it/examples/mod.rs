@@ -90,6 +90,12 @@ fn the_readme_runs_the_main_job_in_a_scratch_folder() {
 }
 
 #[test]
+fn the_log_is_switched_on_by_a_variable() {
+    let [log] = examples("docs/settings.md");
+    Machine::deployed().runs("", &log).exits(0).says("command began");
+}
+
+#[test]
 fn the_first_walk_works() {
     let (steps, machine): ([_; 6], _) = (examples("docs/getting-started.md"), Machine::new());
     machine.runs("", &steps.concat()).exits(0);
