@@ -1,5 +1,5 @@
-//! What the targets in `fuzz/` call. Each gives any bytes to a parser, which may refuse them and
-//! must not panic. What it accepts must survive being written and read again.
+//! The functions that the targets in `fuzz/` call. Each gives any bytes to a parser, which may
+//! refuse them and must not panic. What it accepts must survive being written and read again.
 
 #![allow(clippy::unwrap_used, reason = "a fuzz target reports by panicking")]
 
@@ -33,7 +33,7 @@ use crate::util::encoding::Text;
 use crate::util::environment::Environment;
 use crate::util::merge3::Side;
 use crate::util::path::RealPath;
-use crate::util::progress::Task;
+use crate::util::progress::{Progress, Task};
 
 const MAX_BLOB: u64 = 1 << 20;
 
@@ -45,7 +45,7 @@ fn empty_store() -> Store {
     store_at("/nowhere".as_ref())
 }
 
-/// Trees, and snapshots with their keys and signatures.
+/// Decodes trees, and snapshots with their keys and signatures.
 pub fn object(bytes: &[u8]) {
     if let Ok(tree) = Tree::decode(bytes) {
         assert_eq!(tree.encode(), bytes);
@@ -56,7 +56,8 @@ pub fn object(bytes: &[u8]) {
     }
 }
 
-/// A pack and its index: from elsewhere under its right name, and damaged in a home.
+/// Reads a pack and its index, both as one that arrives from elsewhere and as a damaged one in a
+/// home.
 pub fn pack(bytes: &[u8]) {
     let id = BlobId::of(bytes);
     let _ = empty_store().absorb(id, bytes.len() as u64, &mut &*bytes, MAX_BLOB);
@@ -67,17 +68,14 @@ pub fn pack(bytes: &[u8]) {
     let store = store_at(home.path());
     if store.load_packs().is_ok() {
         for id in store.check_packs(&Task::begin(&(), "", None)).intact {
-            assert!(
-                store
-                    .blob(BlobId(id))
-                    .iter()
-                    .all(|blob| BlobId::of(blob).0 == id)
-            );
+            if let Ok(blob) = store.blob(BlobId(id)) {
+                assert_eq!(BlobId::of(&blob).0, id);
+            }
         }
     }
 }
 
-/// A bundle's archive and manifest.
+/// Reads a bundle's archive and manifest.
 pub fn bundle(mut bytes: &[u8]) {
     if let Ok(reader) = crate::exchange::bundle::Reader::open(&mut bytes) {
         let _ = reader.absorb(&empty_store(), MAX_BLOB);
@@ -92,7 +90,8 @@ fn original(text: &str) -> Original {
     }
 }
 
-/// A lock, with or without conflict markers, and after a NUL the base of that conflict.
+/// Parses and edits a lock, which may have conflict markers. The base of the conflict follows a
+/// NUL.
 pub fn lock(bytes: &[u8]) {
     let text = Text::decode(bytes).text;
     let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
@@ -106,7 +105,7 @@ pub fn lock(bytes: &[u8]) {
     }
 }
 
-/// A project file, like a lock.
+/// Parses and edits a project file. The input has the same form as that of [`lock`].
 pub fn project(bytes: &[u8]) {
     let text = Text::decode(bytes).text;
     let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
@@ -116,21 +115,18 @@ pub fn project(bytes: &[u8]) {
         .routes()
         .next()
         .map(|(skill, folder)| (skill.clone(), folder.clone()));
-    file.add(
-        "codex",
-        &TreePath::parse(".agents/skills").unwrap(),
-        &"new".parse().unwrap(),
-    );
-    first
-        .iter()
-        .for_each(|(skill, folder)| file.remove(folder, skill));
+    let target = TreePath::parse(".agents/skills").unwrap();
+    file.add("codex", &target, &"new".parse().unwrap());
+    if let Some((skill, folder)) = &first {
+        file.remove(folder, skill);
+    }
     if let Some(written) = file.edited_text() {
         let read = ProjectFile::parse(original(&written), Sides::Refuse, || None).unwrap();
         assert!(read.routes().eq(file.routes()));
     }
 }
 
-/// Receipts, and the other JSON documents.
+/// Reads the input as a receipt, and as each of the other JSON documents.
 pub fn receipt(bytes: &[u8]) {
     if let Ok(receipt) = read_json::<Receipt>("", bytes) {
         let read: Receipt = read_json("", &write_json(&receipt).unwrap()).unwrap();
@@ -142,7 +138,7 @@ pub fn receipt(bytes: &[u8]) {
     let _ = read_json::<crate::recipe::record::Records>("", bytes);
 }
 
-/// Up to three TOML records with NULs between them, each edited, and all merged.
+/// Edits and merges TOML records. The input is a base, ours and theirs, with NULs between them.
 pub fn record(bytes: &[u8]) {
     fn edit<T>(old: &[u8], new: &[u8])
     where
@@ -155,26 +151,26 @@ pub fn record(bytes: &[u8]) {
         }
     }
     let mut parts = bytes.split(|byte| *byte == 0);
-    let sides = [(); 3].map(|()| parts.next().unwrap_or_default());
-    for edit in [
-        edit::<Record>,
-        edit::<Profile>,
-        edit::<SourceRecord>,
-        edit::<SignerList>,
-        edit::<Settings>,
-    ] {
-        edit(sides[0], sides[1]);
-    }
-    let parsed = sides.map(|side| String::from_utf8_lossy(side).parse::<DocumentMut>());
-    if let [Ok(base), Ok(mut ours), Ok(theirs)] = parsed {
+    let base = parts.next().unwrap_or_default();
+    let ours = parts.next().unwrap_or_default();
+    let theirs = parts.next().unwrap_or_default();
+    edit::<Record>(base, ours);
+    edit::<Profile>(base, ours);
+    edit::<SourceRecord>(base, ours);
+    edit::<SignerList>(base, ours);
+    edit::<Settings>(base, ours);
+
+    let parse = |side: &[u8]| String::from_utf8_lossy(side).parse::<DocumentMut>();
+    if let (Ok(base), Ok(mut ours), Ok(theirs)) = (parse(base), parse(ours), parse(theirs)) {
         merge_toml(&base, &mut ours, &theirs, Side::Theirs);
         ours.to_string().parse::<DocumentMut>().unwrap();
     }
 }
 
-/// A `SKILL.md`, read and then renamed.
+/// Reads a `SKILL.md`, and then renames its skill.
 pub fn frontmatter(bytes: &[u8]) {
-    let (text, path) = (Text::decode(bytes), TreePath::parse("SKILL.md").unwrap());
+    let text = Text::decode(bytes);
+    let path = TreePath::parse("SKILL.md").unwrap();
     Frontmatter::parse(&text).findings(&path, "folder");
     references::leaving_the_folder(&text.text);
     let store = empty_store();
@@ -182,12 +178,10 @@ pub fn frontmatter(bytes: &[u8]) {
     crate::render::alias(&store, tree, &"renamed".parse().unwrap()).unwrap();
 }
 
-/// Sources and remotes as people type them. Nothing is fetched.
+/// Parses a source or a remote as people type them. Nothing is fetched.
 pub fn spelling(bytes: &[u8]) {
-    let (typed, environment) = (
-        String::from_utf8_lossy(bytes),
-        Environment::new("/nowhere", []),
-    );
+    let typed = String::from_utf8_lossy(bytes);
+    let environment = Environment::new("/nowhere", []);
     let _ = Address::parse(&typed, &environment).map(|address| address.to_string());
     let Ok(spelling) = ParsedSource::parse(&typed, &environment) else {
         return;
@@ -201,7 +195,8 @@ pub fn spelling(bytes: &[u8]) {
     }
 }
 
-/// A skill's one text as each of the files that are looked into: by lint and the scan, and as a suite.
+/// Gives the input to lint, the scan and the suite reader, as each of the files that they look
+/// into.
 pub fn skill(bytes: &[u8]) {
     let store = empty_store();
     for name in [
@@ -219,21 +214,20 @@ pub fn skill(bytes: &[u8]) {
     let _ = Description::read(Some(&File::plain(bytes)));
 }
 
-/// An archive or a lone `SKILL.md`, as a source.
+/// Opens an archive or a lone `SKILL.md` as a source.
 pub fn archive(bytes: &[u8]) {
-    let (folder, store, limits) = (
-        tempfile::tempdir().unwrap(),
-        empty_store(),
-        Limits::default(),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let store = empty_store();
+    let limits = Limits::default();
     fs_err::write(folder.path().join("skill.zip"), bytes).unwrap();
-    let (environment, progress) = (&Environment::new(folder.path(), []), &(Arc::new(()) as _));
+    let environment = &Environment::new(folder.path(), []);
+    let progress: Arc<dyn Progress> = Arc::new(());
     let fetcher = Fetcher {
         layout: store.layout(),
         environment,
         offline: true,
         may_prompt: false,
-        progress,
+        progress: &progress,
         used_mirrors: &Default::default(),
     };
     let location = ParsedSource::parse("./skill.zip", environment)
@@ -243,27 +237,23 @@ pub fn archive(bytes: &[u8]) {
         .and_then(|source| source.discover(&TreePath::default(), &limits));
 }
 
-/// A skill's steps, and after a NUL the project's file `f`. All stays in memory, and no command is run.
+/// Applies a skill's steps and removes them again. The content of the project's file `f` follows a
+/// NUL. All stays in memory, and no command is run.
 pub fn recipe(bytes: &[u8]) {
     let mut parts = bytes.splitn(2, |byte| *byte == 0);
-    let [manifest, file] = [(); 2].map(|()| parts.next().unwrap_or_default());
-    let (id, store, folder) = (
-        "skill".parse().unwrap(),
-        empty_store(),
-        tempfile::tempdir().unwrap(),
-    );
+    let manifest = parts.next().unwrap_or_default();
+    let file = parts.next().unwrap_or_default();
+    let id = "skill".parse().unwrap();
+    let store = empty_store();
+    let folder = tempfile::tempdir().unwrap();
     let Ok(steps) = directive::parse(&id, &Text::decode(manifest).text) else {
         return;
     };
-    let (root, path) = (
-        RealPath::resolve(folder.path()).unwrap(),
-        TreePath::parse("f").unwrap(),
-    );
+    let root = RealPath::resolve(folder.path()).unwrap();
+    let path = TreePath::parse("f").unwrap();
     let tree = store.draft_files([(path.clone(), store.draft_file(b"ours\n"))]);
-    let (entry, files) = (
-        Applied::new(tree, PinOrigin::Vendored),
-        store.files(tree).unwrap(),
-    );
+    let entry = Applied::new(tree, PinOrigin::Vendored);
+    let files = store.files(tree).unwrap();
     let skill = RecipeSkill {
         id,
         entry,

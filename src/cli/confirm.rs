@@ -4,6 +4,7 @@
 //! applying
 //! and reporting are in `confirm_recipe`.
 
+use crate::ops::share::push::DuePush;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -242,7 +243,7 @@ impl Context<'_> {
     /// Pushes the new snapshot to the remotes, if the setting `git-sync` says so.
     fn push_by_policy(&self, home: &Home) -> Result<()> {
         let ui = self.ui;
-        for (remote, asks) in pushes_due(home, self.may_ask())? {
+        for DuePush { remote, asks } in pushes_due(home, self.may_ask())? {
             ui.flush_for_prompt();
             if asks && !prompt::confirm(&format!("Push to {remote}?"))? {
                 continue;

@@ -30,7 +30,7 @@ use context::Context;
 use exit::{ERROR_STATUS, Exit};
 use ui::Ui;
 
-use crate::plan::project::outputs::check_stubs;
+use crate::plan::project::stub_check::check_stubs;
 use crate::platform::files::allow_many_open_files;
 use crate::util::error::Result;
 #[cfg(feature = "failpoints")]

@@ -1,4 +1,4 @@
-//! Which trees were adopted, as the catalog's history tells it.
+//! Finds out from the catalog's history which trees were adopted.
 //!
 //! A skill's own record says so only until it is traced, and not at all if an older release adopted
 //! it from anything but git. A project may pin an adopted tree for longer than that.
@@ -12,7 +12,8 @@ use crate::skill::SkillId;
 use crate::store::Store;
 use crate::util::error::Result;
 
-/// The trees that may have held edits when they were adopted. History is read when it is first needed.
+/// The trees that may have held edits when they were adopted. History is read when it is first
+/// needed.
 pub(crate) struct Adoptions<'a> {
     store: &'a Store,
     head: Option<SnapshotId>,
@@ -30,20 +31,23 @@ impl<'a> Adoptions<'a> {
 
     /// Returns `None` unless `tree` was adopted as `id`, and was not known to be unedited.
     pub(crate) fn of(&self, id: &SkillId, tree: TreeId) -> Option<&Adopted> {
-        let found = self.found.get_or_init(|| {
-            let mut found = HashMap::new();
-            for (snapshot, signed) in self.store.ancestry(self.head).flatten() {
-                if signed.body.message.starts_with("Adopt ") {
-                    // The content of old revisions may have been given up.
-                    let parent = signed.body.parents.first().copied();
-                    found.extend(self.adopted_in(snapshot, parent).unwrap_or_default());
-                }
-            }
-            found
-        });
+        let found = self.found.get_or_init(|| self.read_history());
         found.get(&(id.clone(), tree))
     }
 
+    fn read_history(&self) -> HashMap<(SkillId, TreeId), Adopted> {
+        let mut found = HashMap::new();
+        for (id, snapshot) in self.store.ancestry(self.head).flatten() {
+            if snapshot.body.message.starts_with("Adopt ") {
+                let parent = snapshot.body.parents.first().copied();
+                // The content of old revisions may have been given up.
+                found.extend(self.adopted_in(id, parent).unwrap_or_default());
+            }
+        }
+        found
+    }
+
+    /// Returns the trees that `snapshot` adopted, and that may have held edits.
     fn adopted_in(
         &self,
         snapshot: SnapshotId,
@@ -66,7 +70,8 @@ impl<'a> Adoptions<'a> {
             let how = origin
                 .and_then(|origin| origin.adopted.clone())
                 .unwrap_or_default();
-            if !was_known && !how.unedited && origin.is_none_or(|origin| origin.commit.is_none()) {
+            let has_commit = origin.is_some_and(|origin| origin.commit.is_some());
+            if !was_known && !how.unedited && !has_commit {
                 adopted.push(((skill.id, tree), how));
             }
         }

@@ -1,5 +1,7 @@
 //! Writes bundles of the catalog's history.
 
+use crate::object::TreeId;
+use crate::util::path::RealPath;
 use std::io::Write;
 use std::path::Path;
 
@@ -7,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
+use super::export_guard::{Outbound, check_export};
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{bundle, objects_since};
-use crate::home::export_guard::{Outbound, clear};
 use crate::object::SnapshotId;
 use crate::store::{History, durable};
 use crate::util::error::{Error, Result};
@@ -26,29 +28,34 @@ pub(crate) struct BundleInfo {
     pub(crate) warnings: Vec<Warning>,
 }
 
-pub(crate) fn has_all_of(home: &Home, bundle: &Manifest) -> Result<bool> {
-    let (store, absent) = (&home.store, home.store.absent()?);
+/// Which existing file a new bundle may replace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overwrite {
+    /// Only an empty file, or a bundle that this home could write again.
+    RedundantBundle,
+    AnyFile,
+}
+
+/// Returns whether this home has every revision and tree that `bundle` carries.
+fn has_all_of(home: &Home, bundle: &Manifest) -> Result<bool> {
+    let store = &home.store;
+    let absent = store.absent()?;
     let history = History::load(store, store.load_head()?)?;
-    if !bundle
-        .head
-        .iter()
-        .chain(&bundle.requires)
-        .all(|id| history.contains(*id))
-    {
+    let mut named = bundle.head.iter().chain(&bundle.requires);
+    if !named.all(|id| history.contains(*id)) {
         return Ok(false);
     }
-    let carried =
-        &history.ancestors(bundle.head) - &history.ancestors(bundle.requires.iter().copied());
-    let is_given_up = |tree| absent.contains(tree) && !bundle.absent.contains(tree);
-    let mut revisions = history.iter().filter(|(id, _)| carried.contains(id));
+    let required = history.ancestors(bundle.requires.iter().copied());
+    let carried = &history.ancestors(bundle.head) - &required;
     let refused = home.current()?.catalog.refused_trees()?;
-    Ok(
-        !revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog.0))
-            && bundle
-                .trees
-                .iter()
-                .all(|tree| refused.contains(tree) || store.has_tree(*tree)),
-    )
+    for (id, snapshot) in history.iter() {
+        let catalog = &snapshot.body.catalog.0;
+        if carried.contains(&id) && absent.contains(catalog) && !bundle.absent.contains(catalog) {
+            return Ok(false);
+        }
+    }
+    let is_dispensable = |tree: &TreeId| refused.contains(tree) || store.has_tree(*tree);
+    Ok(bundle.trees.iter().all(is_dispensable))
 }
 
 /// Writes a bundle of head and the revisions before it, without `known` and its ancestors.
@@ -72,14 +79,12 @@ pub(crate) fn export_history(
         .copied()
         .filter(|id| !old.contains(id))
         .collect();
-    let clearance = clear(
-        home,
-        &Outbound {
-            tip: head,
-            known,
-            revisions: &revisions,
-        },
-    )?;
+    let outbound = Outbound {
+        tip: head,
+        known,
+        revisions: &revisions,
+    };
+    let clearance = check_export(home, &outbound)?;
     let objects = objects_since(store, head, known, &clearance.withheld)?;
     let mut manifest = Manifest::default();
     manifest.head = Some(head);
@@ -93,49 +98,55 @@ pub(crate) fn export_history(
     })
 }
 
-/// Has `write` write a bundle to a file, whole or not at all. Unless `force`, it replaces only a
-/// bundle that this home could write again.
+/// Calls `write` to write a bundle to the file at `path`, which is replaced whole or not at all.
 pub(crate) fn write_bundle_file(
     home: &Home,
     path: &Path,
-    force: bool,
+    overwrite: Overwrite,
     write: impl Fn(&mut dyn Write) -> Result<BundleInfo>,
 ) -> Result<BundleInfo> {
     let path = home.environment.real_path(path)?;
-    let manifest = || {
-        let mut file = fs_err::File::open(&*path).ok()?;
-        bundle::Reader::open(&mut file)
-            .ok()
-            .map(|reader| reader.manifest)
-    };
-    let in_the_way = |why: &str| {
-        Error::invalid(
-            format!("`{path}` exists, and {why}"),
-            "name another file, or replace it with `--force`",
-        )
-    };
-    let old = match fs_err::metadata(&path) {
-        Ok(found) if !found.is_file() => Err(Error::invalid(
-            format!("`{path}` is not a regular file"),
-            "name a file, or `-` for standard output",
-        )),
-        Ok(found) if found.len() > 0 && !force => manifest()
-            .map(Some)
-            .ok_or_else(|| in_the_way("is not a bundle")),
-        _ => Ok(None),
-    }?;
-    let export = |out: &mut dyn Write| {
-        // First, since it obtains the trees that a lock pins.
-        let info = write(out)?;
-        match &old {
-            Some(old) if !has_all_of(home, old)? => {
-                Err(in_the_way("holds what this home does not have"))
-            }
-            _ => Ok(info),
+    let mut replaced = None;
+    if let Ok(metadata) = fs_err::metadata(&path) {
+        if !metadata.is_file() {
+            return Err(Error::invalid(
+                format!("`{path}` is not a regular file"),
+                "name a file, or `-` for standard output",
+            ));
         }
+        if metadata.len() > 0 && overwrite == Overwrite::RedundantBundle {
+            let Some(manifest) = read_manifest(&path) else {
+                return Err(file_exists(&path, "is not a bundle"));
+            };
+            replaced = Some(manifest);
+        }
+    }
+    let export = |out: &mut dyn Write| {
+        // Writing comes before the check, since it obtains the trees that a lock pins.
+        let info = write(out)?;
+        if let Some(replaced) = &replaced
+            && !has_all_of(home, replaced)?
+        {
+            return Err(file_exists(&path, "holds what this home does not have"));
+        }
+        Ok(info)
     };
     if home.options.dry_run {
         return export(&mut std::io::sink());
     }
     durable::write_shared(&path, |file| export(file))
+}
+
+/// Reads a bundle's manifest. Returns `None` if the file is unreadable or is no bundle.
+fn read_manifest(path: &Path) -> Option<Manifest> {
+    let mut file = fs_err::File::open(path).ok()?;
+    let reader = bundle::Reader::open(&mut file).ok()?;
+    Some(reader.manifest)
+}
+
+fn file_exists(path: &RealPath, why: &str) -> Error {
+    Error::invalid(
+        format!("`{path}` exists, and {why}"),
+        "name another file, or replace it with `--force`",
+    )
 }

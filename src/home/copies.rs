@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Home;
+use super::rendered::HomeCopy;
 use crate::deploy::{Caching, Files, State, share_local_files};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
@@ -20,32 +21,21 @@ use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
-/// Where copies go that someone has changed.
+/// The folder to which a copy is moved if someone has changed it.
 const EDITED: &str = "edited";
 
-/// An id, and the tree that is in the folder of that name.
-pub(crate) type HomeCopy = (SkillId, TreeId);
-
-/// What is at `path`, which should be `tree`, without litter and local files.
+/// Hashes the copy at `path`, which should be `tree`, leaving out litter and local files.
 fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
-    let (parent, name) = (
-        path.parent().unwrap_or(path),
-        path.file_name().unwrap_or_default(),
-    );
+    let parent = path.parent().unwrap_or(path);
     let Some(folder) = if_found(open_folder(parent)).with_path("open", parent)? else {
         return Ok(None);
     };
-    Ok(scan_copy(
-        store,
-        Place {
-            folder: &folder,
-            name: name.as_ref(),
-        },
-        path,
-        Some(tree),
-        &mut Hashing,
-    )?
-    .map(|found| found.content.significant()))
+    let place = Place {
+        folder: &folder,
+        name: path.file_name().unwrap_or_default().as_ref(),
+    };
+    let found = scan_copy(store, place, path, Some(tree), &mut Hashing)?;
+    Ok(found.map(|found| found.content.significant()))
 }
 
 /// Finds, for each id, the version in `root` whose folder was written to last.
@@ -55,11 +45,10 @@ fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>>
         let Ok(tree) = folder.file_name().to_string_lossy().parse::<TreeId>() else {
             continue;
         };
-        for copy in if_found(fs_err::read_dir(folder.path()))?
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        let Some(copies) = if_found(fs_err::read_dir(folder.path()))? else {
+            continue;
+        };
+        for copy in copies.flatten() {
             if let Ok(id) = copy.file_name().to_string_lossy().parse::<SkillId>()
                 && let Ok(modified) = copy.metadata().and_then(|found| found.modified())
                 && latest.get(&id).is_none_or(|(newest, _)| modified > *newest)
@@ -71,7 +60,7 @@ fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>>
     Ok(latest)
 }
 
-/// It depends on nothing else, so every version has its own.
+/// Returns the path of the home's copy of `tree`. Every version of a skill has its own.
 pub(crate) fn copy_path(home: &Home, id: &SkillId, tree: TreeId) -> PathBuf {
     home.store
         .layout()
@@ -80,18 +69,17 @@ pub(crate) fn copy_path(home: &Home, id: &SkillId, tree: TreeId) -> PathBuf {
         .join(id.as_str())
 }
 
-/// Makes sure that the folder of `tree` holds exactly that. A dry run only names it.
+/// Makes sure that the home's copy holds exactly `tree`, and returns its path. A dry run only
+/// returns the path.
 pub(crate) fn verified_copy(
     home: &Home,
     id: &SkillId,
     tree: TreeId,
     notices: &mut Notices,
 ) -> Result<PathBuf> {
-    let (layout, path, wanted) = (
-        home.store.layout(),
-        copy_path(home, id, tree),
-        Node::Folder(tree),
-    );
+    let layout = home.store.layout();
+    let path = copy_path(home, id, tree);
+    let wanted = Node::Folder(tree);
     let found = found_at(&home.store, &path, tree)?;
     if found == Some(wanted) || layout.is_read_only() {
         return Ok(path);
@@ -105,19 +93,7 @@ pub(crate) fn verified_copy(
     };
     check_out(&home.store, &wanted.into(), &[place], Manifests::Named)?;
     if found.is_some() {
-        let aside = layout
-            .copies()
-            .join(EDITED)
-            .join(format!("{id}-{:.8}", random_token()?));
-        layout.create_private(&layout.copies().join(EDITED))?;
-        if_found(fs_err::rename(&path, &aside))?;
-        notices.warn(
-            Code::EditedCopy,
-            format!(
-                "the home's copy of `{id}` had been changed, and is now at `{}`",
-                aside.display()
-            ),
-        );
+        set_aside(home, id, &path, notices)?;
     }
     match fs_err::rename(staged.path().join(id.as_str()), &path) {
         // Another turn may have been first.
@@ -126,8 +102,23 @@ pub(crate) fn verified_copy(
     }
 }
 
-/// Those of `copies` that are missing or edited. Like a target's, they are hashed only if they
-/// have been touched.
+/// Moves the edited copy at `path` out of the way, and tells the user where it is now.
+fn set_aside(home: &Home, id: &SkillId, path: &Path, notices: &mut Notices) -> Result<()> {
+    let layout = home.store.layout();
+    let edited = layout.copies().join(EDITED);
+    let aside = edited.join(format!("{id}-{:.8}", random_token()?));
+    layout.create_private(&edited)?;
+    if_found(fs_err::rename(path, &aside))?;
+    let message = format!(
+        "the home's copy of `{id}` had been changed, and is now at `{}`",
+        aside.display()
+    );
+    notices.warn(Code::EditedCopy, message);
+    Ok(())
+}
+
+/// Returns those of `copies` that are missing or edited. As in a target, a file is hashed only if
+/// its metadata has changed.
 pub(crate) fn faulty_copies(
     home: &Home,
     copies: &[HomeCopy],
@@ -136,68 +127,69 @@ pub(crate) fn faulty_copies(
     if copies.is_empty() {
         return Ok(Vec::new());
     }
-    let mut files = Files::open(
-        &home.store,
-        &RealPath::resolve(&home.store.layout().copies())?,
-        caching,
-    )?;
-    for (id, tree) in copies {
-        files.expect_skill(TreePath::parse(format!("{tree}/{id}"))?, Some(*tree));
+    let root = RealPath::resolve(&home.store.layout().copies())?;
+    let mut files = Files::open(&home.store, &root, caching)?;
+    let path_of = |copy: &HomeCopy| TreePath::parse(format!("{}/{}", copy.tree, copy.id));
+    for copy in copies {
+        files.expect_skill(path_of(copy)?, Some(copy.tree));
     }
-    let check = |(id, tree): &HomeCopy| match TreePath::parse(format!("{tree}/{id}"))
-        .and_then(|path| files.see(&path))
-    {
-        Ok(Some(found)) if found == Node::Folder(*tree) => None,
-        Ok(None) => Some(((id.clone(), *tree), State::Missing)),
-        _ => Some(((id.clone(), *tree), State::Drifted)),
+    let check = |copy: &HomeCopy| {
+        let state = match path_of(copy).and_then(|path| files.see(&path)) {
+            Ok(Some(found)) if found == Node::Folder(copy.tree) => return None,
+            Ok(None) => State::Missing,
+            Ok(Some(_)) | Err(_) => State::Drifted,
+        };
+        Some((copy.clone(), state))
     };
     let faulty = copies.par_iter().filter_map(check).collect();
+    // The plan is empty, but making it saves the stat cache.
     files.into_plan();
     Ok(faulty)
 }
 
-/// Durably, since stubs will point at them. A new version gets the local files of the last one.
+/// Writes `copies` durably, since stubs will point at them. A new version of a skill gets the local
+/// files of the previous one.
 pub(crate) fn write_copies(home: &Home, copies: &BTreeSet<HomeCopy>) -> Result<Notices> {
-    let (root, mut notices) = (home.store.layout().copies(), Notices::default());
-    if !copies.is_empty() {
-        // For the cache of what `stat` says.
-        home.store
-            .layout()
-            .create_private(&root.join(STATE_FOLDER))?;
-        let new: BTreeSet<_> = copies
-            .iter()
-            .map(|(id, tree)| (id, tree))
-            .filter(|(id, tree)| !copy_path(home, id, **tree).exists())
-            .collect();
-        let latest = if new.is_empty() {
-            BTreeMap::new()
-        } else {
-            latest_copies(&root)?
-        };
-        let write = |(id, tree): &HomeCopy| -> Result<Notices> {
-            let mut notices = Notices::default();
-            let path = verified_copy(home, id, *tree, &mut notices)?;
-            if let Some(&(_, earlier)) = latest.get(id).filter(|(_, earlier)| earlier != tree)
-                && new.contains(&(id, tree))
-            {
-                share_local_files(&home.store, &copy_path(home, id, earlier), earlier, &path)?;
-            }
-            Ok(notices)
-        };
-        copies
-            .par_iter()
-            .map(write)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .for_each(|more| notices.append(more));
-        open_folder(&root)
-            .and_then(|folder| sync_file_system("copies-sync", &folder))
-            .with_path("write in", &root)?;
+    if copies.is_empty() {
+        return Ok(Notices::default());
     }
+    let layout = home.store.layout();
+    let root = layout.copies();
+    // The stat cache is kept in this folder.
+    layout.create_private(&root.join(STATE_FOLDER))?;
+    let new: BTreeSet<_> = copies
+        .iter()
+        .filter(|copy| !copy_path(home, &copy.id, copy.tree).exists())
+        .collect();
+    let latest = if new.is_empty() {
+        BTreeMap::new()
+    } else {
+        latest_copies(&root)?
+    };
+    let write = |copy: &HomeCopy| -> Result<Notices> {
+        let mut notices = Notices::default();
+        let path = verified_copy(home, &copy.id, copy.tree, &mut notices)?;
+        if new.contains(copy)
+            && let Some(&(_, earlier)) = latest.get(&copy.id)
+            && earlier != copy.tree
+        {
+            let earlier_path = copy_path(home, &copy.id, earlier);
+            share_local_files(&home.store, &earlier_path, earlier, &path)?;
+        }
+        Ok(notices)
+    };
+    let mut notices = Notices::default();
+    for more in copies.par_iter().map(write).collect::<Result<Vec<_>>>()? {
+        notices.append(more);
+    }
+    open_folder(&root)
+        .and_then(|folder| sync_file_system("copies-sync", &folder))
+        .with_path("write in", &root)?;
     Ok(notices)
 }
 
-/// The copies of trees other than `kept`, unless someone has changed them.
+/// Returns the paths of the unchanged copies whose trees are not `kept`. That function is only
+/// called if the home has a folder of copies.
 pub(crate) fn spare_copies(
     home: &Home,
     kept: impl FnOnce() -> Result<BTreeSet<TreeId>>,
@@ -205,17 +197,17 @@ pub(crate) fn spare_copies(
     let Some(folders) = if_found(fs_err::read_dir(home.store.layout().copies()))? else {
         return Ok(Vec::new());
     };
-    let (kept, mut spare) = (kept()?, Vec::new());
+    let kept = kept()?;
+    let mut spare = Vec::new();
     for folder in folders.flatten() {
-        let tree = folder
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse::<TreeId>().ok());
-        let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else {
+        let Ok(tree) = folder.file_name().to_string_lossy().parse::<TreeId>() else {
             continue;
         };
+        if kept.contains(&tree) {
+            continue;
+        }
         for copy in fs_err::read_dir(folder.path())?.flatten() {
-            // One that has local files is kept too, so none is set apart here.
+            // Local files count as changes here, so that a copy which has some is kept.
             let parent = open_folder(&folder.path()).with_path("open", folder.path())?;
             let name = copy.file_name();
             let place = Place {
@@ -231,9 +223,12 @@ pub(crate) fn spare_copies(
     Ok(spare)
 }
 
-pub(crate) fn remove(copy: &Path) -> Result<()> {
+/// Deletes one of the home's copies.
+pub(crate) fn remove_copy(copy: &Path) -> Result<()> {
     if_found(fs_err::remove_dir_all(copy))?;
-    // It stays if the tree has a copy under another id.
-    let _ = copy.parent().map(fs_err::remove_dir);
+    if let Some(parent) = copy.parent() {
+        // This fails, as it should, if the tree also has a copy under another id.
+        let _ = fs_err::remove_dir(parent);
+    }
     Ok(())
 }

@@ -1,17 +1,17 @@
-//! Erasing purged content, in a way that the next writer can finish after a crash.
+//! Erases purged content. A journal lets the next writer finish the work after a crash.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Home;
 use super::collection::Collection;
-use super::{Home, partial_pushes};
+use super::purged_files::{clear_caches, remove_durably};
 use crate::deploy::{Intent, StepContents};
-use crate::git::mirror;
 use crate::object::{ObjectId, TreeId, TreePath};
 use crate::skill::secrets;
-use crate::store::{FileLock, HomeLock, Layout, OperationId, OperationLog, Store, durable};
+use crate::store::{HomeLock, OperationId, OperationLog, Store, durable};
 use crate::util::code::Code;
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{IoContext as _, Result, if_found};
@@ -19,11 +19,11 @@ use crate::util::failpoint::failpoint;
 use crate::util::notice::Warning;
 use crate::util::path::RealPath;
 
-/// The journal of a purge: all that it erases. Carrying it out twice does no more than once.
+/// The journal of a purge, which lists all that it erases. It is safe to carry out twice.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Erasure {
     pub(crate) version: u32,
-    /// The journal counts once head marks all of these as purged.
+    /// The purged trees. The journal takes effect once head marks all of them as purged.
     pub(crate) trees: BTreeSet<TreeId>,
     /// The trees, their renderings, and the records that quote them.
     pub(crate) objects: BTreeSet<ObjectId>,
@@ -67,8 +67,9 @@ pub(crate) fn is_unfinished(home: &Home) -> bool {
     home.store.layout().purge_journal().exists()
 }
 
-/// Finishes the purge in the journal, and erases purged content that has come back since, as it does
-/// with a pull from a remote that has it or the removal of a copy. Returns whether it finished a purge.
+/// Finishes the purge in the journal, and erases purged content that has come back since, as it
+/// does with a pull from a remote that has it or the removal of a copy. Returns whether it finished
+/// a purge.
 pub(crate) fn finish(home: &Home, lock: &HomeLock) -> Result<bool> {
     erase(home, lock).map_err(|error| {
         let remedy = error
@@ -151,7 +152,8 @@ impl Erasure {
         durable::replace_file(&home.store.layout().purge_journal(), &write_json(self)?)
     }
 
-    /// References go before what they refer to, so that the store is sound at every instant.
+    /// Erases all that the journal lists. References go before what they refer to, so that the
+    /// store is sound at every instant.
     fn carry_out(&self, home: &Home, lock: &HomeLock) -> Result<()> {
         let store = &home.store;
         let mut purged = &store.purged()? | &self.objects;
@@ -163,27 +165,29 @@ impl Erasure {
                 .components()
                 .all(|part| matches!(part, Component::Normal(_)));
             if is_inside && folder.file_name().is_some() {
-                remove(&store.layout().root().join(folder))?;
+                remove_durably(&store.layout().root().join(folder))?;
             }
         }
         if !self.trees.is_empty() {
-            self.clear_caches(home)?;
+            clear_caches(home, &self.trees)?;
         }
         Collection::for_purge(self.roots.clone()).run(home, lock)?;
 
-        // What is still stored is part of something that stays, so its presence is no sign of a return.
+        // What is still stored is part of something that stays, so its presence is no sign of a
+        // return.
         purged.retain(|id| !store.has_published_id(*id));
         store.set_purged(lock, &purged)
     }
 
+    /// Takes purged content and secrets out of the operation log.
     fn rewrite_operations(
         &self,
         home: &Home,
         lock: &HomeLock,
         purged: &BTreeSet<ObjectId>,
     ) -> Result<()> {
-        // The home's own store may have new objects for a plan that is not applied yet. Those must not
-        // be published along with these, or they would be collected as garbage.
+        // The home's own store may have new objects for a plan that is not applied yet. Those must
+        // not be published along with these, or they would be collected as garbage.
         let store = Store::new(home.store.layout().clone());
         store.load_packs()?;
         let log = OperationLog::new(home.store.layout());
@@ -193,33 +197,7 @@ impl Erasure {
             let mut is_changed = message != operation.message;
             operation.message = message;
             for intent in &mut operation.targets {
-                let mut dropped = BTreeSet::new();
-                let mut reduced = Vec::new();
-                for step in intent.contents() {
-                    let path = step.path.clone();
-                    let logged = LoggedStep {
-                        operation: id,
-                        root: intent.root.clone(),
-                        path: path.clone(),
-                    };
-                    if self.steps.contains(&logged) {
-                        dropped.insert(path);
-                    } else if rescues_unedited_copy(&step, purged) {
-                        // The user's own files in that copy are no part of what is purged.
-                        match step.local_part(&store)? {
-                            Some(content) => reduced.push((path, content)),
-                            None => _ = dropped.insert(path),
-                        }
-                    }
-                }
-                is_changed |= !dropped.is_empty() || !reduced.is_empty();
-                intent.forget(&dropped);
-                for (path, content) in &reduced {
-                    intent.reduce(path, content);
-                }
-                if !reduced.is_empty() {
-                    store.publish(lock)?;
-                }
+                is_changed |= self.rewrite_intent(&store, lock, id, intent, purged)?;
             }
             if is_changed {
                 log.append(lock, &operation)?;
@@ -228,101 +206,56 @@ impl Erasure {
         Ok(())
     }
 
-    /// Deletes the caches. Those that cannot simply be made again lose only what is about the trees.
-    fn clear_caches(&self, home: &Home) -> Result<()> {
-        let layout = home.store.layout();
-        remove(&layout.evaluations().join("report.html"))?;
-        for path in entries_of(&layout.cache(""))? {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if path == layout.remote_heads() || name == partial_pushes::CACHE {
-                continue;
-            } else if path == layout.mirrors() {
-                for repository in entries_of(&path)?.iter().filter(|path| path.is_dir()) {
-                    mirror::discard(repository, home.progress())?;
+    /// Takes purged content out of what `operation` did in one folder. Returns whether there was
+    /// any.
+    fn rewrite_intent(
+        &self,
+        store: &Store,
+        lock: &HomeLock,
+        operation: OperationId,
+        intent: &mut Intent,
+        purged: &BTreeSet<ObjectId>,
+    ) -> Result<bool> {
+        let mut dropped = BTreeSet::new();
+        let mut reduced = Vec::new();
+        for step in intent.contents() {
+            let path = step.path.clone();
+            let logged = LoggedStep {
+                operation,
+                root: intent.root.clone(),
+                path: path.clone(),
+            };
+            if self.steps.contains(&logged) {
+                dropped.insert(path);
+            } else if rescues_unedited_copy(&step, purged) {
+                // The user's own files in that copy are no part of what is purged.
+                if let Some(content) = step.local_part(store)? {
+                    reduced.push((path, content));
+                } else {
+                    dropped.insert(path);
                 }
-            } else if name.starts_with("answers-") {
-                self.forget_answers(home, &path)?;
-            } else if name.starts_with("catalogs-") {
-                for followed in entries_of(&path)? {
-                    if holds_purged(home, &followed)? {
-                        remove(&followed)?;
-                    }
-                }
-            } else {
-                remove(&path)?;
             }
         }
-        if layout.cache("").exists() {
-            durable::sync_folder("purge-cache-sync", &layout.cache(""))?;
+        intent.forget(&dropped);
+        for (path, content) in &reduced {
+            intent.reduce(path, content);
         }
-        Ok(())
-    }
-
-    /// Takes the lines about the trees out of a log of a model's answers, which were paid for.
-    fn forget_answers(&self, home: &Home, path: &Path) -> Result<()> {
-        // This may be a temporary file that a crash has left, and that has since taken its log's place.
-        if !path.exists() {
-            return Ok(());
+        if !reduced.is_empty() {
+            store.publish(lock)?;
         }
-        let _lock = FileLock::at(path, home.progress())?;
-        let ids: Vec<_> = self.trees.iter().map(TreeId::to_string).collect();
-        let mut kept = String::new();
-        for line in String::from_utf8_lossy(&fs_err::read(path)?).lines() {
-            if !ids.iter().any(|id| line.contains(id)) {
-                kept.extend([line, "\n"]);
-            }
-        }
-        durable::replace_file(path, kept.as_bytes())
+        Ok(!dropped.is_empty() || !reduced.is_empty())
     }
-}
-
-/// Whether the home at `folder`, which follows another catalog, stores what has been purged here.
-pub(crate) fn holds_purged(home: &Home, folder: &Path) -> Result<bool> {
-    let purged = home.store.purged()?;
-    if purged.is_empty() {
-        return Ok(false);
-    }
-    let open = || -> Result<Store> {
-        let store = Store::new(Layout::open(RealPath::resolve(folder)?, true)?);
-        store.load_packs().map(|()| store)
-    };
-    // One that cannot be read may hold anything.
-    Ok(open().map_or(true, |store| purged.iter().any(|id| store.lists_id(*id))))
-}
-
-/// The paths in a folder, in order. A folder that is missing has none.
-pub(crate) fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for entry in if_found(fs_err::read_dir(folder))?.into_iter().flatten() {
-        paths.push(entry?.path());
-    }
-    paths.sort();
-    Ok(paths)
-}
-
-/// Deletes a file or folder durably, if it is there.
-fn remove(path: &Path) -> Result<()> {
-    let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else {
-        return Ok(());
-    };
-    failpoint("purge-delete").with_path("delete", path)?;
-    if metadata.is_dir() {
-        if_found(fs_err::remove_dir_all(path))?;
-    } else {
-        if_found(fs_err::remove_file(path))?;
-    }
-    durable::sync_folder("purge-delete-sync", path.parent().unwrap_or(path))
 }
 
 /// Content that a command has been asked to purge.
 pub(crate) trait Purge {
     /// Finds every place in the home that holds the content now.
-    fn survey(&self, home: &Home) -> Result<PurgeSurvey>;
+    fn find_scope(&self, home: &Home) -> Result<PurgeScope>;
 }
 
 /// What a purge erases.
-pub(crate) struct PurgeSurvey {
+pub(crate) struct PurgeScope {
     pub(crate) erasure: Erasure,
-    /// The same in words, for the plan. It is empty if nothing is left to erase.
+    /// A description of each loss, for the plan. It is empty if nothing is left to erase.
     pub(crate) losses: Vec<String>,
 }

@@ -1,29 +1,26 @@
-//! What may leave this machine: no secret, no rejected or revoked tree, and only the licences that
-//! policy allows.
+//! Decides what may leave this machine: no secret, no rejected or revoked tree, and only the
+//! licences that policy allows.
 //!
 //! The revision on offer must arrive whole, so a secret in it stops the export. Earlier revisions
 //! go without the skills and records that must stay here.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 use super::Home;
 use super::pin_license::unlicensed_pin;
-use super::scans::{broken_rules, lint_report};
+use super::stored_secrets::{
+    SecretEntry, first_secret_kind, secret_in_tree, secrets_in_entries, unless_waived,
+};
 use crate::catalog::exclusion::Exclusion;
-use crate::catalog::judgment::{Judgment, Judgments};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Refusal};
 use crate::curate::overlay::patch;
-use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
+use crate::object::{Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
 use crate::project::Pin;
-use crate::skill::rules::RuleId;
-use crate::skill::{SkillId, secrets};
+use crate::skill::SkillId;
 use crate::store::History;
 use crate::trust::SignerList;
 use crate::util::code::Code;
-use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Warning, some_skills};
 
@@ -44,20 +41,20 @@ pub(crate) struct Outbound<'a> {
 /// What an export must leave out, and what it has to say about that.
 #[derive(Default)]
 pub(crate) struct Clearance {
-    /// The ids of skills and records.
+    /// The ids of the skills and records that must not be sent.
     pub(crate) withheld: BTreeSet<ObjectId>,
     /// The withheld trees that the revisions name.
     pub(crate) left_out: BTreeSet<TreeId>,
     pub(crate) warnings: Vec<Warning>,
 }
 
-/// Works out what `outbound` must go without. It fails with a need if it may not go at all.
-pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
+/// Works out what `outbound` must leave out. Fails with a need if it may not be sent at all.
+pub(crate) fn check_export(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
     let store = &home.store;
     let now = home.current()?.catalog;
     let history = History::load(store, [outbound.tip].into_iter().chain(outbound.known))?;
-    let had = history.ancestors(outbound.known);
-    let headers = history.iter().filter(|(id, _)| !had.contains(id));
+    let already_sent = history.ancestors(outbound.known);
+    let headers = history.iter().filter(|(id, _)| !already_sent.contains(id));
     if let Some(need) = secret_in_headers(&now, headers)? {
         return Err(Error::refused(need, "rotate the secret"));
     }
@@ -67,7 +64,7 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
         .and_then(|id| Catalog::at(store, Some(id)).ok());
     let known = known.unwrap_or_else(|| Catalog::blank(store));
     let tip = Catalog::at(store, Some(outbound.tip))?;
-    if let Some(need) = obstacle(home, &now, &known, &tip)? {
+    if let Some(need) = export_blocker(home, &now, &known, &tip)? {
         let hint = if need.code == Code::Blocked {
             SECRET_HINT
         } else {
@@ -76,16 +73,29 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
         return Err(Error::refused(need, hint));
     }
 
-    // Both sides of each change count: the other side may have been sent `known` without a secret.
+    let entries = changed_entries(known, outbound.revisions)?;
+    let clearance = choose_withheld(home, &now, entries)?;
+    let revisions = outbound.revisions.iter().copied();
+    check_licenses(home, revisions, &clearance.withheld)?;
+    Ok(clearance)
+}
+
+/// Returns each skill and record that `revisions` change, starting from `known`, with its first
+/// path.
+fn changed_entries(
+    known: Catalog<'_>,
+    revisions: &[SnapshotId],
+) -> Result<BTreeMap<Node, TreePath>> {
+    let store = known.store;
     let mut entries = BTreeMap::new();
     let mut previous = known;
-    // A revision whose content is absent exports none.
-    for catalog in outbound
-        .revisions
-        .iter()
-        .filter_map(|id| Catalog::at(store, Some(*id)).ok())
-    {
+    for id in revisions {
+        // A revision whose content is absent exports none.
+        let Ok(catalog) = Catalog::at(store, Some(*id)) else {
+            continue;
+        };
         for difference in previous.differences(&catalog)? {
+            // The old side counts too: the receiver may have been sent `known` without a secret.
             for node in [difference.before, difference.after].into_iter().flatten() {
                 entries
                     .entry(node)
@@ -94,53 +104,59 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
         }
         previous = catalog;
     }
-
-    let mut clearance = Clearance::default();
-    clearance
-        .withheld
-        .extend(now.refused_trees()?.into_iter().map(|tree| tree.0));
-    let trees: Vec<_> = entries.keys().filter_map(|node| node.as_folder()).collect();
-    entries.retain(|node, _| store.lists(*node) && !clearance.withheld.contains(&node.id()));
-    let entries = Vec::from_iter(entries);
-    let mut names = BTreeSet::new();
-    for (node, path, _) in with_secrets(home, &now, &entries)? {
-        clearance.withheld.insert(node.id());
-        names.insert(CatalogDir::locate(path).map_or_else(|| path.to_string(), |(_, key)| key));
-    }
-    for (node, path) in &entries {
-        if let (Some((CatalogDir::Patches, _)), Some((blob, _))) =
-            (CatalogDir::locate(path), node.as_file())
-            && let Some(trees) = patch::trees_of(&store.blob(blob)?)
-            && (clearance.withheld.contains(&trees.before.0)
-                || clearance.withheld.contains(&trees.after.0))
-        {
-            clearance.withheld.insert(blob.0);
-        }
-    }
-    clearance.left_out = trees
-        .into_iter()
-        .filter(|tree| clearance.withheld.contains(&tree.0))
-        .collect();
-    if !names.is_empty() {
-        let message = format!(
-            "earlier versions of {} hold secrets, and are left out; `skillstow purge SKILL` erases a skill's from this home too",
-            some_skills(names)
-        );
-        clearance
-            .warnings
-            .push(Warning::new(Code::SecretWithheld, message));
-    }
-    check_licenses(
-        home,
-        outbound.revisions.iter().copied(),
-        &clearance.withheld,
-    )?;
-    Ok(clearance)
+    Ok(entries)
 }
 
-/// Why `catalog` may not go whole to a place that has `known`, if it may not. The decisions and
-/// waivers are those of `now`.
-pub(crate) fn obstacle(
+/// Withholds the refused trees, the `entries` with secrets, and the patches that quote either.
+fn choose_withheld(
+    home: &Home,
+    now: &Catalog<'_>,
+    mut entries: BTreeMap<Node, TreePath>,
+) -> Result<Clearance> {
+    let store = &home.store;
+    let mut withheld: BTreeSet<_> = now.refused_trees()?.iter().map(|tree| tree.0).collect();
+    let mut trees: BTreeSet<_> = entries.keys().filter_map(|node| node.as_folder()).collect();
+    entries.retain(|node, _| store.lists(*node) && !withheld.contains(&node.id()));
+    let entries = Vec::from_iter(entries);
+
+    let mut names = BTreeSet::new();
+    for secret in secrets_in_entries(home, now, &entries)? {
+        withheld.insert(secret.node.id());
+        names.insert(match CatalogDir::locate(secret.path) {
+            Some((_, key)) => key,
+            None => secret.path.to_string(),
+        });
+    }
+    for (node, path) in &entries {
+        if let Some((CatalogDir::Patches, _)) = CatalogDir::locate(path)
+            && let Some((blob, _)) = node.as_file()
+            && let Some(quoted) = patch::trees_of(&store.blob(blob)?)
+            && (withheld.contains(&quoted.before.0) || withheld.contains(&quoted.after.0))
+        {
+            withheld.insert(blob.0);
+        }
+    }
+
+    let mut warnings = Vec::new();
+    if !names.is_empty() {
+        let message = format!(
+            "earlier versions of {} hold secrets, and are left out; `skillstow purge SKILL` \
+             erases a skill's from this home too",
+            some_skills(names)
+        );
+        warnings.push(Warning::new(Code::SecretWithheld, message));
+    }
+    trees.retain(|tree| withheld.contains(&tree.0));
+    Ok(Clearance {
+        withheld,
+        left_out: trees,
+        warnings,
+    })
+}
+
+/// Returns why `catalog` may not be sent whole to a place that has `known`, or `None` if it may.
+/// The decisions and waivers of `now` apply.
+pub(crate) fn export_blocker(
     home: &Home,
     now: &Catalog<'_>,
     known: &Catalog<'_>,
@@ -148,20 +164,31 @@ pub(crate) fn obstacle(
 ) -> Result<Option<Need>> {
     let mut entries = Vec::new();
     for difference in known.differences(catalog)? {
-        entries.extend(difference.after.map(|node| (node, difference.path)));
+        if let Some(node) = difference.after {
+            entries.push((node, difference.path));
+        }
     }
     let refused = now.refused_trees()?;
     for (node, path) in &entries {
-        if let Some(tree) = node.as_folder().filter(|tree| refused.contains(tree)) {
+        if let Some(tree) = node.as_folder()
+            && refused.contains(&tree)
+        {
             return refused_entry(now, catalog, path, tree).map(Some);
         }
     }
-    let found = with_secrets(home, now, &entries)?;
-    let Some((node, path, exclusion)) = found.first() else {
-        return Ok(None);
-    };
+    let secrets = secrets_in_entries(home, now, &entries)?;
+    Ok(secrets.first().map(|secret| entry_need(secret, &refused)))
+}
+
+/// Builds the need for a secret in a skill or record, with the steps that suit that kind of entry.
+fn entry_need(secret: &SecretEntry<'_>, refused: &BTreeSet<TreeId>) -> Need {
+    let SecretEntry {
+        node,
+        path,
+        exclusion,
+    } = secret;
     let place = CatalogDir::locate(path);
-    let need = match (node.as_folder(), &place) {
+    match (node.as_folder(), &place) {
         (Some(tree), Some((CatalogDir::Bases, id))) => {
             let subject = format!("the version that `{id}` was changed from cannot be exported");
             let steps = format!("Run `skillstow purge {tree:.12}`, which keeps your version");
@@ -181,22 +208,18 @@ pub(crate) fn obstacle(
             secret_need(&subject, exclusion, &steps, node.id())
         }
         _ => {
-            let name = place.map_or(path.to_string(), |(shelf, key)| {
-                format!("{}/{key}", shelf.name())
-            });
+            let name = match place {
+                Some((dir, key)) => format!("{}/{key}", dir.name()),
+                None => path.to_string(),
+            };
             let subject = format!("the catalog's `{name}` cannot be exported");
-            secret_need(
-                &subject,
-                exclusion,
-                "Move the secret out of that text",
-                node.id(),
-            )
+            let steps = "Move the secret out of that text";
+            secret_need(&subject, exclusion, steps, node.id())
         }
-    };
-    Ok(Some(need))
+    }
 }
 
-/// The need for a tree that the catalog refuses, and that a revision holds all the same.
+/// Returns the need for a tree that the catalog refuses, and that a revision holds all the same.
 fn refused_entry(
     now: &Catalog<'_>,
     catalog: &Catalog<'_>,
@@ -216,13 +239,10 @@ fn refused_entry(
     if catalog.root() != now.root() {
         return Ok(Need::manual(code, cause));
     }
-    let skill = id
-        .parse()
-        .ok()
-        .map(|id| now.skill(&id))
-        .transpose()?
-        .flatten();
-    if skill.is_some_and(|skill| skill.overlay().is_some()) {
+    if let Ok(skill_id) = id.parse()
+        && let Some(skill) = now.skill(&skill_id)?
+        && skill.overlay().is_some()
+    {
         let message = format!("{cause}; as a fork, your version does without it");
         return Ok(Need::run(code, message, &["overlay", "fork", &id]));
     }
@@ -230,122 +250,8 @@ fn refused_entry(
     Ok(Need::run(code, message, &["restore", "HEAD"]))
 }
 
-/// Those of a catalog's `entries` that hold a secret which has not been waived.
-fn with_secrets<'e>(
-    home: &Home,
-    now: &Catalog<'_>,
-    entries: &'e [(Node, TreePath)],
-) -> Result<Vec<(Node, &'e TreePath, Exclusion)>> {
-    let examine = |(node, path): &'e (Node, TreePath)| {
-        let exclusion = match (*node, CatalogDir::locate(path)) {
-            // A patch has no text but that of its two trees, whose waivers are the ones that count.
-            (_, Some((CatalogDir::Patches, _))) => None,
-            (Node::Folder(tree), place) => {
-                let key = place.and_then(|(_, key)| key.parse().ok());
-                secret_in_tree(home, now, &key.map_or_else(|| "skill".parse(), Ok)?, tree)?
-            }
-            (file, place) => {
-                secret_in_record(now, BlobId(file.id()), place.map(|(shelf, _)| shelf))?
-            }
-        };
-        Ok(exclusion.map(|exclusion| (*node, path, exclusion)))
-    };
-    entries
-        .par_iter()
-        .map(examine)
-        .filter_map(Result::transpose)
-        .collect()
-}
-
-/// The first secret in a stored tree that has not been waived.
-pub(crate) fn secret_in_tree(
-    home: &Home,
-    now: &Catalog<'_>,
-    id: &SkillId,
-    tree: TreeId,
-) -> Result<Option<Exclusion>> {
-    // The cached result names only the rules, so the few trees that break one are read again.
-    if now
-        .secrets_in(tree, &broken_rules(home, tree, id)?)?
-        .is_empty()
-    {
-        return Ok(None);
-    }
-    Ok(now
-        .secrets_in(tree, &lint_report(home, tree, id)?.findings)?
-        .into_iter()
-        .next())
-}
-
-fn secret_in_record(
-    now: &Catalog<'_>,
-    blob: BlobId,
-    shelf: Option<CatalogDir>,
-) -> Result<Option<Exclusion>> {
-    let bytes = now.store.blob(blob)?;
-    let mut kind = secret_in_toml(&bytes);
-    if kind.is_none() && shelf == Some(CatalogDir::Verdicts) && quotes_credentials_file(&bytes) {
-        kind = Some("a line of a credentials file");
-    }
-    unless_waived(now, blob.0, kind)
-}
-
-/// The kind of the first secret in a record. Its strings are also read without their escapes, which
-/// would hide the start of a line.
-fn secret_in_toml(bytes: &[u8]) -> Option<&'static str> {
-    fn in_value(value: &serde_json::Value) -> Option<&'static str> {
-        match value {
-            serde_json::Value::String(text) => first_kind(text.as_bytes()),
-            serde_json::Value::Array(items) => items.iter().find_map(in_value),
-            serde_json::Value::Object(table) => table.values().find_map(in_value),
-            _ => None,
-        }
-    }
-    let unescaped = || in_value(&read_toml("a record", bytes).ok()?);
-    first_kind(bytes).or_else(|| {
-        if bytes.contains(&b'\\') {
-            unescaped()
-        } else {
-            None
-        }
-    })
-}
-
-fn first_kind(text: &[u8]) -> Option<&'static str> {
-    secrets::find(text).first().map(|secret| secret.kind)
-}
-
-/// Whether a model's verdict quotes a file such as `.env`, which earlier releases showed it.
-fn quotes_credentials_file(verdicts: &[u8]) -> bool {
-    let Ok(all) = read_toml::<Judgments<Judgment>>("a verdict", verdicts) else {
-        return false;
-    };
-    let mut quotes = all.by.values().flat_map(|judgment| judgment.flags.values());
-    quotes.any(|quote| secrets::is_credentials_file(&quote.file))
-}
-
-/// A waiver for text that is no tree is filed under the id of the object that holds the text.
-fn unless_waived(now: &Catalog<'_>, id: ObjectId, kind: Option<&str>) -> Result<Option<Exclusion>> {
-    let Some(kind) = kind else { return Ok(None) };
-    if now
-        .decision(TreeId(id))?
-        .waived
-        .contains(RuleId::EmbeddedSecret.as_str())
-    {
-        return Ok(None);
-    }
-    let message = format!(
-        "it holds what looks like {kind} [{}]",
-        RuleId::EmbeddedSecret
-    );
-    Ok(Some(Exclusion {
-        rule: RuleId::EmbeddedSecret.as_str(),
-        message,
-    }))
-}
-
-/// The need for a secret in a snapshot's message or in the reason for a revocation. Every export
-/// carries those, and leaving one out would break the signatures.
+/// Returns the need for a secret in a snapshot's message or in the reason for a revocation. Every
+/// export carries those, and leaving one out would break the signatures.
 pub(crate) fn secret_in_headers<'s>(
     now: &Catalog<'_>,
     snapshots: impl IntoIterator<Item = (SnapshotId, &'s Snapshot)>,
@@ -356,14 +262,14 @@ pub(crate) fn secret_in_headers<'s>(
         if lists.insert(snapshot.body.signers) {
             let list = SignerList::load(now.store, snapshot.body.signers)?;
             for (tree, revoked) in &list.revoked_trees {
-                let found = first_kind(revoked.reason.as_bytes());
+                let found = first_secret_kind(revoked.reason.as_bytes());
                 if let Some(exclusion) = unless_waived(now, tree.0, found)? {
                     let subject = format!("the reason for revoking tree {tree:.12}");
                     return Ok(Some(signed_text_need(&subject, &exclusion, tree.0)));
                 }
             }
         }
-        let found = first_kind(snapshot.body.message.as_bytes());
+        let found = first_secret_kind(snapshot.body.message.as_bytes());
         if let Some(exclusion) = unless_waived(now, id.0, found)? {
             let subject = format!("the message of revision {id:.12}");
             return Ok(Some(signed_text_need(&subject, &exclusion, id.0)));
@@ -374,22 +280,25 @@ pub(crate) fn secret_in_headers<'s>(
 
 fn signed_text_need(subject: &str, exclusion: &Exclusion, id: ObjectId) -> Need {
     let message = format!(
-        "{subject} cannot be exported: {}. It is signed and cannot be changed, so rotate the secret. \
+        "{subject} cannot be exported: {}. It is signed and cannot be changed, so rotate the \
+         secret. \
          Once it is worthless, `skillstow waive {id} {}` lets it pass",
         exclusion.message, exclusion.rule
     );
     Need::manual(Code::Blocked, message)
 }
 
-/// The need for a stored skill with a secret. `outcome` says what became of the skill.
+/// Returns the need for a stored skill with a secret. `outcome` says what became of the skill.
 pub(crate) fn skill_need(id: &str, tree: TreeId, exclusion: &Exclusion, outcome: &str) -> Need {
     let steps = format!(
-        "Move the secret out of the skill and take the new version in, then run `skillstow purge {tree:.12}`"
+        "Move the secret out of the skill and take the new version in, then run \
+         `skillstow purge {tree:.12}`"
     );
     secret_need(&format!("`{id}` {outcome}"), exclusion, &steps, tree.0)
 }
 
-/// The remedy is manual on purpose: agents run commands in hints without reading them.
+/// Builds the need for a secret. Its remedy is manual on purpose: agents run the commands in hints
+/// without reading them.
 fn secret_need(subject: &str, exclusion: &Exclusion, steps: &str, id: ObjectId) -> Need {
     let message = format!(
         "{subject}: {}. {steps}, and rotate the secret. Only if it is no secret, \
@@ -441,12 +350,13 @@ pub(crate) fn check_licenses(
     };
     let mut previous = Catalog::blank(&home.store);
     let mut seen = withheld.clone();
-    for catalog in revisions
-        .into_iter()
-        .filter_map(|id| Catalog::at(&home.store, Some(id)).ok())
-    {
-        for unit in previous.differences(&catalog)? {
-            if let (Some(skill), Some(tree)) = (unit.skill(), unit.after.and_then(Node::as_folder))
+    for id in revisions {
+        let Ok(catalog) = Catalog::at(&home.store, Some(id)) else {
+            continue;
+        };
+        for difference in previous.differences(&catalog)? {
+            if let Some(skill) = difference.skill()
+                && let Some(Node::Folder(tree)) = difference.after
                 && seen.insert(tree.0)
                 && home.store.lists_tree(tree)
                 && let Some(exclusion) = catalog.unlicensed(Some(&allowed), &skill, tree)?

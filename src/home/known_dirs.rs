@@ -12,11 +12,12 @@ use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Error, Result, if_found};
 use crate::util::path::RealPath;
 
+/// The list of folders that this home has written in, as it is stored on disk.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct KnownFolders {
     version: u32,
-    /// A folder stays served while its target is in the profile, even if a variable now points
-    /// elsewhere, and is pruned once it is not.
+    /// The folders of the profile's targets. A folder stays served while its target is in the
+    /// profile, even if a variable now points elsewhere, and is pruned once it is not.
     pub(crate) folders: Folders,
     /// Projects, their targets, and pool folders.
     #[serde(default)]
@@ -56,35 +57,45 @@ impl KnownFolders {
 /// Target names by real path. Agents that share a folder share one copy.
 pub(crate) type Folders = BTreeMap<RealPath, BTreeSet<TargetName>>;
 
-/// The profile's folders and its former ones, and the targets that have no folder here.
-pub(crate) fn profile_folders(
-    home: &Home,
-    current: &HomeState<'_>,
-) -> Result<(Folders, Vec<(TargetName, Error)>)> {
-    let profile = current.catalog.chosen_profile(&current.settings.profile)?;
-    let (mut folders, mut unplaced) = (Folders::new(), Vec::new());
+/// Where the targets of the current profile are on this machine.
+#[derive(Default)]
+pub(crate) struct ProfileFolders {
+    /// The folders of the targets, and former folders that still have a receipt.
+    pub(crate) folders: Folders,
+    /// The targets that have no folder on this machine, each with the reason.
+    pub(crate) without_folder: Vec<(TargetName, Error)>,
+}
+
+/// Finds the present and former folders of the current profile's targets.
+pub(crate) fn profile_folders(home: &Home, current: &HomeState<'_>) -> Result<ProfileFolders> {
+    let settings = &current.settings;
+    let profile = current.catalog.chosen_profile(&settings.profile)?;
+    let mut folders = Folders::new();
+    let mut without_folder = Vec::new();
     for (name, record) in &profile.targets {
-        match record.locate(&current.settings, &home.environment) {
-            Ok(path) => _ = folders.entry(path).or_default().insert(name.clone()),
-            Err(error) => unplaced.push((name.clone(), error)),
+        match record.locate(settings, &home.environment) {
+            Ok(path) => {
+                folders.entry(path).or_default().insert(name.clone());
+            }
+            Err(error) => without_folder.push((name.clone(), error)),
         }
     }
+
+    // Only an agent keeps its former folders. A target with a path in the settings has no other.
+    let is_agent = |name: &TargetName| {
+        let record = profile.targets.get(name);
+        record.is_some_and(|record| record.slot.is_none()) && !settings.slots.contains_key(name)
+    };
     for (path, names) in KnownFolders::load(home.store.layout())?.folders {
         // Not knowing where a target is now is no reason to prune where it was.
-        if has_receipt(&path) && !unplaced.iter().any(|(name, _)| names.contains(name)) {
-            // A path in the settings is the only one that its target has.
-            let is_agent = |name: &TargetName| {
-                profile
-                    .targets
-                    .get(name)
-                    .is_some_and(|record| record.slot.is_none())
-                    && !current.settings.slots.contains_key(name)
-            };
-            folders
-                .entry(RealPath::resolve(&path)?)
-                .or_default()
-                .extend(names.into_iter().filter(is_agent));
+        let is_unlocated = without_folder.iter().any(|(name, _)| names.contains(name));
+        if has_receipt(&path) && !is_unlocated {
+            let targets = folders.entry(RealPath::resolve(&path)?).or_default();
+            targets.extend(names.into_iter().filter(is_agent));
         }
     }
-    Ok((folders, unplaced))
+    Ok(ProfileFolders {
+        folders,
+        without_folder,
+    })
 }

@@ -1,5 +1,6 @@
 //! Finds the revisions, trees, keys and projects that a command names.
 
+use crate::object::Node;
 use std::collections::BTreeSet;
 
 use super::{Home, HomeState};
@@ -11,44 +12,27 @@ use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
+/// The fewest digits that may stand for a tree's id.
+const MIN_TREE_PREFIX: usize = 4;
+
+/// Resolves a tree's id, a skill's id, or a unique prefix of a known tree's id.
 pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
     let current = home.current()?;
-    let skill = typed
-        .parse()
-        .ok()
-        .map(|id| current.catalog.skill(&id))
-        .transpose()?
-        .flatten();
-    if let Some(tree) = typed
-        .parse()
-        .ok()
-        .or(skill.and_then(|skill| skill.shown_tree()))
-    {
+    let skill = match typed.parse() {
+        Ok(id) => current.catalog.skill(&id)?,
+        Err(_) => None,
+    };
+    if let Ok(tree) = typed.parse() {
         return Ok(tree);
     }
-    let mut trees: BTreeSet<_> = nearest_project(home)?
-        .iter()
-        .flat_map(|project| project.lock.pins.values().map(|pin| pin.tree))
-        .collect();
-    let mut newer = Catalog::blank(&home.store);
-    for catalog in home
-        .store
-        .ancestry(current.head)
-        .filter_map(|found| Catalog::at(&home.store, Some(found.ok()?.0)).ok())
-    {
-        trees.extend(
-            newer
-                .differences(&catalog)?
-                .into_iter()
-                .filter_map(|unit| unit.after?.as_folder()),
-        );
-        newer = catalog;
+    if let Some(tree) = skill.and_then(|skill| skill.shown_tree()) {
+        return Ok(tree);
     }
-    trees.retain(|tree| {
-        typed.len() >= 4 && tree.to_string().starts_with(&typed.to_ascii_lowercase())
-    });
+    let prefix = typed.to_ascii_lowercase();
+    let mut trees = known_trees(home, current.head)?;
+    trees.retain(|tree| tree.to_string().starts_with(&prefix));
     match Vec::from_iter(trees)[..] {
-        [tree] => Ok(tree),
+        [tree] if prefix.len() >= MIN_TREE_PREFIX => Ok(tree),
         _ => Err(Error::not_found(
             format!("`{typed}` is neither a skill nor the start of one known tree's id"),
             "`skillstow show SKILL` prints the whole id",
@@ -56,6 +40,28 @@ pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
     }
 }
 
+/// Returns the trees that the nearest project pins, and those of every readable revision.
+fn known_trees(home: &Home, head: Option<SnapshotId>) -> Result<BTreeSet<TreeId>> {
+    let mut trees = BTreeSet::new();
+    if let Some(project) = nearest_project(home)? {
+        trees.extend(project.lock.pins.values().map(|pin| pin.tree));
+    }
+    let mut newer = Catalog::blank(&home.store);
+    for (id, _) in home.store.ancestry(head).flatten() {
+        let Ok(catalog) = Catalog::at(&home.store, Some(id)) else {
+            continue;
+        };
+        for difference in newer.differences(&catalog)? {
+            if let Some(Node::Folder(tree)) = difference.after {
+                trees.insert(tree);
+            }
+        }
+        newer = catalog;
+    }
+    Ok(trees)
+}
+
+/// Returns the fingerprint of the key that this home signs with, without creating one.
 pub(crate) fn existing_key(home: &Home, current: &HomeState<'_>) -> Result<Option<Fingerprint>> {
     let signer = existing_signer(
         &home.store,
@@ -79,45 +85,51 @@ pub(crate) fn find_revision(home: &Home, typed: &str) -> Result<SnapshotId> {
         Some((name, steps)) => (name, steps.parse::<u64>().map_err(|_| unknown())?),
         None => (typed, 0),
     };
-    let (head, prefix) = (home.store.load_head()?, name.to_ascii_lowercase());
-    let mut id = if prefix == "head" {
-        head.ok_or_else(unknown)?
+    let head = home.store.load_head()?;
+    let found = if name.eq_ignore_ascii_case("head") {
+        head
     } else {
-        let mut ids = home
-            .store
-            .ancestry(head)
-            .map(|found| found.map(|(id, _)| id))
-            .collect::<Result<Vec<_>>>()?;
-        ids.retain(|id| !prefix.is_empty() && id.to_string().starts_with(&prefix));
-        match ids[..] {
-            [] => return Err(unknown()),
-            [id] => id,
-            _ => {
-                return Err(Error::invalid(
-                    format!("{} revisions begin with `{name}`", ids.len()),
-                    "give more digits",
-                ));
-            }
-        }
+        revision_with_prefix(home, head, name)?
     };
+    let mut id = found.ok_or_else(unknown)?;
     for _ in 0..steps {
-        id = *home
-            .store
-            .snapshot(id)?
-            .body
-            .parents
-            .first()
-            .ok_or_else(unknown)?;
+        let parents = home.store.snapshot(id)?.body.parents;
+        id = *parents.first().ok_or_else(unknown)?;
     }
     Ok(id)
 }
 
+/// Finds the ancestor of `head` whose id begins with `typed`. Fails if there are several.
+fn revision_with_prefix(
+    home: &Home,
+    head: Option<SnapshotId>,
+    typed: &str,
+) -> Result<Option<SnapshotId>> {
+    let prefix = typed.to_ascii_lowercase();
+    let mut matches = Vec::new();
+    for found in home.store.ancestry(head) {
+        let (id, _) = found?;
+        if !prefix.is_empty() && id.to_string().starts_with(&prefix) {
+            matches.push(id);
+        }
+    }
+    if matches.len() > 1 {
+        return Err(Error::invalid(
+            format!("{} revisions begin with `{typed}`", matches.len()),
+            "give more digits",
+        ));
+    }
+    Ok(matches.pop())
+}
+
+/// Loads the project in or above the current folder, if there is one.
 pub(crate) fn nearest_project(home: &Home) -> Result<Option<Project>> {
     Project::nearest(&home.environment)?
         .map(|root| Project::load(&root, Sides::Refuse))
         .transpose()
 }
 
+/// Returns the root of the project in or above the current folder. Fails if there is none.
 pub(crate) fn project_root(home: &Home) -> Result<RealPath> {
     Project::nearest(&home.environment)?.ok_or_else(|| {
         Error::not_found(

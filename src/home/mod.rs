@@ -1,7 +1,8 @@
 //! [`Home`], the context that every command works in, and the state that it keeps on disk.
 //!
-//! `Home` itself only holds the store, the environment and the options. Each file here has functions
-//! that take a `&Home` and look something up in it, or maintain one of its caches or folders.
+//! `Home` itself only holds the store, the environment and the options. Each file here has
+//! functions that take a `&Home` and look something up in it, or maintain one of its caches or
+//! folders.
 
 pub(crate) mod adoptions;
 pub(crate) mod backup;
@@ -10,16 +11,19 @@ pub(crate) mod collection;
 pub(crate) mod copies;
 pub(crate) mod erasure;
 pub(crate) mod export_guard;
+mod gc_roots;
 pub(crate) mod known_dirs;
 pub(crate) mod lookup;
 pub(crate) mod ordered_ids;
 pub(crate) mod overlap_check;
 pub(crate) mod partial_pushes;
 pub(crate) mod pin_license;
+pub(crate) mod purged_files;
 pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;
 pub(crate) mod scans;
+pub(crate) mod stored_secrets;
 pub(crate) mod vouching;
 
 use std::collections::{BTreeSet, HashMap};
@@ -52,7 +56,7 @@ pub struct Options {
     pub offline: bool,
     /// Let git and ssh ask for credentials on the terminal.
     pub may_prompt: bool,
-    /// Hears of long tasks and of waits. By default nobody does.
+    /// Receives reports of long tasks and of waits. The default ignores them.
     pub progress: Arc<dyn Progress>,
 }
 
@@ -95,7 +99,8 @@ pub(crate) struct RecipeRoots {
 
 impl Drop for Home {
     fn drop(&mut self) {
-        // Nobody is left to tell of a failure, and the next command that uses the mirror tries again.
+        // Nobody is left to tell of a failure, and the next command that uses the mirror tries
+        // again.
         if let Err(error) = self.discard_mirrors_with_purged_content() {
             tracing::debug!(%error, "could not discard the git mirrors");
         }
@@ -140,18 +145,15 @@ impl Home {
         )
     }
 
-    /// Deletes the git mirrors that this process has used, if purged content has come out of any of them.
+    /// Deletes the git mirrors that this process has used, if purged content has come out of any of
+    /// them.
     fn discard_mirrors_with_purged_content(&self) -> Result<()> {
         let mirrors = self.used_mirrors.lock().clone();
         if mirrors.is_empty() || self.options.dry_run {
             return Ok(());
         }
-        if self
-            .store
-            .purged()?
-            .into_iter()
-            .any(|id| self.store.lists_id(id))
-        {
+        let purged = self.store.purged()?;
+        if purged.into_iter().any(|id| self.store.lists_id(id)) {
             for repository in &mirrors {
                 mirror::discard(repository, self.progress())?;
             }
@@ -166,6 +168,7 @@ impl Home {
         }
     }
 
+    /// Loads head, its catalog and the settings.
     pub(crate) fn current(&self) -> Result<HomeState<'_>> {
         let head = self.store.load_head()?;
         Ok(HomeState {
@@ -175,8 +178,10 @@ impl Home {
         })
     }
 
-    /// Readers take no lock, so a writer's new copies can look like edits to one that has read the
-    /// old head. A result that is not `settled` is therefore worked out again if head has moved.
+    /// Calls `read` without locking the home.
+    ///
+    /// A writer's new copies can look like edits to a reader that has loaded the old head. A result
+    /// that fails `is_settled` is therefore read again if head has moved meanwhile.
     pub(crate) fn without_lock<T>(
         &self,
         read: impl Fn() -> Result<T>,

@@ -13,7 +13,8 @@ use crate::util::error::Result;
 
 const CACHE: &str = "ids-v1";
 
-/// From this many changes on, the next reader would notice the wait, and the writer does not.
+/// The number of changes from which the writer renews the cache. The next reader would notice the
+/// time that catching up takes, and a writer of so much does not.
 pub(crate) const BULK: usize = 2000;
 
 /// Returns the ids of all skills in `catalog`, in order.
@@ -22,12 +23,10 @@ pub(crate) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
     let caught_up = match cache(catalog).load() {
         Some(cached) if cached.root == root => return Ok(cached.ids),
         // Catching up fails if `gc` has removed the cached revision.
-        Some(cached) => catch_up(
-            cached.ids,
-            &Catalog::unchecked(catalog.store, cached.root),
-            catalog,
-        )
-        .ok(),
+        Some(cached) => {
+            let then = Catalog::unchecked(catalog.store, cached.root);
+            catch_up(cached.ids, &then, catalog).ok()
+        }
         None => None,
     };
     let ids = match caught_up {
@@ -53,6 +52,7 @@ pub(crate) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
     }
 }
 
+/// Turns the sorted `ids` of the catalog `then` into those of `now`.
 fn catch_up(mut ids: Vec<SkillId>, then: &Catalog<'_>, now: &Catalog<'_>) -> Result<Vec<SkillId>> {
     let differences = then.differences(now)?;
     let touched: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();

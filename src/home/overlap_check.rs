@@ -1,4 +1,4 @@
-//! Keeping targets, sources and the home out of each other.
+//! Checks that targets, sources and the home do not lie inside each other.
 
 use std::collections::BTreeSet;
 
@@ -10,21 +10,26 @@ use crate::source::{ADOPT_HINT, Location};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 
-/// A target from another machine is no unknown agent: it only lacks a folder here.
+/// Resolves a target that the user has typed. For a target that the profile has from another
+/// machine, the error says that it lacks a folder here, and not that the agent is unknown.
 pub(crate) fn name_target(
     home: &Home,
     current: &HomeState<'_>,
     typed: &str,
 ) -> Result<NamedTarget> {
-    NamedTarget::parse(typed, &current.settings, &home.environment).or_else(|unknown| {
-        let mut unplaced = profile_folders(home, current)?.1.into_iter();
-        Err(unplaced
-            .find(|(name, _)| name.as_str() == typed)
-            .map_or(unknown, |(_, why)| why))
-    })
+    let unknown = match NamedTarget::parse(typed, &current.settings, &home.environment) {
+        Ok(target) => return Ok(target),
+        Err(error) => error,
+    };
+    for (name, reason) in profile_folders(home, current)?.without_folder {
+        if name.as_str() == typed {
+            return Err(reason);
+        }
+    }
+    Err(unknown)
 }
 
-/// The profile's targets as they were typed, for skills that come from `source`.
+/// Resolves the targets that the user has typed, and checks them for skills from `source`.
 pub(crate) fn name_targets(
     home: &Home,
     current: &HomeState<'_>,
@@ -35,31 +40,34 @@ pub(crate) fn name_targets(
         .iter()
         .map(|typed| name_target(home, current, typed))
         .collect::<Result<Vec<_>>>()?;
-    check_places(
-        home,
-        current,
-        source,
-        targets.iter().map(|target| &target.path),
-    )?;
+    let paths = targets.iter().map(|target| &target.path);
+    check_places(home, current, source, paths)?;
     Ok(targets)
 }
 
+/// Fails if `source` overlaps one of `targets` or of the profile's targets, or if one of `targets`
+/// does not pass [`check_target`].
 pub(crate) fn check_places<'a>(
     home: &Home,
     current: &HomeState<'_>,
     source: Option<&Location>,
     targets: impl Iterator<Item = &'a RealPath> + Clone,
 ) -> Result<()> {
-    let mut all: BTreeSet<_> = profile_folders(home, current)?.0.into_keys().collect();
+    let mut all: BTreeSet<_> = profile_folders(home, current)?
+        .folders
+        .into_keys()
+        .collect();
     all.extend(targets.clone().cloned());
     if let Some(Location::Folder(source)) = source {
-        all.iter()
-            .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))
-            .map_err(|error| error.with_hint(ADOPT_HINT))?;
+        for target in &all {
+            refuse_overlap(("source", source), ("target", target))
+                .map_err(|error| error.with_hint(ADOPT_HINT))?;
+        }
     }
-    targets
-        .into_iter()
-        .try_for_each(|target| check_target(home, current, target, target.overlapping(&all)))
+    for target in targets {
+        check_target(home, current, target, target.overlapping(&all))?;
+    }
+    Ok(())
 }
 
 /// Refuses a target that is no folder, or that overlaps the home, the pool, a source or another
@@ -70,10 +78,8 @@ pub(crate) fn check_target<'a>(
     target: &RealPath,
     others: impl IntoIterator<Item = &'a RealPath>,
 ) -> Result<()> {
-    if let Some(file) = target
-        .ancestors()
-        .find(|path| path.exists())
-        .filter(|path| !path.is_dir())
+    if let Some(file) = target.ancestors().find(|path| path.exists())
+        && !file.is_dir()
     {
         return Err(Error::invalid(
             format!(
@@ -85,41 +91,39 @@ pub(crate) fn check_target<'a>(
     }
     refuse_overlap(("target", target), ("home", home.store.layout().root()))?;
     if let Some(pool) = &current.settings.pool {
-        refuse_overlap(
-            ("target", target),
-            ("pool folder", &home.environment.real_path(pool)?),
-        )?;
+        let pool = home.environment.real_path(pool)?;
+        refuse_overlap(("target", target), ("pool folder", &pool))?;
     }
-    let enclosing = target
-        .ancestors()
-        .skip(1)
-        .find(|folder| has_receipt(folder))
-        .map(RealPath::resolve)
-        .transpose()?;
-    others
-        .into_iter()
-        .filter(|other| *other != target)
-        .try_for_each(|other| refuse_overlap(("target", target), ("target", other)))?;
-    enclosing
-        .iter()
-        .try_for_each(|other| refuse_overlap(("target", target), ("target", other)))?;
+    let enclosing = target.ancestors().skip(1).find(|path| has_receipt(path));
+    let enclosing = enclosing.map(RealPath::resolve).transpose()?;
+    for other in others {
+        if other != target {
+            refuse_overlap(("target", target), ("target", other))?;
+        }
+    }
+    if let Some(enclosing) = &enclosing {
+        refuse_overlap(("target", target), ("target", enclosing))?;
+    }
+    check_against_sources(home, current, target)
+}
+
+/// Refuses a target that overlaps a local source which some skill still follows.
+fn check_against_sources(home: &Home, current: &HomeState<'_>, target: &RealPath) -> Result<()> {
     for (name, path) in &current.settings.sources {
-        let Some(source) = home
-            .environment
-            .real_path(path)
-            .ok()
-            .filter(|source| source.overlaps(target))
-        else {
+        let Ok(source) = home.environment.real_path(path) else {
             continue;
         };
-        if current
-            .catalog
-            .skills()?
+        if !source.overlaps(target) {
+            continue;
+        }
+        let skills = current.catalog.skills()?;
+        let is_followed = skills
             .iter()
-            .any(|skill| skill.latest_origins().contains_key(name))
-        {
+            .any(|skill| skill.latest_origins().contains_key(name));
+        if is_followed {
             let hint = format!(
-                "choose another folder, or run `skillstow source remove {name}`, which keeps its skills"
+                "choose another folder, or run `skillstow source remove {name}`, which keeps its \
+                 skills"
             );
             refuse_overlap(("target", target), ("source", &source))
                 .map_err(|error| error.with_hint(hint))?;
@@ -128,6 +132,7 @@ pub(crate) fn check_target<'a>(
     Ok(())
 }
 
+/// Fails if one folder contains the other. Each comes with the noun that the message calls it by.
 pub(crate) fn refuse_overlap(
     (role, path): (&str, &RealPath),
     (other_role, other): (&str, &RealPath),

@@ -1,4 +1,4 @@
-//! Which trees each push has left out, so that `purge` can tell which remotes have one.
+//! Records which trees each push has left out, so that `purge` can tell which remotes have one.
 //!
 //! This is a cache. Without it a remote is taken to have all that its revisions name.
 

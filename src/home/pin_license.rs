@@ -1,6 +1,7 @@
-//! The licence of a pinned skill. A pin's tree need not be in the catalog, so the lock and the
-//! pin's origin stand in for the catalog's record of the repository around it.
+//! Finds the licence of a pinned skill. A pin's tree need not be in the catalog, so the lock and
+//! the pin's origin stand in for the catalog's record of the repository around it.
 
+use crate::object::TreePath;
 use std::collections::BTreeSet;
 
 use super::Home;
@@ -25,8 +26,8 @@ pub(crate) fn unlicensed_pin(
     catalog.disallowed(&recorded_license(catalog, id, pin)?, allowed, pin.tree)
 }
 
-/// The licence of `pin`. If nothing that is recorded tells one, its origin is asked, since a lock
-/// need not state the licence and a wrong answer would remove the skill's copies.
+/// Returns the licence of `pin`. If nothing that is recorded tells one, its origin is asked, since
+/// a lock need not state the licence and a wrong answer would remove the skill's copies.
 pub(crate) fn license_for_deployment(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -49,21 +50,21 @@ pub(crate) fn license_for_deployment(
             },
             path,
         ),
-        PinOrigin::Project(path) => (Location::Folder(project.inside(&path)?), Default::default()),
+        PinOrigin::Project(path) => (
+            Location::Folder(project.inside(&path)?),
+            TreePath::default(),
+        ),
         PinOrigin::Vendored => return Ok(recorded),
     };
     let limits = catalog.policy()?.limits;
-    let taken = Source::open(&location, &home.fetcher(), &limits)?
-        .take(&[path], &limits, &home.store, &())?
-        .pop();
-    License::of(
-        &home.store,
-        pin.tree,
-        taken.and_then(|taken| taken.license).as_deref(),
-    )
+    let source = Source::open(&location, &home.fetcher(), &limits)?;
+    let taken = source.take(&[path], &limits, &home.store, &())?.pop();
+    let repository_license = taken.and_then(|taken| taken.license);
+    License::of(&home.store, pin.tree, repository_license.as_deref())
 }
 
-/// What this home has seen for itself goes before what a lock states.
+/// Returns the licence of `pin` without fetching anything. What this home has seen for itself takes
+/// precedence over what the lock states.
 fn recorded_license(catalog: &Catalog<'_>, id: &SkillId, pin: &Pin) -> Result<License> {
     let skill = catalog.skill(id)?;
     let seen = skill.as_ref().and_then(|skill| {

@@ -10,8 +10,8 @@ use crate::util::error::Result;
 use crate::util::notice::Warning;
 use crate::util::path::RealPath;
 
-/// Finishes an operation that was interrupted. Call it before planning a change, so that the plan is
-/// made against the finished state. It does nothing in a dry run.
+/// Finishes an operation that was interrupted. Call it before planning a change, so that the plan
+/// is made against the finished state. It does nothing in a dry run.
 pub(crate) fn recover_home(home: &Home) -> Result<Vec<Warning>> {
     if !has_work_left(home, needs_recovery)? || home.options.dry_run {
         return Ok(Vec::new());
@@ -30,7 +30,8 @@ pub(crate) fn has_unfinished_work(home: &Home) -> Result<bool> {
     has_work_left(home, is_armed)
 }
 
-/// Whether the home or the nearest project has interrupted work, or `is_left_in` holds for a known folder.
+/// Whether the home or the nearest project has interrupted work, or `is_left_in` holds for a known
+/// folder.
 fn has_work_left(home: &Home, is_left_in: fn(&RealPath) -> bool) -> Result<bool> {
     let layout = home.store.layout();
     Ok(OperationLog::new(layout).has_unfinished()

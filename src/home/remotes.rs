@@ -8,16 +8,14 @@ use crate::folder::intake::Limits;
 use crate::object::SnapshotId;
 use crate::util::error::Result;
 
+/// Opens the remote whose address is `setting`, as it is written in the settings.
 pub(crate) fn open_remote<'a>(
     home: &'a Home,
     setting: &str,
     limits: &Limits,
 ) -> Result<Remote<'a>> {
-    Ok(remote_at(
-        home,
-        Address::parse(setting, &home.environment)?,
-        limits,
-    ))
+    let address = Address::parse(setting, &home.environment)?;
+    Ok(remote_at(home, address, limits))
 }
 
 pub(crate) fn remote_at<'a>(home: &'a Home, address: Address, limits: &Limits) -> Remote<'a> {
@@ -29,6 +27,7 @@ pub(crate) fn remote_at<'a>(home: &'a Home, address: Address, limits: &Limits) -
     }
 }
 
+/// Returns the tips that each remote was last seen to have, by its address.
 pub(crate) fn remote_heads(home: &Home) -> BTreeMap<String, Vec<SnapshotId>> {
     fs_err::read(home.store.layout().remote_heads())
         .ok()
@@ -36,15 +35,19 @@ pub(crate) fn remote_heads(home: &Home) -> BTreeMap<String, Vec<SnapshotId>> {
         .unwrap_or_default()
 }
 
-/// A cache: without it, `status` only takes more for unpushed than is.
+/// Remembers the tips of a remote. This is only a cache, so failures are ignored: without it,
+/// `status` counts too many snapshots as unpushed.
 pub(crate) fn note_remote_head(home: &Home, address: &Address, tips: &[SnapshotId]) {
-    let (path, mut heads) = (home.store.layout().remote_heads(), remote_heads(home));
-    if !home.options.dry_run
-        && heads
-            .insert(address.to_string(), tips.to_vec())
-            .is_none_or(|before| before != tips)
-    {
-        let _ = path.parent().map(fs_err::create_dir_all);
-        let _ = serde_json::to_vec(&heads).map(|bytes| fs_err::write(path, bytes));
+    let mut heads = remote_heads(home);
+    let before = heads.insert(address.to_string(), tips.to_vec());
+    if home.options.dry_run || before.as_deref() == Some(tips) {
+        return;
+    }
+    let path = home.store.layout().remote_heads();
+    if let Some(parent) = path.parent() {
+        let _ = fs_err::create_dir_all(parent);
+    }
+    if let Ok(bytes) = serde_json::to_vec(&heads) {
+        let _ = fs_err::write(path, bytes);
     }
 }

@@ -4,28 +4,31 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::copies::HomeCopy;
 use crate::deploy::CopyKind;
 use crate::object::TreeId;
 use crate::render::stub::Listed;
 use crate::skill::SkillId;
 use crate::util::error::Error;
 
-/// What a commission comes to.
+/// The rendered contents of one target. `plan::render` builds it, and the home caches it.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct RenderedTarget {
-    pub(crate) items: Vec<Item>,
+    /// The folders to put into the target.
+    pub(crate) items: Vec<RenderedFolder>,
     /// The skills that lie within the router.
     pub(crate) beneath: Vec<SkillId>,
-    /// What the stubs point at.
+    /// The home's copies that the stubs point at.
     pub(crate) copies: Vec<HomeCopy>,
+    /// The entries for the project's index of stubs.
     pub(crate) stubs: Vec<Listed>,
     pub(crate) warnings: Vec<String>,
+    /// The skills that could not be rendered, each with the reason.
     #[serde(skip)]
     pub(crate) failures: BTreeMap<SkillId, Error>,
 }
 
 impl RenderedTarget {
+    /// Returns the name of the router's folder, if there is a router.
     pub(crate) fn router(&self) -> Option<&SkillId> {
         self.items
             .iter()
@@ -33,6 +36,7 @@ impl RenderedTarget {
             .map(|item| &item.folder)
     }
 
+    /// Returns whether the target gets `skill`, in a folder of its own or within the router.
     pub(crate) fn has(&self, skill: &SkillId) -> bool {
         self.beneath.contains(skill)
             || self
@@ -41,7 +45,7 @@ impl RenderedTarget {
                 .any(|item| item.skill.as_ref() == Some(skill))
     }
 
-    /// The skill whose copy is in `folder`.
+    /// Returns the id of the skill whose copy is in `folder`.
     pub(crate) fn skill_in<'a>(&'a self, folder: &'a SkillId) -> &'a SkillId {
         self.items
             .iter()
@@ -50,18 +54,26 @@ impl RenderedTarget {
             .unwrap_or(folder)
     }
 
-    /// Whether every member could be rendered.
+    /// Returns whether every skill could be rendered.
     pub(crate) fn is_whole(&self) -> bool {
         self.failures.is_empty()
     }
 }
 
+/// One folder of a rendered target.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Item {
+pub(crate) struct RenderedFolder {
     pub(crate) folder: SkillId,
-    /// The member that it is made from, unless it is made from all.
+    /// The skill that the folder is made from. A router is made from all of them, and has `None`.
     pub(crate) skill: Option<SkillId>,
     pub(crate) canonical: TreeId,
     pub(crate) deployed: TreeId,
     pub(crate) kind: CopyKind,
+}
+
+/// Names one of the home's own copies: the version `tree`, in a folder called `id`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct HomeCopy {
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
 }

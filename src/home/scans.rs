@@ -1,5 +1,7 @@
-//! Whether the scan blocks a stored tree, which may have come by a bundle or a pull, without intake.
+//! Scans stored trees, and caches the results. A tree that came with a bundle or a pull has not
+//! been scanned on its way in.
 
+use crate::object::TreePath;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use crate::skill::{Finding, Report, Rule, SkillId};
 use crate::store::Cache;
 use crate::util::error::Result;
 
+/// Returns whether `policy` and the waivers in `catalog` allow all that the scan finds in `tree`.
 pub(crate) fn passes_scan(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -17,13 +20,12 @@ pub(crate) fn passes_scan(
     id: &SkillId,
     tree: TreeId,
 ) -> Result<bool> {
-    Ok(catalog
-        .unsafe_by(policy, tree, &broken_rules(home, tree, id)?)?
-        .is_empty())
+    let findings = broken_rules(home, tree, id)?;
+    Ok(catalog.unsafe_by(policy, tree, &findings)?.is_empty())
 }
 
-/// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
-/// so the rules are cached.
+/// Returns a finding for each rule that `tree` breaks. The scan takes longer than all the rest of a
+/// turn, so the rules are cached, and a cached finding has no place or message.
 pub(crate) fn broken_rules(home: &Home, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
     let name = format!("scans-v2-{}/{tree}", env!("CARGO_PKG_VERSION"));
     let cache = Cache::<BTreeSet<String>>::in_home(home.store.layout(), &name)
@@ -31,25 +33,18 @@ pub(crate) fn broken_rules(home: &Home, tree: TreeId, id: &SkillId) -> Result<Ve
     if let Some(rules) = cache.load() {
         let mut findings = Vec::new();
         for rule in rules {
-            findings.push(Finding::warning(
-                Rule::find(&rule)?.id,
-                &Default::default(),
-                "",
-            ));
+            let rule = Rule::find(&rule)?;
+            findings.push(Finding::warning(rule.id, &TreePath::default(), ""));
         }
         return Ok(findings);
     }
     let findings = lint_report(home, tree, id)?.findings.clone();
-    cache.save(
-        &findings
-            .iter()
-            .map(|finding| finding.rule.to_string())
-            .collect(),
-    );
+    let rules = findings.iter().map(|finding| finding.rule.to_string());
+    cache.save(&rules.collect());
     Ok(findings)
 }
 
-/// The lint and scan of a stored tree.
+/// Lints and scans a stored tree, at most once for each `Home`.
 pub(crate) fn lint_report(home: &Home, tree: TreeId, id: &SkillId) -> Result<Arc<Report>> {
     if let Some(known) = home.reports.lock().get(&tree) {
         return Ok(Arc::clone(known));

@@ -8,50 +8,67 @@ use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::notice::Need;
 
-/// The newest revisions that have accepted the project's pins, and the pins that none has.
-/// Both are empty unless the project or this machine demands signed trees.
+/// Which of a project's pins have been accepted in a signed revision.
+#[derive(Default)]
+pub(crate) struct Vouching<'p> {
+    /// The newest revisions that have accepted the pinned trees.
+    pub(crate) revisions: Vec<SnapshotId>,
+    /// The pins that no revision has accepted.
+    unsigned: Vec<(&'p SkillId, &'p Pin)>,
+}
+
+impl Vouching<'_> {
+    /// Strikes off the pins that `catalog` has accepted, and notes `revision` if there are any.
+    fn search(&mut self, revision: Option<SnapshotId>, catalog: &Catalog<'_>) {
+        let count_before = self.unsigned.len();
+        self.unsigned.retain(|(id, pin)| match catalog.skill(id) {
+            Ok(Some(skill)) => skill.accepted != Some(pin.tree),
+            Ok(None) | Err(_) => true,
+        });
+        if self.unsigned.len() < count_before
+            && let Some(revision) = revision
+        {
+            self.revisions.push(revision);
+        }
+    }
+}
+
+/// Searches history for the revisions that have accepted the project's pins. The result is empty
+/// unless the project or this machine requires signed trees.
 pub(crate) fn vouching_for<'p>(
     home: &Home,
     current: &HomeState<'_>,
     project: &'p Project,
-) -> (Vec<SnapshotId>, Vec<(&'p SkillId, &'p Pin)>) {
-    let is_demanded = project.file.require_signed || current.settings.require_signed;
-    let mut unsigned: Vec<_> = project.lock.pins.iter().filter(|_| is_demanded).collect();
+) -> Vouching<'p> {
+    let mut vouching = Vouching::default();
+    if !project.file.require_signed && !current.settings.require_signed {
+        return vouching;
+    }
+    vouching.unsigned = project.lock.pins.iter().collect();
+    vouching.search(current.head, &current.catalog);
     // Every ancestor of head has been admitted, or it would not be one.
-    let earlier = home.store.ancestry(current.head).filter_map(|found| {
-        let id = found.ok()?.0;
-        Some((Some(id), Catalog::at(&home.store, Some(id)).ok()?))
-    });
-    let mut catalogs = [(current.head, current.catalog.clone())]
-        .into_iter()
-        .chain(earlier);
-    let mut revisions = Vec::new();
-    while !unsigned.is_empty()
-        && let Some((revision, catalog)) = catalogs.next()
+    let mut ancestors = home.store.ancestry(current.head).flatten();
+    while !vouching.unsigned.is_empty()
+        && let Some((id, _)) = ancestors.next()
     {
-        let is_accepted = |(id, pin): &mut (&SkillId, &Pin)| {
-            catalog
-                .skill(id)
-                .is_ok_and(|skill| skill.is_some_and(|skill| skill.accepted == Some(pin.tree)))
-        };
-        if unsigned.extract_if(.., is_accepted).count() > 0 {
-            revisions.extend(revision);
+        if let Ok(catalog) = Catalog::at(&home.store, Some(id)) {
+            vouching.search(Some(id), &catalog);
         }
     }
-    (revisions, unsigned)
+    vouching
 }
 
+/// Returns a need for each pin that must be signed and is not.
 pub(crate) fn unsigned_pins(home: &Home, current: &HomeState<'_>, project: &Project) -> Vec<Need> {
-    let need = |(id, pin): (&SkillId, &Pin)| {
+    let mut needs = Vec::new();
+    for (id, pin) in vouching_for(home, current, project).unsigned {
         let message = format!(
-            "`require-signed` is set, and no trusted snapshot has accepted tree {:.12} of `{id}`; take a signer's history with `pull` or `bundle import`, or accept that tree here with `update --accept` or `add`",
+            "`require-signed` is set, and no trusted snapshot has accepted tree {:.12} of `{id}`; \
+             take a signer's history with `pull` or `bundle import`, or accept that tree here \
+             with `update --accept` or `add`",
             pin.tree
         );
-        Need::manual(Code::Unsigned, message)
-    };
-    vouching_for(home, current, project)
-        .1
-        .into_iter()
-        .map(need)
-        .collect()
+        needs.push(Need::manual(Code::Unsigned, message));
+    }
+    needs
 }

@@ -12,7 +12,8 @@ use crate::source::{Discovery, DiscoveryRank, Found, Location, Source};
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
-/// A source whose skills have been found, but not yet read. [`Home::fetch`] returns one, and [`Home::plan_add`] takes skills from it.
+/// A source whose skills have been found, but not yet read. [`Home::fetch`] returns one, and
+/// [`Home::plan_add`] takes skills from it.
 pub struct FetchedSource {
     pub(crate) source: Source,
     pub(crate) discovery: Discovery,
@@ -68,7 +69,8 @@ impl FetchedSource {
             .filter(|found| found.standing == DiscoveryRank::Primary)
     }
 
-    /// Returns whether the skills are chosen already, so that the user need not be asked. The built-in skills are few enough to take them all.
+    /// Returns whether the skills are chosen already, so that the user need not be asked. The
+    /// built-in skills are few enough to take them all.
     pub(crate) fn is_narrowed_by(&self, options: &AddOptions) -> bool {
         self.source.location == Location::Builtin
             || self.named_skill.is_some()

@@ -30,7 +30,8 @@ pub(crate) fn open_source(
     }
 }
 
-/// Finds a source of the catalog by its name, by its name without the final digits, or by its address.
+/// Finds a source of the catalog by its name, by its name without the final digits, or by its
+/// address.
 pub(crate) fn named_source(
     home: &Home,
     current: &HomeState<'_>,
@@ -78,7 +79,8 @@ pub(super) struct OpenedSource {
     pub(super) record: SourceRecord,
 }
 
-/// Opens the source that `typed` names, at its pin if it has one. `typed` may be an address or the name of a known source. An ambiguous address is tried under each of its readings.
+/// Opens the source that `typed` names, at its pin if it has one. `typed` may be an address or the
+/// name of a known source. An ambiguous address is tried under each of its readings.
 pub(super) fn open_typed(
     home: &Home,
     current: &HomeState<'_>,

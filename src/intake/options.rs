@@ -18,9 +18,11 @@ use crate::util::error::{Error, Result};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AddOptions {
-    /// The skills to take, by id or by path in the source. If empty, the best copy of every id is taken.
+    /// The skills to take, by id or by path in the source. If empty, the best copy of every id is
+    /// taken.
     pub skills: Vec<String>,
-    /// The sets to take, if the source is a catalog. Their members are added, they become sets here that `update` keeps current, and they are assigned to `targets`.
+    /// The sets to take, if the source is a catalog. Their members are added, they become sets here
+    /// that `update` keeps current, and they are assigned to `targets`.
     pub sets: Vec<SetName>,
     /// Which skills are taken if none is named. They are remembered for the source.
     pub patterns: SourcePatterns,

@@ -171,7 +171,8 @@ pub(crate) enum PolicyCheck {
     Blocked(Vec<Need>),
 }
 
-/// Checks a skill that was read against `policy`. Of its findings, those that block it become errors, and those that are waived become notes.
+/// Checks a skill that was read against `policy`. Of its findings, those that block it become
+/// errors, and those that are waived become notes.
 pub(crate) fn check_policy(
     home: &Home,
     current: &HomeState<'_>,

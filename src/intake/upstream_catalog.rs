@@ -1,11 +1,12 @@
-//! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so its history is admitted by the usual rules, never rolls back, and never mixes with ours.
+//! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so
+//! its history is admitted by the usual rules, never rolls back, and never mixes with ours.
 
 use std::collections::BTreeSet;
 
 use crate::catalog::{ResolveRequest, Resolver, SetState, Settings};
 use crate::folder::intake::Limits;
 use crate::git::without_credentials;
-use crate::home::erasure::holds_purged;
+use crate::home::purged_files::holds_purged;
 use crate::home::{Home, Options};
 use crate::plan::consent::Consent;
 use crate::plan::merge::{MergeOptions, fetch_url, plan_merge};
@@ -16,7 +17,8 @@ use crate::trust::Fingerprint;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;
 
-/// Fetches the catalog at `address`, and offers its deployable skills and approved sets as a source.
+/// Fetches the catalog at `address`, and offers its deployable skills and approved sets as a
+/// source.
 pub(super) fn open_catalog(
     home: &Home,
     address: &str,

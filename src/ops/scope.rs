@@ -2,7 +2,8 @@
 
 /// What a command reads and changes.
 ///
-/// Commands with a `--project` flag pass a scope to one function, which does what the two cases have in common and branches where they differ.
+/// Commands with a `--project` flag pass a scope to one function, which does what the two cases
+/// have in common and branches where they differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Scope {
     /// The home's catalog, and the targets of this machine's profile.

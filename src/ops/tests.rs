@@ -1,5 +1,6 @@
 //! Properties of resolution, under random edits of sets, records and a target.
 
+use crate::curate::target::TargetEdit;
 use std::collections::{BTreeMap, BTreeSet};
 
 use tempfile::TempDir;
@@ -64,7 +65,9 @@ fn start() -> (TempDir, Home) {
     let folder = tempfile::tempdir_in("/dev/shm")
         .or_else(|_| tempfile::tempdir())
         .unwrap();
-    SKILLS.iter().for_each(|name| write_skill(&folder, name));
+    for name in SKILLS {
+        write_skill(&folder, name);
+    }
     let home = Home::open(
         "home",
         Environment::new(folder.path(), []),
@@ -96,7 +99,9 @@ fn start() -> (TempDir, Home) {
         edit.curation.categories.insert(pick(&CATEGORIES, category));
         apply(plan_record_edit(&home, named(skills), edit, None));
     }
-    (0..3).for_each(|set| apply(plan_set_create(&home, pick(&SETS, set), Set::default())));
+    for set in 0..3 {
+        apply(plan_set_create(&home, pick(&SETS, set), Set::default()));
+    }
     // The herbs go into `c`, and `c` to the target.
     add(&home, [(1, 2, 2), (6, 2, 0)]);
     (folder, home)
@@ -148,12 +153,12 @@ fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Res
 }
 
 fn add(home: &Home, steps: impl IntoIterator<Item = Step>) {
-    steps.into_iter().for_each(|step| {
-        _ = plan(home, step, Direction::Add)
+    for step in steps {
+        let _ = plan(home, step, Direction::Add)
             .unwrap()
             .apply(Consent::ToPlan)
-            .unwrap()
-    });
+            .unwrap();
+    }
 }
 
 /// Each set's and the target's skills, with whether each is a member, and why.
@@ -215,7 +220,7 @@ fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deploye
     fn property(steps: Vec<Step>) -> bool {
         let (folder, home) = start();
         add(&home, steps);
-        _ = plan_sync(&home, SyncOptions::default())
+        let _ = plan_sync(&home, SyncOptions::default())
             .unwrap()
             .apply(Consent::ToPlan)
             .unwrap();
@@ -257,12 +262,12 @@ fn the_preview_equals_the_outcome() {
                 .plan
         };
         sync();
-        for (step, way) in steps {
+        for (step, choice) in steps {
             // To unassign a set that is not assigned is an error.
             let Ok(plan) = plan(
                 &home,
                 step,
-                if way % 4 == 0 {
+                if choice % 4 == 0 {
                     Direction::Remove
                 } else {
                     Direction::Add
@@ -285,7 +290,7 @@ fn the_preview_equals_the_outcome() {
                 foretold.extend(after.map(|after| ((whose, change.id.clone()), after)));
             }
             let impact = plan.impact().values().next().cloned().unwrap_or_default();
-            _ = plan.apply(Consent::ToPlan).unwrap();
+            let _ = plan.apply(Consent::ToPlan).unwrap();
             assert_eq!(resolved(&home), foretold);
             let deployed = sync();
             let count = |action| {
@@ -338,14 +343,16 @@ fn a_bulk_change_leaves_the_ids_cached() {
     let (folder, home) = start();
     let cache = folder.path().join("home/cache/ids-v1");
     assert!(!cache.exists());
-    (0..BULK).for_each(|number| write_skill(&folder, &format!("tea-{number}")));
+    for number in 0..BULK {
+        write_skill(&folder, &format!("tea-{number}"));
+    }
     let addition = plan_add(
         &home,
         &fetch_source(&home, "./src").unwrap(),
         AddOptions::default(),
     )
     .unwrap();
-    _ = addition.plan.apply(Consent::ToCommand).unwrap();
+    let _ = addition.plan.apply(Consent::ToCommand).unwrap();
     let cached = fs_err::read(&cache).unwrap();
     fs_err::remove_file(&cache).unwrap();
     skill_ids(&home, &SkillFilter::default()).unwrap();

@@ -16,8 +16,9 @@ use crate::util::error::Result;
 use crate::util::notice::{Warning, some_skills};
 use crate::util::path::RealPath;
 
-/// Warns of each target whose descriptions will not fit into its agent's context, and of skills that
-/// an agent will see twice. If `only` some skills are synced, a target counts only if one arrives there.
+/// Warns of each target whose descriptions will not fit into its agent's context, and of skills
+/// that an agent will see twice. If `only` some skills are synced, a target counts only if one
+/// arrives there.
 pub(super) fn advise_on_targets(
     planner: &mut Planner<'_>,
     only: Option<&BTreeSet<SkillId>>,
@@ -165,8 +166,8 @@ fn agents_in_use(planner: &Planner<'_>) -> Vec<AgentInUse> {
     agents
 }
 
-/// Returns those of `duplicates` that can be taken off the target of `agent`, while every agent that
-/// reads its folder still finds them in another.
+/// Returns those of `duplicates` that can be taken off the target of `agent`, while every agent
+/// that reads its folder still finds them in another.
 fn spare_copies<'a>(
     planner: &Planner<'_>,
     agent: &Agent,

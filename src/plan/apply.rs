@@ -150,7 +150,7 @@ impl Transaction<'_> {
         self.warnings
             .extend(write_copies(home, &self.outcome.plan.disk.home_copies)?.warnings);
         if let Some(Maintenance::Purge(purge)) = &request.maintenance {
-            purge.survey(home)?.erasure.save(home, &lock)?;
+            purge.find_scope(home)?.erasure.save(home, &lock)?;
         }
         self.commit(&deployer, dirs)?;
         remove_unwanted_state(&self.outcome.plan)?;
@@ -332,7 +332,8 @@ fn sign(plan: &mut Plan<'_>, signed: Option<SnapshotId>) -> Result<()> {
     Ok(())
 }
 
-/// Deletes our state folder where it has no further use: in a person's own folder, and after `eject`.
+/// Deletes our state folder where it has no further use: in a person's own folder, and after
+/// `eject`.
 fn remove_unwanted_state(plan: &Plan<'_>) -> Result<()> {
     let progress = plan.home.progress();
     let written = || plan.disk.dirs.iter().filter(|dir| !dir.is_empty());

@@ -10,7 +10,8 @@ use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::Result;
 
-/// Works out which edited copies count as ours again, now that the edit has taken in the skills `taken`.
+/// Works out which edited copies count as ours again, now that the edit has taken in the skills
+/// `taken`.
 pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>) -> Result<()> {
     let request = &planner.request.capture;
     planner.uncaptured = request.skills.difference(taken).cloned().collect();
@@ -44,7 +45,8 @@ pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>
                 planner.captured.retain(|copy| !is_this_copy(copy));
                 planner.uncaptured.insert(id.clone());
                 let message = format!(
-                    "`{root}` is frozen at another version of `{id}`, so that copy counts as edited \
+                    "`{root}` is frozen at another version of `{id}`, so that copy counts as \
+                     edited \
                      until `skillstow assign --follow` unfreezes it"
                 );
                 planner.notices.warn(Code::Frozen, message);

@@ -36,7 +36,8 @@ pub(crate) struct DestinationScope<'a> {
     pub(crate) with_profile: bool,
     /// The project whose targets to include.
     pub(crate) project: Option<&'a Project>,
-    /// That project's lock from before this command. `None` means that the command does not change it.
+    /// That project's lock from before this command. `None` means that the command does not change
+    /// it.
     pub(crate) former_lock: Option<&'a Lock>,
     /// Only these skills and those that they require. `None` means all.
     pub(crate) only: Option<&'a BTreeSet<SkillId>>,
@@ -65,7 +66,8 @@ impl<'a> DestinationScope<'a> {
     }
 }
 
-/// The skills that were asked for and are kept out of a target, each with its state and the reasons.
+/// The skills that were asked for and are kept out of a target, each with its state and the
+/// reasons.
 pub(crate) type Withheld = BTreeMap<SkillId, (State, Vec<String>)>;
 
 /// One folder that skills are deployed to.
@@ -142,11 +144,14 @@ pub(crate) fn find_destinations(
     let mut without_folder = Vec::new();
     let mut requests = BTreeMap::new();
     if scope.with_profile {
-        (folders, without_folder) = profile_folders(home, current)?;
+        let located = profile_folders(home, current)?;
+        folders = located.folders;
+        without_folder = located.without_folder;
         requests = catalog.requests_of_profile(&settings.profile, settings)?;
     }
 
-    // What is rendered for one skill may depend on all the others, so only plain targets are narrowed.
+    // What is rendered for one skill may depend on all the others, so only plain targets are
+    // narrowed.
     let profile = catalog.profile(&settings.profile)?;
     let is_plain = |names: &BTreeSet<TargetName>| {
         profile
@@ -353,7 +358,8 @@ fn presentation_at<'p>(
     presentations.find(|(folder, _)| project.target(folder).as_ref() == Ok(root))
 }
 
-/// Keeps those of `places` that a user means by the names or paths in `typed`, or all if it is empty.
+/// Keeps those of `places` that a user means by the names or paths in `typed`, or all if it is
+/// empty.
 pub(crate) fn choose_destinations(
     home: &Home,
     mut places: Vec<Destination>,

@@ -20,7 +20,8 @@ use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
 
-/// Holds back the arriving skills that the scan blocks, and warns of what an agent will not support.
+/// Holds back the arriving skills that the scan blocks, and warns of what an agent will not
+/// support.
 pub(super) fn vet_arrivals(planner: &mut Planner<'_>) -> Result<()> {
     let home = planner.home;
     let arrivals = planner.disk.dirs.iter().flat_map(|dir| dir.arrivals());
@@ -65,8 +66,8 @@ struct Examined {
     report: Arc<Report>,
 }
 
-/// Holds back each skill that requires one which cannot arrive with it. `blocked` has the trees that
-/// the scan keeps out, with their ids.
+/// Holds back each skill that requires one which cannot arrive with it. `blocked` has the trees
+/// that the scan keeps out, with their ids.
 fn hold_back_dependents(
     planner: &mut Planner<'_>,
     blocked: &BTreeMap<TreeId, SkillId>,
@@ -111,7 +112,8 @@ fn hold_back_dependents(
     Ok(())
 }
 
-/// Warns once for each thing that arriving skills use and the agent of their target does not support.
+/// Warns once for each thing that arriving skills use and the agent of their target does not
+/// support.
 fn warn_of_agent_limits(planner: &mut Planner<'_>, examined: &BTreeMap<TreeId, Examined>) {
     let mut skills_by_finding = BTreeMap::<_, BTreeSet<_>>::new();
     for dir in &planner.disk.dirs {

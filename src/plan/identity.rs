@@ -1,4 +1,4 @@
-//! Noticing that a home is about to sign with another key than it used to.
+//! Warns when a home is about to sign with another key than it used to.
 
 use serde::de::IgnoredAny;
 
@@ -14,28 +14,30 @@ pub(crate) fn changed_identity(home: &Home, current: &HomeState<'_>) -> Result<O
     if current.settings.signing_key.is_some() {
         return Ok(None);
     }
-    let own = SigningKey::existing(home.store.layout())?;
+    let own_keys = SigningKey::existing(home.store.layout())?;
+    let listed = &current.catalog.trust.signers;
     // A key is listed by the first snapshot that it signs.
-    if own
+    if own_keys
         .iter()
-        .any(|key| current.catalog.trust.signers.contains_key(&key.fingerprint))
+        .any(|key| listed.contains_key(&key.fingerprint))
     {
         return Ok(None);
     }
     let Some(former) = last_signer(home)? else {
         return Ok(None);
     };
-    if own.iter().any(|key| key.fingerprint == former) {
+    if own_keys.iter().any(|key| key.fingerprint == former) {
         return Ok(None);
     }
     let message = format!(
-        "this home has signed with the key {former}, which is not in `{}` now, so a new key signs this change and others must trust that afresh; restore the old key to go on as before",
+        "this home has signed with the key {former}, which is not in `{}` now, so a new key signs \
+         this change and others must trust that afresh; restore the old key to go on as before",
         home.store.layout().keys().display()
     );
     Ok(Some(Warning::new(Code::NewKey, message)))
 }
 
-/// The signer of the last snapshot that was made in this home, as opposed to fetched.
+/// Returns the signer of the last snapshot that was made in this home, as opposed to fetched.
 fn last_signer(home: &Home) -> Result<Option<Fingerprint>> {
     let log = OperationLog::new(home.store.layout());
     for id in log.ids()?.into_iter().rev() {
@@ -43,14 +45,12 @@ fn last_signer(home: &Home) -> Result<Option<Fingerprint>> {
         let Ok(operation) = log.get::<IgnoredAny>(id) else {
             continue;
         };
-        let moved_to = operation
-            .head_after
-            .filter(|head| Some(*head) != operation.head_before);
-        let Some(Ok(snapshot)) = moved_to.map(|head| home.store.snapshot(head)) else {
-            continue;
-        };
         // An operation gives its own message to the snapshot that it makes.
-        if snapshot.body.message == operation.message {
+        if operation.head_after != operation.head_before
+            && let Some(head) = operation.head_after
+            && let Ok(snapshot) = home.store.snapshot(head)
+            && snapshot.body.message == operation.message
+        {
             return Ok(Some(Signer::named_in(&snapshot)?.fingerprint));
         }
     }

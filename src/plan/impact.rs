@@ -1,4 +1,5 @@
-//! Predicts what a later `sync` will meet, for a plan that changes the catalog and leaves the copies.
+//! Predicts what a later `sync` will meet, for a plan that changes the catalog and leaves the
+//! copies.
 //!
 //! The catalog's preview knows which skills each target gains and loses. Here that is compared with
 //! what is really in the folders.
@@ -66,7 +67,9 @@ fn count_plain_copies(planner: &mut Planner<'_>) -> Result<()> {
     if touched.is_empty() {
         return Ok(());
     }
-    let (former_names, _) = profile_folders(home, &planner.catalog.before).unwrap_or_default();
+    let former_names = profile_folders(home, &planner.catalog.before)
+        .unwrap_or_default()
+        .folders;
     let task = planner.begin_checking();
     let scope = DestinationScope::of_profile().only(&touched);
     let mut counted = BTreeMap::<TargetName, Impact>::new();

@@ -114,7 +114,7 @@ fn add_store_changes(planner: &Planner<'_>, changes: &mut Vec<Change>) -> Result
     match &request.maintenance {
         Some(Maintenance::Push(push)) => changes.extend(push.changes()),
         Some(Maintenance::Collect(collection)) => losses = collection.losses(home)?,
-        Some(Maintenance::Purge(purge)) => losses = purge.survey(home)?.losses,
+        Some(Maintenance::Purge(purge)) => losses = purge.find_scope(home)?.losses,
         None => {}
     }
     changes.extend(

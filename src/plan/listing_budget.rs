@@ -63,7 +63,8 @@ impl ListingBudget {
         }
     }
 
-    /// Whether listing `skills` takes over `limit` characters. It stops reading as soon as it knows.
+    /// Whether listing `skills` takes over `limit` characters. It stops reading as soon as it
+    /// knows.
     pub(crate) fn exceeds(
         &self,
         limit: usize,

@@ -107,7 +107,8 @@ fn report_unfinished_operation(planner: &mut Planner<'_>) {
     }
 }
 
-/// Applies `edit` to a draft of the catalog. Returns what it changes, and the skills that it is about.
+/// Applies `edit` to a draft of the catalog. Returns what it changes, and the skills that it is
+/// about.
 fn edit_catalog(
     planner: &mut Planner<'_>,
     edit: &dyn Edit,

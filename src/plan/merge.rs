@@ -22,12 +22,13 @@ use crate::util::path::RealPath;
 
 pub(crate) const DEFAULT_REMOTE: &str = "origin";
 
-/// History that has been fetched and hashed, and does not count yet.
+/// History that has been fetched and hashed, but not yet admitted to the catalog.
 #[derive(Default)]
 pub(crate) struct Incoming {
     pub(crate) offer: Offer,
     /// Trees that came outside any new snapshot.
     pub(crate) trees: Vec<TreeId>,
+    /// The pool's catalog as it was signed, and as it is after someone has edited its files.
     pub(crate) hand_edits: Option<Diff<TreeId>>,
     pub(crate) pool: Option<RealPath>,
     pub(crate) remote: Option<(RemoteName, Address)>,
@@ -35,7 +36,7 @@ pub(crate) struct Incoming {
     pub(crate) notices: Notices,
 }
 
-/// How incoming history is taken.
+/// How incoming history is merged.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MergeOptions {
     /// Signers to trust from now on.
@@ -51,17 +52,16 @@ pub(crate) struct MergeOptions {
 
 /// Fetches from `url`, which becomes the remote `origin` if the result is merged.
 pub(crate) fn fetch_url(home: &Home, url: &str) -> Result<Incoming> {
-    fetch_from(
-        home,
-        DEFAULT_REMOTE.parse()?,
-        Address::parse(url, &home.environment)?,
-    )
+    let address = Address::parse(url, &home.environment)?;
+    fetch_from(home, DEFAULT_REMOTE.parse()?, address)
 }
 
+/// Fetches the snapshots that this home lacks from the remote `name` at `address`.
 pub(crate) fn fetch_from(home: &Home, name: RemoteName, address: Address) -> Result<Incoming> {
     let current = home.current()?;
-    let offer = remote_at(home, address.clone(), &current.catalog.policy()?.limits)
-        .fetch(&History::load(&home.store, current.head)?)?;
+    let limits = current.catalog.policy()?.limits;
+    let history = History::load(&home.store, current.head)?;
+    let offer = remote_at(home, address.clone(), &limits).fetch(&history)?;
     Ok(Incoming {
         offer,
         message: format!("Merge {name}"),
@@ -90,7 +90,9 @@ pub(crate) fn plan_merge<'a>(
     } = incoming.offer.clone();
     let mut notices = incoming.notices.clone();
     if has_unsigned_edits {
-        notices.warn(Code::UnsignedEdits, "the pool has edits that nobody has signed, so this stays at its last signed snapshot; a signer runs `skillstow commit` in a clone of it");
+        let message = "the pool has edits that nobody has signed, so this stays at its last \
+            signed snapshot; a signer runs `skillstow commit` in a clone of it";
+        notices.warn(Code::UnsignedEdits, message);
     }
     let fetched = incoming
         .remote
@@ -105,7 +107,7 @@ pub(crate) fn plan_merge<'a>(
         drop_revoked,
         message: incoming.message.clone(),
     };
-    let edit = Join {
+    let edit = MergeAndConfigure {
         merge,
         remote: incoming.remote.clone(),
         profile,
@@ -114,18 +116,17 @@ pub(crate) fn plan_merge<'a>(
         root,
         committed: incoming.hand_edits.map(|edits| edits.after),
     });
-    make_plan(
-        home,
-        Request {
-            stored: incoming.trees.clone(),
-            fetched,
-            pool,
-            notices,
-            ..Request::of(edit, sync)
-        },
-    )
+    let request = Request {
+        stored: incoming.trees.clone(),
+        fetched,
+        pool,
+        notices,
+        ..Request::of(edit, sync)
+    };
+    make_plan(home, request)
 }
 
+/// Adds the remote `name` to the settings. Fails if that name has another address already.
 pub(crate) fn name_remote(
     session: &mut Session<'_>,
     name: &RemoteName,
@@ -142,37 +143,42 @@ pub(crate) fn name_remote(
     Err(Error::invalid(
         format!("the remote `{name}` is another place already"),
         format!(
-            "use `skillstow remote add NAME URL` with a new name, or `skillstow remote remove {name}`"
+            "use `skillstow remote add NAME URL` with a new name, or \
+             `skillstow remote remove {name}`"
         ),
     ))
 }
 
-/// A merge, with the settings that a first one brings.
-struct Join {
+/// The edit that merges, and then records the remote and the profile that a first merge brings.
+struct MergeAndConfigure {
     merge: Merge,
     remote: Option<(RemoteName, Address)>,
     profile: Option<ProfileName>,
 }
 
-impl Edit for Join {
+impl Edit for MergeAndConfigure {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let head = session.lineage.parents.clone();
         let message = self.merge.apply(session)?;
         if let Some((name, address)) = &self.remote {
             let is_clone = !session.settings.remotes.contains_key(name);
             let is_behind = session.lineage.parents == head && self.merge.tips != head;
-            if let ([tip], true) = (
-                &self.merge.tips[..],
-                is_clone && is_behind && !session.notices.stops,
-            ) {
+            if is_clone
+                && is_behind
+                && !session.notices.stops
+                && let [tip] = &self.merge.tips[..]
+            {
                 let message = format!(
-                    "this home has all of that history, and has moved on from it; `skillstow restore {tip:.12}` goes back"
+                    "this home has all of that history, and has moved on from it; \
+                     `skillstow restore {tip:.12}` goes back"
                 );
                 session.notices.warn(Code::Ahead, message);
             }
             name_remote(session, name, &address.to_setting())?;
         }
-        if let Some(profile) = self.profile.as_ref().filter(|_| !session.notices.stops) {
+        if let Some(profile) = &self.profile
+            && !session.notices.stops
+        {
             session.draft.base.chosen_profile(profile)?;
             session.settings.profile = profile.clone();
         }

@@ -1,5 +1,6 @@
 //! Plans writing a new skill's folder.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Plan;
@@ -13,6 +14,7 @@ use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
+/// Plans writing `tree` as the new folder `name` in `root`.
 pub(crate) fn plan_tree<'a>(
     home: &'a Home,
     root: RealPath,
@@ -20,26 +22,21 @@ pub(crate) fn plan_tree<'a>(
     tree: TreeId,
     notices: Notices,
 ) -> Result<Plan<'a>> {
-    let (path, after) = (TreePath::parse(name.as_str())?, Some(Node::Folder(tree)));
-    let folders = [(
-        root,
-        vec![Difference {
-            path,
-            before: None,
-            after,
-        }],
-    )]
-    .into();
-    make_plan(
-        home,
-        Request {
-            deployment: Deployment::Write(folders),
-            notices,
-            ..Request::default()
-        },
-    )
+    let new_folder = Difference {
+        path: TreePath::parse(name.as_str())?,
+        before: None,
+        after: Some(Node::Folder(tree)),
+    };
+    let writes = BTreeMap::from([(root, vec![new_folder])]);
+    let request = Request {
+        deployment: Deployment::Write(writes),
+        notices,
+        ..Request::default()
+    };
+    make_plan(home, request)
 }
 
+/// Returns the real path of `parent`. Fails if something called `name` is in it already.
 pub(crate) fn room_for(home: &Home, name: &SkillId, parent: &Path) -> Result<RealPath> {
     let root = home.environment.real_path(parent)?;
     if root.join(name.as_str()).symlink_metadata().is_ok() {

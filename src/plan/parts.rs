@@ -8,8 +8,8 @@ use crate::curate::impact::Impact;
 use crate::curate::sign::{Lineage, NextHead};
 use crate::deploy::DirPlan;
 use crate::home::HomeState;
-use crate::home::copies::HomeCopy;
 use crate::home::known_dirs::Folders;
+use crate::home::rendered::HomeCopy;
 use crate::object::{ObjectId, TreePath};
 use crate::project::Project;
 use crate::skill::SkillId;
@@ -20,7 +20,7 @@ use crate::util::path::RealPath;
 /// What happens to the catalog and the local settings.
 pub(super) struct CatalogUpdate<'a> {
     pub(super) before: HomeState<'a>,
-    /// Its head is still the old one until the new snapshot has been signed.
+    /// The head in this state is still the old one until the new snapshot has been signed.
     pub(super) after: HomeState<'a>,
     /// The parents of the new snapshot.
     pub(super) lineage: Lineage,

@@ -66,7 +66,8 @@ impl<'a> Planner<'a> {
         self.project.as_ref().map(|project| &project.after)
     }
 
-    /// Finds what the project's targets, and with `Targets::All` the profile's, should hold afterwards.
+    /// Finds what the project's targets, and with `Targets::All` the profile's, should hold
+    /// afterwards.
     pub(super) fn find_destinations(
         &mut self,
         targets: Targets,
@@ -87,7 +88,8 @@ impl<'a> Planner<'a> {
         Ok(found)
     }
 
-    /// Returns the targets that the command itself is about. A project's command leaves the profile's alone.
+    /// Returns the targets that the command itself is about. A project's command leaves the
+    /// profile's alone.
     pub(super) fn own_targets(&self) -> Targets {
         if self.request.is_for_project() {
             Targets::ProjectOnly

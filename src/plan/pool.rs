@@ -11,7 +11,7 @@ use super::request::PoolRequest;
 use crate::catalog::Catalog;
 use crate::deploy::DirPlan;
 use crate::exchange::pool::folder::PoolFolder;
-use crate::home::export_guard::{obstacle, secret_in_headers};
+use crate::home::export_guard::{export_blocker, secret_in_headers};
 use crate::skill::SkillId;
 use crate::store::History;
 use crate::util::code::Code;
@@ -109,7 +109,7 @@ fn find_update(
         .cloned()
         .or(signed)
         .unwrap_or_else(|| Catalog::blank(&home.store));
-    if let Some(need) = obstacle(home, after, &shown, after)? {
+    if let Some(need) = export_blocker(home, after, &shown, after)? {
         return Ok(PoolUpdate::Withheld(need));
     }
     Ok(match folder.bring_in_step(after, &history, committed)? {

@@ -74,7 +74,8 @@ impl Remedies<'_> {
 
     /// Adds the next step to the need for an edited or foreign copy of `id`.
     ///
-    /// Never suggest `--force` for what may be a user's edit: agents run hints without reading them.
+    /// Never suggest `--force` for what may be a user's edit: agents run hints without reading
+    /// them.
     fn with_remedy(&self, need: Need, skipped: &Skipped, id: &SkillId) -> Need {
         let is_pinned = self
             .project
@@ -114,7 +115,8 @@ impl Remedies<'_> {
             "if it is an edit of the pin, "
         };
         let message = format!(
-            "{message}; {condition}keep the edits with `skillstow capture {id}{flag}`, discard them \
+            "{message}; {condition}keep the edits with `skillstow capture {id}{flag}`, discard \
+             them \
              with `skillstow sync {id} --force`, or leave them"
         );
         let root = skipped.root.to_string();
@@ -134,9 +136,11 @@ impl Remedies<'_> {
             // A receipt's entry that nobody owns means that the copy may be newer than all we have.
             if Receipt::load(target).is_ok_and(|(receipt, _)| receipt.skills.contains_key(id)) {
                 let message = format!(
-                    "`{root}/{id}` was deployed from history that this home does not have, as after \
-                     a restore from a backup, and was left as it is; `skillstow capture {id}` keeps \
-                     how it differs, as an edit, and `skillstow sync {id} --force` discards that"
+                    "`{root}/{id}` was deployed from history that this home does not have, as \
+                     after \
+                     a restore from a backup, and was left as it is; `skillstow capture {id}` \
+                     keeps how it differs, as an edit, and `skillstow sync {id} --force` \
+                     discards that"
                 );
                 return Need::run(code, message, &["capture", id.as_str(), "--from", &root]);
             }

@@ -23,7 +23,9 @@ pub(super) fn remember_dirs(plan: &Plan<'_>, lock: &HomeLock) -> Result<()> {
         .retain(|path, _| !path.exists() || has_receipt(path) || needs_recovery(path));
 
     // A target that was moved by hand must be known before the edit drops it.
-    let (current_targets, _) = profile_folders(plan.home, plan.before()).unwrap_or_default();
+    let current_targets = profile_folders(plan.home, plan.before())
+        .unwrap_or_default()
+        .folders;
     for (root, names) in &current_targets {
         if has_receipt(root) {
             add_target(&mut known, plan, root, names);
@@ -50,8 +52,8 @@ pub(super) fn remember_dirs(plan: &Plan<'_>, lock: &HomeLock) -> Result<()> {
 
 /// Notes that the targets `names` have been deployed to `root`.
 ///
-/// If the settings make `root` stand in for an agent's own folder, that agent's name is left out. The
-/// folder is then served only for as long as the settings name it.
+/// If the settings make `root` stand in for an agent's own folder, that agent's name is left out.
+/// The folder is then served only for as long as the settings name it.
 fn add_target(
     known: &mut KnownFolders,
     plan: &Plan<'_>,

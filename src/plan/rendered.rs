@@ -47,13 +47,14 @@ fn warn_of_local_files_beside_stubs(
         let Some(id) = skill_at(&change.path) else {
             continue;
         };
-        let Some((_, tree)) = rendered.copies.iter().find(|(own, _)| *own == id) else {
+        let Some(copy) = rendered.copies.iter().find(|copy| copy.id == id) else {
             continue;
         };
         let message = format!(
-            "`{id}` will run from `{}`, which all its stubs share; if it needs them, move its local \
+            "`{id}` will run from `{}`, which all its stubs share; if it needs them, move its \
+             local \
              files there from `{}/{id}`: {}",
-            copy_path(planner.home, &id, *tree).display(),
+            copy_path(planner.home, &id, copy.tree).display(),
             dir.root,
             change.local.iter().join(", ")
         );

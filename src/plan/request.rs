@@ -19,7 +19,8 @@ use crate::util::path::RealPath;
 /// What a command asks for. The planner turns it into a [`Plan`](crate::Plan), and does so again if
 /// the home changes before that is applied.
 ///
-/// A command fills in the parts that it needs. They are planned in the order in which they stand here.
+/// A command fills in the parts that it needs. They are planned in the order in which they stand
+/// here.
 #[derive(Default)]
 pub(crate) struct Request {
     /// The change to the catalog and the local settings.
@@ -35,7 +36,8 @@ pub(crate) struct Request {
     pub(crate) maintenance: Option<Maintenance>,
     /// Trees to store although no snapshot refers to them.
     pub(crate) stored: Vec<TreeId>,
-    /// A remote and the tips that it was seen to have. They are remembered once the plan is applied.
+    /// A remote and the tips that it was seen to have. They are remembered once the plan is
+    /// applied.
     pub(crate) fetched: Option<(Address, Vec<SnapshotId>)>,
     /// The needs and warnings from the work before planning, such as fetching.
     pub(crate) notices: Notices,
@@ -92,7 +94,8 @@ pub(crate) enum Deployment {
     Revert(RevertRequest),
     /// The receipts of these targets are dropped, or all receipts if the list is empty.
     Eject(Vec<String>),
-    /// A person's own files are written, by folder. The command exists to do that, so it needs no consent.
+    /// A person's own files are written, by folder. The command exists to do that, so it needs no
+    /// consent.
     Write(BTreeMap<RealPath, Vec<Difference>>),
     /// Other programs' files are written, by folder, in an operation with this message.
     Configure(String, BTreeMap<RealPath, Vec<Difference>>),
@@ -141,7 +144,7 @@ pub(crate) struct CapturedCopy {
     pub(crate) id: SkillId,
     /// The name of its folder. A rendered target may have it under another name than its id.
     pub(crate) folder: SkillId,
-    /// Its content without what rendering has added.
+    /// The content of the copy, without what rendering has added.
     pub(crate) canonical: TreeId,
     /// Exactly what is on disk.
     pub(crate) seen: TreeId,

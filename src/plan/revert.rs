@@ -18,14 +18,15 @@ use crate::util::notice::Need;
 
 pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> Result<()> {
     let home = planner.home;
-    let mut target_names = profile_folders(home, &planner.catalog.before)?.0;
-    for (folder, names) in profile_folders(home, &planner.catalog.after)?.0 {
+    let mut target_names = profile_folders(home, &planner.catalog.before)?.folders;
+    for (folder, names) in profile_folders(home, &planner.catalog.after)?.folders {
         if !names.is_empty() {
             target_names.insert(folder, names);
         }
     }
 
-    // Writing into a project that has been moved would leave half a project at a path that nobody uses.
+    // Writing into a project that has been moved would leave half a project at a path that nobody
+    // uses.
     let missing_project = missing_project(&revert.intents);
     if let Some(project) = missing_project {
         let message = format!(

@@ -17,7 +17,8 @@ use crate::util::error::Result;
 use crate::util::notice::Need;
 use crate::util::progress::Task;
 
-/// Plans the copies in the targets that `options` choose. With `only`, other skills stay as they are.
+/// Plans the copies in the targets that `options` choose. With `only`, other skills stay as they
+/// are.
 pub(super) fn plan_copies(
     planner: &mut Planner<'_>,
     options: &SyncOptions,

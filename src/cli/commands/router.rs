@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::curation::settings::plan_router;
+use crate::ops::curation::settings::{RouterState, plan_router};
 use crate::util::error::Result;
 
 /// Hide the router from agents on this machine, or show it again
@@ -24,7 +24,12 @@ pub(in crate::cli) struct RouterArgs {
 impl RouterArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        let plan = plan_router(&home, self.state == "on", self.then.options())?;
+        let state = if self.state == "on" {
+            RouterState::On
+        } else {
+            RouterState::Off
+        };
+        let plan = plan_router(&home, state, self.then.options())?;
         context.carry_out(&home, plan)
     }
 }

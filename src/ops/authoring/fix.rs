@@ -55,7 +55,8 @@ pub(crate) fn plan_lint_fix<'a>(home: &'a Home, paths: &[PathBuf]) -> Result<Pla
     )
 }
 
-/// Returns the writes that mend the manifest `file`, and that rename it if its name has the wrong case.
+/// Returns the writes that mend the manifest `file`, and that rename it if its name has the wrong
+/// case.
 fn fix_skill(home: &Home, file: &Path, path: TreePath, folder: &str) -> Result<Vec<Difference>> {
     // In this order, so that an edit between the two reads makes the plan stale.
     let before = Original::read(file)?.node;

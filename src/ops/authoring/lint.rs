@@ -101,7 +101,8 @@ pub(crate) fn lint_findings(home: &Home, skill: &SkillId, tree: TreeId) -> Resul
     Ok(lint_report(home, tree, skill)?.findings.clone())
 }
 
-/// Checks every skill in or beneath `paths`, as intake would. This catalog's policy and waivers apply.
+/// Checks every skill in or beneath `paths`, as intake would. This catalog's policy and waivers
+/// apply.
 pub(crate) fn lint_folders(
     home: &Home,
     paths: &[PathBuf],
@@ -261,7 +262,8 @@ pub(crate) fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p
     })
 }
 
-/// Sorts findings by place, and drops the repeats: a nested skill's files are read with its parent too.
+/// Sorts findings by place, and drops the repeats: a nested skill's files are read with its parent
+/// too.
 fn sort_and_dedup(findings: &mut Vec<LintFinding>) {
     findings.sort_by(|a, b| {
         (&a.file, a.line, a.rule, &a.message).cmp(&(&b.file, b.line, b.rule, &b.message))

@@ -23,7 +23,8 @@ use crate::util::path::RealPath;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ScaffoldOptions {
     pub(crate) description: Option<String>,
-    /// The files and folders that the skill rests on. If empty, the source, documentation, examples and tests are used.
+    /// The files and folders that the skill rests on. If empty, the source, documentation, examples
+    /// and tests are used.
     pub(crate) evidence: Vec<String>,
     pub(crate) sub_skills: BTreeSet<SkillId>,
 }
@@ -76,10 +77,17 @@ pub(crate) fn plan_new_from<'a>(
     };
     let mut notices = Notices::default();
     if provenance.url.is_none() {
-        notices.warn(Code::NoRemote, "the repository has no remote that others can reach, so outside it `stale` will need `--repo`");
+        notices.warn(
+            Code::NoRemote,
+            "the repository has no remote that others can reach, so outside it `stale` will need \
+             `--repo`",
+        );
     }
     if let Some(path) = provenance.uncommitted_evidence() {
-        notices.warn(Code::DirtyEvidence, format!("evidence such as `{path}` has uncommitted changes, so `stale` cannot call the skill current until its provenance names a commit that has them"));
+        notices.warn(Code::DirtyEvidence, format!(
+            "evidence such as `{path}` has uncommitted changes, so `stale` cannot call the skill \
+             current until its provenance names a commit that has them"
+        ));
     }
     let files = scaffold::files(name, &description, &options.sub_skills, &provenance);
     plan_folder(home, root, name, files, notices)

@@ -1,4 +1,5 @@
-//! Implements `stale`, which checks whether the evidence that skills were written from has changed since.
+//! Implements `stale`, which checks whether the evidence that skills were written from has changed
+//! since.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -237,7 +238,8 @@ fn compare_evidence(
     }
 }
 
-/// Opens the repository. A remote is read at the recorded branch if it has one of that name, but never at a tag, which would not move.
+/// Opens the repository. A remote is read at the recorded branch if it has one of that name, but
+/// never at a tag, which would not move.
 fn open_upstream(home: &Home, parsed: ParsedSource, branch: Option<&GitRef>) -> Result<Repository> {
     let is_out_of_reach = |url: &GitUrl| home.options.offline && !url.is_local();
     match (&parsed.location, branch) {

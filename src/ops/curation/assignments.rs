@@ -30,7 +30,8 @@ pub(crate) struct AssignOptions {
     /// Agent ids, names of targets, or paths if they have a `/`.
     pub(crate) targets: Vec<String>,
     pub(crate) roles: Vec<RoleName>,
-    /// Whether `targets` belong to the nearest project, or to a new one in the current folder. No targets then means all of the project's.
+    /// Whether `targets` belong to the nearest project, or to a new one in the current folder. No
+    /// targets then means all of the project's.
     pub(crate) project: bool,
     /// The profile of `targets`, if not this machine's.
     pub(crate) profile: Option<ProfileName>,

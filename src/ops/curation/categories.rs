@@ -84,7 +84,8 @@ pub(crate) fn suggest_categories(home: &Home, skills: &Selection) -> Result<Sugg
     suggestions(&home.current()?.catalog, skills)
 }
 
-/// Plans putting skills into the categories that their routing metadata names, and adding those that are missing.
+/// Plans putting skills into the categories that their routing metadata names, and adding those
+/// that are missing.
 pub(crate) fn plan_classify_by_routing(
     home: &Home,
     skills: Selection,

@@ -10,7 +10,8 @@ use crate::home::{Home, HomeState};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// The subjects to look at. If all are empty, it means every set and role, and the profile's targets.
+/// The subjects to look at. If all are empty, it means every set and role, and the profile's
+/// targets.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GapOptions {
     pub(crate) sets: Vec<SetName>,

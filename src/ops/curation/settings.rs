@@ -18,7 +18,8 @@ use crate::skill::SkillId;
 use crate::source::Location;
 use crate::util::error::Result;
 
-/// Plans disabling `skills` on this machine, everywhere or only at `targets`. With no skills, those whole targets are disabled. `Direction::Remove` enables them again.
+/// Plans disabling `skills` on this machine, everywhere or only at `targets`. With no skills, those
+/// whole targets are disabled. `Direction::Remove` enables them again.
 pub(crate) fn plan_disable(
     home: &Home,
     skills: BTreeSet<SkillId>,
@@ -48,14 +49,26 @@ pub(crate) fn local_settings(home: &Home) -> Result<BTreeMap<String, String>> {
         .collect())
 }
 
+/// Whether agents on this machine see routers in their listings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RouterState {
+    On,
+    Off,
+}
+
 /// Plans hiding this machine's routers from agents' listings, or showing them again.
-pub(crate) fn plan_router(home: &Home, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+pub(crate) fn plan_router(
+    home: &Home,
+    state: RouterState,
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'_>> {
     let edit = move |session: &mut Session<'_>| {
-        session.settings.disabled.router = !is_on;
-        Ok(format!(
-            "Switch the router {}",
-            if is_on { "on" } else { "off" }
-        ))
+        session.settings.disabled.router = state == RouterState::Off;
+        let message = match state {
+            RouterState::On => "Switch the router on",
+            RouterState::Off => "Switch the router off",
+        };
+        Ok(message.into())
     };
     make_plan(home, Request::of(edit, sync))
 }
@@ -81,7 +94,7 @@ pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> R
         && let Some(path) = &new.backup
     {
         let backup = home.environment.real_path(path)?;
-        let (targets, _) = profile_folders(home, plan.after())?;
+        let targets = profile_folders(home, plan.after())?.folders;
         for target in targets.keys() {
             if backup.starts_with(target) {
                 refuse_overlap(("backup folder", &backup), ("target", target))?;

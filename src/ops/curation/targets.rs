@@ -72,8 +72,8 @@ fn plan_target(
 /// Plans `request`, and refuses it if it would make a target of a folder that cannot be one.
 pub(crate) fn plan_with_new_folders(home: &Home, request: Request) -> Result<Plan<'_>> {
     let plan = make_plan(home, request)?;
-    let (before, _) = profile_folders(home, plan.before())?;
-    let (after, _) = profile_folders(home, plan.after())?;
+    let before = profile_folders(home, plan.before())?.folders;
+    let after = profile_folders(home, plan.after())?.folders;
     for (root, names) in &after {
         if !names.is_empty() && !before.contains_key(root) {
             check_target(home, plan.after(), root, after.keys())?;

@@ -1,4 +1,5 @@
-//! Reads a catalog of any size for the terminal interface: all its ids at once, and the rest a page at a time.
+//! Reads a catalog of any size for the terminal interface: all its ids at once, and the rest a page
+//! at a time.
 
 use std::collections::BTreeSet;
 

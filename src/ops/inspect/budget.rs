@@ -45,7 +45,8 @@ impl Budget {
     }
 }
 
-/// Returns the budgets of the profile's targets and the nearest project's, as they will be after a `sync`.
+/// Returns the budgets of the profile's targets and the nearest project's, as they will be after a
+/// `sync`.
 pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
     let current = home.current()?;
     let project = nearest_project(home)?;

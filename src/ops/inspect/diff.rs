@@ -16,7 +16,8 @@ use crate::plan::project::obtain::obtain_pins;
 use crate::skill::{Requests, SkillId};
 use crate::util::error::{Error, ErrorKind, Result};
 
-/// Compares pending versions with accepted ones, and then edited copies with what was deployed. A skill with no accepted version is all new, so it is shown only if it is named.
+/// Compares pending versions with accepted ones, and then edited copies with what was deployed. A
+/// skill with no accepted version is all new, so it is shown only if it is named.
 pub(crate) fn diff_skills(home: &Home, skills: &Selection) -> Result<Vec<SkillDiff>> {
     let catalog = home.current()?.catalog;
     let status = inspect_targets(home, home.caching(), Detail::Patches)?;

@@ -12,7 +12,8 @@ use crate::intake::open::named_source;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// Conditions on skills. A skill must pass every field that is not empty, by matching any of its values.
+/// Conditions on skills. A skill must pass every field that is not empty, by matching any of its
+/// values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SkillFilter {
     /// An area stands for its families too.
@@ -72,7 +73,8 @@ pub(crate) fn prefilter(
     Ok(ids)
 }
 
-/// Returns a test for the fields of `filter` that `prefilter` leaves. An unknown name in them is an error, and not an empty result.
+/// Returns a test for the fields of `filter` that `prefilter` leaves. An unknown name in them is an
+/// error, and not an empty result.
 pub(crate) fn skill_matcher<'f>(
     home: &Home,
     current: &HomeState<'_>,

@@ -8,7 +8,7 @@ use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
 use crate::deploy::Intent;
 use crate::home::Home;
-use crate::object::{Snapshot, SnapshotId, TreeId};
+use crate::object::{Node, Snapshot, SnapshotId, TreeId};
 use crate::skill::{SkillId, secrets};
 use crate::store::{OperationId, OperationLog};
 use crate::trust;
@@ -82,59 +82,63 @@ pub struct OperationInfo {
 
 /// Lists head and its ancestors, children before parents.
 pub(crate) fn list_snapshots(home: &Home, options: &LogOptions) -> Result<Vec<SnapshotInfo>> {
-    let LogOptions { skills, limit, .. } = options;
-    home.store
-        .ancestry(home.store.load_head()?)
-        .filter(|found| match found {
-            // A revision whose content is absent may have changed anything.
-            Ok((id, snapshot)) if !skills.is_empty() => {
-                changes_any(home, *id, snapshot, skills).unwrap_or(true)
-            }
-            _ => true,
-        })
-        .take(limit.unwrap_or(usize::MAX))
-        .map(|found| found.and_then(|(id, snapshot)| snapshot_info(id, snapshot, options)))
-        .collect()
+    let limit = options.limit.unwrap_or(usize::MAX);
+    let mut ancestry = home.store.ancestry(home.store.load_head()?);
+    let mut snapshots = Vec::new();
+    while snapshots.len() < limit
+        && let Some(found) = ancestry.next()
+    {
+        let (id, snapshot) = found?;
+        // A revision whose content is absent may have changed anything.
+        if options.skills.is_empty()
+            || changes_any(home, id, &snapshot, &options.skills).unwrap_or(true)
+        {
+            snapshots.push(snapshot_info(id, snapshot, options)?);
+        }
+    }
+    Ok(snapshots)
 }
 
-/// Returns whether a snapshot changed any of `skills`. A merge that only takes over one side's change does not count.
+/// Returns whether a snapshot changed any of `skills`. A merge that only takes over one side's
+/// change does not count.
 fn changes_any(
     home: &Home,
     id: SnapshotId,
     snapshot: &Snapshot,
     skills: &[SkillId],
 ) -> Result<bool> {
-    let nodes = |at: Option<SnapshotId>| {
-        let catalog = Catalog::at(&home.store, at)?;
-        let paths = skills
-            .iter()
-            .flat_map(|id| CatalogDir::OF_SKILLS.map(|dir| dir.path(id)));
-        paths
-            .map(|path| catalog.node(&path))
-            .collect::<Result<Vec<_>>>()
-    };
-    let parents = &snapshot.body.parents;
-    let earlier = if parents.is_empty() {
-        vec![nodes(None)?]
-    } else {
-        parents
-            .iter()
-            .map(|parent| nodes(Some(*parent)))
-            .collect::<Result<_>>()?
-    };
-    Ok(!earlier.contains(&nodes(Some(id))?))
+    let mut earlier = Vec::new();
+    for parent in &snapshot.body.parents {
+        earlier.push(entries_of_skills(home, Some(*parent), skills)?);
+    }
+    if earlier.is_empty() {
+        earlier.push(entries_of_skills(home, None, skills)?);
+    }
+    Ok(!earlier.contains(&entries_of_skills(home, Some(id), skills)?))
+}
+
+/// Returns what `revision` has at each path that belongs to one of `skills`.
+fn entries_of_skills(
+    home: &Home,
+    revision: Option<SnapshotId>,
+    skills: &[SkillId],
+) -> Result<Vec<Option<Node>>> {
+    let catalog = Catalog::at(&home.store, revision)?;
+    let mut entries = Vec::new();
+    for id in skills {
+        for dir in CatalogDir::OF_SKILLS {
+            entries.push(catalog.node(&dir.path(id))?);
+        }
+    }
+    Ok(entries)
 }
 
 /// Lists this home's operations, newest first.
 pub(crate) fn list_operations(home: &Home, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
     let log = OperationLog::new(home.store.layout());
     let mut operations = Vec::new();
-    for id in log
-        .ids()?
-        .into_iter()
-        .rev()
-        .take(limit.unwrap_or(usize::MAX))
-    {
+    let newest_first = log.ids()?.into_iter().rev();
+    for id in newest_first.take(limit.unwrap_or(usize::MAX)) {
         // `gc` may have given the operation up since it was listed.
         let Some(operation) = log.find::<Intent>(id)? else {
             continue;

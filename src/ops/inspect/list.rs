@@ -66,23 +66,19 @@ pub(crate) fn list_skills(home: &Home) -> Result<Vec<SkillInfo>> {
 /// Lists the skills that pass `filter`, in order of id.
 pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
     let current = home.current()?;
-    let locations = source_locations(
-        home,
-        &current,
-        current.catalog.sources()?.into_iter().map(|(name, _)| name),
-    )?;
+    let sources = current.catalog.sources()?.into_iter().map(|(name, _)| name);
+    let locations = source_locations(home, &current, sources)?;
     let passes = skill_matcher(home, &current, filter)?;
     let served = Served::of(&current, None)?;
-    let info = |skill: Skill| {
-        passes(&skill, served.lifecycle(&skill))
-            .then(|| Box::new(SkillInfo::of(&served, skill, &locations)))
+    let describe = |skill: Skill| {
+        if !passes(&skill, served.lifecycle(&skill)) {
+            return None;
+        }
+        Some(Box::new(SkillInfo::of(&served, skill, &locations)))
     };
-    let infos: Vec<Box<SkillInfo>> = current
-        .catalog
-        .map_skills(prefilter(home, &current, filter)?, info)?
-        .into_iter()
-        .flatten()
-        .collect();
+    let candidates = prefilter(home, &current, filter)?;
+    let described = current.catalog.map_skills(candidates, describe)?;
+    let infos: Vec<Box<SkillInfo>> = described.into_iter().flatten().collect();
     let infos = home.store.map_in_stored_order(
         infos,
         |info| info.tree.map(Node::Folder),

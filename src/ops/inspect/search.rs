@@ -98,12 +98,12 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
         return Ok(Hits::default());
     }
     let ranker = Ranker::new(home, &current.settings, query, None);
-    let found = IndexUpdater {
+    let updater = IndexUpdater {
         catalog: &current.catalog,
         progress: home.progress(),
         deadline: None,
-    }
-    .read(|mut index, _| {
+    };
+    let found = updater.read(|mut index, _| {
         let mut access = access_filter()?;
         let mask = match &passing {
             Some(ids) => Some(index.mask_of(ids)?),
@@ -116,11 +116,19 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
             access.admit(&entry.id)
         })
     })?;
-    let hit = |Ranked {
-                   scored,
-                   entry,
-                   admitted,
-               }: Ranked<AllowedSkill>| Hit {
+    Ok(Hits {
+        hits: found.into_iter().map(to_hit).collect(),
+        warnings: ranker.into_warnings(),
+    })
+}
+
+fn to_hit(ranked: Ranked<AllowedSkill>) -> Hit {
+    let Ranked {
+        scored,
+        entry,
+        admitted,
+    } = ranked;
+    Hit {
         id: entry.id,
         score: scored.score,
         tree: admitted.tree,
@@ -133,9 +141,5 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
             relevance: scored.relevance,
             fits: scored.fits,
         },
-    };
-    Ok(Hits {
-        hits: found.into_iter().map(hit).collect(),
-        warnings: ranker.into_warnings(),
-    })
+    }
 }

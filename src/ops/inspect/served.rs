@@ -8,7 +8,8 @@ use crate::home::HomeState;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// The skills that sets, rules and requirements send somewhere. A skill's own record has only its direct routes, so lists need this for its lifecycle and targets.
+/// The skills that sets, rules and requirements send somewhere. A skill's own record has only its
+/// direct routes, so lists need this for its lifecycle and targets.
 pub(crate) struct Served {
     profile: ProfileName,
     /// The members of every role and target, each with its targets in `profile`.

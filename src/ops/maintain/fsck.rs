@@ -86,7 +86,7 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
             report.snapshots += 1;
         }
         if let Err(error) =
-            found.and_then(|(id, snapshot)| walk.snapshot(id, &snapshot, &mut report))
+            found.and_then(|(id, snapshot)| walk.check_snapshot(id, &snapshot, &mut report))
         {
             report.add("snapshot", error);
         }
@@ -104,7 +104,8 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
                 let mut displaced = operation.targets.iter().flat_map(Intent::displaced);
                 if !displaced.all(|node| walk.is_whole(node, 0)) {
                     let message = format!(
-                        "operation {id} cannot be undone whole: files that it replaced are damaged or missing"
+                        "operation {id} cannot be undone whole: files that it replaced are \
+                         damaged or missing"
                     );
                     report.add("operation", message);
                 }
@@ -129,7 +130,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn snapshot(
+    fn check_snapshot(
         &mut self,
         id: SnapshotId,
         snapshot: &Snapshot,
@@ -138,20 +139,7 @@ impl Walk<'_> {
         let body = &snapshot.body;
         trust::verify(id, snapshot)?;
         self.store.blob(body.signers)?;
-        // An unreadable parent is reported when the walk comes to it.
-        if let Ok(parents) = body
-            .parents
-            .iter()
-            .map(|parent| self.store.snapshot(*parent))
-            .collect::<Result<Vec<_>>>()
-            && parents
-                .iter()
-                .map(|parent| parent.body.generation)
-                .max()
-                .unwrap_or(0)
-                .checked_add(1)
-                != Some(body.generation)
-        {
+        if self.has_wrong_generation(snapshot) {
             return Err(Error::damaged(
                 format_args!("snapshot {id:.12}"),
                 "its generation does not follow from its parents",
@@ -162,29 +150,37 @@ impl Walk<'_> {
         }
         let catalog = Catalog::open(self.store, body.catalog)?;
         let mut is_explained = false;
-        for (key, node) in CatalogDir::OF_SKILLS
+        let entries = CatalogDir::OF_SKILLS
             .into_iter()
-            .flat_map(|dir| catalog.entries_in(dir).unwrap_or_default())
-        {
+            .flat_map(|dir| catalog.entries_in(dir).unwrap_or_default());
+        for (key, node) in entries {
             if !self.is_whole(node, 0) {
                 is_explained = true;
                 if self.reported.insert((key.clone(), node)) {
-                    report.add(
-                        "skill",
-                        format_args!(
-                            "files of `{key}` in snapshot {id:.12} are damaged or missing"
-                        ),
-                    );
+                    let message =
+                        format!("files of `{key}` in snapshot {id:.12} are damaged or missing");
+                    report.add("skill", message);
                 }
             }
         }
         if !is_explained {
-            report.add(
-                "catalog",
-                format_args!("records in snapshot {id:.12} are damaged or missing"),
-            );
+            let message = format!("records in snapshot {id:.12} are damaged or missing");
+            report.add("catalog", message);
         }
         Ok(())
+    }
+
+    /// Returns whether the snapshot's generation is other than one more than its parents' highest.
+    fn has_wrong_generation(&self, snapshot: &Snapshot) -> bool {
+        let mut highest = 0;
+        for parent in &snapshot.body.parents {
+            // An unreadable parent is reported when the walk comes to it.
+            let Ok(parent) = self.store.snapshot(*parent) else {
+                return false;
+            };
+            highest = parent.body.generation.max(highest);
+        }
+        highest.checked_add(1) != Some(snapshot.body.generation)
     }
 
     /// Returns whether `node` and all beneath it are intact, or are allowed to be absent.

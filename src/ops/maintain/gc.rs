@@ -15,11 +15,9 @@ use crate::util::error::Result;
 /// operations and revisions of that age are given up first; head never is.
 pub(crate) fn plan_gc(home: &Home, older_than: Option<Duration>) -> Result<Plan<'_>> {
     let cutoff = older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
-    make_plan(
-        home,
-        Request {
-            maintenance: Some(Maintenance::Collect(Collection::new(cutoff))),
-            ..Request::default()
-        },
-    )
+    let request = Request {
+        maintenance: Some(Maintenance::Collect(Collection::new(cutoff))),
+        ..Request::default()
+    };
+    make_plan(home, request)
 }

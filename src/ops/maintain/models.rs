@@ -15,7 +15,8 @@ const EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 const RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 
-/// Downloads local models, checks that they run, and plans using them. If neither is named, they are those of the settings, or else the default two.
+/// Downloads local models, checks that they run, and plans using them. If neither is named, they
+/// are those of the settings, or else the default two.
 pub(crate) fn plan_fetch_models(
     home: &Home,
     mut embedder: Option<String>,

@@ -1,4 +1,5 @@
-//! Refills damaged objects. Any place that has the same bytes will do, since objects are named by their hashes.
+//! Refills damaged objects. Any place that has the same bytes will do, since objects are named by
+//! their hashes.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -108,29 +109,25 @@ fn read_copies(home: &Home) -> Result<()> {
     batch.finish()
 }
 
-/// Fetches damaged trees from the sources that any revision names. Returns why some could not be read.
+/// Fetches damaged trees from the sources that any revision names. Returns why some could not be
+/// read.
 fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec<String>> {
     let mut tried = BTreeSet::new();
     let mut failures = Vec::new();
-    let catalogs = home
-        .store
-        .ancestry(home.store.load_head()?)
-        .filter_map(|found| Catalog::at(&home.store, Some(found.ok()?.0)).ok());
-    for catalog in catalogs {
-        let records = catalog
-            .skills()
-            .unwrap_or_default()
-            .into_iter()
-            .map(|skill| skill.record);
-        for (name, origin) in
-            records.flat_map(|record| record.origins.into_iter().chain(record.offers))
-        {
-            if !tried.insert((name.clone(), origin.tree)) || home.store.has_intact_tree(origin.tree)
-            {
-                continue;
-            }
-            if let Err(error) = read_origin(home, &catalog, settings, limits, &name, &origin) {
-                failures.push(error.to_string());
+    for (id, _) in home.store.ancestry(home.store.load_head()?).flatten() {
+        let Ok(catalog) = Catalog::at(&home.store, Some(id)) else {
+            continue;
+        };
+        for skill in catalog.skills().unwrap_or_default() {
+            let record = skill.record;
+            for (name, origin) in record.origins.into_iter().chain(record.offers) {
+                let is_new = tried.insert((name.clone(), origin.tree));
+                if !is_new || home.store.has_intact_tree(origin.tree) {
+                    continue;
+                }
+                if let Err(error) = read_origin(home, &catalog, settings, limits, &name, &origin) {
+                    failures.push(error.to_string());
+                }
             }
         }
     }

@@ -30,7 +30,8 @@ pub(crate) struct CaptureOptions {
     pub(crate) from: Option<String>,
     /// With `Scope::Project`, only the nearest project's copies are captured, and its pins move.
     pub(crate) scope: Scope,
-    /// The side that wins where an edit conflicts with what has been accepted since its copy was deployed. Ours is the edit.
+    /// The side that wins where an edit conflicts with what has been accepted since its copy was
+    /// deployed. Ours is the edit.
     pub(crate) prefer: Option<Side>,
     pub(crate) sync: Option<SyncOptions>,
 }
@@ -40,11 +41,13 @@ pub(crate) struct Capture<'a> {
     pub(crate) plan: Plan<'a>,
     /// The new findings, with paths that begin with the skill's id.
     pub(crate) findings: Vec<Finding>,
-    /// Whether the checkout holds more than the plan keeps: files that no skill can hold, or edits that lose a conflict.
+    /// Whether the checkout holds more than the plan keeps: files that no skill can hold, or edits
+    /// that lose a conflict.
     pub(crate) is_partial: bool,
 }
 
-/// Plans accepting the edits to deployed copies: as overlays, or as the next versions of skills that have no upstream.
+/// Plans accepting the edits to deployed copies: as overlays, or as the next versions of skills
+/// that have no upstream.
 pub(crate) fn plan_capture<'a>(
     home: &'a Home,
     skills: &Selection,
@@ -196,7 +199,8 @@ impl Capturer<'_> {
         for copy in copies {
             if copy.seen != Some(edited) {
                 let message = format!(
-                    "`{}/{id}` also holds what no skill can, such as links or a repository, so it counts as edited until `skillstow sync --force`",
+                    "`{}/{id}` also holds what no skill can, such as links or a repository, so it \
+                     counts as edited until `skillstow sync --force`",
                     copy.root
                 );
                 self.notices.warn(Code::StillDrifted, message);
@@ -228,14 +232,16 @@ impl Capturer<'_> {
     }
 
     fn warn_still_pinned(&mut self, id: &SkillId, pin: Option<&Pin>, accepted: Option<TreeId>) {
-        // Upgrading is safe only for a pin of the accepted version. Any other may have changes that the catalog lacks.
+        // Upgrading is safe only for a pin of the accepted version. Any other may have changes that
+        // the catalog lacks.
         let command = if pin.is_some_and(|pin| Some(pin.tree) == accepted) {
             format!("lock --upgrade {id}")
         } else {
             format!("capture {id} --project")
         };
         let message = format!(
-            "the project's lock still pins `{id}` without these edits; `skillstow {command}` moves it"
+            "the project's lock still pins `{id}` without these edits; `skillstow {command}` \
+             moves it"
         );
         self.notices.warn(Code::StillPinned, message);
     }

@@ -1,4 +1,5 @@
-//! Checks skills out for a person to edit. A checkout stays in the home until its edits have been taken in.
+//! Checks skills out for a person to edit. A checkout stays in the home until its edits have been
+//! taken in.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +21,8 @@ use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
-/// A skill's files in a scratch folder. `edit` and `resolve` open one, let the user change it, and pass it to `plan_checkout_edits`.
+/// A skill's files in a scratch folder. `edit` and `resolve` open one, let the user change it, and
+/// pass it to `plan_checkout_edits`.
 pub(crate) struct EditCheckout {
     id: SkillId,
     /// The tree that was checked out.
@@ -107,7 +109,8 @@ pub(crate) fn open_for_edit(
     )
 }
 
-/// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
+/// Checks out a merge with its conflicts marked, or finds the checkout in which it is being
+/// resolved.
 pub(crate) fn open_for_resolving(home: &Home, unmerged: Unmerged) -> Result<EditCheckout> {
     edit_checkout(
         home,
@@ -117,7 +120,8 @@ pub(crate) fn open_for_resolving(home: &Home, unmerged: Unmerged) -> Result<Edit
     )
 }
 
-/// Returns the folders in `edits/` whose names begin with `prefix`, in order. Staging folders are left out.
+/// Returns the folders in `edits/` whose names begin with `prefix`, in order. Staging folders are
+/// left out.
 pub(crate) fn list_checkouts(home: &Home, prefix: &str) -> Result<Vec<PathBuf>> {
     let Some(entries) = if_found(fs_err::read_dir(home.store.layout().edits()))? else {
         return Ok(Vec::new());

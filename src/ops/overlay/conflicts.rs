@@ -39,7 +39,8 @@ impl Unmerged {
     }
 }
 
-/// Returns the conflict between a skill's overlay and its upstream. The catalog has recorded that conflict during `update`. A lock has not, so the pin's origin is fetched.
+/// Returns the conflict between a skill's overlay and its upstream. The catalog has recorded that
+/// conflict during `update`. A lock has not, so the pin's origin is fetched.
 pub(crate) fn unmerged_skill(home: &Home, scope: Scope, id: &SkillId) -> Result<Unmerged> {
     let (sides, pin) = match scope {
         Scope::Catalog => (
@@ -76,7 +77,8 @@ fn fetch_pin_conflict(home: &Home, id: &SkillId) -> Result<(Merge3<TreeId>, Pinn
     })
 }
 
-/// Plans accepting the merge with every conflict decided for `side`. All other changes of both stay.
+/// Plans accepting the merge with every conflict decided for `side`. All other changes of both
+/// stay.
 pub(crate) fn plan_resolve_for<'a>(
     home: &'a Home,
     unmerged: &Unmerged,
@@ -132,7 +134,8 @@ pub(crate) fn unresolved_conflicts(
     Ok(needs)
 }
 
-/// Plans accepting `tree` as the result of the merge. The plan stops if there is no tree, or if `notices` has needs.
+/// Plans accepting `tree` as the result of the merge. The plan stops if there is no tree, or if
+/// `notices` has needs.
 pub(super) fn plan_resolution<'a>(
     home: &'a Home,
     unmerged: &Unmerged,

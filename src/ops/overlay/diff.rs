@@ -1,4 +1,5 @@
-//! Implements `diff --upstream`, which shows what the user and the source have each changed since the base of an overlay or a fork.
+//! Implements `diff --upstream`, which shows what the user and the source have each changed since
+//! the base of an overlay or a fork.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -127,7 +128,8 @@ fn fetch_upstream(
     }
 }
 
-/// Compares both sides with their base. `last_known` stands in for an upstream that could not be fetched.
+/// Compares both sides with their base. `last_known` stands in for an upstream that could not be
+/// fetched.
 fn divergence_of(
     home: &Home,
     skill: SkillId,

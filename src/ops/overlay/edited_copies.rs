@@ -138,7 +138,8 @@ impl CopySearch<'_> {
         if entry.is_some_and(|entry| entry.is_generated()) {
             if copy.state() == State::Drifted {
                 let message = format!(
-                    "`{root}/{folder}` is generated, so its edits belong to no skill; make them with `skillstow edit SKILL`, and then run `skillstow sync --force`"
+                    "`{root}/{folder}` is generated, so its edits belong to no skill; make them \
+                     with `skillstow edit SKILL`, and then run `skillstow sync --force`"
                 );
                 notices.needs.push(Need::manual(Code::Generated, message));
             }
@@ -148,7 +149,8 @@ impl CopySearch<'_> {
             notices.could_not_check(format!("`{root}/{folder}` was passed over: {error}"));
         }
 
-        // Without a receipt, as in a fresh clone, an edit cannot be told from someone else's folder. Such a copy counts as edited only if the user names the skill.
+        // Without a receipt, as in a fresh clone, an edit cannot be told from someone else's
+        // folder. Such a copy counts as edited only if the user names the skill.
         let is_named = *self.skills != Selection::All;
         let pinned = self.pinned_trees(root, id);
         let is_unrecorded_pin = pinned.is_some()
@@ -158,7 +160,8 @@ impl CopySearch<'_> {
         let is_claimed_pin = is_unrecorded_pin && is_named && self.scope == Scope::Project;
         if is_unrecorded_pin && !is_claimed_pin {
             let message = format!(
-                "`{root}/{folder}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {folder} --project`"
+                "`{root}/{folder}` differs from its pin, and no receipt lists it; if that is an \
+                 edit, run `skillstow capture {folder} --project`"
             );
             notices.warn(Code::Foreign, message);
         }
@@ -191,7 +194,8 @@ impl CopySearch<'_> {
         })
     }
 
-    /// Returns the canonical and the deployed tree that the project pins for `id` in the target `root`.
+    /// Returns the canonical and the deployed tree that the project pins for `id` in the target
+    /// `root`.
     fn pinned_trees(&self, root: &RealPath, id: &SkillId) -> Option<(TreeId, TreeId)> {
         let project = self.project?;
         let pin = project.lock.pins.get(id)?;

@@ -17,7 +17,8 @@ pub(crate) fn export_overlay(home: &Home, scope: Scope, id: &SkillId) -> Result<
     let trees = match scope {
         Scope::Catalog => {
             let skill = home.current()?.catalog.known_skill(id)?;
-            // The record names even a result that has been withdrawn, which still holds someone's work.
+            // The record names even a result that has been withdrawn, which still holds someone's
+            // work.
             match &skill.record.derived_from {
                 Some(derivation) => Diff::new(derivation.base, derivation.tree),
                 None => skill.known_overlay()?,

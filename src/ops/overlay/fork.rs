@@ -46,7 +46,8 @@ pub(crate) fn plan_overlay_drop(
     }
 }
 
-/// Plans turning the overlay of `from` into a fork. With an `id`, the fork gets that id and `from` goes back to its base. Otherwise the fork replaces `from`.
+/// Plans turning the overlay of `from` into a fork. With an `id`, the fork gets that id and `from`
+/// goes back to its base. Otherwise the fork replaces `from`.
 pub(crate) fn plan_overlay_fork(
     home: &Home,
     from: SkillId,

@@ -13,7 +13,8 @@ use crate::util::encoding::Text;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
-/// Returns whether any of the `findings` of the tree `after` is about a credential that `before` lacked.
+/// Returns whether any of the `findings` of the tree `after` is about a credential that `before`
+/// lacked.
 pub(crate) fn has_new_secret(
     store: &Store,
     before: Option<TreeId>,
@@ -47,7 +48,8 @@ pub(crate) fn has_new_secret(
     Ok(false)
 }
 
-/// Returns a need for each skill that has a credential in the hand-edited catalog `files`, and not in `signed`. The waivers of `ours` apply.
+/// Returns a need for each skill that has a credential in the hand-edited catalog `files`, and not
+/// in `signed`. The waivers of `ours` apply.
 pub(crate) fn secrets_in_hand_edits(
     home: &Home,
     ours: &Catalog<'_>,

@@ -13,7 +13,8 @@ use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 
-/// Reads `folder`, which once held the tree `from`, and adds the new findings to `findings`. Returns `None`, and adds a need, if the edits cannot be taken.
+/// Reads `folder`, which once held the tree `from`, and adds the new findings to `findings`.
+/// Returns `None`, and adds a need, if the edits cannot be taken.
 pub(crate) fn read_edits(
     home: &Home,
     current: &HomeState<'_>,
@@ -41,7 +42,8 @@ pub(crate) fn read_edits(
     };
     let Some(mut read_skill) = read_skill else {
         let message = format!(
-            "the edits to `{id}` were left where they are, since `{folder}` has no `SKILL.md`; put that back, or use `skillstow remove {id}` to be rid of the skill"
+            "the edits to `{id}` were left where they are, since `{folder}` has no `SKILL.md`; \
+             put that back, or use `skillstow remove {id}` to be rid of the skill"
         );
         notices.needs.push(Need::manual(Code::Blocked, message));
         return Ok(None);

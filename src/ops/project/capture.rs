@@ -14,7 +14,8 @@ use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 
-/// Returns the edit that moves the pins to `revisions`. Only the revisions that start from the catalog's accepted version are left in `revisions`, for the catalog to take as well.
+/// Returns the edit that moves the pins to `revisions`. Only the revisions that start from the
+/// catalog's accepted version are left in `revisions`, for the catalog to take as well.
 pub(crate) fn capture_pins(
     home: &Home,
     current: &HomeState<'_>,
@@ -60,7 +61,8 @@ pub(crate) fn capture_pins(
     Ok((project.root, PinEdit::Move(moves)))
 }
 
-/// Merges an edit onto the tree `pinned`, since the pin may have moved after the copy was made. Returns `None`, and adds a need, if that cannot be done.
+/// Merges an edit onto the tree `pinned`, since the pin may have moved after the copy was made.
+/// Returns `None`, and adds a need, if that cannot be done.
 fn merge_onto_pin(
     home: &Home,
     Revision { id, from, tree }: &Revision,
@@ -77,7 +79,8 @@ fn merge_onto_pin(
             return Ok(Some(*tree));
         }
         let message = format!(
-            "the edits to `{id}` were left where they are, since its pin has moved and one of the two versions cannot be had; `--prefer ours` pins the copy as it is"
+            "the edits to `{id}` were left where they are, since its pin has moved and one of the \
+             two versions cannot be had; `--prefer ours` pins the copy as it is"
         );
         notices
             .needs
@@ -87,7 +90,9 @@ fn merge_onto_pin(
     let merged = merge_trees(&home.store, Merge3::new(*from, *tree, pinned), prefer)?;
     if prefer.is_none() && merged.clean().is_none() {
         let message = format!(
-            "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
+            "the edits to `{id}` were left where they are, since they conflict with what has been \
+             pinned meanwhile: {}; `--prefer ours` lets the edits win there, and \
+             `--prefer theirs` the pin",
             merged.describe()
         );
         notices

@@ -18,10 +18,12 @@ pub(crate) fn project_has_pins(home: &Home) -> bool {
         .is_some_and(|project| !project.lock.pins.is_empty())
 }
 
-/// Adds a hint about `--project` to the error for an unknown skill. A fresh clone of a project has pins, but nothing in its catalog.
+/// Adds a hint about `--project` to the error for an unknown skill. A fresh clone of a project has
+/// pins, but nothing in its catalog.
 pub(crate) fn with_project_hint(home: &Home, error: Error) -> Error {
     let hint = format!(
-        "{}; `--project`, where a command has it, works on this project's pins, which `skillstow status` lists",
+        "{}; `--project`, where a command has it, works on this project's pins, which \
+         `skillstow status` lists",
         error.hint()
     );
     if project_has_pins(home) {

@@ -23,7 +23,8 @@ pub(crate) fn pin_derivation(id: &SkillId, pin: &Pin) -> Derivation {
     }
 }
 
-/// Returns the pin of `id` once both its base and its result are in the store. Fails if it has no overlay.
+/// Returns the pin of `id` once both its base and its result are in the store. Fails if it has no
+/// overlay.
 pub(crate) fn obtain_overlay<'p>(
     home: &Home,
     current: &HomeState<'_>,

@@ -33,7 +33,8 @@ pub(crate) fn plan_pins(
     )
 }
 
-/// Returns the source that a pin is updated from, and the skill's path in it. A vendored skill is followed to the source that this machine's catalog has it from, if any.
+/// Returns the source that a pin is updated from, and the skill's path in it. A vendored skill is
+/// followed to the source that this machine's catalog has it from, if any.
 pub(crate) fn upstream_of(
     home: &Home,
     current: &HomeState<'_>,

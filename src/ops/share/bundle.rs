@@ -7,8 +7,8 @@ use std::path::Path;
 use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle};
-use crate::home::bundles::{BundleInfo, export_history, write_bundle_file};
-use crate::home::export_guard::{Outbound, check_pin, clear};
+use crate::home::bundles::{BundleInfo, Overwrite, export_history, write_bundle_file};
+use crate::home::export_guard::{Outbound, check_export, check_pin};
 use crate::home::lookup::{find_revision, project_root};
 use crate::home::{Home, HomeState};
 use crate::object::{Node, SnapshotId, TreeId};
@@ -25,7 +25,8 @@ use crate::util::notice::Warning;
 pub(crate) enum BundleScope {
     /// Head, with every revision before it.
     History,
-    /// The content of this one revision and of those that it is frozen at, and its ancestors' signatures.
+    /// The content of this one revision and of those that it is frozen at, and its ancestors'
+    /// signatures.
     Revision(String),
     /// What came after this revision, for someone who has it.
     Since(String),
@@ -61,7 +62,8 @@ pub(crate) fn export_bundle(
     })
 }
 
-/// Adds to `objects` the content of `revision` and of those that it is frozen at, and the headers of its ancestors.
+/// Adds to `objects` the content of `revision` and of those that it is frozen at, and the headers
+/// of its ancestors.
 fn collect_revision(
     home: &Home,
     revision: SnapshotId,
@@ -70,7 +72,7 @@ fn collect_revision(
     let store = &home.store;
     let frozen = Catalog::at(store, Some(revision))?.frozen_revisions()?;
     let revisions: Vec<_> = frozen.into_iter().chain([revision]).collect();
-    let clearance = clear(
+    let clearance = check_export(
         home,
         &Outbound {
             tip: revision,
@@ -159,7 +161,12 @@ pub(crate) fn export_bundle_to(
     path: &Path,
     force: bool,
 ) -> Result<BundleInfo> {
-    write_bundle_file(home, path, force, |out| export_bundle(home, scope, out))
+    let overwrite = if force {
+        Overwrite::AnyFile
+    } else {
+        Overwrite::RedundantBundle
+    };
+    write_bundle_file(home, path, overwrite, |out| export_bundle(home, scope, out))
 }
 
 /// Reads a bundle and checks every hash in it. Signatures are checked by `plan_merge`.

@@ -1,4 +1,5 @@
-//! Implements the commands of the pool folder, which holds the catalog as plain files that can be edited by hand and reviewed in git.
+//! Implements the commands of the pool folder, which holds the catalog as plain files that can be
+//! edited by hand and reviewed in git.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -73,7 +74,7 @@ pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Pl
         ));
     }
     refuse_overlap(("pool folder", &root), ("home", home.store.layout().root()))?;
-    let (targets, _) = profile_folders(home, &current)?;
+    let targets = profile_folders(home, &current)?.folders;
     for target in targets.keys() {
         refuse_overlap(("pool folder", &root), ("target", target))?;
     }
@@ -137,7 +138,8 @@ pub(crate) fn read_pool(
     }
     for path in PoolFolder::open(&home.store, &root, home.caching())?.local_files(&signed)? {
         let message = format!(
-            "`{path}` belongs to this machine and was left out, but git would commit it with the pool; move it away first"
+            "`{path}` belongs to this machine and was left out, but git would commit it with the \
+             pool; move it away first"
         );
         notices.warn(Code::LocalFile, message);
     }
@@ -150,7 +152,8 @@ pub(crate) fn read_pool(
         .find(|tip| Catalog::at(&home.store, Some(**tip)).is_err())
     {
         let message = format!(
-            "no commit of the pool has the files that snapshot {tip:.12} signed, so any change to them since is part of this plan"
+            "no commit of the pool has the files that snapshot {tip:.12} signed, so any change to \
+             them since is part of this plan"
         );
         notices.warn(Code::UnsignedEdits, message);
     }
@@ -188,7 +191,8 @@ pub(crate) fn verify_pool(
     }
 }
 
-/// Returns the problems in the pool's history: snapshots of `base` that it lacks, and signers that it must not have.
+/// Returns the problems in the pool's history: snapshots of `base` that it lacks, and signers that
+/// it must not have.
 fn history_problems(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<Vec<String>> {
     let known = match base {
         Some(base) => base.history.order.iter().copied().collect(),
@@ -211,7 +215,10 @@ fn history_problems(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Re
     // Without a base, there is no list of signers to check the first one against.
     if !known.is_empty() {
         for key in &admission.unknown {
-            problems.push(format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`"));
+            problems.push(format!(
+                "{key} signed a snapshot and is not a listed signer; send only plain edits, \
+                 without `snapshots/`"
+            ));
         }
     }
     Ok(problems)
@@ -268,7 +275,8 @@ fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<
     })
 }
 
-/// Returns the problems in hand edits: changes to derived folders, and conflict markers. Only a file that gains markers counts, since a skill about git may show some.
+/// Returns the problems in hand edits: changes to derived folders, and conflict markers. Only a
+/// file that gains markers counts, since a skill about git may show some.
 fn wrong_edits(home: &Home, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
     let mut problems = Vec::new();
     for difference in signed.differences(files)? {
@@ -278,7 +286,11 @@ fn wrong_edits(home: &Home, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result
         ) = (difference.dir(), difference.skill())
             && signed.skill(&skill)?.and(files.skill(&skill)?).is_some()
         {
-            problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", dir.name()));
+            problems.push(format!(
+                "`{}/` has been edited for `{skill}`, and only skillstow writes there; restore \
+                 it, and edit `skills/{skill}`",
+                dir.name()
+            ));
         }
         let (Some(skill), Some(Node::Folder(before)), Some(Node::Folder(after))) =
             (difference.skill(), difference.before, difference.after)

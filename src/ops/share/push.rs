@@ -7,7 +7,7 @@ use crate::catalog::{Permission, RemoteName, Settings};
 use crate::exchange::remote::{Outgoing, Pushed, Remote};
 use crate::folder::intake::Limits;
 use crate::home::Home;
-use crate::home::export_guard::{Outbound, clear};
+use crate::home::export_guard::{Outbound, check_export};
 use crate::home::lookup::find_revision;
 use crate::home::partial_pushes::PartialPush;
 use crate::home::remotes::{remote_at, remote_heads};
@@ -27,8 +27,15 @@ pub(crate) struct PushOptions {
     pub(crate) drop_revoked: bool,
 }
 
-/// Returns the remotes that the `git-sync` setting wants a new snapshot pushed to, each with whether to ask first.
-pub(crate) fn pushes_due(home: &Home, can_ask: bool) -> Result<Vec<(RemoteName, bool)>> {
+/// A remote that the `git-sync` setting wants a new snapshot pushed to.
+pub(crate) struct DuePush {
+    pub(crate) remote: RemoteName,
+    /// Whether the user must agree first.
+    pub(crate) asks: bool,
+}
+
+/// Returns the remotes that the `git-sync` setting wants a new snapshot pushed to.
+pub(crate) fn pushes_due(home: &Home, can_ask: bool) -> Result<Vec<DuePush>> {
     let asks = match Settings::load(home.store.layout())?.git_sync {
         Some(Permission::Always) => false,
         Some(Permission::Ask) if can_ask => true,
@@ -37,7 +44,12 @@ pub(crate) fn pushes_due(home: &Home, can_ask: bool) -> Result<Vec<(RemoteName, 
     let behind = open_remotes(home)?
         .into_iter()
         .filter(|remote| remote.unpushed > 0);
-    Ok(behind.map(|remote| (remote.name, asks)).collect())
+    Ok(behind
+        .map(|remote| DuePush {
+            remote: remote.name,
+            asks,
+        })
+        .collect())
 }
 
 /// Plans sending a remote the snapshots that it lacks.
@@ -85,7 +97,7 @@ pub(crate) fn plan_push<'a>(
                     known,
                     revisions: &revisions,
                 };
-                let clearance = clear(home, &outbound)?;
+                let clearance = check_export(home, &outbound)?;
                 outgoing.withheld = clearance.withheld;
                 request.notices.warnings = clearance.warnings;
                 if revisions.len() == sent && !clearance.left_out.is_empty() {
@@ -113,7 +125,8 @@ pub(crate) fn plan_push<'a>(
     make_plan(home, request)
 }
 
-/// Returns the remote's tips and the number of its snapshots that are not here, if a revoked key signed any of those. Otherwise it returns no tips and zero.
+/// Returns the remote's tips and the number of its snapshots that are not here, if a revoked key
+/// signed any of those. Otherwise it returns no tips and zero.
 fn tainted_tips(remote: &Remote<'_>, head: SnapshotId) -> Result<(Vec<SnapshotId>, usize)> {
     let tips = remote.fetch(&History::load(remote.store, [head])?)?.tips;
     let history = History::load(remote.store, tips.iter().copied().chain([head]))?;

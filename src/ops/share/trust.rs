@@ -85,7 +85,8 @@ pub(crate) fn plan_untrust(home: &Home, key: Fingerprint) -> Result<Plan<'_>> {
     let edit = move |session: &mut Session<'_>| {
         if session.draft.trust.signers.contains_key(&key) {
             let message = format!(
-                "the catalog lists that key, so it still counts; `skillstow signer revoke {key}` ends that"
+                "the catalog lists that key, so it still counts; `skillstow signer revoke {key}` \
+                 ends that"
             );
             session.notices.warn(Code::StillListed, message);
         }

@@ -15,7 +15,8 @@ use crate::util::error::Result;
 pub struct AcceptOptions {
     /// Take back each skill's last rejection.
     pub reconsider: bool,
-    /// If the base of an adopted skill cannot be found, keep its differences from the source as edits.
+    /// If the base of an adopted skill cannot be found, keep its differences from the source as
+    /// edits.
     pub keep_edits: bool,
     /// Keep the skills in the library, and take them off every target.
     pub library_only: bool,

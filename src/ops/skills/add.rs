@@ -1,4 +1,5 @@
-//! Plans `add`, which takes skills from a fetched source into the catalog or pins them in a project.
+//! Plans `add`, which takes skills from a fetched source into the catalog or pins them in a
+//! project.
 
 use std::path::Path;
 
@@ -224,7 +225,8 @@ fn warn_if_started_beneath_repository(project: &Project, root: &Path, notices: &
     }
 }
 
-/// Returns whether a skill that is being pinned can enter the catalog without a conflict. If it cannot, it is only pinned: another version in the catalog must not stop a project.
+/// Returns whether a skill that is being pinned can enter the catalog without a conflict. If it
+/// cannot, it is only pinned: another version in the catalog must not stop a project.
 fn can_also_enter_catalog(
     catalog: &Catalog<'_>,
     project: &Project,

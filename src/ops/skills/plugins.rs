@@ -1,4 +1,5 @@
-//! Has Claude Code install the plugins that the catalog follows. Consent to that is given on each machine, and is never taken from the catalog.
+//! Has Claude Code install the plugins that the catalog follows. Consent to that is given on each
+//! machine, and is never taken from the catalog.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
@@ -35,13 +36,15 @@ pub(crate) fn missing_plugins(home: &Home) -> Result<BTreeSet<String>> {
     Ok(ids)
 }
 
-/// Returns whether a person must agree to each installation. Fails if the settings forbid installing at all.
+/// Returns whether a person must agree to each installation. Fails if the settings forbid
+/// installing at all.
 pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
     match Settings::load(home.store.layout())?.install_plugins {
         Some(Permission::Never) => {
             let need = Need::manual(
                 Code::Consent,
-                "no plugin is installed, since `install-plugins` is `never` in the home's `settings.toml`",
+                "no plugin is installed, since `install-plugins` is `never` in the home's \
+                 `settings.toml`",
             );
             Err(Error::refused(need, "change that setting"))
         }
@@ -49,7 +52,8 @@ pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
     }
 }
 
-/// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has agreed to it.
+/// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has agreed
+/// to it.
 pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<()> {
     if id.starts_with('-') || installed::runs_command(id, &home.environment)? {
         return Err(Error::invalid(

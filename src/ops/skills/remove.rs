@@ -16,7 +16,8 @@ use crate::util::notice::Notices;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RemoveOptions {
-    /// The targets to take the skills off: agent ids, or paths if they have a `/`. If empty, the skills are removed altogether.
+    /// The targets to take the skills off: agent ids, or paths if they have a `/`. If empty, the
+    /// skills are removed altogether.
     pub from: Vec<String>,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,

@@ -36,7 +36,8 @@ pub(crate) fn sought_for<'a>(
     }
 }
 
-/// Returns the origin of `skill` at `source` if its base must be sought now that the source has `current`.
+/// Returns the origin of `skill` at `source` if its base must be sought now that the source has
+/// `current`.
 pub(crate) fn origin_to_trace<'a>(
     catalog: &Catalog<'_>,
     adoptions: &Adoptions<'_>,
@@ -57,7 +58,8 @@ pub(crate) fn origin_to_trace<'a>(
     }))
 }
 
-/// Finds the base of the skill with the origin `adopted`, in a source whose version is now `current`.
+/// Finds the base of the skill with the origin `adopted`, in a source whose version is now
+/// `current`.
 pub(crate) fn trace_origin(
     tracer: &Tracer<'_>,
     catalog: &Catalog<'_>,
@@ -70,7 +72,8 @@ pub(crate) fn trace_origin(
     to_trace(catalog, tracer.find_base(&sought)?, current)
 }
 
-/// Turns a base into the origin to record. Returns `None` if there is no base, or if it has been rejected or revoked and so cannot enter the catalog.
+/// Turns a base into the origin to record. Returns `None` if there is no base, or if it has been
+/// rejected or revoked and so cannot enter the catalog.
 fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Result<Option<Trace>> {
     let Some(Base {
         tree,
@@ -118,7 +121,8 @@ pub(crate) struct Copied {
     is_named: bool,
 }
 
-/// Chooses the skills to look for, among `adoptees` and the catalog's skills. If none is `named`, all that have no origin are chosen.
+/// Chooses the skills to look for, among `adoptees` and the catalog's skills. If none is `named`,
+/// all that have no origin are chosen.
 pub(crate) fn copies_to_trace(
     catalog: &Catalog<'_>,
     adoptees: &[Adoptee],
@@ -167,7 +171,8 @@ pub(crate) fn copies_to_trace(
     Ok(copies)
 }
 
-/// Looks for each of `copies` in the history of `fetched`. Returns the traces of those that are found.
+/// Looks for each of `copies` in the history of `fetched`. Returns the traces of those that are
+/// found.
 pub(crate) fn trace_copies(
     home: &Home,
     current: &HomeState<'_>,
@@ -185,7 +190,8 @@ pub(crate) fn trace_copies(
             Some(trace) => traces.push((id.clone(), trace)),
             None if *is_named => {
                 let message = format!(
-                    "no version of a skill in `{}` resembles `{id}`, so it does not follow that source; try another with `--trace`",
+                    "no version of a skill in `{}` resembles `{id}`, so it does not follow that \
+                     source; try another with `--trace`",
                     source.location
                 );
                 notices.needs.push(Need::manual(Code::NotTraced, message));
@@ -205,7 +211,9 @@ pub(crate) fn trace_copies(
     Ok(traces)
 }
 
-/// Returns the skills of a source that a copy with the `SKILL.md` `manifest` may have come from. Those with its id or declared name come first. The one with the most similar instructions follows, since the copy may have been renamed.
+/// Returns the skills of a source that a copy with the `SKILL.md` `manifest` may have come from.
+/// Those with its id or declared name come first. The one with the most similar instructions
+/// follows, since the copy may have been renamed.
 fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> Vec<&'a Found> {
     /// A skill of another name needs more in common with the copy than a shared template gives.
     const RENAMED: f64 = 0.7;
@@ -277,7 +285,8 @@ fn trace_copy(
         }
         if tracer.is_alike_without_history(&sought)? {
             let message = format!(
-                "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; `skillstow update {id}` will ask which to keep",
+                "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; \
+                 `skillstow update {id}` will ask which to keep",
                 source.location
             );
             notices.warn(Code::BaseUnknown, message);

@@ -40,7 +40,8 @@ pub(crate) fn plan_exclude(
     make_plan(home, Request::of(Verdict::Duplicate { skill, of }, sync))
 }
 
-/// Plans letting one tree pass `rules`. A skill's id stands for its pending tree, or else its accepted one.
+/// Plans letting one tree pass `rules`. A skill's id stands for its pending tree, or else its
+/// accepted one.
 pub(crate) fn plan_waive<'a>(
     home: &'a Home,
     tree: &str,

@@ -126,7 +126,8 @@ fn choose_id(
         Some(OnConflict::Skip) => None,
         None => {
             let message = format!(
-                "the project pins `{chosen}` from another origin; take this one with `--as NEW-ID`, \
+                "the project pins `{chosen}` from another origin; take this one with \
+                 `--as NEW-ID`, \
                  or choose `--on-conflict skip|rename|replace`"
             );
             notices.stop(Need::rerun(

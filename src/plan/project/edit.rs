@@ -32,12 +32,13 @@ pub(crate) struct Pinnable {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,
     pub(crate) origin: PinOrigin,
+    /// The tree and origin of the upstream version, if `tree` is an overlay on one.
     pub(crate) base: Option<(TreeId, PinOrigin)>,
     pub(crate) repository_license: Option<String>,
 }
 
 impl Pinnable {
-    /// What `pin` holds now.
+    /// Returns what `pin` holds now.
     pub(crate) fn of(id: SkillId, pin: Pin) -> Self {
         let Pin {
             tree,
@@ -55,7 +56,7 @@ impl Pinnable {
         }
     }
 
-    /// `tree` as an overlay on `base`, unless it is that very tree.
+    /// Returns `tree` as an overlay on `base`, or `base` itself if the trees are equal.
     pub(crate) fn with_overlay(base: Self, tree: TreeId) -> Self {
         if tree == base.tree {
             base
@@ -71,18 +72,24 @@ impl Pinnable {
     }
 }
 
+/// A change to a project's pins, which a command puts into its request.
 pub(crate) enum PinEdit {
+    /// Pins skills, and routes them to `targets`.
     Add {
         incoming: Vec<Pinnable>,
         targets: BTreeMap<String, TreePath>,
         options: PinOptions,
     },
+    /// Moves existing pins to other trees.
     Move(Vec<Pinnable>),
+    /// Takes skills off the targets `from`, or off all of them if it is empty.
     Remove {
         skills: Selection,
         from: Vec<String>,
     },
+    /// Brings the lock in step with the project file.
     Resolve(LockOptions),
+    /// Changes what is assigned to `targets`.
     Assign {
         targets: BTreeMap<String, TreePath>,
         change: Reassignment,

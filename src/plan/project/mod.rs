@@ -1,17 +1,21 @@
 //! The part of planning that moves a project's pins and writes its files.
 //!
-//! `pins` applies a [`edit::PinEdit`] to the project in memory, and `write` then plans the files that
-//! differ: the project file, the lock, vendored trees, and what goes with stubs.
+//! `pins` applies a [`edit::PinEdit`] to the project in memory, and `write` then plans the files
+//! that differ: the project file, the lock, vendored trees, and what goes with stubs.
 
 mod add;
 pub(crate) mod check;
 pub(crate) mod edit;
 mod graphs;
+mod index_note;
 pub(crate) mod obtain;
 pub(crate) mod outputs;
 pub(crate) mod overlays;
 mod pin;
 pub(super) mod pins;
+mod pointers;
+mod read_rule;
 pub(crate) mod sets;
+pub(crate) mod stub_check;
 pub(super) mod targets;
 pub(super) mod write;

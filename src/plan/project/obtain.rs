@@ -1,4 +1,5 @@
-//! Getting the trees that a lock pins. Wherever one comes from, only its id makes it the right one.
+//! Gets the trees that a lock pins into the store. A tree may come from anywhere, since its id
+//! proves that it is the right one.
 
 use std::collections::BTreeMap;
 
@@ -22,8 +23,8 @@ use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result};
 use crate::util::notice::Need;
 
-/// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns a
-/// need for each that could not be had.
+/// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns a need
+/// for each that could not be had.
 pub(crate) fn obtain_pins(
     home: &Home,
     current: &HomeState<'_>,
@@ -31,99 +32,136 @@ pub(crate) fn obtain_pins(
     pins: Vec<(&SkillId, &Pin)>,
 ) -> Result<Vec<Need>> {
     let limits = current.catalog.policy()?.limits;
-    let is_here = |pin: &Pin| home.store.has_intact_tree(pin.tree);
-    let mut lacking: Vec<_> = pins
-        .iter()
-        .copied()
-        .filter(|(_, pin)| !is_here(pin))
-        .collect();
+    let is_stored = |pin: &Pin| home.store.has_intact_tree(pin.tree);
+    let mut not_stored = pins.clone();
+    not_stored.retain(|(_, pin)| !is_stored(pin));
+
     let mut reasons = BTreeMap::new();
-    lacking.retain(|(id, pin)| {
-        reasons.extend(
-            read_from_project(home, project, id, pin)
-                .err()
-                .map(|error| (*id, error.to_string())),
-        );
-        !is_here(pin)
-    });
+    let mut missing = Vec::new();
+    for (id, pin) in not_stored {
+        if let Err(error) = read_from_project(home, project, id, pin) {
+            reasons.insert(id, error.to_string());
+        }
+        if !is_stored(pin) {
+            missing.push((id, pin));
+        }
+    }
     for address in current.settings.remotes.values() {
-        if !lacking.is_empty() {
-            // A remote is only one more place to try, so its failure is not the cause to report.
-            let _ = open_remote(home, address, &limits)
-                .and_then(|remote| remote.fetch(&History::load(&home.store, current.head)?));
-            lacking.retain(|(_, pin)| !is_here(pin));
+        if missing.is_empty() {
+            break;
         }
+        // A remote is only one more place to try, so its failure is not the cause to report.
+        let _ = open_remote(home, address, &limits)
+            .and_then(|remote| remote.fetch(&History::load(&home.store, current.head)?));
+        missing.retain(|(_, pin)| !is_stored(pin));
     }
-    let mut by_commit = BTreeMap::<_, (Location, Vec<_>)>::new();
-    for (id, pin) in &lacking {
-        if let PinOrigin::Git {
-            url, commit, path, ..
-        } = &pin.origin
-        {
-            let location = Location::Git {
-                url: url.clone(),
-                reference: Some(commit.clone()),
-            };
-            by_commit
-                .entry(location.identity())
-                .or_insert((location, Vec::new()))
-                .1
-                .push((*id, path.clone()));
-        }
-    }
-    for (location, skills) in by_commit.into_values() {
-        let (ids, paths): (Vec<_>, Vec<_>) = skills.into_iter().unzip();
-        match Source::open(&location, &home.fetcher(), &limits)
-            .and_then(|source| source.take(&paths, &limits, &home.store, home.progress()))
-        {
-            Ok(taken) => reasons.extend(ids.into_iter().zip(taken).map(|(id, taken)| {
-                (
-                    id,
-                    taken.tree.map_or_else(
-                        |refusal| refusal.to_string(),
-                        |tree| format!("its origin has tree {tree:.12} there"),
-                    ),
-                )
-            })),
-            Err(error) => reasons.extend(ids.into_iter().map(|id| (id, error.to_string()))),
-        }
-    }
+    reasons.extend(fetch_git_origins(home, &missing, &limits));
 
     let mut needs = Vec::new();
     for (id, pin) in pins {
-        let fault = if lacking.iter().any(|(other, _)| *other == id) && !is_here(pin) {
-            Some(reasons.remove(id).unwrap_or_else(|| {
+        let was_missing = missing.iter().any(|(other, _)| *other == id);
+        let why = if was_missing && !is_stored(pin) {
+            reasons.remove(id).unwrap_or_else(|| {
                 "the project's copy of it is missing or has other content".into()
-            }))
+            })
+        } else if let Some(fault) = fault_of(home, id, pin, &limits)? {
+            fault
         } else {
-            fault_of(home, id, pin, &limits)?
+            continue;
         };
-        needs.extend(fault.map(|why| Need::manual(Code::Unobtainable, format!("cannot get tree {} of `{id}`: {why}; a bundle from `skillstow bundle export --project` would bring it", pin.tree))));
+        let message = format!(
+            "cannot get tree {} of `{id}`: {why}; a bundle from \
+             `skillstow bundle export --project` would bring it",
+            pin.tree
+        );
+        needs.push(Need::manual(Code::Unobtainable, message));
     }
     Ok(needs)
 }
 
+/// The pinned skills to read from one commit. `ids` and `paths` are in the same order.
+struct CommitRequest<'a> {
+    location: Location,
+    ids: Vec<&'a SkillId>,
+    paths: Vec<TreePath>,
+}
+
+/// Reads those of `pins` that come from git into the store, opening each commit once. Returns for
+/// each the reason to report if its tree is still missing afterwards.
+fn fetch_git_origins<'a>(
+    home: &Home,
+    pins: &[(&'a SkillId, &Pin)],
+    limits: &Limits,
+) -> BTreeMap<&'a SkillId, String> {
+    let mut requests = BTreeMap::new();
+    for (id, pin) in pins {
+        let PinOrigin::Git {
+            url, commit, path, ..
+        } = &pin.origin
+        else {
+            continue;
+        };
+        let location = Location::Git {
+            url: url.clone(),
+            reference: Some(commit.clone()),
+        };
+        let request = requests
+            .entry(location.identity())
+            .or_insert(CommitRequest {
+                location,
+                ids: Vec::new(),
+                paths: Vec::new(),
+            });
+        request.ids.push(id);
+        request.paths.push(path.clone());
+    }
+
+    let mut reasons = BTreeMap::new();
+    for request in requests.into_values() {
+        let read = Source::open(&request.location, &home.fetcher(), limits)
+            .and_then(|source| source.take(&request.paths, limits, &home.store, home.progress()));
+        match read {
+            Ok(skills) => {
+                for (id, skill) in request.ids.into_iter().zip(skills) {
+                    let reason = match skill.tree {
+                        Ok(tree) => format!("its origin has tree {tree:.12} there"),
+                        Err(refusal) => refusal.to_string(),
+                    };
+                    reasons.insert(id, reason);
+                }
+            }
+            Err(error) => {
+                for id in request.ids {
+                    reasons.insert(id, error.to_string());
+                }
+            }
+        }
+    }
+    reasons
+}
+
+/// Returns why the stored tree of `pin` cannot be used, or `None` if it can.
 fn fault_of(home: &Home, id: &SkillId, pin: &Pin, limits: &Limits) -> Result<Option<String>> {
     if let Err(finding) = vet(&home.store, pin.tree, limits)? {
         return Ok(Some(finding.to_string()));
     }
-    let mut aliases = pin
-        .targets
-        .values()
+    let placements = pin.targets.values();
+    let aliases: Vec<_> = placements
         .filter(|placement| placement.rendering == Rendering::Alias)
-        .peekable();
-    let rendered = aliases
-        .peek()
-        .map(|_| render::alias(&home.store, pin.tree, id))
-        .transpose()?;
-    Ok(aliases
-        .find(|placement| Some(placement.tree) != rendered)
-        .map(|placement| {
-            format!(
-                "its alias is not tree {:.12}, as the lock says",
-                placement.tree
-            )
-        }))
+        .collect();
+    if aliases.is_empty() {
+        return Ok(None);
+    }
+    let rendered = render::alias(&home.store, pin.tree, id)?;
+    for placement in aliases {
+        let locked = placement.tree;
+        if locked != rendered {
+            return Ok(Some(format!(
+                "its alias is not tree {locked:.12}, as the lock says"
+            )));
+        }
+    }
+    Ok(None)
 }
 
 /// Reads in whatever the project itself has for a pin: at its origin, vendored, or deployed.
@@ -133,9 +171,12 @@ pub(crate) fn read_from_project(
     id: &SkillId,
     pin: &Pin,
 ) -> Result<()> {
-    let copies = pin.targets.keys().map(|folder| format!("{folder}/{id}"));
-    let vendored = (pin.origin == PinOrigin::Vendored).then(|| format!("{VENDOR}/{id}"));
-    for path in vendored.into_iter().chain(copies) {
+    let mut copies = Vec::new();
+    if pin.origin == PinOrigin::Vendored {
+        copies.push(format!("{VENDOR}/{id}"));
+    }
+    copies.extend(pin.targets.keys().map(|folder| format!("{folder}/{id}")));
+    for path in copies {
         if read_copy(home, project, &path, pin)? {
             return Ok(());
         }
@@ -161,39 +202,32 @@ pub(crate) fn read_copy(home: &Home, project: &Project, path: &str, pin: &Pin) -
             || tree == pin.tree
             || pin.targets.values().any(|placement| placement.tree == tree)
     };
-    let found = recover_copy(
-        &home.store,
-        place,
-        &project.root.join(path),
-        is_sought,
-        &mut batch,
-    );
+    let full_path = project.root.join(path);
+    let found = recover_copy(&home.store, place, &full_path, is_sought, &mut batch);
     batch.finish()?;
     let Ok(Some(found)) = found else {
         return Ok(false);
     };
-    let (tree, pinned) = (home.store.draft_files(found.files), Node::Folder(pin.tree));
+    let tree = home.store.draft_files(found.files);
     Ok(tree == pin.tree
-        || unescape(&home.store, Node::Folder(tree)) == Ok(pinned)
+        || unescape(&home.store, Node::Folder(tree)) == Ok(Node::Folder(pin.tree))
         || render::hide::reveal(&home.store, tree) == Ok(pin.tree))
 }
 
+/// Reads the project's folder `path` as a skill. Returns `None` if intake refuses it.
 pub(crate) fn read_project_folder(
     home: &Home,
     project: &Project,
     path: &TreePath,
 ) -> Result<Option<TreeId>> {
     let source = Source::of_folder(&project.inside(path)?)?;
-    let taken = source.take(
-        &[TreePath::default()],
-        &home.current()?.catalog.policy()?.limits,
-        &home.store,
-        &(),
-    )?;
+    let limits = home.current()?.catalog.policy()?.limits;
+    let taken = source.take(&[TreePath::default()], &limits, &home.store, &())?;
     Ok(taken.into_iter().find_map(|taken| taken.tree.ok()))
 }
 
-/// How others get `tree`, by the first of the skill's origins that they can reach.
+/// Returns the first of the skill's origins from which others can get `tree`. If there is none, the
+/// tree has to be vendored.
 pub(crate) fn reachable_origin(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -203,33 +237,22 @@ pub(crate) fn reachable_origin(
     tree: TreeId,
 ) -> Result<PinOrigin> {
     let mut origin = PinOrigin::Vendored;
-    for (name, seen) in skill
-        .record
-        .origins
-        .iter()
-        .filter(|(_, seen)| seen.tree == tree)
-    {
-        let location = locate(
-            name,
-            &catalog.source(name)?.unwrap_or_default(),
-            settings,
-            &home.environment,
-        );
-        if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
-            origin = origin_for_pin(
-                home,
-                project,
-                &location,
-                seen.commit.as_deref(),
-                &seen.path,
-                tree,
-            )?;
+    for (name, seen) in &skill.record.origins {
+        if seen.tree != tree {
+            continue;
+        }
+        let record = catalog.source(name)?.unwrap_or_default();
+        if origin == PinOrigin::Vendored
+            && let Ok(location) = locate(name, &record, settings, &home.environment)
+        {
+            let commit = seen.commit.as_deref();
+            origin = origin_for_pin(home, project, &location, commit, &seen.path, tree)?;
         }
     }
     Ok(origin)
 }
 
-/// How others get `tree`, which was found at `path` of a source.
+/// Returns the origin to record in the lock for `tree`, which was found at `path` of a source.
 pub(crate) fn origin_for_pin(
     home: &Home,
     project: &Project,
@@ -245,13 +268,17 @@ pub(crate) fn origin_for_pin(
             commit: commit.parse()?,
             path: path.clone(),
         },
-
-        (Location::Folder(folder), _) => {
-            let within = project
-                .relative(&folder.join(path))
-                .filter(|_| !Git::ignores(&folder.join(path)))
-                .filter(|within| read_project_folder(home, project, within) == Ok(Some(tree)));
-            within.map_or(PinOrigin::Vendored, PinOrigin::Project)
+        (Location::Folder(source), _) => {
+            let folder = source.join(path);
+            // Others have the folder only if it is committed with the project.
+            if let Some(within) = project.relative(&folder)
+                && !Git::ignores(&folder)
+                && read_project_folder(home, project, &within) == Ok(Some(tree))
+            {
+                PinOrigin::Project(within)
+            } else {
+                PinOrigin::Vendored
+            }
         }
         _ => PinOrigin::Vendored,
     })

@@ -1,4 +1,5 @@
-//! The overlays that a project's lock has, which need no catalog.
+//! Carries the local changes of a project's pins over to new versions. These overlays are recorded
+//! in the lock, and need no catalog.
 
 use super::edit::Pinnable;
 use super::obtain::obtain_pins;
@@ -18,16 +19,18 @@ use crate::util::error::Result;
 use crate::util::merge3::Merge3;
 use crate::util::notice::{Need, Notices};
 
-/// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
+/// The result of moving a pin to a new upstream version. If the pin stays, a notice says why.
 pub(crate) enum Carried {
+    /// The pin can move to this, which includes its local changes.
     To(Box<Pinnable>),
-    /// Base, ours and theirs.
+    /// The local changes (ours) conflict with upstream's (theirs).
     Conflict(Merge3<TreeId>),
+    /// The local changes cannot be determined, since the pin or its base is unknown or missing.
     Unknown,
 }
 
-/// The move to `upstream`, with the pin's overlay if it has one. `traced` is the base that has been
-/// found for a pin of an adopted tree.
+/// Merges the pin's local changes, if it has any, onto `upstream`. `traced` is the base that has
+/// been found for a pin of an adopted tree.
 pub(crate) fn carry_pin(
     home: &Home,
     current: &HomeState<'_>,
@@ -48,13 +51,11 @@ pub(crate) fn carry_pin(
         && adoptions.of(id, base.tree).is_some()
     {
         let message = format!(
-            "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
+            "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up \
+             to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
         );
-        notices.needs.push(Need::run(
-            Code::BaseUnknown,
-            message,
-            &["update", id.as_str()],
-        ));
+        let need = Need::run(Code::BaseUnknown, message, &["update", id.as_str()]);
+        notices.needs.push(need);
         return Ok(Carried::Unknown);
     }
     if pin.base.is_none() && traced.is_none() {
@@ -80,43 +81,40 @@ pub(crate) fn carry_pin(
             "`{id}` stays as it is, since its local changes conflict with upstream's: {}",
             merged.describe()
         );
-        notices.needs.push(Need::run(
+        let need = Need::run(
             Code::Conflict,
             message,
             &["resolve", id.as_str(), "--project"],
-        ));
+        );
+        notices.needs.push(need);
         return Ok(Carried::Conflict(sides));
     };
     if sides.base != edited {
         report_carried(&home.store, id, Diff::new(upstream.tree, tree), notices)?;
     }
-    Ok(Carried::To(
-        Pinnable::with_overlay(upstream.clone(), tree).into(),
-    ))
+    let moved = Pinnable::with_overlay(upstream.clone(), tree);
+    Ok(Carried::To(moved.into()))
 }
 
-/// Whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may lack.
-/// Without a base to tell them by, that is a vendored tree which the catalog has never had.
+/// Returns whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may
+/// lack. Without a base to tell them by, that is a vendored tree which the catalog has never had.
 pub(crate) fn has_own_changes(
     home: &Home,
     current: &HomeState<'_>,
     project: &Project,
     id: &SkillId,
 ) -> Result<bool> {
-    let pin = project
-        .lock
-        .pins
-        .get(id)
-        .filter(|pin| pin.base.is_some() || pin.origin == PinOrigin::Vendored);
     let accepted = current.catalog.skill(id)?.and_then(|skill| skill.accepted);
-    let Some((pin, accepted)) = pin.zip(accepted) else {
+    let (Some(pin), Some(accepted)) = (project.lock.pins.get(id), accepted) else {
         return Ok(false);
     };
+    let may_be_edited = pin.base.is_some() || pin.origin == PinOrigin::Vendored;
+    if !may_be_edited || pin.tree == accepted {
+        return Ok(false);
+    }
     // What was pinned from this catalog's history has only been superseded there.
-    if pin.tree == accepted
-        || pin
-            .snapshot
-            .is_some_and(|at| find_revision(home, &at.to_string()).is_ok())
+    if let Some(snapshot) = pin.snapshot
+        && find_revision(home, &snapshot.to_string()).is_ok()
     {
         return Ok(false);
     }
@@ -127,19 +125,17 @@ pub(crate) fn has_own_changes(
     if !obtain_pins(home, current, project, vec![(id, pin), (id, &base)])?.is_empty() {
         return Ok(true);
     }
-    Ok(merge_trees(
-        &home.store,
-        Merge3::new(base.tree, pin.tree, accepted),
-        None,
-    )?
-    .clean()
-        != Some(accepted))
+    let sides = Merge3::new(base.tree, pin.tree, accepted);
+    let merged = merge_trees(&home.store, sides, None)?;
+    Ok(merged.clean() != Some(accepted))
 }
 
-/// Whether any revision has `tree` as a version of `id`. One that cannot be read proves nothing.
+/// Returns whether any revision has `tree` as a version of `id`. One that cannot be read proves
+/// nothing.
 fn has_had(home: &Home, current: &HomeState<'_>, id: &SkillId, tree: TreeId) -> Result<bool> {
     for found in home.store.ancestry(current.head) {
-        let skill = Catalog::at(&home.store, Some(found?.0)).and_then(|then| then.skill(id));
+        let (revision, _) = found?;
+        let skill = Catalog::at(&home.store, Some(revision)).and_then(|then| then.skill(id));
         if let Ok(Some(skill)) = skill
             && [skill.accepted, skill.pending, skill.base, skill.upstream].contains(&Some(tree))
         {

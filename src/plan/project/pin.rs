@@ -14,8 +14,8 @@ use crate::skill::SkillId;
 use crate::store::Store;
 use crate::util::error::Result;
 
-/// Pins `new` for the folders that the skill has already, and for `more`. Without a `rendering`, the
-/// pin keeps the one that it has.
+/// Pins `new` for the folders that the skill has already, and for `more`. Without a `rendering`,
+/// the pin keeps the one that it has.
 pub(super) fn set_pin<'p>(
     store: &Store,
     project: &'p mut Project,

@@ -37,8 +37,8 @@ pub(crate) fn project_subject(project: &Project, folder: &TreePath) -> Subject {
     }
 }
 
-/// Returns the projects that this home has written in, and the nearest one. A project that cannot be
-/// read is left out.
+/// Returns the projects that this home has written in, and the nearest one. A project that cannot
+/// be read is left out.
 pub(crate) fn known_projects(home: &Home) -> Result<Vec<Project>> {
     let mut roots = KnownFolders::load(home.store.layout())?.others;
     roots.extend(Project::nearest(&home.environment).unwrap_or_default());
@@ -237,6 +237,7 @@ pub(super) fn cannot_override_set(what: String) -> Error {
     Error::new(
         ErrorKind::ProjectMembership,
         format!("{what}, and a project cannot override shared membership"),
-        "change the set with `skillstow set edit`, or drop it with `skillstow unassign SET --project`",
+        "change the set with `skillstow set edit`, or drop it with \
+         `skillstow unassign SET --project`",
     )
 }

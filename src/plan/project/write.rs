@@ -1,5 +1,5 @@
-//! Plans the writes of a project's own files: the project file, the lock, git's rules, vendored trees
-//! and what goes with stubs.
+//! Plans the writes of a project's own files: the project file, the lock, git's rules, vendored
+//! trees and what goes with stubs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,8 +9,9 @@ use crate::catalog::Catalog;
 use crate::deploy::Files;
 use crate::folder::escape::{GIT_RULES, escape};
 use crate::home::Home;
-use crate::home::export_guard::{secret_in_tree, skill_need};
+use crate::home::export_guard::skill_need;
 use crate::home::pin_license::unlicensed_pin;
+use crate::home::stored_secrets::secret_in_tree;
 use crate::object::{Node, TreePath};
 use crate::plan::parts::{DiskUpdate, ProjectUpdate};
 use crate::plan::planner::Planner;
@@ -120,8 +121,8 @@ fn add_file_and_lock(project: &Project, texts: &mut BTreeMap<TreePath, NewText>)
     Ok(())
 }
 
-/// Adds our block to `.gitignore` and `.gitattributes` if that was asked for. Otherwise it only keeps
-/// a block up to date that is there already.
+/// Adds our block to `.gitignore` and `.gitattributes` if that was asked for. Otherwise it only
+/// keeps a block up to date that is there already.
 fn add_git_rules(update: &ProjectUpdate, texts: &mut BTreeMap<TreePath, NewText>) -> Result<()> {
     let rules = git_rules(&update.after);
     let rules = if update.writes_git_rules {
@@ -176,7 +177,8 @@ fn vendored_writes(
                 notices.stop(exclusion.need(id, pin.tree, "cannot be vendored"));
             }
             if is_stored(pin) {
-                // The lock may go on naming a refused tree, and `sync` says so. Its files stay here.
+                // The lock may go on naming a refused tree, and `sync` says so. Its files stay
+                // here.
                 if catalog.refusal(pin.tree)?.is_some() {
                     continue;
                 }
@@ -191,7 +193,8 @@ fn vendored_writes(
             }
         }
         after.inside(&path)?;
-        // Reading the old version in tells whether it has been edited. If that fails, it counts as edited.
+        // Reading the old version in tells whether it has been edited. If that fails, it counts as
+        // edited.
         if let Some(pin) = old
             && let Err(error) = read_from_project(home, before, id, pin)
         {
@@ -215,8 +218,8 @@ fn vendored_pin<'p>(project: &'p Project, id: &SkillId) -> Option<&'p Pin> {
         .filter(|pin| pin.origin == PinOrigin::Vendored)
 }
 
-/// Plans the files that make git keep the vendor folder byte for byte, or their removal with its last
-/// tree. One that someone has changed stays as it is.
+/// Plans the files that make git keep the vendor folder byte for byte, or their removal with its
+/// last tree. One that someone has changed stays as it is.
 fn put_vendor_git_rules(store: &Store, project: &Project, files: &mut Files<'_>) -> Result<()> {
     let has_vendored = project
         .lock

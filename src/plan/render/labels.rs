@@ -1,8 +1,6 @@
-//! What rendering needs to know of a skill besides its files: from the catalog, or from a lock.
+//! Collects what rendering needs to know of a skill besides its files, from the catalog or a lock.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::{Member, RenderRequest};
+use super::request::{Member, RenderRequest};
 use crate::catalog::{Category, Skill, SourceName};
 use crate::git::GitUrl;
 use crate::object::TreePath;
@@ -12,39 +10,54 @@ use crate::skill::{SkillId, SkillRole};
 use crate::source::Location;
 use crate::util::error::Result;
 use crate::util::name::{MAX_LENGTH, slugify};
+use std::collections::{BTreeMap, BTreeSet};
 
+/// The source label of a skill that has no other.
 const NO_SOURCE: &str = "local";
 
+/// A skill's categories, role and origin.
 #[derive(Default)]
-pub(crate) struct Labels {
-    pub(crate) categories: BTreeSet<Category>,
-    /// A slug that is the same on every machine.
-    pub(crate) source: String,
-    /// What its source gives it.
-    pub(crate) skill_role: Option<SkillRole>,
-    pub(crate) origin: Option<(Location, RepoLocation)>,
+pub(super) struct Labels {
+    pub(super) categories: BTreeSet<Category>,
+    /// A slug for the skill's source, which is the same on every machine.
+    pub(super) source: String,
+    /// The role that the skill's source gives it, in place of the one that it declares.
+    pub(super) skill_role: Option<SkillRole>,
+    pub(super) origin: Option<GitOrigin>,
 }
 
-fn at_commit(url: &GitUrl, commit: &str, path: &TreePath) -> Option<(Location, RepoLocation)> {
-    let location = Location::Git {
-        url: url.clone(),
-        reference: Some(commit.parse().ok()?),
-    };
-    Some((
-        location,
-        RepoLocation {
-            repository: url.identity().into(),
-            commit: commit.into(),
-            path: path.clone(),
-        },
-    ))
+/// The commit and the folder of a repository that a skill was taken from.
+pub(super) struct GitOrigin {
+    /// Where the commit is fetched from.
+    pub(super) location: Location,
+    /// What pinned links are made from.
+    pub(super) in_repository: RepoLocation,
 }
 
-/// Many repositories are just called `skills`, so their owner is named too.
-fn slug_of(origin: Option<&(Location, RepoLocation)>) -> Option<String> {
-    let mut names: Vec<_> = origin?.1.repository.rsplit(['/', ':']).take(2).collect();
-    names.reverse();
-    Some(slugify(&names.join("-"), MAX_LENGTH)).filter(|slug| !slug.is_empty())
+impl GitOrigin {
+    /// Returns `None` if `commit` is not a valid reference.
+    fn new(url: &GitUrl, commit: &str, path: &TreePath) -> Option<Self> {
+        Some(Self {
+            location: Location::Git {
+                url: url.clone(),
+                reference: Some(commit.parse().ok()?),
+            },
+            in_repository: RepoLocation {
+                repository: url.identity().into(),
+                commit: commit.into(),
+                path: path.clone(),
+            },
+        })
+    }
+
+    /// Returns a slug of the repository's owner and name, since many are just called `skills`.
+    fn slug(&self) -> Option<String> {
+        let repository = &self.in_repository.repository;
+        let mut names: Vec<_> = repository.rsplit(['/', ':']).take(2).collect();
+        names.reverse();
+        let slug = slugify(&names.join("-"), MAX_LENGTH);
+        if slug.is_empty() { None } else { Some(slug) }
+    }
 }
 
 impl Labels {
@@ -52,13 +65,13 @@ impl Labels {
         let origin = match pin.without_overlay().origin {
             PinOrigin::Git {
                 url, commit, path, ..
-            } => at_commit(&url, &commit.to_string(), &path),
+            } => GitOrigin::new(&url, &commit.to_string(), &path),
             PinOrigin::Project(_) | PinOrigin::Vendored => None,
         };
-        let source = slug_of(origin.as_ref()).unwrap_or_else(|| NO_SOURCE.into());
+        let source = origin.as_ref().and_then(GitOrigin::slug);
         Self {
             categories: pin.categories.clone(),
-            source,
+            source: source.unwrap_or_else(|| NO_SOURCE.into()),
             skill_role: pin.skill_role,
             origin,
         }
@@ -69,28 +82,14 @@ impl Labels {
         repositories: &BTreeMap<SourceName, GitUrl>,
         roles: &BTreeMap<SourceName, SkillRole>,
     ) -> Self {
-        let origins = &skill.record.origins;
-        let origin = origins.iter().find_map(|(name, origin)| {
-            at_commit(
-                repositories.get(name)?,
-                origin.commit.as_ref()?,
-                &origin.path,
-            )
+        let origin = skill.record.origins.iter().find_map(|(name, origin)| {
+            let url = repositories.get(name)?;
+            GitOrigin::new(url, origin.commit.as_ref()?, &origin.path)
         });
-        // A source's name ends in a hash.
-        let label = || {
-            Some(
-                origins
-                    .keys()
-                    .next()?
-                    .as_str()
-                    .rsplit_once('-')?
-                    .0
-                    .to_owned(),
-            )
-        };
-        let source = slug_of(origin.as_ref())
-            .or_else(label)
+        let source = origin
+            .as_ref()
+            .and_then(GitOrigin::slug)
+            .or_else(|| first_source_label(&skill))
             .unwrap_or_else(|| NO_SOURCE.into());
         let skill_role = skill
             .latest_origins()
@@ -105,75 +104,48 @@ impl Labels {
     }
 }
 
-impl RenderRequest<'_> {
-    pub(crate) fn labels(&self, members: &[Member]) -> Result<BTreeMap<SkillId, Labels>> {
-        if let Some(project) = self.project {
-            return Ok(project
-                .lock
-                .pins
-                .iter()
-                .map(|(id, pin)| (id.clone(), Labels::of_pin(pin)))
-                .collect());
+/// Returns the name of the skill's first source, without the hash that it ends in.
+fn first_source_label(skill: &Skill) -> Option<String> {
+    let name = skill.record.origins.keys().next()?;
+    let (label, _hash) = name.as_str().rsplit_once('-')?;
+    Some(label.to_owned())
+}
+
+/// Returns the labels of `members`, or those of all pins if the target is a project's.
+pub(super) fn load_labels(
+    request: &RenderRequest<'_>,
+    members: &[Member],
+) -> Result<BTreeMap<SkillId, Labels>> {
+    if let Some(project) = request.project {
+        let pins = project.lock.pins.iter();
+        return Ok(pins
+            .map(|(id, pin)| (id.clone(), Labels::of_pin(pin)))
+            .collect());
+    }
+    let catalog = &request.current.catalog;
+    let mut repositories = BTreeMap::new();
+    for (name, source) in catalog.sources()? {
+        if source.kind == "git"
+            && source.plugin.is_none()
+            && let Some(url) = source.url
+            && let Ok(url) = url.parse()
+        {
+            repositories.insert(name, url);
         }
-        let catalog = &self.current.catalog;
-        let sources = catalog
-            .sources()?
-            .into_iter()
-            .filter(|(_, source)| source.kind == "git" && source.plugin.is_none());
-        let repositories = sources
-            .filter_map(|(name, source)| Some((name, source.url?.parse().ok()?)))
-            .collect();
-        let roles = catalog.role_overrides()?;
-        let ids = members.iter().map(|member| member.id.clone()).collect();
-        let mut labels = BTreeMap::from_iter(catalog.map_skills(ids, |skill| {
-            (
-                skill.id.clone(),
-                Labels::of_skill(skill, &repositories, &roles),
-            )
-        })?);
-        // A frozen assignment may have skills that the catalog no longer does.
-        members.iter().for_each(|member| {
-            _ = labels.entry(member.id.clone()).or_insert_with(|| Labels {
-                source: NO_SOURCE.into(),
-                ..Labels::default()
-            })
+    }
+    let roles = catalog.role_overrides()?;
+    let ids = members.iter().map(|member| member.id.clone()).collect();
+    let labelled = catalog.map_skills(ids, |skill| {
+        let id = skill.id.clone();
+        (id, Labels::of_skill(skill, &repositories, &roles))
+    })?;
+    let mut labels = BTreeMap::from_iter(labelled);
+    // A frozen assignment may have skills that the catalog no longer does.
+    for member in members {
+        labels.entry(member.id.clone()).or_insert_with(|| Labels {
+            source: NO_SOURCE.into(),
+            ..Labels::default()
         });
-        Ok(labels)
     }
-
-    /// Each skill that is required, with one that requires it.
-    pub(crate) fn requirements(&self) -> Result<Vec<(SkillId, SkillId)>> {
-        let needs: Vec<_> = match self.project {
-            Some(project) => project
-                .lock
-                .pins
-                .iter()
-                .map(|(id, pin)| (id.clone(), pin.requires.clone()))
-                .collect(),
-            None => self
-                .current
-                .catalog
-                .all_relations()?
-                .into_iter()
-                .map(|(id, links)| (id, links.requires))
-                .collect(),
-        };
-        let pairs = needs
-            .into_iter()
-            .flat_map(|(id, all)| all.into_iter().map(move |needed| (needed, id.clone())));
-        Ok(pairs.collect())
-    }
-
-    /// A lock has none, and a project's pages must not depend on whose catalog is at hand.
-    pub(crate) fn scopes(&self) -> Result<BTreeMap<Category, String>> {
-        let categories = if self.project.is_some() {
-            BTreeMap::new()
-        } else {
-            self.current.catalog.categories()?
-        };
-        Ok(categories
-            .into_iter()
-            .map(|(category, record)| (category, record.description))
-            .collect())
-    }
+    Ok(labels)
 }

@@ -47,7 +47,8 @@ pub(crate) fn check_agent_folders(
             .partition(can_be_managed);
         for path in others.into_iter().chain(groups_in(&folder)) {
             let message = format!(
-                "`{}` cannot be managed where it stands: it is rejected, a repository or a group of skills, or its name is no id",
+                "`{}` cannot be managed where it stands: it is rejected, a repository or a group \
+                 of skills, or its name is no id",
                 path.display()
             );
             found.add(Severity::Note, Need::manual(Code::Unmanaged, message));
@@ -102,7 +103,7 @@ pub(super) fn check_duplicate_names(
         };
         let by_name = skills_by_name(home, agent, &project)?;
         let limits = current.catalog.policy()?.limits;
-        let (targets, _) = profile_folders(home, current)?;
+        let targets = profile_folders(home, current)?.folders;
         // An agent's own folder is the one that other agents are least likely to need.
         let own_folder = agent
             .user_folder(&home.environment)
@@ -152,7 +153,8 @@ pub(super) fn check_duplicate_names(
     Ok(())
 }
 
-/// Groups the skills that `agent` loads by their frontmatter names. Agents tell skills apart by those, whatever their folders are called.
+/// Groups the skills that `agent` loads by their frontmatter names. Agents tell skills apart by
+/// those, whatever their folders are called.
 fn skills_by_name(
     home: &Home,
     agent: &Agent,
@@ -190,7 +192,8 @@ fn tree_at(path: &Path, limits: &Limits) -> Option<TreeId> {
         .ok()
 }
 
-/// Returns the target and the id of the copy at `path`, if the profile routes it there and every agent that reads that target would still have the skill without it.
+/// Returns the target and the id of the copy at `path`, if the profile routes it there and every
+/// agent that reads that target would still have the skill without it.
 fn removable_copy<'a>(
     home: &Home,
     current: &HomeState<'_>,

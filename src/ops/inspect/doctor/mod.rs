@@ -1,4 +1,5 @@
-//! Implements `doctor`, which checks the store, the catalog, the targets and the agents' folders, and reports all that is wrong in one list.
+//! Implements `doctor`, which checks the store, the catalog, the targets and the agents' folders,
+//! and reports all that is wrong in one list.
 
 pub(crate) mod agents;
 pub(crate) mod diagnosis;
@@ -126,7 +127,8 @@ fn check_catalog(home: &Home, current: &HomeState<'_>, found: &mut Diagnosis) ->
 fn check_checkouts(home: &Home, found: &mut Diagnosis) -> Result<()> {
     for folder in list_checkouts(home, "")? {
         let message = format!(
-            "`{}` has edits that were not taken in; finish them with `edit` or `resolve`, or delete it",
+            "`{}` has edits that were not taken in; finish them with `edit` or `resolve`, or \
+             delete it",
             folder.display()
         );
         found.add(Severity::Note, Need::manual(Code::Checkout, message));

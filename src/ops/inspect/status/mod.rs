@@ -1,4 +1,5 @@
-//! Implements `status`, which compares every target with what the catalog and the nearest project want there.
+//! Implements `status`, which compares every target with what the catalog and the nearest project
+//! want there.
 
 pub(crate) mod report;
 pub(crate) mod target;
@@ -110,7 +111,8 @@ pub(super) fn inspect_targets(home: &Home, caching: Caching, detail: Detail) -> 
     )
 }
 
-/// Reads the status once, even if another command is writing meanwhile. With `only`, the copies of all other skills are reported as foreign.
+/// Reads the status once, even if another command is writing meanwhile. With `only`, the copies of
+/// all other skills are reported as foreign.
 pub(super) fn inspect_once(
     home: &Home,
     caching: Caching,

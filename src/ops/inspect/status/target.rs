@@ -10,7 +10,7 @@ use crate::deploy::{Caching, DesiredState, ScannedSkill, State, TargetScan};
 use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
 use crate::home::copies::{copy_path, faulty_copies};
-use crate::home::rendered::RenderedTarget;
+use crate::home::rendered::{HomeCopy, RenderedTarget};
 use crate::plan::destination::{Destination, Withheld};
 use crate::project::Project;
 use crate::skill::SkillId;
@@ -59,14 +59,15 @@ pub(crate) fn copy_statuses(
     Ok(copies)
 }
 
-/// Accounts for stubs and routers. A stub is unhealthy if the copy that it points at is, and a skill within a router has the router's state.
+/// Accounts for stubs and routers. A stub is unhealthy if the copy that it points at is, and a
+/// skill within a router has the router's state.
 pub(crate) fn add_rendered_status(
     home: &Home,
     copies: &mut Vec<CopyStatus>,
     rendered: &RenderedTarget,
     caching: Caching,
 ) -> Result<()> {
-    for ((id, tree), state) in faulty_copies(home, &rendered.copies, caching)? {
+    for (HomeCopy { id, tree }, state) in faulty_copies(home, &rendered.copies, caching)? {
         if let Some(stub) = copies
             .iter_mut()
             .find(|copy| copy.id == id.as_str() && copy.state == State::Healthy)
@@ -124,7 +125,11 @@ fn copy_status(home: &Home, root: &RealPath, skill: &ScannedSkill, detail: Detai
                     .expected()
                     .is_some_and(|tree| home.store.has_tree(tree)) =>
             {
-                status.problem = Some("which files differ cannot be told, since the store lacks the version that is expected".into());
+                status.problem = Some(
+                    "which files differ cannot be told, since the store lacks the version that is \
+                     expected"
+                        .into(),
+                );
             }
             Err(error) => status.problem = Some(format!("its files cannot be named: {error}")),
         }

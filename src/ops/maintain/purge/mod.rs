@@ -4,12 +4,13 @@
 //! tree, and the store is told to do without its content. The work has three parts:
 //!
 //! 1. `content` reads the trees, to know them again in other places.
-//! 2. `survey` finds those places, which the plan names.
-//! 3. `home::erasure` notes them in a journal before the catalog changes, and erases them afterwards.
+//! 2. `find` searches the home for those places, which the plan names.
+//! 3. `home::erasure` notes them in a journal before the catalog changes, and erases them
+//!    afterwards.
 
 pub(crate) mod content;
+pub(crate) mod find;
 pub(crate) mod revisions;
-pub(crate) mod survey;
 pub(crate) mod warnings;
 
 use std::collections::BTreeSet;
@@ -21,8 +22,8 @@ use crate::catalog::Catalog;
 use crate::curate::purge::MarkPurged;
 use crate::home::Home;
 use crate::home::erasure::Purge as _;
-use crate::home::export_guard::secret_in_tree;
 use crate::home::lookup::find_tree;
+use crate::home::stored_secrets::secret_in_tree;
 use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -45,7 +46,7 @@ pub(crate) fn plan_purge<'a>(
     }
     let content = Content::read(&home.store, trees.clone(), &revisions)?;
     let mut request = Request::of(MarkPurged { trees }, sync);
-    if !content.survey(home)?.losses.is_empty() {
+    if !content.find_scope(home)?.losses.is_empty() {
         request.notices = warnings::notices(home, &current, &revisions, &content)?;
     }
     request.maintenance = Some(Maintenance::Purge(Box::new(content)));
@@ -71,13 +72,15 @@ fn find_trees(
     if !is_known {
         return Err(Error::not_found(
             format!("this home has never had tree {tree:.12}"),
-            "`skillstow show SKILL` prints a skill's tree, and `skillstow revoke` keeps any tree out",
+            "`skillstow show SKILL` prints a skill's tree, and `skillstow revoke` keeps any tree \
+             out",
         ));
     }
     Ok(vec![tree])
 }
 
-/// Returns the `versions` of a skill that hold a secret. A name never stands for the current version alone, since by now that is usually the mended one.
+/// Returns the `versions` of a skill that hold a secret. A name never stands for the current
+/// version alone, since by now that is usually the mended one.
 fn versions_with_secrets(
     home: &Home,
     catalog: &Catalog<'_>,

@@ -33,7 +33,8 @@ pub(crate) fn notices(
     );
     notices.warn(
         Code::Rotate,
-        "any key or password in it must be rotated: agents, models, bundles and other machines may have it already",
+        "any key or password in it must be rotated: agents, models, bundles and other machines \
+         may have it already",
     );
     let holding = revisions.holding(&content.trees)?;
     warn_of_remotes(home, current, revisions, content, &mut notices)?;
@@ -47,7 +48,8 @@ pub(crate) fn notices(
     }
     if let Some(backups) = &current.settings.backup {
         let message = format!(
-            "the earlier backups in `{}` may hold this content; delete them once there is a newer one",
+            "the earlier backups in `{}` may hold this content; delete them once there is a newer \
+             one",
             backups.display()
         );
         notices.warn(Code::StillInBackups, message);
@@ -57,7 +59,8 @@ pub(crate) fn notices(
     Ok(notices)
 }
 
-/// Warns of the remotes that have the content, going by what each was last seen to have. None is contacted.
+/// Warns of the remotes that have the content, going by what each was last seen to have. None is
+/// contacted.
 fn warn_of_remotes(
     home: &Home,
     current: &HomeState<'_>,
@@ -163,7 +166,8 @@ fn warn_of_projects(home: &Home, content: &Content, notices: &mut Notices) -> Re
                 || content.trees.contains(&pin.without_overlay().tree)
             {
                 let message = format!(
-                    "the project `{root}` pins this content as `{id}`, and its files and git history may hold it; pin another version there, or remove the skill"
+                    "the project `{root}` pins this content as `{id}`, and its files and git \
+                     history may hold it; pin another version there, or remove the skill"
                 );
                 notices.warn(Code::StillInProject, message);
             }

@@ -48,7 +48,8 @@ fn has_manifest(folder: &Path) -> bool {
     })
 }
 
-/// Returns the skills in `folder` that nobody manages: those that no receipt lists, and the plain copies whose history this home has lost.
+/// Returns the skills in `folder` that nobody manages: those that no receipt lists, and the plain
+/// copies whose history this home has lost.
 pub(crate) fn unmanaged_in(store: &Store, folder: &Path) -> Result<Vec<PathBuf>> {
     let (receipt, _) = Receipt::load(folder)?;
     let ownerships = Ownerships::for_home(&receipt, store)?;
@@ -67,7 +68,8 @@ pub(crate) fn id_of(path: &Path) -> Option<SkillId> {
     path.file_name()?.to_str()?.parse().ok()
 }
 
-/// Returns the user folders of the profile's targets and of every detected agent, each as the target that it would be.
+/// Returns the user folders of the profile's targets and of every detected agent, each as the
+/// target that it would be.
 pub(crate) fn agent_folders(home: &Home, current: &HomeState<'_>) -> Result<Vec<NamedTarget>> {
     let environment = &home.environment;
     let detected: Vec<_> = Agent::all()

@@ -1,4 +1,5 @@
-//! Plans `adopt`, which takes in the skills that are already in agents' folders and manages them where they are.
+//! Plans `adopt`, which takes in the skills that are already in agents' folders and manages them
+//! where they are.
 
 pub(crate) mod folders;
 pub(crate) mod unmanaged;
@@ -37,11 +38,13 @@ use crate::util::path::RealPath;
 pub(crate) struct AdoptOptions {
     /// The skills to adopt. If empty, all are adopted.
     pub(crate) skills: Vec<SkillId>,
-    /// The agent ids, or paths if they have a `/`, to look in. If empty, every detected agent is searched.
+    /// The agent ids, or paths if they have a `/`, to look in. If empty, every detected agent is
+    /// searched.
     pub(crate) from: Vec<String>,
     /// Agent ids or paths that get a copy of each.
     pub(crate) targets: Vec<String>,
-    /// A source, as it was typed, in whose history to look for the skills that have no known origin.
+    /// A source, as it was typed, in whose history to look for the skills that have no known
+    /// origin.
     pub(crate) trace: Option<String>,
 }
 
@@ -68,7 +71,8 @@ pub(crate) struct AdoptedSkill {
     pub(crate) differs: bool,
 }
 
-/// Plans accepting, routing and recording the skills in agents' folders. Nothing is replaced but a link to the very same content.
+/// Plans accepting, routing and recording the skills in agents' folders. Nothing is replaced but a
+/// link to the very same content.
 pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<Adoption<'a>> {
     let current = home.current()?;
     let (folders, named_targets) = choose_folders(home, &current, options)?;
@@ -172,7 +176,8 @@ fn choose_folders(
     Ok((folders, named_targets))
 }
 
-/// Narrows `strays` to the skills that `options` name, if they name any. Fails if one was not found.
+/// Narrows `strays` to the skills that `options` name, if they name any. Fails if one was not
+/// found.
 fn keep_named_skills(
     current: &HomeState<'_>,
     options: &AdoptOptions,
@@ -223,7 +228,8 @@ impl Adopter<'_> {
         let policy = current.catalog.policy()?;
         let mut by_id = BTreeMap::<_, Versions>::new();
         for mut copy in copies {
-            // A key in a copy that is exactly what a repository had belongs to the publisher, so it does not block the skill.
+            // A key in a copy that is exactly what a repository had belongs to the publisher, so it
+            // does not block the skill.
             if let Ok(tree) = copy.read.tree
                 && copy
                     .read
@@ -360,7 +366,8 @@ fn need_to_choose(id: &SkillId, versions: &Versions, typed_targets: &[String]) -
         .map(|copy| format!("`{}`", copy.path.display()))
         .join(" and ");
     let message = format!(
-        "`{id}` was left out: {paths} differ; choose one with `--from`, and the others stay as they are"
+        "`{id}` was left out: {paths} differ; choose one with `--from`, and the others stay as \
+         they are"
     );
     let folder = examples[0].target.path.to_string();
     let mut command = vec!["adopt", id.as_str(), "--from", &folder];

@@ -77,7 +77,8 @@ pub(super) fn find_unmanaged(
     Ok(copies)
 }
 
-/// Returns the paths of the unmanaged skills in `folder`. Fails if it has some and cannot become a target.
+/// Returns the paths of the unmanaged skills in `folder`. Fails if it has some and cannot become a
+/// target.
 fn search_folder(
     home: &Home,
     current: &HomeState<'_>,
@@ -174,7 +175,8 @@ fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Re
     let shown = folder.display();
     for (home, ids) in by_missing_home {
         let message = format!(
-            "in `{shown}`, the home at `{}` manages {}, and is not there now; if it is gone for good, delete `{shown}/{STATE_FOLDER}/receipt.json` and adopt again",
+            "in `{shown}`, the home at `{}` manages {}, and is not there now; if it is gone for \
+             good, delete `{shown}/{STATE_FOLDER}/receipt.json` and adopt again",
             home.display(),
             some_skills(ids)
         );
@@ -182,7 +184,8 @@ fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Re
     }
     if !rendered.is_empty() {
         let message = format!(
-            "in `{shown}`, a lost home left {} as stubs, routers or hidden copies, which are not the skills themselves; add those again from their sources",
+            "in `{shown}`, a lost home left {} as stubs, routers or hidden copies, which are not \
+             the skills themselves; add those again from their sources",
             some_skills(rendered)
         );
         notices.warn(Code::OtherHome, message);
@@ -190,7 +193,9 @@ fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Re
     Ok(())
 }
 
-/// Returns where `copy` came from, going by other installers' records. A link to a folder of the user's own has that folder as its origin. A folder that overlaps a target or the home is never an origin.
+/// Returns where `copy` came from, going by other installers' records. A link to a folder of the
+/// user's own has that folder as its origin. A folder that overlaps a target or the home is never
+/// an origin.
 pub(super) fn origin_of(
     home: &Home,
     copy: &UnmanagedCopy,

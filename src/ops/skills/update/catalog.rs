@@ -137,14 +137,12 @@ impl SourceChecker<'_, '_, '_> {
         let mut state = UpdateState::Current;
         match &upstream {
             Upstream::Gone { .. } => {
-                check
-                    .lacking
-                    .push((skill.id.clone(), self.name.clone(), UpstreamNotice::Gone))
+                let notice = (skill.id.clone(), self.name.clone(), UpstreamNotice::Gone);
+                check.lacking.push(notice);
             }
             Upstream::Blocked(_) => {
-                check
-                    .lacking
-                    .push((skill.id.clone(), self.name.clone(), UpstreamNotice::Blocked))
+                let notice = (skill.id.clone(), self.name.clone(), UpstreamNotice::Blocked);
+                check.lacking.push(notice);
             }
             Upstream::Unreadable(_) => {}
             Upstream::At {
@@ -167,20 +165,13 @@ impl SourceChecker<'_, '_, '_> {
                 if let Some(adopted) =
                     origin_to_trace(self.catalog, self.adoptions, &skill, self.name, *tree)?
                 {
-                    let found = match trace_origin(
-                        self.tracer,
-                        self.catalog,
-                        &skill.id,
-                        adopted,
-                        &origin,
-                    ) {
+                    let traced =
+                        trace_origin(self.tracer, self.catalog, &skill.id, adopted, &origin);
+                    let found = match traced {
                         Ok(found) => found,
                         Err(error) => {
-                            return check.could_not_check(
-                                self.label,
-                                std::slice::from_ref(followed),
-                                error,
-                            );
+                            let followed = std::slice::from_ref(followed);
+                            return check.could_not_check(self.label, followed, error);
                         }
                     };
                     let search = Search {
@@ -206,7 +197,8 @@ impl SourceChecker<'_, '_, '_> {
                     .push((self.name.clone(), origin));
             }
         }
-        // The report compares with the accepted version, since the last one seen may still be pending.
+        // The report compares with the accepted version, since the last one seen may still be
+        // pending.
         let tree = skill
             .accepted
             .map_or(followed.tree, |tree| skill.original_of(tree));

@@ -1,4 +1,5 @@
-//! Implements `update` in two steps. `check_sources` asks the sources what they have now, and `plan_update` plans recording that in the catalog or in a project's lock.
+//! Implements `update` in two steps. `check_sources` asks the sources what they have now, and
+//! `plan_update` plans recording that in the catalog or in a project's lock.
 
 pub(crate) mod catalog;
 pub(crate) mod project;

@@ -168,7 +168,8 @@ impl PinChecker<'_, '_, '_> {
         check.report(&home.store, skill, &label, upstream, state)
     }
 
-    /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive the move to `tree`. Returns `None` for any other pin.
+    /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive
+    /// the move to `tree`. Returns `None` for any other pin.
     fn base_of_adopted(
         &self,
         skill: &Followed<'_>,

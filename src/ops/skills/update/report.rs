@@ -104,7 +104,8 @@ pub struct UpdateCheck {
 }
 
 impl UpdateCheck {
-    /// Records that `error` kept `followed` from being checked. A fault of this machine's disk is returned instead, since it must stop the command.
+    /// Records that `error` kept `followed` from being checked. A fault of this machine's disk is
+    /// returned instead, since it must stop the command.
     pub(super) fn could_not_check(
         &mut self,
         source: &str,
@@ -132,7 +133,8 @@ impl UpdateCheck {
         Ok(())
     }
 
-    /// Records what a source has for `skill`. `state` is used only if the source has a version that can be taken.
+    /// Records what a source has for `skill`. `state` is used only if the source has a version that
+    /// can be taken.
     pub(super) fn report(
         &mut self,
         store: &Store,

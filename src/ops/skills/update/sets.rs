@@ -25,17 +25,18 @@ pub(crate) fn check_followed_sets(
         }
     }
     for (source, sets) in by_source {
-        if current
-            .catalog
-            .source(&source)?
-            .is_some_and(|record| record.pin.is_none())
-        {
-            match follow_sets(home, current, &source, &sets, check) {
-                Err(error) if !error.is_disk_fault() => {
-                    check.notices.could_not_check(format!("could not check the sets of `{source}`, which stay as they are: {error}; {}", error.hint()));
-                }
-                result => result?,
+        let record = current.catalog.source(&source)?;
+        if record.is_none_or(|record| record.pin.is_some()) {
+            continue;
+        }
+        if let Err(error) = follow_sets(home, current, &source, &sets, check) {
+            if error.is_disk_fault() {
+                return Err(error);
             }
+            check.notices.could_not_check(format!(
+                "could not check the sets of `{source}`, which stay as they are: {error}; {}",
+                error.hint()
+            ));
         }
     }
     Ok(())

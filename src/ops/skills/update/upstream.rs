@@ -38,7 +38,8 @@ pub(crate) struct Followed<'a> {
     pub(crate) id: &'a SkillId,
     pub(crate) path: &'a TreePath,
     pub(crate) tree: TreeId,
-    /// Whether the skill was adopted and its base is still to be sought. Such a copy may have been edited, so a namesake at another path need only resemble it.
+    /// Whether the skill was adopted and its base is still to be sought. Such a copy may have been
+    /// edited, so a namesake at another path need only resemble it.
     pub(crate) is_untraced: bool,
 }
 
@@ -87,11 +88,18 @@ pub(super) fn follow_source(
         };
         upstreams.push(match (is_present, path, read) {
             (Err(finding), _, _) => Upstream::Unreadable(finding),
-            (Ok(false), Some(path), Some(read)) if !has_moved_to(home, skill, &source, &path, &read)? => {
-                let hint = format!("another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes");
+            (Ok(false), Some(path), Some(read))
+                if !has_moved_to(home, skill, &source, &path, &read)? =>
+            {
+                let hint = format!(
+                    "another version is at `{path}`, which \
+                     `add --skill {path} --on-conflict replace` takes"
+                );
                 Upstream::Gone { hint: Some(hint) }
             }
-            (Ok(_), Some(path), Some(read)) => check_version(home, current, &policy, skill, path, read)?,
+            (Ok(_), Some(path), Some(read)) => {
+                check_version(home, current, &policy, skill, path, read)?
+            }
             (Ok(_), _, _) => Upstream::Gone { hint: None },
         });
     }
@@ -187,7 +195,8 @@ fn resembles_adopted_copy(
     Ok(share_kept(&ours, &theirs) > 0.5 && share_kept(&theirs, &ours) > 0.5)
 }
 
-/// Returns the tree that the source at `location` now has for one skill. Fails if it has none that can be taken.
+/// Returns the tree that the source at `location` now has for one skill. Fails if it has none that
+/// can be taken.
 pub(crate) fn tree_upstream(
     home: &Home,
     current: &HomeState<'_>,

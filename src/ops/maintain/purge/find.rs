@@ -12,15 +12,16 @@ use crate::eval::record::Evaluations;
 use crate::folder::escape::escape;
 use crate::home::Home;
 use crate::home::collection::Collection;
-use crate::home::erasure::{Erasure, LoggedStep, Purge, PurgeSurvey, entries_of};
+use crate::home::erasure::{Erasure, LoggedStep, Purge, PurgeScope};
 use crate::home::known_dirs::KnownFolders;
+use crate::home::purged_files::entries_of;
 use crate::object::{Node, ObjectId, TreeId};
 use crate::store::OperationLog;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
 /// Collects what a purge erases, and a line for the plan about each loss.
-struct Surveyor<'a> {
+struct Finder<'a> {
     home: &'a Home,
     content: &'a Content,
     revisions: Revisions<'a>,
@@ -30,9 +31,9 @@ struct Surveyor<'a> {
 }
 
 impl Purge for Content {
-    fn survey(&self, home: &Home) -> Result<PurgeSurvey> {
+    fn find_scope(&self, home: &Home) -> Result<PurgeScope> {
         let content = self;
-        let mut surveyor = Surveyor {
+        let mut finder = Finder {
             home,
             content,
             revisions: Revisions::load(home)?,
@@ -43,21 +44,21 @@ impl Purge for Content {
             },
             losses: Vec::new(),
         };
-        surveyor.trees()?;
-        surveyor.records()?;
-        surveyor.renderings()?;
-        surveyor.operations()?;
-        surveyor.optional_roots()?;
-        surveyor.folders()?;
-        Ok(PurgeSurvey {
-            erasure: surveyor.erasure,
-            losses: surveyor.losses,
+        finder.find_trees()?;
+        finder.find_records()?;
+        finder.find_renderings()?;
+        finder.find_operations()?;
+        finder.find_optional_roots()?;
+        finder.find_folders()?;
+        Ok(PurgeScope {
+            erasure: finder.erasure,
+            losses: finder.losses,
         })
     }
 }
 
-impl Surveyor<'_> {
-    fn trees(&mut self) -> Result<()> {
+impl Finder<'_> {
+    fn find_trees(&mut self) -> Result<()> {
         let store = &self.home.store;
         let trust = self.home.current()?.catalog.trust;
         for tree in self.content.trees.iter().copied() {
@@ -81,7 +82,7 @@ impl Surveyor<'_> {
     }
 
     /// Finds the patches and verdicts that quote the trees.
-    fn records(&mut self) -> Result<()> {
+    fn find_records(&mut self) -> Result<()> {
         let store = &self.home.store;
         let is_purged = |tree: &TreeId| self.content.trees.contains(tree);
         let mut count = 0;
@@ -125,7 +126,7 @@ impl Surveyor<'_> {
     }
 
     /// Finds the forms in which the trees are in pools, vendor folders and targets.
-    fn renderings(&mut self) -> Result<()> {
+    fn find_renderings(&mut self) -> Result<()> {
         let store = &self.home.store;
         for tree in self
             .content
@@ -136,7 +137,8 @@ impl Surveyor<'_> {
             self.add_rendering(escape(store, Node::Folder(*tree))?);
         }
         for folder in KnownFolders::load(store.layout())?.all() {
-            for entry in Receipt::load(&folder)?.0.skills.into_values() {
+            let (receipt, _) = Receipt::load(&folder)?;
+            for entry in receipt.skills.into_values() {
                 if self.content.trees.contains(&entry.canonical) {
                     for tree in [entry.deployed].into_iter().chain(entry.real) {
                         self.add_rendering(Node::Folder(tree));
@@ -158,7 +160,7 @@ impl Surveyor<'_> {
     }
 
     /// Finds what operations have rescued and placed.
-    fn operations(&mut self) -> Result<()> {
+    fn find_operations(&mut self) -> Result<()> {
         let log = OperationLog::new(self.home.store.layout());
         let mut unedited = 0;
         for id in log.ids()? {
@@ -167,33 +169,10 @@ impl Surveyor<'_> {
             };
             for intent in &operation.targets {
                 for step in intent.contents() {
-                    let name = step.path.split_last().map(|(_, name)| name.to_string());
-                    let is_same_skill = name.is_some_and(|name| self.content.names.contains(&name));
-                    if let Some(entry) = step
-                        .entry_after
-                        .filter(|entry| self.content.trees.contains(&entry.canonical))
-                    {
-                        for tree in [entry.deployed].into_iter().chain(entry.real) {
-                            self.add_rendering(Node::Folder(tree));
-                        }
-                    }
-                    if let Some(placed) = step.placed
-                        && self.holds_content(placed.exact, is_same_skill)?
-                    {
-                        self.erasure.roots.insert(placed.exact.id());
-                    }
-                    let Some(displaced) = step.displaced else {
+                    let Some(rescued) = self.find_in_step(&step)? else {
                         continue;
                     };
-                    let was_deployed = step
-                        .entry_before
-                        .is_some_and(|entry| self.content.trees.contains(&entry.canonical))
-                        && !self.is_kept_by_history(displaced.exact);
-                    if !was_deployed && !self.holds_content(displaced.exact, is_same_skill)? {
-                        continue;
-                    }
-                    self.erasure.roots.insert(displaced.exact.id());
-                    if self.erasure.objects.contains(&displaced.significant().id())
+                    if self.erasure.objects.contains(&rescued.id())
                         && !self.has_secret_in_local_files(&step)?
                     {
                         unedited += 1;
@@ -205,9 +184,9 @@ impl Surveyor<'_> {
                         path: step.path.clone(),
                     });
                     self.losses.push(format!(
-                        "what operation {id} rescued from `{}/{}`, with any edits and local files in it",
-                        intent.root, step.path
-                    ));
+"what operation {id} rescued from `{}/{}`, with any edits and local files in it",
+intent.root, step.path
+));
                 }
             }
         }
@@ -220,6 +199,37 @@ impl Surveyor<'_> {
         Ok(())
     }
 
+    /// Notes the purged content that one step has placed or rescued. If it has rescued some,
+    /// returns that copy without its litter and local files.
+    fn find_in_step(&mut self, step: &StepContents<'_>) -> Result<Option<Node>> {
+        let name = step.path.split_last().map(|(_, name)| name.to_string());
+        let is_same_skill = name.is_some_and(|name| self.content.names.contains(&name));
+        if let Some(entry) = step.entry_after
+            && self.content.trees.contains(&entry.canonical)
+        {
+            for tree in [entry.deployed].into_iter().chain(entry.real) {
+                self.add_rendering(Node::Folder(tree));
+            }
+        }
+        if let Some(placed) = step.placed
+            && self.holds_content(placed.exact, is_same_skill)?
+        {
+            self.erasure.roots.insert(placed.exact.id());
+        }
+        let Some(displaced) = step.displaced else {
+            return Ok(None);
+        };
+        let was_deployed = step
+            .entry_before
+            .is_some_and(|entry| self.content.trees.contains(&entry.canonical))
+            && !self.is_kept_by_history(displaced.exact);
+        if !was_deployed && !self.holds_content(displaced.exact, is_same_skill)? {
+            return Ok(None);
+        }
+        self.erasure.roots.insert(displaced.exact.id());
+        Ok(Some(displaced.significant()))
+    }
+
     fn has_secret_in_local_files(&mut self, step: &StepContents<'_>) -> Result<bool> {
         match step.local_part(&self.home.store)? {
             Some(local) => Ok(self.search.traces(local.exact)?.is_certain),
@@ -227,7 +237,8 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Returns whether `node` is a copy of purged content. A file in common counts only under the same name.
+    /// Returns whether `node` is a copy of purged content. A file in common counts only under the
+    /// same name.
     fn holds_content(&mut self, node: Node, is_same_skill: bool) -> Result<bool> {
         if self.is_kept_by_history(node) {
             return Ok(false);
@@ -239,7 +250,7 @@ impl Surveyor<'_> {
     }
 
     /// Finds what is kept only for locks and recipes.
-    fn optional_roots(&mut self) -> Result<()> {
+    fn find_optional_roots(&mut self) -> Result<()> {
         let mut count = 0;
         for node in Collection::for_purge(BTreeSet::new()).optional_roots(self.home)? {
             if !self.erasure.objects.contains(&node.id())
@@ -259,7 +270,7 @@ impl Surveyor<'_> {
     }
 
     /// Finds the home's plain folders: checkouts, copies for stubs, evaluations and damaged packs.
-    fn folders(&mut self) -> Result<()> {
+    fn find_folders(&mut self) -> Result<()> {
         let layout = self.home.store.layout();
         for folder in entries_of(&layout.copies())? {
             let id = file_name(&folder).parse::<ObjectId>();
@@ -279,14 +290,9 @@ impl Surveyor<'_> {
                     .is_some_and(|rest| rest.starts_with(['.', '-']))
             });
             let traces = self.traces_on_disk(&folder)?;
-            if self
-                .content
-                .trees
-                .iter()
-                .any(|tree| name.ends_with(&tree.to_string()))
-                || traces.is_certain
-                || (is_same_skill && traces.shares_a_file)
-            {
+            let mut trees = self.content.trees.iter();
+            let names_a_tree = trees.any(|tree| name.ends_with(&tree.to_string()));
+            if names_a_tree || traces.is_certain || (is_same_skill && traces.shares_a_file) {
                 self.add_folder(folder, "the edits");
             }
         }
@@ -320,9 +326,9 @@ impl Surveyor<'_> {
         self.losses
             .push(format!("{what} in `{}`", folder.display()));
         let root: &Path = self.home.store.layout().root();
-        self.erasure
-            .folders
-            .extend(folder.strip_prefix(root).ok().map(Path::to_path_buf));
+        if let Ok(relative) = folder.strip_prefix(root) {
+            self.erasure.folders.push(relative.to_path_buf());
+        }
     }
 
     /// Searches a file or folder, and follows no link.

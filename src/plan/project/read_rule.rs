@@ -1,0 +1,77 @@
+//! Edits the permission rule that lets Claude Code read the home's copies, which stubs point at.
+//! Without it, Claude Code asks before each read outside the project.
+
+use std::path::Path;
+
+use crate::util::error::Result;
+use crate::util::jsonc::{self, JsonFile};
+
+/// The keys that lead to the list of rules in Claude Code's settings.
+const ALLOW_LIST: &[&str] = &["permissions", "allow"];
+
+/// Our rule in a project's settings. Any rule other than these two is the user's, and stays.
+pub(super) struct ReadRule {
+    /// The rule that was added last time.
+    pub(super) previous: Option<String>,
+    /// The rule that should be there now.
+    pub(super) wanted: Option<String>,
+}
+
+impl ReadRule {
+    /// Returns the rule that allows reading all of `folder`. Patterns are those of `.gitignore`,
+    /// with `//` for an absolute path.
+    pub(super) fn text_for(folder: &Path) -> String {
+        let mut pattern = String::new();
+        for character in folder.to_string_lossy().chars() {
+            if "\\[]*?".contains(character) {
+                pattern.push('\\');
+            }
+            pattern.push(character);
+        }
+        format!("Read(/{pattern}/**)")
+    }
+
+    /// Returns the settings `text` with the wanted rule in place of the previous one.
+    pub(super) fn update_in(&self, path: &Path, text: &str) -> Result<String> {
+        self.keep_only(self.wanted.as_deref(), path, text)
+    }
+
+    /// Returns the settings `text` without either of our rules.
+    pub(super) fn remove_from(&self, path: &Path, text: &str) -> Result<String> {
+        self.keep_only(None, path, text)
+    }
+
+    /// Removes our rules other than `kept`, and adds that one if it is missing.
+    fn keep_only(&self, kept: Option<&str>, path: &Path, text: &str) -> Result<String> {
+        if self.previous.is_none() && self.wanted.is_none() {
+            return Ok(text.into());
+        }
+        let file = JsonFile::parse(path, text)?;
+        let list = file.get(ALLOW_LIST).and_then(|list| list.as_array());
+        let mut missing = kept;
+        let mut has_removed = false;
+        for entry in list.map(|list| list.elements()).unwrap_or_default() {
+            let value = entry.to_serde_value().unwrap_or_default();
+            let Some(rule) = value.as_str() else { continue };
+            if kept == Some(rule) {
+                missing = None;
+            } else if self.is_ours(rule) {
+                entry.remove();
+                has_removed = true;
+            }
+        }
+        if let Some(rule) = missing {
+            let list = file.list(&["permissions"], "allow")?;
+            list.append(jsonc::input(&rule.into()));
+        } else if has_removed {
+            file.prune(ALLOW_LIST);
+        } else {
+            return Ok(text.into());
+        }
+        Ok(file.into_text())
+    }
+
+    fn is_ours(&self, rule: &str) -> bool {
+        self.previous.as_deref() == Some(rule) || self.wanted.as_deref() == Some(rule)
+    }
+}
