@@ -15,7 +15,7 @@ use crate::util::error::Result;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Curation {
-    /// Its domains.
+    /// The domains that the skill belongs to.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) categories: BTreeSet<Category>,
     /// What it does.

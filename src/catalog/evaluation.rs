@@ -50,7 +50,7 @@ pub(crate) struct EvaluationSummary {
     pub(crate) against: Option<TreeId>,
     /// A digest of the cases and their files.
     pub(crate) suite: String,
-    /// Its kind alone.
+    /// The runner's kind, without its command or address.
     pub(crate) runner: String,
     pub(crate) model: Option<String>,
     pub(crate) grader: Option<String>,

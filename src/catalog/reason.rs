@@ -136,7 +136,7 @@ impl Resolved {
 pub(crate) struct Membership {
     pub(crate) id: SkillId,
     pub(crate) member: bool,
-    /// Its accepted tree in the revision concerned.
+    /// The skill's accepted tree in the revision concerned.
     pub(crate) tree: Option<TreeId>,
     /// For and against, in words.
     pub(crate) reasons: Vec<String>,

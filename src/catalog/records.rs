@@ -121,7 +121,7 @@ pub(crate) struct Origin {
     /// Whether a registry finds the tree suspicious.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) flagged: bool,
-    /// Set if the tree was found in an agent's folder, and has not been seen at the source.
+    /// How the tree was adopted, if it was found in an agent's folder, and has not been seen at the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) adopted: Option<Adopted>,
 }

@@ -242,7 +242,7 @@ impl DiskRemote {
             superseded: superseded.to_vec(),
             withheld: BTreeSet::new(),
         };
-        self.open(store).push(&outgoing, false).unwrap()
+        self.open(store).push(&outgoing, PushMode::Send).unwrap()
     }
 
     fn fetch(&self, store: &Store, known: Option<SnapshotId>) -> Result<Offer> {

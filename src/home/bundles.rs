@@ -22,7 +22,7 @@ use crate::util::notice::Warning;
 pub(crate) struct BundleInfo {
     pub(crate) head: Option<SnapshotId>,
     pub(crate) objects: usize,
-    /// Of its objects, compressed.
+    /// The size of the bundle's objects, compressed.
     pub(crate) bytes: u64,
     /// What it was written without, and why.
     pub(crate) warnings: Vec<Warning>,

@@ -4,6 +4,7 @@
 //! the plan is checked against the home as it is now. The deployer commits head, settings and all
 //! folders as one operation.
 
+use crate::util::diff::Diff;
 use std::io;
 use std::sync::Arc;
 

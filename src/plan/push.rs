@@ -1,5 +1,6 @@
 //! The part of a plan that sends snapshots to a remote.
 
+use crate::exchange::remote::PushMode;
 use super::change::{Change, StoreAction};
 use crate::exchange::remote::{Address, Outgoing, Pushed};
 use crate::folder::intake::Limits;
@@ -44,7 +45,12 @@ impl Push {
     /// home: the remote's own head decides between two pushers.
     pub(super) fn send(&self, home: &Home) -> Result<Option<Need>> {
         let remote = remote_at(home, self.address.clone(), &Limits::default());
-        if let Some(need) = refusal(&remote.push(&self.outgoing, home.options.dry_run)?) {
+        let mode = if home.options.dry_run {
+            PushMode::DryRun
+        } else {
+            PushMode::Send
+        };
+        if let Some(need) = refusal(&remote.push(&self.outgoing, mode)?) {
             return Ok(Some(need));
         }
         // The push has succeeded. Without the note, `purge` only warns of more than it must.

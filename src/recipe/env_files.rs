@@ -47,7 +47,9 @@ impl<'a> QuotingCheck<'a> {
     pub(super) fn finish(self, root: &Path) -> Result<()> {
         let mut result = Ok(());
         for (path, after) in read_all(root) {
-            let Some(name) = self.unquoted_value(&path, &after) else { continue };
+            let Some(name) = self.unquoted_value(&path, &after) else {
+                continue;
+            };
             // The rollback restores the files that were there, and leaves new ignored ones alone.
             if !self.before.contains_key(&path) {
                 fs_err::remove_file(root.join(&path))?;

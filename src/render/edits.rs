@@ -1,5 +1,6 @@
 //! Separates a user's edits to a deployed copy from what rendering did to it.
 
+use crate::util::diff::Diff;
 use super::alias::unalias;
 use super::hide::reveal;
 use crate::object::TreeId;
@@ -7,13 +8,18 @@ use crate::skill::SkillId;
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 
-/// Returns `canonical` with the user's edits. It was rendered as `deployed` for the skill `id`, and
-/// the user has changed that into `edited`.
+/// Returns `canonical` with the user's edits. `copy` is what it was rendered as for the skill `id`, and
+/// what the user has changed that into.
 pub(crate) fn edits_of(
     store: &Store,
-    [canonical, deployed, edited]: [TreeId; 3],
+    canonical: TreeId,
+    copy: Diff<TreeId>,
     id: &SkillId,
 ) -> Result<TreeId> {
+    let Diff {
+        before: deployed,
+        after: edited,
+    } = copy;
     if canonical == deployed {
         return Ok(edited);
     }

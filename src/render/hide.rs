@@ -12,27 +12,39 @@ pub(super) const POLICY_FILE: &str = "agents/openai.yaml";
 /// What a `SKILL.md` is called where agents must not find it.
 pub(crate) const UNLISTED: &str = "SKILL.routed.md";
 
-/// Returns the tree with every skill in it hidden by its frontmatter, and with `for_codex` by
-/// Codex's policy file too. The inner error is a file that cannot be edited safely.
-pub(crate) fn hide(
-    store: &Store,
-    tree: TreeId,
-    for_codex: bool,
-) -> Result<Result<TreeId, TreePath>> {
-    hide_where(store, tree, for_codex, |_| true)
+/// Where a skill is marked as hidden.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HideIn {
+    Frontmatter,
+    /// Codex reads a policy file in place of the frontmatter's flag.
+    FrontmatterAndCodexPolicy,
+}
+
+/// Which links to a `SKILL.md` follow its renaming.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Relink {
+    WithinSkill,
+    /// The skills beside this one are renamed too.
+    ToSiblingsToo,
+}
+
+/// Returns the tree with every skill in it hidden. The inner error is a file that cannot be edited
+/// safely.
+pub(crate) fn hide(store: &Store, tree: TreeId, place: HideIn) -> Result<Result<TreeId, TreePath>> {
+    hide_where(store, tree, place, |_| true)
 }
 
 /// Like [`hide`], but hides only the skill at the root. This is for a router, whose own frontmatter
 /// is sound while that of the skills in it may not be.
-pub(crate) fn hide_root(store: &Store, tree: TreeId, for_codex: bool) -> Result<TreeId> {
-    Ok(hide_where(store, tree, for_codex, TreePath::is_root)?.unwrap_or(tree))
+pub(crate) fn hide_root(store: &Store, tree: TreeId, place: HideIn) -> Result<TreeId> {
+    Ok(hide_where(store, tree, place, TreePath::is_root)?.unwrap_or(tree))
 }
 
 /// Hides the skills in `tree` whose folders `should_hide` accepts.
 fn hide_where(
     store: &Store,
     tree: TreeId,
-    for_codex: bool,
+    place: HideIn,
     should_hide: fn(&TreePath) -> bool,
 ) -> Result<Result<TreeId, TreePath>> {
     let mut files = store.files(tree)?;
@@ -49,7 +61,7 @@ fn hide_where(
             return Ok(Err(path));
         };
         files.insert(path, with_text(store, node, &text));
-        if for_codex {
+        if place == HideIn::FrontmatterAndCodexPolicy {
             let path = folder.join_path(&TreePath::parse(POLICY_FILE)?);
             let Some(policy) = hiding_policy(store, &files, &path)? else {
                 return Ok(Err(path));
@@ -99,8 +111,8 @@ pub(crate) fn reveal(store: &Store, tree: TreeId) -> Result<TreeId> {
 }
 
 /// Returns the tree with each `SKILL.md` renamed to [`UNLISTED`], and the links to those files
-/// changed to match. With `with_siblings`, the links to other skills are changed too.
-pub(crate) fn unlist(store: &Store, tree: TreeId, with_siblings: bool) -> Result<TreeId> {
+/// changed to match.
+pub(crate) fn unlist(store: &Store, tree: TreeId, relink: Relink) -> Result<TreeId> {
     let before = store.files(tree)?;
     let unlisted_name = Name::new(UNLISTED)?;
     let mut files = Files::new();
@@ -114,7 +126,7 @@ pub(crate) fn unlist(store: &Store, tree: TreeId, with_siblings: bool) -> Result
                 let folder = link.path.strip_suffix("SKILL.md")?;
                 let is_renamed = match &link.inside {
                     Some(target) => before.contains_key(target),
-                    None => with_siblings && link.path.starts_with("../"),
+                    None => relink == Relink::ToSiblingsToo && link.path.starts_with("../"),
                 };
                 is_renamed.then(|| format!("{folder}{UNLISTED}{}", link.suffix))
             });

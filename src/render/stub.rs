@@ -20,7 +20,8 @@ pub(crate) fn stub(
     store: &Store,
     id: &SkillId,
     summary: &Summary,
-    (files, folder): (&Files, &TreePath),
+    files: &Files,
+    folder: &TreePath,
     real: &Path,
 ) -> Result<TreeId> {
     let mut yaml = summary.yaml.to_string();

@@ -10,7 +10,7 @@ use crate::skill::{Finding, MAX_MANIFEST_READ, is_manifest};
 
 /// A skill's `SKILL.md`, which may be a link.
 pub(super) struct Manifest {
-    /// Its path in the skill's folder.
+    /// The file's path in the skill's folder.
     pub(super) shown: TreePath,
     /// The path of its bytes, or the reason why they cannot be read.
     pub(super) real: Verdict<TreePath>,

@@ -1,5 +1,6 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
+use super::types::PushMode;
 use super::address::unavailable;
 use super::types::{Outgoing, Pushed, Remote};
 use crate::catalog::Catalog;
@@ -46,7 +47,7 @@ pub(super) fn push(
     remote: &Remote<'_>,
     url: &GitUrl,
     outgoing: &Outgoing,
-    is_dry_run: bool,
+    mode: PushMode,
 ) -> Result<Pushed> {
     let _task = Task::begin(
         &**remote.fetcher.progress,
@@ -66,7 +67,7 @@ pub(super) fn push(
         };
         let pool = base.as_ref().map(|base| &base.pool);
         let count = match check_push(remote.store, outgoing, pool)? {
-            Pushed::Snapshots(count) if count > 0 && !is_dry_run => count,
+            Pushed::Snapshots(count) if count > 0 && mode == PushMode::Send => count,
             outcome => return Ok(outcome),
         };
         commit_snapshots(

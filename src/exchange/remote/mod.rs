@@ -12,7 +12,7 @@ mod types;
 use std::path::Path;
 
 pub(crate) use address::Address;
-pub(crate) use types::{Outgoing, Pushed, Remote};
+pub(crate) use types::{Outgoing, PushMode, Pushed, Remote};
 
 use self::address::unavailable;
 use super::Offer;
@@ -57,8 +57,8 @@ impl Remote<'_> {
         Ok(offer)
     }
 
-    /// Sends what the remote lacks, or with `is_dry_run` only finds out what that is.
-    pub(crate) fn push(&self, outgoing: &Outgoing, is_dry_run: bool) -> Result<Pushed> {
+    /// Sends what the remote lacks.
+    pub(crate) fn push(&self, outgoing: &Outgoing, mode: PushMode) -> Result<Pushed> {
         self.check_reachable()?;
         let read_only = |what: &str, hint: &str| {
             Err(Error::invalid(
@@ -67,7 +67,7 @@ impl Remote<'_> {
             ))
         };
         match &self.address {
-            Address::Git(url) => git::push(self, url, outgoing, is_dry_run),
+            Address::Git(url) => git::push(self, url, outgoing, mode),
             Address::Http(_) => read_only(
                 "a web server",
                 "push to the folder that it serves; a git URL ends in `.git` or begins `git+`",
@@ -76,7 +76,7 @@ impl Remote<'_> {
                 "a pool folder",
                 "push to its git remote, or keep it in step with `pool checkout`",
             ),
-            _ => packs::push(self, &*self.storage()?, outgoing, is_dry_run),
+            _ => packs::push(self, &*self.storage()?, outgoing, mode),
         }
     }
 

@@ -1,5 +1,6 @@
 //! A remote that is only files: immutable packs, and one head file that moves by compare-and-swap.
 
+use super::types::PushMode;
 use std::io::Read;
 
 use super::address::unavailable;
@@ -118,7 +119,7 @@ pub(super) fn push(
     remote: &Remote<'_>,
     storage: &dyn Storage,
     outgoing: &Outgoing,
-    is_dry_run: bool,
+    mode: PushMode,
 ) -> Result<Pushed> {
     let head = outgoing.head;
     let before = read_head(remote, storage)?;
@@ -138,7 +139,7 @@ pub(super) fn push(
         return Ok(Pushed::Behind);
     }
     let count = history.order.len() - history.ancestors(manifest.head).len();
-    if is_dry_run || count == 0 {
+    if mode == PushMode::DryRun || count == 0 {
         return Ok(Pushed::Snapshots(count));
     }
 

@@ -35,3 +35,11 @@ pub(crate) struct Remote<'a> {
     /// The size in bytes of the largest file that a fetch accepts.
     pub(crate) max_blob: u64,
 }
+
+/// Whether a push sends anything.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PushMode {
+    Send,
+    /// Only find out what would be sent.
+    DryRun,
+}

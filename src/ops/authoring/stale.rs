@@ -37,7 +37,7 @@ pub(crate) enum Freshness {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct EvidenceCheck {
     pub(crate) id: SkillId,
-    /// Unset for a skill of the catalog.
+    /// The skill's folder. A skill of the catalog has none.
     pub(crate) folder: Option<RealPath>,
     pub(crate) state: Freshness,
     /// The commit that it was written from.

@@ -19,7 +19,7 @@ use crate::util::path::RealPath;
 pub(crate) struct Budget {
     pub(crate) path: RealPath,
     pub(crate) names: Vec<TargetName>,
-    /// Of the agents that read it, the one with the least room.
+    /// The agent with the least room, among those that read the folder.
     pub(crate) agent: Option<String>,
     /// The limit in characters, if the agent or the target states one.
     pub(crate) limit: Option<usize>,

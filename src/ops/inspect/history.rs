@@ -46,7 +46,7 @@ pub struct SnapshotInfo {
     pub generation: u64,
     /// The tree of its skills and records.
     pub catalog: TreeId,
-    /// Set if signatures were asked for.
+    /// The result of checking the signature, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,
 }

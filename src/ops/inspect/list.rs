@@ -52,7 +52,7 @@ pub struct OriginInfo {
     pub location: Option<String>,
     /// The skill's folder within the source.
     pub path: TreePath,
-    /// Set if the source is under git.
+    /// The commit, if the source is under git.
     pub commit: Option<String>,
     /// What the source had when it was last read.
     pub tree: TreeId,

@@ -18,7 +18,7 @@ pub(crate) struct SkillDiff {
     pub(crate) skill: SkillId,
     pub(crate) before: Option<TreeId>,
     pub(crate) after: Option<TreeId>,
-    /// Set if this is an edited copy against what was deployed.
+    /// The target, if this compares an edited copy with what was deployed.
     pub(crate) target: Option<RealPath>,
     /// What the later version asks for, and the earlier did not.
     pub(crate) requests: Requests,

@@ -38,7 +38,7 @@ pub(crate) struct Explanation {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Reasoning {
     pub(crate) subject: Subject,
-    /// Its folder on this machine, if it has one.
+    /// The target's folder on this machine, if it has one.
     pub(crate) path: Option<RealPath>,
     pub(crate) member: bool,
     pub(crate) tree: Option<TreeId>,

@@ -1,5 +1,6 @@
 //! Plans `capture`, which takes in the edits that people have made to deployed copies.
 
+use crate::util::diff::Diff;
 use super::edited_copies::{CopySearch, EditedCopy};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
@@ -194,7 +195,12 @@ impl Capturer<'_> {
                 .iter()
                 .all(|path| root.join_path(path) != finding.file)
         });
-        let tree = render::edits_of(&home.store, [first.from, first.deployed, edited], id)?;
+        let tree = render::edits_of(
+            &home.store,
+            first.from,
+            Diff::new(first.deployed, edited),
+            id,
+        )?;
 
         for copy in copies {
             if copy.seen != Some(edited) {

@@ -1,5 +1,6 @@
 //! Plans `push`, which sends a remote the snapshots that it lacks.
 
+use crate::exchange::remote::PushMode;
 use std::collections::BTreeSet;
 
 use super::remote::{named_remote, open_remotes};
@@ -75,7 +76,7 @@ pub(crate) fn plan_push<'a>(
         fetched: Some((address.clone(), vec![head])),
         ..Request::default()
     };
-    match remote.push(&outgoing, true)? {
+    match remote.push(&outgoing, PushMode::DryRun)? {
         Pushed::Snapshots(sent) => {
             let history = History::load(&home.store, [head])?;
             let seen = remote_heads(home)

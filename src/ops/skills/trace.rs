@@ -212,7 +212,7 @@ pub(crate) fn trace_copies(
 }
 
 /// Returns the skills of a source that a copy with the `SKILL.md` `manifest` may have come from.
-/// Those with its id or declared name come first. The one with the most similar instructions
+/// The skills with its id or declared name come first. The one with the most similar instructions
 /// follows, since the copy may have been renamed.
 fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> Vec<&'a Found> {
     /// A skill of another name needs more in common with the copy than a shared template gives.

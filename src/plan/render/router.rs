@@ -1,6 +1,8 @@
 //! Renders a target in router mode: one skill whose pages lead to all the others, which are hidden
 //! from the agents' listings.
 
+use crate::render::hide::Relink;
+use crate::render::hide::HideIn;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::labels::Labels;
@@ -19,8 +21,7 @@ use crate::util::error::{Error, Result};
 
 /// What it takes to hide a skill from all the agents that read a target.
 struct HidingRules {
-    /// Whether some agent needs Codex's policy file in a hidden skill.
-    for_codex: bool,
+    hide_in: HideIn,
     /// Whether some agent lists every skill beside the router, so that all must lie within it.
     by_place: bool,
     /// Whether some agent may find the skills that lie within the router.
@@ -34,7 +35,11 @@ impl HidingRules {
             agents.push(Agent::find(id)?);
         }
         Ok(Self {
-            for_codex: agents.iter().any(|agent| agent.hiding() == Hiding::Policy),
+            hide_in: if agents.iter().any(|agent| agent.hiding() == Hiding::Policy) {
+                HideIn::FrontmatterAndCodexPolicy
+            } else {
+                HideIn::Frontmatter
+            },
             by_place: agents.iter().any(|agent| agent.hiding() == Hiding::Place),
             looks_inside: agents.is_empty() || agents.iter().any(|agent| !agent.is_shallow()),
         })
@@ -97,9 +102,9 @@ pub(super) fn add_router(
     let deployed = if !request.hides_router() {
         canonical
     } else if rules.by_place {
-        hide::unlist(store, canonical, false)?
+        hide::unlist(store, canonical, Relink::WithinSkill)?
     } else {
-        hide::hide_root(store, canonical, rules.for_codex)?
+        hide::hide_root(store, canonical, rules.hide_in)?
     };
     rendered.items.push(RenderedFolder {
         folder,
@@ -127,7 +132,7 @@ fn place_skill(
     if presentation.visible.contains(id) {
         beside = Some(skill.plain_copy());
     } else if !rules.by_place {
-        match hide::hide(store, tree, rules.for_codex)? {
+        match hide::hide(store, tree, rules.hide_in)? {
             Ok(hidden) => beside = Some(skill.rendered_as(hidden, CopyKind::Hidden)),
             Err(file) => {
                 warning = Some(format!(
@@ -153,7 +158,12 @@ fn place_skill(
     }
     if beside.is_none() && rules.looks_inside {
         route.manifest = hide::UNLISTED.into();
-        route.beneath = Some(hide::unlist(store, tree, rules.by_place)?);
+        let relink = if rules.by_place {
+            Relink::ToSiblingsToo
+        } else {
+            Relink::WithinSkill
+        };
+        route.beneath = Some(hide::unlist(store, tree, relink)?);
     } else {
         if let Some((name, _)) = manifest_of(&store.tree(tree)?) {
             route.manifest = name.to_string();

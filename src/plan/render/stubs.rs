@@ -100,7 +100,7 @@ fn stubs_of(
             _ => Vec::new(),
         };
         let manifest = copy.join(path);
-        let tree = stub::stub(store, &id, &summary, (&files, &folder), &manifest)?;
+        let tree = stub::stub(store, &id, &summary, &files, &folder, &manifest)?;
         let description = if summary.is_hidden() {
             String::new()
         } else {

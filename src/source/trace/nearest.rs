@@ -24,7 +24,7 @@ pub(super) struct Candidate<'a> {
 struct CopyFile {
     /// The id that git would give it.
     id: GitId,
-    /// Its bytes, or `None` if it is large or is not text.
+    /// The file's bytes, or `None` if it is large or is not text.
     text: Option<Vec<u8>>,
 }
 

@@ -92,7 +92,10 @@ fn the_readme_runs_the_main_job_in_a_scratch_folder() {
 #[test]
 fn the_log_is_switched_on_by_a_variable() {
     let [log] = examples("docs/settings.md");
-    Machine::deployed().runs("", &log).exits(0).says("command began");
+    Machine::deployed()
+        .runs("", &log)
+        .exits(0)
+        .says("command began");
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub struct ProjectStatus {
     pub path: RealPath,
     /// Why its lock cannot be deployed as it is.
     pub problems: Vec<String>,
-    /// Its stubs, and the files that go with them.
+    /// The project's stubs, and the files that go with them.
     pub(crate) outputs: Vec<Output>,
 }
 
@@ -105,7 +105,8 @@ pub struct CopyStatus {
     /// What running the skill has left in it, which is not drift.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub litter: Vec<TreePath>,
-    /// Its files and folders that belong to this machine. They are not drift, and updates keep them.
+    /// The copy's files and folders that belong to this machine. They are not drift, and updates
+    /// keep them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub local: Vec<TreePath>,
     /// Why it, or its files, could not be checked.
