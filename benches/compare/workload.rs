@@ -90,7 +90,7 @@ impl Generator {
 
     pub fn usual_skills(&mut self, folder: &Path, count: usize) {
         (0..count).for_each(|number| {
-            self.skill(folder, &format!("skill-{number:06}"), &FILES, 2_000..20_000)
+            self.skill(folder, &format!("skill-{number:06}"), &FILES, 2_000..20_000);
         });
     }
 }

@@ -156,7 +156,7 @@ impl ResolveRequest {
                 match &mut self.agents {
                     None => self.agents = Some(set.agents.clone()),
                     Some(agents) if agents.is_disjoint(&set.agents) => {
-                        self.faults.push(no_common_agent(name, set, agents))
+                        self.faults.push(no_common_agent(name, set, agents));
                     }
                     Some(agents) => agents.retain(|agent| set.agents.contains(agent)),
                 }

@@ -58,7 +58,7 @@ fn with_skill<'a>(catalog: &Catalog<'a>, name: &str, edit: impl FnOnce(&mut Skil
 
 fn with_file<'a>(catalog: &Catalog<'a>, path: TreePath, text: &str) -> Catalog<'a> {
     edited(catalog, |draft| {
-        draft.set(path, Some(catalog.store.draft_file(text.as_bytes())))
+        draft.set(path, Some(catalog.store.draft_file(text.as_bytes())));
     })
 }
 
@@ -115,7 +115,7 @@ fn rules_pass_over_a_deprecated_skill_but_lists_and_requirements_take_it() {
     let scratch = ScratchStore::new();
     let catalog = catalog_of(&scratch.store, &["kettle", "tea"]);
     let catalog = with_skill(&catalog, "kettle", |skill| {
-        skill.record.curation.deprecated = true
+        skill.record.curation.deprecated = true;
     });
     assert_eq!(members(&resolve(&catalog, "rules = ['all']")), ["tea"]);
     assert_eq!(
@@ -331,7 +331,7 @@ fn a_conflicting_skill_is_taken_whole_from_the_preferred_side() {
         skill.record.held = true;
     });
     let changed = with_skill(&base, "tea", |skill| {
-        skill.accepted = Some(tree(&scratch.store, "black"))
+        skill.accepted = Some(tree(&scratch.store, "black"));
     });
     let removed = edited(&base, |draft| draft.remove_skill(&id("tea")));
     for theirs in [&changed, &removed] {

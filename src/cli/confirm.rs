@@ -4,7 +4,6 @@
 //! applying
 //! and reporting are in `confirm_recipe`.
 
-use crate::ops::share::push::DuePush;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -14,7 +13,7 @@ use super::exit::Exit;
 use super::view::Timing;
 use super::{json, prompt, view};
 use crate::home::Home;
-use crate::ops::share::push::{PushOptions, plan_push, pushes_due};
+use crate::ops::share::push::{DuePush, PushOptions, plan_push, pushes_due};
 use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::Change;

@@ -183,7 +183,7 @@ impl Accept {
         if self.is_by_name() {
             let path = CatalogDir::Decisions.path(tree);
             session.draft.edit(path, |decision: &mut Decision| {
-                decision.investigating = None
+                decision.investigating = None;
             })?;
         }
         if changes_routes {

@@ -108,7 +108,7 @@ impl Deployer<'_> {
                 StepProgress::Done => {}
                 StepProgress::Due => remaining.steps.push(step.clone()),
                 StepProgress::Overtaken => {
-                    skipped.push(dir.skipped(step.path.clone(), SkipReason::Drifted))
+                    skipped.push(dir.skipped(step.path.clone(), SkipReason::Drifted));
                 }
             }
         }

@@ -436,7 +436,7 @@ fn retry_if_busy<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
     for _ in 0..RETRIES {
         match rename() {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
-                std::thread::sleep(RETRY_PAUSE)
+                std::thread::sleep(RETRY_PAUSE);
             }
             result => return result,
         }

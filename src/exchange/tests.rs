@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::manifest::Manifest;
 use super::pool::folder::PoolFolder;
 use super::pool::{Pool, SNAPSHOTS};
-use super::remote::{Address, Outgoing, Pushed, Remote};
+use super::remote::{Address, Outgoing, PushMode, Pushed, Remote};
 use super::{Offer, bundle, objects_since};
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};

@@ -1,7 +1,5 @@
 //! Writes bundles of the catalog's history.
 
-use crate::object::TreeId;
-use crate::util::path::RealPath;
 use std::io::Write;
 use std::path::Path;
 
@@ -12,10 +10,11 @@ use super::Home;
 use super::export_guard::{Outbound, check_export};
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{bundle, objects_since};
-use crate::object::SnapshotId;
+use crate::object::{SnapshotId, TreeId};
 use crate::store::{History, durable};
 use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;
+use crate::util::path::RealPath;
 
 /// What a bundle holds.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -86,8 +85,10 @@ pub(crate) fn export_history(
     };
     let clearance = check_export(home, &outbound)?;
     let objects = objects_since(store, head, known, &clearance.withheld)?;
-    let mut manifest = Manifest::default();
-    manifest.head = Some(head);
+    let mut manifest = Manifest {
+        head: Some(head),
+        ..Manifest::default()
+    };
     manifest.requires = known.into_iter().collect();
     manifest.absent.clone_from(&objects.absent);
     Ok(BundleInfo {

@@ -1,5 +1,10 @@
 //! Finds the roots of garbage collection: all that the home still needs.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
 use super::Home;
 use super::copies::spare_copies;
 use super::known_dirs::KnownFolders;
@@ -13,9 +18,6 @@ use crate::project::{LOCK, Lock, Original, Project, Sides};
 use crate::store::{Closure, History, OperationId, OperationLog};
 use crate::util::error::Result;
 use crate::util::path::RealPath;
-use jiff::Timestamp;
-use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 /// What a garbage collection keeps, and what it gives up.
 pub(super) struct Roots<'a> {

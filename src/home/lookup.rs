@@ -1,12 +1,11 @@
 //! Finds the revisions, trees, keys and projects that a command names.
 
-use crate::object::Node;
 use std::collections::BTreeSet;
 
 use super::{Home, HomeState};
 use crate::catalog::Catalog;
 use crate::curate::sign::existing_signer;
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{Node, SnapshotId, TreeId};
 use crate::project::{FILE, Project, Sides};
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};

@@ -1,12 +1,12 @@
 //! Finds the licence of a pinned skill. A pin's tree need not be in the catalog, so the lock and
 //! the pin's origin stand in for the catalog's record of the repository around it.
 
-use crate::object::TreePath;
 use std::collections::BTreeSet;
 
 use super::Home;
 use crate::catalog::Catalog;
 use crate::catalog::exclusion::Exclusion;
+use crate::object::TreePath;
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::{License, SkillId};
 use crate::source::{Location, Source};

@@ -1,5 +1,8 @@
 //! Removes purged content from the home's caches and other plain files.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use super::{Home, partial_pushes};
 use crate::git::mirror;
 use crate::object::TreeId;
@@ -7,8 +10,6 @@ use crate::store::{FileLock, Layout, Store, durable};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 use crate::util::path::RealPath;
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 /// Deletes the caches. Those that cannot simply be made again lose only what is about `trees`.
 pub(super) fn clear_caches(home: &Home, trees: &BTreeSet<TreeId>) -> Result<()> {

@@ -1,13 +1,12 @@
 //! Scans stored trees, and caches the results. A tree that came with a bundle or a pull has not
 //! been scanned on its way in.
 
-use crate::object::TreePath;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Home;
 use crate::catalog::{Catalog, Policy};
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::skill::{Finding, Report, Rule, SkillId};
 use crate::store::Cache;
 use crate::util::error::Result;

@@ -1,5 +1,8 @@
 //! Searches stored skills and records for secrets that have not been waived.
 
+use rayon::prelude::*;
+use serde_json::Value;
+
 use super::Home;
 use super::scans::{broken_rules, lint_report};
 use crate::catalog::Catalog;
@@ -11,8 +14,6 @@ use crate::skill::rules::RuleId;
 use crate::skill::{SkillId, secrets};
 use crate::util::document::read_toml;
 use crate::util::error::Result;
-use rayon::prelude::*;
-use serde_json::Value;
 
 /// A skill or record of a catalog that holds a secret.
 pub(super) struct SecretEntry<'e> {

@@ -1,6 +1,5 @@
 //! Properties of resolution, under random edits of sets, records and a target.
 
-use crate::curate::target::TargetEdit;
 use std::collections::{BTreeMap, BTreeSet};
 
 use tempfile::TempDir;

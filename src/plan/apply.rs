@@ -4,7 +4,6 @@
 //! the plan is checked against the home as it is now. The deployer commits head, settings and all
 //! folders as one operation.
 
-use crate::util::diff::Diff;
 use std::io;
 use std::sync::Arc;
 
@@ -33,6 +32,7 @@ use crate::object::SnapshotId;
 use crate::project;
 use crate::store::{HomeLock, OperationId};
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Warning};
 

@@ -1,8 +1,7 @@
 //! The part of a plan that sends snapshots to a remote.
 
-use crate::exchange::remote::PushMode;
 use super::change::{Change, StoreAction};
-use crate::exchange::remote::{Address, Outgoing, Pushed};
+use crate::exchange::remote::{Address, Outgoing, PushMode, Pushed};
 use crate::folder::intake::Limits;
 use crate::home::partial_pushes::PartialPush;
 use crate::home::remotes::remote_at;

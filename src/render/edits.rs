@@ -1,11 +1,11 @@
 //! Separates a user's edits to a deployed copy from what rendering did to it.
 
-use crate::util::diff::Diff;
 use super::alias::unalias;
 use super::hide::reveal;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::{Files, Store};
+use crate::util::diff::Diff;
 use crate::util::error::Result;
 
 /// Returns `canonical` with the user's edits. `copy` is what it was rendered as for the skill `id`, and

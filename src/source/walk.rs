@@ -115,7 +115,7 @@ impl Walk<'_> {
                     "not searched: skillstow deploys to it",
                 ),
                 Item::Unreadable(cause) => {
-                    self.findings.push(unreadable(&folder.join(name), cause))
+                    self.findings.push(unreadable(&folder.join(name), cause));
                 }
             }
         }

@@ -248,7 +248,7 @@ impl App {
             .any(|line| line.to_string().contains("the change is made, but"));
         match (summary, applied.sync) {
             (Some(summary), Some(sync)) if !has_warning => {
-                self.show_plan("Deploy now?", vec![summary], sync)
+                self.show_plan("Deploy now?", vec![summary], sync);
             }
             (Some(summary), None) if is_done && !has_warning => self.notice = Some(summary),
             (None, _) if !is_done => self.show("Not applied", lines),

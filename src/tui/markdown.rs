@@ -73,7 +73,7 @@ impl Writer {
             Event::SoftBreak => self.put(" ".into()),
             Event::HardBreak => self.end_line(),
             Event::TaskListMarker(is_done) => {
-                self.put(if is_done { "[x] " } else { "[ ] " }.into())
+                self.put(if is_done { "[x] " } else { "[ ] " }.into());
             }
             Event::Rule => {
                 self.put("────────".dim());

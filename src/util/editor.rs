@@ -47,7 +47,7 @@ impl Editor {
         match self {
             Self::Json(root) => jsonc::set(&json_object(root, parents)?, last, value),
             Self::Toml(document) => {
-                toml::set(toml::table_at(document, parents)?, last, to_toml(value)?)
+                toml::set(toml::table_at(document, parents)?, last, to_toml(value)?);
             }
         }
         Some(())

@@ -97,7 +97,7 @@ fn an_archive_updates_and_is_vendored_into_a_project() {
                 &format!("kit-{version}/skills/tea/SKILL.md"),
                 &manifest("tea", version),
             )]),
-        )
+        );
     };
     write("one");
     machine.ok("add kit.zip --to ./out --yes");

@@ -285,7 +285,7 @@ fn nothing_is_pruned_for_want_of_knowing_what_is_wanted() {
                 machine
                     .read("home/settings.toml")
                     .replace("default", "typo"),
-            )
+            );
         },
     ];
     for fault in faults {

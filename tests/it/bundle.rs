@@ -10,9 +10,9 @@ fn with_history() -> (Machine, Machine) {
     let machine = Machine::new();
     machine.write("src/tea/run.sh", "#!/bin/sh\n");
     machine.chmod("src/tea/run.sh", 0o755);
-    ["one", "two", "three"]
-        .iter()
-        .for_each(|body| machine.publish("tea", body));
+    for body in ["one", "two", "three"] {
+        machine.publish("tea", body);
+    }
     machine.delete("src");
     let mate = machine.peer("b");
     mate.ok(&format!("signer trust {}", machine.fingerprint()));

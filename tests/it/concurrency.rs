@@ -22,9 +22,9 @@ fn add_at_once(people: &[&Machine]) {
         .iter()
         .map(|(person, command)| person.start(command))
         .collect();
-    children
-        .into_iter()
-        .for_each(|child| drop(Run::end_of(child).exits(0)));
+    for child in children {
+        drop(Run::end_of(child).exits(0));
+    }
 }
 
 fn count_healthy(person: &Machine) -> usize {
@@ -202,7 +202,7 @@ fn an_edit_at_any_moment_between_plan_and_swap_is_kept() {
             .paused(step, command, || {
                 edit.take()
                     .into_iter()
-                    .for_each(|text| machine.write("out/tea/notes/a.md", text))
+                    .for_each(|text| machine.write("out/tea/notes/a.md", text));
             })
             .exits(1)
             .says("has been edited");

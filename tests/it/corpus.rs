@@ -15,7 +15,9 @@ fn every_repository_comes_out_exactly_and_the_same_from_git() {
         .map(|entry| entry.unwrap().path())
         .collect();
     assert!(!repositories.is_empty());
-    repositories.iter().for_each(|repository| check(repository));
+    for repository in &repositories {
+        check(repository);
+    }
 }
 
 fn check(repository: &Path) {

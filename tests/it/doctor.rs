@@ -8,9 +8,9 @@ fn each_finding_comes_with_the_command_that_mends_it() {
     machine.ok("doctor").prints("No problem");
     assert!(!machine.exists("home"));
 
-    ["mint", "sage", "tea"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    for name in ["mint", "sage", "tea"] {
+        machine.skill(&format!("src/{name}"), "one");
+    }
     machine.ok("add ./src --all --to claude-code --yes");
     machine.ok("add ./src --skill tea --to cursor --yes");
     machine.delete("user/.claude/skills/mint");

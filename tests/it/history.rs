@@ -155,9 +155,9 @@ fn undo_is_not_previewed_past_an_unfinished_operation() {
 fn one_skill_has_a_log_of_its_own_and_goes_back_alone() {
     let machine = Machine::deployed();
     let (first, old) = (machine.head(), machine.body("out/tea"));
-    ["mint", "tea"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "newer"));
+    for name in ["mint", "tea"] {
+        machine.skill(&format!("src/{name}"), "newer");
+    }
     machine.skill("more/sage", "sage");
     machine.all(&[
         "update tea --accept",

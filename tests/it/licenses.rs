@@ -67,9 +67,9 @@ fn the_own_file_beats_the_field_and_that_the_repository() {
         ("added", "MIT", "NOASSERTION unknown file"),
         ("vague", "the usual one", "NOASSERTION unknown field"),
     ];
-    cases
-        .iter()
-        .for_each(|(name, field, _)| with_field(&machine, name, field));
+    for (name, field, _) in cases.iter() {
+        with_field(&machine, name, field);
+    }
     machine.write(
         "forge/o/r/own/LICENSE.txt",
         "Copyright Acme. All rights reserved.",
@@ -81,9 +81,9 @@ fn the_own_file_beats_the_field_and_that_the_repository() {
     );
     machine.commit("forge/o/r");
     machine.ok("add o/r --all --to ./out --yes");
-    cases
-        .iter()
-        .for_each(|(name, _, expected)| assert_eq!(license(&machine, name), *expected));
+    for (name, _, expected) in cases.iter() {
+        assert_eq!(license(&machine, name), *expected);
+    }
 
     machine.ok("source remove o/r --yes");
     assert_eq!(license(&machine, "absent"), "MIT permissive repository");

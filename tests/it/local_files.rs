@@ -220,7 +220,7 @@ fn what_is_written_to_them_during_an_update_is_kept() {
     let mut once = Some(meanwhile);
     machine
         .paused("local-sync", UPDATE, || {
-            once.take().into_iter().for_each(|write| write())
+            once.take().into_iter().for_each(|write| write());
         })
         .exits(0);
     assert_eq!(machine.body("out/tea"), "two");

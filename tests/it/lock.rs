@@ -66,9 +66,9 @@ fn git_rules_leave_handwritten_skills_to_be_committed() {
     machine
         .ok("@p add o/r --skill yuzu --project --git-rules --yes")
         .prints("skillstow.lock, .gitignore");
-    ["init -q", "add -A"]
-        .iter()
-        .for_each(|step| drop(machine.git("p", step)));
+    for step in ["init -q", "add -A"] {
+        drop(machine.git("p", step));
+    }
     assert_eq!(
         machine.git("p", "ls-files .claude"),
         ".claude/skills/mine/SKILL.md"

@@ -69,7 +69,7 @@ fn gc_beside_an_add_that_counted_on_garbage_loses_nothing() {
     leave_garbage(&machine);
     machine
         .paused("lock", "add ./other --as chai --to ./out --yes", || {
-            drop(machine.ok("gc --yes").prints("drop"))
+            drop(machine.ok("gc --yes").prints("drop"));
         })
         .exits(0);
     machine.ok("fsck");

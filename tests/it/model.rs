@@ -207,7 +207,7 @@ impl Model {
             }),
             Command::Remove(skill) => _ = catalog.remove(skill),
             Command::Unroute((target, skill)) => {
-                _ = catalog.get_mut(skill).unwrap().routes.remove(target)
+                catalog.get_mut(skill).unwrap().routes.remove(target);
             }
             Command::Sync { force } => {
                 return places()
@@ -390,14 +390,14 @@ fn live(actions: Vec<Action>) {
                 model.upstream.insert(skill, version);
             }
             Action::Withdraw(skill) if model.upstream.remove(skill).is_some() => {
-                machine.delete(&format!("src/{skill}"))
+                machine.delete(&format!("src/{skill}"));
             }
             Action::Edit(place) => {
                 machine.skill(&folder(place), &version.to_string());
                 model.now.slot(place).copy = Some(version);
             }
             Action::Delete(place) if model.now.slot(place).copy.take().is_some() => {
-                machine.delete(&folder(place))
+                machine.delete(&folder(place));
             }
             Action::Run(command) if model.allows(command) => run(&machine, &mut model, command),
             _ => continue,

@@ -209,9 +209,9 @@ fn a_disk_that_fills_after_the_commit_is_finished_later() {
 fn a_read_only_target_or_home_can_be_checked_and_holds_up_no_other() {
     if may_mount() {
         let machine = Machine::new();
-        ["a", "home"]
-            .iter()
-            .for_each(|folder| mount(&machine, "size=2m", folder));
+        for folder in ["a", "home"] {
+            mount(&machine, "size=2m", folder);
+        }
         about_to_update(&machine);
         let remount = |how: &str, folder| {
             Run::of(
@@ -293,9 +293,9 @@ fn a_user_without_root_meets_permissions_and_loses_nothing() {
     assert_eq!(bodies(&machine), ["two", "one"]);
     assert_eq!(manifests_in(&machine, "a") + manifests_in(&machine, "b"), 2);
 
-    ["a", "b/out"]
-        .iter()
-        .for_each(|folder| machine.chmod(folder, 0o755));
+    for folder in ["a", "b/out"] {
+        machine.chmod(folder, 0o755);
+    }
     machine.ok("sync --yes");
     machine.ok("status --check --verify");
 

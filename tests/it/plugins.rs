@@ -40,9 +40,9 @@ fn with_marketplace(archive: &str, digest: &str) -> Machine {
         "forge/o/market/.claude-plugin/marketplace.json",
         listed.to_string(),
     );
-    ["forge/o/market", "forge/o/far"]
-        .iter()
-        .for_each(|folder| drop(machine.commit(folder)));
+    for folder in ["forge/o/market", "forge/o/far"] {
+        drop(machine.commit(folder));
+    }
     machine.write(
         format!("{PLUGINS}/known_marketplaces.json"),
         json!({"acme": {"installLocation": machine.path("forge/o/market")}}).to_string(),

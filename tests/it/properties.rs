@@ -55,7 +55,7 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
                 .plan_update(&home.check_sources(&Selection::All).unwrap(), options)
                 .unwrap()
                 .apply(Consent::ToPlan)
-                .unwrap()
+                .unwrap();
         }
         _ => add_all(home),
     }
@@ -65,14 +65,14 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
 fn after_apply_the_plan_is_empty_and_undo_brings_every_byte_back() {
     fn property(steps: Vec<(u8, u8)>, force: bool) -> bool {
         let machine = Machine::new();
-        SKILLS
-            .iter()
-            .for_each(|skill| machine.skill(&format!("src/{skill}"), "one"));
+        for skill in SKILLS.iter() {
+            machine.skill(&format!("src/{skill}"), "one");
+        }
         let home = machine.open(false);
         add_all(&home);
-        steps
-            .into_iter()
-            .for_each(|step| disturb(&machine, &home, step));
+        for step in steps {
+            disturb(&machine, &home, step);
+        }
 
         let copies = || {
             ["a", "b"]

@@ -19,9 +19,9 @@ static OUTPUTS: LazyLock<(Schemas, BTreeMap<String, SchemaIndex>)> = LazyLock::n
         .filter(is_command)
         .cloned()
         .collect();
-    commands
-        .iter()
-        .for_each(|name| schema["$defs"][name]["unevaluatedProperties"] = false.into());
+    for name in commands.iter() {
+        schema["$defs"][name]["unevaluatedProperties"] = false.into();
+    }
     compiler.enable_format_assertions();
     compiler.add_resource("urn:output", schema).unwrap();
     let mut schemas = Schemas::new();

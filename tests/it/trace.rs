@@ -375,7 +375,7 @@ fn an_adopted_skill_that_is_gone_does_not_follow_an_unrelated_namesake() {
     machine.skill("forge/o/r/games/tea", &body("x y z"));
     let tree = publish(&machine, "a b c");
     install(&machine, "a b c", &tree);
-    machine.write(&format!("{COPY}/notes.md"), "mine");
+    machine.write(format!("{COPY}/notes.md"), "mine");
     machine.git("forge/o/r", "rm -r kit");
     machine.commit("forge/o/r");
     machine.ok("adopt --yes");

@@ -10,17 +10,17 @@ fn waiting(machine: &Machine) -> Vec<String> {
 #[test]
 fn review_lists_each_kind_until_it_is_decided() {
     let machine = Machine::new();
-    ["anise", "dill", "mint", "tea"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    for name in ["anise", "dill", "mint", "tea"] {
+        machine.skill(&format!("src/{name}"), "one");
+    }
     machine.ok("add ./src --all --to ./out --yes");
     machine.skill("src/tea", "two");
     machine.delete("src/dill");
     machine.rename("src/mint", "src/herbs/mint");
     machine.ok("update --yes");
-    ["anise", "sage"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("other/{name}"), "other"));
+    for name in ["anise", "sage"] {
+        machine.skill(&format!("other/{name}"), "other");
+    }
     machine.ok("add ./other --all --on-conflict replace --yes");
     assert_eq!(
         waiting(&machine),
@@ -123,9 +123,9 @@ fn only_accept_ends_an_investigation_and_a_blocked_update_waits() {
 #[test]
 fn accept_routes_and_remove_takes_off_several_targets() {
     let machine = Machine::new();
-    ["mint", "tea"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    for name in ["mint", "tea"] {
+        machine.skill(&format!("src/{name}"), "one");
+    }
     machine
         .ok("add ./src --all --yes")
         .says("accept --all --to AGENT --sync");

@@ -253,14 +253,14 @@ fn undoing_a_clone_says_what_stays_and_how_to_go_back() {
 fn a_merge_whose_base_has_been_collected_stops() {
     let (machine, mate) = team();
     // Without these, `gc` does not know where the remote is.
-    ["home/cache", "home-b/cache"]
-        .iter()
-        .for_each(|cache| machine.delete(cache));
+    for cache in ["home/cache", "home-b/cache"] {
+        machine.delete(cache);
+    }
     machine.ok("remove tea --yes");
     for (person, skill) in [(&machine, "dill"), (&mate, "sage")] {
-        ["one", "two"]
-            .iter()
-            .for_each(|body| person.publish(skill, body));
+        for body in ["one", "two"] {
+            person.publish(skill, body);
+        }
         person.ok("gc --older-than 0s --yes");
     }
     mate.ok("bundle export all.tar");

@@ -32,7 +32,7 @@ fn content_decides_and_not_a_version_label() {
         machine.write(
             "src/tea/SKILL.md",
             format!("---\nname: tea\nversion: 1.0.0\n---\n{body}\n"),
-        )
+        );
     };
     write("one");
     machine.ok("add ./src --to ./out --yes");

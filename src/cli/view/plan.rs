@@ -97,7 +97,7 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
             }
             Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
             Change::Record(change) if is_implied(change) => {
-                implied.extend(record_lines(ui, change))
+                implied.extend(record_lines(ui, change));
             }
             Change::Record(change) => curation.extend(record_lines(ui, change)),
             Change::Setting(change) => {

@@ -1,8 +1,7 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
-use super::types::PushMode;
 use super::address::unavailable;
-use super::types::{Outgoing, Pushed, Remote};
+use super::types::{Outgoing, PushMode, Pushed, Remote};
 use crate::catalog::Catalog;
 use crate::catalog::merge::three_way;
 use crate::exchange::Offer;

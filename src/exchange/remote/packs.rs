@@ -1,10 +1,9 @@
 //! A remote that is only files: immutable packs, and one head file that moves by compare-and-swap.
 
-use super::types::PushMode;
 use std::io::Read;
 
 use super::address::unavailable;
-use super::types::{Outgoing, Pushed, Remote};
+use super::types::{Outgoing, PushMode, Pushed, Remote};
 use crate::exchange::manifest::{MAX_SIZE, Manifest, PackEntry};
 use crate::exchange::{Offer, objects_since};
 use crate::store::{FinishedPack, History, Store};

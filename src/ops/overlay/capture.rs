@@ -1,6 +1,5 @@
 //! Plans `capture`, which takes in the edits that people have made to deployed copies.
 
-use crate::util::diff::Diff;
 use super::edited_copies::{CopySearch, EditedCopy};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
@@ -19,6 +18,7 @@ use crate::project::{Pin, Project};
 use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::Result;
 use crate::util::merge3::Side;
 use crate::util::notice::{Need, Notices};

@@ -1,11 +1,10 @@
 //! Plans `push`, which sends a remote the snapshots that it lacks.
 
-use crate::exchange::remote::PushMode;
 use std::collections::BTreeSet;
 
 use super::remote::{named_remote, open_remotes};
 use crate::catalog::{Permission, RemoteName, Settings};
-use crate::exchange::remote::{Outgoing, Pushed, Remote};
+use crate::exchange::remote::{Outgoing, PushMode, Pushed, Remote};
 use crate::folder::intake::Limits;
 use crate::home::Home;
 use crate::home::export_guard::{Outbound, check_export};
@@ -115,7 +114,7 @@ pub(crate) fn plan_push<'a>(
                 sent,
                 dropped,
                 partial,
-            }))
+            }));
         }
         refused => {
             if let Some(need) = refusal(&refused) {

@@ -132,7 +132,7 @@ fn plan_project_add<'a>(
             Some(exclusion) => {
                 notices
                     .needs
-                    .push(exclusion.need(&skill.found.id, skill.tree, "was not pinned"))
+                    .push(exclusion.need(&skill.found.id, skill.tree, "was not pinned"));
             }
             None => skills.push(skill),
         }

@@ -1,5 +1,7 @@
 //! Collects what rendering needs to know of a skill besides its files, from the catalog or a lock.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::request::{Member, RenderRequest};
 use crate::catalog::{Category, Skill, SourceName};
 use crate::git::GitUrl;
@@ -10,7 +12,6 @@ use crate::skill::{SkillId, SkillRole};
 use crate::source::Location;
 use crate::util::error::Result;
 use crate::util::name::{MAX_LENGTH, slugify};
-use std::collections::{BTreeMap, BTreeSet};
 
 /// The source label of a skill that has no other.
 const NO_SOURCE: &str = "local";

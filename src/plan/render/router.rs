@@ -1,8 +1,6 @@
 //! Renders a target in router mode: one skill whose pages lead to all the others, which are hidden
 //! from the agents' listings.
 
-use crate::render::hide::Relink;
-use crate::render::hide::HideIn;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::labels::Labels;
@@ -14,6 +12,7 @@ use crate::deploy::CopyKind;
 use crate::home::rendered::{RenderedFolder, RenderedTarget};
 use crate::object::Node;
 use crate::render::hide;
+use crate::render::hide::{HideIn, Relink};
 use crate::render::router::{Routed, router};
 use crate::skill::{ROUTER, SkillId, manifest_of};
 use crate::store::Store;

@@ -85,9 +85,9 @@ fn the_export_has_every_assignment_with_its_skills() {
             .collect::<Vec<_>>(),
         ["role", "target", "project"]
     );
-    assignments
-        .iter()
-        .for_each(|one| assert_eq!(column(&one["skills"], "id"), ["mint", "sage"]));
+    for one in assignments.iter() {
+        assert_eq!(column(&one["skills"], "id"), ["mint", "sage"]);
+    }
     assert_eq!(
         (&assignments[0]["frozen"], &assignments[0]["writer"]),
         (&json!(true), &json!(machine.fingerprint()))

@@ -176,9 +176,9 @@ fn a_faulty_list_names_its_line() {
 #[test]
 fn an_unsafe_copy_does_not_take_the_sound_one_with_it() {
     let (machine, server) = Machine::with_judge();
-    ["src/first", "src/second"]
-        .iter()
-        .for_each(|folder| machine.long_skill(folder, &prose("equal")));
+    for folder in ["src/first", "src/second"] {
+        machine.long_skill(folder, &prose("equal"));
+    }
     machine.write("src/first/run.sh", DANGER);
     for fall in ["first:safety", "first:exact-duplicates"] {
         assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), [fall]);

@@ -34,7 +34,7 @@ fn a_model_decides_what_is_only_alike_and_is_asked_once() {
                 prose(&shared.repeat(2)),
                 &prose(name)[..99]
             ),
-        )
+        );
     };
     alike("tea", "leaf", "twins");
     alike("chai", "leaf", "twins thorough");
@@ -60,9 +60,9 @@ fn a_model_decides_what_is_only_alike_and_is_asked_once() {
 #[test]
 fn superseding_is_previewed_and_takes_only_the_loser_off_its_targets() {
     let machine = Machine::in_memory();
-    ["tea", "chai"]
-        .iter()
-        .for_each(|name| machine.long_skill(&format!("src/{name}"), &prose("leaf")));
+    for name in ["tea", "chai"] {
+        machine.long_skill(&format!("src/{name}"), &prose("leaf"));
+    }
     machine.write("src/tea/scripts/brew.sh", "true\n");
     machine.ok("add ./src --all --to ./out --yes");
     let before = machine.state();
@@ -98,9 +98,9 @@ fn embeddings_pair_what_shares_no_word_and_are_cached() {
         let vector = |input: &Value| if text(input).starts_with("oak") { [0.0, 1.0] } else { [1.0, 0.1] };
         json!({"data": asked["input"].as_array().unwrap().iter().map(|input| json!({"embedding": vector(input)})).collect::<Vec<_>>()})
     });
-    ["tea", "chai", "oak"]
-        .iter()
-        .for_each(|name| machine.long_skill(&format!("src/{name}"), &prose(&name.repeat(2))));
+    for name in ["tea", "chai", "oak"] {
+        machine.long_skill(&format!("src/{name}"), &prose(&name.repeat(2)));
+    }
     machine.ok("add ./src --all --yes");
     for requests in [1, 0] {
         assert_eq!(pairs(&machine, ""), ["unjudged chai tea"]);

@@ -6,9 +6,9 @@ use crate::harness::Machine;
 #[test]
 fn the_project_file_fills_both_its_targets() {
     let ([file], machine) = (blocks("docs/projects.md", "toml"), Machine::new());
-    ["pdf", "review", "unit"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    for name in ["pdf", "review", "unit"] {
+        machine.skill(&format!("src/{name}"), "one");
+    }
     machine.all(&[
         "add ./src --all",
         "accept --all",

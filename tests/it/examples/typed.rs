@@ -121,9 +121,9 @@ fn curating_and_profiles() {
         return;
     };
     let ([curation], [profiles]) = (examples("docs/curation.md"), examples("docs/profiles.md"));
-    ["sql-review", "commit-message"]
-        .iter()
-        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    for name in ["sql-review", "commit-message"] {
+        machine.skill(&format!("src/{name}"), "one");
+    }
     machine.all(&["add ./src --all", "accept --all"]);
     machine.types("", &curation);
     assert_eq!(
@@ -189,9 +189,9 @@ fn hiding_behind_a_router() {
         return;
     };
     let [example] = examples("docs/modes.md");
-    ["pdf", "tea"]
-        .iter()
-        .for_each(|name| machine.publish(name, "one"));
+    for name in ["pdf", "tea"] {
+        machine.publish(name, "one");
+    }
     machine.types("", &example);
     let is_hidden = |name| {
         machine
@@ -301,9 +301,9 @@ fn coming_and_leaving() {
     let [coming, naming_sources, leaving] = examples("docs/switching.md");
     machine.skill(&format!("{CLAUDE}/pdf"), "one");
     machine.skill("app/.claude/skills/csv", "one");
-    ["pdf", "csv"]
-        .iter()
-        .for_each(|name| machine.upstream("owner/repo", name, "one"));
+    for name in ["pdf", "csv"] {
+        machine.upstream("owner/repo", name, "one");
+    }
     crate::plugins::install(&machine, "1", |record| record);
     machine.types("app", &[coming, naming_sources].concat());
     assert!(machine.read("app/skillstow.lock").contains("owner/repo"));

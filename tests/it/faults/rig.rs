@@ -200,7 +200,7 @@ fn go_on(machine: &Machine) -> World {
                     _ = files.insert(
                         Path::new(folder).join(path),
                         format!("{mode:o} {}", String::from_utf8_lossy(&bytes)),
-                    )
+                    );
                 }
             }
         }

@@ -30,9 +30,9 @@ fn write_skill(machine: &Machine, folder: &str, body: &str) {
 }
 
 pub fn first_add(machine: &Machine) -> String {
-    ["src/mint", "src/tea"]
-        .iter()
-        .for_each(|folder| write_skill(machine, folder, "one"));
+    for folder in ["src/mint", "src/tea"] {
+        write_skill(machine, folder, "one");
+    }
     format!("add ./src --all {TO}")
 }
 

@@ -73,9 +73,9 @@ fn git_applies_an_exported_overlay_both_ways() {
         machine.write(format!("src/tea/{path}"), bytes);
     }
     machine.ok("update --accept --sync --yes");
-    ["old.bin", "empty", "swap"]
-        .iter()
-        .for_each(|path| machine.delete(&format!("out/tea/{path}")));
+    for path in ["old.bin", "empty", "swap"] {
+        machine.delete(&format!("out/tea/{path}"));
+    }
     for (path, bytes) in [
         ("leaf.png", &[&[0][..], &noise(1, 300)].concat()[..]),
         ("new.bin", b"\0new"),

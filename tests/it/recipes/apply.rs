@@ -71,9 +71,9 @@ fn undo_takes_an_apply_back_and_forth() {
 #[test]
 fn removal_leaves_later_edits_and_stops_where_they_conflict() {
     let machine = Machine::with_project();
-    ["audit", "notify"]
-        .iter()
-        .for_each(|name| machine.offer_plugin(name));
+    for name in ["audit", "notify"] {
+        machine.offer_plugin(name);
+    }
     machine.ok(&format!("@app recipe apply audit notify {GO}"));
     machine.edit("app/main.sh", "echo hello", "echo hello you");
     machine.write("app/plugins/audit.sh", "audit() { echo mine; }\n");

@@ -78,9 +78,9 @@ impl Machine {
     /// Two plugins and a patch, applied by the recipe `fork`, and stamped.
     fn with_fork() -> Self {
         let machine = Self::with_project();
-        ["audit", "notify"]
-            .iter()
-            .for_each(|name| machine.offer_plugin(name));
+        for name in ["audit", "notify"] {
+            machine.offer_plugin(name);
+        }
         machine.offer(
             "loud",
             &[

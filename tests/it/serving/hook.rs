@@ -170,7 +170,9 @@ fn it_waits_for_no_writer_and_an_old_index_serves_nothing_withdrawn() {
     machine.all(&["remove deploy"]);
     let locks = ["home/store/lock", "home/cache/search-v1.lock"]
         .map(|path| fs_err::File::open(machine.path(path)).unwrap());
-    locks.iter().for_each(|lock| lock.file().lock().unwrap());
+    for lock in &locks {
+        lock.file().lock().unwrap();
+    }
     assert_eq!(machine.serves("", MERGE), ["pdf"]);
     assert!(
         machine

@@ -145,7 +145,7 @@ fn unreviewed_skills_are_served_only_on_request_and_only_if_they_pass() {
         server.serve(
             "/openapi/v1/skills/5/download?source=cli",
             format!("---\nname: tea-maker\ndescription: Tea.\n---\n{body}\n"),
-        )
+        );
     };
     machine.all(&[
         "settings set search.serve-unreviewed true",

@@ -114,7 +114,7 @@ fn filters_sets_and_roles_narrow_it_however_many_match_better() {
             &format!("src/pdf-{number}"),
             &format!("PDF {number}."),
             "PDF.",
-        )
+        );
     });
     machine.take_all();
     machine.all(&[

@@ -12,9 +12,9 @@ pub const EMBEDDINGS: &str = "/v1/embeddings";
 fn with_endpoint(settings: &[&str]) -> (Machine, Server) {
     let (machine, server) = (Machine::library(), Server::start());
     machine.ok(&format!("settings set endpoint {}/v1/", server.url));
-    settings
-        .iter()
-        .for_each(|setting| _ = machine.ok(&format!("settings set search.{setting}")));
+    for setting in settings.iter() {
+        machine.ok(&format!("settings set search.{setting}"));
+    }
     (machine, server)
 }
 

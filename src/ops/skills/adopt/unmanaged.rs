@@ -70,7 +70,7 @@ pub(super) fn find_unmanaged(
             Ok(copy) => copies.push(copy),
             Err(error) if error.is_disk_fault() => return Err(error),
             Err(error) => {
-                notices.could_not_check(format!("`{}` was passed over: {error}", path.display()))
+                notices.could_not_check(format!("`{}` was passed over: {error}", path.display()));
             }
         }
     }
