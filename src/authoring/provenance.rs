@@ -1,5 +1,6 @@
 //! The file that says which commit a skill was written from. `format/provenance.md` defines it.
 
+use crate::platform::conventions::is_local_path;
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
@@ -146,7 +147,7 @@ impl Provenance {
 
     /// Sets the URL, without any credentials. A local path is only noted as a leak.
     fn take_url(&mut self, text: &str) {
-        if text.starts_with(['/', '.', '~']) || text.starts_with("file:") {
+        if is_local_path(text) || text.starts_with("file:") {
             self.leaks.push("the path of a repository on one machine");
             return;
         }

@@ -1,5 +1,6 @@
 //! Profiles, their targets, and where those are on this machine.
 
+use crate::platform::conventions::has_separator;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -75,7 +76,7 @@ impl Profile {
         }
         let mut names = BTreeSet::new();
         if let Ok(named) = NamedTarget::parse(typed, settings, environment) {
-            let is_path = typed.contains('/');
+            let is_path = has_separator(typed);
             let is_at_path = |record: &TargetRecord| {
                 record
                     .locate(settings, environment)
@@ -111,13 +112,13 @@ pub(crate) struct NamedTarget {
 }
 
 impl NamedTarget {
-    /// Reads `typed` as a path if it has a `/`, and otherwise as a slot's name or an agent's id.
+    /// Reads `typed` as a path if it has a separator, and otherwise as a slot's name or an agent's id.
     pub(crate) fn parse(
         typed: &str,
         settings: &Settings,
         environment: &Environment,
     ) -> Result<Self> {
-        if typed.contains('/') {
+        if has_separator(typed) {
             let path = environment.real_path(Path::new(typed))?;
             let name = name_for_path(&path, settings, environment)?;
             return Ok(Self {
@@ -238,7 +239,7 @@ impl TargetRecord {
                         format!("run `skillstow target set {slot} --path FOLDER`"),
                     )
                 })?;
-                environment.real_path(path)
+                environment.stored_path(path)
             }
             (Some(agent), None) => {
                 match settings
@@ -246,7 +247,7 @@ impl TargetRecord {
                     .iter()
                     .find(|(name, _)| name.as_str() == agent)
                 {
-                    Some((_, path)) => environment.real_path(path),
+                    Some((_, path)) => environment.stored_path(path),
                     None => RealPath::resolve(&Agent::find(agent)?.user_folder(environment)?),
                 }
             }

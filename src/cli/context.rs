@@ -1,5 +1,6 @@
 //! Defines what every command is given: the output, the global flags, and ways to open the home.
 
+use crate::platform::conventions::local_data_folder;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -144,6 +145,9 @@ impl Context<'_> {
     fn home_path(&self) -> Result<PathBuf> {
         if let Some(home) = self.chosen_home() {
             return Ok(home);
+        }
+        if let Some(data) = local_data_folder() {
+            return Ok(data.join("skillstow"));
         }
         match etcetera::choose_base_strategy() {
             Ok(platform) => Ok(platform.data_dir().join("skillstow")),

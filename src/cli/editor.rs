@@ -1,5 +1,7 @@
 //! Opens a checkout of a skill in the user's editor, and keeps it until its edits are stored.
 
+use crate::platform::conventions::DEFAULT_EDITOR;
+use crate::util::environment::Environment;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -132,7 +134,7 @@ impl Context<'_> {
                 return Some(command);
             }
         }
-        self.ui.interactive.then(|| "vi".into())
+        self.ui.interactive.then(|| DEFAULT_EDITOR.into())
     }
 
     /// Whether to open an editor. `--dry-run` and `--plan` take the checkout as it is.
@@ -157,9 +159,16 @@ impl Context<'_> {
             .ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
         self.ui.flush();
         // The variable is a shell command, as it is for git. File names stay arguments.
-        let mut command = Command::new("sh");
+        let environment = Environment::new(folder, std::env::vars_os());
+        let mut command = match environment.find_shell("sh") {
+            Ok(shell) => {
+                let mut command = Command::new(shell);
+                command.args(["-c", &format!("{editor} \"$@\""), "editor"]);
+                command
+            }
+            Err(_) => command_without_shell(&editor, &environment),
+        };
         command
-            .args(["-c", &format!("{editor} \"$@\""), "editor"])
             .args(files.iter().map(|file| folder.join(file)))
             .current_dir(folder);
         if self.ui.json {
@@ -172,4 +181,21 @@ impl Context<'_> {
             ))),
         }
     }
+}
+
+/// Reads an editor's command line on Windows without Git's shell: a program, which may be in double
+/// quotes, and its flags.
+fn command_without_shell(line: &str, environment: &Environment) -> Command {
+    let line = line.trim();
+    let (program, flags) = if Path::new(line).is_file() {
+        (line, "")
+    } else if let Some(quoted) = line.strip_prefix('"') {
+        quoted.split_once('"').unwrap_or((quoted, ""))
+    } else {
+        line.split_once(' ').unwrap_or((line, ""))
+    };
+    // Only a search by `PATHEXT` finds a program such as `code.cmd`.
+    let mut command = Command::new(environment.find_program(program).unwrap_or(program.into()));
+    command.args(flags.split_whitespace());
+    command
 }

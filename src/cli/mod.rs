@@ -22,6 +22,7 @@ mod recorded;
 mod ui;
 mod view;
 
+use crate::platform::conventions::with_large_stack;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -38,6 +39,10 @@ use crate::util::failpoint::arm_failpoints;
 
 /// The `skillstow` command, on this process's arguments, environment and terminal.
 pub fn main() -> ExitCode {
+    with_large_stack(parse_and_run)
+}
+
+fn parse_and_run() -> ExitCode {
     #[cfg(feature = "failpoints")]
     arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 

@@ -194,9 +194,14 @@ impl Judge<'_> {
     ) -> Result<()> {
         self.catalog.store.layout().create_cache()?;
         // Another process may be asking the same, and its answers will then do.
-        let _lock = FileLock::at(&log.path, self.progress)?;
+        let _lock = FileLock::at(&log.path.with_extension("lock"), self.progress)?;
         let unanswered = log.fill_in::<Q>(outcomes)?;
-        let log_file = Mutex::new(fs_err::OpenOptions::new().append(true).open(&log.path)?);
+        let log_file = Mutex::new(
+            fs_err::OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(&log.path)?,
+        );
         let task = Task::begin(self.progress, Q::TASK, Some(unanswered.len()));
 
         let endpoint = &self.endpoint;

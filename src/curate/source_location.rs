@@ -4,6 +4,7 @@
 use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
 use crate::git::without_credentials;
 use crate::net::WebUrl;
+use crate::platform::conventions::is_local_path;
 use crate::source::{HubSkill, Location};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -56,7 +57,7 @@ pub(crate) fn locate(
     environment: &Environment,
 ) -> Result<Location> {
     let local_path = || match settings.sources.get(name) {
-        Some(path) => environment.real_path(path),
+        Some(path) => environment.stored_path(path),
         None => Err(Error::new(
             ErrorKind::SourceUnavailable,
             format!("the source `{name}` has no path on this machine"),
@@ -91,9 +92,7 @@ pub(crate) fn locate(
         }
         ("builtin", _) => Location::Builtin,
         ("claude-plugins", _) => Location::InstalledPlugins,
-        ("catalog", Some(url)) if !url.starts_with(['/', '.', '~']) => {
-            Location::Catalog(url.clone())
-        }
+        ("catalog", Some(url)) if !is_local_path(url) => Location::Catalog(url.clone()),
         ("catalog", _) => Location::Catalog(local_path()?.to_string()),
         (kind, _) => {
             let message = format!("the source `{name}` is of the unknown kind `{kind}`");

@@ -1,6 +1,7 @@
 //! Carries out an intent in a locked folder: arms it, swaps the copies, writes the receipt and
 //! clears up. The same code finishes an intent that a dead writer left there.
 
+use crate::store::Store;
 use cap_std::fs::Dir;
 use tracing::debug;
 
@@ -36,7 +37,11 @@ impl LockedDir {
     /// Finishes what any writer committed here, and removes what it only staged.
     ///
     /// `journalled` is this home's own committed work, which may not have been armed yet.
-    pub(super) fn recover(&self, journalled: Option<&Intent>) -> Result<Vec<Skipped>> {
+    pub(super) fn recover(
+        &self,
+        store: &Store,
+        journalled: Option<&Intent>,
+    ) -> Result<Vec<Skipped>> {
         let stage = Stage::find(self)?;
         if needs_recovery(&self.root) {
             debug!(folder = %self.root, "recovering after an interrupted writer");
@@ -64,7 +69,7 @@ impl LockedDir {
             Some(stage) => (stage, Attempt::Resumed),
             None => (Stage::create(self, &intent)?, Attempt::StageLost),
         };
-        skipped = self.carry_out(&mut intent, &stage, attempt)?;
+        skipped = self.carry_out(store, &mut intent, &stage, attempt)?;
         self.clear(stage, &mut skipped)?;
         Ok(skipped)
     }
@@ -90,9 +95,10 @@ impl LockedDir {
     /// Removes a stage that is no longer needed. What cannot be deleted must not block the folder,
     /// so it is set aside and reported in `skipped`.
     pub(super) fn clear(&self, stage: Stage, skipped: &mut Vec<Skipped>) -> Result<()> {
+        let path = stage.path.clone();
         match stage.remove() {
             Err(error) if !error.is_disk_fault() => {
-                let leftover = stage.set_aside().map_err(|_| error)?;
+                let leftover = Stage::set_aside(&path).map_err(|_| error)?;
                 skipped.push(self.skipped(TreePath::default(), SkipReason::Leftover(leftover)));
                 Ok(())
             }
@@ -105,8 +111,10 @@ impl LockedDir {
     pub(super) fn arm(&self, stage: &Stage) -> Result<()> {
         debug!(folder = %self.root, "arming");
         let arm = || {
-            failpoint("arm")?;
-            stage.folder.rename(INTENT, &self.state, INTENT)?;
+            durable::retry_if_busy(|| {
+                failpoint("arm")?;
+                stage.folder.rename(INTENT, &self.state, INTENT)
+            })?;
             durable::sync_entry("arm-sync", &self.state, ".")
         };
         arm().with_path("write in", self.root.join(STATE_FOLDER))
@@ -116,8 +124,10 @@ impl LockedDir {
     /// copy could be swapped back in.
     fn disarm(&self) -> Result<()> {
         let disarm = || {
-            failpoint("disarm")?;
-            self.state.remove_file(INTENT)?;
+            durable::retry_if_busy(|| {
+                failpoint("disarm")?;
+                self.state.remove_file(INTENT)
+            })?;
             durable::sync_entry("disarm-sync", &self.state, ".")
         };
         disarm().with_path("write in", self.root.join(STATE_FOLDER))
@@ -127,12 +137,14 @@ impl LockedDir {
     /// are taken out of `intent`, and returned.
     pub(super) fn carry_out(
         &self,
+        store: &Store,
         intent: &mut Intent,
         stage: &Stage,
         attempt: Attempt,
     ) -> Result<Vec<Skipped>> {
         debug!(folder = %self.root, steps = intent.steps.len(), ?attempt, "swapping");
         let swapper = Swapper {
+            store,
             dir: self,
             stage,
             token: &intent.token,
@@ -212,7 +224,7 @@ pub(crate) fn remove_state(root: &RealPath, progress: &dyn Progress) -> Result<(
         if_found(dir.state.remove_file(name))
             .with_path("remove", root.join(STATE_FOLDER).join(name))?;
     }
-    if let Err(error) = dir.folder.remove_dir(STATE_FOLDER) {
+    if let Err(error) = dir.unlock().remove_dir(STATE_FOLDER) {
         debug!(folder = %root, %error, "left the state folder in place");
     }
     Ok(())

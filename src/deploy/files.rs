@@ -1,6 +1,11 @@
 //! Plans changes to plain files and folders, such as a lock or a pool. They have no receipt, so the
 //! caller says what it expects to find.
 
+use crate::folder::ExecuteBits;
+use crate::folder::executable_list::EXECUTABLE_LIST;
+use crate::folder::executable_list::draft_list;
+use crate::folder::executable_list::is_our_list;
+use crate::object::Name;
 use std::collections::HashMap;
 
 use super::plan::{DirPlan, OnConflict, PlannedStep, PlannedSwap, SkipReason};
@@ -37,7 +42,7 @@ impl<'a> Files<'a> {
 
     /// Returns what is at `path`, without litter.
     pub(crate) fn see(&self, path: &TreePath) -> Result<Option<Node>> {
-        let seen = self.look(path)?;
+        let seen = self.look(path, None)?;
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
             Some(special) => Err(Error::invalid(
                 format!("`{path}/{special}` is a mount point, socket, pipe or device"),
@@ -55,13 +60,40 @@ impl<'a> Files<'a> {
 
     /// The local files in the skill at `path`.
     pub(crate) fn local_files(&self, path: &TreePath) -> Result<Vec<LocalFile>> {
-        Ok(self.look(path)?.map(|seen| seen.local).unwrap_or_default())
+        Ok(self
+            .look(path, None)?
+            .map(|seen| seen.local)
+            .unwrap_or_default())
     }
 
-    fn look(&self, path: &TreePath) -> Result<Option<OnDisk>> {
+    /// Returns the execute bits with which `path` is read.
+    pub(crate) fn execute_bits(&self, path: &TreePath) -> Result<ExecuteBits> {
+        Ok(self
+            .look(path, None)?
+            .map(|seen| seen.bits)
+            .unwrap_or_default())
+    }
+
+    /// Plans the list of executable files in `folder`, which will hold `trees`. A file of that name
+    /// that someone else has written stays.
+    pub(crate) fn put_executable_list(
+        &mut self,
+        folder: &TreePath,
+        trees: &[(TreePath, TreeId)],
+    ) -> Result<()> {
+        let path = folder.join(&Name::new(EXECUTABLE_LIST)?);
+        if fs_err::read(self.view.root.join(&path)).is_ok_and(|bytes| !is_our_list(&bytes)) {
+            return Ok(());
+        }
+        let current = self.see(&path)?;
+        self.put(path, current, draft_list(self.store, trees)?)?;
+        Ok(())
+    }
+
+    fn look(&self, path: &TreePath, expected: Option<Node>) -> Result<Option<OnDisk>> {
         match self.skills.get(path) {
             Some(tree) => self.view.see_copy(self.store, path, tree.as_slice()),
-            None => self.view.see(path),
+            None => self.view.see(self.store, path, expected),
         }
     }
 
@@ -88,7 +120,7 @@ impl<'a> Files<'a> {
         node: Option<Node>,
         on_conflict: OnConflict,
     ) -> Result<bool> {
-        let seen = self.look(&path)?;
+        let seen = self.look(&path, expected.or(node))?;
         let found = seen.as_ref().map(|seen| seen.content);
         if found == node {
             return Ok(true);
@@ -106,10 +138,7 @@ impl<'a> Files<'a> {
             return Err(Error::invalid(message, "replace the link with a folder"));
         }
         let conflict = (found != expected).then_some(SkipReason::Drifted);
-        let old_mode = match fs_err::symlink_metadata(self.view.root.join(&path)) {
-            Ok(old) if old.is_file() => Some(FileMode::from(&old).bits()),
-            _ => None,
-        };
+        let old_mode = self.view.mode_of_file(&path).map(FileMode::bits);
         let put = node.map(|node| Content::replacing(node, old_mode));
         let Ok(swap) = PlannedSwap::new(seen.as_ref(), put, conflict, on_conflict) else {
             return Ok(false);

@@ -7,9 +7,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Permissions};
+use cap_std::fs::Dir;
 
-use super::stage::{FEW_FILES, remove_entry};
+use super::stage::remove_entry;
 use crate::folder::local::{LocalFile, dependency_folder_around};
 use crate::folder::scan::scan_copy;
 use crate::object::{Node, TreeId, TreePath};
@@ -22,7 +22,8 @@ use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
 /// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces,
-/// or has just the same content at their paths. `see` reads one of them.
+/// or has just the same content at their paths. `see` reads one of them, given what is
+/// expected there.
 ///
 /// If the copy is the tree `unedited`, then that tree's filled-in credentials files and dependency
 /// folders are added to `local` where `incoming` lacks them. They came from a folder of the user's,
@@ -32,7 +33,7 @@ pub(super) fn plan_local_files(
     local: &mut Vec<LocalFile>,
     unedited: Option<TreeId>,
     incoming: TreeId,
-    see: impl Fn(&TreePath) -> Result<Option<Node>>,
+    see: impl Fn(&TreePath, Option<Node>) -> Result<Option<Node>>,
 ) -> Result<()> {
     let mut needed = match unedited {
         Some(tree) => credentials_and_dependencies(store, tree)?,
@@ -57,7 +58,8 @@ pub(super) fn plan_local_files(
             incoming_files.contains_key(path) && secrets::may_be_credentials_file(path);
         if let Some(file) = colliding_file(path)
             && !is_template
-            && see(path)? != node_at(store, incoming, path)?
+            && let new = node_at(store, incoming, path)?
+            && see(path, new)? != new
         {
             return Err(Error::invalid(
                 format!("its local `{path}` is in the way of `{file}`, which the new version has"),
@@ -136,7 +138,7 @@ pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::
     let mut linker = Linker {
         from,
         to,
-        written: vec![".".into()],
+        written: Vec::new(),
     };
     for path in paths {
         let path = path.as_ref();
@@ -152,13 +154,7 @@ pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::
         linker.link(path)?;
         failpoint("local-linked")?;
     }
-    if linker.written.len() > FEW_FILES && durable::sync_file_system("local-sync", to)? {
-        return Ok(());
-    }
-    for path in &linker.written {
-        durable::sync_entry("local-sync", to, path)?;
-    }
-    Ok(())
+    durable::sync_entries("local-sync", to, &linker.written)
 }
 
 /// Hard-links files from one copy into another, and copies those that cannot be linked.
@@ -180,8 +176,8 @@ impl Linker<'_> {
             folder.push(name);
             if !self.to.exists(&folder) {
                 self.to.create_dir(&folder)?;
-                self.to
-                    .set_permissions(&folder, self.from.metadata(&folder)?.permissions())?;
+                let mode = FileStat::of(self.from.open_dir(&folder)?)?.mode;
+                files::set_mode(self.to, &folder, mode)?;
             }
             self.written.push(folder.clone());
         }
@@ -196,7 +192,7 @@ impl Linker<'_> {
         if found.is_symlink() {
             files::create_symlink(self.to, path, &files::read_symlink(self.from, path)?)
         } else if found.is_dir() {
-            self.link_folder(path, found.permissions())
+            self.link_folder(path)
         } else {
             match self.from.hard_link(path, self.to, path) {
                 // Some file systems have no hard links, and Linux makes none to another user's
@@ -207,7 +203,7 @@ impl Linker<'_> {
         }
     }
 
-    fn link_folder(&mut self, path: &Path, permissions: Permissions) -> io::Result<()> {
+    fn link_folder(&mut self, path: &Path) -> io::Result<()> {
         let folder = self.from.open_dir(path)?;
         if is_mount_point(self.from, &folder)? {
             let message = format!("`{}` in it is a mount point", path.display());
@@ -220,7 +216,7 @@ impl Linker<'_> {
             self.link(&path.join(entry?.file_name()))?;
         }
         self.written.push(path.into());
-        self.to.set_permissions(path, permissions)
+        files::set_mode(self.to, path, FileStat::of(&folder)?.mode)
     }
 
     fn copy_file(&mut self, path: &Path) -> io::Result<()> {
@@ -228,8 +224,8 @@ impl Linker<'_> {
         let metadata = original.metadata()?;
         let mut copy = files::create_new_file(self.to, path, FileMode::PRIVATE_FILE)?.into_std();
         io::copy(&mut original, &mut copy)?;
-        copy.set_permissions(metadata.permissions())?;
         copy.set_modified(metadata.modified()?)?;
+        files::set_file_mode(&copy, FileStat::of(&original)?.mode)?;
         self.written.push(path.into());
         Ok(())
     }
@@ -274,7 +270,7 @@ pub(super) fn move_late_files(
     if is_moved {
         let parent = Path::new(".").join(path.parent().unwrap_or(path));
         live.create_dir_all(&parent)?;
-        displaced.rename(path, live, path)?;
+        durable::retry_if_busy(|| displaced.rename(path, live, path))?;
         durable::sync_entry("local-sync", live, parent)?;
     }
     Ok(())

@@ -46,7 +46,10 @@ impl LockedDir {
             .with_path("open", &state_path)?;
         let lock_path = state_path.join("lock");
         let file = state
-            .open_with("lock", OpenOptions::new().create(true).append(true))
+            .open_with(
+                "lock",
+                OpenOptions::new().create(true).read(true).append(true),
+            )
             .with_path("open", &lock_path)?;
         let lock = FileLock::on(file.into_std(), &lock_path, progress)?;
         if lock.is_unlinked() {
@@ -74,6 +77,11 @@ impl LockedDir {
             lock_digest,
             _lock: lock,
         })
+    }
+
+    /// Releases the lock, closes the state folder, and returns the folder itself.
+    pub(super) fn unlock(self) -> Dir {
+        self.folder
     }
 
     /// Returns the report that `path` in this folder was left as it is.

@@ -1,5 +1,6 @@
 //! A plan for one folder says what would be done there, as plain data.
 
+use crate::folder::ExecuteBits;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -42,6 +43,8 @@ pub(super) struct PlannedSwap {
     pub(super) seen: Option<Node>,
     /// The local files that are there.
     pub(super) local: Vec<LocalFile>,
+    /// The execute bits that `seen` was read with.
+    pub(super) bits: ExecuteBits,
     /// What takes its place, or `None` to remove it.
     pub(super) put: Option<Content>,
     /// Whether something edited or foreign is displaced.
@@ -192,6 +195,7 @@ impl PlannedSwap {
             _ => Ok(Self {
                 seen: on_disk.map(|found| found.content),
                 local: on_disk.map(|found| found.local.clone()).unwrap_or_default(),
+                bits: on_disk.map(|found| found.bits.clone()).unwrap_or_default(),
                 put,
                 forced: conflict.is_some(),
             }),
@@ -283,6 +287,7 @@ impl DirPlan {
     /// Adds a file under a name that nothing has yet, such as one made from its hash.
     pub(crate) fn add_new(&mut self, path: TreePath, node: Node) {
         let swap = PlannedSwap {
+            bits: ExecuteBits::default(),
             seen: None,
             local: Vec::new(),
             put: Some(node.into()),

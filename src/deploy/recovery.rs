@@ -1,5 +1,6 @@
 //! Finishes the operation that a dead process committed to this home's journal.
 
+use crate::store::Store;
 use std::collections::BTreeSet;
 
 use tracing::debug;
@@ -30,7 +31,8 @@ impl Deployer<'_> {
             .iter()
             .filter(|root| needs_recovery(root) && !failed.contains(root))
         {
-            match LockedDir::lock(root, self.progress).and_then(|dir| dir.recover(None)) {
+            match LockedDir::lock(root, self.progress).and_then(|dir| dir.recover(self.store, None))
+            {
                 Ok(left) => skipped.extend(left),
                 Err(error) => skipped.push(skip_folder(root, error)),
             }
@@ -91,7 +93,7 @@ impl Deployer<'_> {
     /// `intent`, and returned.
     fn finish_intent(&self, intent: &mut Intent) -> Result<Vec<Skipped>> {
         let dir = LockedDir::lock(&intent.root, self.progress)?;
-        let mut skipped = dir.recover(Some(intent))?;
+        let mut skipped = dir.recover(self.store, Some(intent))?;
         let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
         let (receipt, _) = Receipt::load(&dir.root)?;
         let mut remaining = Intent {
@@ -104,7 +106,7 @@ impl Deployer<'_> {
             .iter()
             .filter(|step| !tried.contains(&step.path))
         {
-            match StepProgress::of(step, &dir, &receipt) {
+            match StepProgress::of(self.store, step, &dir, &receipt) {
                 StepProgress::Done => {}
                 StepProgress::Due => remaining.steps.push(step.clone()),
                 StepProgress::Overtaken => {
@@ -124,7 +126,12 @@ impl Deployer<'_> {
                 return Err(error);
             }
             dir.arm(&work.stage)?;
-            skipped.extend(dir.carry_out(&mut work.intent, &work.stage, Attempt::First)?);
+            skipped.extend(dir.carry_out(
+                self.store,
+                &mut work.intent,
+                &work.stage,
+                Attempt::First,
+            )?);
             dir.clear(work.stage, &mut skipped)?;
         }
         let undone: BTreeSet<_> = skipped.iter().map(|skipped| &skipped.path).collect();
@@ -142,13 +149,13 @@ enum StepProgress {
 }
 
 impl StepProgress {
-    fn of(step: &Step, dir: &LockedDir, receipt: &Receipt) -> Self {
+    fn of(store: &Store, step: &Step, dir: &LockedDir, receipt: &Receipt) -> Self {
         let is_untouched = || {
             let place = Place {
                 folder: &dir.folder,
                 name: step.path.as_ref(),
             };
-            step.files.is_none() || holds(place, step.outgoing(), &step.local)
+            step.files.is_none() || holds(store, place, step.outgoing(), &step.local)
         };
         // A plain file has no receipt, so any change to it is taken for the step's own.
         if step.entry.is_none() {

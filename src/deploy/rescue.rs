@@ -164,12 +164,12 @@ fn store_displaced(
     let shown = dir.root.join(path);
     let local = Local::Listed(&swap.local);
     if puts_a_folder(swap) || swap.local.is_empty() {
-        return scan_except(place, &shown, local, batch);
+        return scan_except(place, &shown, local, &swap.bits, batch);
     }
 
     // With no new copy to take them, the local files are stored too. They still are no edit.
-    let whole = scan(place, &shown, batch)?;
-    let without_local = scan_except(place, &shown, local, &mut Hashing)?;
+    let whole = scan(place, &shown, &swap.bits, batch)?;
+    let without_local = scan_except(place, &shown, local, &swap.bits, &mut Hashing)?;
     let (Some(mut whole), Some(without_local)) = (whole, without_local) else {
         return Ok(None);
     };

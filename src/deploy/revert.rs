@@ -96,7 +96,11 @@ fn revert_step(
 /// Reads what is at the path of `step` now. The local files of a skill are set apart.
 fn see(store: &Store, view: &View, step: &Step) -> Result<Option<OnDisk>> {
     if step.skill().is_none() && step.local.is_empty() {
-        return view.see(&step.path);
+        return view.see(
+            store,
+            &step.path,
+            step.incoming().map(|content| content.exact),
+        );
     }
     let tree_of = |content: &Content| content.significant().as_folder();
     let candidates = [

@@ -185,8 +185,10 @@ impl ScannedSkill {
                     } else {
                         None
                     };
-                    let see = |local: &TreePath| {
-                        Ok(view.see(&path.join_path(local))?.map(|file| file.content))
+                    let see = |local: &TreePath, expected: Option<Node>| {
+                        Ok(view
+                            .see(store, &path.join_path(local), expected)?
+                            .map(|file| file.content))
                     };
                     plan_local_files(store, &mut swap.local, unedited, wanted.deployed, see)
                         .map_err(SkipReason::Failed)?;

@@ -1,5 +1,7 @@
 //! A stage is the folder in which new copies are made ready, and into which old ones are swapped.
 
+use crate::platform::FileKind;
+use crate::platform::FileStat;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -15,16 +17,14 @@ use super::stat_cache::TreeStats;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
 use crate::platform::FileMode;
-use crate::platform::files::{open_real_folder, set_mode};
-use crate::store::durable::{self, Place};
+use crate::platform::files::{open_real_folder, remove_file_or_link, set_mode};
+use crate::store::durable::{self, FEW_FILES, Place, retry_if_busy};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 use crate::util::path::RealPath;
 
 /// The name of a stage that is inside the state folder.
 const INSIDE: &str = "stage";
-/// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
-pub(super) const FEW_FILES: usize = 48;
 /// How long [`flush_during`] waits between two flushes.
 const FLUSH_PAUSE: Duration = Duration::from_millis(100);
 
@@ -93,7 +93,7 @@ impl Stage {
         let move_out = || {
             failpoint("stage-beside")?;
             let (parent, name) = open_parent(&beside)?;
-            dir.state.rename(INSIDE, &parent, name)
+            retry_if_busy(|| dir.state.rename(INSIDE, &parent, name))
         };
         match move_out() {
             Ok(()) => Self::open(dir, beside),
@@ -146,41 +146,59 @@ impl Stage {
             .flatten()
             .map(|copy| copy.paths().count())
             .sum();
+        // The list of paths would be long, and is not needed where this works.
         if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
             return Ok(());
         }
+        let mut paths = vec![PathBuf::from(INTENT), PathBuf::from("new")];
         for (number, copy) in staged.iter().enumerate() {
             let Some(copy) = copy else { continue };
             for path in copy.paths() {
                 // Going through the components drops the slash that joining an empty path leaves.
-                let path: PathBuf = Path::new(&number.to_string())
+                let path: PathBuf = Path::new("new")
+                    .join(number.to_string())
                     .join(path)
                     .components()
                     .collect();
-                if !self.new.symlink_metadata(&path)?.is_symlink() {
-                    durable::sync_entry("stage-sync", &self.new, path)?;
+                if FileStat::at(&self.folder, &path)?.kind != FileKind::Symlink {
+                    paths.push(path);
                 }
             }
         }
-        for name in [INTENT, "new", "."] {
-            durable::sync_entry("stage-sync", &self.folder, name)?;
-        }
+        durable::sync_entries("stage-sync", &self.folder, &paths)?;
         durable::sync_entry("stage-sync", &self.parent, ".")
     }
 
     /// Deletes the stage and all that is in it.
-    pub(super) fn remove(&self) -> Result<()> {
-        self.remove_files().with_path("remove", &self.path)
+    pub(super) fn remove(self) -> Result<()> {
+        self.empty().with_path("remove", &self.path)?;
+        let Self {
+            path,
+            parent,
+            folder,
+            new,
+            old,
+            ..
+        } = self;
+        // Windows cannot delete a folder that is open.
+        drop((folder, new, old));
+        let name = Path::new(path.file_name().unwrap_or_default());
+        remove_entry(Place {
+            folder: &parent,
+            name,
+        })
+        .with_path("remove", &path)
     }
 
     /// Deletes a stage that will not be committed. If that fails, the next writer removes it.
-    pub(super) fn abandon(&self) {
+    pub(super) fn abandon(self) {
         if let Err(error) = self.remove() {
             debug!(%error, "left an unused stage for the next writer");
         }
     }
 
-    fn remove_files(&self) -> io::Result<()> {
+    /// Deletes the intent and the copies.
+    fn empty(&self) -> io::Result<()> {
         failpoint("stage-remove")?;
         if_found(self.folder.remove_file(INTENT))?;
         for folder in [&self.new, &self.old] {
@@ -188,7 +206,7 @@ impl Stage {
             for entry in folder.entries()? {
                 names.push(entry?.file_name());
             }
-            // Every copy is tried. If one cannot be deleted, removing the stage itself fails below.
+            // Every copy is tried. If one cannot be deleted, removing the stage itself fails.
             names.par_iter().for_each(|name| {
                 if let Err(error) = remove_entry(Place {
                     folder,
@@ -198,21 +216,15 @@ impl Stage {
                 }
             });
         }
-        let (_, name) = open_parent(&self.path)?;
-        remove_entry(Place {
-            folder: &self.parent,
-            name,
-        })
+        Ok(())
     }
 
-    /// Gives the stage a name that no writer looks for, and returns its path.
-    pub(super) fn set_aside(self) -> Result<PathBuf> {
+    /// Gives the closed stage at `path` a name that no writer looks for, and returns its new path.
+    pub(super) fn set_aside(path: &Path) -> Result<PathBuf> {
         let name = format!(".skillstow-leftover-{:.8}", durable::random_token()?);
-        let (_, old_name) = open_parent(&self.path).with_path("rename", &self.path)?;
-        self.parent
-            .rename(old_name, &self.parent, &name)
-            .with_path("rename", &self.path)?;
-        Ok(self.path.with_file_name(&name))
+        let (parent, old_name) = open_parent(path).with_path("rename", path)?;
+        retry_if_busy(|| parent.rename(old_name, &parent, &name)).with_path("rename", path)?;
+        Ok(path.with_file_name(&name))
     }
 }
 
@@ -260,7 +272,7 @@ pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> 
         return Ok(());
     };
     if !found.is_dir() {
-        return folder.remove_file(name);
+        return retry_if_busy(|| remove_file_or_link(folder, name));
     }
     if folder.remove_dir_all(name).is_ok() {
         return Ok(());
@@ -280,5 +292,6 @@ pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> 
         result = result.and(removed);
     }
     result?;
-    folder.remove_dir(name)
+    drop(inside);
+    retry_if_busy(|| folder.remove_dir(name))
 }

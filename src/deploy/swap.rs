@@ -3,10 +3,11 @@
 //! What a swap displaces is hashed only afterwards, when no editor can reach it by its old path. If
 //! it is not what was rescued, it goes back.
 
+use crate::folder::ExecuteBits;
+use crate::store::Store;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
 use rayon::prelude::*;
 use tracing::debug;
@@ -21,14 +22,11 @@ use crate::folder::checkout::{Manifests, rename_manifests};
 use crate::folder::local::LocalFile;
 use crate::folder::scan::{Local, scan_except};
 use crate::object::TreePath;
-use crate::platform::files::open_real_folder;
+use crate::platform::files::{is_busy, open_real_folder};
 use crate::store::Hashing;
-use crate::store::durable::{self, Place};
+use crate::store::durable::{self, Place, retry_if_busy};
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
-
-const RETRIES: u32 = 3;
-const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// Whether an intent is being carried out for the first time, or finished after a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +44,7 @@ type Outcome = Result<Option<SkipReason>>;
 
 /// Carries out the steps of one intent.
 pub(super) struct Swapper<'a> {
+    pub(super) store: &'a Store,
     pub(super) dir: &'a LockedDir,
     pub(super) stage: &'a Stage,
     /// The intent's token, which names what is kept from deletion.
@@ -56,6 +55,7 @@ pub(super) struct Swapper<'a> {
 /// The three places of one step.
 #[derive(Clone, Copy)]
 struct Places<'a> {
+    store: &'a Store,
     /// Where agents find the copy.
     live: Place<'a>,
     /// Where the new copy is staged. An exchange puts the old copy here.
@@ -70,7 +70,7 @@ struct Places<'a> {
 
 impl Places<'_> {
     fn holds(&self, place: Place<'_>, content: &Content) -> bool {
-        holds(place, Some(content), self.local)
+        holds(self.store, place, Some(content), self.local)
     }
 }
 
@@ -139,6 +139,7 @@ impl Swapper<'_> {
         };
         let number = step.number.to_string();
         let places = Places {
+            store: self.store,
             live: Place {
                 folder: &parent,
                 name,
@@ -155,7 +156,7 @@ impl Swapper<'_> {
             local: &step.local,
         };
         if self.attempt == Attempt::StageLost {
-            let is_done = holds(places.live, step.incoming(), places.local);
+            let is_done = holds(self.store, places.live, step.incoming(), places.local);
             return Ok(if is_done {
                 None
             } else {
@@ -399,7 +400,7 @@ impl Swapper<'_> {
         for place in [places.new, places.old] {
             if place.is_taken()? {
                 remove_entry(bin)?;
-                place.move_to(bin)?;
+                retry_if_busy(|| place.move_to(bin))?;
             }
         }
         // What cannot be deleted is reported when the stage goes.
@@ -412,7 +413,12 @@ impl Swapper<'_> {
 
 /// Whether exactly `content` is at `place`, apart from the paths in `local`. Returns `false` if the
 /// place cannot be read.
-pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePath]) -> bool {
+pub(super) fn holds(
+    store: &Store,
+    place: Place<'_>,
+    content: Option<&Content>,
+    local: &[TreePath],
+) -> bool {
     let local: Vec<_> = local
         .iter()
         .map(|path| LocalFile {
@@ -420,8 +426,17 @@ pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePa
             stands_for: None,
         })
         .collect();
+    let bits = content
+        .map(|content| ExecuteBits::of_node(store, content.exact))
+        .unwrap_or_default();
     match (
-        scan_except(place, place.name, Local::Listed(&local), &mut Hashing),
+        scan_except(
+            place,
+            place.name,
+            Local::Listed(&local),
+            &bits,
+            &mut Hashing,
+        ),
         content,
     ) {
         (Ok(Some(found)), Some(content)) => {
@@ -432,22 +447,10 @@ pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePa
     }
 }
 
-fn retry_if_busy<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
-    for _ in 0..RETRIES {
-        match rename() {
-            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
-                std::thread::sleep(RETRY_PAUSE);
-            }
-            result => return result,
-        }
-    }
-    rename()
-}
-
 /// Turns the error of a swap into its outcome. What is wrong with one path skips that step. What is
 /// wrong with the disk ends the run, so that the next writer finishes all of it.
 fn skip_or_fail(error: io::Error, shown: &Path) -> Outcome {
-    let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
+    let is_busy = is_busy(&error);
     Err(error).with_path("swap", shown).or_else(|mut error| {
         if error.is_disk_fault() {
             return Err(error);

@@ -110,7 +110,7 @@ impl Deployer<'_> {
         for root in roots {
             let dir = LockedDir::lock(root, self.progress).and_then(|dir| {
                 locked.has_recovered |= needs_recovery(root);
-                locked.inherited.extend(dir.recover(None)?);
+                locked.inherited.extend(dir.recover(self.store, None)?);
                 Ok(dir)
             });
             locked.dirs.push((root.clone(), dir));
@@ -293,7 +293,7 @@ impl Deployer<'_> {
         for work in works.iter_mut().filter(|work| work.fault.get().is_none()) {
             match work
                 .dir
-                .carry_out(&mut work.intent, &work.stage, Attempt::First)
+                .carry_out(self.store, &mut work.intent, &work.stage, Attempt::First)
             {
                 Ok(left) => {
                     skipped.extend(left);
@@ -333,14 +333,14 @@ fn leave_out_faulty(works: &mut Vec<DirWork<'_>>, skipped: &mut Vec<Skipped>) ->
             return Err(error.clone());
         }
     }
-    works.retain(|work| {
-        let Some(error) = work.fault.get() else {
-            return true;
-        };
-        work.stage.abandon();
-        skipped.push(skip_folder(&work.dir.root, error.clone()));
-        false
-    });
+    for mut work in std::mem::take(works) {
+        if let Some(error) = work.fault.take() {
+            work.stage.abandon();
+            skipped.push(skip_folder(&work.dir.root, error));
+        } else {
+            works.push(work);
+        }
+    }
     Ok(())
 }
 

@@ -1,5 +1,9 @@
 //! Reads what a target holds, without a lock, and through the stat cache where that is allowed.
 
+use crate::folder::ExecuteBits;
+use crate::platform::FileKind;
+use crate::platform::FileMode;
+use crate::platform::conventions::HAS_EXECUTE_BIT;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -40,6 +44,8 @@ pub(super) struct OnDisk {
     pub(super) local: Vec<LocalFile>,
     /// A socket, pipe, device or mount in it, which makes it differ from any tree.
     pub(super) special: Option<TreePath>,
+    /// The execute bits that it was read with. Reading it again needs the same.
+    pub(super) bits: ExecuteBits,
 }
 
 impl OnDisk {
@@ -96,12 +102,28 @@ impl View {
         })
     }
 
-    /// Reads all that is at `path`.
-    pub(super) fn see(&self, path: &TreePath) -> Result<Option<OnDisk>> {
-        match self.cached(path) {
+    /// Reads all that is at `path`, which should hold `expected` if that is known.
+    pub(super) fn see(
+        &self,
+        store: &Store,
+        path: &TreePath,
+        expected: Option<Node>,
+    ) -> Result<Option<OnDisk>> {
+        match self.cached(store, path) {
             Some(seen) => Ok(Some(seen)),
-            None => self.read(path, Local::Listed(&[])),
+            None => self.read(
+                path,
+                Local::Listed(&[]),
+                self.bits_of(store, path, expected),
+            ),
         }
+    }
+
+    fn bits_of(&self, store: &Store, path: &TreePath, expected: Option<Node>) -> ExecuteBits {
+        if HAS_EXECUTE_BIT {
+            return ExecuteBits::default();
+        }
+        ExecuteBits::expected_at(store, expected, &self.root.join(path))
     }
 
     /// Reads the copy of a skill at `path`, and sets its local files apart. `expected` are the
@@ -114,7 +136,7 @@ impl View {
     ) -> Result<Option<OnDisk>> {
         let is_expected = |seen: &OnDisk| expected.iter().any(|tree| seen.is(Node::Folder(*tree)));
         // The cache knows nothing of ignore rules. They do not matter if every file was deployed.
-        if let Some(seen) = self.cached(path).filter(is_expected) {
+        if let Some(seen) = self.cached(store, path).filter(is_expected) {
             return Ok(Some(seen));
         }
         let Some(folder) = &self.folder else {
@@ -137,15 +159,17 @@ impl View {
             self.read(
                 path,
                 Local::Find(&LocalRules::for_copy(&self.ignore_files, &copy, &deployed)),
+                self.bits_of(store, path, tree.copied().map(Node::Folder)),
             )
         };
         let Some(likeliest) = read_as(expected.first())? else {
             return Ok(None);
         };
-        if is_expected(&likeliest) || likeliest.local.is_empty() {
+        if is_expected(&likeliest) || (likeliest.local.is_empty() && HAS_EXECUTE_BIT) {
             return Ok(Some(likeliest));
         }
-        // What seemed local may be part of another version, or of one that the store lacks.
+        // What seemed local may be part of another version, or of one that the store lacks. Another
+        // version may have other execute bits too.
         for (index, tree) in expected.iter().enumerate() {
             let seen = if !store.has_tree(*tree) {
                 self.read_as_unknown_tree(path, *tree, &likeliest.local)?
@@ -185,8 +209,9 @@ impl View {
         if !guesses[0].is_empty() {
             guesses.insert(0, Vec::new());
         }
+        let bits = ExecuteBits::recorded_for(&self.root.join(path));
         for guess in guesses {
-            let seen = self.read(path, Local::Listed(&guess))?;
+            let seen = self.read(path, Local::Listed(&guess), bits.clone())?;
             if seen
                 .as_ref()
                 .is_some_and(|seen| seen.is(Node::Folder(tree)))
@@ -215,9 +240,14 @@ impl View {
     }
 
     /// What the stat cache says is at `path`, if nothing there has been touched since.
-    fn cached(&self, path: &TreePath) -> Option<OnDisk> {
+    fn cached(&self, store: &Store, path: &TreePath) -> Option<OnDisk> {
         let entry = self.cache.entries.get(path)?;
         if !entry.is_current(self.folder.as_ref()?, path) {
+            return None;
+        }
+        // Without execute bits on disk, the entry is of use only if its tree can tell them.
+        let is_stored = |tree| store.has_tree(tree);
+        if !HAS_EXECUTE_BIT && !entry.content.as_folder().is_none_or(is_stored) {
             return None;
         }
         let litter = entry.litter.clone();
@@ -226,11 +256,12 @@ impl View {
             litter,
             local: Vec::new(),
             special: None,
+            bits: self.bits_of(store, path, Some(entry.content)),
         })
     }
 
     /// Hashes what is at `path`, and notes the result for the cache.
-    fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<OnDisk>> {
+    fn read(&self, path: &TreePath, local: Local<'_>, bits: ExecuteBits) -> Result<Option<OnDisk>> {
         let Some(folder) = &self.folder else {
             return Ok(None);
         };
@@ -245,7 +276,7 @@ impl View {
         let cutoff = *self
             .cutoff
             .get_or_init(|| stat_cache::racy_cutoff(self.state.as_ref()?));
-        let Some(found) = scan_whole(place, &shown, local)? else {
+        let Some(found) = scan_whole(place, &shown, local, &bits)? else {
             return Ok(None);
         };
         let content = found.content.significant();
@@ -266,7 +297,14 @@ impl View {
             litter: found.litter,
             local: found.local,
             special,
+            bits,
         }))
+    }
+
+    /// Returns the permissions of `path`, if that is a file.
+    pub(super) fn mode_of_file(&self, path: &TreePath) -> Option<FileMode> {
+        let stat = FileStat::at(self.folder.as_ref()?, path).ok()?;
+        (stat.kind == FileKind::File).then_some(stat.mode)
     }
 
     /// The names of the folders and links that an agent could take for skills.
@@ -300,7 +338,12 @@ impl View {
 
 /// Scans one version of the copy at `place`. A writer may swap the copy and delete the old one
 /// while it is being read. What was read is then neither version, so the path is read again.
-fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option<Scan>> {
+fn scan_whole(
+    place: Place<'_>,
+    shown: &Path,
+    local: Local<'_>,
+    bits: &ExecuteBits,
+) -> Result<Option<Scan>> {
     let file_id = || {
         FileStat::at(place.folder, place.name)
             .ok()
@@ -308,10 +351,10 @@ fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option
     };
     for _ in 0..REREADS {
         let before = file_id();
-        let scanned = scan_except(place, shown, local, &mut Hashing);
+        let scanned = scan_except(place, shown, local, bits, &mut Hashing);
         if scanned.is_ok() && file_id() == before {
             return scanned;
         }
     }
-    scan_except(place, shown, local, &mut Hashing)
+    scan_except(place, shown, local, bits, &mut Hashing)
 }

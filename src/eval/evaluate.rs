@@ -1,5 +1,7 @@
 //! Sets an evaluation up, so that a person sees what it takes before anything runs.
 
+use crate::platform::conventions::SANDBOX;
+use crate::platform::conventions::SandboxKind;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -153,6 +155,7 @@ pub(crate) fn prepare_evaluation<'a>(
     let named = |tree| render::alias(&home.store, tree, id);
     let trial = Trial {
         store: &home.store,
+        environment: &home.environment,
         id: id.clone(),
         treatment: named(tree)?,
         control: against.map(named).transpose()?,
@@ -387,7 +390,11 @@ impl PreparedEvaluation<'_> {
             let need = Need::rerun(Code::Unconfined, message, &["--unconfined"]);
             return Err(Error::refused(
                 need,
-                "install bubblewrap, or accept that with `--unconfined`",
+                if matches!(SANDBOX, Some(SandboxKind::Bubblewrap)) {
+                    "install bubblewrap, or accept that with `--unconfined`"
+                } else {
+                    "accept that with `--unconfined`"
+                },
             ));
         }
         let evaluation =

@@ -12,7 +12,6 @@ pub(crate) mod evaluate;
 mod grader;
 pub(crate) mod page;
 mod program_runner;
-mod programs;
 pub(crate) mod record;
 pub(crate) mod results;
 pub(crate) mod runner;

@@ -1,5 +1,6 @@
 //! Answers a prompt by running a program: Claude Code, Codex, or the user's own command.
 
+use crate::platform::conventions::with_slashes;
 use std::path::PathBuf;
 
 use super::agents::{read_claude_code, read_codex};
@@ -58,15 +59,17 @@ impl ProgramRunner {
         options: &ProgramOptions<'_>,
         environment: &Environment,
     ) -> Result<Self> {
-        let name = match runner {
-            Runner::ClaudeCode => "claude",
-            Runner::Codex => "codex",
-            _ => "sh",
+        let find_agent = |name: &str| {
+            environment.find_program(name).ok_or_else(|| {
+                let message = format!("`{name}` is not on `PATH`");
+                Error::not_found(message, "install it, or use `--runner-command`")
+            })
         };
-        let program = environment.find_program(name).ok_or_else(|| {
-            let message = format!("`{name}` is not on `PATH`");
-            Error::not_found(message, "install it, or use `--runner-command`")
-        })?;
+        let program = match runner {
+            Runner::ClaudeCode => find_agent("claude")?,
+            Runner::Codex => find_agent("codex")?,
+            _ => environment.find_shell("sh")?,
+        };
         let mut needed_files = Vec::from_iter(fs_err::canonicalize(&program).ok());
 
         let mut arguments: Vec<String> = Vec::new();
@@ -123,13 +126,13 @@ impl Backend for ProgramRunner {
         command
             .args(&self.arguments)
             .envs(self.variables.iter().cloned());
-        command.env("SKILLSTOW_USED_FILE", work.join(USED_FILE));
+        command.env("SKILLSTOW_USED_FILE", with_slashes(&work.join(USED_FILE)));
         if task.skill.is_some()
             && let Some(folder) = self.runner.skill_folders().first()
         {
             command.env(
                 "SKILLSTOW_SKILL_DIR",
-                work.join(folder).join(task.id.as_str()),
+                with_slashes(&work.join(folder).join(task.id.as_str())),
             );
         }
         let finished = supervise(&mut command, task.case.prompt.as_bytes(), task.bounds)
@@ -263,7 +266,7 @@ fn with_absolute_paths(
             && path.is_file()
         {
             needed_files.push(path.to_path_buf());
-            if let Some(Ok(quoted)) = path.to_str().map(shlex::try_quote) {
+            if let Ok(quoted) = shlex::try_quote(&with_slashes(&path)) {
                 return format!("{}{quoted}", &found["before"]);
             }
         }

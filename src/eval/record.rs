@@ -29,7 +29,7 @@ pub(crate) struct Evaluation {
     pub(crate) against: Option<TreeId>,
     #[serde(flatten)]
     pub(crate) conditions: Conditions,
-    /// Whether bubblewrap confined its processes.
+    /// Whether a sandbox confined its processes.
     pub(crate) confined: bool,
     pub(crate) runs: Vec<Run>,
 }

@@ -1,5 +1,6 @@
 //! The kinds of runner that can answer a suite's prompts, and what they all take and give.
 
+use crate::util::environment::Environment;
 use std::path::PathBuf;
 
 use super::record::Usage;
@@ -51,6 +52,7 @@ pub(super) struct Task<'a> {
     pub(super) skill: Option<Summary>,
     pub(super) workspace: &'a Workspace,
     pub(super) sandbox: &'a Sandbox,
+    pub(super) environment: &'a Environment,
     pub(super) bounds: Bounds<'a>,
 }
 

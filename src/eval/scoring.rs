@@ -73,7 +73,8 @@ pub(super) fn score_checks(
 
 /// Runs a check's command with the answer on its standard input, and returns whether it succeeds.
 fn run_check(line: &str, task: &Task<'_>, answer: &str, trace: &mut String) -> Result<bool, Stop> {
-    let mut command = task.sandbox.command("sh", task.workspace, Network::None);
+    let shell = task.environment.find_shell("sh")?;
+    let mut command = task.sandbox.command(&shell, task.workspace, Network::None);
     command.args(["-c", line]);
     let finished = supervise(&mut command, answer.as_bytes(), task.bounds).map_err(Error::from)?;
     let output =

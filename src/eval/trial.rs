@@ -1,5 +1,6 @@
 //! Carries out an evaluation's runs, and saves each as it ends.
 
+use crate::util::environment::Environment;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -27,6 +28,7 @@ const MAX_OUTPUT: usize = 8 << 20;
 /// Everything that the runs of one evaluation share.
 pub(super) struct Trial<'a> {
     pub(super) store: &'a Store,
+    pub(super) environment: &'a Environment,
     pub(super) id: SkillId,
     /// The skill under test, as an agent would get it.
     pub(super) treatment: TreeId,
@@ -161,6 +163,7 @@ impl Trial<'_> {
             skill: tree.map(|tree| Summary::of(self.store, tree)).transpose()?,
             workspace: &workspace,
             sandbox: &self.sandbox,
+            environment: self.environment,
             bounds,
         };
 

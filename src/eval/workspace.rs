@@ -21,10 +21,11 @@ use crate::util::error::{IoContext as _, Result};
 const MAX_READ: u64 = 16 << 20;
 
 pub(crate) struct Workspace {
-    root: TempDir,
     /// The working folder. It is opened before the run, so that no link that the run makes can lead a
     /// check elsewhere.
     work: Dir,
+    /// This is dropped after `work`, since Windows cannot delete a folder that is open.
+    root: TempDir,
 }
 
 impl Workspace {

@@ -9,6 +9,7 @@ use super::content::{Content, FileStats};
 use super::scan::MAX_DEPTH;
 use crate::object::{BlobId, Name, Node, TreeId, TreePath};
 use crate::platform::files::{self, make_writable};
+use crate::platform::names::why_refused;
 use crate::platform::{FileMode, FileStat};
 use crate::skill::{MANIFEST, is_manifest};
 use crate::store::Store;
@@ -98,6 +99,15 @@ impl Writer<'_> {
         path: &TreePath,
         depth: usize,
     ) -> Result<()> {
+        // This is no I/O error, so that it costs only this skill and not its whole target.
+        if let Some((_, name)) = path.split_last()
+            && let Some(why) = why_refused(name.as_bytes())
+        {
+            return Err(Error::invalid(
+                format!("its file `{path}` cannot be created: {why}"),
+                "ask the skill's author to rename that file, or `skillstow disable` the skill here",
+            ));
+        }
         match node {
             Node::File { blob, .. } => self.file(blob, 0o666, places, path),
             Node::Executable { blob, .. } => self.file(blob, 0o777, places, path),

@@ -1,5 +1,6 @@
 //! Compares two versions of a skill, file by file.
 
+use super::execute_bits::ExecuteBits;
 use std::collections::BTreeSet;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
@@ -84,8 +85,13 @@ impl<'a> Version<'a> {
         })
     }
 
-    /// All that is in the entry `name` of the folder at `parent`.
-    pub(crate) fn live(store: &'a Store, parent: &Path, name: &str) -> Result<Self> {
+    /// All that is in the entry `name` of the folder at `parent`, which should hold `expected`.
+    pub(crate) fn live(
+        store: &'a Store,
+        parent: &Path,
+        name: &str,
+        expected: Option<TreeId>,
+    ) -> Result<Self> {
         let folder = open_folder(parent).with_path("open", parent)?;
         let path = parent.join(name);
         let found = scan(
@@ -94,6 +100,7 @@ impl<'a> Version<'a> {
                 name: name.as_ref(),
             },
             &path,
+            &ExecuteBits::expected_at(store, expected.map(Node::Folder), &path),
             &mut Hashing,
         )?;
         Ok(Self::scanned(store, found, path))

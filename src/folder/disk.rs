@@ -1,9 +1,16 @@
 //! Lists and reads a folder on this machine as a source of skills.
 
+use super::compare::MAX_TEXT;
+use super::execute_bits::ExecuteBits;
+use crate::git::index::converted_files;
+use crate::platform::FileKind;
 use std::collections::BTreeMap;
-use std::io;
+use std::collections::BTreeSet;
+use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use bstr::ByteSlice as _;
 use cap_std::fs::Dir;
 use rayon::prelude::*;
 
@@ -12,9 +19,9 @@ use super::listing::{Contents, Entries, Item, Listing, SourceFile};
 use super::local::LocalRules;
 use super::names::{STATE_FOLDER, is_excluded};
 use crate::object::{Name, TreePath};
-use crate::platform::files::open_file;
+use crate::platform::FileStat;
+use crate::platform::files::{open_file, read_symlink};
 use crate::platform::names::path_to_bytes;
-use crate::platform::{FileMode, FileStat};
 use crate::store::Files;
 use crate::store::durable::open_folder;
 use crate::util::error::{IoContext as _, Result};
@@ -30,6 +37,9 @@ pub(crate) struct DiskFolder {
     ignore_files: IgnoreFiles,
     /// If the folder is itself a copy, the files that were deployed there.
     deployed: Files,
+    execute_bits: OnceLock<ExecuteBits>,
+    /// The files whose line ends git has changed to CRLF, which are read with LF.
+    converted: OnceLock<BTreeSet<TreePath>>,
 }
 
 impl DiskFolder {
@@ -40,6 +50,8 @@ impl DiskFolder {
             reads_copies: false,
             ignore_files: IgnoreFiles::default(),
             deployed: Files::new(),
+            execute_bits: OnceLock::new(),
+            converted: OnceLock::new(),
         })
     }
 
@@ -55,6 +67,9 @@ impl DiskFolder {
     pub(crate) fn deployed_with(self, files: Files) -> Self {
         Self {
             reads_copies: true,
+            execute_bits: ExecuteBits::of_files(&files).into(),
+            // A copy has the bytes that were deployed, whatever git would do.
+            converted: BTreeSet::new().into(),
             deployed: files,
             ..self
         }
@@ -110,7 +125,10 @@ impl DiskFolder {
             } else if kind.is_dir() {
                 Item::Folder
             } else if kind.is_symlink() {
-                self.link(folder, &self.root.read_link_contents(folder.join(&name))?)
+                self.link(
+                    folder,
+                    read_symlink(&self.root, folder.join(&name).as_ref())?,
+                )
             } else {
                 Item::Special
             };
@@ -121,15 +139,19 @@ impl DiskFolder {
 
     /// Returns the item for a link in `folder`. An absolute link that stays within the source is
     /// made relative.
-    fn link(&self, folder: &TreePath, text: &Path) -> Item {
-        if text.is_absolute()
-            && let Ok(real) = RealPath::resolve(text)
+    fn link(&self, folder: &TreePath, text: Vec<u8>) -> Item {
+        let Some(target) = text.to_path().ok().filter(|target| target.is_absolute()) else {
+            return Item::Link(text.into());
+        };
+        if let Ok(real) = RealPath::resolve(target)
             && let Ok(from_root) = real.strip_prefix(&self.path)
         {
             let to_root: PathBuf = folder.names().map(|_| "..").collect();
             return Item::Link(path_to_bytes(&to_root.join(from_root)).into());
         }
-        Item::Link(path_to_bytes(text).into())
+        // The slash marks the link as absolute, also where it begins with a drive.
+        let text = text.strip_prefix(b"/").unwrap_or(&text);
+        Item::Link([b"/", text].concat().into())
     }
 
     fn is_target(&self, folder: &TreePath, entries: &Entries) -> bool {
@@ -153,16 +175,31 @@ impl Contents for DiskFolder {
         Ok(FileStat::at(&self.root, file)?.size)
     }
 
-    fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
-        let file = open_file(&self.root, file.as_ref())?;
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
+    fn open(&self, path: &TreePath) -> io::Result<SourceFile<'_>> {
+        let mut file = open_file(&self.root, path.as_ref())?;
+        let stat = FileStat::of(&file)?;
+        if stat.kind != FileKind::File {
             return Err(io::Error::other("it is no longer a regular file"));
         }
-        let mode = FileMode::from(&metadata);
+        let bits = self
+            .execute_bits
+            .get_or_init(|| ExecuteBits::recorded_for(&self.path));
+        let mode = bits.mode_of(path, stat.mode);
+
+        let converted = self.converted.get_or_init(|| converted_files(&self.path));
+        let mut size = stat.size;
+        let reader: Box<dyn io::Read> = if converted.contains(path) && size <= MAX_TEXT {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            let bytes = bytes.replace("\r\n", "\n");
+            size = bytes.len() as u64;
+            Box::new(io::Cursor::new(bytes))
+        } else {
+            Box::new(file)
+        };
         Ok(SourceFile {
-            reader: Box::new(file),
-            size: metadata.len(),
+            reader,
+            size,
             executable: mode.is_executable(),
             mode: Some(mode.bits()),
         })

@@ -9,6 +9,7 @@ use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use bstr::ByteSlice as _;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
@@ -85,7 +86,7 @@ fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
     } else {
         // A linked work tree or a submodule has its repository elsewhere.
         let answer = checkout::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
-        answer.map(|path| root.join(path_from_bytes(path.trim_ascii_end())))
+        answer.and_then(|path| Some(root.join(path.trim_ascii_end().to_path().ok()?)))
     };
     let mut files = Vec::new();
     for path in [exclude, gitconfig_excludes_path()] {

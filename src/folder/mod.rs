@@ -9,6 +9,8 @@ pub(crate) mod compare;
 mod content;
 pub(crate) mod disk;
 pub(crate) mod escape;
+pub(crate) mod executable_list;
+mod execute_bits;
 mod ignore;
 pub(crate) mod intake;
 mod limits;
@@ -21,6 +23,7 @@ mod tests;
 pub(crate) mod vet;
 
 pub(crate) use content::{Content, FileStats};
+pub(crate) use execute_bits::ExecuteBits;
 pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
 

@@ -1,5 +1,6 @@
 //! Decides which file names a skill may hold, and which are left out.
 
+use crate::platform::conventions::why_windows_refuses;
 use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization as _, is_nfc};
@@ -50,21 +51,5 @@ pub(crate) fn collision_key(composed: &str) -> String {
 
 /// Whether Windows refuses the name, or a terminal would act on it.
 pub(super) fn is_unportable(name: &str) -> bool {
-    let stem = name
-        .split('.')
-        .next()
-        .unwrap_or_default()
-        .to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | [b'c', b'o', b'm', b'1'..=b'9']
-            | [b'l', b'p', b't', b'1'..=b'9']
-    );
-    is_device
-        || name.ends_with(['.', ' '])
-        || name.contains(|c: char| c.is_control() || "<>:\"|?*".contains(c))
+    why_windows_refuses(name).is_some() || name.contains(char::is_control)
 }

@@ -6,12 +6,13 @@ use std::path::Path;
 use cap_std::fs::Dir;
 
 use super::content::{Content, FileStats};
+use super::execute_bits::ExecuteBits;
 use super::ignore::IgnoreFiles;
 use super::local::{LocalFile, LocalRules, Role};
 use super::names::{composed, is_litter};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::platform::files::{is_mount_point, open_file, read_symlink};
-use crate::platform::{FileKind, FileStat};
+use crate::platform::{FileKind, FileMode, FileStat};
 use crate::store::durable::Place;
 use crate::store::{Files, Hashing, Sink, Store};
 use crate::util::error::{IoContext as _, Result};
@@ -45,8 +46,13 @@ pub(crate) enum Local<'a> {
 }
 
 /// Reads all that is at `place`, if anything, into `sink`. `shown` is its path, for errors.
-pub(crate) fn scan(place: Place<'_>, shown: &Path, sink: &mut dyn Sink) -> Result<Option<Scan>> {
-    scan_except(place, shown, Local::Listed(&[]), sink)
+pub(crate) fn scan(
+    place: Place<'_>,
+    shown: &Path,
+    bits: &ExecuteBits,
+    sink: &mut dyn Sink,
+) -> Result<Option<Scan>> {
+    scan_except(place, shown, Local::Listed(&[]), bits, sink)
 }
 
 /// Reads the copy at `place`, whose real path is `path`, without its local files. It was deployed
@@ -58,6 +64,7 @@ pub(crate) fn scan_copy(
     deployed: Option<TreeId>,
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
+    let bits = ExecuteBits::expected_at(store, deployed.map(Node::Folder), path);
     let deployed = deployed
         .and_then(|tree| store.files(tree).ok())
         .unwrap_or_default();
@@ -66,6 +73,7 @@ pub(crate) fn scan_copy(
         place,
         path,
         Local::Find(&LocalRules::for_copy(&ignore_files, path, &deployed)),
+        &bits,
         sink,
     )
 }
@@ -80,15 +88,18 @@ pub(crate) fn recover_copy(
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
     let found = scan_copy(store, place, path, None, sink)?;
-    if found.as_ref().is_some_and(|found| !found.local.is_empty())
-        && let Some(whole) = scan(place, path, &mut Hashing)?
+    if found.as_ref().is_none_or(|found| found.local.is_empty()) {
+        return Ok(found);
+    }
+    let bits = ExecuteBits::recorded_for(path);
+    if let Some(whole) = scan(place, path, &bits, &mut Hashing)?
         && whole
             .content
             .significant()
             .as_folder()
             .is_some_and(is_sought)
     {
-        return scan(place, path, sink);
+        return scan(place, path, &bits, sink);
     }
     Ok(found)
 }
@@ -98,6 +109,7 @@ pub(crate) fn scan_except(
     place: Place<'_>,
     shown: &Path,
     local: Local<'_>,
+    bits: &ExecuteBits,
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
     if !place.is_taken().with_path("read", shown)? {
@@ -107,6 +119,7 @@ pub(crate) fn scan_except(
         sink,
         shown,
         skipped: local,
+        bits,
         local: Vec::new(),
         modes: Vec::new(),
         has_unusual_mode: false,
@@ -157,6 +170,7 @@ struct Walk<'a> {
     sink: &'a mut dyn Sink,
     shown: &'a Path,
     skipped: Local<'a>,
+    bits: &'a ExecuteBits,
     local: Vec<LocalFile>,
     modes: Vec<u32>,
     has_unusual_mode: bool,
@@ -187,12 +201,13 @@ impl Walk<'_> {
                     self.special.push(path.clone());
                     return Ok(None);
                 }
-                self.note_mode(stat, 0o755);
+                self.note_mode(stat.mode, 0o755);
                 return self.folder(&folder, path, zone, depth).map(Some);
             }
             FileKind::File => {
-                let executable = stat.mode.is_executable();
-                self.note_mode(stat, if executable { 0o755 } else { 0o644 });
+                let mode = self.bits.mode_of(path, stat.mode);
+                let executable = mode.is_executable();
+                self.note_mode(mode, if executable { 0o755 } else { 0o644 });
                 let mut file = self.with_path(open_file(parent, name), path)?;
                 let blob = self.sink.put_file(&mut file, stat.size)?;
                 Node::file(self.with_path(blob, path)?, stat.size, executable)
@@ -289,9 +304,9 @@ impl Walk<'_> {
             && node == Node::Folder(Tree::default().id())
     }
 
-    fn note_mode(&mut self, stat: FileStat, usual: u32) {
-        self.modes.push(stat.mode.bits());
-        self.has_unusual_mode |= stat.mode.bits() != usual;
+    fn note_mode(&mut self, mode: FileMode, usual: u32) {
+        self.modes.push(mode.bits());
+        self.has_unusual_mode |= mode.bits() != usual;
     }
 
     /// Names the scanned file `path` in an error.

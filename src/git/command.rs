@@ -15,8 +15,10 @@ use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Settings that override the user's, so that a command does nothing besides what it is run for.
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
+    // Git for Windows otherwise fails at a path of more than 260 characters.
+    "core.longpaths=true",
     "fetch.recurseSubmodules=no",
     "fetch.writeCommitGraph=false",
     "gc.auto=0",

@@ -6,6 +6,7 @@
 pub(crate) mod checkout;
 mod command;
 mod id;
+pub(crate) mod index;
 pub(crate) mod mirror;
 mod reader;
 pub(crate) mod tree;

@@ -1,6 +1,7 @@
 //! Git URLs and refs. Parsing checks them once, so that git can take neither for an option or a
 //! command.
 
+use crate::platform::conventions::with_slashes;
 use std::fmt;
 use std::str::FromStr;
 
@@ -58,7 +59,10 @@ impl GitUrl {
     /// Returns the URL of a repository on this machine.
     pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
         const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');
-        format!("file://{}", utf8_percent_encode(&path.to_string(), SPECIAL)).parse()
+        // A path with a drive needs a slash before it, as in `file:///C:/skills`.
+        let path = with_slashes(path);
+        let path = utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), SPECIAL);
+        format!("file:///{path}").parse()
     }
 
     /// Returns the URL without its credentials, as it may be stored and shared.

@@ -1,6 +1,8 @@
 //! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
+use crate::folder::ExecuteBits;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,7 +16,7 @@ use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{scan, scan_copy};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
-use crate::store::durable::{Place, open_folder, random_token, sync_file_system};
+use crate::store::durable::{Place, open_folder, random_token, sync_entries, sync_file_system};
 use crate::store::{Hashing, Store};
 use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result, if_found};
@@ -87,11 +89,7 @@ pub(crate) fn verified_copy(
     let parent = path.parent().unwrap_or(&path);
     layout.create_private(parent)?;
     let staged = tempfile::tempdir_in(parent).with_path("create a folder in", parent)?;
-    let place = Place {
-        folder: &open_folder(staged.path()).with_path("open", staged.path())?,
-        name: id.as_str().as_ref(),
-    };
-    check_out(&home.store, &wanted.into(), &[place], Manifests::Named)?;
+    write_copy(&home.store, tree, staged.path(), id)?;
     if found.is_some() {
         set_aside(home, id, &path, notices)?;
     }
@@ -100,6 +98,20 @@ pub(crate) fn verified_copy(
         Err(error) if found_at(&home.store, &path, tree)? != Some(wanted) => Err(error.into()),
         _ => Ok(path),
     }
+}
+
+fn write_copy(store: &Store, tree: TreeId, parent: &Path, id: &SkillId) -> Result<()> {
+    let place = Place {
+        folder: &open_folder(parent).with_path("open", parent)?,
+        name: id.as_str().as_ref(),
+    };
+    check_out(
+        store,
+        &Node::Folder(tree).into(),
+        &[place],
+        Manifests::Named,
+    )?;
+    Ok(())
 }
 
 /// Moves the edited copy at `path` out of the way, and tells the user where it is now.
@@ -182,10 +194,29 @@ pub(crate) fn write_copies(home: &Home, copies: &BTreeSet<HomeCopy>) -> Result<N
     for more in copies.par_iter().map(write).collect::<Result<Vec<_>>>()? {
         notices.append(more);
     }
-    open_folder(&root)
-        .and_then(|folder| sync_file_system("copies-sync", &folder))
-        .with_path("write in", &root)?;
+    sync_copies(&home.store, &root, copies).with_path("write in", &root)?;
     Ok(notices)
+}
+
+/// Makes `copies`, which are in `root`, durable.
+fn sync_copies(store: &Store, root: &Path, copies: &BTreeSet<HomeCopy>) -> io::Result<()> {
+    let folder = open_folder(root)?;
+    if sync_file_system("copies-sync", &folder)? {
+        return Ok(());
+    }
+    let mut paths = BTreeSet::new();
+    for copy in copies {
+        let copy_folder = Path::new(&copy.tree.to_string()).join(copy.id.as_str());
+        for file in store.files(copy.tree).map_err(io::Error::other)?.keys() {
+            let file = copy_folder.join(file);
+            paths.extend(
+                file.ancestors()
+                    .filter(|path| *path != "")
+                    .map(Path::to_owned),
+            );
+        }
+    }
+    sync_entries("copies-sync", &folder, &Vec::from_iter(paths))
 }
 
 /// Returns the paths of the unchanged copies whose trees are not `kept`. That function is only
@@ -214,7 +245,12 @@ pub(crate) fn spare_copies(
                 folder: &parent,
                 name: name.as_ref(),
             };
-            let found = scan(place, &copy.path(), &mut Hashing)?;
+            let found = scan(
+                place,
+                &copy.path(),
+                &ExecuteBits::of_node(&home.store, Node::Folder(tree)),
+                &mut Hashing,
+            )?;
             if found.is_some_and(|found| found.content.significant() == Node::Folder(tree)) {
                 spare.push(copy.path());
             }

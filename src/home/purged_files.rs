@@ -47,10 +47,14 @@ pub(super) fn clear_caches(home: &Home, trees: &BTreeSet<TreeId>) -> Result<()> 
 /// stay.
 fn forget_answers(home: &Home, path: &Path, trees: &BTreeSet<TreeId>) -> Result<()> {
     // This may be a temporary file that a crash has left, and that has since taken its log's place.
-    if !path.exists() {
+    if !path.exists()
+        || path
+            .extension()
+            .is_some_and(|extension| extension == "lock")
+    {
         return Ok(());
     }
-    let _lock = FileLock::at(path, home.progress())?;
+    let _lock = FileLock::at(&path.with_extension("lock"), home.progress())?;
     let ids: Vec<_> = trees.iter().map(TreeId::to_string).collect();
     let mut kept = String::new();
     for line in String::from_utf8_lossy(&fs_err::read(path)?).lines() {

@@ -153,19 +153,23 @@ impl fmt::Display for Name {
 
 impl fmt::Display for TreePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.as_ref().to_string_lossy())
+        if self.is_root() {
+            f.pad(".")
+        } else {
+            f.pad(&self.0.to_str_lossy())
+        }
     }
 }
 
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_ref().fmt(f)
+        self.to_string().fmt(f)
     }
 }
 
 impl fmt::Debug for TreePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_ref().fmt(f)
+        self.to_string().fmt(f)
     }
 }
 

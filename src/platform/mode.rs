@@ -7,8 +7,9 @@ pub(crate) struct FileMode(u32);
 impl FileMode {
     /// A file that only its owner may read and write.
     pub(crate) const PRIVATE_FILE: Self = Self(0o600);
-    /// A file that only its owner may read, and nobody may write.
-    pub(crate) const PRIVATE_READ_ONLY_FILE: Self = Self(0o400);
+    /// A pack, which only its owner may read and nobody should write. On Windows it stays writable,
+    /// since a read-only file there cannot be replaced or deleted either.
+    pub(crate) const PACK: Self = Self(if cfg!(windows) { 0o600 } else { 0o400 });
     /// A folder that only its owner may enter.
     pub(crate) const PRIVATE_FOLDER: Self = Self(0o700);
     /// A new file that is as open as the user's umask allows.
@@ -23,8 +24,30 @@ impl FileMode {
         self.0
     }
 
+    /// Whether nobody but the owner may use the file.
+    #[cfg(windows)]
+    pub(super) const fn is_private(self) -> bool {
+        self.0 & 0o077 == 0
+    }
+
+    /// Whether the owner may write to the file.
+    #[cfg(windows)]
+    pub(super) const fn is_writable(self) -> bool {
+        self.0 & 0o200 != 0
+    }
+
+    /// Lets whoever may read the file execute it too.
+    pub(crate) const fn with_execute_bits(self) -> Self {
+        Self(self.0 | (self.0 & 0o444) >> 2)
+    }
+
     /// Whether the owner may execute the file. As in git, no other bit counts.
     pub(crate) const fn is_executable(self) -> bool {
         self.0 & 0o100 != 0
     }
+}
+
+/// Whether the mode bits that git, an archive or a record gives for a file make it executable.
+pub(crate) fn is_executable(mode: u32) -> bool {
+    FileMode::from_bits(mode).is_executable()
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::process_group::{LeaderState, Output, ProcessGroup};
-pub(crate) use super::process_group::{kill_strays, open_files_in};
+use super::other_processes::kill_strays;
+use super::process_group::{Output, ProcessGroup};
+use super::shared::LeaderState;
 
 /// An environment variable that marks every descendant, also one that leaves the process group.
 const MARKER: &str = "SKILLSTOW_PROCESS";

@@ -29,7 +29,7 @@ impl RacyCutoff {
         // Recent Linux kernels give a finer time to a file whose times have been looked at.
         FileStat::of(&file)?;
         file.write_all(b"\n")?;
-        Ok(Self::from_file(&FileStat::of(&file)?))
+        Ok(Self::at(FileStat::of(&file)?.changed))
     }
 
     /// Estimates the cutoff from this machine's clock, for a folder in which nothing may be
@@ -44,8 +44,8 @@ impl RacyCutoff {
     }
 
     /// Takes the moment at which a file was last changed as the cutoff.
-    pub(crate) fn from_file(stat: &FileStat) -> Self {
-        Self(stat.changed)
+    pub(crate) fn at(changed: FileTime) -> Self {
+        Self(changed)
     }
 
     /// Whether any write since the cutoff is sure to alter the change time `changed`.

@@ -1,7 +1,6 @@
 //! What the file system says about a file, as evidence that the file has not changed.
 //!
-//! The system's backend provides the constructors: `FileStat::at`, `FileStat::of`, and conversions
-//! from metadata.
+//! The system's backend provides the constructors: `FileStat::at` and `FileStat::of`.
 
 use super::mode::FileMode;
 
@@ -29,6 +28,10 @@ pub(crate) enum FileKind {
     Folder,
     Symlink,
     /// A socket, pipe or device.
+    #[cfg_attr(
+        windows,
+        expect(dead_code, reason = "no such thing is in a folder on Windows")
+    )]
     Special,
 }
 

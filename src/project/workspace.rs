@@ -1,5 +1,7 @@
 //! Loads a project, and answers the questions that need both its file and its lock.
 
+use crate::platform::conventions::has_separator;
+use crate::platform::names::path_to_bytes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -155,7 +157,7 @@ impl Project {
     }
 
     pub(crate) fn relative(&self, path: &Path) -> Option<TreePath> {
-        TreePath::parse(path.strip_prefix(&self.root).ok()?.to_str()?).ok()
+        TreePath::parse(path_to_bytes(path.strip_prefix(&self.root).ok()?)).ok()
     }
 
     /// The project file's key for a target as a user typed it, and its folder.
@@ -164,7 +166,7 @@ impl Project {
         typed: &str,
         environment: &Environment,
     ) -> Result<(String, TreePath)> {
-        if !typed.contains('/') {
+        if !has_separator(typed) {
             let agent = Agent::find_as_target(typed)?;
             return Ok((agent.id.into(), TreePath::parse(agent.project_folder)?));
         }

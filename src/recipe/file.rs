@@ -1,7 +1,7 @@
 //! Holds one file or symbolic link of a project in memory.
 
 use crate::object::{BlobId, Node};
-use crate::platform::files::is_executable;
+use crate::platform::is_executable;
 use crate::store::Store;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};

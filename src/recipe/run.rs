@@ -1,5 +1,6 @@
 //! Runs a skill's commands and tests, and records what the commands did to the project's files.
 
+use crate::platform::conventions::with_slashes;
 use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
@@ -105,7 +106,7 @@ impl Interpreter<'_> {
             return Ok(None);
         };
 
-        let mut command = self.shell_command(live, call, script);
+        let mut command = self.shell_command(live, call, script)?;
         let survivors = if call.listed.purpose.reaches_outside() {
             Survivors::Spared
         } else {
@@ -135,15 +136,12 @@ impl Interpreter<'_> {
     }
 
     /// Prepares a shell that runs `script` in the project, and that sees no value but its own.
-    fn shell_command(&self, live: &Live<'_>, call: &Call, script: Script) -> Command {
+    fn shell_command(&self, live: &Live<'_>, call: &Call, script: Script) -> Result<Command> {
         let Script {
             mut text,
             variables,
         } = script;
-        let shell = live
-            .environment
-            .find_program("bash")
-            .unwrap_or_else(|| "/bin/sh".into());
+        let shell = live.environment.find_shell("bash")?;
         let inherited = live
             .environment
             .variables_from("")
@@ -158,7 +156,7 @@ impl Interpreter<'_> {
             command.env(ROOT_VARIABLE, &*self.tree.root);
         }
         if let (Some(id), Some(folder)) = (&call.listed.skill, &call.folder) {
-            command.env("SKILLSTOW_SKILL_DIR", folder);
+            command.env("SKILLSTOW_SKILL_DIR", with_slashes(folder));
             // Skills of this format assume that they are deployed in this folder.
             let usual = format!(".claude/skills/{id}/");
             if !self.tree.root.join(&usual).exists() {
@@ -166,7 +164,7 @@ impl Interpreter<'_> {
             }
         }
         command.args(["-c", &text]);
-        command
+        Ok(command)
     }
 
     /// Turns any ending but a successful exit into an error that quotes the command's output.

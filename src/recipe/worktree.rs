@@ -1,5 +1,6 @@
 //! Reads and writes a project's files. Writes stay in memory until they are flushed.
 
+use crate::platform::FileStat;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::io::{Read as _, Write as _};
@@ -101,7 +102,7 @@ impl Worktree {
         self.folder.open(path)?.read_to_end(&mut bytes)?;
         Ok(Some(File {
             bytes,
-            mode: Some(FileMode::from(&found).bits()),
+            mode: Some(FileStat::at(&self.folder, path)?.mode.bits()),
         }))
     }
 
@@ -235,7 +236,7 @@ impl Worktree {
 
     /// Deletes a file, and the folders that this leaves empty.
     fn delete(&self, path: &TreePath) -> io::Result<()> {
-        self.folder.remove_file(path)?;
+        files::remove_file_or_link(&self.folder, path.as_ref())?;
         let above: Vec<_> = ancestors(path).collect();
         for folder in above.iter().rev() {
             if self.kept_folders.contains(folder) || self.folder.remove_dir(folder).is_err() {

@@ -1,5 +1,6 @@
 //! Making a skill's text point at its files, for an agent that reads it away from them.
 
+use crate::platform::conventions::with_slashes;
 use std::path::Path;
 
 use crate::object::TreePath;
@@ -21,8 +22,8 @@ impl Placeholders<'_> {
     fn value(&self, name: &str, folder: &str) -> Option<String> {
         match name {
             "SKILL_DIR" => Some(folder.into()),
-            "OUTPUT_DIR" | "AGENT_STATE_DIR" => Some(self.workspace.display().to_string()),
-            "HOME" => Some(self.home?.display().to_string()),
+            "OUTPUT_DIR" | "AGENT_STATE_DIR" => Some(with_slashes(self.workspace)),
+            "HOME" => Some(with_slashes(self.home?)),
             _ => (self.sibling)(&name.strip_prefix("SKILL_DIR:")?.parse().ok()?),
         }
     }

@@ -8,7 +8,7 @@ use tantivy::IndexMeta;
 
 use super::index::{Index, schema};
 use crate::object::TreeId;
-use crate::platform::{FileStat, RacyCutoff};
+use crate::platform::{FileTime, RacyCutoff};
 use crate::skill::SkillId;
 use crate::store::Layout;
 
@@ -66,8 +66,9 @@ impl StoredIndex {
     /// Whether a segment's file has changed since the list of segments was written. tantivy never
     /// changes those files, so something else has.
     fn was_touched(&self, folder: &Path) -> std::io::Result<bool> {
-        let list = FileStat::from(&fs_err::metadata(folder.join(META))?);
-        let listed = RacyCutoff::from_file(&list);
+        let listed = RacyCutoff::at(FileTime::of_last_change(&fs_err::metadata(
+            folder.join(META),
+        )?));
         let segments: Vec<_> = self
             .meta
             .segments
@@ -82,7 +83,7 @@ impl StoredIndex {
                 .any(|id| name.as_encoded_bytes().starts_with(id.as_bytes()));
             if is_used
                 && let Ok(metadata) = file.metadata()
-                && listed.precedes(FileStat::from(&metadata).changed)
+                && listed.precedes(FileTime::of_last_change(&metadata))
             {
                 return Ok(true);
             }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufReader, Read as _, Write as _};
+use std::io::{Seek as _, SeekFrom};
 use std::path::PathBuf;
 
 use crate::store::Layout;
@@ -115,7 +116,8 @@ impl<'a> VectorCache<'a> {
         self.layout.create_cache()?;
         let mut file = fs_err::OpenOptions::new()
             .create(true)
-            .append(true)
+            .truncate(false)
+            .write(true)
             .open(&self.path)?;
         if file.file().try_lock().is_err() {
             return Ok(());
@@ -123,6 +125,7 @@ impl<'a> VectorCache<'a> {
         // Half a record, from a crash, would put all later ones out of step.
         let size = file.metadata()?.len();
         file.set_len(size - size % self.record_size as u64)?;
+        file.seek(SeekFrom::End(0))?;
         let mut bytes = Vec::new();
         for (key, vector) in keys.iter().zip(vectors) {
             bytes.extend(key.to_le_bytes());

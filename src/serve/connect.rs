@@ -1,5 +1,6 @@
 //! Has an agent run `skillstow hook` or `skillstow mcp`, by editing that agent's own settings.
 
+use crate::platform::conventions::with_slashes;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -119,7 +120,7 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Vec<Str
         if fs_err::canonicalize(own).ok()
             != on_path.and_then(|found| fs_err::canonicalize(found).ok())
         {
-            program = own.display().to_string();
+            program = with_slashes(own);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Says where a source is, and so what kind it is. A source of one kind is never read as another.
 
+use crate::platform::conventions::is_rooted;
 use std::fmt;
 use std::path::Path;
 
@@ -75,7 +76,7 @@ impl Location {
         match self {
             Self::Folder(path) | Self::File(path) => Some(path),
             Self::Plugin { marketplace, .. } => marketplace.local_path(),
-            Self::Catalog(address) => address.starts_with('/').then(|| Path::new(address)),
+            Self::Catalog(address) => is_rooted(address).then(|| Path::new(address)),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! Parses the many ways in which people write a source.
 
+use crate::platform::conventions::is_local_path;
+use crate::platform::conventions::is_rooted;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -39,9 +41,13 @@ impl ParsedSource {
             return Self::of_repository(typed, environment);
         }
 
+        if is_rooted(typed) {
+            return Self::of_repository(typed, environment);
+        }
+
         let text = &*encode_user_info(typed.trim())?;
         match text.split_once(':') {
-            Some(("catalog", address)) if address.starts_with(['.', '/', '~']) => {
+            Some(("catalog", address)) if is_local_path(address) => {
                 let path = environment.real_path(Path::new(address))?;
                 return Ok(Self::whole(Location::Catalog(path.to_string())));
             }
@@ -96,9 +102,8 @@ impl ParsedSource {
                 .absolute(Path::new(typed))
                 .is_some_and(|path| path.is_dir())
         };
-        let is_remote = is_url
-            || GitUrl::is_scp_like(typed)
-            || (typed.contains('/') && !typed.starts_with(['.', '/', '~']));
+        let is_remote =
+            is_url || GitUrl::is_scp_like(typed) || (typed.contains('/') && !is_local_path(typed));
         if typed.trim().is_empty() {
             return Err(Error::invalid(
                 "the source is empty",

@@ -9,7 +9,7 @@ use super::{Location, Source};
 use crate::folder::intake::Limits;
 use crate::folder::{Contents, Item, OpenListing, SourceFile};
 use crate::object::{TreeId, TreePath};
-use crate::platform::files::is_executable;
+use crate::platform::is_executable;
 use crate::skill::SkillId;
 use crate::store::{Store, read_range};
 use crate::util::error::{Error, IoContext as _, Result};

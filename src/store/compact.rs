@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tracing::debug;
 
+use super::durable;
 use super::frame::Location;
 use super::lock::HomeLock;
 use super::objects::Store;
 use super::pack::Pack;
 use super::pack_writer::{self, PackWriter};
 use crate::util::error::Result;
-use crate::util::failpoint::failpoint;
 
 const MAX_PACKS: usize = 16;
 
@@ -44,8 +44,7 @@ impl Store {
         debug!(packs = packs.len(), "merging packs");
         let merged = self.copy_frames(packs, &|_| true)?;
         for pack in packs.iter().filter(|pack| pack.file.path != merged) {
-            failpoint("pack-retire")?;
-            fs_err::remove_file(&pack.file.path)?;
+            durable::remove_file("pack-retire", &pack.file.path)?;
         }
         self.load_packs()
     }

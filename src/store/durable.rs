@@ -7,16 +7,22 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Write as _};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
-use tempfile::NamedTempFile;
+use rayon::prelude::*;
+use tempfile::TempPath;
 use tracing::debug;
 
-use crate::platform::FileMode;
-use crate::platform::files::{self, Rename, is_unsupported};
+pub(crate) use crate::platform::files::open_folder;
+use crate::platform::files::{self, BUSY_PATIENCE, is_busy, is_unsupported};
+use crate::platform::{FileMode, Flush, Rename};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
+
+/// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
+pub(crate) const FEW_FILES: usize = 48;
 
 /// Returns 32 random hex digits.
 pub(crate) fn random_token() -> Result<String> {
@@ -25,14 +31,9 @@ pub(crate) fn random_token() -> Result<String> {
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
-/// Opens a handle through which nothing outside the folder can be reached.
-pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
-    Dir::open_ambient_dir(path, cap_std::ambient_authority())
-}
-
 /// Makes the names in the folder at `path` durable.
 pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
-    open_folder(path)
+    Dir::open_ambient_dir(path, cap_std::ambient_authority())
         .and_then(|folder| sync_entry(step, &folder, "."))
         .with_path("write in", path)
 }
@@ -61,8 +62,11 @@ pub(crate) fn replace_file_in(
     let replace = || {
         let file = files::create_file(folder, temporary.as_ref(), mode)?.into_std();
         fill_and_sync(step, &file, |file| fill(file))?;
-        failpoint(format_args!("{step}-rename"))?;
-        folder.rename(&temporary, folder, name)
+        drop(file);
+        retry_if_busy(|| {
+            failpoint(format_args!("{step}-rename"))?;
+            folder.rename(&temporary, folder, name)
+        })
     };
     if let Err(error) = replace() {
         if let Err(error) = folder.remove_file(&temporary) {
@@ -84,10 +88,53 @@ pub(crate) fn write_shared<T>(
             .with_path("write", path)?;
     let filled = fill_and_sync("shared", file.as_file(), |file| Ok(fill(file)))
         .with_path("write", path)??;
-    failpoint("shared-rename").with_path("replace", path)?;
-    file.persist(path).with_path("replace", path)?;
+    persist("shared-rename", file.into_temp_path(), path).with_path("replace", path)?;
     sync_folder("shared-folder-sync", folder)?;
     Ok(filled)
+}
+
+/// Renames a temporary file to `path`, over any file that is there. If that fails, it is deleted.
+pub(super) fn persist(step: &str, mut temporary: TempPath, path: &Path) -> io::Result<()> {
+    retry_if_busy(|| {
+        failpoint(step)?;
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "callers name the path in their own words"
+        )]
+        std::fs::rename(&temporary, path)
+    })?;
+    temporary.disable_cleanup(true);
+    Ok(())
+}
+
+/// Deletes a file that other processes may be reading.
+pub(crate) fn remove_file(step: &str, path: &Path) -> Result<()> {
+    retry_if_busy(|| {
+        failpoint(step)?;
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the error's number must stay visible"
+        )]
+        std::fs::remove_file(path)
+    })
+    .with_path("remove", path)
+}
+
+/// Runs a rename or a deletion, and tries again for a while if something else is using the file. On
+/// Windows, that is every virus scanner and indexer.
+pub(crate) fn retry_if_busy<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    let began = Instant::now();
+    let mut pause = Duration::from_millis(5);
+    loop {
+        match action() {
+            Err(error) if is_busy(&error) && began.elapsed() < BUSY_PATIENCE => {
+                debug!(%error, ?pause, "waiting for a busy file");
+                std::thread::sleep(pause);
+                pause *= 2;
+            }
+            result => return result,
+        }
+    }
 }
 
 /// Creates a private file whole, unless another process was first.
@@ -95,7 +142,7 @@ pub(crate) fn create_file_once(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, name) = split(path);
     let step = stem(name);
     let create = || {
-        let file = NamedTempFile::new_in(folder)?;
+        let file = files::create_temporary_file(folder, ".tmp", FileMode::PRIVATE_FILE)?;
         fill_and_sync(step, file.as_file(), |file| file.write_all(bytes))?;
         failpoint(format_args!("{step}-rename"))?;
         match file.persist_noclobber(path) {
@@ -138,17 +185,36 @@ pub(crate) fn sync_entry(
     folder: &Dir,
     path: impl AsRef<Path>,
 ) -> io::Result<()> {
-    let handle = files::open_to_sync(folder, path.as_ref())?;
     failpoint(step)?;
-    handle.sync_all()
+    files::flush(folder, path.as_ref(), Flush::Durable)
+}
+
+/// Makes the files and folders at `paths` beneath `folder` durable, and `folder` itself.
+///
+/// Where the system can, many files are flushed with their whole file system. Otherwise each is sent to
+/// the drive, in parallel, and the drive's cache is emptied once.
+pub(crate) fn sync_entries(step: &str, folder: &Dir, paths: &[PathBuf]) -> io::Result<()> {
+    if paths.len() > FEW_FILES && sync_file_system(step, folder)? {
+        return Ok(());
+    }
+    paths.par_iter().try_for_each(|path| {
+        failpoint(step)?;
+        files::flush(folder, path, Flush::ToDrive)
+    })?;
+    sync_entry(step, folder, ".")
 }
 
 /// Flushes the whole file system of `folder`. Returns `false`, having flushed nothing, if this
 /// system has no such call.
 pub(crate) fn sync_file_system(step: &str, folder: &Dir) -> io::Result<bool> {
-    let handle = files::open_to_sync(folder, Path::new("."))?;
-    failpoint(step)?;
-    files::sync_file_system(handle)
+    // With the first failpoint, a test switches the call off at every step.
+    let synced = failpoint("syncfs")
+        .and_then(|()| failpoint(step))
+        .and_then(|()| files::sync_file_system(folder));
+    match synced {
+        Err(error) if is_unsupported(&error) => Ok(false),
+        result => result.map(|()| true),
+    }
 }
 
 /// A path relative to an open folder. There may or may not be an entry at it.

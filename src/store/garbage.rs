@@ -11,7 +11,6 @@ use super::frame::Location;
 use super::lock::HomeLock;
 use super::objects::Store;
 use crate::util::error::Result;
-use crate::util::failpoint::failpoint;
 
 /// What `gc` would free.
 #[derive(Default)]
@@ -62,8 +61,7 @@ impl Store {
 
         for pack in packs {
             debug!(pack = %pack.file.path.display(), "deleting a pack that held garbage");
-            failpoint("pack-retire")?;
-            fs_err::remove_file(&pack.file.path)?;
+            durable::remove_file("pack-retire", &pack.file.path)?;
         }
         durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
         self.load_packs()

@@ -20,10 +20,12 @@ pub(crate) struct FileLock {
 }
 
 impl FileLock {
-    /// Locks the file at `path`, which is created if it is missing.
+    /// Locks the file at `path`, which is created if it is missing. It should hold no data, because on
+    /// Windows a lock keeps out readers too.
     pub(crate) fn at(path: &Path, progress: &dyn Progress) -> Result<Self> {
         let file = fs_err::OpenOptions::new()
             .create(true)
+            .read(true)
             .append(true)
             .open(path)?;
         Self::on(file.into(), path, progress)

@@ -4,11 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use memmap2::{Mmap, MmapOptions};
-
 use super::frame::{Frame, Location, PackFile, Slot};
 use crate::object::{Kind, ObjectId};
-use crate::platform::files::read_exact_at;
+use crate::platform::files::{LoadedRange, load_range, read_exact_at};
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 
 pub(super) const MAGIC: &[u8; 8] = b"SKSTPACK";
@@ -18,12 +16,12 @@ const FRAME_ROW_SIZE: usize = 24;
 const INDEX_ROW_SIZE: usize = 49;
 const TRAILER_SIZE: usize = 16;
 
-/// An open pack, with its index mapped into memory.
+/// An open pack, with its index in memory.
 pub(super) struct Pack {
     pub(super) file: Arc<PackFile>,
     pub(super) size: u64,
-    /// The frame table, then the index. Frames are read, not mapped, to keep memory low.
-    tables: Mmap,
+    /// The frame table, then the index. Frames are read when they are needed, to keep memory low.
+    tables: LoadedRange,
     index_start: usize,
 }
 
@@ -52,17 +50,9 @@ impl Pack {
         if tables_start < HEADER_SIZE as u64 || !trailer.ends_with(MAGIC) {
             return Err(cut_short());
         }
-        // SAFETY: a pack is read-only and never changes once it has its name, and all that is
-        // read through the map is checked against bounds or a hash.
-        #[expect(unsafe_code)]
-        let tables = unsafe {
-            MmapOptions::new()
-                .offset(tables_start)
-                .len(tables_size as usize)
-                .map(&file)
-        };
+        let tables = load_range(&file, tables_start, tables_size as usize);
         Ok(Self {
-            tables: tables.with_path("map", path)?,
+            tables: tables.with_path("read", path)?,
             file: PackFile::new(file, path.to_owned()),
             size,
             index_start: frames_size as usize,

@@ -12,7 +12,7 @@ use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::object::{BlobId, ObjectId};
 use crate::platform::FileMode;
-use crate::platform::files::set_file_mode;
+use crate::platform::files::{set_file_mode, write_at};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
@@ -123,13 +123,14 @@ impl PackWriter {
             pack,
             ..
         } = self.finish()?;
-        set_file_mode(&pack.file, FileMode::PRIVATE_READ_ONLY_FILE)
-            .with_path("write", &temporary)?;
+        set_file_mode(&pack.file, FileMode::PACK).with_path("write", &temporary)?;
         failpoint("pack-sync").with_path("write", &temporary)?;
         pack.file.sync_all().with_path("write", &temporary)?;
         let path = folder.join(format!("{id}.pack"));
-        failpoint("pack-rename").with_path("create", &path)?;
-        temporary.persist(&path).with_path("create", &path)?;
+        // On Windows the lock would keep readers out. `sweep` cannot take the file meanwhile, since it
+        // needs the home's lock too.
+        pack.file.unlock().with_path("unlock", &temporary)?;
+        durable::persist("pack-rename", temporary, &path).with_path("create", &path)?;
         durable::sync_folder("pack-folder-sync", folder)?;
         Ok(path)
     }
@@ -182,7 +183,7 @@ struct HashedFile {
 
 impl Write for HashedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = (&self.pack.file).write(bytes)?;
+        let count = write_at(&self.pack.file, bytes, self.hasher.count())?;
         self.hasher.update(&bytes[..count]);
         Ok(count)
     }

@@ -29,8 +29,7 @@ impl Screen {
     /// Takes the terminal over, and starts a thread that sends its events to `inputs`.
     pub(super) fn open<S: 'static>(inputs: Sender<Message<S>>) -> io::Result<Self> {
         let is_told_to_stop = Arc::default();
-        signals::catch_termination(&is_told_to_stop)?;
-        signals::catch_quit(&is_told_to_stop)?;
+        signals::catch_termination_and_quit(&is_told_to_stop)?;
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();

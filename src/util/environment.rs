@@ -1,10 +1,12 @@
 //! The working folder and variables of a process, which decide where agents' folders are.
 
+use crate::platform::conventions::is_from_another_system;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::platform::conventions::{self, HOME_VARIABLES, variable_key};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
@@ -16,21 +18,25 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// `current_folder` must be absolute. `HOME` among the variables is what `~` means.
+    /// `current_folder` must be absolute. `HOME` among the variables is what `~` means, and on
+    /// Windows `USERPROFILE`.
     pub fn new(
         current_folder: impl Into<PathBuf>,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Self {
         Self {
             current_folder: current_folder.into(),
-            variables: variables.into_iter().collect(),
+            variables: variables
+                .into_iter()
+                .map(|(name, value)| (variable_key(&name), value))
+                .collect(),
         }
     }
 
     /// Returns a variable's value, or `None` if it is unset or empty.
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
         self.variables
-            .get(OsStr::new(name))
+            .get(&variable_key(name.as_ref()))
             .map(OsString::as_os_str)
             .filter(|value| !value.is_empty())
     }
@@ -75,17 +81,46 @@ impl Environment {
         which::which_in_global(name, Some(path)).ok()?.next()
     }
 
+    /// Finds the POSIX shell `name`, which is `sh` or `bash`.
+    pub(crate) fn find_shell(&self, name: &str) -> Result<PathBuf> {
+        conventions::find_shell(name, |program| self.find_program(program)).ok_or_else(|| {
+            Error::not_found(
+                "this needs the bash that comes with Git for Windows, which was not found",
+                "run `winget install Git.Git`, and open a new terminal so that `git` is on `PATH`",
+            )
+        })
+    }
+
+    /// Returns the folder that `~` stands for.
+    pub(crate) fn user_home(&self) -> Option<PathBuf> {
+        let value = HOME_VARIABLES.iter().find_map(|name| self.variable(name))?;
+        Some(self.current_folder.join(value))
+    }
+
     /// Reads a variable that holds a path, and makes that [absolute](Self::absolute).
     pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.absolute(self.variable(name)?.as_ref())
     }
 
-    /// Expands `~` and resolves a relative path. Returns `None` if `~` is used and `HOME` is unset.
+    /// Expands `~` and resolves a relative path. Returns `None` if `~` is used and the user's home is
+    /// unknown.
     pub(crate) fn absolute(&self, path: &Path) -> Option<PathBuf> {
         Some(match path.strip_prefix("~") {
-            Ok(rest) => self.current_folder.join(self.variable("HOME")?).join(rest),
+            Ok(rest) => self.user_home()?.join(rest),
             Err(_) => self.current_folder.join(path),
         })
+    }
+
+    /// Like [`Self::real_path`], for a path in the settings, which another system may have written.
+    pub(crate) fn stored_path(&self, path: &Path) -> Result<RealPath> {
+        if is_from_another_system(path) {
+            return Err(Error::not_found(
+                format!("`{}` is a path on another kind of system", path.display()),
+                "give its path here with `skillstow target set NAME --path FOLDER`, \
+                 or with `skillstow settings set`",
+            ));
+        }
+        self.real_path(path)
     }
 
     /// Like [`Self::absolute`], and also resolves links.

@@ -18,6 +18,7 @@ pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
 
 #[cfg(feature = "failpoints")]
 mod armed {
+    use std::cell::Cell;
     use std::io::{self, BufRead as _, Write as _};
 
     use parking_lot::Mutex;
@@ -37,7 +38,8 @@ mod armed {
     /// Arms steps from `NAME=ACTION[@PASSES],…`. A step lets `PASSES` calls through first.
     ///
     /// The actions are `kill`, `pause` (until a line arrives on standard input), and the errors
-    /// `full`, `busy`, `unsupported` and `io`. `*=trace` names every step on standard error.
+    /// `full`, `busy`, `unsupported` and `io`. `flaky` is `busy` twice, and then lets one call
+    /// through. `*=trace` names every step on standard error.
     #[doc(hidden)]
     pub(crate) fn arm_failpoints(spec: &str) {
         *TRAPS.lock() = spec.split(',').filter_map(parse_trap).collect();
@@ -51,6 +53,16 @@ mod armed {
             action: action.into(),
             passes_left: passes.parse().ok()?,
         })
+    }
+
+    fn fail_twice_in_three() -> io::Result<()> {
+        thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
+        CALLS.set(CALLS.get() + 1);
+        if CALLS.get().is_multiple_of(3) {
+            Ok(())
+        } else {
+            Err(faults::busy())
+        }
     }
 
     pub(super) fn trigger(name: &dyn std::fmt::Display) -> io::Result<()> {
@@ -79,6 +91,7 @@ mod armed {
             }
             "full" => Err(faults::disk_full()),
             "busy" => Err(faults::busy()),
+            "flaky" => fail_twice_in_three(),
             "unsupported" => Err(faults::unsupported()),
             _ => Err(faults::device_failure()),
         }

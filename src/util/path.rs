@@ -1,6 +1,7 @@
 //! Paths on this machine, with links resolved so that they can be compared.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
 use std::path::{Component, Path, PathBuf};
@@ -10,6 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result, if_found};
+use crate::platform::conventions::IGNORES_CASE;
+use crate::platform::names::canonical_path;
 
 /// An absolute UTF-8 path that had no link in it when it was resolved. It need not exist.
 #[derive(
@@ -27,9 +30,10 @@ impl RealPath {
                 continue;
             }
             real.push(component);
-            if real.is_symlink() {
+            // A drive by itself, such as `C:`, would name the current folder on that drive.
+            if matches!(component, Component::Normal(_)) && real.is_symlink() {
                 // A dangling link may point into an unmounted disk, so never create its target.
-                real = if_found(fs_err::canonicalize(&real))?.ok_or_else(|| {
+                real = if_found(canonical_path(&real))?.ok_or_else(|| {
                     Error::invalid(
                         format!(
                             "`{}` is a link to something that does not exist",
@@ -39,6 +43,9 @@ impl RealPath {
                     )
                 })?;
             }
+        }
+        if IGNORES_CASE {
+            real = spelled_as_on_disk(&real);
         }
         if real.to_str().is_none() {
             return Err(Error::invalid(
@@ -51,11 +58,25 @@ impl RealPath {
 
     /// Whether the two are the same, or one contains the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.starts_with(other) || other.starts_with(self)
+        if self.starts_with(other) || other.starts_with(self) {
+            return true;
+        }
+        // A folder that does not exist yet has no spelling on disk.
+        IGNORES_CASE && !(self.exists() && other.exists()) && self.overlaps_ignoring_case(other)
+    }
+
+    fn overlaps_ignoring_case(&self, other: &Self) -> bool {
+        let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
+        self.iter()
+            .zip(other.iter())
+            .all(|(own, theirs)| folded(own) == folded(theirs))
     }
 
     /// Returns the paths among `others` that overlap this one, without scanning the whole set.
     pub(crate) fn overlapping<'a>(&self, others: &'a BTreeSet<Self>) -> Vec<&'a Self> {
+        if IGNORES_CASE && !self.exists() {
+            return others.iter().filter(|other| self.overlaps(other)).collect();
+        }
         let mut found = Vec::new();
         for ancestor in self.ancestors().skip(1) {
             if let Some(other) = others.get(&Self(ancestor.into())) {
@@ -77,6 +98,18 @@ impl RealPath {
             .and_then(|name| name.to_str())
             .unwrap_or_default()
     }
+}
+
+/// Gives the part of `path` that exists the spelling that it has on disk, so that `~/Skills` and
+/// `~/skills` compare equal where they are one folder.
+fn spelled_as_on_disk(path: &Path) -> PathBuf {
+    for ancestor in path.ancestors() {
+        if let Ok(mut on_disk) = canonical_path(ancestor) {
+            on_disk.extend(path.components().skip(ancestor.components().count()));
+            return on_disk;
+        }
+    }
+    path.into()
 }
 
 impl Deref for RealPath {

@@ -178,7 +178,7 @@ struct RunArgs {
     /// Let confined runs read this path. May repeat
     #[arg(long, value_name = "PATH")]
     expose: Vec<PathBuf>,
-    /// Run without bubblewrap, within reach of all your files
+    /// Run without a sandbox, within reach of all your files
     #[arg(long)]
     unconfined: bool,
 }

@@ -219,6 +219,7 @@ impl<'a> PoolFolder<'a> {
                     place,
                     &self.root.join(unit),
                     Local::Listed(&local),
+                    &self.files.execute_bits(unit)?,
                     &mut batch,
                 )?,
                 None => None,
@@ -261,6 +262,9 @@ impl<'a> PoolFolder<'a> {
                 units.insert(unit);
             }
         }
+        if !units.is_empty() {
+            self.plan_executable_list(after)?;
+        }
         for unit in units {
             if !self.plan_unit(&unit, before, after, &edits)? {
                 return Ok(Err(format!("`{unit}` in it has been edited")));
@@ -298,6 +302,18 @@ impl<'a> PoolFolder<'a> {
         } else {
             self.files.put(unit.clone(), self.files.see(unit)?, escaped)
         }
+    }
+
+    fn plan_executable_list(&mut self, catalog: &Catalog<'_>) -> Result<()> {
+        let mut trees = Vec::new();
+        for entry in Catalog::blank(self.store).differences(catalog)? {
+            if let Some(unit) = pool_path(&entry.path)
+                && let Some(Node::Folder(tree)) = entry.after
+            {
+                trees.push((unit, tree));
+            }
+        }
+        self.files.put_executable_list(&TreePath::default(), &trees)
     }
 
     /// Plans adding the pool's rules to `.gitattributes` and `.gitignore`, where those lack them.

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::folder::is_excluded;
 use crate::git::{Git, Readers};
 use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
-use crate::platform::files::is_executable;
+use crate::platform::is_executable;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
 use crate::util::error::{Error, ErrorKind, Result};
 

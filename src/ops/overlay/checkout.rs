@@ -201,7 +201,12 @@ pub(crate) fn has_edits(home: &Home, checkout: &EditCheckout) -> Result<bool> {
 }
 
 fn checkout_differs(home: &Home, checkout: &EditCheckout, tree: TreeId) -> Result<bool> {
-    let live = Version::live(&home.store, checkout.parent(), checkout.id.as_str())?;
+    let live = Version::live(
+        &home.store,
+        checkout.parent(),
+        checkout.id.as_str(),
+        Some(tree),
+    )?;
     Ok(!Version::stored(&home.store, Some(tree))?
         .changes_to(&live, Detail::Names)?
         .is_empty())

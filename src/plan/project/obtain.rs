@@ -1,6 +1,7 @@
 //! Gets the trees that a lock pins into the store. A tree may come from anywhere, since its id
 //! proves that it is the right one.
 
+use crate::folder::executable_list::listed_executables;
 use std::collections::BTreeMap;
 
 use crate::catalog::{Catalog, Settings, Skill};
@@ -205,9 +206,17 @@ pub(crate) fn read_copy(home: &Home, project: &Project, path: &str, pin: &Pin) -
     let full_path = project.root.join(path);
     let found = recover_copy(&home.store, place, &full_path, is_sought, &mut batch);
     batch.finish()?;
-    let Ok(Some(found)) = found else {
+    let Ok(Some(mut found)) = found else {
         return Ok(false);
     };
+    // A vendor folder that was committed on Windows has no execute bits in git.
+    for path in listed_executables(&full_path) {
+        if let Some(node) = found.files.get_mut(&path)
+            && let Some((blob, size)) = node.as_file()
+        {
+            *node = Node::Executable { blob, size };
+        }
+    }
     let tree = home.store.draft_files(found.files);
     Ok(tree == pin.tree
         || unescape(&home.store, Node::Folder(tree)) == Ok(Node::Folder(pin.tree))

@@ -1,6 +1,7 @@
 //! Edits the permission rule that lets Claude Code read the home's copies, which stubs point at.
 //! Without it, Claude Code asks before each read outside the project.
 
+use crate::platform::conventions::with_slashes;
 use std::path::Path;
 
 use crate::util::error::Result;
@@ -19,10 +20,16 @@ pub(super) struct ReadRule {
 
 impl ReadRule {
     /// Returns the rule that allows reading all of `folder`. Patterns are those of `.gitignore`,
-    /// with `//` for an absolute path.
+    /// with `//` for an absolute path. On Windows `C:\x` is written `//c/x`.
     pub(super) fn text_for(folder: &Path) -> String {
         let mut pattern = String::new();
-        for character in folder.to_string_lossy().chars() {
+        let mut path = with_slashes(folder);
+        if let Some((drive, rest)) = path.split_once(':')
+            && !path.starts_with('/')
+        {
+            path = format!("/{}{rest}", drive.to_lowercase());
+        }
+        for character in path.chars() {
             if "\\[]*?".contains(character) {
                 pattern.push('\\');
             }

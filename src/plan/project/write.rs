@@ -57,6 +57,9 @@ pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<(
         let files = files.insert(Files::open(&home.store, &project.root, home.caching())?);
         writes = vendored_writes(home, &planner.catalog.after.catalog, update, files, notices)?;
         put_vendor_git_rules(&home.store, project, files)?;
+        if !writes.is_empty() {
+            put_vendor_executable_list(&home.store, project, files)?;
+        }
     } else if planner.stubs.is_some() {
         // The project file alone may have changed, as for a new mode.
         add_git_rules(update, &mut texts)?;
@@ -236,6 +239,25 @@ fn put_vendor_git_rules(store: &Store, project: &Project, files: &mut Files<'_>)
         }
     }
     Ok(())
+}
+
+fn put_vendor_executable_list(
+    store: &Store,
+    project: &Project,
+    files: &mut Files<'_>,
+) -> Result<()> {
+    let mut trees = Vec::new();
+    for (id, pin) in &project.lock.pins {
+        if pin.origin != PinOrigin::Vendored {
+            continue;
+        }
+        // Without its tree, a skill's entries would be lost. The list stays as it is until all are here.
+        if !store.has_tree(pin.tree) {
+            return Ok(());
+        }
+        trees.push((TreePath::parse(id.as_str())?, pin.tree));
+    }
+    files.put_executable_list(&TreePath::parse(VENDOR)?, &trees)
 }
 
 fn warn_of_committed_stubs(

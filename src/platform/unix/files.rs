@@ -5,6 +5,7 @@ use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::{DirBuilderExt as _, FileExt as _, MetadataExt as _, PermissionsExt as _};
 use std::path::Path;
+use std::time::Duration;
 
 use cap_std::fs::{Dir, DirBuilder, DirBuilderExt as _, File, OpenOptions, OpenOptionsExt as _};
 use fs_err::os::unix::fs::OpenOptionsExt as _;
@@ -15,6 +16,11 @@ use tracing::debug;
 
 use super::names::{path_from_bytes, path_to_bytes};
 use crate::platform::mode::FileMode;
+use crate::platform::shared::{Flush, Rename};
+use crate::platform::stat::{FileKind, FileStat};
+
+/// How long a busy file is waited for.
+pub(crate) const BUSY_PATIENCE: Duration = Duration::from_millis(150);
 
 /// Raises this process's limit on open files. A deployment holds a dozen handles for each target,
 /// and some shells allow only 256 in all.
@@ -29,9 +35,14 @@ pub(crate) fn allow_many_open_files() {
     }
 }
 
-/// Whether the mode bits that git, an archive or a record gives for a file make it executable.
-pub(crate) fn is_executable(mode: u32) -> bool {
-    FileMode::from_bits(mode).is_executable()
+/// Opens a handle through which nothing outside the folder can be reached.
+pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
+    Dir::open_ambient_dir(path, cap_std::ambient_authority())
+}
+
+/// Opens something whose lock stands for the folder at `path`, and that leaves no trace in it.
+pub(crate) fn open_to_lock_folder(path: &Path) -> io::Result<std::fs::File> {
+    Ok(fs_err::File::open(path)?.into())
 }
 
 /// Opens a file for reading. If a link or a pipe has replaced the file, this neither follows the
@@ -121,7 +132,12 @@ pub(crate) fn create_symlink(folder: &Dir, path: &Path, target: &[u8]) -> io::Re
 
 /// Returns the text of the symbolic link at `path`.
 pub(crate) fn read_symlink(folder: &Dir, path: &Path) -> io::Result<Vec<u8>> {
-    Ok(path_to_bytes(&folder.read_link_contents(path)?).to_vec())
+    Ok(path_to_bytes(&folder.read_link_contents(path)?).into())
+}
+
+/// Deletes a file, or a link to anything.
+pub(crate) fn remove_file_or_link(folder: &Dir, path: &Path) -> io::Result<()> {
+    folder.remove_file(path)
 }
 
 /// Sets the permissions of `path` in `folder` to exactly `mode`.
@@ -142,9 +158,9 @@ fn permissions(mode: FileMode) -> Permissions {
 /// nothing was changed.
 pub(crate) fn make_writable(parent: &Dir, name: &Path) -> Option<FileMode> {
     const OWNER_WRITE: u32 = 0o200;
-    let metadata = parent.symlink_metadata(name).ok()?;
-    let original = FileMode::from(&metadata);
-    if !metadata.is_dir() || original.bits() & OWNER_WRITE != 0 {
+    let stat = FileStat::at(parent, name).ok()?;
+    let original = stat.mode;
+    if stat.kind != FileKind::Folder || original.bits() & OWNER_WRITE != 0 {
         return None;
     }
     set_mode(
@@ -170,6 +186,31 @@ pub(crate) fn read_exact_at(
     file.read_exact_at(buffer, offset)
 }
 
+/// Writes at `offset`, and returns how many bytes were written.
+pub(crate) fn write_at(file: &std::fs::File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    file.write_at(bytes, offset)
+}
+
+/// A part of a file in memory.
+pub(crate) type LoadedRange = memmap2::Mmap;
+
+/// Brings a part of a file into memory. The file must never change, though it may be deleted.
+pub(crate) fn load_range(
+    file: &std::fs::File,
+    offset: u64,
+    length: usize,
+) -> io::Result<LoadedRange> {
+    // SAFETY: only packs are loaded. A pack is read-only and never changes once it has its name, and
+    // all that is read through the map is checked against bounds or a hash.
+    #[expect(unsafe_code)]
+    unsafe {
+        memmap2::MmapOptions::new()
+            .offset(offset)
+            .len(length)
+            .map(file)
+    }
+}
+
 /// Whether an open file has been deleted.
 pub(crate) fn is_unlinked(file: &std::fs::File) -> bool {
     file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
@@ -192,29 +233,32 @@ pub(crate) fn is_mount_point(parent: &Dir, folder: &Dir) -> io::Result<bool> {
     Ok(rustix::fs::fstat(parent)?.st_dev != rustix::fs::fstat(folder)?.st_dev)
 }
 
-/// Opens a file or folder so that it can be flushed. `cap-std` opens folders with `O_PATH`, and
-/// such handles cannot be.
-pub(crate) fn open_to_sync(folder: &Dir, path: &Path) -> io::Result<std::fs::File> {
+/// Flushes the file or folder at `path`.
+pub(crate) fn flush(folder: &Dir, path: &Path, how: Flush) -> io::Result<()> {
+    let handle = open_to_flush(folder, path)?;
+    match how {
+        Flush::ToDrive => Ok(rustix::fs::fsync(handle)?),
+        // On macOS this is `F_FULLFSYNC`.
+        Flush::Durable => handle.sync_all(),
+    }
+}
+
+/// Flushes the whole file system that `folder` is on. If this system has no such call, the error
+/// [`is_unsupported`].
+#[cfg(target_os = "linux")]
+pub(crate) fn sync_file_system(folder: &Dir) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(open_to_flush(folder, Path::new("."))?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn sync_file_system(_folder: &Dir) -> io::Result<()> {
+    Err(Errno::NOSYS.into())
+}
+
+/// `cap-std` opens folders with `O_PATH`, and such handles cannot be flushed.
+fn open_to_flush(folder: &Dir, path: &Path) -> io::Result<std::fs::File> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW;
     Ok(rustix::fs::openat(folder, path, flags, Mode::empty())?.into())
-}
-
-/// Flushes the whole file system that `handle` is on. Returns `false`, having flushed nothing, if
-/// this system has no such call.
-pub(crate) fn sync_file_system(handle: std::fs::File) -> io::Result<bool> {
-    #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(&handle)?;
-    drop(handle);
-    Ok(cfg!(target_os = "linux"))
-}
-
-/// How [`rename`] treats an entry that is at the destination.
-#[derive(Clone, Copy)]
-pub(crate) enum Rename {
-    /// The two entries swap places.
-    Exchange,
-    /// The rename fails with `AlreadyExists`.
-    NeverReplace,
 }
 
 /// Renames atomically. If the system or file system cannot, the error [`is_unsupported`].
@@ -238,6 +282,11 @@ pub(crate) fn rename(_: (&Dir, &Path), _: (&Dir, &Path), _: Rename) -> io::Resul
 pub(crate) fn is_unsupported(error: &io::Error) -> bool {
     Errno::from_io_error(error)
         .is_some_and(|errno| [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP].contains(&errno))
+}
+
+/// Whether `error` says that something else is using the file, so that a later try may succeed.
+pub(crate) fn is_busy(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::ResourceBusy
 }
 
 /// Whether `error` is `EIO`, for whose kind the standard library has no stable name.

@@ -3,8 +3,7 @@
 #[cfg(feature = "failpoints")]
 pub(crate) mod faults;
 pub(crate) mod files;
-pub(crate) mod memory;
 pub(crate) mod names;
+pub(crate) mod other_processes;
 pub(super) mod process_group;
-pub(crate) mod signals;
 mod stat;

@@ -1,18 +1,18 @@
-//! Starts a program in a process group of its own, reads its pipes without blocking, and finds and
-//! kills whatever it has started.
+//! Starts a program in a process group of its own, reads its pipes without blocking, and kills
+//! whatever it has started.
 
 use std::fs::File;
 use std::io::{self, Read as _};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt as _;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
-};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tracing::debug;
+
+use super::other_processes::has_procfs;
+use crate::platform::shared::LeaderState;
 
 /// Asks how a child has ended, without waiting for it or reaping it.
 const PEEK: WaitIdOptions = WaitIdOptions::EXITED
@@ -24,17 +24,11 @@ const TICK: Timespec = Timespec {
     tv_nsec: 10_000_000,
 };
 
-/// What the leader of a [`ProcessGroup`] is doing.
-pub(in crate::platform) enum LeaderState {
-    Running,
-    /// The system has stopped it, as it does when a background program reads from the terminal.
-    Suspended,
-    Exited,
-}
-
 /// A running program, which is the leader, and the processes that it starts.
 pub(in crate::platform) struct ProcessGroup {
     leader: Child,
+    /// See [`start_watchdog`].
+    watchdog: Option<Child>,
 }
 
 impl ProcessGroup {
@@ -44,9 +38,15 @@ impl ProcessGroup {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0);
-        Ok(Self {
-            leader: command.spawn()?,
-        })
+        let leader = command.spawn()?;
+        let mut watchdog = None;
+        if !has_procfs() {
+            // This fails if the group has ended already, and then there is nothing to watch.
+            watchdog = start_watchdog(&leader)
+                .inspect_err(|error| debug!(%error, "could not start a watchdog"))
+                .ok();
+        }
+        Ok(Self { leader, watchdog })
     }
 
     pub(in crate::platform) fn take_output(&mut self) -> io::Result<Output> {
@@ -56,7 +56,7 @@ impl ProcessGroup {
         })
     }
 
-    pub(in crate::platform) fn leader_state(&self) -> io::Result<LeaderState> {
+    pub(in crate::platform) fn leader_state(&mut self) -> io::Result<LeaderState> {
         Ok(
             match waitid(WaitId::Pid(self.id()), PEEK | WaitIdOptions::STOPPED)? {
                 None => LeaderState::Running,
@@ -66,7 +66,7 @@ impl ProcessGroup {
         )
     }
 
-    pub(in crate::platform) fn has_succeeded(&self) -> bool {
+    pub(in crate::platform) fn has_succeeded(&mut self) -> bool {
         let status = waitid(WaitId::Pid(self.id()), PEEK);
         matches!(status, Ok(Some(status)) if status.exit_status() == Some(0))
     }
@@ -79,14 +79,33 @@ impl ProcessGroup {
         }
     }
 
-    /// Waits for the leader to exit, and reaps it.
+    /// Waits for the leader to exit. Any process that has not been killed by then goes on running.
     pub(in crate::platform) fn wait(mut self) -> io::Result<ExitStatus> {
+        if let Some(mut watchdog) = self.watchdog.take() {
+            watchdog.kill()?;
+            watchdog.wait()?;
+        }
         self.leader.wait()
     }
 
     fn id(&self) -> Pid {
         Pid::from_child(&self.leader)
     }
+}
+
+/// Starts a shell in the group of `leader` that kills the whole group if this process dies. It waits on
+/// a pipe, which the system closes then.
+///
+/// Where there is `/proc`, a later command finds such processes by their variables. macOS hides the
+/// variables of its own programs, such as the shell, so there they must not be left at all.
+fn start_watchdog(leader: &Child) -> io::Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", "read _; kill -KILL 0"])
+        .process_group(Pid::from_child(leader).as_raw_nonzero().get())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 /// The two output streams of a [`ProcessGroup`].
@@ -136,58 +155,5 @@ impl Stream {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             _ => self.pipe = None,
         }
-    }
-}
-
-/// Kills the processes whose environment has `marker`, which is of the form `NAME=value`.
-///
-/// Does nothing on a system without `/proc`.
-pub(crate) fn kill_strays(marker: &str) {
-    /// The processes may be forking while they are looked for.
-    const MAX_ROUNDS: usize = 50;
-    for _ in 0..MAX_ROUNDS {
-        let mut has_killed = false;
-        for process in readable_entries(Path::new("/proc")) {
-            if let Some(pid) = pid_if_marked(&process, marker) {
-                has_killed |= kill_process(pid, Signal::KILL).is_ok();
-            }
-        }
-        if !has_killed {
-            return;
-        }
-    }
-}
-
-fn pid_if_marked(process: &fs_err::DirEntry, marker: &str) -> Option<Pid> {
-    let pid = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
-    let environment = fs_err::read(process.path().join("environ")).ok()?;
-    let mut variables = environment.split(|byte| *byte == 0);
-    variables
-        .any(|variable| variable == marker.as_bytes())
-        .then_some(pid)
-}
-
-/// Returns the files beneath `folder` that any process has open, relative to `folder`.
-///
-/// Finds none on a system without `/proc`.
-pub(crate) fn open_files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for process in readable_entries(Path::new("/proc")) {
-        for handle in readable_entries(&process.path().join("fd")) {
-            if let Ok(file) = fs_err::read_link(handle.path())
-                && let Ok(relative) = file.strip_prefix(folder)
-            {
-                files.push(relative.to_owned());
-            }
-        }
-    }
-    files
-}
-
-/// Lists a folder of `/proc`. Errors are normal there: processes end, or belong to other users.
-fn readable_entries(folder: &Path) -> Vec<fs_err::DirEntry> {
-    match fs_err::read_dir(folder) {
-        Ok(entries) => entries.filter_map(Result::ok).collect(),
-        Err(_) => Vec::new(),
     }
 }

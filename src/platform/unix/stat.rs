@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 
-use cap_std::fs::{Dir, MetadataExt as _};
+use cap_std::fs::Dir;
 use rustix::fs::{AtFlags, FileType, Stat};
 
 use crate::platform::mode::FileMode;
@@ -24,30 +24,15 @@ impl FileStat {
     }
 }
 
-impl From<&std::fs::Metadata> for FileStat {
-    fn from(metadata: &std::fs::Metadata) -> Self {
-        Self {
-            kind: kind_of(metadata.mode()),
-            mode: FileMode::from_bits(metadata.mode()),
-            size: metadata.len(),
-            id: FileId {
-                device: metadata.dev(),
-                inode: metadata.ino(),
-            },
-            modified: time(metadata.mtime(), metadata.mtime_nsec()),
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
-        }
+impl FileTime {
+    /// Returns when a file's content or metadata last changed.
+    pub(crate) fn of_last_change(metadata: &std::fs::Metadata) -> Self {
+        time(metadata.ctime(), metadata.ctime_nsec())
     }
 }
 
 impl From<&std::fs::Metadata> for FileMode {
     fn from(metadata: &std::fs::Metadata) -> Self {
-        Self::from_bits(metadata.mode())
-    }
-}
-
-impl From<&cap_std::fs::Metadata> for FileMode {
-    fn from(metadata: &cap_std::fs::Metadata) -> Self {
         Self::from_bits(metadata.mode())
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::notes::Notes;
 use crate::git::network_variables;
 use crate::home::{Home, HomeState};
+use crate::platform::files::open_to_lock_folder;
 use crate::project::{LOCK, Project, Sides};
 use crate::recipe::description::DESCRIPTION;
 use crate::recipe::git::{Checkout, RemoteAccess};
@@ -79,11 +80,11 @@ impl RecipeContext<'_> {
         )
     }
 
-    /// Locks the project against other recipe commands. The lock is on the folder itself, so it
-    /// keeps other homes out too and leaves no trace.
+    /// Locks the project against other recipe commands. The lock stands for the folder itself, so it
+    /// keeps other homes out too.
     pub(super) fn lock_project(&self) -> Result<FileLock> {
         FileLock::on(
-            fs_err::File::open(&*self.root)?.into(),
+            open_to_lock_folder(&self.root)?,
             &self.root,
             self.home.progress(),
         )

@@ -89,7 +89,7 @@ impl Notes {
     fn path(layout: &Layout, root: &RealPath) -> PathBuf {
         layout.recipes().join(format!(
             "{:.32}.json",
-            blake3::hash(path_to_bytes(root.as_os_str())).to_hex()
+            blake3::hash(&path_to_bytes(root.as_os_str())).to_hex()
         ))
     }
 

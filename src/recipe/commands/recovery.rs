@@ -16,7 +16,7 @@ use super::rollback::{Rollback, roll_back, some_paths};
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::object::TreePath;
-use crate::platform::process::kill_strays;
+use crate::platform::other_processes::kill_strays;
 use crate::recipe::directive::Purpose;
 use crate::recipe::journal::RunRecord;
 use crate::recipe::paths::is_within;

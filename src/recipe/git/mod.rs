@@ -14,7 +14,7 @@ use super::paths::is_within;
 use super::worktree::Worktree;
 use crate::git::Git;
 use crate::object::TreePath;
-use crate::platform::files::is_executable;
+use crate::platform::is_executable;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;

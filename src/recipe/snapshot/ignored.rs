@@ -11,8 +11,9 @@ use super::snapshotter::{MAX_TOTAL_BYTES, Snapshotter};
 use super::{Difference, WorktreeSnapshot};
 use crate::folder::is_excluded;
 use crate::object::{Name, Node, TreePath};
-use crate::platform::files::{is_executable, open_file};
-use crate::platform::process::open_files_in;
+use crate::platform::files::open_file;
+use crate::platform::is_executable;
+use crate::platform::other_processes::OpenFiles;
 use crate::platform::{FileKind, FileStat};
 use crate::recipe::paths::{ancestors, is_dependency_folder, is_within};
 use crate::util::error::Result;
@@ -67,8 +68,8 @@ impl Snapshotter<'_> {
             let Some(entry) = data.or(ignored) else {
                 continue;
             };
-            let open_files = open_files.get_or_insert_with(|| open_files_in(&self.root));
-            let is_open = open_files.iter().any(|file| file == path.as_ref());
+            let open_files = open_files.get_or_insert_with(|| OpenFiles::beneath(&self.root));
+            let is_open = open_files.contains(path.as_ref());
             if is_open || (data.is_none() && is_grown_log(difference)) {
                 in_use.insert(entry.clone());
             }

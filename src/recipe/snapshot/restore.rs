@@ -1,5 +1,6 @@
 //! Works out what takes a project back to a snapshot. The deployer then writes the files.
 
+use crate::folder::ExecuteBits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contents::{Difference, Entry, WorktreeSnapshot};
@@ -78,7 +79,13 @@ impl Snapshotter<'_> {
                 folder: &self.folder,
                 name: folder.as_ref(),
             };
-            let Some(found) = scan(place, &self.root.join(&folder), &mut Hashing)? else {
+            let Some(found) = scan(
+                place,
+                &self.root.join(&folder),
+                &ExecuteBits::default(),
+                &mut Hashing,
+            )?
+            else {
                 continue;
             };
             // The folder may have been there all along, with files that git ignores.

@@ -70,7 +70,7 @@ impl<'a> Snapshotter<'a> {
     fn cache_name(&self) -> String {
         format!(
             "worktree-v1-{:.32}",
-            blake3::hash(path_to_bytes(&*self.root)).to_hex()
+            blake3::hash(&path_to_bytes(&*self.root)).to_hex()
         )
     }
 

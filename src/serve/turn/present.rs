@@ -1,5 +1,6 @@
 //! Writes the section of a turn's text that serves one skill.
 
+use crate::platform::conventions::with_slashes;
 use std::cell::RefCell;
 use std::path::Path;
 
@@ -73,13 +74,13 @@ fn section_of_copy(
     let folder_of = |other: &SkillId| {
         let (tree, _) = access.borrow_mut().admit_files(other).ok()??;
         let copy = verified_copy(home, other, tree, &mut Notices::default()).ok()?;
-        Some(copy.display().to_string())
+        Some(with_slashes(&copy))
     };
 
     let workspace = home
         .environment
         .absolute(options.workspace.as_deref().unwrap_or(Path::new("")))?;
-    let user_home = home.environment.path_variable("HOME");
+    let user_home = home.environment.user_home();
     let placeholders = Placeholders {
         workspace: workspace.components().as_path(),
         home: user_home.as_deref(),

@@ -10,7 +10,7 @@ use crate::folder::{Contents, Item, OpenListing, SourceFile};
 use crate::git::tree::{self, EntryKind};
 use crate::git::{CommitId, GitRef, GitUrl, Mirror, Readers};
 use crate::object::TreePath;
-use crate::platform::files::is_executable;
+use crate::platform::is_executable;
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::Result;
 use crate::util::progress::Task;

@@ -1,6 +1,7 @@
 //! skillshare keeps skills in a library, and links or copies them into agents' folders. Their
 //! origins are in the library's `.metadata.json`, or in a file inside each skill.
 
+use crate::platform::conventions::is_rooted;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -19,7 +20,7 @@ pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> O
     };
 
     let address = text(&entry, &["repo_url", "source"])?;
-    if address.starts_with(['/', '~']) {
+    if address.starts_with('~') || is_rooted(address) {
         return importers.local_origin(skill.real, address);
     }
     let path = text(&entry, &["subdir"]).unwrap_or_default();
@@ -32,8 +33,13 @@ fn possible_libraries(
     importers: &mut Importers<'_>,
     skill: &Installed<'_>,
 ) -> Option<Vec<PathBuf>> {
-    let config_folder = importers
-        .folder("XDG_CONFIG_HOME", "~/.config")?
+    // skillshare keeps its settings in `%APPDATA%` on Windows.
+    let environment = importers.environment;
+    let settings = environment
+        .path_variable("XDG_CONFIG_HOME")
+        .or_else(|| environment.path_variable("APPDATA"));
+    let config_folder = settings
+        .or_else(|| environment.absolute("~/.config".as_ref()))?
         .join("skillshare");
     let config_file = importers.environment.path_variable("SKILLSHARE_CONFIG");
     let config = importers.read(&config_file.unwrap_or_else(|| config_folder.join("config.yaml")));

@@ -6,3 +6,4 @@ mod recovery;
 mod rig;
 mod scenario;
 mod sweep;
+mod windows_rules;

@@ -11,7 +11,7 @@ use super::scenario::{self, Scenario};
 use crate::harness::{Machine, PROGRAM, has};
 
 const CALLS: &str = "trace=/^(open|mkdir|p?write|f(data)?sync|syncfs|rename|unlink)";
-const FALLBACKS: [&str; 2] = ["stage-beside=io", "exchange=unsupported"];
+const FALLBACKS: [&str; 2] = ["stage-beside=io", "exchange=unsupported,syncfs=unsupported"];
 const JOURNAL: &str = "home/operations/journal.json.zst";
 const INTENT: &str = ".skillstow/intent.json";
 

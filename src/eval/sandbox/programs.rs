@@ -21,6 +21,13 @@ const TOOLCHAIN_PARTS: [&str; 10] = [
 /// These hold nothing but toolchains, and their programs are scripts that look through all of them.
 const VERSION_MANAGERS: [&str; 4] = [".asdf", ".nodenv", ".pyenv", ".rbenv"];
 
+/// The first bytes of a program for Linux, of one for macOS, and of one for several kinds of Mac.
+const NATIVE_MAGIC: [[u8; 4]; 3] = [
+    *b"\x7fELF",
+    [0xcf, 0xfa, 0xed, 0xfe],
+    [0xca, 0xfe, 0xba, 0xbe],
+];
+
 const SIGNS_OF_A_PROJECT: [&str; 4] = [".git", ".env", "package.json", "pyproject.toml"];
 
 /// Something that a sandbox brings back into a hidden folder.
@@ -119,5 +126,5 @@ fn is_native_program(path: &Path) -> bool {
         && fs_err::File::open(path)
             .and_then(|mut file| file.read_exact(&mut magic))
             .is_ok()
-        && magic == *b"\x7fELF"
+        && NATIVE_MAGIC.contains(&magic)
 }

@@ -1,0 +1,73 @@
+//! Decides which files are executable on a system whose files have no execute bit.
+//!
+//! The bit is part of a tree's id. On Windows a file therefore has the bit that it has in the tree
+//! that is expected there, and a new file has none. Git and jj do the same. On other systems the
+//! disk decides, and nothing here does any work.
+
+use super::executable_list::listed_executables;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::git::index::executable_files;
+use crate::object::{Node, TreePath};
+use crate::platform::FileMode;
+use crate::platform::conventions::HAS_EXECUTE_BIT;
+use crate::store::{Files, Store};
+
+/// The paths of the files that count as executable, from the root of what is being read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ExecuteBits(BTreeSet<TreePath>);
+
+impl ExecuteBits {
+    pub(crate) fn of_files(files: &Files) -> Self {
+        if HAS_EXECUTE_BIT {
+            return Self::default();
+        }
+        let executable = files.iter().filter(|(_, node)| node.is_executable());
+        Self(executable.map(|(path, _)| path.clone()).collect())
+    }
+
+    /// Returns the bits of a file or a tree. A tree that is not stored has none.
+    pub(crate) fn of_node(store: &Store, node: Node) -> Self {
+        if HAS_EXECUTE_BIT {
+            return Self::default();
+        }
+        match node {
+            Node::Folder(tree) => Self::of_files(&store.files(tree).unwrap_or_default()),
+            _ => Self::of_files(&[(TreePath::default(), node)].into()),
+        }
+    }
+
+    /// Returns the bits for reading `path`, which is expected to hold `expected`. If that is unknown
+    /// or not stored, as in a fresh clone of a project, the recorded bits are used.
+    pub(crate) fn expected_at(store: &Store, expected: Option<Node>, path: &Path) -> Self {
+        if HAS_EXECUTE_BIT {
+            return Self::default();
+        }
+        match expected {
+            Some(Node::Folder(tree)) if !store.has_tree(tree) => Self::recorded_for(path),
+            Some(node) => Self::of_node(store, node),
+            None => Self::recorded_for(path),
+        }
+    }
+
+    /// Returns the bits for the files in `folder` that git's index has, or a pool's or vendor folder's
+    /// own list.
+    pub(crate) fn recorded_for(folder: &Path) -> Self {
+        if HAS_EXECUTE_BIT {
+            return Self::default();
+        }
+        let mut paths = executable_files(folder);
+        paths.extend(listed_executables(folder));
+        Self(paths)
+    }
+
+    /// Returns the mode of the file at `path`, for which the system reports `mode`.
+    pub(crate) fn mode_of(&self, path: &TreePath, mode: FileMode) -> FileMode {
+        if self.0.contains(path) {
+            mode.with_execute_bits()
+        } else {
+            mode
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Asks git how the files of a work tree differ from what it would commit.
+//!
+//! A checkout does not have the same bytes on every machine: Windows loses execute bits, and
+//! `core.autocrlf` changes line ends. A skill that is read from a work tree must have one id all the
+//! same, or a lock that pins it would hold on only some machines.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use bstr::ByteSlice as _;
+
+use super::checkout::read_in;
+use crate::object::TreePath;
+use crate::platform::conventions::USES_CRLF;
+
+/// Returns the files in `folder` that git has recorded as executable.
+pub(crate) fn executable_files(folder: &Path) -> BTreeSet<TreePath> {
+    let mut paths = BTreeSet::new();
+    if is_in_work_tree(folder) {
+        for (facts, path) in list_files(folder, &["--stage"]) {
+            if facts.starts_with("100755 ") {
+                paths.insert(path);
+            }
+        }
+    }
+    paths
+}
+
+/// Returns the files in `folder` that have CRLF here, and LF in a checkout that converts nothing.
+pub(crate) fn converted_files(folder: &Path) -> BTreeSet<TreePath> {
+    let mut paths = BTreeSet::new();
+    if !is_in_work_tree(folder) {
+        return paths;
+    }
+    let setting = read_in(folder, &["config", "--type=bool-or-str", "core.autocrlf"]);
+    let has_autocrlf = setting.is_some_and(|value| value.trim_ascii() != b"false");
+    if !has_autocrlf && !USES_CRLF {
+        return paths;
+    }
+    for (facts, path) in list_files(
+        folder,
+        &["--eol", "--cached", "--others", "--exclude-standard"],
+    ) {
+        // The facts are like `i/lf w/crlf attr/text=auto eol=crlf`: the line ends in the index and in
+        // the work tree, and the attributes. The index of an untracked file is a bare `i/`.
+        let has = |fact: &str| facts.split_whitespace().any(|word| word == fact);
+        let has_crlf_here = has("w/crlf") || has("w/mixed");
+        let is_text = has_autocrlf || has("attr/text") || has("attr/text=auto");
+        let has_crlf_everywhere =
+            has("i/crlf") || has("i/mixed") || has("attr/-text") || has("eol=crlf");
+        if has_crlf_here && is_text && !has_crlf_everywhere {
+            paths.insert(path);
+        }
+    }
+    paths
+}
+
+/// Spares starting git for a folder that cannot be in a repository.
+fn is_in_work_tree(folder: &Path) -> bool {
+    folder.is_dir() && folder.ancestors().any(|above| above.join(".git").exists())
+}
+
+/// Runs `git ls-files` with `flags`, and returns what it says before each path, and the path.
+fn list_files(folder: &Path, flags: &[&str]) -> Vec<(String, TreePath)> {
+    let listing = read_in(folder, &[&["ls-files", "-z"], flags].concat()).unwrap_or_default();
+    let mut files = Vec::new();
+    for entry in listing.split_str("\0") {
+        if let Some((facts, path)) = entry.split_once_str("\t")
+            && let Some(path) = TreePath::of_git(path)
+        {
+            files.push((facts.to_str_lossy().into_owned(), path));
+        }
+    }
+    files
+}
