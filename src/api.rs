@@ -59,12 +59,13 @@ impl Home {
         plan_add(self, fetched, options)
     }
 
-    /// Plans accepting what waits.
+    /// Plans accepting skills' pending versions.
     pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
         plan_accept(self, skills, options)
     }
 
-    /// Plans rejecting what waits, or else what is accepted, under every name.
+    /// Plans rejecting each skill's pending version, or else its accepted one. That content is then
+    /// refused under any id.
     pub fn plan_reject(&self, skills: Selection, options: RejectOptions) -> Result<Plan<'_>> {
         plan_reject(self, skills, options)
     }
@@ -91,7 +92,7 @@ impl Home {
     }
 
     /// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,
-    /// operations and revisions of that age are given up first; head never is.
+    /// operations and revisions of that age are deleted first; head never is.
     pub fn plan_gc(&self, older_than: Option<Duration>) -> Result<Plan<'_>> {
         plan_gc(self, older_than)
     }
@@ -101,7 +102,7 @@ impl Home {
         list_snapshots(self, options)
     }
 
-    /// This home's operations.
+    /// Lists this home's operations, newest first and at most `limit`.
     pub fn operations(&self, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
         list_operations(self, limit)
     }
@@ -133,7 +134,7 @@ impl Home {
     }
 
     /// Ranks the skills that an agent may have. The first call builds an index, and later ones
-    /// bring it in step with the catalog.
+    /// bring it in line with the catalog.
     pub fn search(&self, query: &str, options: &SearchOptions) -> Result<Hits> {
         search_skills(self, query, options)
     }
@@ -143,7 +144,7 @@ impl Home {
         read_status(self, options)
     }
 
-    /// Chooses the skills for a prompt. It waits for no other process.
+    /// Chooses the skills for a prompt. It takes no lock.
     pub fn turn(&self, prompt: &str, options: &TurnOptions) -> Result<Turn> {
         serve_turn(self, prompt, options)
     }

@@ -1,6 +1,5 @@
 //! The file that says which commit a skill was written from. `format/provenance.md` defines it.
 
-use crate::platform::conventions::is_local_path;
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
@@ -12,6 +11,7 @@ use super::fields::{commit_id, repository_path};
 use super::prose::{self, Statement};
 use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::object::TreePath;
+use crate::platform::conventions::is_local_path;
 use crate::util::encoding::Text;
 
 const SCHEMA: &str = "skillstow.repo-provenance.v1";

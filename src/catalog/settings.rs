@@ -36,7 +36,7 @@ pub(crate) struct Settings {
     /// Keys whose snapshots count here, besides the catalog's signers.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) trusted: BTreeSet<Fingerprint>,
-    /// The pool folder that is kept in step.
+    /// The pool folder that is kept up to date.
     pub(crate) pool: Option<PathBuf>,
     /// Whether an agent's own installer may be run. Unset, a person is asked.
     pub(crate) install_plugins: Option<Permission>,
@@ -142,8 +142,12 @@ parsed_from_string!(Permission);
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {
         let what = format!("`{}`", layout.settings().display());
-        read_toml_in_any_case(what, read_text(layout)?.unwrap_or_default().as_bytes())
-            .map_err(|error| Error::invalid(error.to_string(), "correct that line of the settings"))
+        read_toml_in_any_case(what, read_text(layout)?.unwrap_or_default().as_bytes()).map_err(
+            |error| {
+                Error::invalid(error.to_string(), "correct that line of the settings")
+                    .with_source(error)
+            },
+        )
     }
 
     /// Lists the keys that commands set, with their values.

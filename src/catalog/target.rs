@@ -1,6 +1,5 @@
 //! Profiles, their targets, and where those are on this machine.
 
-use crate::platform::conventions::has_separator;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -12,6 +11,7 @@ use super::{
     Settings, TargetName,
 };
 use crate::agent::Agent;
+use crate::platform::conventions::has_separator;
 use crate::skill::{SkillId, SkillRole};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};

@@ -106,6 +106,7 @@ impl Context<'_> {
             return Ok(Answer::Declined);
         }
         ui.flush();
+        tracing::debug!(?consent, was_asked, "consent was given");
         Ok(Answer::Given { consent, was_asked })
     }
 

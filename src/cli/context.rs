@@ -1,6 +1,5 @@
 //! Defines what every command is given: the output, the global flags, and ways to open the home.
 
-use crate::platform::conventions::local_data_folder;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use super::ui::Ui;
 use crate::home::recovery::recover_home;
 use crate::home::{Home, Options};
 use crate::plan::consent::ConsentFlags;
+use crate::platform::conventions::local_data_folder;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 
@@ -113,6 +113,7 @@ impl Context<'_> {
                 format!("the current folder cannot be read: {error}"),
                 "change to a folder that exists",
             )
+            .with_source(error)
         })?;
         let environment = Environment::new(current_folder, std::env::vars_os());
         let options = Options {

@@ -1,7 +1,5 @@
 //! Opens a checkout of a skill in the user's editor, and keeps it until its edits are stored.
 
-use crate::platform::conventions::DEFAULT_EDITOR;
-use crate::util::environment::Environment;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,6 +11,8 @@ use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::capture::Capture;
 use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
 use crate::plan::request::SyncOptions;
+use crate::platform::conventions::DEFAULT_EDITOR;
+use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
 /// What came of offering to store some edits.

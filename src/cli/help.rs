@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
-use clap::error::ContextKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{ColorChoice, Parser};
 use itertools::Itertools as _;
 
@@ -129,8 +129,10 @@ const FOREIGN_COMMANDS: [(&[&str], &str); 6] = [
 /// Parses the command line. Laying out the help is slow, so that is done only in a second attempt,
 /// once the first has ended in help or an error.
 pub(super) fn parse<T: Parser>(arguments: &[OsString]) -> Result<T, clap::Error> {
-    if let Ok(parsed) = T::try_parse_from(arguments) {
-        return Ok(parsed);
+    match T::try_parse_from(arguments) {
+        Ok(parsed) => return Ok(parsed),
+        Err(version) if version.kind() == ErrorKind::DisplayVersion => return Err(version),
+        Err(_) => {}
     }
     let command = T::command().color(colour_choice(arguments));
     let matches = group_by_task(with_examples(command)).try_get_matches_from(arguments)?;

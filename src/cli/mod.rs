@@ -22,7 +22,6 @@ mod recorded;
 mod ui;
 mod view;
 
-use crate::platform::conventions::with_large_stack;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -32,6 +31,7 @@ use exit::{ERROR_STATUS, Exit};
 use ui::Ui;
 
 use crate::plan::project::stub_check::check_stubs;
+use crate::platform::conventions::with_large_stack;
 use crate::platform::files::allow_many_open_files;
 use crate::util::error::Result;
 #[cfg(feature = "failpoints")]

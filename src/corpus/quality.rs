@@ -75,7 +75,13 @@ impl Shape {
             Some(judgment) => judged_content(judgment),
             None => self.unjudged_content(),
         };
-        let extras = 0.05 * f64::from(self.has_scripts) + 0.02 * f64::from(self.has_references);
+        let mut extras = 0.0;
+        if self.has_scripts {
+            extras += 0.05;
+        }
+        if self.has_references {
+            extras += 0.02;
+        }
         (0.85 * content + 0.15 * f64::from(prior) + extras).into()
     }
 

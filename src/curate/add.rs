@@ -157,7 +157,7 @@ impl Add {
             let is_its_origin = origins
                 .get(source)
                 .is_some_and(|origin| origin.path == found.path);
-            let is_namesake = matches!(found.standing, DiscoveryRank::Duplicate(_));
+            let is_namesake = matches!(found.rank, DiscoveryRank::Duplicate(_));
             let on_conflict = if is_its_origin && self.updates {
                 OnConflict::Replace
             } else if !is_its_origin && is_namesake && self.numbers_namesakes {

@@ -61,7 +61,8 @@ impl Reassignment {
                         error.kind(),
                         format!("in revision {at:.12}, {error}"),
                         "choose another with `--at`, or head with `--follow`",
-                    ),
+                    )
+                    .with_source(error),
                     None => error,
                 })?;
         }

@@ -10,6 +10,10 @@ const EMPTY: u32 = u32::MAX;
 /// those that are 70% alike nearly always, and unrelated ones hardly ever.
 const BINS_PER_BAND: usize = 4;
 
+/// 2^64 divided by the golden ratio.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+const FIRST_CJK: char = '\u{2e80}';
+
 pub(super) struct Sketch<const BINS: usize>([u32; BINS]);
 
 impl<const BINS: usize> Sketch<BINS> {
@@ -41,7 +45,9 @@ impl<const BINS: usize> Sketch<BINS> {
         for (&ours, &theirs) in self.0.iter().zip(&other.0) {
             if ours != EMPTY || theirs != EMPTY {
                 filled += 1;
-                equal += u16::from(ours == theirs);
+                if ours == theirs {
+                    equal += 1;
+                }
             }
         }
         f32::from(equal) / f32::from(filled.max(1))
@@ -62,13 +68,12 @@ impl<const BINS: usize> Sketch<BINS> {
 /// their characters ends one.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric())
-        .flat_map(|word| word.split_inclusive(|c| c >= '\u{2e80}'))
+        .flat_map(|word| word.split_inclusive(|c| c >= FIRST_CJK))
 }
 
+/// Adds `value` to a hash, by Fibonacci hashing.
 fn mix(hash: u64, value: u64) -> u64 {
-    let product = (hash ^ value)
-        .wrapping_add(1)
-        .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let product = (hash ^ value).wrapping_add(1).wrapping_mul(GOLDEN_RATIO);
     product ^ (product >> 29)
 }
 

@@ -14,7 +14,8 @@ pub(crate) struct DesiredState {
     /// The homes or projects whose copies may be replaced and pruned.
     pub(crate) owners: Owners,
     pub(crate) wanted: BTreeMap<SkillId, Wanted>,
-    /// The trees that a lock pinned before this command. A copy of one is ours without any receipt.
+    /// The trees that a lock pinned before this command. A copy of one may be replaced,
+    /// even if no receipt lists it.
     pub(crate) previously_pinned: BTreeMap<SkillId, TreeId>,
     /// Links that other tools made, each to the very content that is wanted in its place. Replacing
     /// one needs no force.

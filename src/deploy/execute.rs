@@ -1,7 +1,6 @@
 //! Carries out an intent in a locked folder: arms it, swaps the copies, writes the receipt and
 //! clears up. The same code finishes an intent that a dead writer left there.
 
-use crate::store::Store;
 use cap_std::fs::Dir;
 use tracing::debug;
 
@@ -16,7 +15,7 @@ use crate::folder::STATE_FOLDER;
 use crate::object::TreePath;
 use crate::platform::FileMode;
 use crate::project::RECIPE_STATE;
-use crate::store::durable;
+use crate::store::{Store, durable};
 use crate::util::document::{read_json, write_json_to};
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;

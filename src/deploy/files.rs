@@ -1,27 +1,23 @@
 //! Plans changes to plain files and folders, such as a lock or a pool. They have no receipt, so the
 //! caller says what it expects to find.
 
-use crate::folder::ExecuteBits;
-use crate::folder::executable_list::EXECUTABLE_LIST;
-use crate::folder::executable_list::draft_list;
-use crate::folder::executable_list::is_our_list;
-use crate::object::Name;
 use std::collections::HashMap;
 
 use super::plan::{DirPlan, OnConflict, PlannedStep, PlannedSwap, SkipReason};
 use super::receipt::Owners;
 use super::view::{Caching, OnDisk, View};
-use crate::folder::Content;
+use crate::folder::executable_list::{EXECUTABLE_LIST, draft_list, is_our_list};
 use crate::folder::local::LocalFile;
-use crate::object::{Node, TreeId, TreePath};
+use crate::folder::{Content, ExecuteBits};
+use crate::object::{Name, Node, TreeId, TreePath};
 use crate::platform::FileMode;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
-/// Builds the plan for one folder of plain files. Look with [`Files::see`], add steps with
-/// [`Files::put`], and end with [`Files::into_plan`].
-pub(crate) struct Files<'a> {
+/// Builds the plan for one folder of plain files. Look with [`FilePlanner::see`], add steps with
+/// [`FilePlanner::put`], and end with [`FilePlanner::into_plan`].
+pub(crate) struct FilePlanner<'a> {
     store: &'a Store,
     /// The paths that are skills, each with the tree that was written there.
     skills: HashMap<TreePath, Option<TreeId>>,
@@ -29,7 +25,7 @@ pub(crate) struct Files<'a> {
     plan: DirPlan,
 }
 
-impl<'a> Files<'a> {
+impl<'a> FilePlanner<'a> {
     pub(crate) fn open(store: &'a Store, root: &RealPath, caching: Caching) -> Result<Self> {
         let view = View::open(root, caching)?;
         Ok(Self {
@@ -42,7 +38,7 @@ impl<'a> Files<'a> {
 
     /// Returns what is at `path`, without litter.
     pub(crate) fn see(&self, path: &TreePath) -> Result<Option<Node>> {
-        let seen = self.look(path, None)?;
+        let seen = self.read(path, None)?;
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
             Some(special) => Err(Error::invalid(
                 format!("`{path}/{special}` is a mount point, socket, pipe or device"),
@@ -61,7 +57,7 @@ impl<'a> Files<'a> {
     /// The local files in the skill at `path`.
     pub(crate) fn local_files(&self, path: &TreePath) -> Result<Vec<LocalFile>> {
         Ok(self
-            .look(path, None)?
+            .read(path, None)?
             .map(|seen| seen.local)
             .unwrap_or_default())
     }
@@ -69,7 +65,7 @@ impl<'a> Files<'a> {
     /// Returns the execute bits with which `path` is read.
     pub(crate) fn execute_bits(&self, path: &TreePath) -> Result<ExecuteBits> {
         Ok(self
-            .look(path, None)?
+            .read(path, None)?
             .map(|seen| seen.bits)
             .unwrap_or_default())
     }
@@ -90,7 +86,7 @@ impl<'a> Files<'a> {
         Ok(())
     }
 
-    fn look(&self, path: &TreePath, expected: Option<Node>) -> Result<Option<OnDisk>> {
+    fn read(&self, path: &TreePath, expected: Option<Node>) -> Result<Option<OnDisk>> {
         match self.skills.get(path) {
             Some(tree) => self.view.see_copy(self.store, path, tree.as_slice()),
             None => self.view.see(self.store, path, expected),
@@ -120,7 +116,7 @@ impl<'a> Files<'a> {
         node: Option<Node>,
         on_conflict: OnConflict,
     ) -> Result<bool> {
-        let seen = self.look(&path, expected.or(node))?;
+        let seen = self.read(&path, expected.or(node))?;
         let found = seen.as_ref().map(|seen| seen.content);
         if found == node {
             return Ok(true);
@@ -150,6 +146,11 @@ impl<'a> Files<'a> {
             entry: None,
         });
         Ok(true)
+    }
+
+    /// Keeps what reading has found, for a caller that plans nothing.
+    pub(crate) fn save_stat_cache(mut self) {
+        self.view.save_stat_cache();
     }
 
     pub(crate) fn into_plan(mut self) -> DirPlan {

@@ -36,7 +36,7 @@ mod view;
 
 pub(crate) use desired::{DesiredState, Wanted};
 pub(crate) use execute::{is_armed, needs_recovery, remove_state};
-pub(crate) use files::Files;
+pub(crate) use files::FilePlanner;
 pub(crate) use intent::Intent;
 pub(crate) use local_files::share_local_files;
 pub(crate) use logged::StepContents;

@@ -1,6 +1,5 @@
 //! A plan for one folder says what would be done there, as plain data.
 
-use crate::folder::ExecuteBits;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -10,8 +9,8 @@ use serde::Serialize;
 use super::desired::Wanted;
 use super::receipt::{CopyKind, Entry, Owners};
 use super::view::{OnDisk, View};
-use crate::folder::Content;
 use crate::folder::local::LocalFile;
+use crate::folder::{Content, ExecuteBits};
 use crate::object::{BlobId, Node, TreeId, TreePath};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;

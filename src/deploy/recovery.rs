@@ -1,6 +1,5 @@
 //! Finishes the operation that a dead process committed to this home's journal.
 
-use crate::store::Store;
 use std::collections::BTreeSet;
 
 use tracing::debug;
@@ -14,8 +13,8 @@ use super::receipt::Receipt;
 use super::swap::{Attempt, holds};
 use super::transaction::{Deployer, skip_folder, unfinished};
 use crate::folder::STATE_FOLDER;
-use crate::store::Operation;
 use crate::store::durable::{Place, random_token};
+use crate::store::{Operation, Store};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 

@@ -1,7 +1,5 @@
 //! A stage is the folder in which new copies are made ready, and into which old ones are swapped.
 
-use crate::platform::FileKind;
-use crate::platform::FileStat;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,8 +14,8 @@ use super::locked_dir::LockedDir;
 use super::stat_cache::TreeStats;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
-use crate::platform::FileMode;
 use crate::platform::files::{open_real_folder, remove_file_or_link, set_mode};
+use crate::platform::{FileKind, FileMode, FileStat};
 use crate::store::durable::{self, FEW_FILES, Place, retry_if_busy};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;

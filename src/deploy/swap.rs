@@ -3,8 +3,6 @@
 //! What a swap displaces is hashed only afterwards, when no editor can reach it by its old path. If
 //! it is not what was rescued, it goes back.
 
-use crate::folder::ExecuteBits;
-use crate::store::Store;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
@@ -17,14 +15,14 @@ use super::local_files::{LateFiles, link_local_files, move_late_files};
 use super::locked_dir::LockedDir;
 use super::plan::SkipReason;
 use super::stage::{Stage, remove_entry};
-use crate::folder::Content;
 use crate::folder::checkout::{Manifests, rename_manifests};
 use crate::folder::local::LocalFile;
 use crate::folder::scan::{Local, scan_except};
+use crate::folder::{Content, ExecuteBits};
 use crate::object::TreePath;
 use crate::platform::files::{is_busy, open_real_folder};
-use crate::store::Hashing;
 use crate::store::durable::{self, Place, retry_if_busy};
+use crate::store::{Hashing, Store};
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 

@@ -1,9 +1,5 @@
 //! Reads what a target holds, without a lock, and through the stat cache where that is allowed.
 
-use crate::folder::ExecuteBits;
-use crate::platform::FileKind;
-use crate::platform::FileMode;
-use crate::platform::conventions::HAS_EXECUTE_BIT;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -14,9 +10,10 @@ use super::receipt::Receipt;
 use super::stat_cache::{self, StatCache, StatCacheEntry, TreeStats};
 use crate::folder::local::{LocalFile, LocalRules};
 use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
-use crate::folder::{IgnoreFiles, STATE_FOLDER};
+use crate::folder::{ExecuteBits, IgnoreFiles, STATE_FOLDER};
 use crate::object::{Node, Tree, TreeId, TreePath};
-use crate::platform::{FileStat, RacyCutoff};
+use crate::platform::conventions::HAS_EXECUTE_BIT;
+use crate::platform::{FileKind, FileMode, FileStat, RacyCutoff};
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};

@@ -61,7 +61,9 @@ impl TryFrom<WrittenCheck> for Check {
                 .multi_line(true)
                 .crlf(true)
                 .build();
-            regex.map_err(|error| Error::invalid(one_line(&error.to_string(), 300), HINT))
+            regex.map_err(|error| {
+                Error::invalid(one_line(&error.to_string(), 300), HINT).with_source(error)
+            })
         };
         let tests = [
             written.contains.map(Test::Contains),

@@ -1,7 +1,5 @@
 //! Sets an evaluation up, so that a person sees what it takes before anything runs.
 
-use crate::platform::conventions::SANDBOX;
-use crate::platform::conventions::SandboxKind;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -27,6 +25,7 @@ use crate::home::scans::lint_report;
 use crate::home::{Home, HomeState};
 use crate::net::Endpoint;
 use crate::object::TreeId;
+use crate::platform::conventions::{SANDBOX, SandboxKind};
 use crate::platform::process::Cancellation;
 use crate::render;
 use crate::skill::SkillId;

@@ -1,6 +1,5 @@
 //! Answers a prompt by running a program: Claude Code, Codex, or the user's own command.
 
-use crate::platform::conventions::with_slashes;
 use std::path::PathBuf;
 
 use super::agents::{read_claude_code, read_codex};
@@ -8,6 +7,7 @@ use super::runner::{Backend, Response, Runner, Task};
 use super::sandbox::Network;
 use super::stop::{Stop, exit_status};
 use super::workspace::Workspace;
+use crate::platform::conventions::with_slashes;
 use crate::platform::process::supervise;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};

@@ -1,6 +1,5 @@
 //! The kinds of runner that can answer a suite's prompts, and what they all take and give.
 
-use crate::util::environment::Environment;
 use std::path::PathBuf;
 
 use super::record::Usage;
@@ -10,6 +9,7 @@ use super::suite::Case;
 use super::workspace::Workspace;
 use crate::platform::process::Bounds;
 use crate::skill::{SkillId, Summary};
+use crate::util::environment::Environment;
 use crate::util::error::Result;
 
 /// What answers the prompts.

@@ -201,12 +201,9 @@ impl Reader<'_> {
             cases.extend(
                 self.cases_in(&name, &Text::decode(&bytes).text)
                     .map_err(|error| {
-                        let hint = if error.hint().contains("fsck") {
-                            HINT
-                        } else {
-                            error.hint()
-                        };
-                        Error::invalid(format!("the suite's `{path}`: {error}"), hint)
+                        let error = error.if_damaged(HINT);
+                        Error::invalid(format!("the suite's `{path}`: {error}"), error.hint())
+                            .with_source(error)
                     })?,
             );
         }
@@ -227,7 +224,8 @@ impl Reader<'_> {
 
     /// A JSON file is told by its shape, so that one which is only a fixture is passed over.
     fn cases_in(&self, name: &str, text: &str) -> Result<Vec<Case>> {
-        let invalid = |error: serde_json::Error| Error::invalid(error.to_string(), HINT);
+        let invalid =
+            |error: serde_json::Error| Error::invalid(error.to_string(), HINT).with_source(error);
         if name == TOML_FILE {
             let file: TomlFile = read_toml("it", text.as_bytes()).map_err(|error| {
                 Error::invalid(error.to_string().replace("it is damaged: ", ""), HINT)
@@ -288,7 +286,7 @@ impl Reader<'_> {
         let check = |written: Value| match written.as_str().or(written["text"].as_str()) {
             Some(statement) => Ok(Check::graded(statement)),
             None => WrittenCheck::deserialize(written)
-                .map_err(|error| Error::invalid(error.to_string(), HINT))?
+                .map_err(|error| Error::invalid(error.to_string(), HINT).with_source(error))?
                 .try_into(),
         };
         let written = [case.assertions, case.expectations]
@@ -378,7 +376,9 @@ impl Reader<'_> {
 /// Collects cases, and says in an error which one it is about.
 fn numbered(cases: impl Iterator<Item = Result<Case>>) -> Result<Vec<Case>> {
     let located = |(case, number): (Result<Case>, usize)| {
-        case.map_err(|error| Error::invalid(format!("case {number}: {error}"), error.hint()))
+        case.map_err(|error| {
+            Error::invalid(format!("case {number}: {error}"), error.hint()).with_source(error)
+        })
     };
     cases.zip(1..).map(located).collect()
 }

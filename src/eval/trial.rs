@@ -1,6 +1,5 @@
 //! Carries out an evaluation's runs, and saves each as it ends.
 
-use crate::util::environment::Environment;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,6 +16,7 @@ use crate::object::TreeId;
 use crate::platform::process::{Bounds, Cancellation, Survivors};
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
+use crate::util::environment::Environment;
 use crate::util::error::Result;
 use crate::util::parallel::map_bounded;
 use crate::util::progress;
@@ -100,6 +100,7 @@ impl Trial<'_> {
         progress: &dyn Progress,
     ) -> Result<Evaluation> {
         let schedule = self.schedule();
+        tracing::debug!(runs = schedule.len(), "starting an evaluation");
         let saved = Evaluations(self.store.layout());
         for scheduled in &schedule {
             let Stop { state, detail } = Stop::cancelled();

@@ -1,6 +1,5 @@
 //! Compares two versions of a skill, file by file.
 
-use super::execute_bits::ExecuteBits;
 use std::collections::BTreeSet;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
@@ -8,6 +7,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::execute_bits::ExecuteBits;
 use super::scan::{Scan, scan, scan_copy};
 use crate::object::{Node, TreeId, TreePath};
 use crate::platform::files::open_file;

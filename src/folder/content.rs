@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::object::{Node, Tree, TreePath};
-use crate::platform::is_executable;
-use crate::platform::{FileKind, FileStat};
+use crate::platform::{FileKind, FileStat, is_executable};
 use crate::store::{MAX_DEPTH, Store};
 use crate::util::error::Result;
 

@@ -1,11 +1,6 @@
 //! Lists and reads a folder on this machine as a source of skills.
 
-use super::compare::MAX_TEXT;
-use super::execute_bits::ExecuteBits;
-use crate::git::index::converted_files;
-use crate::platform::FileKind;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -14,14 +9,17 @@ use bstr::ByteSlice as _;
 use cap_std::fs::Dir;
 use rayon::prelude::*;
 
+use super::compare::MAX_TEXT;
+use super::execute_bits::ExecuteBits;
 use super::ignore::IgnoreFiles;
 use super::listing::{Contents, Entries, Item, Listing, SourceFile};
 use super::local::LocalRules;
 use super::names::{STATE_FOLDER, is_excluded};
+use crate::git::index::converted_files;
 use crate::object::{Name, TreePath};
-use crate::platform::FileStat;
 use crate::platform::files::{open_file, read_symlink};
 use crate::platform::names::path_to_bytes;
+use crate::platform::{FileKind, FileStat};
 use crate::store::Files;
 use crate::store::durable::open_folder;
 use crate::util::error::{IoContext as _, Result};

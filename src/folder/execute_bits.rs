@@ -4,10 +4,10 @@
 //! that is expected there, and a new file has none. Git and jj do the same. On other systems the
 //! disk decides, and nothing here does any work.
 
-use super::executable_list::listed_executables;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::executable_list::listed_executables;
 use crate::git::index::executable_files;
 use crate::object::{Node, TreePath};
 use crate::platform::FileMode;

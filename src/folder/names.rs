@@ -1,11 +1,11 @@
 //! Decides which file names a skill may hold, and which are left out.
 
-use crate::platform::conventions::why_windows_refuses;
 use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization as _, is_nfc};
 
 use crate::object::Name;
+use crate::platform::conventions::why_windows_refuses;
 
 /// The folder in a target that holds its receipt and lock.
 pub(crate) const STATE_FOLDER: &str = ".skillstow";

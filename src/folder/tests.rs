@@ -142,7 +142,7 @@ fn write_out(scratch: &ScratchStore, content: &Content) -> Content {
         name: "out".as_ref(),
     };
     check_out(&scratch.store, content, &[place], Manifests::Named).unwrap();
-    scan(place, place.name, &mut Hashing)
+    scan(place, place.name, &ExecuteBits::default(), &mut Hashing)
         .unwrap()
         .unwrap()
         .content
@@ -201,7 +201,7 @@ fn a_rescued_folder_comes_back_exactly() {
             folder: &open_folder(root).unwrap(),
             name: "in".as_ref(),
         };
-        let content = scan(place, place.name, &mut batch)
+        let content = scan(place, place.name, &ExecuteBits::default(), &mut batch)
             .unwrap()
             .unwrap()
             .content;

@@ -285,6 +285,7 @@ fn spawn(command: &mut Command) -> Result<Child> {
             format!("cannot run `git`: {error}"),
             "install git, and put it on `PATH`",
         )
+        .with_source(error)
     })
 }
 

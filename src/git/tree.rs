@@ -11,6 +11,18 @@ pub(crate) enum EntryKind {
     Submodule,
 }
 
+impl EntryKind {
+    /// Reads the kind from the upper bits of a git mode.
+    pub(crate) fn of_mode(mode: u32) -> Self {
+        match mode & 0o170_000 {
+            0o040_000 => Self::Folder,
+            0o120_000 => Self::Link,
+            0o160_000 => Self::Submodule,
+            _ => Self::File,
+        }
+    }
+}
+
 /// One row of `git ls-tree -z`.
 pub(crate) struct TreeEntry<'a> {
     pub(crate) mode: u32,
@@ -33,12 +45,7 @@ impl<'a> TreeEntry<'a> {
     }
 
     pub(crate) fn kind(&self) -> EntryKind {
-        match self.mode & 0o170_000 {
-            0o040_000 => EntryKind::Folder,
-            0o120_000 => EntryKind::Link,
-            0o160_000 => EntryKind::Submodule,
-            _ => EntryKind::File,
-        }
+        EntryKind::of_mode(self.mode)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Git URLs and refs. Parsing checks them once, so that git can take neither for an option or a
 //! command.
 
-use crate::platform::conventions::with_slashes;
 use std::fmt;
 use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use crate::net::{encode_user_info, split_user_info};
+use crate::platform::conventions::with_slashes;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 

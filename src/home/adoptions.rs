@@ -40,7 +40,7 @@ impl<'a> Adoptions<'a> {
         for (id, snapshot) in self.store.ancestry(self.head).flatten() {
             if snapshot.body.message.starts_with("Adopt ") {
                 let parent = snapshot.body.parents.first().copied();
-                // The content of old revisions may have been given up.
+                // The content of old revisions may have been deleted.
                 found.extend(self.adopted_in(id, parent).unwrap_or_default());
             }
         }

@@ -14,14 +14,14 @@ use crate::util::notice::pluralize;
 
 /// One garbage collection. A plan shows its `losses`, and calls `run` when it is applied.
 pub(crate) struct Collection {
-    /// The time before which operations, and the content of revisions, are given up.
+    /// The time before which operations, and the content of revisions, are deleted.
     cutoff: Option<Timestamp>,
-    /// The optional roots that are given up because they hold purged content.
+    /// The optional roots that are deleted because they hold purged content.
     purged_roots: BTreeSet<ObjectId>,
 }
 
 impl Collection {
-    /// Creates a collection that first gives up the operations and revisions from before `cutoff`.
+    /// Creates a collection that first deletes the operations and revisions from before `cutoff`.
     pub(crate) fn new(cutoff: Option<Timestamp>) -> Self {
         Self {
             cutoff,
@@ -29,7 +29,7 @@ impl Collection {
         }
     }
 
-    /// Creates a collection that gives up only purged content, and the `purged_roots` that hold
+    /// Creates a collection that deletes only purged content, and the `purged_roots` that hold
     /// some of it.
     pub(crate) fn for_purge(purged_roots: BTreeSet<ObjectId>) -> Self {
         Self {
@@ -38,31 +38,33 @@ impl Collection {
         }
     }
 
-    /// Returns what operations have placed, and what receipts, locks and recipes name.
+    /// Returns the optional roots: what operations have placed, and what receipts, locks and recipes
+    /// name. They are kept if they are stored, and it is no damage if they are not.
     pub(crate) fn optional_roots(&self, home: &Home) -> Result<Vec<Node>> {
         Ok(self.roots_without_lock(home)?.optional)
     }
 
     /// Finds the roots while planning, which takes no lock.
     ///
-    /// Another `gc` may delete what an operation that was just read has rescued. It forgets the
-    /// operation first, and rewrites packs afterwards. So a failure counts only if it comes twice
-    /// while the log stays the same.
+    /// A concurrent `gc` can delete objects while they are read here. It changes the operation log
+    /// first, so this tries again, and fails only after two failures with an unchanged log.
     fn roots_without_lock<'a>(&self, home: &'a Home) -> Result<Roots<'a>> {
         let log = OperationLog::new(home.store.layout());
-        let mut failed_with = None;
+        let mut log_at_last_failure = None;
         loop {
             let operations = Some(log.ids()?);
             let roots = self.roots(home);
-            if roots.is_ok() || (failed_with == operations && Some(log.ids()?) == operations) {
+            if roots.is_ok()
+                || (log_at_last_failure == operations && Some(log.ids()?) == operations)
+            {
                 return roots;
             }
-            failed_with = operations;
+            log_at_last_failure = operations;
             home.store.load_packs()?;
         }
     }
 
-    /// Describes what running the collection would give up, with a line for each kind of loss.
+    /// Describes what running the collection would delete, with a line for each kind of loss.
     pub(crate) fn losses(&self, home: &Home) -> Result<Vec<String>> {
         let roots = self.roots_without_lock(home)?;
         let garbage = home.store.garbage(&roots.live);

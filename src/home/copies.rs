@@ -1,6 +1,5 @@
 //! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
-use crate::folder::ExecuteBits;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,10 +9,10 @@ use rayon::prelude::*;
 
 use super::Home;
 use super::rendered::HomeCopy;
-use crate::deploy::{Caching, Files, State, share_local_files};
-use crate::folder::STATE_FOLDER;
+use crate::deploy::{Caching, FilePlanner, State, share_local_files};
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{scan, scan_copy};
+use crate::folder::{ExecuteBits, STATE_FOLDER};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder, random_token, sync_entries, sync_file_system};
@@ -140,7 +139,7 @@ pub(crate) fn faulty_copies(
         return Ok(Vec::new());
     }
     let root = RealPath::resolve(&home.store.layout().copies())?;
-    let mut files = Files::open(&home.store, &root, caching)?;
+    let mut files = FilePlanner::open(&home.store, &root, caching)?;
     let path_of = |copy: &HomeCopy| TreePath::parse(format!("{}/{}", copy.tree, copy.id));
     for copy in copies {
         files.expect_skill(path_of(copy)?, Some(copy.tree));
@@ -154,8 +153,7 @@ pub(crate) fn faulty_copies(
         Some((copy.clone(), state))
     };
     let faulty = copies.par_iter().filter_map(check).collect();
-    // The plan is empty, but making it saves the stat cache.
-    files.into_plan();
+    files.save_stat_cache();
     Ok(faulty)
 }
 

@@ -19,18 +19,18 @@ use crate::store::{Closure, History, OperationId, OperationLog};
 use crate::util::error::Result;
 use crate::util::path::RealPath;
 
-/// What a garbage collection keeps, and what it gives up.
+/// What a garbage collection keeps, and what it deletes.
 pub(super) struct Roots<'a> {
     /// The objects that stay.
     pub(super) live: Closure<'a>,
     pub(super) old_operations: Vec<OperationId>,
-    /// The catalog trees of the revisions whose content is given up.
+    /// The catalog trees of the revisions whose content is deleted.
     pub(super) old_catalogs: BTreeSet<ObjectId>,
     /// The home's copies of skills that are no longer served.
     pub(super) spare_copies: Vec<PathBuf>,
     /// The roots that are kept only if they are stored whole.
     pub(super) optional: Vec<Node>,
-    /// The snapshots of projects that are given up, each with its project.
+    /// The snapshots of projects that are deleted, each with its project.
     pub(super) expired_snapshots: Vec<(TreeId, RealPath)>,
 }
 
@@ -44,7 +44,7 @@ struct OperationRoots {
     placed: Vec<Node>,
 }
 
-/// Finds the roots of a collection that gives up `purged_roots`, and history from before `cutoff`.
+/// Finds the roots of a collection that deletes `purged_roots`, and history from before `cutoff`.
 pub(super) fn find_roots<'a>(
     home: &'a Home,
     cutoff: Option<Timestamp>,
@@ -175,7 +175,7 @@ fn served_trees(home: &Home, in_use: &[Node]) -> Result<BTreeSet<TreeId>> {
 }
 
 /// Adds `heads` and their ancestors to `live`. An expired revision that nothing uses keeps only its
-/// header. Returns the catalog trees that are given up in this way.
+/// header. Returns the catalog trees that are deleted in this way.
 fn add_history(
     home: &Home,
     heads: Vec<SnapshotId>,

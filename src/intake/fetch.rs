@@ -66,7 +66,7 @@ impl FetchedSource {
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
         self.skills()
             .iter()
-            .filter(|found| found.standing == DiscoveryRank::Primary)
+            .filter(|found| found.rank == DiscoveryRank::Primary)
     }
 
     /// Returns whether the skills are chosen already, so that the user need not be asked. The
@@ -123,6 +123,7 @@ pub(crate) fn fetch_source_with(
         record,
     } = open_typed(home, &current, typed, options)?;
     let discovery = source.discover(&parsed.scope, &limits)?;
+    tracing::debug!(skills = discovery.skills.len(), "searched the source");
     if discovery.skills.is_empty() {
         let passed_over = discovery
             .findings

@@ -40,6 +40,7 @@ pub(crate) fn take_in(
     let chosen = choose_skills(fetched, options)?;
     let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
     let policy = current.catalog.policy()?;
+    tracing::debug!(skills = paths.len(), "reading skills into the store");
     let read_skills = source.take(&paths, &policy.limits, &home.store, home.progress())?;
 
     let mut intake = Intake::default();
@@ -119,13 +120,7 @@ fn choose_skills<'a>(fetched: &'a FetchedSource, options: &AddOptions) -> Result
     if chosen.is_empty() {
         chosen = skills_matching_patterns(fetched, options)?;
     }
-    chosen.sort_by_key(|found| {
-        (
-            &found.id,
-            found.standing != DiscoveryRank::Primary,
-            &found.path,
-        )
-    });
+    chosen.sort_by_key(|found| (&found.id, found.rank != DiscoveryRank::Primary, &found.path));
     chosen.dedup_by_key(|found| &found.path);
     if options.as_id.is_some() && chosen.len() > 1 {
         return Err(Error::invalid(
@@ -145,7 +140,7 @@ fn skills_matching_patterns<'a>(
     let matches = SourcePatterns::of(&record).matcher()?;
     let takes_duplicates =
         options.with_namesakes || (fetched.source.has_namesakes && !options.project);
-    let is_wanted = |found: &Found| match found.standing {
+    let is_wanted = |found: &Found| match found.rank {
         DiscoveryRank::Primary => true,
         DiscoveryRank::Duplicate(_) => takes_duplicates,
         _ => false,

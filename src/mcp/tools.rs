@@ -19,12 +19,13 @@ const READ: &str = "skill_read";
 
 /// How many bytes of a file one call returns. Claude Code warns at 10,000 tokens of a tool's
 /// output.
-const PAGE: usize = 36_000;
+const PAGE_BYTES: usize = 36_000;
 
-const LISTED_FILES: usize = 200;
+const MAX_LISTED_FILES: usize = 200;
 
 type Handler = fn(&Home, &Audience, &JsonObject) -> Result<String>;
 
+/// Returns the keys of a JSON object. Any other value has none.
 fn object(value: Value) -> JsonObject {
     if let Value::Object(keys) = value {
         keys
@@ -85,6 +86,7 @@ fn read_only_tool(
     Tool::new(name, description, object(schema)).annotate(ToolAnnotations::new().read_only(true))
 }
 
+/// Returns the function that answers calls of the tool `name`.
 pub(super) fn find(name: &str) -> Option<Handler> {
     match name {
         SEARCH => Some(search),
@@ -93,6 +95,7 @@ pub(super) fn find(name: &str) -> Option<Handler> {
     }
 }
 
+/// Converts a handler's outcome. An error goes to the model as text, so that it can act on the hint.
 pub(super) fn result(outcome: Result<String>) -> CallToolResult {
     match outcome {
         Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
@@ -152,7 +155,7 @@ fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<Stri
         skill
             .files
             .iter()
-            .take(LISTED_FILES)
+            .take(MAX_LISTED_FILES)
             .map(|file| &file.path)
             .join(", ")
     };
@@ -184,7 +187,7 @@ fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<Stri
     let content = String::from_utf8_lossy(&bytes);
     let offset = arguments.get("offset").and_then(Value::as_u64).unwrap_or(0);
     let start = next_char_boundary(&content, offset as usize);
-    let end = next_char_boundary(&content, start + PAGE);
+    let end = next_char_boundary(&content, start + PAGE_BYTES);
     let mut page = content[start..end].to_owned();
     if end < content.len() {
         page += &format!("\n\n[The file goes on at offset {end}.]");

@@ -45,6 +45,7 @@ impl Transport {
                     format!("cannot set up HTTP: {error}"),
                     "check this system's certificates",
                 )
+                .with_source(error)
             })?;
         Ok(Self {
             client,

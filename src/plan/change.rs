@@ -57,7 +57,7 @@ pub enum StoreAction {
     Repair,
     /// Snapshots are sent to a remote.
     Push,
-    /// Something stored is given up.
+    /// Something stored is deleted.
     Drop,
 }
 

@@ -12,7 +12,7 @@ use super::request::{Deployment, SyncOptions};
 use super::revert::plan_revert;
 use super::sync::plan_copies;
 use crate::catalog::Difference;
-use crate::deploy::{Caching, DirPlan, Files, Receipt, TargetScan};
+use crate::deploy::{Caching, DirPlan, FilePlanner, Receipt, TargetScan};
 use crate::home::lookup::nearest_project;
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -70,7 +70,7 @@ fn plan_writes(
             trust: false,
             refresh: false,
         };
-        let mut files = Files::open(&planner.home.store, root, caching)?;
+        let mut files = FilePlanner::open(&planner.home.store, root, caching)?;
         for Difference {
             path,
             before,

@@ -7,7 +7,7 @@
 //! 2. The project's pins are moved in memory (`project`).
 //! 3. Each target is compared with what it should hold (`destination`, `deployment`, `sync`).
 //! 4. The effect on targets that are not synced is predicted (`impact`).
-//! 5. The project's files and the pool folder are brought in step (`project`, `pool`).
+//! 5. The project's files and the pool folder are brought up to date (`project`, `pool`).
 //!
 //! The result is a [`Plan`]. `consent` decides whether it may be applied, and `apply` does so.
 

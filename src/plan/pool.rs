@@ -1,4 +1,4 @@
-//! Plans keeping the pool folder in step with the catalog.
+//! Plans keeping the pool folder in line with the catalog.
 //!
 //! A command that is about the pool stops if the folder cannot be written. Any other command goes
 //! ahead, and warns that the folder stays behind.
@@ -112,7 +112,7 @@ fn find_update(
     if let Some(need) = export_blocker(home, after, &shown, after)? {
         return Ok(PoolUpdate::Withheld(need));
     }
-    Ok(match folder.bring_in_step(after, &history, committed)? {
+    Ok(match folder.plan_update(after, &history, committed)? {
         Ok(dir) => PoolUpdate::Steps(dir),
         Err(why) => PoolUpdate::Impossible(why),
     })

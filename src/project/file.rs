@@ -83,7 +83,7 @@ pub(crate) fn project_file_schema() -> schemars::Schema {
 }
 
 /// A parsed project file. Edit it through [`add`](Self::add), [`remove`](Self::remove) and
-/// [`assign`](Self::assign), which keep the fields and the TOML document in step.
+/// [`assign`](Self::assign), which keep the fields and the TOML document up to date.
 #[derive(Clone, Default)]
 pub(crate) struct ProjectFile {
     pub(crate) original: Original,

@@ -71,6 +71,7 @@ pub(super) fn check_version(document: &DocumentMut) -> Result<()> {
             format!("`requires-skillstow` in `{FILE}` is not valid: {error}"),
             "write it as in Cargo, such as `>=0.1, <2`",
         )
+        .with_source(error)
     })?;
     let version = env!("CARGO_PKG_VERSION");
     if semver::Version::parse(version).is_ok_and(|version| required.matches(&version)) {

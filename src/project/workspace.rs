@@ -1,7 +1,5 @@
 //! Loads a project, and answers the questions that need both its file and its lock.
 
-use crate::platform::conventions::has_separator;
-use crate::platform::names::path_to_bytes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -14,6 +12,8 @@ use crate::catalog::Mode;
 use crate::folder::{STATE_FOLDER, is_excluded};
 use crate::git::Git;
 use crate::object::{Name, TreePath};
+use crate::platform::conventions::has_separator;
+use crate::platform::names::path_to_bytes;
 use crate::skill::SkillId;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};

@@ -45,6 +45,7 @@ impl Description {
                 error.to_string(),
                 "correct it or tell upstream, or else upgrade skillstow",
             )
+            .with_source(error)
         })?;
         if description.ids().len() < description.migrations.len() {
             return Err(Error::invalid(

@@ -209,6 +209,7 @@ pub(crate) fn parse(id: &SkillId, manifest: &str) -> Result<Vec<Step>> {
                 format!("`{id}`, line {} (`nc:{}`): {error}", fence.line, fence.kind),
                 error.hint(),
             )
+            .with_source(error)
         })?;
         match &step.action {
             Action::Prompt(prompt) => {

@@ -17,22 +17,18 @@ use crate::object::{Name, TreePath};
 use crate::skill::secrets;
 use crate::util::error::{Error, Result};
 
-/// Checks how one command quotes its values. Create it before the command starts, and call
-/// [`Self::finish`] once the command has ended.
+/// Checks how one command quotes values. Create it before the command starts, and call
+/// [`Self::finish`] once the command has ended, in whatever way.
 pub(super) struct QuotingCheck<'a> {
-    /// The names and texts of the command's values that are not safe without quotes.
-    values: Vec<(&'a String, &'a String)>,
-    /// The text of each environment file before the command.
-    before: BTreeMap<TreePath, String>,
+    /// The name of each value that is not safe without quotes, by its text.
+    values: &'a BTreeMap<String, String>,
+    /// The content of each environment file before the command.
+    before: BTreeMap<TreePath, Vec<u8>>,
 }
 
 impl<'a> QuotingCheck<'a> {
-    /// Returns `None`, and reads no file, if none of the `values` needs quotes.
+    /// Returns `None`, and reads no file, if there are no `values`.
     pub(super) fn begin(root: &Path, values: &'a BTreeMap<String, String>) -> Option<Self> {
-        let values: Vec<_> = values
-            .iter()
-            .filter(|(_, value)| !dotenv::is_safe_without_quotes(value))
-            .collect();
         if values.is_empty() {
             return None;
         }
@@ -44,15 +40,18 @@ impl<'a> QuotingCheck<'a> {
 
     /// Fails if a new or changed line holds a value without quotes that fit. The error never
     /// repeats the value.
+    ///
+    /// Each such file is put back as it was. The rollback cannot be left to do that, since it does not
+    /// cover new or large ignored files, or what a link leads to.
     pub(super) fn finish(self, root: &Path) -> Result<()> {
         let mut result = Ok(());
         for (path, after) in read_all(root) {
             let Some(name) = self.unquoted_value(&path, &after) else {
                 continue;
             };
-            // The rollback restores the files that were there, and leaves new ignored ones alone.
-            if !self.before.contains_key(&path) {
-                fs_err::remove_file(root.join(&path))?;
+            match self.before.get(&path) {
+                Some(before) => fs_err::write(root.join(&path), before)?,
+                None => fs_err::remove_file(root.join(&path))?,
             }
             result = result.and(Err(Error::invalid(
                 format!(
@@ -66,11 +65,12 @@ impl<'a> QuotingCheck<'a> {
     }
 
     /// Returns the name of a value that the command has left unquoted in the file at `path`.
-    fn unquoted_value(&self, path: &TreePath, after: &str) -> Option<&str> {
-        let before = self.before.get(path).map_or("", String::as_str);
-        for (name, value) in &self.values {
-            let old_lines = lines_with(before, value);
-            for line in lines_with(after, value) {
+    fn unquoted_value(&self, path: &TreePath, after: &[u8]) -> Option<&str> {
+        let before = String::from_utf8_lossy(self.before.get(path).map_or(&[], Vec::as_slice));
+        let after = String::from_utf8_lossy(after);
+        for (value, name) in self.values {
+            let old_lines = lines_with(&before, value);
+            for line in lines_with(&after, value) {
                 if !old_lines.contains(&line) && !dotenv::is_quoted_in(line, value) {
                     return Some(name);
                 }
@@ -96,8 +96,8 @@ fn lines_with<'t>(text: &'t str, value: &str) -> Vec<&'t str> {
 
 /// Reads the environment files beneath `root`, apart from those in version control's folders and in
 /// dependency folders. What cannot be read is skipped.
-fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
-    let mut texts = BTreeMap::new();
+fn read_all(root: &Path) -> BTreeMap<TreePath, Vec<u8>> {
+    let mut contents = BTreeMap::new();
     let mut pending = vec![TreePath::default()];
     while let Some(folder) = pending.pop() {
         let Ok(entries) = fs_err::read_dir(root.join(&folder)) else {
@@ -116,11 +116,11 @@ fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
                 && entry.path().is_file()
                 && let Ok(bytes) = fs_err::read(entry.path())
             {
-                texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
+                contents.insert(path, bytes);
             }
         }
     }
-    texts
+    contents
 }
 
 /// Adds the credentials in the environment files at the project's root to `hidden`, since a failing

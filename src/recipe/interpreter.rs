@@ -3,7 +3,7 @@
 //! The interpreter's work is in other files: `apply/` goes through a skill's steps, `remove.rs`
 //! takes them back, `run.rs` runs commands, and `replay.rs` applies a whole stack of skills.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -75,6 +75,9 @@ pub(crate) struct Interpreter<'a> {
     /// The values captured from commands. The user may need to see one, but not in the output of a
     /// failure.
     pub(super) printed: Secrets,
+    /// The name of each value that a command has been given and that needs quotes in an environment
+    /// file, by its text. A later command may move it into one.
+    pub(super) values_to_quote: BTreeMap<String, String>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -98,6 +101,7 @@ impl<'a> Interpreter<'a> {
             named: BTreeSet::new(),
             is_uncertain: false,
             printed: Secrets::default(),
+            values_to_quote: BTreeMap::new(),
         })
     }
 

@@ -1,6 +1,5 @@
 //! Runs a skill's commands and tests, and records what the commands did to the project's files.
 
-use crate::platform::conventions::with_slashes;
 use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
@@ -19,7 +18,8 @@ use super::shell::Script;
 use super::skill::RecipeSkill;
 use super::snapshot::{Difference, WorktreeSnapshot};
 use super::transcript::RecipeTest;
-use super::{env_files, shell};
+use super::{dotenv, env_files, shell};
+use crate::platform::conventions::with_slashes;
 use crate::platform::process::{Bounds, Ending, Finished, Survivors, supervise};
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -102,10 +102,17 @@ impl Interpreter<'_> {
         }
         let script = shell::script(written, &call.values)?;
         self.list(call);
+        for (name, value) in &call.values {
+            if !dotenv::is_safe_without_quotes(value) {
+                self.values_to_quote.insert(value.clone(), name.clone());
+            }
+        }
         let Some(live) = &self.live else {
             return Ok(None);
         };
 
+        // The command's text is not logged, since it may hold a secret.
+        tracing::debug!(skill = ?call.listed.skill, "running a recipe's command");
         let mut command = self.shell_command(live, call, script)?;
         let survivors = if call.listed.purpose.reaches_outside() {
             Survivors::Spared
@@ -119,19 +126,18 @@ impl Interpreter<'_> {
             survivors,
         };
         let _task = Task::begin(live.progress, &one_line(written, 60), None);
-        let quoting = QuotingCheck::begin(&self.tree.root, &call.values);
+        let quoting = QuotingCheck::begin(&self.tree.root, &self.values_to_quote);
         if let Some(journal) = &self.journal {
             journal.before_command(&call.listed)?;
         }
         let finished = supervise(&mut command, b"", bounds)?;
+        let quoted = quoting.map_or(Ok(()), |quoting| quoting.finish(&self.tree.root));
         if let Some(journal) = &self.journal {
             journal.after_command(live.snapshotter)?;
         }
 
         self.require_success(written, &finished, live.timeout)?;
-        if let Some(quoting) = quoting {
-            quoting.finish(&self.tree.root)?;
-        }
+        quoted?;
         Ok(Some(String::from_utf8_lossy(&finished.stdout).into()))
     }
 

@@ -1,9 +1,9 @@
 //! Making a skill's text point at its files, for an agent that reads it away from them.
 
-use crate::platform::conventions::with_slashes;
 use std::path::Path;
 
 use crate::object::TreePath;
+use crate::platform::conventions::with_slashes;
 use crate::skill::{MANIFEST, SkillId, links};
 use crate::store::Files;
 

@@ -1,4 +1,4 @@
-//! Keeping the index on disk in step with the catalog, at the moment that it is needed.
+//! Keeping the index on disk in line with the catalog, at the moment that it is needed.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -189,6 +189,7 @@ impl IndexUpdater<'_> {
     /// Indexes the `stale` skills afresh, as far as there is time, and commits.
     fn write(&self, index: tantivy::Index, stale: BTreeSet<SkillId>) -> Result<StoredIndex> {
         let stale = Vec::from_iter(stale);
+        tracing::debug!(skills = stale.len(), "updating the search index");
         let task = Task::begin(self.progress, "Indexing skills", Some(stale.len()));
         let mut writer = writer_for(&index, stale.len())?;
         if !index.searchable_segment_ids().map_err(failure)?.is_empty() {

@@ -1,8 +1,7 @@
 //! Vectors on disk: one file for each model, of a passage's key and its numbers.
 
 use std::collections::HashMap;
-use std::io::{BufReader, Read as _, Write as _};
-use std::io::{Seek as _, SeekFrom};
+use std::io::{BufReader, Read as _, Seek as _, SeekFrom, Write as _};
 use std::path::PathBuf;
 
 use crate::store::Layout;

@@ -1,6 +1,5 @@
 //! Has an agent run `skillstow hook` or `skillstow mcp`, by editing that agent's own settings.
 
-use crate::platform::conventions::with_slashes;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +18,7 @@ use crate::object::{Node, TreePath};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
+use crate::platform::conventions::with_slashes;
 use crate::project::Original;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result, if_found};

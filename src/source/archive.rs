@@ -185,6 +185,7 @@ fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
                 error.to_string(),
                 "pack it again without a password, with the usual `deflate` method",
             )
+            .with_source(error)
         })?;
         // Some Windows programs write their own separator.
         let name = file.name().map_err(io::Error::other)?.replace('\\', "/");

@@ -23,11 +23,11 @@ use crate::util::name::suggest;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Found {
     pub(crate) id: SkillId,
-    /// From the root of the source.
+    /// The skill's folder, relative to the root of the source.
     pub(crate) path: TreePath,
     pub(crate) description: String,
     #[serde(flatten)]
-    pub(crate) standing: DiscoveryRank,
+    pub(crate) rank: DiscoveryRank,
     /// Whether the id is made from the content, and so must be remembered to outlast a change.
     #[serde(skip)]
     pub(crate) is_nameless: bool,
@@ -117,13 +117,12 @@ impl Source {
         let rank = Rank::of(&path, &manifest, &id, &folder_name);
         let description =
             secrets::redact(&frontmatter.description.unwrap_or_default()).into_owned();
-        let standing = parent.map_or(DiscoveryRank::Primary, DiscoveryRank::Nested);
         Ok((
             Found {
                 id,
                 path,
                 description,
-                standing,
+                rank: parent.map_or(DiscoveryRank::Primary, DiscoveryRank::Nested),
                 is_nameless,
             },
             rank,
@@ -146,7 +145,7 @@ impl Source {
 /// Sorts skills by id and then by rank, with nested ones last. Each copy after the best of its id
 /// becomes a duplicate, unless it is nested.
 fn sort_and_mark_duplicates(mut ranked: Vec<(Found, Rank)>) -> Vec<Found> {
-    let is_nested = |found: &Found| matches!(found.standing, DiscoveryRank::Nested(_));
+    let is_nested = |found: &Found| matches!(found.rank, DiscoveryRank::Nested(_));
     ranked.sort_by(|(a, a_rank), (b, b_rank)| {
         (&a.id, is_nested(a), a_rank).cmp(&(&b.id, is_nested(b), b_rank))
     });
@@ -156,7 +155,7 @@ fn sort_and_mark_duplicates(mut ranked: Vec<(Found, Rank)>) -> Vec<Found> {
             continue;
         };
         for other in others.iter_mut().filter(|other| !is_nested(other)) {
-            other.standing = DiscoveryRank::Duplicate(best.path.clone());
+            other.rank = DiscoveryRank::Duplicate(best.path.clone());
         }
     }
     skills
@@ -207,11 +206,8 @@ impl Discovery {
     pub(crate) fn passed_over_for(&self, taken: &[TreePath]) -> Vec<Finding> {
         let taken: BTreeSet<_> = taken.iter().collect();
         let mut warnings = Vec::new();
-        for Found {
-            id, path, standing, ..
-        } in &self.skills
-        {
-            if let DiscoveryRank::Duplicate(best) = standing
+        for Found { id, path, rank, .. } in &self.skills {
+            if let DiscoveryRank::Duplicate(best) = rank
                 && taken.contains(best)
                 && !taken.contains(path)
             {

@@ -39,6 +39,7 @@ fn read_json(path: &Path) -> Result<Option<Value>> {
             format!("`{}` is not valid JSON: {error}", path.display()),
             "correct that file",
         )
+        .with_source(error)
     })?;
     Ok(Some(value))
 }

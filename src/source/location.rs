@@ -1,12 +1,12 @@
 //! Says where a source is, and so what kind it is. A source of one kind is never read as another.
 
-use crate::platform::conventions::is_rooted;
 use std::fmt;
 use std::path::Path;
 
 use super::HubSkill;
 use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::net::WebUrl;
+use crate::platform::conventions::is_rooted;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
 

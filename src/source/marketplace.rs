@@ -49,6 +49,7 @@ impl Source {
                 format!("`{path}` in `{}` is not valid JSON: {error}", self.location),
                 "tell its publisher",
             )
+            .with_source(error)
         })
     }
 

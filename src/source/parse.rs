@@ -1,7 +1,5 @@
 //! Parses the many ways in which people write a source.
 
-use crate::platform::conventions::is_local_path;
-use crate::platform::conventions::is_rooted;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -11,6 +9,7 @@ use super::{Location, builtin, hub_skill, installed, web};
 use crate::git::{GitUrl, without_credentials};
 use crate::net::{encode_user_info, split_user_info};
 use crate::object::TreePath;
+use crate::platform::conventions::{is_local_path, is_rooted};
 use crate::skill::is_manifest;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};

@@ -210,8 +210,9 @@ fn folder_of(entry: &Value) -> Option<TreePath> {
 }
 
 fn parse_entry<T: DeserializeOwned>(entry: Value) -> Result<T> {
-    serde_json::from_value(entry)
-        .map_err(|error| Error::invalid(format!("its entry in the index is faulty: {error}"), ""))
+    serde_json::from_value(entry).map_err(|error| {
+        Error::invalid(format!("its entry in the index is faulty: {error}"), "").with_source(error)
+    })
 }
 
 /// Downloads and unpacks the skill in an `entry` of version 0.2.0.

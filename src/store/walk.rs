@@ -1,4 +1,7 @@
 //! Converts between a tree and the flat list of its files.
+//!
+//! To draft an object is to keep it in memory, where it can be read like a stored one. It joins the
+//! store only if a plan that needs it is applied.
 
 use std::collections::BTreeMap;
 

@@ -110,6 +110,7 @@ pub(crate) fn verify(id: SnapshotId, snapshot: &Snapshot) -> Result<Signer> {
             format_args!("snapshot {id:.12}"),
             format_args!("its signature is not valid ({cause})"),
         )
+        .with_source(cause)
     })?;
     Signer::of(&key)
 }
@@ -123,7 +124,7 @@ fn verified_key(snapshot: &Snapshot) -> ssh_key::Result<PublicKey> {
 /// Returns the signature as `ssh-keygen -Y verify` reads it.
 pub(crate) fn armored_signature(snapshot: &Snapshot) -> Result<String> {
     let armored = decode(snapshot).and_then(|signature| signature.to_pem(LineEnding::LF));
-    armored.map_err(|cause| Error::damaged("a snapshot's signature", cause))
+    armored.map_err(|cause| Error::damaged_by("a snapshot's signature", cause))
 }
 
 /// Decodes a snapshot's signature. Only the canonical encoding is accepted, since padding would let

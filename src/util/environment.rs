@@ -1,12 +1,11 @@
 //! The working folder and variables of a process, which decide where agents' folders are.
 
-use crate::platform::conventions::is_from_another_system;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::platform::conventions::{self, HOME_VARIABLES, variable_key};
+use crate::platform::conventions::{self, HOME_VARIABLES, is_from_another_system, variable_key};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 

@@ -260,7 +260,7 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
     let room = ui.width().min(160).saturating_sub(id_width + 2);
     for found in source.skills() {
         let line = Line::new().styled(BOLD, format_args!("{:id_width$}  ", found.id));
-        ui.out(match &found.standing {
+        ui.out(match &found.rank {
             DiscoveryRank::Duplicate(best) => line.styled(
                 DIM,
                 format_args!("{} (another copy; `{best}` ranks higher)", found.path),

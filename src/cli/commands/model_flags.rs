@@ -9,6 +9,7 @@ use crate::cli::context::Context;
 use crate::cli::prompt;
 use crate::corpus::judge::Estimate;
 use crate::corpus::plan_judge::JudgeOptions;
+use crate::util::encoding::Text;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -50,8 +51,8 @@ impl ModelFlags {
         };
         if let Some(rubric) = rubric {
             if let Some(path) = rubric.guidance {
-                const BOM: char = '\u{feff}';
-                options.guidance = Some(fs_err::read_to_string(path)?.replace(BOM, ""));
+                let bytes = fs_err::read(path)?;
+                options.guidance = Some(Text::decode(&bytes).text.into_owned());
             }
             options.max_characters = rubric.max_characters;
         }

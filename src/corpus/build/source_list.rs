@@ -48,6 +48,7 @@ fn read_list(path: &Path) -> Result<Vec<Listed>> {
                 format!("line {number} of `{}`: {error}", path.display()),
                 error.hint(),
             )
+            .with_source(error)
         })?;
         let beside_list = path.with_file_name(&listed.source);
         if listed.source.starts_with('.') || beside_list.exists() {

@@ -65,7 +65,9 @@ impl<'a> Card<'a> {
                 .or_default() += 1;
             if let Some(judgment) = &member.judgment {
                 judges.insert(format!("{} ({})", judgment.model, judgment.rubric));
-                partly_judged += usize::from(judgment.partial);
+                if judgment.partial {
+                    partly_judged += 1;
+                }
             }
         }
         Self {

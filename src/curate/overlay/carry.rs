@@ -1,4 +1,4 @@
-//! Carries overlays onto new upstream versions, and keeps all that is derived from them in step.
+//! Carries overlays onto new upstream versions, and keeps all that is derived from them up to date.
 
 use bstr::ByteSlice as _;
 

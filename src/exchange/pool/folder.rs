@@ -1,4 +1,6 @@
-//! A pool on this machine: what has been edited in it, and keeping it in step.
+//! A pool on this machine: what has been edited in it, and keeping it up to date.
+//!
+//! A pool is compared in units: one skill, one record or one top-level file (see `units`).
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read as _;
@@ -13,7 +15,7 @@ use super::units::{TOP_LEVEL, catalog_path, pool_path, with_units};
 use super::{Pool, rules};
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};
-use crate::deploy::{Caching, DirPlan, Files};
+use crate::deploy::{Caching, DirPlan, FilePlanner};
 use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
@@ -29,7 +31,7 @@ use crate::util::path::RealPath;
 pub(crate) struct PoolFolder<'a> {
     store: &'a Store,
     root: RealPath,
-    files: Files<'a>,
+    files: FilePlanner<'a>,
     snapshot_names: Vec<String>,
 }
 
@@ -50,7 +52,7 @@ impl<'a> PoolFolder<'a> {
         Ok(Self {
             store,
             root: root.clone(),
-            files: Files::open(store, root, caching)?,
+            files: FilePlanner::open(store, root, caching)?,
             snapshot_names,
         })
     }
@@ -84,7 +86,7 @@ impl<'a> PoolFolder<'a> {
         let signed = signed_state(self.store, &history)?;
         self.expect_skills(&signed)?;
         let edits = self.edits_against(&signed)?;
-        self.files.into_plan();
+        self.files.save_stat_cache();
         Ok(Some(edits.into_keys().collect()))
     }
 
@@ -138,8 +140,8 @@ impl<'a> PoolFolder<'a> {
             }
         }
         let edit_of = |unit: TreePath| {
-            let seen = self.see(&unit)?;
-            if self.shows(seen, expected.get(&unit).copied())? {
+            let seen = self.node_on_disk(&unit)?;
+            if self.is_same_content(seen, expected.get(&unit).copied())? {
                 Ok(None)
             } else {
                 Ok(Some((unit, seen)))
@@ -154,13 +156,13 @@ impl<'a> PoolFolder<'a> {
 
     /// Hashes what is on disk at `unit`. An empty folder counts as nothing, since git leaves one
     /// behind if ignored files are in it.
-    fn see(&self, unit: &TreePath) -> Result<Option<Node>> {
+    fn node_on_disk(&self, unit: &TreePath) -> Result<Option<Node>> {
         let nothing = Node::Folder(Tree::default().id());
         Ok(self.files.see(unit)?.filter(|seen| *seen != nothing))
     }
 
     /// Whether the files `seen` are the catalog's `node`, with any of their names escaped.
-    fn shows(&self, seen: Option<Node>, node: Option<Node>) -> Result<bool> {
+    fn is_same_content(&self, seen: Option<Node>, node: Option<Node>) -> Result<bool> {
         let (Some(seen), Some(node)) = (seen, node) else {
             return Ok(seen == node);
         };
@@ -238,7 +240,7 @@ impl<'a> PoolFolder<'a> {
     ///
     /// `committed` is what the files were read as, if their edits are part of `after`. Otherwise
     /// edits stay, and if one is in the way the inner error says that the folder stays behind.
-    pub(crate) fn bring_in_step(
+    pub(crate) fn plan_update(
         mut self,
         after: &Catalog<'_>,
         history: &History,
@@ -289,14 +291,16 @@ impl<'a> PoolFolder<'a> {
         committed_edits: &Edits,
     ) -> Result<bool> {
         let path = catalog_path(unit)?;
-        let seen = self.see(unit)?;
+        let seen = self.node_on_disk(unit)?;
         let old = before.node(&path)?;
         let new = after.node(&path)?;
         let escaped = new.map(|node| escape(self.store, node)).transpose()?;
-        if !self.shows(seen, old)? {
+        if !self.is_same_content(seen, old)? {
             // The edit is harmless only if it is the very change that was to be made.
-            return self.shows(seen, new);
+            return self.is_same_content(seen, new);
         }
+        // A committed hand edit gives way to its merged result. Any other file is only replaced while it
+        // is what has just been read, which may be an empty folder.
         if old != new && committed_edits.contains_key(unit) {
             self.files.overwrite(unit.clone(), escaped)
         } else {

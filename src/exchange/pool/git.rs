@@ -9,22 +9,24 @@ use super::snapshots::{MAX_SNAPSHOT_FILE, SNAPSHOTS, read_history, snapshot_id};
 use super::units::{catalog_dir_at, is_top_level, with_units};
 use crate::catalog::Catalog;
 use crate::folder::is_excluded;
+use crate::git::tree::EntryKind;
 use crate::git::{Git, Readers};
 use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
 use crate::platform::is_executable;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
 use crate::util::error::{Error, ErrorKind, Result};
 
-/// The bits of a git mode that give the kind of an entry.
-const KIND_MASK: u32 = 0o170_000;
-const FOLDER: u32 = 0o040_000;
-const FILE: u32 = 0o100_000;
-
 /// An entry of a git tree.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GitEntry {
     mode: u32,
     id: String,
+}
+
+impl GitEntry {
+    fn kind(&self) -> EntryKind {
+        EntryKind::of_mode(self.mode)
+    }
 }
 
 /// Reads a pool from the history of one branch. Each git object is converted once, however many
@@ -175,7 +177,7 @@ impl<'a, 'g> Commits<'a, 'g> {
             let path = TreePath::default().join(&name);
             if is_top_level(&path) {
                 units.insert(path, entry);
-            } else if entry.mode == FOLDER && catalog_dir_at(&path).is_some() {
+            } else if entry.kind() == EntryKind::Folder && catalog_dir_at(&path).is_some() {
                 for (name, child) in self.entries(&entry.id)? {
                     units.insert(path.join(&name), child);
                 }
@@ -222,8 +224,8 @@ impl<'a, 'g> Commits<'a, 'g> {
                 "remove that from the pool's repository",
             )
         };
-        let node = match entry.mode & KIND_MASK {
-            FOLDER if depth < MAX_DEPTH => {
+        let node = match entry.kind() {
+            EntryKind::Folder if depth < MAX_DEPTH => {
                 let mut tree = Tree::default();
                 for (name, child) in self.entries(&entry.id)? {
                     tree.entries
@@ -231,7 +233,7 @@ impl<'a, 'g> Commits<'a, 'g> {
                 }
                 Node::Folder(batch.put_tree(&tree)?)
             }
-            FILE => {
+            EntryKind::File => {
                 let (mut reader, size) = self.readers.open(self.git, &entry.id)?;
                 if size > self.max_blob {
                     return Err(refuse("a file over the limit `file-size`"));
@@ -253,7 +255,7 @@ impl<'a, 'g> Commits<'a, 'g> {
         let mut entries = self.entries(&format!("{commit}^{{tree}}"))?;
         for name in TreePath::parse(format!("{}{path}", self.prefix))?.names() {
             entries = match entries.get(&name) {
-                Some(child) if child.mode == FOLDER => self.entries(&child.id)?,
+                Some(child) if child.kind() == EntryKind::Folder => self.entries(&child.id)?,
                 _ => BTreeMap::new(),
             };
         }

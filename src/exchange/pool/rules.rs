@@ -7,7 +7,7 @@ use crate::folder::escape::GIT_RULES;
 use crate::project::with_block;
 
 /// The names of the files that hold the rules: `.gitattributes` and `.gitignore`.
-pub(super) const FILES: [&str; 2] = [GIT_RULES[0].0, GIT_RULES[1].0];
+pub(super) const FILES: [&str; 2] = [".gitattributes", ".gitignore"];
 
 /// Returns the text that the git file `name` should have in place of `text`, or `None` if it has
 /// the rules already. A file of the user's own gains a block that covers only the pool's paths.

@@ -19,6 +19,7 @@ impl Readable for Site {
                 error.to_string(),
                 error.hint(),
             )
+            .with_source(error)
         })?;
         Ok(reply.map(|reply| Fetched {
             content: reply.body,

@@ -29,6 +29,7 @@ impl Remote<'_> {
     /// Fetches what someone with the history `known` lacks.
     pub(crate) fn fetch(&self, known: &History) -> Result<Offer> {
         self.check_reachable()?;
+        tracing::debug!("fetching from a remote");
         let offer = match &self.address {
             Address::Git(url) => git::fetch(self, url),
             Address::Folder(path) if PoolFolder::is_at(path) => {
@@ -60,6 +61,7 @@ impl Remote<'_> {
     /// Sends what the remote lacks.
     pub(crate) fn push(&self, outgoing: &Outgoing, mode: PushMode) -> Result<Pushed> {
         self.check_reachable()?;
+        tracing::debug!("pushing to a remote");
         let read_only = |what: &str, hint: &str| {
             Err(Error::invalid(
                 format!("`{}` is {what}, which can only be read", self.address),

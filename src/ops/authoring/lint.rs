@@ -192,7 +192,7 @@ fn findings_of(
     if let Err(finding) = tree {
         findings.push(finding);
     }
-    if let DiscoveryRank::Duplicate(best) = &found.standing {
+    if let DiscoveryRank::Duplicate(best) = &found.rank {
         findings.push(Finding::warning(
             RuleId::DuplicateId,
             &found.path,

@@ -284,7 +284,7 @@ fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subje
     {
         found.retain(|skill| source.file_in(&skill.path, PROVENANCE).is_some());
     } else {
-        found.retain(|skill| !matches!(skill.standing, DiscoveryRank::Nested(_)));
+        found.retain(|skill| !matches!(skill.rank, DiscoveryRank::Nested(_)));
     }
     let subjects = found.into_iter().map(|skill| {
         let folder = RealPath::resolve(&root.join(&skill.path))?;

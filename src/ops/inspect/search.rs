@@ -80,7 +80,7 @@ pub(crate) struct Scoring {
 }
 
 /// Ranks the skills that an agent may have. The first call builds an index, and later ones
-/// bring it in step with the catalog.
+/// bring it in line with the catalog.
 pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -> Result<Hits> {
     let current = home.current()?;
     let query = Query::new(query);

@@ -63,7 +63,7 @@ pub(crate) struct PoolReview {
     pub(crate) problems: Vec<String>,
 }
 
-/// Plans writing the catalog into `folder`, and keeping it in step from then on.
+/// Plans writing the catalog into `folder`, and keeping it up to date from then on.
 pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Plan<'a>> {
     let root = home.environment.real_path(folder)?;
     let current = home.current()?;
@@ -108,7 +108,7 @@ pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Pl
     )
 }
 
-/// Plans no longer keeping the pool folder in step. Its files stay.
+/// Plans no longer keeping the pool folder up to date. Its files stay.
 pub(crate) fn plan_pool_detach(home: &Home) -> Result<Plan<'_>> {
     let edit = |session: &mut Session<'_>| {
         session.settings.pool = None;

@@ -227,7 +227,7 @@ fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> 
             || found.path.as_ref().ends_with(id.as_str())
         {
             namesakes.push(found);
-        } else if found.standing == DiscoveryRank::Primary
+        } else if found.rank == DiscoveryRank::Primary
             && let Some((_, text)) = fetched.source.manifest_text(&found.path)
         {
             let share = share_kept(&text, manifest).min(share_kept(manifest, &text));

@@ -87,7 +87,7 @@ pub(crate) enum PinEdit {
         skills: Selection,
         from: Vec<String>,
     },
-    /// Brings the lock in step with the project file.
+    /// Brings the lock in line with the project file.
     Resolve(LockOptions),
     /// Changes what is assigned to `targets`.
     Assign {

@@ -1,12 +1,12 @@
 //! Gets the trees that a lock pins into the store. A tree may come from anywhere, since its id
 //! proves that it is the right one.
 
-use crate::folder::executable_list::listed_executables;
 use std::collections::BTreeMap;
 
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source_location::locate;
 use crate::folder::escape::unescape;
+use crate::folder::executable_list::listed_executables;
 use crate::folder::intake::Limits;
 use crate::folder::scan::recover_copy;
 use crate::folder::vet::vet;

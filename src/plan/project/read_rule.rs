@@ -1,9 +1,9 @@
 //! Edits the permission rule that lets Claude Code read the home's copies, which stubs point at.
 //! Without it, Claude Code asks before each read outside the project.
 
-use crate::platform::conventions::with_slashes;
 use std::path::Path;
 
+use crate::platform::conventions::with_slashes;
 use crate::util::error::Result;
 use crate::util::jsonc::{self, JsonFile};
 

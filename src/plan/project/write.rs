@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::obtain::read_from_project;
 use super::outputs::{Stubs, plan_outputs};
 use crate::catalog::Catalog;
-use crate::deploy::Files;
+use crate::deploy::FilePlanner;
 use crate::folder::escape::{GIT_RULES, escape};
 use crate::home::Home;
 use crate::home::export_guard::skill_need;
@@ -54,7 +54,11 @@ pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<(
     if planner.request.is_for_project() || !update.before.lock.says_the_same(&project.lock) {
         add_file_and_lock(project, &mut texts)?;
         add_git_rules(update, &mut texts)?;
-        let files = files.insert(Files::open(&home.store, &project.root, home.caching())?);
+        let files = files.insert(FilePlanner::open(
+            &home.store,
+            &project.root,
+            home.caching(),
+        )?);
         writes = vendored_writes(home, &planner.catalog.after.catalog, update, files, notices)?;
         put_vendor_git_rules(&home.store, project, files)?;
         if !writes.is_empty() {
@@ -72,7 +76,7 @@ pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<(
     let mut files = match files {
         Some(files) => files,
         None if texts.is_empty() => return Ok(()),
-        None => Files::open(&home.store, &project.root, home.caching())?,
+        None => FilePlanner::open(&home.store, &project.root, home.caching())?,
     };
     for (path, NewText { original, text }) in texts {
         let wanted = (!text.is_empty()).then(|| home.store.draft_file(&original.encode(&text)));
@@ -146,7 +150,7 @@ fn vendored_writes(
     home: &Home,
     catalog: &Catalog<'_>,
     update: &ProjectUpdate,
-    files: &mut Files<'_>,
+    files: &mut FilePlanner<'_>,
     notices: &mut Notices,
 ) -> Result<Vec<Write>> {
     let ProjectUpdate { before, after, .. } = update;
@@ -223,7 +227,11 @@ fn vendored_pin<'p>(project: &'p Project, id: &SkillId) -> Option<&'p Pin> {
 
 /// Plans the files that make git keep the vendor folder byte for byte, or their removal with its
 /// last tree. One that someone has changed stays as it is.
-fn put_vendor_git_rules(store: &Store, project: &Project, files: &mut Files<'_>) -> Result<()> {
+fn put_vendor_git_rules(
+    store: &Store,
+    project: &Project,
+    files: &mut FilePlanner<'_>,
+) -> Result<()> {
     let has_vendored = project
         .lock
         .pins
@@ -244,7 +252,7 @@ fn put_vendor_git_rules(store: &Store, project: &Project, files: &mut Files<'_>)
 fn put_vendor_executable_list(
     store: &Store,
     project: &Project,
-    files: &mut Files<'_>,
+    files: &mut FilePlanner<'_>,
 ) -> Result<()> {
     let mut trees = Vec::new();
     for (id, pin) in &project.lock.pins {

@@ -245,7 +245,7 @@ impl Notes {
         Ok(expired)
     }
 
-    /// Returns what `gc` must keep for all projects, when it gives up the snapshots from before
+    /// Returns what `gc` must keep for all projects, when it deletes the snapshots from before
     /// `cutoff`.
     pub(crate) fn roots(layout: &Layout, cutoff: Option<Timestamp>) -> Result<Vec<Node>> {
         let mut roots = Vec::new();

@@ -12,9 +12,8 @@ use super::{Difference, WorktreeSnapshot};
 use crate::folder::is_excluded;
 use crate::object::{Name, Node, TreePath};
 use crate::platform::files::open_file;
-use crate::platform::is_executable;
 use crate::platform::other_processes::OpenFiles;
-use crate::platform::{FileKind, FileStat};
+use crate::platform::{FileKind, FileStat, is_executable};
 use crate::recipe::paths::{ancestors, is_dependency_folder, is_within};
 use crate::util::error::Result;
 

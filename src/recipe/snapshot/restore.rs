@@ -1,12 +1,11 @@
 //! Works out what takes a project back to a snapshot. The deployer then writes the files.
 
-use crate::folder::ExecuteBits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contents::{Difference, Entry, WorktreeSnapshot};
 use super::snapshotter::Snapshotter;
 use crate::folder::scan::scan;
-use crate::folder::{Content, STATE_FOLDER};
+use crate::folder::{Content, ExecuteBits, STATE_FOLDER};
 use crate::object::TreePath;
 use crate::platform::files::set_mode;
 use crate::platform::{FileMode, FileStat};

@@ -95,7 +95,7 @@ fn read_folder(folder: &RealPath, limits: &Limits) -> Result<FolderSkills> {
     let source = Source::of_any_folder(folder)?;
     let mut skills = Vec::new();
     for found in source.discover(&TreePath::default(), limits)?.skills {
-        if found.standing == DiscoveryRank::Primary
+        if found.rank == DiscoveryRank::Primary
             && let Some((_, manifest)) = source.manifest_text(&found.path)
         {
             let Summary {

@@ -1,6 +1,5 @@
 //! Writes the section of a turn's text that serves one skill.
 
-use crate::platform::conventions::with_slashes;
 use std::cell::RefCell;
 use std::path::Path;
 
@@ -9,6 +8,7 @@ use super::context::TurnContext;
 use super::outside::{Download, download_skill};
 use super::types::ServedSkill;
 use crate::home::copies::verified_copy;
+use crate::platform::conventions::with_slashes;
 use crate::search::block::{Section, SkillCopy};
 use crate::search::paths;
 use crate::search::paths::Placeholders;

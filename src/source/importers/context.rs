@@ -38,7 +38,9 @@ impl Installed<'_> {
     /// Returns the folders that may be the project which the skill was installed for: that of
     /// `skills/NAME`, and that of `.AGENT/skills/NAME`.
     pub(super) fn projects(&self) -> impl Iterator<Item = &Path> {
-        self.place.ancestors().skip(2).take(2)
+        let above_skills = self.place.parent().and_then(Path::parent);
+        let above_agent = above_skills.and_then(Path::parent);
+        above_skills.into_iter().chain(above_agent)
     }
 }
 
@@ -177,6 +179,6 @@ fn read_document(path: &Path) -> Result<Value> {
     } else if extension == "yaml" || path.ends_with("apm.lock") {
         read_yaml(&text).map_err(|error| Error::damaged(name, error))
     } else {
-        serde_json::from_str(&text).map_err(|error| Error::damaged(name, error))
+        serde_json::from_str(&text).map_err(|error| Error::damaged_by(name, error))
     }
 }

@@ -1,13 +1,13 @@
 //! skillshare keeps skills in a library, and links or copies them into agents' folders. Their
 //! origins are in the library's `.metadata.json`, or in a file inside each skill.
 
-use crate::platform::conventions::is_rooted;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::context::{Importers, Installed, Origin, text};
 use crate::git::Git;
+use crate::platform::conventions::is_rooted;
 
 pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> Option<Origin> {
     let libraries = possible_libraries(importers, skill)?;

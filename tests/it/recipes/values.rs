@@ -167,6 +167,7 @@ fn a_command_that_leaves_a_value_unquoted_in_an_environment_file_is_taken_back()
         r#"echo "K={{v}}" >>tmp; mv tmp .env"#,
         r#"echo "K=\"x '{{v}}'\"" >>.env"#,
         r#"echo "K='a'{{v}}'b'" >>.env"#,
+        "echo K={{v}} >staged\nmv staged .env",
         "mkdir api; echo K={{v}} | tee api/.env",
     ];
     for (number, command) in commands.into_iter().enumerate() {
@@ -181,6 +182,26 @@ fn a_command_that_leaves_a_value_unquoted_in_an_environment_file_is_taken_back()
         assert_eq!(machine.read("app/.env"), "OLD=1\n", "{command}");
         assert!(!machine.exists("app/api/.env"));
     }
+}
+
+#[test]
+fn an_unquoted_value_is_taken_out_of_files_that_no_snapshot_covers() {
+    let machine = Machine::with_project();
+    machine.write("shared", "OLD=1\n");
+    machine.link("app/.env", "../shared");
+    let commands = [
+        "echo K={{v}} >>.env",
+        "mkdir a; touch a/.env\necho K={{v}} >>a/.env",
+        "mkdir b; echo K={{v}} >b/.env; false",
+    ];
+    for (number, command) in commands.into_iter().enumerate() {
+        let skill = format!("print-{number}");
+        machine.offer(&skill, &[("prompt v", "V?"), ("run", command)]);
+        apply_with(&machine, &skill, "$(touch ran)").exits(1);
+    }
+    assert_eq!(machine.read("shared"), "OLD=1\n");
+    assert_eq!(machine.read("app/a/.env"), "");
+    assert!(!machine.exists("app/b/.env"));
 }
 
 #[test]

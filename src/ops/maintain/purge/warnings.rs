@@ -106,7 +106,7 @@ fn warn_of_remotes(
                 notices.warn_once(Code::StillOnRemote, message);
                 is_anywhere = true;
             }
-            // `gc` may have given up the revisions that would tell.
+            // `gc` may have deleted the revisions that would tell.
             if !is_known && there.iter().any(|id| !revisions.is_stored(*id)) {
                 let message = format!(
                     "{remote} may have this content: it has revisions that this home has given up"
