@@ -121,7 +121,7 @@ def is_signed(payload: bytes, key: bytes, signature: bytes) -> bool:
         Path(folder, "allowed").write_bytes(b"signer %s %s\n" % (algorithm, base64.b64encode(key)))
         Path(folder, "signature").write_bytes(armour % base64.encodebytes(signature))
         command = "ssh-keygen -Y verify -f allowed -I signer -n skillstow-snapshot -s signature"
-        result = subprocess.run(command.split(), input=payload, cwd=folder, capture_output=True)
+        result = subprocess.run(command.split(), input=payload, cwd=folder, capture_output=True, check=False)
     return result.returncode == 0
 
 
@@ -256,7 +256,15 @@ def main() -> None:
         print(json.dumps(Bundle(Path(sys.argv[1]).read_bytes()).verify()))
     except KeyError as key:
         sys.exit(f"the manifest lacks {key}")
-    except (ValueError, TypeError, OSError, RecursionError, struct.error, tarfile.TarError, zstandard.ZstdError) as fault:
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        RecursionError,
+        struct.error,
+        tarfile.TarError,
+        zstandard.ZstdError,
+    ) as fault:
         sys.exit(f"{sys.argv[1]}: {fault}")
 
 

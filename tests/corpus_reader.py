@@ -21,8 +21,11 @@ def describe(folder: Path) -> dict[str, Any]:
     table = file.read()
     table.validate(full=True)
     rows = table.drop_columns(["added_at", "updated_at"]).to_pylist()
-    with pa.input_stream(folder / "attachments.tar.zst", compression="zstd") as stream:
-        attachments = tarfile.open(fileobj=stream, mode="r|").getnames()
+    with (
+        pa.input_stream(folder / "attachments.tar.zst", compression="zstd") as stream,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
+        attachments = archive.getnames()
     return {
         "columns": [f"{field.name} {kind(field)}" for field in table.schema],
         "rows": rows,
