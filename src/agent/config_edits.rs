@@ -6,8 +6,9 @@ use jsonc_parser::cst::CstNode;
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut, Item};
 
+use crate::platform::command_line::{UnquotableWord, join_command};
 use crate::util::encoding::{split_bom, with_line_ends_of, without_bom};
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::jsonc::{self, JsonFile, malformed};
 use crate::util::toml;
 
@@ -21,8 +22,7 @@ fn is_ours(hook: &CstNode) -> bool {
     };
     let command = hook["command"].as_str().unwrap_or_default();
     let words = shlex::split(command).unwrap_or_default();
-    let is_as_we_write_it =
-        shlex::try_join(words.iter().map(String::as_str)).is_ok_and(|line| line == command);
+    let is_as_we_write_it = join_command(&words).is_ok_and(|line| line == command);
     let is_plain =
         is_as_we_write_it || !command.contains(['|', '&', ';', '<', '>', '`', '$', '\n']);
     // A downloaded program may have its version in its name.
@@ -34,6 +34,16 @@ fn is_ours(hook: &CstNode) -> bool {
     };
     is_plain
         && matches!(&words[..], [program, verb, ..] if is_our_program(program) && verb == "hook")
+}
+
+fn hook_line(words: &[String]) -> Result<String> {
+    join_command(words).map_err(|UnquotableWord(word)| {
+        Error::invalid(
+            format!("the shell that runs hooks would misread `{word}`"),
+            "use `--mode mcp`, which needs no shell; or, if that is skillstow's own path, put its \
+             folder on `PATH`",
+        )
+    })
 }
 
 /// Sets the keys of our server in the object `table`, or with `None` removes the server.
@@ -76,13 +86,7 @@ pub(super) fn edit_hooks(
         None => Vec::new(),
     };
     // This is taken by the first hook of ours. Any further one is removed.
-    let mut line = match command {
-        Some(words) => Some(
-            shlex::try_join(words.iter().map(String::as_str))
-                .map_err(|error| malformed(path, error))?,
-        ),
-        None => None,
-    };
+    let mut line = command.map(hook_line).transpose()?;
 
     let mut is_touched = line.is_some();
     for group in groups {

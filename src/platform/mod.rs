@@ -4,6 +4,7 @@
 //! Portable code is in this folder, and each system has a backend folder with the same modules
 //! and signatures. Where a system lacks a call, the function says so and its caller falls back.
 
+pub(crate) mod command_line;
 pub(crate) mod conventions;
 pub(crate) mod memory;
 mod mode;

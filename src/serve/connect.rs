@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audience::{AccessFilter, Audience};
+use super::own_program::{PROGRAM_NAME, lasting_name};
 use crate::agent::Agent;
 use crate::agent::connection::{ConnectMode, Connector};
 use crate::agent::masked_patch::masked_patch;
@@ -33,7 +34,7 @@ pub(crate) struct ConnectOptions {
     /// The sets, role and tools to pass on. The agent is always the one that is being connected.
     pub(crate) audience: Audience,
     pub(crate) place: SettingsPlace,
-    /// The program to run, if not `skillstow` from `PATH`.
+    /// The program that is running. Without it, the agent runs `skillstow` from `PATH`.
     pub(crate) program: Option<PathBuf>,
     /// Whether to pass this home's path, since the agent would not find it otherwise.
     pub(crate) names_home: bool,
@@ -89,7 +90,7 @@ pub(crate) fn plan_connect<'a>(
 
     let entry = WantedEntry {
         mode: options.mode,
-        command: command_line(home, agent, options),
+        command: command_line(home, agent, options)?,
     };
     let mut connection = plan_settings(home, agent, Some(&entry), options.place)?;
     if current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
@@ -112,15 +113,13 @@ pub(crate) fn plan_disconnect<'a>(
 }
 
 /// Returns the command that the agent is to run.
-fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Vec<String> {
+fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Result<Vec<String>> {
     let may_name_paths = options.place == SettingsPlace::User;
-    let mut program = "skillstow".to_owned();
-    if may_name_paths && let Some(own) = &options.program {
-        let on_path = home.environment.find_program("skillstow");
-        if fs_err::canonicalize(own).ok()
-            != on_path.and_then(|found| fs_err::canonicalize(found).ok())
-        {
-            program = with_slashes(own);
+    let mut program = PROGRAM_NAME.to_owned();
+    if let Some(running) = &options.program {
+        let name = lasting_name(running, &home.environment)?;
+        if may_name_paths {
+            program = name;
         }
     }
 
@@ -137,9 +136,9 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Vec<Str
         add_flag("--tool", tool.clone());
     }
     if may_name_paths && options.names_home {
-        add_flag("--home", home.store.layout().root().to_string());
+        add_flag("--home", with_slashes(home.store.layout().root()));
     }
-    command
+    Ok(command)
 }
 
 fn subcommand(mode: ConnectMode) -> &'static str {
@@ -260,7 +259,7 @@ fn own_text(
     let mut text = String::new();
     for connector in connectors {
         let plainest = [
-            "skillstow",
+            PROGRAM_NAME,
             subcommand(connector.mode()),
             "--agent",
             agent.id,

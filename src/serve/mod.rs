@@ -4,5 +4,6 @@ pub(crate) mod audience;
 pub(crate) mod connect;
 pub(crate) mod file_info;
 pub(crate) mod offers;
+mod own_program;
 pub(crate) mod ranking;
 pub(crate) mod turn;

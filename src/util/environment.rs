@@ -72,12 +72,17 @@ impl Environment {
     /// Finds an executable in `PATH`. Relative entries are skipped, so that a checkout cannot
     /// supply the program.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
-        let folders =
-            std::env::split_paths(self.variable("PATH")?).filter(|folder| folder.is_absolute());
+        self.find_programs(name).next()
+    }
+
+    /// Like `find_program`, but goes on to those later on `PATH`.
+    pub(crate) fn find_programs(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let folders = std::env::split_paths(self.variable("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute());
         let path = std::env::join_paths(folders)
             .ok()
-            .filter(|path| !path.is_empty())?;
-        which::which_in_global(name, Some(path)).ok()?.next()
+            .filter(|path| !path.is_empty());
+        which::which_in_global(name, path).into_iter().flatten()
     }
 
     /// Finds the POSIX shell `name`, which is `sh` or `bash`.

@@ -28,3 +28,8 @@ pub(crate) fn why_refused(_name: &[u8]) -> Option<&'static str> {
 pub(crate) fn canonical_path(path: &Path) -> io::Result<PathBuf> {
     fs_err::canonicalize(path)
 }
+
+/// Returns the 8.3 form of a path, which only Windows has.
+pub(crate) fn short_path(_path: &Path) -> Option<PathBuf> {
+    None
+}

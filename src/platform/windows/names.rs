@@ -2,12 +2,15 @@
 //! names.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::windows::ffi::OsStringExt as _;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice as _;
+use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 
+use super::win32::wide;
 use crate::platform::conventions::why_windows_refuses;
 
 /// Converts a path of a tree, whose names are separated by `/`.
@@ -60,4 +63,18 @@ pub(super) fn without_verbatim_prefix(path: PathBuf) -> PathBuf {
         // A volume without a drive letter has no other name.
         path
     }
+}
+
+/// Returns the 8.3 form of a path that exists, such as `C:\PROGRA~1`. On a volume that keeps no short
+/// names, that is the path itself.
+pub(crate) fn short_path(path: &Path) -> Option<PathBuf> {
+    let path = wide(path);
+    let mut buffer = vec![0; 1024];
+    // SAFETY: the path ends in NUL, and the call writes no more than the length that it is given.
+    let length =
+        unsafe { GetShortPathNameW(path.as_ptr(), buffer.as_mut_ptr(), buffer.len() as u32) };
+    let short = buffer
+        .get(..length as usize)
+        .filter(|short| !short.is_empty())?;
+    Some(OsString::from_wide(short).into())
 }

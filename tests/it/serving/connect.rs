@@ -1,3 +1,5 @@
+use std::env::consts::EXE_SUFFIX;
+
 use serde_json::{Value, json};
 
 use super::MERGE;
@@ -257,4 +259,34 @@ fn no_value_of_the_users_is_printed() {
             }
         }
     }
+}
+
+#[test]
+fn a_program_in_a_package_runners_cache_is_never_named() {
+    let machine = Machine::library();
+    let place = |folder: &str| {
+        let program = machine.path(folder).join(format!("skillstow{EXE_SUFFIX}"));
+        fs_err::create_dir_all(machine.path(folder)).unwrap();
+        fs_err::copy(PROGRAM, &program).unwrap();
+        program
+    };
+    // The runner puts its cache on `PATH`, but only for the program that it starts.
+    let cache = "user/.cache/uv/archive-v0/x/bin";
+    let cached = machine.through(&[place(cache).to_str().unwrap()]);
+    let path = std::env::join_paths([machine.path(cache), machine.path("bin")]).unwrap();
+    let connect = || {
+        Run::of(
+            cached
+                .command("connect claude-code --yes")
+                .env("PATH", &path),
+        )
+    };
+
+    connect().exits(2).says("uv tool install skillstow");
+    assert!(!machine.exists("user/.claude.json"));
+
+    place("bin");
+    connect().exits(0);
+    let servers = &parsed(&machine, "user/.claude.json")["mcpServers"];
+    assert_eq!(servers["skillstow"]["command"], "skillstow");
 }
