@@ -40,7 +40,8 @@ use crate::util::notice::{Need, Warning};
 
 impl Home {
     /// Opens the home at `path`, which need not exist. The program's own is `$SKILLSTOW_HOME`, or
-    /// else `skillstow` in `$XDG_DATA_HOME`, which is `~/.local/share` by default.
+    /// else `skillstow` in `$XDG_DATA_HOME`, which is `~/.local/share` by default, and
+    /// `%LOCALAPPDATA%` on Windows.
     pub fn open(
         path: impl AsRef<Path>,
         environment: Environment,

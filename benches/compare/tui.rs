@@ -1,6 +1,6 @@
 //! The terminal interface, from outside: how long until the screen shows what was asked for.
 
-#[path = "../../tests/it/tui/pty.rs"]
+#[path = "../../tests/it/pty.rs"]
 #[allow(dead_code, reason = "the tests need more of it")]
 mod pty;
 

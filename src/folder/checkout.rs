@@ -1,5 +1,6 @@
 //! Writes stored content out as new files. One read of the store can fill several places.
 
+use crate::store::durable::retry_if_busy;
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -65,7 +66,8 @@ pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
             failpoint("reveal")?;
             // A rescued folder has its own mode already, which may forbid writing.
             let original_mode = make_writable(folder, ".".as_ref());
-            let renamed = folder.rename(&name, folder, format!("{plain}{new_suffix}"));
+            let new_name = format!("{plain}{new_suffix}");
+            let renamed = retry_if_busy(|| folder.rename(&name, folder, &new_name));
             let restored = match original_mode {
                 Some(mode) => files::set_mode(folder, ".", mode),
                 None => Ok(()),

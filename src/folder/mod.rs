@@ -18,7 +18,8 @@ mod listing;
 pub(crate) mod local;
 mod names;
 pub(crate) mod scan;
-#[cfg(test)]
+// These make links and modes on disk.
+#[cfg(all(test, unix))]
 mod tests;
 pub(crate) mod vet;
 

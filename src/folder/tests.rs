@@ -5,6 +5,7 @@ use std::path::Path;
 
 use quickcheck::{Arbitrary, Gen};
 
+use super::ExecuteBits;
 use super::checkout::{Manifests, check_out};
 use super::content::Content;
 use super::disk::DiskFolder;

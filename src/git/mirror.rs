@@ -1,5 +1,6 @@
 //! A private bare copy of one remote. It is only a cache, and is thrown away at any doubt.
 
+use crate::store::durable::delete_folder_patiently;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -184,7 +185,7 @@ impl Mirror {
 
     /// Replaces the repository with an empty one.
     fn recreate(&self) -> Result<()> {
-        if_found(fs_err::remove_dir_all(&self.git.repository))?;
+        if_found(delete_folder_patiently(&self.git.repository))?;
         self.git
             .run(&["init", "--quiet", "--bare", "--template="], b"")?;
         Ok(())
@@ -214,6 +215,6 @@ pub(crate) fn discard(repository: &Path, progress: &dyn Progress) -> Result<()> 
     let _lock = FileLock::at(&repository.with_extension("lock"), progress)?;
     // If this is interrupted, the marker keeps the next command from trusting what is left.
     fs_err::write(busy_marker(repository), "")?;
-    if_found(fs_err::remove_dir_all(repository))?;
+    if_found(delete_folder_patiently(repository))?;
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
+use crate::store::durable::delete_folder_patiently;
+use crate::store::durable::rename_patiently;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -92,14 +94,15 @@ pub(crate) fn verified_copy(
     if found.is_some() {
         set_aside(home, id, &path, notices)?;
     }
-    match fs_err::rename(staged.path().join(id.as_str()), &path) {
+    match rename_patiently(staged.path().join(id.as_str()), &path) {
         // Another turn may have been first.
         Err(error) if found_at(&home.store, &path, tree)? != Some(wanted) => Err(error.into()),
         _ => Ok(path),
     }
 }
 
-fn write_copy(store: &Store, tree: TreeId, parent: &Path, id: &SkillId) -> Result<()> {
+/// Writes `tree` into `parent`, as the folder `id`.
+pub(crate) fn write_copy(store: &Store, tree: TreeId, parent: &Path, id: &SkillId) -> Result<()> {
     let place = Place {
         folder: &open_folder(parent).with_path("open", parent)?,
         name: id.as_str().as_ref(),
@@ -119,7 +122,7 @@ fn set_aside(home: &Home, id: &SkillId, path: &Path, notices: &mut Notices) -> R
     let edited = layout.copies().join(EDITED);
     let aside = edited.join(format!("{id}-{:.8}", random_token()?));
     layout.create_private(&edited)?;
-    if_found(fs_err::rename(path, &aside))?;
+    if_found(rename_patiently(path, &aside))?;
     let message = format!(
         "the home's copy of `{id}` had been changed, and is now at `{}`",
         aside.display()
@@ -259,7 +262,7 @@ pub(crate) fn spare_copies(
 
 /// Deletes one of the home's copies.
 pub(crate) fn remove_copy(copy: &Path) -> Result<()> {
-    if_found(fs_err::remove_dir_all(copy))?;
+    if_found(delete_folder_patiently(copy))?;
     if let Some(parent) = copy.parent() {
         // This fails, as it should, if the tree also has a copy under another id.
         let _ = fs_err::remove_dir(parent);

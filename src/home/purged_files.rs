@@ -1,5 +1,6 @@
 //! Removes purged content from the home's caches and other plain files.
 
+use crate::store::durable::delete_folder_patiently;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -103,7 +104,7 @@ pub(super) fn remove_durably(path: &Path) -> Result<()> {
     };
     failpoint("purge-delete").with_path("delete", path)?;
     if metadata.is_dir() {
-        if_found(fs_err::remove_dir_all(path))?;
+        if_found(delete_folder_patiently(path))?;
     } else {
         if_found(fs_err::remove_file(path))?;
     }

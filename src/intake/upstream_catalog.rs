@@ -1,6 +1,7 @@
 //! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so
 //! its history is admitted by the usual rules, never rolls back, and never mixes with ours.
 
+use crate::store::durable::delete_folder_patiently;
 use std::collections::BTreeSet;
 
 use crate::catalog::{ResolveRequest, Resolver, SetState, Settings};
@@ -40,7 +41,7 @@ pub(super) fn open_catalog(
     let trusted = Settings::load(&Layout::open(RealPath::resolve(&folder)?, true)?)?.trusted;
     if !trusted.is_subset(signers) {
         // The cached history was admitted under a key that is no longer trusted.
-        fs_err::remove_dir_all(&folder)?;
+        delete_folder_patiently(&folder)?;
     }
 
     let follower = home.open_another(
@@ -55,7 +56,7 @@ pub(super) fn open_catalog(
 
     let follower_root = follower.store.layout().root();
     if scratch.is_none() && holds_purged(home, follower_root)? {
-        fs_err::remove_dir_all(follower_root)?;
+        delete_folder_patiently(follower_root)?;
     }
     Ok(source)
 }

@@ -1,5 +1,6 @@
 //! Reads and writes a project's files. Writes stay in memory until they are flushed.
 
+use crate::store::durable::retry_if_busy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::io::{Read as _, Write as _};
@@ -215,7 +216,7 @@ impl Worktree {
         if_found(self.folder.remove_file(&temporary))?;
         let result = self
             .create(&temporary, &file)
-            .and_then(|()| self.folder.rename(&temporary, &self.folder, path));
+            .and_then(|()| retry_if_busy(|| self.folder.rename(&temporary, &self.folder, path)));
         if result.is_err() {
             let _ = self.folder.remove_file(&temporary);
         }

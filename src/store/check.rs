@@ -1,5 +1,6 @@
 //! Finds damage in packs, and sets damaged packs aside.
 
+use super::durable::rename_patiently;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -74,7 +75,7 @@ impl Store {
                 .layout
                 .damaged()
                 .join(path.file_name().unwrap_or_default());
-            fs_err::rename(&path, &aside)?;
+            rename_patiently(&path, &aside)?;
             moved.push(aside);
         }
         durable::sync_folder("pack-retire-sync", &self.layout.packs())?;

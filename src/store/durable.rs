@@ -137,6 +137,16 @@ pub(crate) fn retry_if_busy<T>(action: impl Fn() -> io::Result<T>) -> io::Result
     }
 }
 
+/// Renames a file or folder, as soon as nothing else is using it.
+pub(crate) fn rename_patiently(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    retry_if_busy(|| fs_err::rename(&from, &to))
+}
+
+/// Deletes a folder and all in it, as soon as nothing else is using them.
+pub(crate) fn delete_folder_patiently(path: impl AsRef<Path>) -> io::Result<()> {
+    retry_if_busy(|| fs_err::remove_dir_all(&path))
+}
+
 /// Creates a private file whole, unless another process was first.
 pub(crate) fn create_file_once(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, name) = split(path);

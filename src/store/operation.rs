@@ -3,6 +3,7 @@
 //! Writing the journal commits an operation. Once all of it has been carried out, the same file is
 //! renamed into the log, where `undo` finds it.
 
+use super::durable::rename_patiently;
 use std::fmt;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
@@ -203,7 +204,7 @@ impl OperationLog {
     pub(crate) fn finish(&self, lock: &HomeLock, id: OperationId) -> Result<()> {
         debug!(operation = %id, "finishing an operation");
         failpoint("log").with_path("rename", self.journal())?;
-        fs_err::rename(self.journal(), self.path_of(id))?;
+        rename_patiently(self.journal(), self.path_of(id))?;
         self.sync(lock)
     }
 

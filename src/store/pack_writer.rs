@@ -12,7 +12,7 @@ use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::object::{BlobId, ObjectId};
 use crate::platform::FileMode;
-use crate::platform::files::{set_file_mode, write_at};
+use crate::platform::files::{set_file_mode, unlock, write_at};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
@@ -129,7 +129,7 @@ impl PackWriter {
         let path = folder.join(format!("{id}.pack"));
         // On Windows the lock would keep readers out. `sweep` cannot take the file meanwhile, since it
         // needs the home's lock too.
-        pack.file.unlock().with_path("unlock", &temporary)?;
+        unlock(&pack.file).with_path("unlock", &temporary)?;
         durable::persist("pack-rename", temporary, &path).with_path("create", &path)?;
         durable::sync_folder("pack-folder-sync", folder)?;
         Ok(path)

@@ -1,5 +1,6 @@
 //! The key that signs this home's snapshots: its own, or one that `ssh-keygen` can reach.
 
+use crate::store::durable::rename_patiently;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -44,7 +45,7 @@ impl SigningKey {
         if layout.is_read_only() {
             return Self::read_or_make(layout, SUCCESSOR);
         }
-        if_found(fs_err::rename(successor, layout.keys().join(CURRENT)))?;
+        if_found(rename_patiently(successor, layout.keys().join(CURRENT)))?;
         durable::sync_folder("signing-folder-sync", &layout.keys())?;
         Self::read_or_make(layout, CURRENT)
     }

@@ -55,6 +55,10 @@ mod armed {
         })
     }
 
+    #[allow(
+        clippy::missing_const_for_thread_local,
+        reason = "it is `const`, which clippy misses on Windows"
+    )]
     fn fail_twice_in_three() -> io::Result<()> {
         thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
         CALLS.set(CALLS.get() + 1);

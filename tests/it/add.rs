@@ -1,8 +1,10 @@
 //! The main job, and consent to it.
 
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt as _;
 
 use crate::harness::{Machine, column, noise, text};
+use crate::system::mode_of;
 
 fn with_source() -> Machine {
     let machine = Machine::new();
@@ -52,6 +54,7 @@ fn copies_are_exact_and_stand_alone() {
     machine.delete("src");
     for target in ["user/.claude/skills", "user/.agents/skills"] {
         assert_eq!(machine.contents(format!("{target}/tea")), expected);
+        #[cfg(unix)]
         assert_eq!(
             fs_err::metadata(machine.path(target).join("tea/SKILL.md"))
                 .unwrap()
@@ -66,13 +69,8 @@ fn read_only_sources_give_writable_copies() {
     let machine = with_source();
     machine.chmod("src/tea/SKILL.md", 0o444);
     machine.ok("add ./src/tea --to ./out --yes");
-    assert_ne!(
-        fs_err::metadata(machine.path("out/tea/SKILL.md"))
-            .unwrap()
-            .mode()
-            & 0o200,
-        0
-    );
+    let copy = fs_err::metadata(machine.path("out/tea/SKILL.md")).unwrap();
+    assert_ne!(mode_of(&copy) & 0o200, 0);
 }
 
 #[test]

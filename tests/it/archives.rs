@@ -12,8 +12,13 @@ pub fn zip(files: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in files {
         let mode = if name.ends_with(".sh") { 0o755 } else { 0o644 };
-        zip.start_file(name, SimpleFileOptions::default().unix_permissions(mode))
-            .unwrap();
+        zip.start_file(
+            name,
+            SimpleFileOptions::default()
+                .system(zip::System::Unix)
+                .unix_permissions(mode),
+        )
+        .unwrap();
         zip.write_all(text.as_bytes()).unwrap();
     }
     zip.finish().unwrap().into_inner()

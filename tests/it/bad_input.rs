@@ -1,9 +1,5 @@
 //! Bad input gets a clear error, loses nothing, and costs at most the skill concerned.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt as _;
-use std::os::unix::net::UnixListener;
-
 use crate::harness::{Machine, column, manifest, noise, pairs, text};
 
 #[test]
@@ -56,7 +52,12 @@ fn earlier_sources_and_targets_count_too() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_bad_skill_is_left_out_and_the_rest_go_in() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt as _;
+    use std::os::unix::net::UnixListener;
+
     let machine = Machine::new();
     for name in [
         "good", "case", "forms", "outside", "absolute", "socket", "bytes", "deep", "huge", "header",

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::harness::{Machine, Run, column, manifest, pairs, skip, tell, text};
+use crate::system::file_url;
 
 #[test]
 #[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
@@ -24,7 +25,7 @@ fn check(repository: &Path) {
     let machine = Machine::new();
     Run::of(machine.program("cp").arg("-r").arg(repository).arg("src")).exits(0);
     machine.commit("src");
-    let url = format!("file://{}/src", machine.root.display());
+    let url = file_url(machine.path("src"));
     machine.ok(&format!(
         "add {url} --all --to ./from-git --home ./git-home --yes"
     ));
@@ -152,4 +153,40 @@ fn overlap_finds_near_copies_that_are_planted_among_them() {
         planted.len()
     ));
     assert!(found * 100 >= planted.len() * 95);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
+fn every_repository_has_the_same_ids_and_bytes_on_windows() {
+    use crate::crossing::{bytes_in, trees, windows_beside};
+
+    let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
+        return skip("SKILLSTOW_CORPUS is not set");
+    };
+    for repository in fs_err::read_dir(corpus).unwrap() {
+        let linux = Machine::in_memory();
+        let Some(windows) = windows_beside(&linux) else {
+            return;
+        };
+        // An archive brings the execute bits along, as git would.
+        let mut tar = linux.program("tar");
+        tar.args(["-cf", "src.tar", "-C"])
+            .arg(repository.unwrap().path())
+            .arg(".");
+        Run::of(&mut tar).exits(0);
+        linux.all(&["add ./src.tar --all --to ./on-linux"]);
+        windows.all(&[
+            "add ./src.tar --all --to ./on-windows",
+            "status --check --verify",
+        ]);
+
+        assert_eq!(trees(&windows), trees(&linux));
+        let ids = column(&linux.json(0, "list")["skills"], "id");
+        for id in &ids {
+            let copy = |target| bytes_in(&linux, &format!("{target}/{id}"));
+            assert!(copy("on-windows") == copy("on-linux"), "{id}");
+        }
+        tell(&format!("{} skills are the same on Windows", ids.len()));
+    }
 }

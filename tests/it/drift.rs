@@ -1,7 +1,5 @@
 //! Edited and foreign copies are seen at once, and never lost.
 
-use std::os::unix::net::UnixListener;
-
 use crate::harness::{Machine, column, pairs};
 
 fn differences(machine: &Machine) -> Vec<String> {
@@ -189,9 +187,10 @@ fn litter_is_listed_blocks_nothing_and_is_cleared_by_an_update() {
 }
 
 #[test]
+#[cfg(unix)]
 fn what_cannot_be_kept_is_not_replaced_even_by_force() {
     let machine = Machine::deployed();
-    drop(UnixListener::bind(machine.path("out/tea/socket")).unwrap());
+    drop(std::os::unix::net::UnixListener::bind(machine.path("out/tea/socket")).unwrap());
     assert_eq!(differences(&machine), ["socket:added"]);
     machine
         .run("sync --force --yes")

@@ -5,12 +5,13 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::harness::{Machine, column};
+use crate::system::{file_url, slashed};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
 const WRITTEN_AT: &str = "/tmp/skillstow-frozen";
 
 /// A machine for each version, with that version's files as if it had written them there.
-fn thawed() -> Vec<Machine> {
+pub fn thawed() -> Vec<Machine> {
     let versions = fs_err::read_dir(FROZEN)
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -25,7 +26,7 @@ fn thawed() -> Vec<Machine> {
 
 fn thaw(version: &Path) -> Machine {
     let machine = Machine::new();
-    let here = machine.root.to_str().unwrap();
+    let here = &slashed(&machine.root);
     let moved = |bytes| {
         String::from_utf8(bytes)
             .unwrap()
@@ -48,7 +49,7 @@ fn thaw(version: &Path) -> Machine {
 }
 
 /// Later versions may add fields, and reword what is only for people.
-fn includes(new: &Value, old: &Value) -> bool {
+pub fn includes(new: &Value, old: &Value) -> bool {
     match (new, old) {
         (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
             new.get(key).is_some_and(|new| match key.as_str() {
@@ -63,7 +64,7 @@ fn includes(new: &Value, old: &Value) -> bool {
     }
 }
 
-fn old_answer(machine: &Machine, name: &str) -> Value {
+pub fn old_answer(machine: &Machine, name: &str) -> Value {
     serde_json::from_str(&machine.read(&format!("answers/{name}.json"))).unwrap()
 }
 
@@ -138,7 +139,7 @@ fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
         let signers = column(&log["snapshots"], "signer").join(" --trust ");
         machine.ok("pool verify ./pool");
         machine.commit("pool");
-        let pool = format!("clone file://{}", machine.path("pool").display());
+        let pool = format!("clone {}", file_url(machine.path("pool")));
         for (name, command) in [("bundle", "bundle import catalog.bundle"), ("pool", &pool)] {
             let other = machine.peer(name);
             other.all(&[&format!("{command} --trust {signers}"), "fsck"]);
@@ -177,7 +178,7 @@ fn its_stubs_are_known_as_ours_and_follow_their_home() {
         assert!(
             machine
                 .read("stubs/dill/SKILL.md")
-                .contains(machine.root.to_str().unwrap())
+                .contains(&slashed(&machine.root))
         );
     }
 }

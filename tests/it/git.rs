@@ -4,6 +4,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::net::TcpListener;
 
 use crate::harness::{Machine, column, noise, pairs};
+use crate::system::file_url;
 
 fn with_repository() -> Machine {
     let machine = Machine::new();
@@ -29,7 +30,6 @@ fn every_spelling_reaches_the_right_commit_and_folder() {
     machine.git("forge/o/r", "branch fix/tea");
     machine.skill("forge/o/r/skills/tea", "two");
     machine.commit("forge/o/r");
-    let root = machine.root.display();
     for (number, (source, body)) in [
         ("o/r@tea", "two"),
         ("o/r/skills/tea", "two"),
@@ -40,7 +40,10 @@ fn every_spelling_reaches_the_right_commit_and_folder() {
         ("https://gitlab.com/o/r/-/tree/main/skills/tea", "two"),
         ("git@example.com:o/r --skill tea", "two"),
         ("ssh://git@example.com/o/r#fix/tea --skill tea", "one"),
-        (&format!("file://{root}/forge/o/r --skill tea"), "two"),
+        (
+            &format!("{} --skill tea", file_url(machine.path("forge/o/r"))),
+            "two",
+        ),
         ("./forge/o/r/.git --skill tea", "two"),
     ]
     .into_iter()
@@ -155,7 +158,7 @@ fn a_dry_run_leaves_no_mirror_and_a_damaged_one_is_replaced() {
 #[test]
 fn credentials_are_used_and_never_shown_or_stored() {
     let machine = with_repository();
-    let key = format!("url.file://{}/forge/.insteadOf", machine.root.display());
+    let key = format!("url.{}/forge/.insteadOf", file_url(&machine.root));
     machine.git(
         "",
         &format!("config --global --add {key} https://me:hunter2@example.com/"),
@@ -192,7 +195,7 @@ fn only_the_source_is_contacted_and_its_refusal_is_never_taken_for_current() {
         let machine = with_repository();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
-        let key = format!("url.file://{}/forge/.insteadOf", machine.root.display());
+        let key = format!("url.{}/forge/.insteadOf", file_url(&machine.root));
         machine.git("", &format!("config --global --add {key} {url}"));
         machine.ok(&format!("add {url}o/r --all --to ./out --yes"));
         machine.git("", &format!("config --global --unset-all {key}"));

@@ -1,9 +1,7 @@
 //! A scratch machine to run the program on.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
-use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -13,6 +11,9 @@ use skillstow::{Environment, Home, Options, Status, StatusOptions};
 use tempfile::TempDir;
 
 use crate::schemas::assert_output_matches;
+use crate::system::{
+    INHERITED_VARIABLES, canonical, exit_code, file_url, mode_of, set_mode, symlink,
+};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_skillstow");
 
@@ -47,7 +48,7 @@ impl Machine {
 
     fn inside(folder: TempDir) -> Self {
         let machine = Self {
-            root: fs_err::canonicalize(folder.path()).unwrap(),
+            root: canonical(folder.path()),
             suffix: String::new(),
             launcher: vec![PROGRAM.into()],
             folder: folder.into(),
@@ -64,8 +65,8 @@ impl Machine {
             .concat();
         let config = format!(
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n\
-             [uploadpack]\nallowFilter = true\n[url \"file://{}/forge/\"]\n{rewrites}",
-            machine.root.display()
+             [uploadpack]\nallowFilter = true\n[url \"{}/forge/\"]\n{rewrites}",
+            file_url(&machine.root)
         );
         machine.write("user/.gitconfig", config);
         machine
@@ -151,7 +152,8 @@ impl Machine {
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root.join(path)
+        // Collecting gives the path the separators of this system.
+        self.root.join(path).components().collect()
     }
 
     /// Any program, with nothing of the real user's environment but `PATH`.
@@ -161,9 +163,16 @@ impl Machine {
             .current_dir(&self.root)
             .stdin(Stdio::null())
             .env_clear();
-        command
-            .env("PATH", std::env::var_os("PATH").unwrap())
-            .env("HOME", self.path(format!("user{}", self.suffix)));
+        for name in INHERITED_VARIABLES {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
+        let user = self.path(format!("user{}", self.suffix));
+        if cfg!(windows) {
+            command.env("USERPROFILE", &user);
+            command.env("APPDATA", user.join(r"AppData\Roaming"));
+            command.env("LOCALAPPDATA", user.join(r"AppData\Local"));
+        }
+        command.env("HOME", user);
         command.env("GIT_CONFIG_GLOBAL", self.path("user/.gitconfig"));
         command.env("SKILLSTOW_HOME", self.path(format!("home{}", self.suffix)));
         command
@@ -276,7 +285,7 @@ impl Machine {
             .read_to_string(&mut stdout)
             .unwrap();
         Run {
-            code: child.wait().unwrap().code(),
+            code: exit_code(child.wait().unwrap()),
             stdout,
             stderr,
         }
@@ -320,11 +329,11 @@ impl Machine {
 
     pub fn link(&self, path: &str, text: impl AsRef<Path>) {
         fs_err::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs_err::os::unix::fs::symlink(text, self.path(path)).unwrap();
+        symlink(text.as_ref(), &self.path(path));
     }
 
     pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) {
-        fs_err::set_permissions(self.path(path), Permissions::from_mode(mode)).unwrap();
+        set_mode(&self.path(path), mode);
     }
 
     pub fn delete(&self, path: &str) {
@@ -387,7 +396,7 @@ impl Machine {
             };
             contents.insert(
                 path.strip_prefix(&root).unwrap().into(),
-                (metadata.permissions().mode(), bytes),
+                (mode_of(&metadata), bytes),
             );
         }
         contents
@@ -447,7 +456,7 @@ impl Run {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
-            code: output.status.code(),
+            code: exit_code(output.status),
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
         }
@@ -544,8 +553,7 @@ pub fn skip(why: &str) {
 
 /// Whether an outside program is installed. CI installs them all, and so never skips.
 pub fn has(program: &str) -> bool {
-    let is_found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
-        .any(|folder| folder.join(program).exists());
+    let is_found = which::which(program).is_ok();
     if !is_found {
         skip(&format!("`{program}` is not installed"));
     }

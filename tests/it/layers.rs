@@ -236,7 +236,8 @@ fn only_the_platform_layer_calls_the_system() {
             continue;
         }
         for path in module.used.iter().chain(module.imports.values()) {
-            let is_system_crate = ["rustix", "libc", "signal_hook"].contains(&path[0].as_str());
+            let is_system_crate = ["rustix", "libc", "signal_hook", "windows_sys", "junction"]
+                .contains(&path[0].as_str());
             let is_unix = path.iter().any(|part| part == "os" || part == "unix") && path.len() > 1;
             let is_unix_trait = path[0] == "cap_std" && path.last().unwrap().ends_with("Ext");
             if is_system_crate || is_unix || is_unix_trait {

@@ -1,17 +1,15 @@
 //! Files in a skill's folder that belong to this machine: ignored files, dependencies and credentials.
 
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt as _;
 
 use crate::harness::{Machine, pairs, text};
+use crate::system::{mode_of, slashed};
 
 const UPDATE: &str = "update --accept --sync --yes";
 
 fn files(machine: &Machine, folder: &str) -> Vec<String> {
-    machine
-        .contents(folder)
-        .keys()
-        .map(|path| path.display().to_string())
-        .collect()
+    machine.contents(folder).keys().map(slashed).collect()
 }
 
 fn metadata(machine: &Machine, path: &str) -> std::fs::Metadata {
@@ -19,7 +17,7 @@ fn metadata(machine: &Machine, path: &str) -> std::fs::Metadata {
 }
 
 fn mode(machine: &Machine, path: &str) -> u32 {
-    metadata(machine, path).mode() & 0o777
+    mode_of(&metadata(machine, path)) & 0o777
 }
 
 fn publish(machine: &Machine, body: &str) {
@@ -133,6 +131,7 @@ fn a_rule_that_ignores_the_whole_skill_does_not_count() {
 }
 
 #[test]
+#[cfg(unix)]
 fn they_are_no_drift_and_stay_through_every_replacement() {
     let machine = used_copy();
     let inode = metadata(&machine, "out/tea/.env").ino();

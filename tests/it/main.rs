@@ -11,6 +11,8 @@ mod bundle;
 mod concurrency;
 mod conflicts;
 mod corpus;
+#[cfg(target_os = "linux")]
+mod crossing;
 mod curation;
 mod discovery;
 mod docs;
@@ -28,6 +30,7 @@ mod hints;
 mod history;
 mod layers;
 mod licenses;
+mod line_ends;
 mod lint;
 mod local_files;
 mod lock;
@@ -38,11 +41,14 @@ mod model;
 mod modes;
 mod output;
 mod overlays;
+#[cfg(target_os = "linux")]
 mod places;
 mod plugins;
 mod pool;
 mod project;
 mod properties;
+#[cfg(unix)]
+mod pty;
 mod purge;
 mod recipes;
 mod remotes;
@@ -52,12 +58,16 @@ mod secrets_in;
 mod server;
 mod serving;
 mod sources;
+mod system;
 mod targets;
+#[cfg(unix)]
 mod terminal;
 mod trace;
 mod triage;
 mod trust;
-#[cfg(feature = "tui")]
+#[cfg(all(unix, feature = "tui"))]
 mod tui;
 mod update;
 mod web;
+#[cfg(windows)]
+mod windows;

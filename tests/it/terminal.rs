@@ -1,13 +1,13 @@
-//! Prompts and pickers, on a pseudo-terminal from `script`.
+//! Prompts and pickers, on a pseudo-terminal.
 
-use std::io::{Read as _, Write as _};
-use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::harness::{Machine, PROGRAM, Run, has};
+use crate::harness::{Machine, PROGRAM, Run};
+use crate::pty::{PATIENCE, Pty};
 
 pub struct Terminal {
-    child: Child,
+    pty: Pty,
+    /// The output that no `wait_for` has passed yet.
     screen: String,
 }
 
@@ -17,33 +17,19 @@ impl Terminal {
     }
 
     pub fn running(machine: &Machine, command: &str) -> Self {
-        let mut script = machine.program("timeout");
-        let command = format!("stty rows 40 cols 120; {command}");
-        script.args(["60", "script", "-qec", &command, "/dev/null"]);
-        let child = script
-            .env("TERM", "xterm")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut shell = machine.program("sh");
+        shell.args(["-c", command]).env("TERM", "xterm");
         Self {
-            child,
+            pty: Pty::start(&shell, (120, 40)),
             screen: String::new(),
         }
     }
 
     fn read_more(&mut self) -> bool {
-        let mut buffer = [0; 4096];
-        let count = self
-            .child
-            .stdout
-            .as_mut()
-            .unwrap()
-            .read(&mut buffer)
-            .unwrap();
-        self.screen
-            .push_str(&String::from_utf8_lossy(&buffer[..count]));
-        count > 0
+        let has_more = self.pty.read(PATIENCE);
+        let output = std::mem::take(&mut self.pty.raw);
+        self.screen.push_str(&String::from_utf8_lossy(&output));
+        has_more
     }
 
     /// Says yes to every question and takes every default, until the end. All that was shown counts as `stdout`.
@@ -72,31 +58,23 @@ impl Terminal {
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
-        self.child
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(keys.as_bytes())
-            .unwrap();
+        self.pty.press(keys);
         self
     }
 
+    /// Returns `None` if a signal has ended the command.
     fn exit_code(&mut self) -> Option<i32> {
-        self.child
-            .stdout
-            .as_mut()
-            .unwrap()
-            .read_to_end(&mut Vec::new())
-            .unwrap();
-        self.child.wait().unwrap().code()
+        while self.read_more() {}
+        let status = self.pty.child.wait().unwrap();
+        status
+            .signal()
+            .is_none()
+            .then(|| status.exit_code().cast_signed())
     }
 }
 
 #[test]
 fn a_bare_add_offers_skills_and_the_agents_detected() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::new();
     machine.skill("src/mint", "one");
     machine.skill("src/tea", "one");
@@ -114,9 +92,6 @@ fn a_bare_add_offers_skills_and_the_agents_detected() {
 
 #[test]
 fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::deployed();
     assert_eq!(
         Terminal::start(&machine, "remove tea")
@@ -140,9 +115,6 @@ fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
 
 #[test]
 fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea --sync");
     terminal.wait_for("Apply this plan?");
@@ -159,9 +131,6 @@ fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
 
 #[test]
 fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea --sync");
     terminal.wait_for("Apply this plan? [y/N]");
@@ -176,9 +145,6 @@ fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
 
 #[test]
 fn an_unknown_signer_is_trusted_at_a_prompt_and_a_clone_offers_a_profile() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::new();
     machine.write("home/settings.toml", "profile = 'work'\n");
     machine.publish("tea", "one");
@@ -199,9 +165,6 @@ fn an_unknown_signer_is_trusted_at_a_prompt_and_a_clone_offers_a_profile() {
 
 #[test]
 fn review_steps_through_what_waits() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::new();
     machine.skill("src/mint", "fresh leaves");
     machine.skill("src/tea", "one");
@@ -228,9 +191,6 @@ fn review_steps_through_what_waits() {
 
 #[test]
 fn sync_offers_to_leave_capture_or_discard_edits() {
-    if !has("script") {
-        return;
-    }
     for flag in ["", "--project"] {
         let machine = Machine::in_memory();
         machine.skill("src/tea", "one");
@@ -269,9 +229,6 @@ fn sync_offers_to_leave_capture_or_discard_edits() {
 
 #[test]
 fn an_answer_is_a_whole_line() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea");
     terminal
@@ -296,9 +253,6 @@ fn an_answer_is_a_whole_line() {
 
 #[test]
 fn an_upgrade_without_a_marker_asks_which_migrations_have_run() {
-    if !has("script") {
-        return;
-    }
     let machine = Machine::with_project();
     let migration = |id| format!("[[migration]]\nid = '{id}'\nrun = 'echo {id} >> data/db'\n");
     machine.write(

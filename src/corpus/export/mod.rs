@@ -6,6 +6,7 @@ mod row;
 #[cfg_attr(not(feature = "parquet"), path = "no_table.rs")]
 mod table;
 
+use crate::store::durable::rename_patiently;
 use std::path::Path;
 
 use archive::Archive;
@@ -94,7 +95,7 @@ pub(super) fn write(
 
     // The card is first, since it is what lets a later export replace the others.
     for name in [CARD, ATTACHMENTS, ORIGINALS, TABLE] {
-        fs_err::rename(staged(name), folder.join(name))?;
+        rename_patiently(staged(name), folder.join(name))?;
     }
     durable::sync_folder("corpus-sync", folder)
 }

@@ -1,6 +1,9 @@
 //! Checks skills out for a person to edit. A checkout stays in the home until its edits have been
 //! taken in.
 
+use crate::home::copies::write_copy;
+use crate::store::durable::delete_folder_patiently;
+use crate::store::durable::rename_patiently;
 use std::path::{Path, PathBuf};
 
 use super::capture::Capture;
@@ -8,14 +11,12 @@ use super::conflicts::{Unmerged, plan_resolution, unresolved_conflicts};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::overlay::merge::merge_trees;
-use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
-use crate::object::{Node, TreeId};
+use crate::object::{ TreeId};
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
 use crate::skill::SkillId;
-use crate::store::durable::{Place, open_folder};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::Notices;
@@ -59,7 +60,7 @@ impl EditCheckout {
 
     /// Deletes the checkout, with any edits.
     pub(crate) fn discard(self) -> Result<()> {
-        Ok(fs_err::remove_dir_all(self.parent())?)
+        Ok(delete_folder_patiently(self.parent())?)
     }
 
     /// Moves the checkout to where no command opens it again, and returns that folder.
@@ -73,7 +74,7 @@ impl EditCheckout {
                 .find(|number| !named(*number).exists())
                 .unwrap_or_default(),
         );
-        fs_err::rename(self.parent(), &kept)?;
+        rename_patiently(self.parent(), &kept)?;
         Ok(kept.join(self.id.as_str()))
     }
 
@@ -166,21 +167,12 @@ fn edit_checkout(
         fs_err::create_dir_all(&within)?;
         // Half a checkout must never pass for one from which files were deleted.
         let staged = tempfile::tempdir_in(&within).with_path("create a folder in", &within)?;
-        let place = Place {
-            folder: &open_folder(staged.path()).with_path("open", staged.path())?,
-            name: id.as_str().as_ref(),
-        };
-        check_out(
-            &home.store,
-            &Node::Folder(start).into(),
-            &[place],
-            Manifests::Named,
-        )?;
+        write_copy(&home.store, start, staged.path(), &id)?;
         if layout.is_read_only() {
             parent = staged.path().into();
             scratch = Some(staged);
         } else {
-            fs_err::rename(staged.path(), &parent)?;
+            rename_patiently(staged.path(), &parent)?;
         }
     }
     let folder = parent.join(id.as_str());

@@ -211,6 +211,11 @@ pub(crate) fn load_range(
     }
 }
 
+/// Releases the exclusive lock on a file that stays open.
+pub(crate) fn unlock(file: &std::fs::File) -> io::Result<()> {
+    file.unlock()
+}
+
 /// Whether an open file has been deleted.
 pub(crate) fn is_unlinked(file: &std::fs::File) -> bool {
     file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)

@@ -157,3 +157,25 @@ impl Stream {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt as _;
+
+    use super::*;
+
+    #[test]
+    fn the_watchdog_kills_the_group_once_its_pipe_is_closed() {
+        let mut leader = Command::new("sleep")
+            .arg("600")
+            .process_group(0)
+            .spawn()
+            .unwrap();
+        let mut watchdog = start_watchdog(&leader).unwrap();
+        assert!(leader.try_wait().unwrap().is_none());
+        // This is what the system does when skillstow dies.
+        drop(watchdog.stdin.take());
+        assert_eq!(leader.wait().unwrap().signal(), Some(Signal::KILL.as_raw()));
+        watchdog.wait().unwrap();
+    }
+}

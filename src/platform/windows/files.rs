@@ -16,13 +16,13 @@ use windows_sys::Win32::Foundation::{
     ERROR_USER_MAPPED_FILE,
 };
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_BACKUP_SEMANTICS, MOVEFILE_WRITE_THROUGH, MoveFileExW,
+    FILE_FLAG_BACKUP_SEMANTICS, MOVEFILE_WRITE_THROUGH, MoveFileExW, UnlockFile,
 };
 
 use super::access::{make_inherit, make_private};
 use super::names::{path_to_bytes, without_verbatim_prefix};
 use super::stat::is_deleted;
-use super::win32::{check, error_of, is_among, path_in, path_of, wide};
+use super::win32::{check, error_of, is_among, path_in, path_of, raw, wide};
 use crate::platform::mode::FileMode;
 use crate::platform::shared::{Flush, Rename};
 use crate::platform::stat::{FileKind, FileStat};
@@ -249,6 +249,13 @@ pub(crate) fn load_range(
     Ok(bytes)
 }
 
+/// The standard library's `unlock` releases twice, in case there is a shared lock too, and Wine takes
+/// the second time for an error.
+pub(crate) fn unlock(file: &std::fs::File) -> io::Result<()> {
+    // SAFETY: the handle is open. The range is the whole file, which is what `lock` takes.
+    check(unsafe { UnlockFile(raw(file), 0, 0, u32::MAX, u32::MAX) })
+}
+
 pub(crate) fn is_unlinked(file: &std::fs::File) -> bool {
     is_deleted(file).unwrap_or(false)
 }
@@ -324,10 +331,6 @@ pub(crate) fn is_busy(error: &io::Error) -> bool {
     is_among(error, &codes) || error.kind() == io::ErrorKind::ResourceBusy
 }
 
-/// These errors have no kind of their own, so the one behind a message is looked for too.
 pub(crate) fn is_device_failure(error: &io::Error) -> bool {
-    let source = error
-        .get_ref()
-        .and_then(|wrapper| wrapper.source()?.downcast_ref());
-    is_among(source.unwrap_or(error), &[ERROR_IO_DEVICE, ERROR_CRC])
+    is_among(error, &[ERROR_IO_DEVICE, ERROR_CRC])
 }

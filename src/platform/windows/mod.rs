@@ -12,4 +12,6 @@ pub(crate) mod names;
 pub(crate) mod other_processes;
 pub(super) mod process_group;
 mod stat;
+#[cfg(test)]
+mod tests;
 mod win32;

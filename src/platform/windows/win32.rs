@@ -24,9 +24,14 @@ pub(super) fn error_of(code: WIN32_ERROR) -> io::Error {
 }
 
 pub(super) fn is_among(error: &io::Error, codes: &[WIN32_ERROR]) -> bool {
-    error
-        .raw_os_error()
-        .is_some_and(|code| codes.contains(&code.cast_unsigned()))
+    code_of(error).is_some_and(|code| codes.contains(&code))
+}
+
+/// Most codes have no `ErrorKind`, and an error from `fs-err` has its code only in its message.
+fn code_of(error: &io::Error) -> Option<WIN32_ERROR> {
+    let message = error.to_string();
+    let (_, code) = message.strip_suffix(')')?.rsplit_once("(os error ")?;
+    code.parse().ok()
 }
 
 pub(super) fn raw(handle: &impl AsHandle) -> HANDLE {

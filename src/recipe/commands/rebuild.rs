@@ -1,6 +1,7 @@
 //! Plans `recipe rebuild`, which replays all of a project's skills on clean upstream in a new
 //! folder.
 
+use crate::store::durable::delete_folder_patiently;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -232,7 +233,7 @@ impl Job for Rebuild {
             return Ok(());
         };
         run.outcome.fail(&error);
-        fs_err::remove_dir_all(&*self.folder)?;
+        delete_folder_patiently(&*self.folder)?;
         if was_there {
             fs_err::create_dir(&*self.folder)?;
         }

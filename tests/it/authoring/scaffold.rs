@@ -3,6 +3,7 @@ use serde_json::json;
 use super::{KETTLE, PROVENANCE, record, with_kettle};
 use crate::harness::{Run, column};
 use crate::lint::findings;
+use crate::system::file_url;
 
 #[test]
 fn a_remote_gives_the_layout_and_its_commit() {
@@ -49,7 +50,7 @@ fn a_checkout_gives_its_dirty_state_and_nothing_private() {
             json!("https://example.com/o/kettle"),
         ),
         ("b", &format!("{root}/{KETTLE}"), json!(null)),
-        ("c", &format!("file://{root}/{KETTLE}"), json!(null)),
+        ("c", &file_url(machine.path(KETTLE)), json!(null)),
     ] {
         machine.git("work", &format!("remote set-url origin {url}"));
         let warnings = column(

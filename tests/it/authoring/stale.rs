@@ -3,6 +3,7 @@ use serde_json::json;
 use super::{KETTLE, PROVENANCE, replace, with_kettle};
 use crate::harness::{Machine, pairs};
 use crate::lint::findings;
+use crate::system::file_url;
 
 #[track_caller]
 fn states(machine: &Machine, code: i32, arguments: &str) -> String {
@@ -102,7 +103,7 @@ fn what_cannot_be_checked_is_not_fine() {
     machine.ok("new tea --from o/kettle");
     let file = format!("tea/{PROVENANCE}");
     let page = machine.read(&file);
-    let local = format!("file://{}", machine.path(KETTLE).display());
+    let local = file_url(machine.path(KETTLE));
     for (old, new, problem) in [
         (&*commit, &*"1".repeat(40), "does not give the commit"),
         (&commit, "--help", "names no commit"),

@@ -5,6 +5,7 @@ mod duplicates;
 #[cfg(feature = "parquet")]
 mod export;
 mod judge;
+#[cfg(target_os = "linux")]
 mod runners;
 mod suites;
 mod trials;

@@ -292,14 +292,12 @@ fn without_a_sandbox_nothing_runs_until_that_is_accepted() {
     machine.ok(&format!("{run} --unconfined"));
     machine.delete("ran");
 
-    if has("script") {
-        let typed = run.replace(" eval ", &format!(" {PROGRAM} eval "));
-        Terminal::running(&machine, &typed)
-            .agree()
-            .exits(0)
-            .prints("Run without a sandbox");
-        assert!(machine.exists("ran"));
-    }
+    let typed = run.replace(" eval ", &format!(" {PROGRAM} eval "));
+    Terminal::running(&machine, &typed)
+        .agree()
+        .exits(0)
+        .prints("Run without a sandbox");
+    assert!(machine.exists("ran"));
 }
 
 #[test]

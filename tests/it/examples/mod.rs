@@ -3,6 +3,7 @@
 //! A test sets up what its page takes for granted. Forges are folders, and agents are scripts.
 
 mod files;
+#[cfg(unix)]
 mod typed;
 
 use std::path::Path;

@@ -3,17 +3,12 @@
 use serde_json::json;
 
 use super::examples;
-use crate::harness::{Machine, Run, has, text};
+use crate::harness::{Machine, Run, text};
 use crate::server::Server;
 use crate::terminal::Terminal;
 
 const CLAUDE: &str = "user/.claude/skills";
 const CODEX: &str = "user/.agents/skills";
-
-/// A machine, unless no terminal can be had.
-fn with_terminal() -> Option<Machine> {
-    has("script").then(Machine::in_memory)
-}
 
 /// An example in two parts, for something that happens before the line that has `part`.
 #[track_caller]
@@ -43,9 +38,7 @@ impl Machine {
 
 #[test]
 fn the_tour_of_the_readme() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [_main_job, _tests, tour] = examples("README.md");
     let (setting_up, daily) = split_before(split_before(&tour, "adopt").1, "status");
     machine.skill(&format!("{CLAUDE}/mine"), "one");
@@ -67,9 +60,7 @@ fn the_tour_of_the_readme() {
 
 #[test]
 fn adopting() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [example] = examples("docs/adopt.md");
     let (all, chosen) = split_before(&example, "--from cursor");
     machine.skill(&format!("{CLAUDE}/tea"), "one");
@@ -86,9 +77,7 @@ fn adopting() {
 
 #[test]
 fn authoring() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [from_source, built_in] = examples("docs/authoring.md");
     machine.write("forge/encode/httpx/httpx/client.py", "");
     machine.write("forge/encode/httpx/docs/index.md", "");
@@ -106,9 +95,7 @@ fn authoring() {
 
 #[test]
 fn checking() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [example] = examples("docs/checks.md");
     machine.git("", "init -q app");
     machine.types("app", &example);
@@ -117,9 +104,7 @@ fn checking() {
 
 #[test]
 fn curating_and_profiles() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let ([curation], [profiles]) = (examples("docs/curation.md"), examples("docs/profiles.md"));
     for name in ["sql-review", "commit-message"] {
         machine.skill(&format!("src/{name}"), "one");
@@ -136,9 +121,7 @@ fn curating_and_profiles() {
 
 #[test]
 fn evaluating() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [example] = examples("docs/evaluations.md");
     machine.skill("src/pdf", "one");
     machine.write(
@@ -173,9 +156,7 @@ fn evaluating() {
 
 #[test]
 fn judging() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let ([example], server) = (examples("docs/evidence.md"), Server::start());
     server.handle(crate::evidence::CHAT, crate::evidence::opinion);
     machine.publish("tea", "one");
@@ -185,9 +166,7 @@ fn judging() {
 
 #[test]
 fn hiding_behind_a_router() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [example] = examples("docs/modes.md");
     for name in ["pdf", "tea"] {
         machine.publish(name, "one");
@@ -203,9 +182,7 @@ fn hiding_behind_a_router() {
 
 #[test]
 fn keeping_edits_and_sending_them_upstream() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [keeping, sending] = examples("docs/overlays.md");
     machine.upstream("owner/repo", "pdf", "one");
     machine.ok("add owner/repo --all --to claude-code --yes");
@@ -224,9 +201,7 @@ fn keeping_edits_and_sending_them_upstream() {
 
 #[test]
 fn pinning_in_a_project() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [example] = examples("docs/projects.md");
     let (pinning, syncing) = split_before(&example, "sync");
     machine.upstream("owner/repo", "pdf", "one");
@@ -241,9 +216,6 @@ fn pinning_in_a_project() {
 
 #[test]
 fn applying_and_removing_the_recipe_shown() {
-    if !has("script") {
-        return;
-    }
     let ([example], machine) = (examples("docs/recipes.md"), Machine::with_project());
     machine.skill(
         "src/audit",
@@ -265,9 +237,7 @@ fn applying_and_removing_the_recipe_shown() {
 fn serving() {
     use crate::serving::stages::{EMBEDDINGS, by_topic};
 
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [words, _download, endpoint] = examples("docs/search.md");
     machine.described("skills/pdf", "Merge and split PDF files.", "Use qpdf.");
     machine.described("skills/tea", "Brew green tea.", "");
@@ -282,9 +252,7 @@ fn serving() {
 
 #[test]
 fn following_a_teams_catalog() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let ([example], team) = (examples("docs/sources.md"), machine.peer("team"));
     machine.git("", "init -q --bare forge/team/pool.git");
     team.publish("tea", "one");
@@ -295,9 +263,7 @@ fn following_a_teams_catalog() {
 
 #[test]
 fn coming_and_leaving() {
-    let Some(machine) = with_terminal() else {
-        return;
-    };
+    let machine = Machine::in_memory();
     let [coming, naming_sources, leaving] = examples("docs/switching.md");
     machine.skill(&format!("{CLAUDE}/pdf"), "one");
     machine.skill("app/.claude/skills/csv", "one");
@@ -316,9 +282,7 @@ fn coming_and_leaving() {
 
 #[test]
 fn two_machines_and_a_pull_request() {
-    let Some(laptop) = with_terminal() else {
-        return;
-    };
+    let laptop = Machine::in_memory();
     let ([sharing, request], desktop) = (examples("docs/teams.md"), laptop.peer("desktop"));
     let (on_laptop, on_desktop) = split_before(&sharing, "clone");
     laptop.git("", "init -q --bare forge/me/pool.git");

@@ -1,14 +1,9 @@
 //! Signals at moments that no fail point names.
 
-use std::io::{BufRead as _, BufReader};
-use std::os::unix::process::ExitStatusExt as _;
 use std::time::Instant;
 
-use rustix::process::{Pid, Signal, kill_process};
-
 use super::rig::Rig;
-use super::scenario;
-use crate::harness::{Machine, PROGRAM, Run, noise};
+use crate::harness::{Machine, Run, noise};
 
 fn many_skills(machine: &Machine) -> String {
     let write = |body: &str| {
@@ -40,7 +35,11 @@ fn sigkill_at_random_moments() {
         let delay = whole * u32::from(fraction) / 255;
         std::thread::sleep(delay);
         child.kill().unwrap();
-        let run = Run::end_of(child);
+        let mut run = Run::end_of(child);
+        // On Windows `kill` gives the status 1, which this command never has by itself.
+        if cfg!(windows) && run.code == Some(1) {
+            run.code = None;
+        }
         killed += usize::from(run.code.is_none());
         rig.check(&run, &format!("{delay:?}"));
     }
@@ -48,8 +47,16 @@ fn sigkill_at_random_moments() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn ctrl_c_ends_the_process_at_once_and_tears_nothing() {
-    let rig = Rig::new(scenario::restore);
+    use std::io::{BufRead as _, BufReader};
+    use std::os::unix::process::ExitStatusExt as _;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use crate::harness::PROGRAM;
+
+    let rig = Rig::new(super::scenario::restore);
     // A shell makes its background jobs ignore the signal, and tests may run in one.
     let machine = rig
         .machine

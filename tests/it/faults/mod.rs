@@ -1,9 +1,10 @@
 //! Commands that are killed, or whose disk fills or fails, at every step that they take.
 
 mod kill;
+#[cfg(target_os = "linux")]
 mod order;
+mod other_systems;
 mod recovery;
 mod rig;
 mod scenario;
 mod sweep;
-mod windows_rules;

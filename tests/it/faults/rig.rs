@@ -7,6 +7,7 @@ use skillstow::{Consent, OperationId, TreeId, UndoOptions};
 
 use super::scenario::{Scenario, TARGETS};
 use crate::harness::{Contents, Machine, Run};
+use crate::system::{copy_folder, slashed};
 
 /// It writes, and has nothing to do with any target.
 const NEXT_COMMAND: &str = "add ./unrelated --yes";
@@ -153,7 +154,7 @@ fn copy_all(from: &Machine, to: &Machine) {
     for entry in fs_err::read_dir(&to.root).unwrap() {
         to.delete(entry.unwrap().file_name().to_str().unwrap());
     }
-    Run::of(from.program("cp").args(["-a", "."]).arg(&to.root)).exits(0);
+    copy_folder(&from.root, &to.root);
 }
 
 fn assert_sound(machine: &Machine, what: &str) {
@@ -181,12 +182,10 @@ fn go_on(machine: &Machine) -> World {
     let (mut files, mut receipts) = (BTreeMap::new(), Vec::new());
     for folder in ["user", "p"] {
         for (path, (mode, bytes)) in machine.contents(folder) {
-            let state = path
-                .to_str()
-                .unwrap()
+            match slashed(&path)
                 .split_once(".skillstow/")
-                .map(|(_, name)| name);
-            match state {
+                .map(|(_, name)| name)
+            {
                 Some("lock" | ".gitignore" | "clock" | "stat-cache-v1") => {}
                 Some("receipt.json") => {
                     let text = String::from_utf8(bytes).unwrap();

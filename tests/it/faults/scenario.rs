@@ -12,6 +12,7 @@ const TO: &str = "--to claude-code --to cursor";
 /// Prepares a machine, and returns the command.
 pub type Scenario = fn(&Machine) -> String;
 
+#[cfg(target_os = "linux")]
 pub const ALL: [Scenario; 9] = [
     first_add,
     add_that_merges_packs,

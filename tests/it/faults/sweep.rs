@@ -5,6 +5,18 @@ use std::collections::BTreeMap;
 use super::rig::Rig;
 use super::scenario::{self, Scenario};
 
+/// How the system words the two faults. Windows words them in the user's language.
+const DISK_FULL: &str = if cfg!(windows) {
+    "(os error 112)"
+} else {
+    "No space left"
+};
+const DEVICE_FAILURE: &str = if cfg!(windows) {
+    "(os error 1117)"
+} else {
+    "Input/output error"
+};
+
 /// `landmark` is a step that the scenario is there to reach.
 fn sweep(scenario: Scenario, landmark: &str) {
     let rig = Rig::new(scenario);
@@ -27,8 +39,8 @@ fn sweep(scenario: Scenario, landmark: &str) {
                 "kill" => run.code.is_none(),
                 // The stage then goes inside the target, which is no failure.
                 _ if step == "stage-beside" => run.code == Some(0),
-                "full" => run.stderr.contains("No space left"),
-                _ => run.stderr.contains("Input/output error"),
+                "full" => run.stderr.contains(DISK_FULL),
+                _ => run.stderr.contains(DEVICE_FAILURE),
             };
             assert!(was_met, "{fault}: {}", run.stderr);
             rig.check(&run, &fault);

@@ -2,6 +2,7 @@
 
 use super::GO;
 use crate::harness::{Machine, column, noise, text};
+use crate::system::mode_of;
 
 /// A command that kills skillstow, as a crash would, while it is waiting for that command.
 pub(super) const CRASH: &str = "kill -9 $PPID";
@@ -181,13 +182,10 @@ fn a_rollback_restores_small_ignored_files_and_declared_data_whole() {
     assert_eq!(machine.project("app"), before);
     assert_eq!(machine.git("app/data/notes", "rev-parse HEAD"), commit);
     machine.git("app/data/notes", "fsck");
-    let permissions = fs_err::metadata(machine.path("app/data"))
-        .unwrap()
-        .permissions();
-    assert_eq!(
-        std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777,
-        0o700
-    );
+    if cfg!(unix) {
+        let data = fs_err::metadata(machine.path("app/data")).unwrap();
+        assert_eq!(mode_of(&data) & 0o777, 0o700);
+    }
     machine.ok("fsck");
 }
 

@@ -1,13 +1,11 @@
 //! The terminal interface, as the real program in a pseudo-terminal.
 
-mod pty;
-
 use std::time::Duration;
 
-use pty::Pty;
 use regex::Regex;
 
 use crate::harness::{Machine, Run, column, text};
+use crate::pty::Pty;
 
 const ENTER: &str = "\r";
 const ESCAPE: &str = "\x1b";

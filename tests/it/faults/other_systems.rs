@@ -1,5 +1,6 @@
-//! Holds the deployer to the rules of Windows, which neither Linux nor Wine enforces: another program
-//! may have any file open for a moment, and a folder that is open cannot be renamed or deleted.
+//! Holds the deployer to the rules of other systems, which neither Linux nor Wine enforces. Only Linux
+//! has `syncfs`. On Windows another program may have any file open for a moment, and a folder that is
+//! open cannot be renamed or deleted.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -58,6 +59,24 @@ fn many_files_are_each_flushed_where_there_is_no_syncfs() {
 }
 
 #[test]
+fn the_copies_behind_stubs_are_flushed_where_there_is_no_syncfs() {
+    let machine = Machine::in_memory();
+    machine.skill("work/own/tea", "one");
+    for number in 0..10 {
+        machine.write(format!("work/own/tea/{number}.md"), "text");
+    }
+    machine.write(
+        "work/skillstow.toml",
+        "[targets.claude-code]\nmode = 'stub'\n",
+    );
+    let add = with_failpoints(
+        "@work add ./own/tea --project --yes",
+        &format!("*=trace,{LIKE_WINDOWS}"),
+    );
+    assert!(machine.ok(&add).stderr.matches("step copies-sync").count() > 10);
+}
+
+#[test]
 fn nothing_is_open_in_a_folder_that_is_renamed_or_deleted() {
     if !has("strace") {
         return;
@@ -92,9 +111,14 @@ fn nothing_is_open_in_a_folder_that_is_renamed_or_deleted() {
     }
 }
 
+struct Handle {
+    path: PathBuf,
+    is_folder: bool,
+}
+
 /// Replays a log of system calls, and returns those that Windows would have refused.
 fn violations(log: &str, root: &Path) -> Vec<String> {
-    let mut open = HashMap::<u32, PathBuf>::new();
+    let mut open = HashMap::<u32, Handle>::new();
     let mut refused = Vec::new();
     let mut checked = 0;
     for line in log.lines() {
@@ -108,12 +132,10 @@ fn violations(log: &str, root: &Path) -> Vec<String> {
         if call == "close" {
             open.remove(&handle(arguments).unwrap().0);
         } else if let Some((number, path)) = handle(result) {
+            let is_folder = arguments.contains("O_DIRECTORY") || arguments.contains("O_PATH");
             // A folder that is open only to be listed is closed in time by the standard library.
-            if !arguments.contains("O_DIRECTORY")
-                || arguments.contains("O_PATH")
-                || arguments.contains("O_NONBLOCK")
-            {
-                open.insert(number, path);
+            if !is_folder || arguments.contains("O_PATH") || arguments.contains("O_NONBLOCK") {
+                open.insert(number, Handle { path, is_folder });
             }
         } else if call.starts_with("rename")
             || call == "rmdir"
@@ -123,14 +145,11 @@ fn violations(log: &str, root: &Path) -> Vec<String> {
             let folder = handle(pieces.next().unwrap()).unwrap_or_default().1;
             let path = folder.join(pieces.next().unwrap());
             checked += usize::from(path.starts_with(root));
-            // A file may be renamed while it is open, since it is opened to be shared.
-            let is_file = path
-                .file_name()
-                .unwrap()
-                .to_str()
-                .unwrap()
-                .starts_with("pack-");
-            if !is_file && open.values().any(|held| held.starts_with(&path)) {
+            // A file may itself be renamed while it is open, since it is opened to be shared.
+            let is_in_the_way = |held: &Handle| {
+                held.path.starts_with(&path) && (held.is_folder || held.path != path)
+            };
+            if open.values().any(is_in_the_way) {
                 refused.push(line.to_owned());
             }
         }

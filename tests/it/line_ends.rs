@@ -1,0 +1,67 @@
+//! A checkout with `core.autocrlf`, as Git for Windows makes by default, breaks nothing.
+
+use crate::harness::{Machine, pairs};
+
+const CLONE: &str = "clone -q -c core.autocrlf=true";
+
+fn write_skill(machine: &Machine, folder: &str) {
+    machine.skill(folder, "one");
+    machine.write(format!("{folder}/run.sh"), "#!/bin/sh\necho\n");
+    machine.chmod(format!("{folder}/run.sh"), 0o755);
+    machine.write(format!("{folder}/crlf.txt"), "a\r\nb\r\n");
+    machine.write(format!("{folder}/cup.png"), b"\x89PNG\r\n\0\n");
+}
+
+#[test]
+fn a_projects_lock_vendor_folder_and_own_skills_hold() {
+    let machine = Machine::new();
+    write_skill(&machine, "outside/mint");
+    write_skill(&machine, "first/skills/tea");
+    machine.write("first/.gitignore", ".claude\n");
+    machine.all(&[
+        "@first add ./skills/tea --project --to claude-code",
+        "@first add ../outside/mint --project --to claude-code",
+    ]);
+    for step in ["init -q", "add -A", "commit -qm change"] {
+        machine.git("first", step);
+    }
+
+    machine.git("", &format!("{CLONE} first second"));
+    for converted in ["skillstow.lock", "skillstow.toml", "skills/tea/SKILL.md"] {
+        assert!(
+            machine
+                .read(&format!("second/{converted}"))
+                .contains("\r\n"),
+            "{converted}"
+        );
+    }
+    machine.peer("b").all(&[
+        "@second sync --locked",
+        "@second lock --check",
+        "@second sync",
+        "@second status --check --verify",
+    ]);
+    for skill in ["mint", "tea"] {
+        let copy = |project| machine.contents(format!("{project}/.claude/skills/{skill}"));
+        assert_eq!(copy("second"), copy("first"));
+    }
+    assert_eq!(machine.git("second", "status --porcelain"), "");
+}
+
+#[test]
+fn a_folder_in_such_a_checkout_has_the_id_that_it_has_in_any_other() {
+    let machine = Machine::new();
+    write_skill(&machine, "plain/tea");
+    machine.commit("plain");
+    machine.git("", &format!("{CLONE} plain converted"));
+    // A new file will be converted as it is committed.
+    machine.write("plain/tea/new.md", "a\nb\n");
+    machine.write("converted/tea/new.md", "a\r\nb\r\n");
+
+    let [plain, converted] = ["plain", "converted"].map(|folder| {
+        let person = machine.peer(folder);
+        person.all(&[&format!("add ./{folder}/tea")]);
+        pairs(&person.json(0, "list")["skills"], "id", "tree")
+    });
+    assert_eq!(plain, converted);
+}
