@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::CatalogDir;
 use super::{Capability, Catalog, Predicate, ProfileName, SourceName, TargetName};
 use crate::object::{SnapshotId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
@@ -135,7 +136,7 @@ impl fmt::Display for Subject {
             }
             Self::Target { profile, name } => write!(f, "target `{name}` of `{profile}`"),
             Self::Project { path, folder } => {
-                write!(f, "project target `{}`", path.join(folder).display())
+                write!(f, "project target `{}`", path.join(folder).with_slashes())
             }
         }
     }

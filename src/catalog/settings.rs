@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
@@ -141,7 +142,7 @@ parsed_from_string!(Permission);
 
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {
-        let what = format!("`{}`", layout.settings().display());
+        let what = format!("`{}`", layout.settings().with_slashes());
         read_toml_in_any_case(what, read_text(layout)?.unwrap_or_default().as_bytes()).map_err(
             |error| {
                 Error::invalid(error.to_string(), "correct that line of the settings")
@@ -152,7 +153,7 @@ impl Settings {
 
     /// Lists the keys that commands set, with their values.
     pub(crate) fn entries(&self) -> BTreeMap<String, String> {
-        let show = |path: &PathBuf| path.display().to_string();
+        let show = |path: &PathBuf| path.with_slashes();
         let mut entries = BTreeMap::from_iter(self.search.entries());
         let single_values = [
             ("profile", Some(self.profile.to_string())),
@@ -261,7 +262,7 @@ impl Settings {
 
     /// Makes the change from one state to another in the file. Doing so twice changes nothing more.
     pub(crate) fn change(layout: &Layout, _lock: &HomeLock, change: Diff<&Self>) -> Result<()> {
-        let what = format!("`{}`", layout.settings().display());
+        let what = format!("`{}`", layout.settings().with_slashes());
         let text = match read_text(layout)? {
             Some(text) => patch_toml(what, text.as_bytes(), change),
             None => write_toml(what, None, change.after),

@@ -11,7 +11,7 @@ use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::capture::Capture;
 use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
 use crate::plan::request::SyncOptions;
-use crate::platform::conventions::DEFAULT_EDITOR;
+use crate::platform::conventions::{DEFAULT_EDITOR, PathText as _};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -38,14 +38,14 @@ impl Context<'_> {
         if checkout.is_resumed() {
             ui.warn(format_args!(
                 "going on with the edits in `{}`",
-                checkout.path().display()
+                checkout.path().with_slashes()
             ));
         }
         for other in checkout.others() {
             ui.warn(format_args!(
                 "unfinished work on an earlier version is in `{}`; copy what you need from there, \
              and delete it",
-                other.display()
+                other.with_slashes()
             ));
         }
 
@@ -60,7 +60,7 @@ impl Context<'_> {
             let kept_in = checkout.set_aside()?;
             ui.warn(format_args!(
                 "not all of the checkout was taken, so it is kept in `{}` until you delete it",
-                kept_in.display()
+                kept_in.with_slashes()
             ));
             return result;
         }
@@ -71,7 +71,7 @@ impl Context<'_> {
 
         let kept = format!(
             "the edits stay in `{}`, and the same command opens them again",
-            checkout.path().display()
+            checkout.path().with_slashes()
         );
         match result {
             Ok(exit) => {

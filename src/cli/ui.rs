@@ -18,6 +18,7 @@ use super::global_args::GlobalArgs;
 use super::json;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
 use crate::git::without_credentials;
+use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::{Need, Remedy, Warning};
 use crate::util::progress::Progress;
@@ -322,7 +323,7 @@ impl Ui {
             Remedy::Run(arguments) => {
                 words.extend_from_slice(arguments);
                 if let Some(home) = &self.home_flag {
-                    words.extend(["--home".into(), home.display().to_string()]);
+                    words.extend(["--home".into(), home.with_slashes()]);
                 }
             }
             Remedy::Manual => words.extend(self.own_arguments()),
@@ -371,7 +372,7 @@ pub(super) fn tilde(path: &Path) -> String {
         && home.parent().is_some()
         && let Ok(rest) = path.strip_prefix(home)
     {
-        return format!("~/{}", rest.display());
+        return format!("~/{}", rest.with_slashes());
     }
-    path.display().to_string()
+    path.with_slashes()
 }

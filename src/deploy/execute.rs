@@ -14,6 +14,7 @@ use super::swap::{Attempt, Swapper};
 use crate::folder::STATE_FOLDER;
 use crate::object::TreePath;
 use crate::platform::FileMode;
+use crate::platform::conventions::PathText as _;
 use crate::project::RECIPE_STATE;
 use crate::store::{Store, durable};
 use crate::util::document::{read_json, write_json_to};
@@ -191,7 +192,7 @@ fn came_from_elsewhere(root: &RealPath) -> Error {
     Error::invalid(
         format!(
             "`{}` came with a clone or a copy of that folder, so its changes were not carried out",
-            file.display()
+            file.with_slashes()
         ),
         "delete that file, then run `skillstow sync`",
     )
@@ -202,7 +203,7 @@ fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {
     let Some(bytes) = if_found(folder.read(INTENT)).with_path("read", &path)? else {
         return Ok(None);
     };
-    read_json(format_args!("`{}`", path.display()), &bytes).map(Some)
+    read_json(format_args!("`{}`", path.with_slashes()), &bytes).map(Some)
 }
 
 /// Removes all trace of skillstow from a target in which no owner has a copy left.

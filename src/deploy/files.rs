@@ -11,6 +11,7 @@ use crate::folder::local::LocalFile;
 use crate::folder::{Content, ExecuteBits};
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::platform::FileMode;
+use crate::platform::conventions::PathText as _;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
@@ -129,7 +130,7 @@ impl<'a> FilePlanner<'a> {
         if let Some(link) = above.find(|above| above.is_symlink()) {
             let message = format!(
                 "`{}` is a link, and `{path}` would be written through it",
-                link.display()
+                link.with_slashes()
             );
             return Err(Error::invalid(message, "replace the link with a folder"));
         }

@@ -13,6 +13,7 @@ use super::stage::remove_entry;
 use crate::folder::local::{LocalFile, dependency_folder_around};
 use crate::folder::scan::scan_copy;
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::{self, is_mount_point, open_file};
 use crate::platform::{FileKind, FileMode, FileStat};
 use crate::skill::secrets;
@@ -206,7 +207,7 @@ impl Linker<'_> {
     fn link_folder(&mut self, path: &Path) -> io::Result<()> {
         let folder = self.from.open_dir(path)?;
         if is_mount_point(self.from, &folder)? {
-            let message = format!("`{}` in it is a mount point", path.display());
+            let message = format!("`{}` in it is a mount point", path.with_slashes());
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, message));
         }
         self.to.create_dir(path)?;

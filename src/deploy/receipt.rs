@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::STATE_FOLDER;
 use crate::object::{SnapshotId, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::store::HomeId;
 use crate::util::document::{Versioned, read_json};
@@ -118,7 +119,7 @@ impl Receipt {
             };
             return Ok((empty, blake3::hash(b"")));
         };
-        let what = format!("`{}`", path.display());
+        let what = format!("`{}`", path.with_slashes());
 
         let hint = "delete that file and run `skillstow sync`, which takes unedited copies back";
         let receipt: Self = read_json(&what, &bytes).map_err(|error| error.if_damaged(hint))?;

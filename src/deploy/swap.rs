@@ -20,6 +20,7 @@ use crate::folder::local::LocalFile;
 use crate::folder::scan::{Local, scan_except};
 use crate::folder::{Content, ExecuteBits};
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::{is_busy, open_real_folder};
 use crate::store::durable::{self, Place, retry_if_busy};
 use crate::store::{Hashing, Store};
@@ -378,11 +379,11 @@ impl Swapper<'_> {
             ErrorKind::Busy,
             format!(
                 "`{}` was edited while it was being replaced",
-                shown.display()
+                shown.with_slashes()
             ),
             format!(
                 "a second edited version is at `{}`; keep what you need of it",
-                kept.display()
+                kept.with_slashes()
             ),
         ))))
     }
@@ -461,7 +462,10 @@ fn skip_or_fail(error: io::Error, shown: &Path) -> Outcome {
 }
 
 fn stage_damaged(shown: &Path) -> SkipReason {
-    let message = format!("what was staged for `{}` has been damaged", shown.display());
+    let message = format!(
+        "what was staged for `{}` has been damaged",
+        shown.with_slashes()
+    );
     SkipReason::Failed(Error::new(
         ErrorKind::Damaged,
         message,

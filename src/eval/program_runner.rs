@@ -7,7 +7,7 @@ use super::runner::{Backend, Response, Runner, Task};
 use super::sandbox::Network;
 use super::stop::{Stop, exit_status};
 use super::workspace::Workspace;
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::platform::process::supervise;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
@@ -126,13 +126,13 @@ impl Backend for ProgramRunner {
         command
             .args(&self.arguments)
             .envs(self.variables.iter().cloned());
-        command.env("SKILLSTOW_USED_FILE", with_slashes(&work.join(USED_FILE)));
+        command.env("SKILLSTOW_USED_FILE", work.join(USED_FILE).with_slashes());
         if task.skill.is_some()
             && let Some(folder) = self.runner.skill_folders().first()
         {
             command.env(
                 "SKILLSTOW_SKILL_DIR",
-                with_slashes(&work.join(folder).join(task.id.as_str())),
+                work.join(folder).join(task.id.as_str()).with_slashes(),
             );
         }
         let finished = supervise(&mut command, task.case.prompt.as_bytes(), task.bounds)
@@ -266,7 +266,7 @@ fn with_absolute_paths(
             && path.is_file()
         {
             needed_files.push(path.to_path_buf());
-            if let Ok(quoted) = shlex::try_quote(&with_slashes(&path)) {
+            if let Ok(quoted) = shlex::try_quote(&path.with_slashes()) {
                 return format!("{}{quoted}", &found["before"]);
             }
         }

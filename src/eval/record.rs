@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::EvaluationId;
 use crate::object::TreeId;
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::store::{Layout, durable};
 use crate::util::document::{Versioned, read_json, write_json_to};
@@ -194,7 +195,7 @@ impl Evaluations<'_> {
     ) -> Result<String> {
         let path = self.folder(id).join(format!("run-{number}.txt"));
         fs_err::write(&path, text)?;
-        Ok(path.display().to_string())
+        Ok(path.with_slashes())
     }
 
     pub(crate) fn ids(&self) -> Result<Vec<EvaluationId>> {
@@ -210,8 +211,11 @@ impl Evaluations<'_> {
 
     pub(crate) fn load(&self, id: &EvaluationId) -> Result<Evaluation> {
         let path = self.folder(id).join(RESULT);
-        read_json(format_args!("`{}`", path.display()), &fs_err::read(&path)?)
-            .map_err(|error| error.if_damaged("delete its folder, and run the evaluation again"))
+        read_json(
+            format_args!("`{}`", path.with_slashes()),
+            &fs_err::read(&path)?,
+        )
+        .map_err(|error| error.if_damaged("delete its folder, and run the evaluation again"))
     }
 
     /// Loads the evaluation whose id begins with `typed`.

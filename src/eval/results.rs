@@ -16,6 +16,7 @@ use crate::object::{TreeId, TreePath};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::Request;
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::source::Source;
 use crate::store::durable;
@@ -268,7 +269,7 @@ pub(super) fn read_suite(home: &Home, current: &HomeState<'_>, typed: &Path) -> 
         Err(Error::not_found(
             format!(
                 "`{}` is neither a suite of the catalog nor a path",
-                typed.display()
+                typed.with_slashes()
             ),
             "see `skillstow eval suite list`",
         ))

@@ -1,6 +1,5 @@
 //! Writes stored content out as new files. One read of the store can fill several places.
 
-use crate::store::durable::retry_if_busy;
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -14,7 +13,7 @@ use crate::platform::names::why_refused;
 use crate::platform::{FileMode, FileStat};
 use crate::skill::{MANIFEST, is_manifest};
 use crate::store::Store;
-use crate::store::durable::{Place, sync_entry};
+use crate::store::durable::{Place, retry_if_busy, sync_entry};
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::failpoint::failpoint;
 

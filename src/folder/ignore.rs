@@ -14,6 +14,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
 use crate::git::checkout;
+use crate::platform::conventions::PathText as _;
 use crate::platform::names::path_from_bytes;
 use crate::skill::MANIFEST;
 use crate::util::encoding::Text;
@@ -215,7 +216,7 @@ impl<'a> SkillIgnores<'a> {
             .take_while(|above| !self.root.starts_with(above));
         let is_ignored = self.has_rule_against(path, is_folder)
             || folders.any(|folder| self.has_rule_against(folder, true));
-        let pathspec = format!(":(literal){}", path.display());
+        let pathspec = format!(":(literal){}", path.with_slashes());
         is_ignored
             && checkout::read_in(
                 &self.root,

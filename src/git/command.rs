@@ -11,6 +11,7 @@ use tracing::debug;
 use super::id::CommitId;
 use super::url::{GitUrl, scrub, without_credentials};
 use crate::net::proxy::hosts_without_proxy;
+use crate::platform::conventions::PathText as _;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 
@@ -120,7 +121,7 @@ impl Git {
     pub(crate) fn place(&self) -> String {
         match &self.origin {
             Some(url) => url.to_string(),
-            None => self.repository.display().to_string(),
+            None => self.repository.with_slashes(),
         }
     }
 

@@ -1,6 +1,5 @@
 //! A private bare copy of one remote. It is only a cache, and is thrown away at any doubt.
 
-use crate::store::durable::delete_folder_patiently;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use super::command::Git;
 use super::id::{CommitId, GitId};
 use super::url::GitRef;
 use crate::store::FileLock;
+use crate::store::durable::delete_folder_patiently;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::progress::Progress;
 

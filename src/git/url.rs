@@ -7,7 +7,7 @@ use std::str::FromStr;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use crate::net::{encode_user_info, split_user_info};
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
@@ -60,7 +60,7 @@ impl GitUrl {
     pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
         const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');
         // A path with a drive needs a slash before it, as in `file:///C:/skills`.
-        let path = with_slashes(path);
+        let path = path.with_slashes();
         let path = utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), SPECIAL);
         format!("file:///{path}").parse()
     }

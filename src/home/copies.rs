@@ -1,7 +1,5 @@
 //! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
-use crate::store::durable::delete_folder_patiently;
-use crate::store::durable::rename_patiently;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,8 +14,12 @@ use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{scan, scan_copy};
 use crate::folder::{ExecuteBits, STATE_FOLDER};
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
-use crate::store::durable::{Place, open_folder, random_token, sync_entries, sync_file_system};
+use crate::store::durable::{
+    Place, delete_folder_patiently, open_folder, random_token, rename_patiently, sync_entries,
+    sync_file_system,
+};
 use crate::store::{Hashing, Store};
 use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result, if_found};
@@ -125,7 +127,7 @@ fn set_aside(home: &Home, id: &SkillId, path: &Path, notices: &mut Notices) -> R
     if_found(rename_patiently(path, &aside))?;
     let message = format!(
         "the home's copy of `{id}` had been changed, and is now at `{}`",
-        aside.display()
+        aside.with_slashes()
     );
     notices.warn(Code::EditedCopy, message);
     Ok(())

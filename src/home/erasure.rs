@@ -10,6 +10,7 @@ use super::collection::Collection;
 use super::purged_files::{clear_caches, remove_durably};
 use crate::deploy::{Intent, StepContents};
 use crate::object::{ObjectId, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::secrets;
 use crate::store::{HomeLock, OperationId, OperationLog, Store, durable};
 use crate::util::code::Code;
@@ -97,11 +98,10 @@ fn erase(home: &Home, lock: &HomeLock) -> Result<bool> {
     let store = &home.store;
     let path = store.layout().purge_journal();
     let erasure = match if_found(fs_err::read(&path))? {
-        Some(bytes) => {
-            read_json::<Erasure>(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
+        Some(bytes) => read_json::<Erasure>(format_args!("`{}`", path.with_slashes()), &bytes)
+            .map_err(|error| {
                 error.if_damaged("delete that file, and run `skillstow purge` again")
-            })?
-        }
+            })?,
         None if has_come_back(store)? => {
             home.discard_mirrors_with_purged_content()?;
             let erasure = Erasure::default();

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Home, HomeState};
 use crate::catalog::TargetName;
 use crate::folder::disk::has_receipt;
+use crate::platform::conventions::PathText as _;
 use crate::store::{HomeLock, Layout, durable};
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Error, Result, if_found};
@@ -40,7 +41,7 @@ impl KnownFolders {
                 others: BTreeSet::new(),
             });
         };
-        read_json(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
+        read_json(format_args!("`{}`", path.with_slashes()), &bytes).map_err(|error| {
             error.if_damaged("delete that file; copies in former targets then stay where they are")
         })
     }

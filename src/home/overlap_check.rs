@@ -6,6 +6,7 @@ use super::known_dirs::profile_folders;
 use super::{Home, HomeState};
 use crate::catalog::NamedTarget;
 use crate::folder::disk::has_receipt;
+use crate::platform::conventions::PathText as _;
 use crate::source::{ADOPT_HINT, Location};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
@@ -84,7 +85,7 @@ pub(crate) fn check_target<'a>(
         return Err(Error::invalid(
             format!(
                 "the target `{target}` cannot be a folder, since `{}` is a file",
-                file.display()
+                file.with_slashes()
             ),
             "name another target",
         ));

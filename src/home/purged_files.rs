@@ -1,12 +1,12 @@
 //! Removes purged content from the home's caches and other plain files.
 
-use crate::store::durable::delete_folder_patiently;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Home, partial_pushes};
 use crate::git::mirror;
 use crate::object::TreeId;
+use crate::store::durable::delete_folder_patiently;
 use crate::store::{FileLock, Layout, Store, durable};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;

@@ -3,6 +3,7 @@
 use super::known_dirs::KnownFolders;
 use super::{Home, erasure};
 use crate::deploy::{Deployer, SkipReason, Skipped, is_armed, needs_recovery};
+use crate::platform::conventions::PathText as _;
 use crate::project::Project;
 use crate::store::{HomeLock, OperationLog};
 use crate::util::code::Code;
@@ -120,7 +121,7 @@ pub(crate) fn left_undone(skipped: &Skipped) -> Warning {
         SkipReason::Leftover(folder) => {
             format!(
                 "`{}` could not be deleted; it is in the store, so delete it",
-                folder.display()
+                folder.with_slashes()
             )
         }
         _ => format!("`{root}/{path}` has changed since the interruption, and was left as it is"),

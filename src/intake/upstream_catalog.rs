@@ -1,7 +1,6 @@
 //! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so
 //! its history is admitted by the usual rules, never rolls back, and never mixes with ours.
 
-use crate::store::durable::delete_folder_patiently;
 use std::collections::BTreeSet;
 
 use crate::catalog::{ResolveRequest, Resolver, SetState, Settings};
@@ -14,6 +13,7 @@ use crate::plan::merge::{MergeOptions, fetch_url, plan_merge};
 use crate::render;
 use crate::source::{Location, Source};
 use crate::store::Layout;
+use crate::store::durable::delete_folder_patiently;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;

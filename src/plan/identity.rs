@@ -3,6 +3,7 @@
 use serde::de::IgnoredAny;
 
 use crate::home::{Home, HomeState};
+use crate::platform::conventions::PathText as _;
 use crate::store::OperationLog;
 use crate::trust::{Fingerprint, Signer, SigningKey};
 use crate::util::code::Code;
@@ -32,7 +33,7 @@ pub(crate) fn changed_identity(home: &Home, current: &HomeState<'_>) -> Result<O
     let message = format!(
         "this home has signed with the key {former}, which is not in `{}` now, so a new key signs \
          this change and others must trust that afresh; restore the old key to go on as before",
-        home.store.layout().keys().display()
+        home.store.layout().keys().with_slashes()
     );
     Ok(Some(Warning::new(Code::NewKey, message)))
 }

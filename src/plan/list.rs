@@ -10,6 +10,7 @@ use super::planner::Planner;
 use super::request::Maintenance;
 use crate::curate::{CatalogChanges, TrustAction, TrustChange};
 use crate::git::without_credentials;
+use crate::platform::conventions::PathText as _;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -99,7 +100,7 @@ fn add_store_changes(planner: &Planner<'_>, changes: &mut Vec<Change>) -> Result
         let subject = format!(
             "{} in `{}`, for stubs to point at",
             pluralize(disk.home_copies.len(), "copy"),
-            home.store.layout().copies().display()
+            home.store.layout().copies().with_slashes()
         );
         changes.push(Change::store(StoreAction::Keep, subject));
     }

@@ -4,6 +4,7 @@ use super::parts::{DiskUpdate, skill_at};
 use super::request::{Deployment, Request};
 use crate::catalog::Catalog;
 use crate::deploy::{Receipt, SkipReason, Skipped};
+use crate::platform::conventions::PathText as _;
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -23,7 +24,7 @@ pub(super) struct Remedies<'p> {
 impl Remedies<'_> {
     pub(super) fn need_for(&self, skipped: &Skipped) -> Need {
         let Skipped { root, path, reason } = skipped;
-        let place = root.join(path).components().as_path().display().to_string();
+        let place = root.join(path).components().as_path().with_slashes();
         let is_undo = matches!(self.request.deployment, Deployment::Revert(_));
         let (code, how) = match reason {
             SkipReason::Drifted if is_undo => (Code::Drifted, "has been edited or replaced since"),
@@ -33,7 +34,7 @@ impl Remedies<'_> {
                 let message = format!(
                     "not all that was replaced in `{place}` could be deleted; it is in the store, \
                      so delete `{}`",
-                    folder.display()
+                    folder.with_slashes()
                 );
                 return Need::manual(Code::Leftover, message);
             }

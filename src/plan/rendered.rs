@@ -8,6 +8,7 @@ use crate::deploy::{DirPlan, Receipt, SkipReason};
 use crate::folder::compare::{Detail, Version};
 use crate::home::copies::{copy_path, faulty_copies};
 use crate::home::rendered::RenderedTarget;
+use crate::platform::conventions::PathText as _;
 use crate::util::code::Code;
 use crate::util::error::Result;
 
@@ -54,7 +55,7 @@ fn warn_of_local_files_beside_stubs(
             "`{id}` will run from `{}`, which all its stubs share; if it needs them, move its \
              local \
              files there from `{}/{id}`: {}",
-            copy_path(planner.home, &id, copy.tree).display(),
+            copy_path(planner.home, &id, copy.tree).with_slashes(),
             dir.root,
             change.local.iter().join(", ")
         );

@@ -10,6 +10,7 @@ use crate::deploy;
 use crate::deploy::{DirPlan, Intent};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::known_dirs::profile_folders;
+use crate::platform::conventions::PathText as _;
 use crate::project::{LOCK, MARKER, PAUSED};
 use crate::store::OperationId;
 use crate::util::code::Code;
@@ -31,7 +32,7 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
     if let Some(project) = missing_project {
         let message = format!(
             "the project at `{}` is gone; move it back first",
-            project.display()
+            project.with_slashes()
         );
         let command = ["undo", &revert.operation.to_string()];
         planner

@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use super::conventions::with_slashes;
+use super::conventions::PathText as _;
 use super::names::short_path;
 
 /// A word that no quoting would bring through the shell unchanged.
@@ -52,7 +52,9 @@ fn program_without_quotes(program: &str) -> Option<String> {
         return Some(program.to_owned());
     }
     let path = Path::new(program);
-    let short = with_slashes(&short_path(path.parent()?)?.join(path.file_name()?));
+    let short = short_path(path.parent()?)?
+        .join(path.file_name()?)
+        .with_slashes();
     needs_no_quotes(&short).then_some(short)
 }
 

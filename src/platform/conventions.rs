@@ -11,6 +11,9 @@ pub(crate) const HAS_EXECUTE_BIT: bool = cfg!(unix);
 /// Whether the usual file system takes names that differ only in letter case for one name.
 pub(crate) const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
 
+/// Whether deleting a file that is open always frees its name at once.
+pub(crate) const UNLINKS_OPEN_FILES: bool = cfg!(unix);
+
 /// Whether git writes text files with CRLF by default.
 pub(crate) const USES_CRLF: bool = cfg!(windows);
 
@@ -65,10 +68,17 @@ pub(crate) fn is_local_path(typed: &str) -> bool {
     typed.starts_with(['.', '~']) || is_rooted(typed)
 }
 
-/// Spells `path` with forward slashes. Windows understands that too, and neither a shell nor
-/// Markdown takes a slash for an escape.
-pub(crate) fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy().replace(is_separator, "/")
+/// Turns paths into text, in place of [`Path::display`].
+pub(crate) trait PathText {
+    /// Spells the path with forward slashes, as git does. Windows understands that too, and neither a
+    /// shell nor Markdown takes a slash for an escape, so the text can go into a hint or to an agent.
+    fn with_slashes(&self) -> String;
+}
+
+impl PathText for Path {
+    fn with_slashes(&self) -> String {
+        self.to_string_lossy().replace(is_separator, "/")
+    }
 }
 
 /// Returns the folder in which programs keep a user's data, if that is not by the XDG rules. Windows

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::object::{BlobId, Node};
 use crate::platform::FileMode;
+use crate::platform::conventions::PathText as _;
 use crate::util::encoding::{Text, encode_like, with_line_ends_of};
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 
@@ -27,7 +28,7 @@ impl Original {
         if !metadata.is_file() {
             return Err(Error::new(
                 ErrorKind::LinkOutsideProject,
-                format!("`{}` is not a regular file", path.display()),
+                format!("`{}` is not a regular file", path.with_slashes()),
                 "put the file itself there",
             ));
         }

@@ -19,7 +19,7 @@ use super::skill::RecipeSkill;
 use super::snapshot::{Difference, WorktreeSnapshot};
 use super::transcript::RecipeTest;
 use super::{dotenv, env_files, shell};
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::platform::process::{Bounds, Ending, Finished, Survivors, supervise};
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -162,7 +162,7 @@ impl Interpreter<'_> {
             command.env(ROOT_VARIABLE, &*self.tree.root);
         }
         if let (Some(id), Some(folder)) = (&call.listed.skill, &call.folder) {
-            command.env("SKILLSTOW_SKILL_DIR", with_slashes(folder));
+            command.env("SKILLSTOW_SKILL_DIR", folder.with_slashes());
             // Skills of this format assume that they are deployed in this folder.
             let usual = format!(".claude/skills/{id}/");
             if !self.tree.root.join(&usual).exists() {

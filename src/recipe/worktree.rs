@@ -1,6 +1,5 @@
 //! Reads and writes a project's files. Writes stay in memory until they are flushed.
 
-use crate::store::durable::retry_if_busy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::io::{Read as _, Write as _};
@@ -13,7 +12,7 @@ use super::paths::ancestors;
 use crate::object::TreePath;
 use crate::platform::names::path_to_bytes;
 use crate::platform::{FileMode, FileStat, files};
-use crate::store::durable::{open_folder, sync_entry};
+use crate::store::durable::{open_folder, retry_if_busy, sync_entry};
 use crate::util::diff::Diff;
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;

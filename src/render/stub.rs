@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::hide::POLICY_FILE;
 use super::text::{frontmatter, plain};
 use crate::object::{TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{MANIFEST, SkillId, Summary};
 use crate::store::{Files, Store};
 use crate::util::error::Result;
@@ -30,7 +31,7 @@ pub(crate) fn stub(
     } else if !yaml.ends_with('\n') {
         yaml.push('\n');
     }
-    let real = code(&real.to_string_lossy());
+    let real = code(&real.with_slashes());
     let mut text = format!(
         "---\n{yaml}---\n\n\
          # {id}\n\n\
@@ -86,10 +87,10 @@ pub(crate) fn index<'a>(skills: impl Iterator<Item = &'a Listed>, note: &str) ->
             continue;
         }
         let description = plain(&skill.description, 1024);
-        let manifest = code(&skill.manifest.to_string_lossy());
+        let manifest = code(&skill.manifest.with_slashes());
         text += &format!("- **{}**: {description}\n  {manifest}\n", skill.id);
         for path in &skill.entry_points {
-            text += &format!("  - Entry point: {}\n", code(&path.to_string_lossy()));
+            text += &format!("  - Entry point: {}\n", code(&path.with_slashes()));
         }
     }
     text

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::words::{boundary, start_of};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 
 const OPENING: &str = "# Skills\n\nThese skills may fit the request. Follow one only if it does.\n";
@@ -38,13 +39,17 @@ impl Section {
             heading += &format!("It relies on the skill in `{other}`.\n");
         }
 
-        let folder = skill.manifest.parent().unwrap_or(skill.manifest).display();
+        let folder = skill
+            .manifest
+            .parent()
+            .unwrap_or(skill.manifest)
+            .with_slashes();
         let body = skill.body.trim();
         let whole = format!(
             "{heading}Its files are in `{folder}`, where its relative paths begin.\n\n{body}\n"
         );
 
-        let manifest = skill.manifest.display();
+        let manifest = skill.manifest.with_slashes();
         let description = start_of(skill.description, 1024);
         let brief = format!(
             "{heading}To use it, read `{manifest}` first. Its relative paths begin in that \

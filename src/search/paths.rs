@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::object::TreePath;
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::skill::{MANIFEST, SkillId, links};
 use crate::store::Files;
 
@@ -22,8 +22,8 @@ impl Placeholders<'_> {
     fn value(&self, name: &str, folder: &str) -> Option<String> {
         match name {
             "SKILL_DIR" => Some(folder.into()),
-            "OUTPUT_DIR" | "AGENT_STATE_DIR" => Some(with_slashes(self.workspace)),
-            "HOME" => Some(with_slashes(self.home?)),
+            "OUTPUT_DIR" | "AGENT_STATE_DIR" => Some(self.workspace.with_slashes()),
+            "HOME" => Some(self.home?.with_slashes()),
             _ => (self.sibling)(&name.strip_prefix("SKILL_DIR:")?.parse().ok()?),
         }
     }
@@ -61,7 +61,11 @@ pub(crate) fn resolve(
         let path = link
             .inside
             .filter(|path| files.keys().any(|file| path.contains(file)))?;
-        Some(format!("{}{}", folder.join(path).display(), link.suffix))
+        Some(format!(
+            "{}{}",
+            folder.join(path).with_slashes(),
+            link.suffix
+        ))
     });
     let folder = folder.to_string_lossy();
     for token in OWN_FOLDER {

@@ -19,7 +19,7 @@ use crate::object::{Node, TreePath};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::project::Original;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
@@ -136,7 +136,7 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Result<
         add_flag("--tool", tool.clone());
     }
     if may_name_paths && options.names_home {
-        add_flag("--home", with_slashes(home.store.layout().root()));
+        add_flag("--home", home.store.layout().root().with_slashes());
     }
     Ok(command)
 }

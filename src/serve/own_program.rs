@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -86,7 +86,7 @@ pub(super) fn lasting_name(running: &Path, environment: &Environment) -> Result<
         Some(installed) if fs_err::canonicalize(running).is_ok_and(|own| own == installed) => {
             Ok(PROGRAM_NAME.into())
         }
-        _ => Ok(with_slashes(running)),
+        _ => Ok(running.with_slashes()),
     }
 }
 

@@ -7,6 +7,7 @@ use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::{Inventory, Limits, Verdict};
 use crate::folder::{Contents, Item, Listing, Resolved};
 use crate::object::{TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{Finding, SkillId};
 use crate::store::Files;
 use crate::trust::Fingerprint;
@@ -90,7 +91,7 @@ impl Source {
                 ErrorKind::Overlap,
                 format!(
                     "the source `{path}` overlaps the target `{}`",
-                    target.display()
+                    target.with_slashes()
                 ),
                 ADOPT_HINT,
             ));

@@ -15,6 +15,7 @@ use crate::folder::intake::unreadable;
 use crate::folder::local::LocalRules;
 use crate::folder::{Contents, Item, Listing, SourceFile};
 use crate::object::{Name, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
@@ -36,7 +37,7 @@ fn read_json(path: &Path) -> Result<Option<Value>> {
     };
     let value = serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
         Error::invalid(
-            format!("`{}` is not valid JSON: {error}", path.display()),
+            format!("`{}` is not valid JSON: {error}", path.with_slashes()),
             "correct that file",
         )
         .with_source(error)

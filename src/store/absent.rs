@@ -7,6 +7,7 @@ use super::durable;
 use super::lock::HomeLock;
 use super::objects::Store;
 use crate::object::ObjectId;
+use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result, if_found};
 
 impl Store {
@@ -38,7 +39,7 @@ impl Store {
 /// Reads a file with one id to a line. A file that is missing has none.
 fn read_ids(path: &Path) -> Result<BTreeSet<ObjectId>> {
     let text = if_found(fs_err::read_to_string(path))?.unwrap_or_default();
-    let damaged = |error| Error::damaged_by(format_args!("`{}`", path.display()), error);
+    let damaged = |error| Error::damaged_by(format_args!("`{}`", path.with_slashes()), error);
     text.lines()
         .map(|line| line.parse().map_err(damaged))
         .collect()

@@ -1,6 +1,5 @@
 //! Finds damage in packs, and sets damaged packs aside.
 
-use super::durable::rename_patiently;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -8,6 +7,7 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use super::durable;
+use super::durable::rename_patiently;
 use super::frame::Location;
 use super::lock::HomeLock;
 use super::objects::Store;

@@ -44,7 +44,7 @@ impl Store {
         debug!(packs = packs.len(), "merging packs");
         let merged = self.copy_frames(packs, &|_| true)?;
         for pack in packs.iter().filter(|pack| pack.file.path != merged) {
-            durable::remove_file("pack-retire", &pack.file.path)?;
+            durable::remove_shared_file("pack-retire", &pack.file.path, &self.layout.incoming())?;
         }
         self.load_packs()
     }

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use tempfile::TempPath;
 use tracing::debug;
 
+use crate::platform::conventions::UNLINKS_OPEN_FILES;
 pub(crate) use crate::platform::files::open_folder;
 use crate::platform::files::{self, BUSY_PATIENCE, is_busy, is_unsupported};
 use crate::platform::{FileMode, Flush, Rename};
@@ -107,15 +108,23 @@ pub(super) fn persist(step: &str, mut temporary: TempPath, path: &Path) -> io::R
     Ok(())
 }
 
-/// Deletes a file that other processes may be reading.
-pub(crate) fn remove_file(step: &str, path: &Path) -> Result<()> {
+/// Deletes a file that other processes may be reading. Its name is gone when this returns.
+///
+/// On Windows the name of a deleted file may stay for as long as the file is open, and a writer would
+/// take the file to be still there. So there it is first moved to `trash`, which is swept.
+pub(crate) fn remove_shared_file(step: &str, path: &Path, trash: &Path) -> Result<()> {
+    let mut doomed = path.to_owned();
+    if !UNLINKS_OPEN_FILES {
+        doomed = trash.join(format!("deleted-{}", random_token()?));
+        rename_patiently(path, &doomed)?;
+    }
     retry_if_busy(|| {
         failpoint(step)?;
         #[expect(
             clippy::disallowed_methods,
             reason = "the error's number must stay visible"
         )]
-        std::fs::remove_file(path)
+        std::fs::remove_file(&doomed)
     })
     .with_path("remove", path)
 }
@@ -144,7 +153,7 @@ pub(crate) fn rename_patiently(from: impl AsRef<Path>, to: impl AsRef<Path>) -> 
 
 /// Deletes a folder and all in it, as soon as nothing else is using them.
 pub(crate) fn delete_folder_patiently(path: impl AsRef<Path>) -> io::Result<()> {
-    retry_if_busy(|| fs_err::remove_dir_all(&path))
+    retry_if_busy(|| files::remove_folder_tree(path.as_ref()))
 }
 
 /// Creates a private file whole, unless another process was first.

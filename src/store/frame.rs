@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::object::{Kind, ObjectId};
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::{read_at, read_exact_at};
 use crate::util::error::{Error, Result};
 
@@ -146,7 +147,7 @@ impl Location {
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
         let kind = self.slot.kind;
         let id = self.id;
-        let pack = self.pack.path.display();
+        let pack = self.pack.path.with_slashes();
         Error::damaged(format_args!("{kind} {id:.12} in `{pack}`"), cause)
     }
 }

@@ -61,7 +61,7 @@ impl Store {
 
         for pack in packs {
             debug!(pack = %pack.file.path.display(), "deleting a pack that held garbage");
-            durable::remove_file("pack-retire", &pack.file.path)?;
+            durable::remove_shared_file("pack-retire", &pack.file.path, &self.layout.incoming())?;
         }
         durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
         self.load_packs()

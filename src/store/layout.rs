@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::durable;
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::create_private_folders;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, IoContext as _, Result, check_version, if_found};
@@ -53,7 +54,7 @@ impl Layout {
         let Some(bytes) = if_found(fs_err::read(&path))? else {
             return Ok(None);
         };
-        let what = format!("`{}`", path.display());
+        let what = format!("`{}`", path.with_slashes());
         let hint = "restore that file from a backup, or use another `--home`";
         let marker: Marker = read_toml(&what, &bytes).map_err(|error| error.with_hint(hint))?;
         check_version(

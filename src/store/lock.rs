@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tracing::debug;
 
 use super::layout::Layout;
+use crate::platform::conventions::PathText as _;
 use crate::platform::files;
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::util::failpoint::failpoint;
@@ -59,7 +60,7 @@ impl FileLock {
                     ErrorKind::Busy,
                     format!(
                         "another process still holds `{}` after {:?}",
-                        path.display(),
+                        path.with_slashes(),
                         progress.patience()
                     ),
                     "let the other skillstow finish, or end it, then run the command again",

@@ -15,6 +15,7 @@ use super::pack::PackSet;
 use super::pack_writer::PackWriter;
 use super::private::PrivateBlobs;
 use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
+use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result, if_found};
 
 /// The content-addressed objects of one home.
@@ -67,7 +68,7 @@ impl Store {
     pub(crate) fn load_head(&self) -> Result<Option<SnapshotId>> {
         let path = self.layout.head();
         let damaged = |cause| {
-            Error::damaged(format_args!("`{}`", path.display()), cause)
+            Error::damaged(format_args!("`{}`", path.with_slashes()), cause)
                 .with_hint("run `skillstow fsck --repair`")
         };
         let mut text = if_found(fs_err::read(&path))?;

@@ -3,7 +3,6 @@
 //! Writing the journal commits an operation. Once all of it has been carried out, the same file is
 //! renamed into the log, where `undo` finds it.
 
-use super::durable::rename_patiently;
 use std::fmt;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
@@ -16,9 +15,11 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use super::durable;
+use super::durable::rename_patiently;
 use super::layout::Layout;
 use super::lock::HomeLock;
 use crate::object::{SnapshotId, TreeId};
+use crate::platform::conventions::PathText as _;
 use crate::util::document::{Versioned, read_json};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
@@ -245,7 +246,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<Operation<T>>> {
     let Some(file) = if_found(fs_err::File::open(path))? else {
         return Ok(None);
     };
-    let what = format!("`{}`", path.display());
+    let what = format!("`{}`", path.with_slashes());
     let bytes = zstd::decode_all(file).map_err(|error| {
         Error::damaged_by(&what, error)
             .with_hint("move that file away; that one operation can then no longer be undone")

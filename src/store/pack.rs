@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::frame::{Frame, Location, PackFile, Slot};
 use crate::object::{Kind, ObjectId};
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::{LoadedRange, load_range, read_exact_at};
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 
@@ -27,7 +28,7 @@ pub(super) struct Pack {
 
 impl Pack {
     pub(super) fn open(file: std::fs::File, path: &Path) -> Result<Self> {
-        let what = format!("the pack `{}`", path.display());
+        let what = format!("the pack `{}`", path.with_slashes());
         let size = file.metadata().with_path("read", path)?.len();
         let cut_short = || Error::damaged(&what, "it is cut short");
         let trailer_start = size
@@ -128,7 +129,7 @@ impl Pack {
             return Ok(());
         };
         Err(Error::damaged(
-            format_args!("the pack `{}`", path.display()),
+            format_args!("the pack `{}`", path.with_slashes()),
             fault,
         ))
     }

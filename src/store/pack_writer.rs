@@ -12,7 +12,7 @@ use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::object::{BlobId, ObjectId};
 use crate::platform::FileMode;
-use crate::platform::files::{set_file_mode, unlock, write_at};
+use crate::platform::files::{is_busy, set_file_mode, unlock, write_at};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
@@ -161,12 +161,16 @@ impl PackWriter {
     }
 }
 
-/// Removes the unfinished packs of processes that have died.
+/// Removes the packs that processes which have died were writing or deleting.
 pub(super) fn sweep(folder: &Path) -> Result<()> {
     for entry in fs_err::read_dir(folder)? {
         let path = entry?.path();
-        let Some(file) = if_found(fs_err::File::open(&path))? else {
-            continue;
+        let file = match if_found(fs_err::File::open(&path)) {
+            Ok(Some(file)) => file,
+            Ok(None) => continue,
+            // On Windows, this one has been deleted, and goes when its last reader ends.
+            Err(error) if is_busy(&error) => continue,
+            Err(error) => return Err(error.into()),
         };
         if file.metadata()?.len() > 0 && file.file().try_lock().is_ok() {
             if_found(fs_err::remove_file(&path))?;

@@ -1,6 +1,5 @@
 //! The key that signs this home's snapshots: its own, or one that `ssh-keygen` can reach.
 
-use crate::store::durable::rename_patiently;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,6 +11,8 @@ use ssh_key::{HashAlg, LineEnding, PrivateKey, SshSig};
 use super::signature::NAMESPACE;
 use super::{Signer, SignerList, verify};
 use crate::object::{Snapshot, SnapshotBody, SnapshotId};
+use crate::platform::conventions::PathText as _;
+use crate::store::durable::rename_patiently;
 use crate::store::{Layout, durable};
 use crate::util::error::{Error, Result, if_found};
 
@@ -68,7 +69,7 @@ impl SigningKey {
     fn read_or_make(layout: &Layout, name: &str) -> Result<Self> {
         let path = layout.keys().join(name);
         let unusable = |cause: ssh_key::Error| {
-            Error::damaged(format_args!("the key `{}`", path.display()), cause)
+            Error::damaged(format_args!("the key `{}`", path.with_slashes()), cause)
                 .with_hint("restore that file, or move it away to have a new key made")
         };
         if let Some(text) = if_found(fs_err::read(&path))? {

@@ -24,6 +24,7 @@ use crate::ops::inspect::history::{LogOptions, SnapshotInfo, list_operations, li
 use crate::ops::inspect::list::list_skills;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::skills::review::{WaitingKind, list_waiting};
+use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -404,7 +405,7 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
                 tag: span("project"),
                 note: state,
                 about: folder,
-                ..Row::new(Kind::ProjectTarget, in_project.display())
+                ..Row::new(Kind::ProjectTarget, in_project.with_slashes())
             });
         }
     }

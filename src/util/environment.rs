@@ -5,7 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::platform::conventions::{self, HOME_VARIABLES, is_from_another_system, variable_key};
+use crate::platform::conventions::{
+    self, HOME_VARIABLES, PathText as _, is_from_another_system, variable_key,
+};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
@@ -119,7 +121,10 @@ impl Environment {
     pub(crate) fn stored_path(&self, path: &Path) -> Result<RealPath> {
         if is_from_another_system(path) {
             return Err(Error::not_found(
-                format!("`{}` is a path on another kind of system", path.display()),
+                format!(
+                    "`{}` is a path on another kind of system",
+                    path.with_slashes()
+                ),
                 "give its path here with `skillstow target set NAME --path FOLDER`, \
                  or with `skillstow settings set`",
             ));
@@ -131,7 +136,7 @@ impl Environment {
     pub(crate) fn real_path(&self, path: &Path) -> Result<RealPath> {
         let absolute = self.absolute(path).ok_or_else(|| {
             Error::invalid(
-                format!("cannot expand `{}`", path.display()),
+                format!("cannot expand `{}`", path.with_slashes()),
                 "set `HOME`, or write the path out",
             )
         })?;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::code::Code;
 use super::notice::Need;
+use crate::platform::conventions::PathText as _;
 use crate::platform::files::is_device_failure;
 
 /// The result of anything that can fail in this library.
@@ -305,7 +306,10 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
     fn with_path(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|error| {
             let error = error.into();
-            let message = format!("failed to {action} `{}`: {error}", path.as_ref().display());
+            let message = format!(
+                "failed to {action} `{}`: {error}",
+                path.as_ref().with_slashes()
+            );
             Error::from(io::Error::new(error.kind(), message)).with_source(error)
         })
     }

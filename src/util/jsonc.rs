@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::encoding::split_bom;
 use super::error::{Error, Result};
+use crate::platform::conventions::PathText as _;
 
 /// The deepest nesting that is parsed. The parser recurses, and would overflow the stack.
 const MAX_DEPTH: usize = 128;
@@ -16,7 +17,7 @@ const MAX_DEPTH: usize = 128;
 /// Returns the error for someone else's file that cannot be understood, and so is not edited.
 pub(crate) fn malformed(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::invalid(
-        format!("`{}` was left as it is: {cause}", path.display()),
+        format!("`{}` was left as it is: {cause}", path.with_slashes()),
         "correct that file, then run the command again",
     )
 }

@@ -11,13 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result, if_found};
-use crate::platform::conventions::IGNORES_CASE;
+use crate::platform::conventions::{IGNORES_CASE, PathText as _};
 use crate::platform::names::canonical_path;
 
 /// An absolute UTF-8 path that had no link in it when it was resolved. It need not exist.
-#[derive(
-    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema)]
 pub struct RealPath(Arc<Path>);
 
 impl RealPath {
@@ -37,7 +35,7 @@ impl RealPath {
                     Error::invalid(
                         format!(
                             "`{}` is a link to something that does not exist",
-                            real.display()
+                            real.with_slashes()
                         ),
                         "create the folder that it points to, or remove the link",
                     )
@@ -49,7 +47,7 @@ impl RealPath {
         }
         if real.to_str().is_none() {
             return Err(Error::invalid(
-                format!("the path `{}` is not UTF-8", real.display()),
+                format!("the path `{}` is not UTF-8", real.with_slashes()),
                 "rename the folder, or use another one",
             ));
         }
@@ -128,6 +126,12 @@ impl AsRef<Path> for RealPath {
 
 impl fmt::Display for RealPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.display().fmt(f)
+        self.with_slashes().fmt(f)
+    }
+}
+
+impl Serialize for RealPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }

@@ -163,6 +163,7 @@ fn listing_a_source_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has another default, and its own test")]
 fn the_home_defaults_to_the_users_data_folder() {
     let machine = with_source();
     machine.ok("SKILLSTOW_HOME= add ./src/tea --yes");

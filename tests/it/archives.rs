@@ -52,6 +52,7 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn every_format_gives_the_tree_that_the_folder_does() {
     let machine = Machine::new();
     let text = manifest("tea", "one");

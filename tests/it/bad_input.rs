@@ -1,6 +1,7 @@
 //! Bad input gets a clear error, loses nothing, and costs at most the skill concerned.
 
 use crate::harness::{Machine, column, manifest, noise, pairs, text};
+use crate::system::PathText as _;
 
 #[test]
 fn home_source_and_target_may_not_overlap() {
@@ -190,7 +191,7 @@ fn the_last_intact_copy_is_stored_again_before_it_is_removed() {
 fn a_truncated_pack_is_an_error_and_no_copy_is_touched() {
     let machine = Machine::deployed();
     let (name, (_, bytes)) = machine.contents("home/store/packs").pop_first().unwrap();
-    let path = format!("home/store/packs/{}", name.display());
+    let path = format!("home/store/packs/{}", name.with_slashes());
     machine.delete(&path);
     machine.write(path, &bytes[..bytes.len() / 2]);
     let before = machine.contents("out");

@@ -147,6 +147,7 @@ fn readers_do_not_wait_for_a_writer_at_any_step() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows cannot exchange two folders")]
 fn during_updates_no_reader_finds_a_skill_absent_torn_or_edited() {
     let machine = Machine::in_memory();
     let write = |version: usize| {
@@ -216,6 +217,7 @@ fn an_edit_at_any_moment_between_plan_and_swap_is_kept() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows lets nobody delete a folder that is open")]
 fn a_writer_whose_lock_was_ejected_during_its_wait_locks_again() {
     let machine = Machine::deployed();
     machine.skill("other/sage", "one");

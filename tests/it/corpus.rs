@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::harness::{Machine, Run, column, manifest, pairs, skip, tell, text};
-use crate::system::file_url;
+use crate::system::{PathText as _, file_url};
 
 #[test]
 #[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
@@ -101,7 +101,7 @@ fn with_all() -> Option<Machine> {
     for repository in fs_err::read_dir(corpus).unwrap() {
         machine.ok(&format!(
             "add {} --all --on-conflict rename --yes",
-            repository.unwrap().path().display()
+            repository.unwrap().path().with_slashes()
         ));
     }
     Some(machine)

@@ -221,6 +221,15 @@ fn what_each_release_wrote_on_linux_opens_on_windows() {
         let log = old_answer(&linux, "log");
         let old_trees = pairs(&old_answer(&linux, "list")["skills"], "id", "tree");
         let signers = column(&log["snapshots"], "signer").join(" --trust ");
+        // A pool of version 1 has no list of executables. This stands in for git's index, which it
+        // would come with, and which cannot be read under Wine.
+        let mut executables = linux.contents("pool");
+        executables.retain(|_, (mode, _)| *mode & 0o100 != 0);
+        let list: String = executables
+            .keys()
+            .map(|path| format!("{}\n", path.display()))
+            .collect();
+        linux.write("pool/.executables", list);
         lose_execute_bits(&linux, "pool");
         for command in ["bundle import catalog.bundle", r"clone .\pool"] {
             windows.all(&[&format!("{command} --trust {signers}"), "fsck"]);

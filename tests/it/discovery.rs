@@ -162,6 +162,7 @@ fn a_link_out_of_the_source_costs_that_skill_both_ways() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such name")]
 fn oddities_are_warned_of_with_file_and_line_and_the_bytes_are_kept() {
     let machine = Machine::new();
     machine.write(

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::harness::{Machine, Run};
+use crate::system::PathText as _;
 
 #[test]
 fn completions_and_manual_pages_know_the_commands() {
@@ -76,7 +77,7 @@ fn every_link_between_pages_leads_somewhere() {
             };
             broken.extend(
                 (!target.exists() || !(anchor.is_empty() || has_anchor()))
-                    .then(|| format!("{}: {link}", page.display())),
+                    .then(|| format!("{}: {link}", page.with_slashes())),
             );
         }
     }

@@ -11,6 +11,7 @@ fn differences(machine: &Machine) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn status_names_each_file_and_how_it_differs() {
     let machine = Machine::new();
     machine.skill("src/mint", "one");

@@ -1,6 +1,7 @@
 //! The whole output of the everyday commands, so that any change to it is seen in review.
 
 use crate::harness::Machine;
+use crate::system::PathText as _;
 
 /// Runs `commands`, and returns what a terminal would show, with each exit status that is not 0.
 fn transcript(machine: &Machine, commands: &[&str]) -> String {
@@ -14,7 +15,7 @@ fn transcript(machine: &Machine, commands: &[&str]) -> String {
         }
         text += "\n";
     }
-    text.replace(machine.root.to_str().unwrap(), "/scratch")
+    text.replace(&machine.root.with_slashes(), "/scratch")
 }
 
 /// Compares `text` with the snapshot `name`, without the ids, times and keys that differ in each run.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::harness::{Machine, column};
-use crate::system::{file_url, slashed};
+use crate::system::{PathText as _, file_url};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
 const WRITTEN_AT: &str = "/tmp/skillstow-frozen";
@@ -26,7 +26,7 @@ pub fn thawed() -> Vec<Machine> {
 
 fn thaw(version: &Path) -> Machine {
     let machine = Machine::new();
-    let here = &slashed(&machine.root);
+    let here = &machine.root.with_slashes();
     let moved = |bytes| {
         String::from_utf8(bytes)
             .unwrap()
@@ -114,6 +114,10 @@ fn its_operations_are_undone_and_its_revisions_restored() {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "these fixtures need their execute bits; see `crossing`"
+)]
 fn its_lock_gives_a_stranger_the_same_bytes() {
     for machine in thawed() {
         let copies = || {
@@ -133,6 +137,10 @@ fn its_lock_gives_a_stranger_the_same_bytes() {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "these fixtures need their execute bits; see `crossing`"
+)]
 fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
     for machine in thawed() {
         let log = old_answer(&machine, "log");
@@ -178,7 +186,7 @@ fn its_stubs_are_known_as_ours_and_follow_their_home() {
         assert!(
             machine
                 .read("stubs/dill/SKILL.md")
-                .contains(&slashed(&machine.root))
+                .contains(&machine.root.with_slashes())
         );
     }
 }

@@ -4,7 +4,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::net::TcpListener;
 
 use crate::harness::{Machine, column, noise, pairs};
-use crate::system::file_url;
+use crate::system::{PathText as _, file_url};
 
 fn with_repository() -> Machine {
     let machine = Machine::new();
@@ -150,7 +150,7 @@ fn a_dry_run_leaves_no_mirror_and_a_damaged_one_is_replaced() {
         .into_keys()
         .filter(|path| path.extension().is_some_and(|end| end == "pack"))
     {
-        machine.delete(&format!("home/cache/{}", path.display()));
+        machine.delete(&format!("home/cache/{}", path.with_slashes()));
     }
     machine.ok("add o/r@mint --yes");
 }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::schemas::assert_output_matches;
 use crate::system::{
-    INHERITED_VARIABLES, canonical, exit_code, file_url, mode_of, set_mode, symlink,
+    INHERITED_VARIABLES, PathText as _, canonical, exit_code, file_url, mode_of, set_mode, symlink,
 };
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_skillstow");
@@ -338,6 +338,16 @@ impl Machine {
 
     pub fn delete(&self, path: &str) {
         let path = self.path(path);
+        if cfg!(windows) {
+            // Git's objects are read-only.
+            for (file, _) in self
+                .contents(&path)
+                .iter()
+                .filter(|(_, (mode, _))| mode & 0o200 == 0)
+            {
+                self.chmod(path.join(file), 0o644);
+            }
+        }
         if path.is_dir() {
             fs_err::remove_dir_all(path)
         } else {
@@ -386,11 +396,7 @@ impl Machine {
                 );
                 continue;
             } else if metadata.is_symlink() {
-                fs_err::read_link(&path)
-                    .unwrap()
-                    .display()
-                    .to_string()
-                    .into()
+                fs_err::read_link(&path).unwrap().with_slashes().into()
             } else {
                 fs_err::read(&path).unwrap()
             };

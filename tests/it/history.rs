@@ -1,6 +1,7 @@
 //! `log`, `restore` and `undo`.
 
 use crate::harness::{Machine, column};
+use crate::system::PathText as _;
 
 fn updated_twice() -> Machine {
     let machine = Machine::deployed();
@@ -125,7 +126,7 @@ fn snapshots_hold_no_local_path() {
         // The frames come first, and the tables after them end the stream with an error.
         std::io::copy(&mut zstd::Decoder::new(&pack[12..]).unwrap(), &mut raw).unwrap_err();
         let raw = String::from_utf8_lossy(&raw);
-        assert!(raw.contains("ssh-ed25519") && !raw.contains(machine.root.to_str().unwrap()));
+        assert!(raw.contains("ssh-ed25519") && !raw.contains(&machine.root.with_slashes()));
     }
 }
 

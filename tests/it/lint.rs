@@ -134,6 +134,10 @@ fn sarif_names_rule_file_and_line() {
 }
 
 #[test]
+#[cfg_attr(
+    any(windows, target_os = "macos"),
+    ignore = "the file system takes both names for one"
+)]
 fn fix_mends_only_what_is_safe_and_undo_reverts_it() {
     let machine = Machine::new();
     let utf16: Vec<_> = format!("\u{feff}{}", manifest("mint", "é"))
@@ -182,6 +186,7 @@ fn a_new_skill_passes_and_replaces_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn fix_keeps_a_private_mode_and_mends_old_line_ends() {
     let machine = Machine::new();
     machine.write("tea/SKILL.md", manifest("tea", "one").replace('\n', "\r"));

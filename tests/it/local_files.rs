@@ -4,12 +4,17 @@
 use std::os::unix::fs::MetadataExt as _;
 
 use crate::harness::{Machine, pairs, text};
-use crate::system::{mode_of, slashed};
+use crate::system::PathText as _;
+use crate::system::{SWAPPED, mode_of};
 
 const UPDATE: &str = "update --accept --sync --yes";
 
 fn files(machine: &Machine, folder: &str) -> Vec<String> {
-    machine.contents(folder).keys().map(slashed).collect()
+    machine
+        .contents(folder)
+        .keys()
+        .map(|path| path.with_slashes())
+        .collect()
 }
 
 fn metadata(machine: &Machine, path: &str) -> std::fs::Metadata {
@@ -43,10 +48,12 @@ fn used_copy() -> Machine {
 
 fn assert_has_local_files(machine: &Machine) {
     assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2");
-    assert_eq!(
-        [mode(machine, "out/tea/.env"), mode(machine, "out/tea/logs")],
-        [0o600, 0o700]
-    );
+    if cfg!(unix) {
+        assert_eq!(
+            [mode(machine, "out/tea/.env"), mode(machine, "out/tea/logs")],
+            [0o600, 0o700]
+        );
+    }
     assert_eq!(machine.read("out/tea/logs/today.log"), "ran");
     assert_eq!(machine.read("out/tea/node_modules/.bin/dep"), "run");
     assert!(metadata(machine, "out/tea/node_modules/.bin/dep").is_symlink());
@@ -190,7 +197,7 @@ fn a_kill_at_any_step_leaves_them_in_place() {
         "stage-sync",
         "local-linked",
         "local-sync",
-        "exchanged",
+        SWAPPED,
         "swap-sync",
         "stage-remove",
     ] {
@@ -352,6 +359,7 @@ fn the_pool_keeps_them_out_of_the_catalog() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn a_private_file_stays_private_in_every_copy() {
     let machine = Machine::new();
     machine.skill("src/tea", "one");

@@ -20,6 +20,8 @@ mod doctor;
 mod drift;
 mod everyday;
 mod evidence;
+// The manual's examples are for a Unix shell.
+#[cfg(unix)]
 mod examples;
 mod faults;
 mod formats;

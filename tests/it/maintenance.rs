@@ -1,6 +1,7 @@
 //! `gc`, `fsck --repair` and `eject`.
 
 use crate::harness::{Machine, noise};
+use crate::system::PathText as _;
 
 const LARGE: usize = 200_000;
 
@@ -120,7 +121,7 @@ fn repair_brings_back_head_and_a_whole_pack_or_says_that_it_cannot() {
     machine.ok("fsck --repair");
 
     let (name, (_, bytes)) = machine.contents("home/store/packs").pop_first().unwrap();
-    let path = format!("home/store/packs/{}", name.display());
+    let path = format!("home/store/packs/{}", name.with_slashes());
     machine.delete(&path);
     machine.write(path, &bytes[..bytes.len() - 5]);
     machine.run("fsck --repair").exits(1).says("--bundle");

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::archives::zip;
 use crate::harness::{Machine, column, manifest};
 use crate::server::Server;
+use crate::system::PathText as _;
 use crate::web::sha256;
 
 const PLUGINS: &str = "user/.claude/plugins";
@@ -144,6 +145,7 @@ fn installed_plugins_are_read_by_the_list_and_not_the_cache() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its mock is a shell script")]
 fn installing_needs_this_machines_consent() {
     let machine = with_marketplace("", "");
     install(&machine, "1", |record| record);
@@ -153,7 +155,7 @@ fn installing_needs_this_machines_consent() {
     machine.chmod("bin/claude", 0o755);
     let command = format!(
         "PATH={} source install --yes",
-        machine.path("bin").display()
+        machine.path("bin").with_slashes()
     );
 
     assert_eq!(machine.needs(&command), ["consent"]);

@@ -1,6 +1,7 @@
 //! The pool folder, by hand and through git.
 
 use crate::harness::Machine;
+use crate::system::PathText as _;
 
 /// `tea` and `mint`, checked out into the repository `pool`, whose remote is `o/pool`.
 fn with_pool() -> Machine {
@@ -51,7 +52,7 @@ fn it_is_plain_files_with_nothing_private_and_survives_git() {
          skills/tea/%%.gitkeep skills/tea/%.gitattributes skills/tea/%.gitignore skills/tea/SKILL.md skills/tea/crlf.log"
     );
     machine.git("", "-c core.autocrlf=true clone -q pool windows");
-    let root = machine.root.display().to_string();
+    let root = machine.root.with_slashes();
     assert!(
         machine
             .contents("windows")

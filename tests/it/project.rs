@@ -1,6 +1,7 @@
 //! Projects and their locks, on several machines.
 
 use crate::harness::{Machine, Run, column, text};
+use crate::system::PathText as _;
 
 const SKILLS: &str = "p/.claude/skills";
 
@@ -363,7 +364,7 @@ fn each_attempt_to_reach_beyond_the_project_has_its_own_error() {
         (target("../outside"), "outside-project"),
         (target("~/skills"), "outside-project"),
         (
-            target(&machine.path("outside").display().to_string()),
+            target(&machine.path("outside").with_slashes()),
             "outside-project",
         ),
         (target("link/skills"), "link-outside-project"),

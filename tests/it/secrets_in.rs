@@ -1,6 +1,7 @@
 //! The secret guard on the ways in from the user's disk, and in what is printed.
 
 use crate::harness::{Machine, Run};
+use crate::system::PathText as _;
 
 /// The random part of a token, which is put together here so that the source holds none.
 fn random() -> String {
@@ -40,7 +41,10 @@ fn every_way_in_stops_a_token() {
         format!("#!/bin/sh\necho '{}' >>\"$1\"\n", script()),
     );
     machine.chmod("editor", 0o755);
-    let edit = format!("EDITOR={} edit tea --yes", machine.path("editor").display());
+    let edit = format!(
+        "EDITOR={} edit tea --yes",
+        machine.path("editor").with_slashes()
+    );
     let catalog = machine.json(0, "list");
     for (folder, command) in [
         ("more/mint", "add ./more --all --to ./out --yes"),

@@ -14,6 +14,33 @@ pub const INHERITED_VARIABLES: &[&str] = if cfg!(windows) {
 /// The status with which a failpoint ends a Windows program, since there are no signals.
 pub const KILLED_ON_WINDOWS: i32 = 137;
 
+/// The failpoint just after a copy has been taken out of its place.
+pub const SWAPPED: &str = if cfg!(windows) {
+    "moved-out"
+} else {
+    "exchanged"
+};
+
+/// How the system words the faults that are injected. Windows words them in the user's language.
+pub const DISK_FULL: &str = if cfg!(windows) {
+    "(os error 112)"
+} else {
+    "No space left"
+};
+pub const DEVICE_FAILURE: &str = if cfg!(windows) {
+    "(os error 1117)"
+} else {
+    "Input/output error"
+};
+pub const BUSY: &str = if cfg!(windows) {
+    "(os error 32)"
+} else {
+    "busy"
+};
+
+/// What [`exit_code`] gives after `Child::kill`.
+pub const KILLED_BY_PARENT: Option<i32> = if cfg!(windows) { Some(1) } else { None };
+
 /// Returns `None` for a program that was killed.
 pub fn exit_code(status: ExitStatus) -> Option<i32> {
     status
@@ -27,14 +54,22 @@ pub fn canonical(path: &Path) -> PathBuf {
     path.to_str().unwrap().trim_start_matches(r"\\?\").into()
 }
 
-/// Spells a path with `/`, as URLs, shells and git's settings need.
-pub fn slashed(path: impl AsRef<Path>) -> String {
-    let text = path.as_ref().display().to_string();
-    text.replace(std::path::is_separator, "/")
+pub trait PathText {
+    /// Spells the path with `/`, as skillstow does, and as URLs, shells and git's settings need.
+    fn with_slashes(&self) -> String;
+}
+
+impl PathText for Path {
+    fn with_slashes(&self) -> String {
+        self.to_string_lossy().replace(std::path::is_separator, "/")
+    }
 }
 
 pub fn file_url(path: impl AsRef<Path>) -> String {
-    format!("file:///{}", slashed(path).trim_start_matches('/'))
+    format!(
+        "file:///{}",
+        path.as_ref().with_slashes().trim_start_matches('/')
+    )
 }
 
 /// The permission bits. On Windows they say only whether the file may be written.
@@ -69,6 +104,7 @@ pub fn symlink(text: &Path, path: &Path) {
         } else {
             fs_err::os::windows::fs::symlink_file(text, path).unwrap();
         }
+        assert!(path.is_symlink(), "no link was made, as under Wine");
     }
 }
 

@@ -88,6 +88,7 @@ fn a_skill_is_followed_to_a_new_folder_only_if_its_content_is_the_same() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such name")]
 fn a_version_that_cannot_be_taken_costs_only_that_update() {
     let machine = Machine::deployed();
     machine.write("src/tea/back\\slash", "");

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::archives::{tar, zip};
 use crate::harness::{Machine, PROGRAM, Run, column, manifest, skip, text};
-use crate::system::{copy_folder, slashed};
+use crate::system::{PathText as _, copy_folder};
 
 /// Writes `tea.zip`, whose script is executable.
 fn pack_tea(machine: &Machine, body: &str) {
@@ -64,7 +64,7 @@ fn a_path_may_have_a_drive_either_slash_and_any_case() {
     let (source, out) = (machine.path("src"), machine.path("out"));
     for (source, out) in [
         (source.display().to_string(), out.display().to_string()),
-        (slashed(&source), slashed(&out)),
+        (source.with_slashes(), out.with_slashes()),
         (r"src\tea".into(), r".\OUT\".into()),
         (r".\SRC".into(), out.display().to_string().to_lowercase()),
         (format!(r"\\?\{}", source.display()), r"~\..\out".into()),

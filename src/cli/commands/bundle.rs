@@ -8,6 +8,7 @@ use super::incoming::{MergeArgs, Profile};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::ops::share::bundle::{BundleScope, export_bundle, export_bundle_to, read_bundle};
+use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result};
 use crate::util::notice::pluralize;
 
@@ -118,7 +119,7 @@ impl ExportArgs {
                 "{verb} {} ({}) to {}",
                 pluralize(info.objects, "object"),
                 indicatif::HumanBytes(info.bytes),
-                self.file.display()
+                self.file.with_slashes()
             ));
         }
         Ok(Exit::Done)

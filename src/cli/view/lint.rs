@@ -1,5 +1,7 @@
 //! Prints lint's findings for people, and converts them to SARIF 2.1.0.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -80,6 +82,9 @@ fn sarif_result(finding: &LintFinding) -> Value {
         .remove(b'_');
     let scheme = if finding.file.starts_with('/') {
         "file://"
+    } else if Path::new(&finding.file).is_absolute() {
+        // The path begins with a drive.
+        "file:///"
     } else {
         ""
     };

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::platform::conventions::PathText as _;
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
@@ -45,19 +46,19 @@ fn read_list(path: &Path) -> Result<Vec<Listed>> {
         }
         let mut listed = parse_line(line).map_err(|error| {
             Error::invalid(
-                format!("line {number} of `{}`: {error}", path.display()),
+                format!("line {number} of `{}`: {error}", path.with_slashes()),
                 error.hint(),
             )
             .with_source(error)
         })?;
         let beside_list = path.with_file_name(&listed.source);
         if listed.source.starts_with('.') || beside_list.exists() {
-            listed.source = beside_list.display().to_string();
+            listed.source = beside_list.with_slashes();
         }
         all.push(listed);
     }
     if all.is_empty() {
-        let message = format!("`{}` lists no source", path.display());
+        let message = format!("`{}` lists no source", path.with_slashes());
         return Err(Error::invalid(message, "write one on each line"));
     }
     Ok(all)

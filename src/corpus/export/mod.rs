@@ -6,7 +6,6 @@ mod row;
 #[cfg_attr(not(feature = "parquet"), path = "no_table.rs")]
 mod table;
 
-use crate::store::durable::rename_patiently;
 use std::path::Path;
 
 use archive::Archive;
@@ -14,7 +13,9 @@ pub(crate) use card::Card;
 pub(crate) use row::Member;
 use row::Row;
 
+use crate::platform::conventions::PathText as _;
 use crate::source::corpus::{ATTACHMENTS, CARD, ORIGINALS, TABLE};
+use crate::store::durable::rename_patiently;
 use crate::store::{Store, durable};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::progress::{Progress, Task};
@@ -34,7 +35,7 @@ pub(super) fn check_place(folder: &Path) -> Result<()> {
             return Err(Error::invalid(
                 format!(
                     "`{}` is there, and is not from an earlier export",
-                    path.display()
+                    path.with_slashes()
                 ),
                 "name another folder, or move that file away",
             ));

@@ -21,6 +21,7 @@ use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
 use crate::git::Git;
 use crate::object::{Name, Node, SnapshotId, Tree, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::project::Original;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, Store};
@@ -364,7 +365,7 @@ fn names_in(root: &RealPath, folder: &str) -> Result<Vec<Name>> {
     let path = root.join(folder);
     if path.is_symlink() {
         return Err(Error::invalid(
-            format!("`{}` is a link", path.display()),
+            format!("`{}` is a link", path.with_slashes()),
             "a pool holds only plain files and folders",
         ));
     }

@@ -12,6 +12,7 @@ use crate::ops::skills::adopt::folders::id_of;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
+use crate::platform::conventions::PathText as _;
 use crate::project::Original;
 use crate::skill::{MANIFEST, fix};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -32,7 +33,7 @@ pub(crate) fn plan_lint_fix<'a>(home: &'a Home, paths: &[PathBuf]) -> Result<Pla
             if file.ancestors().any(is_deployed_copy) {
                 let message = format!(
                     "`{}` is a deployed copy",
-                    root.join(&found.path).components().as_path().display()
+                    root.join(&found.path).components().as_path().with_slashes()
                 );
                 return Err(Error::new(
                     ErrorKind::Overlap,

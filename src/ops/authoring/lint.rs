@@ -11,6 +11,7 @@ use crate::authoring::gates;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Name, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Requirements, Severity, SkillId, is_manifest, rules, strict};
 use crate::source::{DiscoveryRank, Found, ReadSkill, Source};
@@ -74,7 +75,7 @@ impl LintReport {
         let file = if path.as_os_str().is_empty() {
             ".".into()
         } else {
-            path.display().to_string()
+            path.with_slashes()
         };
         self.findings.push(LintFinding {
             skill: skill.cloned(),
@@ -251,7 +252,7 @@ pub(crate) fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p
     let root = home.environment.real_path(typed)?;
     if !root.is_dir() {
         return Err(Error::not_found(
-            format!("`{}` is not a folder", path.display()),
+            format!("`{}` is not a folder", path.with_slashes()),
             "name a skill's folder, or a folder of skills",
         ));
     }

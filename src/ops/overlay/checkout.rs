@@ -1,9 +1,6 @@
 //! Checks skills out for a person to edit. A checkout stays in the home until its edits have been
 //! taken in.
 
-use crate::home::copies::write_copy;
-use crate::store::durable::delete_folder_patiently;
-use crate::store::durable::rename_patiently;
 use std::path::{Path, PathBuf};
 
 use super::capture::Capture;
@@ -13,10 +10,12 @@ use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::overlay::merge::merge_trees;
 use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
-use crate::object::{ TreeId};
+use crate::home::copies::write_copy;
+use crate::object::TreeId;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
 use crate::skill::SkillId;
+use crate::store::durable::{delete_folder_patiently, rename_patiently};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::Notices;

@@ -17,6 +17,7 @@ use crate::plan::make::make_plan;
 use crate::plan::project::edit::{PinEdit, PinOptions, Pinnable};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::request::{Deployment, Request, SyncOptions};
+use crate::platform::conventions::PathText as _;
 use crate::project::{Project, Sides};
 use crate::skill::Finding;
 use crate::util::code::Code;
@@ -219,7 +220,7 @@ fn warn_if_started_beneath_repository(project: &Project, root: &Path, notices: &
         let message = format!(
             "this starts a project in `{}`; for one that covers the repository, run it in `{}`",
             project.root,
-            top.display()
+            top.with_slashes()
         );
         notices.warn(Code::BeneathRepository, message);
     }

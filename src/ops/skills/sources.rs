@@ -16,6 +16,7 @@ use crate::intake::options::SourcePatterns;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{SkillId, SkillRole};
 use crate::source::{Location, Source};
 use crate::util::error::{Error, Result};
@@ -45,8 +46,13 @@ pub(crate) fn list_sources(home: &Home) -> Result<Vec<SourceInfo>> {
         let problem = match &location {
             Ok(location) => {
                 let missing = location.local_path().filter(|path| !path.exists());
-                missing
-                    .map(|path| format!("`{}` is not there; {}", path.display(), path_hint(&name)))
+                missing.map(|path| {
+                    format!(
+                        "`{}` is not there; {}",
+                        path.with_slashes(),
+                        path_hint(&name)
+                    )
+                })
             }
             Err(error) => Some(error.with_next_step()),
         };

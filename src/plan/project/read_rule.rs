@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::util::error::Result;
 use crate::util::jsonc::{self, JsonFile};
 
@@ -23,7 +23,7 @@ impl ReadRule {
     /// with `//` for an absolute path. On Windows `C:\x` is written `//c/x`.
     pub(super) fn text_for(folder: &Path) -> String {
         let mut pattern = String::new();
-        let mut path = with_slashes(folder);
+        let mut path = folder.with_slashes();
         if let Some((drive, rest)) = path.split_once(':')
             && !path.starts_with('/')
         {

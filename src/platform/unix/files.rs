@@ -211,6 +211,11 @@ pub(crate) fn load_range(
     }
 }
 
+/// Deletes a folder and all in it, read-only files included. No link is followed.
+pub(crate) fn remove_folder_tree(path: &Path) -> io::Result<()> {
+    fs_err::remove_dir_all(path)
+}
+
 /// Releases the exclusive lock on a file that stays open.
 pub(crate) fn unlock(file: &std::fs::File) -> io::Result<()> {
     file.unlock()

@@ -177,6 +177,31 @@ pub(crate) fn remove_file_or_link(folder: &Dir, path: &Path) -> io::Result<()> {
     })
 }
 
+/// Git makes its objects read-only, and only recent versions of NTFS can delete such files.
+pub(crate) fn remove_folder_tree(path: &Path) -> io::Result<()> {
+    match fs_err::remove_dir_all(path) {
+        Err(error) if is_among(&error, &[ERROR_ACCESS_DENIED]) => {
+            make_files_writable(path)?;
+            fs_err::remove_dir_all(path)
+        }
+        result => result,
+    }
+}
+
+fn make_files_writable(folder: &Path) -> io::Result<()> {
+    for entry in fs_err::read_dir(folder)? {
+        let entry = entry?;
+        // This does not follow a link or a junction, which is then neither folder nor file.
+        let metadata = entry.metadata()?;
+        if metadata.is_dir() {
+            make_files_writable(&entry.path())?;
+        } else if metadata.is_file() && metadata.permissions().readonly() {
+            set_read_only(&entry.path(), false)?;
+        }
+    }
+    Ok(())
+}
+
 /// Sets what Windows has of `mode`: whether the file is private, and whether it is read-only.
 pub(crate) fn set_mode(folder: &Dir, path: impl AsRef<Path>, mode: FileMode) -> io::Result<()> {
     let path = path.as_ref();

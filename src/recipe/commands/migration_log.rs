@@ -15,6 +15,7 @@ use super::notes::Notes;
 use super::started_migrations::StartedMigrations;
 use crate::deploy::Intent;
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::recipe::call::Call;
 use crate::recipe::description::Migration;
 use crate::recipe::interpreter::Interpreter;
@@ -65,7 +66,7 @@ impl MigrationLog {
                 attempts: BTreeMap::new(),
             });
         };
-        read_json(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
+        read_json(format_args!("`{}`", path.with_slashes()), &bytes).map_err(|error| {
             error.if_damaged(
                 "delete that file, and name with `--migrated` any pending migration that has run",
             )

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::home::RecipeRoots;
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::platform::names::path_to_bytes;
 use crate::project::{PAUSED, Project, Sides};
 use crate::recipe::marker::Marker;
@@ -129,7 +130,7 @@ impl Notes {
         };
         let hint = "delete that file; commands then need consent again, and an unfinished upgrade \
                     cannot be aborted";
-        let notes = read_json(format_args!("`{}`", path.display()), &bytes)
+        let notes = read_json(format_args!("`{}`", path.with_slashes()), &bytes)
             .map_err(|error| error.if_damaged(hint))?;
         Ok(Some(notes))
     }

@@ -1,7 +1,6 @@
 //! Plans `recipe rebuild`, which replays all of a project's skills on clean upstream in a new
 //! folder.
 
-use crate::store::durable::delete_folder_patiently;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -24,6 +23,7 @@ use crate::recipe::replay::OnFailure;
 use crate::recipe::skill::RecipeSkill;
 use crate::recipe::snapshot::Snapshotter;
 use crate::recipe::worktree::Worktree;
+use crate::store::durable::delete_folder_patiently;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result, if_found};
 use crate::util::notice::{Need, pluralize};

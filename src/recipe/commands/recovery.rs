@@ -16,6 +16,7 @@ use super::rollback::{Rollback, roll_back, some_paths};
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::platform::other_processes::kill_strays;
 use crate::recipe::directive::Purpose;
 use crate::recipe::journal::RunRecord;
@@ -115,7 +116,7 @@ pub(crate) fn recover(context: &RecipeContext<'_>) -> Result<Option<Warning>> {
 
 /// Kills the commands that have outlived their run, which would go on writing after the recovery.
 pub(super) fn stop_leftover_commands(context: &RecipeContext<'_>) {
-    kill_strays(&format!("{ROOT_VARIABLE}={}", context.root.display()));
+    kill_strays(&format!("{ROOT_VARIABLE}={}", context.root.with_slashes()));
 }
 
 impl Interrupted {

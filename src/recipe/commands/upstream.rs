@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::context::RecipeContext;
 use crate::git::without_credentials;
+use crate::platform::conventions::PathText as _;
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::marker::Marker;
 use crate::recipe::worktree::Worktree;
@@ -63,7 +64,7 @@ impl RecipeContext<'_> {
         // Git runs at the project's root, where a relative path would mean another folder.
         let address = match self.home.environment.absolute(Path::new(remote)) {
             Some(path) if path.is_dir() && remotes.iter().all(|name| name != remote) => {
-                path.display().to_string()
+                path.with_slashes()
             }
             _ => remote.to_owned(),
         };

@@ -8,6 +8,7 @@ use super::{Checkout, Tip, listing, overlap, scratch};
 use crate::curate::overlay::text::merge_text;
 use crate::git::{FETCH, Git, scrub};
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::recipe::file::File;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
@@ -136,7 +137,7 @@ impl Checkout {
             let address = self.line(&["config", "--get", &format!("remote.{remote}.url")])?;
             // A relative path would lead elsewhere from the new folder.
             let address = match fs_err::canonicalize(self.root().join(&address)) {
-                Ok(path) => path.display().to_string(),
+                Ok(path) => path.with_slashes(),
                 Err(_) => address,
             };
             new.line(&["remote", "add", "--", &remote, &address])?;

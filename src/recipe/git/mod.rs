@@ -14,6 +14,7 @@ use super::paths::is_within;
 use super::worktree::Worktree;
 use crate::git::Git;
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::platform::is_executable;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, IoContext as _, Result};
@@ -281,7 +282,7 @@ impl Checkout {
 
         let out = scratch.path().join("files");
         fs_err::create_dir(&out)?;
-        let prefix = format!("--prefix={}/", out.display());
+        let prefix = format!("--prefix={}/", out.with_slashes());
         self.run(
             Some(&index),
             &["checkout-index", "-z", "--stdin", &prefix],

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use run::{Encoder, Reranker, check_support};
 
 use crate::net::{Client, WebUrl, unavailable};
+use crate::platform::conventions::PathText as _;
 use crate::store::{Layout, durable};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, IoContext as _, Result};
@@ -56,7 +57,7 @@ pub(crate) fn locate(name: &str, layout: &Layout, environment: &Environment) -> 
             "run `skillstow model fetch`",
         )),
         Some(file) => Err(Error::not_found(
-            format!("`{}` has no `{file}`", folder.display()),
+            format!("`{}` has no `{file}`", folder.with_slashes()),
             "name a model as `OWNER/MODEL`, or the folder of a BERT model",
         )),
     }

@@ -12,6 +12,7 @@ use crate::home::{Home, HomeState, Options};
 use crate::intake::fetch::fetch_source;
 use crate::intake::take::{PolicyCheck, check_policy};
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::search::registry::{Listed, Registry};
 use crate::search::{Index, Indexed, TimedTask};
 use crate::serve::audience::Audience;
@@ -59,7 +60,7 @@ pub(super) fn search_folders(
     // Each skill has the index of its source. The first folder that has an id keeps it.
     let mut by_id = BTreeMap::new();
     for (folder, reading) in readings {
-        let stage = format!("`{}`", folder.display());
+        let stage = format!("`{}`", folder.with_slashes());
         let Some(read) = optional_stage(&mut turn.notices, &stage, reading.wait()) else {
             continue;
         };

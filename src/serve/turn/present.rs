@@ -8,7 +8,7 @@ use super::context::TurnContext;
 use super::outside::{Download, download_skill};
 use super::types::ServedSkill;
 use crate::home::copies::verified_copy;
-use crate::platform::conventions::with_slashes;
+use crate::platform::conventions::PathText as _;
 use crate::search::block::{Section, SkillCopy};
 use crate::search::paths;
 use crate::search::paths::Placeholders;
@@ -74,7 +74,7 @@ fn section_of_copy(
     let folder_of = |other: &SkillId| {
         let (tree, _) = access.borrow_mut().admit_files(other).ok()??;
         let copy = verified_copy(home, other, tree, &mut Notices::default()).ok()?;
-        Some(with_slashes(&copy))
+        Some(copy.with_slashes())
     };
 
     let workspace = home

@@ -9,6 +9,7 @@ use super::layout::{ATTACHMENTS, ORIGINALS, Row};
 use super::rows::visit_rows;
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{MANIFEST, Summary, is_manifest};
 use crate::source::archive::{self, cannot_read};
 use crate::source::spool::{Entries, Spool};
@@ -33,7 +34,7 @@ impl Source {
             licenses: HashMap::new(),
         };
         visit_rows(table, limits, |row| import.add_skill(row))
-            .map_err(|error| cannot_read(table.display(), error))?;
+            .map_err(|error| cannot_read(table.with_slashes(), error))?;
         Ok(Self {
             stated_licenses: import.licenses,
             has_namesakes: true,
@@ -133,7 +134,7 @@ fn unpack_beside(table: &Path, name: &str, spool: &mut Spool) -> Result<HashMap<
         return Ok(folders);
     };
     let entries = archive::read(file.into(), spool, name)
-        .map_err(|error| cannot_read(archive_path.display(), error))?;
+        .map_err(|error| cannot_read(archive_path.with_slashes(), error))?;
     for (path, entry) in entries {
         let in_folder = path.without_first();
         if !in_folder.is_root()

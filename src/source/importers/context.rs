@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::skill::{MANIFEST, read_yaml};
 use crate::source::recorded::RecordedHash;
 use crate::source::{Location, ParsedSource};
@@ -172,7 +173,7 @@ fn read_document(path: &Path) -> Result<Value> {
         return Ok(Value::Null);
     };
     let text = Text::decode(&bytes).text;
-    let name = format!("`{}`", path.display());
+    let name = format!("`{}`", path.with_slashes());
     let extension = path.extension().unwrap_or_default();
     if extension == "toml" {
         read_toml(name, text.as_bytes())

@@ -3,9 +3,10 @@ use serde_json::json;
 use super::{KETTLE, PROVENANCE, record, with_kettle};
 use crate::harness::{Run, column};
 use crate::lint::findings;
-use crate::system::file_url;
+use crate::system::{PathText as _, file_url};
 
 #[test]
+#[cfg_attr(windows, ignore = "it runs a script by its execute bit")]
 fn a_remote_gives_the_layout_and_its_commit() {
     let (machine, commit) = with_kettle();
     machine.ok("new tea --from o/kettle --dry-run");
@@ -37,12 +38,13 @@ fn a_remote_gives_the_layout_and_its_commit() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such name")]
 fn a_checkout_gives_its_dirty_state_and_nothing_private() {
     let (machine, commit) = with_kettle();
     machine.git(".", &format!("clone -q {KETTLE} work"));
     machine.write("work/src/boil.rs", "two");
     machine.write("work/odd\n```/x", "");
-    let root = machine.root.display().to_string();
+    let root = machine.root.with_slashes();
     for (name, url, recorded) in [
         (
             "a",

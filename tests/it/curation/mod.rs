@@ -9,6 +9,7 @@ mod sets;
 mod views;
 
 use crate::harness::{Machine, column};
+use crate::system::PathText as _;
 
 /// `chai`, `green` and `oolong` are tea, `mint` and `sage` are herbs, and `draft` is tea that waits.
 fn pantry() -> Machine {
@@ -39,7 +40,7 @@ impl Machine {
             .into_keys()
             .filter(|path| path.ends_with("SKILL.md"));
         files
-            .map(|path| path.parent().unwrap().display().to_string())
+            .map(|path| path.parent().unwrap().with_slashes())
             .collect()
     }
 

@@ -1,5 +1,6 @@
 use super::pantry;
 use crate::harness::column;
+use crate::system::PathText as _;
 
 #[test]
 fn status_reaches_all_nine_states() {
@@ -199,7 +200,7 @@ fn git_and_backup_policy_follow_each_snapshot() {
     let other = machine.peer("other");
     other.ok(&format!(
         "bundle import saved/{} --trust {} --yes",
-        saved[2].display(),
+        saved[2].with_slashes(),
         machine.fingerprint()
     ));
     assert_eq!(other.head(), machine.head());

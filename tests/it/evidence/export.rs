@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{DANGER, prose};
 use crate::harness::{Machine, Run, column, manifest, pairs, skip, text};
+use crate::system::PathText as _;
 
 fn with_library() -> Machine {
     let (machine, _server) = Machine::with_judge();
@@ -81,7 +82,7 @@ fn an_export_holds_what_passes_says_what_nobody_judged_and_comes_back_exactly() 
         card.contains("1 of 2 skills are unjudged") && card.contains("| license | yes | 2 |"),
         "{card}"
     );
-    assert!(!card.contains(machine.root.to_str().unwrap()));
+    assert!(!card.contains(&machine.root.with_slashes()));
 
     for (name, source) in [("b", "./corpus"), ("c", "./corpus/skills.parquet")] {
         let peer = machine.peer(name);

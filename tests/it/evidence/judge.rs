@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{CHAT, DANGER, opinion, question, reply, verdict};
 use crate::harness::{Machine, Run, column, text};
 use crate::server::Server;
+use crate::system::KILLED_BY_PARENT;
 
 fn with_tea_and_trap() -> (Machine, Server) {
     let (machine, server) = Machine::with_judge();
@@ -276,7 +277,7 @@ fn a_killed_run_resumes_with_what_it_had_not_heard() {
         std::thread::yield_now();
     }
     child.kill().unwrap();
-    assert_eq!(Run::end_of(child).code, None);
+    assert_eq!(Run::end_of(child).code, KILLED_BY_PARENT);
     server.handle(CHAT, opinion);
     machine.ok("judge --yes").prints("record  5 verdicts");
     assert_eq!(server.requests().len(), 3);

@@ -3,13 +3,13 @@
 //! A test sets up what its page takes for granted. Forges are folders, and agents are scripts.
 
 mod files;
-#[cfg(unix)]
 mod typed;
 
 use std::path::Path;
 
 use crate::docs::files_under;
 use crate::harness::{Machine, PROGRAM, Run};
+use crate::system::PathText as _;
 
 /// The blocks of a page in one language. It must have `N`, so that a new one cannot go untested.
 #[track_caller]
@@ -32,7 +32,7 @@ impl Machine {
     /// Writes a script that runs `commands` in `folder`, and that any one of them can fail.
     fn script(&self, folder: &str, commands: &str) {
         let [ours, mocks] = [Path::new(PROGRAM).parent().unwrap(), &self.path("bin")]
-            .map(|folder| folder.display().to_string());
+            .map(|folder| folder.with_slashes());
         let commands = commands.replace(" && ", "; ");
         self.write(
             "script.sh",
@@ -60,13 +60,13 @@ fn no_page_with_an_example_is_left_out() {
     ]
     .concat();
     for (page, text) in files_under("docs", "md") {
-        let call = format!("examples(\"docs/{}\")", page.display());
+        let call = format!("examples(\"docs/{}\")", page.with_slashes());
         assert!(!text.contains("```sh\n") || tests.contains(&call), "{call}");
         for language in ["toml", "yaml"]
             .iter()
             .filter(|it| text.contains(&format!("```{it}\n")))
         {
-            let call = format!("blocks(\"docs/{}\", \"{language}\")", page.display());
+            let call = format!("blocks(\"docs/{}\", \"{language}\")", page.with_slashes());
             assert!(tests.contains(&call), "{call}");
         }
     }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::rig::Rig;
 use crate::harness::{Machine, Run, noise};
+use crate::system::KILLED_BY_PARENT;
 
 fn many_skills(machine: &Machine) -> String {
     let write = |body: &str| {
@@ -37,7 +38,7 @@ fn sigkill_at_random_moments() {
         child.kill().unwrap();
         let mut run = Run::end_of(child);
         // On Windows `kill` gives the status 1, which this command never has by itself.
-        if cfg!(windows) && run.code == Some(1) {
+        if run.code == KILLED_BY_PARENT {
             run.code = None;
         }
         killed += usize::from(run.code.is_none());

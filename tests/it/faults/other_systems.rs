@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::rig::{Rig, with_failpoints};
 use super::scenario::{self, Scenario};
 use crate::harness::{Machine, PROGRAM, has};
+use crate::system::PathText as _;
 
 /// The calls that Windows lacks, switched off.
 const LIKE_WINDOWS: &str = "exchange=unsupported,syncfs=unsupported";
@@ -88,7 +89,7 @@ fn nothing_is_open_in_a_folder_that_is_renamed_or_deleted() {
     for scenario in SCENARIOS.into_iter().chain([eject]) {
         let machine = Machine::in_memory();
         let command = with_failpoints(&format!("{} --yes", scenario(&machine)), LIKE_WINDOWS);
-        let log = machine.path("strace.log").display().to_string();
+        let log = machine.path("strace.log").with_slashes();
         let calls = "trace=/^(open|close$|fcntl|rename|unlink|rmdir)";
         // No child is traced, so all handles in the log are in one table.
         let strace = [

@@ -1,6 +1,7 @@
 //! Recovery in the fallbacks, and when something else has happened since the crash.
 
 use crate::harness::{Contents, Machine};
+use crate::system::{BUSY, DEVICE_FAILURE, SWAPPED};
 
 const UPDATE: &str = "update --accept --sync --yes";
 
@@ -47,7 +48,7 @@ fn assert_recovers(machine: &Machine, old: &Contents, what: &str) {
 fn the_fallbacks_recover_too() {
     for (fallback, own_step) in [
         ("exchange=unsupported", "moved-out"),
-        ("stage-beside=io", "exchanged"),
+        ("stage-beside=io", SWAPPED),
     ] {
         for step in [
             "journal-rename",
@@ -88,7 +89,7 @@ fn a_refused_swap_is_retried_then_rolled_back_with_its_cause() {
         machine
             .run(&format!("SKILLSTOW_FAILPOINTS={fault} {UPDATE}"))
             .exits(1)
-            .says("busy")
+            .says(BUSY)
             .says("stop what holds");
         assert_eq!(machine.contents("a/out/tea"), old);
         assert_eq!(machine.states(), ["tea:outdated"; 2]);
@@ -146,7 +147,7 @@ fn a_crash_during_recovery_is_recovered_too() {
         "log-sync",
         "head-rename",
         "arm",
-        "exchanged",
+        SWAPPED,
         "receipt-rename",
         "disarm",
         "log",
@@ -286,7 +287,7 @@ fn a_failed_flush_while_a_large_copy_is_written_changes_no_copy_on_that_disk() {
     machine
         .paused("stage-flush=io,stage-write", UPDATE, dawdle)
         .exits(1)
-        .says("Input/output");
+        .says(DEVICE_FAILURE);
     assert_eq!(machine.contents("a/out/tea"), old);
     assert_recovers(&machine, &old, "stage-flush");
 }
@@ -307,11 +308,7 @@ fn interrupted_project(step: &str) -> Machine {
 
 #[test]
 fn a_project_is_finished_after_a_move_and_by_another_home() {
-    for (step, home) in [
-        ("arm-sync", "home"),
-        ("exchanged", "home"),
-        ("exchanged", "other"),
-    ] {
+    for (step, home) in [("arm-sync", "home"), (SWAPPED, "home"), (SWAPPED, "other")] {
         let machine = interrupted_project(step);
         fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
         let ok = |command: &str| machine.ok(&format!("@moved {command} --home ../{home}"));

@@ -7,7 +7,7 @@ use skillstow::{Consent, OperationId, TreeId, UndoOptions};
 
 use super::scenario::{Scenario, TARGETS};
 use crate::harness::{Contents, Machine, Run};
-use crate::system::{copy_folder, slashed};
+use crate::system::{PathText as _, copy_folder};
 
 /// It writes, and has nothing to do with any target.
 const NEXT_COMMAND: &str = "add ./unrelated --yes";
@@ -182,7 +182,8 @@ fn go_on(machine: &Machine) -> World {
     let (mut files, mut receipts) = (BTreeMap::new(), Vec::new());
     for folder in ["user", "p"] {
         for (path, (mode, bytes)) in machine.contents(folder) {
-            match slashed(&path)
+            match path
+                .with_slashes()
                 .split_once(".skillstow/")
                 .map(|(_, name)| name)
             {

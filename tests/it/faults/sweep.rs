@@ -4,18 +4,7 @@ use std::collections::BTreeMap;
 
 use super::rig::Rig;
 use super::scenario::{self, Scenario};
-
-/// How the system words the two faults. Windows words them in the user's language.
-const DISK_FULL: &str = if cfg!(windows) {
-    "(os error 112)"
-} else {
-    "No space left"
-};
-const DEVICE_FAILURE: &str = if cfg!(windows) {
-    "(os error 1117)"
-} else {
-    "Input/output error"
-};
+use crate::system::{DEVICE_FAILURE, DISK_FULL, SWAPPED};
 
 /// `landmark` is a step that the scenario is there to reach.
 fn sweep(scenario: Scenario, landmark: &str) {
@@ -70,12 +59,12 @@ fn sync() {
 
 #[test]
 fn restore() {
-    sweep(scenario::restore, "exchanged");
+    sweep(scenario::restore, SWAPPED);
 }
 
 #[test]
 fn undo() {
-    sweep(scenario::undo, "exchanged");
+    sweep(scenario::undo, SWAPPED);
 }
 
 #[test]
@@ -85,7 +74,7 @@ fn import() {
 
 #[test]
 fn pull() {
-    sweep(scenario::pull, "exchanged");
+    sweep(scenario::pull, SWAPPED);
 }
 
 #[test]

@@ -13,6 +13,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::Value;
 
 use crate::harness::Machine;
+use crate::system::{PathText as _, canonical};
 
 fn frontmatter(text: &str) -> Option<Value> {
     serde_saphyr::from_str(
@@ -40,7 +41,7 @@ impl Machine {
         let listed =
             manifests.filter(|(_, (_, bytes))| !is_hidden(&String::from_utf8_lossy(bytes)));
         listed
-            .map(|(path, _)| path.parent().unwrap().display().to_string())
+            .map(|(path, _)| path.parent().unwrap().with_slashes())
             .collect()
     }
 
@@ -53,7 +54,7 @@ impl Machine {
         );
         while let Some((page, depth)) = pending.pop_front() {
             let text = fs_err::read_to_string(&page).unwrap();
-            assert!(text.len() <= 12_000, "{}", page.display());
+            assert!(text.len() <= 12_000, "{}", page.with_slashes());
             for event in Parser::new_ext(
                 &text,
                 Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
@@ -70,10 +71,9 @@ impl Machine {
                 let Event::Start(Tag::Link { dest_url, .. }) = event else {
                     continue;
                 };
-                let end = fs_err::canonicalize(page.parent().unwrap().join(Path::new(
+                let end = canonical(&page.parent().unwrap().join(Path::new(
                     &*percent_decode_str(&dest_url).decode_utf8().unwrap(),
-                )))
-                .unwrap();
+                )));
                 if end.starts_with(router.join("references")) {
                     pending.push_back((end, depth + 1));
                 } else {

@@ -1,4 +1,5 @@
 use crate::harness::{Machine, column, pairs, text};
+use crate::system::PathText as _;
 
 const STUBS: &str = "[targets.claude-code]\nmode = \"stub\"\n";
 
@@ -70,7 +71,7 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
         assert!(
             !machine
                 .read(&format!("work/{name}"))
-                .contains(machine.root.to_str().unwrap()),
+                .contains(&machine.root.with_slashes()),
             "{name}"
         );
     }
@@ -80,7 +81,7 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
             .read("work/.claude/settings.local.json")
             .contains(&format!(
                 "\"Read(/{}/**)\"",
-                machine.path("home/copies").display()
+                machine.path("home/copies").with_slashes()
             ))
     );
     assert_eq!(

@@ -61,6 +61,7 @@ fn an_overlay_becomes_a_fork_in_place_or_under_a_new_id() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such name")]
 fn git_applies_an_exported_overlay_both_ways() {
     let machine = steeping();
     for (path, bytes) in [

@@ -165,6 +165,7 @@ fn the_fix_for_a_revoked_base_says_how_to_get_the_overlay_back() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn edits_follow_renames_on_either_side() {
     let machine = steeping();
     machine.swap("out/tea/notes.md", "Warm", "Scald");

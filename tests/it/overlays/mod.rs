@@ -8,6 +8,7 @@ mod pins;
 mod sharing;
 
 use crate::harness::{Machine, column, manifest};
+use crate::system::PathText as _;
 
 const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine";
 
@@ -67,6 +68,6 @@ impl Machine {
     fn editor(&self, script: &str) -> String {
         self.write("editor", format!("#!/bin/sh\n{script}\n"));
         self.chmod("editor", 0o755);
-        format!("EDITOR={}", self.path("editor").display())
+        format!("EDITOR={}", self.path("editor").with_slashes())
     }
 }

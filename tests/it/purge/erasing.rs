@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::harness::column;
+use crate::system::PathText as _;
 
 #[test]
 fn a_purge_leaves_no_trace_in_the_home_and_all_else_works() {
@@ -306,7 +307,7 @@ fn the_plan_names_the_remotes_that_have_it_and_a_pull_brings_nothing_back() {
         assert!(
             said.contains(&format!(
                 "`{remote}` ({}) already has",
-                machine.path(path).display()
+                machine.path(path).with_slashes()
             )) || remote == "git" && said.contains("pool.git) already has"),
             "{said}"
         );

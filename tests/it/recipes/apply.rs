@@ -188,7 +188,10 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
     assert_eq!(machine.read("seen"), format!("{SECRET}\n"));
     assert_eq!(
         machine.project("app")[std::path::Path::new(".env")],
-        (0o100600, format!("TOKEN={SECRET}\nROOM=lobby\n").into())
+        (
+            if cfg!(unix) { 0o100600 } else { 0o644 },
+            format!("TOKEN={SECRET}\nROOM=lobby\n").into()
+        )
     );
 
     machine.all(&[

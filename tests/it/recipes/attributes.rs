@@ -2,6 +2,7 @@
 
 use super::GO;
 use crate::harness::{Machine, column};
+use crate::system::PathText as _;
 
 #[test]
 fn a_guarded_step_runs_only_for_its_value() {
@@ -62,6 +63,7 @@ fn removal_runs_the_program_that_a_step_names_for_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its mock is a shell script")]
 fn the_manager_whose_lock_file_is_there_installs_a_dependency_once() {
     let machine = Machine::with_project();
     machine.write(
@@ -75,7 +77,7 @@ fn the_manager_whose_lock_file_is_there_installs_a_dependency_once() {
     machine.offer("pad", &[("dep cwd:web", "left-pad@1.3.0")]);
     let apply = format!(
         "@app PATH={}:/usr/bin:/bin recipe apply pad",
-        machine.path("bin").display()
+        machine.path("bin").with_slashes()
     );
 
     assert_eq!(

@@ -2,6 +2,7 @@
 
 use super::GO;
 use super::recovery::CRASH;
+use crate::system::SWAPPED;
 use crate::harness::{Machine, text};
 
 const DESCRIPTION: &str = "skillstow.upstream.toml";
@@ -168,6 +169,7 @@ fn a_migration_that_failed_and_left_no_trace_is_tried_again() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
 fn a_crash_in_a_migration_is_taken_back_by_a_plan() {
     let machine = with_file_migration(&format!("echo m >> data/db; test ! -e ../fail || {CRASH}"));
     machine.write("fail", "");
@@ -206,7 +208,7 @@ fn a_crash_during_an_upgrade_or_its_rollback_leaves_the_data_migrated_once() {
         "recipe-sync=kill",
         "stage-write=kill",
         "arm=kill",
-        "exchanged=kill",
+        &format!("{SWAPPED}=kill"),
         "move=kill",
         "disarm=kill",
     ] {

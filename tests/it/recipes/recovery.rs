@@ -2,7 +2,7 @@
 
 use super::GO;
 use crate::harness::{Machine, column, noise, text};
-use crate::system::mode_of;
+use crate::system::{PathText as _, mode_of};
 
 /// A command that kills skillstow, as a crash would, while it is waiting for that command.
 pub(super) const CRASH: &str = "kill -9 $PPID";
@@ -48,6 +48,7 @@ fn recovery_reverts_what_the_run_wrote_and_leaves_later_work() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
 fn changes_that_may_be_later_work_wait_for_a_decision() {
     let machine = crashed_in_a_command();
     machine.write("app/feature.py", "work");
@@ -93,6 +94,7 @@ fn changes_that_may_be_later_work_wait_for_a_decision() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
 fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
     let machine = crashed_in_a_command();
     machine
@@ -101,7 +103,7 @@ fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
     let reported = machine.json(0, "status")["unfinished_recipes"].take();
     assert_eq!(
         column(&reported, "path"),
-        [machine.path("app").display().to_string()]
+        [machine.path("app").with_slashes()]
     );
     machine
         .run("doctor")
@@ -118,6 +120,7 @@ fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
 fn force_reverts_the_unclear_changes_but_no_later_commit() {
     let machine = crashed_in_a_command();
     machine.write("app/feature.py", "work");
@@ -145,11 +148,12 @@ fn an_edit_of_a_file_that_the_run_wrote_is_not_reverted_unasked() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
 fn a_run_without_a_journal_has_nothing_reverted_unasked() {
     let machine = crashed_in_a_command();
     for path in machine.contents("home/recipes").into_keys() {
         if path.extension().is_some_and(|ending| ending == "journal") {
-            machine.delete(&format!("home/recipes/{}", path.display()));
+            machine.delete(&format!("home/recipes/{}", path.with_slashes()));
         }
     }
     machine

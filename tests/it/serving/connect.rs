@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::MERGE;
 use crate::harness::{Machine, PROGRAM, Run, text};
+use crate::system::PathText as _;
 
 fn parsed(machine: &Machine, path: &str) -> Value {
     serde_json::from_str(&machine.read(path)).unwrap()
@@ -12,7 +13,7 @@ fn parsed(machine: &Machine, path: &str) -> Value {
 #[test]
 fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
     let machine = Machine::library();
-    let home = machine.path("home").display().to_string();
+    let home = machine.path("home").with_slashes();
     assert_eq!(machine.needs("connect claude-code"), ["consent"]);
     assert!(!machine.exists("user/.claude.json"));
     for (agent, servers, hooks, event, timeout) in [

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::MERGE;
 use crate::harness::{Machine, column, text};
+use crate::system::PathText as _;
 
 #[test]
 fn each_agent_is_answered_in_its_own_shape_and_within_its_cap() {
@@ -321,7 +322,7 @@ fn code_is_left_alone_and_other_placeholders_are_opt_in() {
             &folder,
             "{{SKILL_DIR:deploy}}",
             "{{SKILL_DIR:../x}}",
-            machine.root.to_str().unwrap(),
+            &machine.root.with_slashes(),
             "{{OTHER}}"
         ]
     );

@@ -165,10 +165,11 @@ fn the_skills_extension_lists_in_pages_with_true_digests() {
         skill["frontmatter"],
         json!({"name": "pdf", "description": "Merge and split PDF documents."})
     );
-    let digest = Run::of(machine.program("sha256sum").arg("src/pdf/a b.bin")).stdout;
+    // This is what `sha256sum` prints for the bytes 00 ff.
+    let digest = "06eb7d6a69ee19e5fbdf749018d3d2abfa04bcbd1365db312eb86dc7169389b8";
     assert_eq!(
         skill["resources"][1],
-        json!({"uri": "skill://pdf/a%20b.bin", "size": 2, "digest": format!("sha256:{digest:.64}")})
+        json!({"uri": "skill://pdf/a%20b.bin", "size": 2, "digest": format!("sha256:{digest}")})
     );
     assert_eq!(
         session.ask("resources/read", json!({"uri": "skill://pdf/a%20b.bin"}))["result"]["contents"]

@@ -1,4 +1,5 @@
 use crate::harness::{Machine, column, noise, text};
+use crate::system::PathText as _;
 
 const INDEX: &str = "home/cache/search-v1";
 
@@ -160,7 +161,7 @@ fn a_damaged_index_is_made_anew() {
             for (name, (_, mut bytes)) in
                 files.filter(|(name, _)| name.extension().is_some_and(|found| found == kind))
             {
-                let (path, third) = (format!("{INDEX}/{}", name.display()), bytes.len() / 3);
+                let (path, third) = (format!("{INDEX}/{}", name.with_slashes()), bytes.len() / 3);
                 bytes[..third].copy_from_slice(&noise(1, third));
                 // File times move in steps of a few milliseconds.
                 std::thread::sleep(std::time::Duration::from_millis(12));

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::MERGE;
 use crate::harness::{Machine, column, text};
 use crate::server::Server;
+use crate::system::PathText as _;
 
 const CHAT: &str = "/v1/chat/completions";
 pub const EMBEDDINGS: &str = "/v1/embeddings";
@@ -73,7 +74,7 @@ fn meaning_finds_what_shares_no_word_and_vectors_are_cached_by_content_and_model
         .filter(|(name, _)| name.to_string_lossy().starts_with("vectors"))
     {
         machine.write(
-            format!("home/cache/{}", name.display()),
+            format!("home/cache/{}", name.with_slashes()),
             [&[7; 20], &bytes[20..bytes.len() - 3]].concat(),
         );
     }

@@ -15,6 +15,7 @@ use crate::object::{TreeId, TreePath};
 use crate::ops::skills::adopt::folders::{
     agent_folders, groups_in, id_of, skills_in, unmanaged_in,
 };
+use crate::platform::conventions::PathText as _;
 use crate::skill::{Frontmatter, MANIFEST, Severity, SkillId};
 use crate::source::{Source, installed};
 use crate::util::code::Code;
@@ -49,7 +50,7 @@ pub(crate) fn check_agent_folders(
             let message = format!(
                 "`{}` cannot be managed where it stands: it is rejected, a repository or a group \
                  of skills, or its name is no id",
-                path.display()
+                path.with_slashes()
             );
             found.add(Severity::Note, Need::manual(Code::Unmanaged, message));
         }
@@ -77,7 +78,10 @@ pub(crate) fn check_agent_folders(
                 Severity::Warning,
                 Need::manual(
                     Code::DanglingLink,
-                    format!("the link `{}` leads nowhere; delete it", link.display()),
+                    format!(
+                        "the link `{}` leads nowhere; delete it",
+                        link.with_slashes()
+                    ),
                 ),
             );
         }
@@ -123,7 +127,7 @@ pub(super) fn check_duplicate_names(
             };
             let shown = paths
                 .iter()
-                .map(|path| format!("`{}`", path.display()))
+                .map(|path| format!("`{}`", path.with_slashes()))
                 .join(" and ");
             let message = format!("{} sees `{name}` {how}: {shown}", agent.name);
             let best_to_remove = paths

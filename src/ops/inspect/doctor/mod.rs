@@ -23,6 +23,7 @@ use crate::ops::overlay::checkout::list_checkouts;
 use crate::ops::skills::plugins::missing_plugins;
 use crate::ops::skills::review::list_waiting;
 use crate::ops::skills::sources::list_sources;
+use crate::platform::conventions::PathText as _;
 use crate::skill::Severity;
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -129,7 +130,7 @@ fn check_checkouts(home: &Home, found: &mut Diagnosis) -> Result<()> {
         let message = format!(
             "`{}` has edits that were not taken in; finish them with `edit` or `resolve`, or \
              delete it",
-            folder.display()
+            folder.with_slashes()
         );
         found.add(Severity::Note, Need::manual(Code::Checkout, message));
     }

@@ -12,6 +12,7 @@ use crate::home::Home;
 use crate::home::copies::{copy_path, faulty_copies};
 use crate::home::rendered::{HomeCopy, RenderedTarget};
 use crate::plan::destination::{Destination, Withheld};
+use crate::platform::conventions::PathText as _;
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
@@ -79,7 +80,7 @@ pub(crate) fn add_rendered_status(
             };
             stub.problem = Some(format!(
                 "`{}`, which it points at, {how}",
-                copy_path(home, &id, tree).display()
+                copy_path(home, &id, tree).with_slashes()
             ));
             stub.state = if state == State::Missing {
                 state

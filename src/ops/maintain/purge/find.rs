@@ -16,6 +16,7 @@ use crate::home::erasure::{Erasure, LoggedStep, Purge, PurgeScope};
 use crate::home::known_dirs::KnownFolders;
 use crate::home::purged_files::entries_of;
 use crate::object::{Node, ObjectId, TreeId};
+use crate::platform::conventions::PathText as _;
 use crate::store::OperationLog;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -324,7 +325,7 @@ intent.root, step.path
 
     fn add_folder(&mut self, folder: PathBuf, what: &str) {
         self.losses
-            .push(format!("{what} in `{}`", folder.display()));
+            .push(format!("{what} in `{}`", folder.with_slashes()));
         let root: &Path = self.home.store.layout().root();
         if let Ok(relative) = folder.strip_prefix(root) {
             self.erasure.folders.push(relative.to_path_buf());

@@ -12,6 +12,7 @@ use crate::home::known_dirs::KnownFolders;
 use crate::home::remotes::remote_heads;
 use crate::home::{Home, HomeState, partial_pushes};
 use crate::object::{SnapshotId, TreeId};
+use crate::platform::conventions::PathText as _;
 use crate::project::{Project, Sides};
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -42,7 +43,7 @@ pub(crate) fn notices(
     if let Some(pool) = &current.settings.pool {
         let message = format!(
             "git keeps this content in any commit of the pool folder `{}` that has it",
-            pool.display()
+            pool.with_slashes()
         );
         notices.warn(Code::StillInPool, message);
     }
@@ -50,7 +51,7 @@ pub(crate) fn notices(
         let message = format!(
             "the earlier backups in `{}` may hold this content; delete them once there is a newer \
              one",
-            backups.display()
+            backups.with_slashes()
         );
         notices.warn(Code::StillInBackups, message);
     }

@@ -25,6 +25,7 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::source::Location;
 use crate::source::importers::{Importers, Installer, Recovered};
@@ -306,7 +307,7 @@ impl Adopter<'_> {
             if let Some(reason) = why_not_manageable(&copy, tree) {
                 let message = format!(
                     "`{}` enters the catalog and stays as it is, unmanaged: {reason}",
-                    copy.path.display()
+                    copy.path.with_slashes()
                 );
                 self.notices.warn(Code::NotManaged, message);
                 // With a managed copy beside this one, agents would see the skill twice.
@@ -363,7 +364,7 @@ fn need_to_choose(id: &SkillId, versions: &Versions, typed_targets: &[String]) -
     let examples: Vec<_> = versions.values().map(|copies| &copies[0]).collect();
     let paths = examples
         .iter()
-        .map(|copy| format!("`{}`", copy.path.display()))
+        .map(|copy| format!("`{}`", copy.path.with_slashes()))
         .join(" and ");
     let message = format!(
         "`{id}` was left out: {paths} differ; choose one with `--from`, and the others stay as \

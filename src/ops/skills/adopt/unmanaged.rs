@@ -15,6 +15,7 @@ use crate::folder::scan::scan_copy;
 use crate::home::overlap_check::check_target;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreePath};
+use crate::platform::conventions::PathText as _;
 use crate::skill::{Frontmatter, SkillId};
 use crate::source::importers::{Importers, Installed, Installer, Recovered};
 use crate::source::{Location, ReadSkill, Source};
@@ -70,7 +71,10 @@ pub(super) fn find_unmanaged(
             Ok(copy) => copies.push(copy),
             Err(error) if error.is_disk_fault() => return Err(error),
             Err(error) => {
-                notices.could_not_check(format!("`{}` was passed over: {error}", path.display()));
+                notices.could_not_check(format!(
+                    "`{}` was passed over: {error}",
+                    path.with_slashes()
+                ));
             }
         }
     }
@@ -89,7 +93,7 @@ fn search_folder(
     for group in groups_in(folder) {
         let message = format!(
             "`{}` has skills further down; `skillstow add` takes them from a copy of it",
-            group.display()
+            group.with_slashes()
         );
         notices.warn(Code::NotSearched, message);
     }
@@ -172,12 +176,12 @@ fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Re
             rendered.push(id);
         }
     }
-    let shown = folder.display();
+    let shown = folder.with_slashes();
     for (home, ids) in by_missing_home {
         let message = format!(
             "in `{shown}`, the home at `{}` manages {}, and is not there now; if it is gone for \
              good, delete `{shown}/{STATE_FOLDER}/receipt.json` and adopt again",
-            home.display(),
+            home.with_slashes(),
             some_skills(ids)
         );
         notices.warn(Code::OtherHome, message);
