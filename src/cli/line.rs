@@ -8,6 +8,7 @@ use std::fmt::{Display, Write as _};
 use clap::builder::styling::{AnsiColor, Style};
 use itertools::Itertools as _;
 
+use crate::platform::command_line::double_quoted_on_windows;
 pub(super) use crate::util::printable::escape;
 use crate::util::printable::is_unsafe;
 
@@ -77,12 +78,14 @@ pub(super) fn escape_json(json: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// Quotes `word` as one argument for a POSIX shell. Unlike shlex, it leaves `KEY=VALUE` bare, as
+/// Quotes `word` as one argument for the shell. Unlike shlex, it leaves `KEY=VALUE` bare, as
 /// people type it.
 pub(super) fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@=+,%".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.into()
+    } else if let Some(quoted) = double_quoted_on_windows(word) {
+        quoted.into()
     } else {
         format!("'{}'", word.replace('\'', r"'\''")).into()
     }

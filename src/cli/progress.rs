@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::RwLock;
 
 use super::line::escape;
+use crate::platform::conventions::PathText as _;
 use crate::util::progress::Progress;
 
 /// Shows the library's current task as a progress bar, if standard error is a terminal.
@@ -74,7 +75,7 @@ impl Progress for Bars {
         let _ = writeln!(
             io::stderr(),
             "Waiting for another skillstow to release `{}`",
-            escape(&path.to_string_lossy())
+            escape(&path.with_slashes())
         );
     }
 }

@@ -8,6 +8,7 @@ use super::stop::{Stop, chat_within};
 use super::workspace::Workspace;
 use crate::net::{Chat, Endpoint, object_schema};
 use crate::object::TreePath;
+use crate::platform::conventions::PathText as _;
 use crate::skill::secrets;
 use crate::util::error::Result;
 use crate::util::text::start_of;
@@ -69,7 +70,7 @@ fn shown_files(workspace: &Workspace) -> Vec<Value> {
     paths.retain(|path| !path.to_string_lossy().starts_with(".skillstow"));
     let mut files = Vec::new();
     for path in &paths {
-        let name = path.to_string_lossy();
+        let name = path.with_slashes();
         let mut shown = None;
         if let Some(text) = workspace.read(path) {
             // The runner may have written its own keys into the workspace.

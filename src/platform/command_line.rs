@@ -25,6 +25,20 @@ pub(crate) fn join_command(words: &[String]) -> Result<String, UnquotableWord> {
     Ok(quoted.join(" "))
 }
 
+/// Puts `word` in double quotes on Windows, if all three shells would then read it as it is. That is
+/// for hints too, since `cmd` knows no single quotes.
+pub(crate) fn double_quoted_on_windows(word: &str) -> Option<String> {
+    double_quoted(word).filter(|_| cfg!(windows))
+}
+
+fn double_quoted(word: &str) -> Option<String> {
+    // One shell or another gives each of these a meaning, even between double quotes.
+    let is_misread = word.contains(['"', '$', '`', '%', '!', '\n'])
+        || word.contains(r"\\")
+        || word.ends_with('\\');
+    (!is_misread).then(|| format!("\"{word}\""))
+}
+
 fn join_for_windows(words: &[String]) -> Result<String, UnquotableWord> {
     let Some((program, arguments)) = words.split_first() else {
         return Ok(String::new());
@@ -35,11 +49,9 @@ fn join_for_windows(words: &[String]) -> Result<String, UnquotableWord> {
         line.push(' ');
         if needs_no_quotes(argument) {
             line.push_str(argument);
-        } else if argument.contains(['"', '$', '`', '%', '!', '\\', '\n']) {
-            // One shell or another gives each of these a meaning, even between double quotes.
-            return Err(UnquotableWord(argument.clone()));
         } else {
-            line.push_str(&format!("\"{argument}\""));
+            let quoted = double_quoted(argument).ok_or_else(|| UnquotableWord(argument.clone()))?;
+            line.push_str(&quoted);
         }
     }
     Ok(line)

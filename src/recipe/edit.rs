@@ -1,6 +1,7 @@
 //! Describes one thing that a skill did to one file, and takes it back even after others have
 //! edited that file too.
 
+use super::file::is_as_recorded;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -227,11 +228,10 @@ fn undo_file(
     mode: Option<u32>,
     now: Option<&File>,
 ) -> Result<UndoResult> {
-    let found = now.map(File::node);
-    if found == change.before {
+    if is_as_recorded(now, change.before) {
         return Ok(UndoResult::Gone);
     }
-    if found == change.after || found.is_none() {
+    if is_as_recorded(now, change.after) || now.is_none() {
         let file = File::stored_if_any(store, change.before, mode)?;
         return Ok(UndoResult::To {
             file,

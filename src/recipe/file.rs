@@ -1,6 +1,7 @@
 //! Holds one file or symbolic link of a project in memory.
 
 use crate::object::{BlobId, Node};
+use crate::platform::conventions::HAS_EXECUTE_BIT;
 use crate::platform::is_executable;
 use crate::store::Store;
 use crate::util::diff::Diff;
@@ -38,7 +39,8 @@ impl File {
             Node::Executable { blob, .. } => Self {
                 bytes: store.blob(blob)?,
                 mode: mode.or(Some(0o755)),
-            },
+            }
+            .fitted_to_disk(),
             Node::Link(blob) => Self {
                 bytes: store.blob(blob)?,
                 mode: None,
@@ -69,10 +71,25 @@ impl File {
         }
     }
 
+    /// Drops the execute bits on Windows. The file would otherwise differ from its own copy on disk.
+    pub(super) fn fitted_to_disk(self) -> Self {
+        if HAS_EXECUTE_BIT {
+            return self;
+        }
+        Self {
+            mode: self.mode.map(|mode| mode & !0o111),
+            ..self
+        }
+    }
+
     pub(crate) fn node(&self) -> Node {
         let blob = BlobId::of(&self.bytes);
         match self.mode {
-            Some(mode) => Node::file(blob, self.bytes.len() as u64, is_executable(mode)),
+            Some(mode) => Node::file(
+                blob,
+                self.bytes.len() as u64,
+                HAS_EXECUTE_BIT && is_executable(mode),
+            ),
             None => Node::Link(blob),
         }
     }
@@ -107,6 +124,18 @@ impl File {
             ..self
         }
     }
+}
+
+/// Whether `found` is the file that a record names, or both say that there is none. On Windows the
+/// execute bit does not count, since the record may come from another system.
+pub(super) fn is_as_recorded(found: Option<&File>, recorded: Option<Node>) -> bool {
+    let recorded = match recorded {
+        Some(Node::Executable { blob, size }) if !HAS_EXECUTE_BIT => {
+            Some(Node::File { blob, size })
+        }
+        other => other,
+    };
+    found.map(File::node) == recorded
 }
 
 /// A file before and after a change. A side is `None` where there is no file.

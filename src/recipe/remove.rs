@@ -1,5 +1,6 @@
 //! Takes a skill's edits back, and tells whether they still stand.
 
+use super::file::is_as_recorded;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -67,7 +68,7 @@ impl Records {
             kept: Vec::new(),
         };
         if let Some(exact) = file_edits.exact
-            && exact.after == stripped.file.as_ref().map(File::node)
+            && is_as_recorded(stripped.file.as_ref(), exact.after)
             && !file_edits
                 .edits
                 .iter()

@@ -148,6 +148,7 @@ impl Worktree {
                 "correct the skill",
             ));
         }
+        let file = file.map(File::fitted_to_disk);
         let before = match self.changes.remove(path) {
             Some(change) => change.before,
             None => self.on_disk(path)?,

@@ -67,7 +67,7 @@ pub(crate) fn resolve(
             link.suffix
         ))
     });
-    let folder = folder.to_string_lossy();
+    let folder = folder.with_slashes();
     for token in OWN_FOLDER {
         text = text.replace(token, &folder);
     }

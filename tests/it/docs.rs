@@ -6,6 +6,7 @@ use crate::harness::{Machine, Run};
 use crate::system::PathText as _;
 
 #[test]
+#[cfg_attr(windows, ignore = "the `bash` on `PATH` there is WSL's")]
 fn completions_and_manual_pages_know_the_commands() {
     let machine = Machine::new();
     machine.write("script", machine.ok("completions bash").stdout);

@@ -4,8 +4,7 @@
 use std::os::unix::fs::MetadataExt as _;
 
 use crate::harness::{Machine, pairs, text};
-use crate::system::PathText as _;
-use crate::system::{SWAPPED, mode_of};
+use crate::system::{PathText as _, SWAPPED, mode_of};
 
 const UPDATE: &str = "update --accept --sync --yes";
 

@@ -49,6 +49,7 @@ fn colour_is_for_terminals_and_respects_no_color() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such name")]
 fn text_from_a_skill_never_reaches_a_terminal_raw() {
     let machine = Machine::new();
     let hostile = "\x1b]0;x\x07\u{9b}2J\u{202e}";

@@ -195,7 +195,8 @@ fn a_target_that_was_moved_by_hand_is_still_pruned() {
         "home/settings.toml",
         machine
             .read("home/settings.toml")
-            .replace("/out\"", "/moved\""),
+            .replace("/out\"", "/moved\"")
+            .replace(r"\out'", r"\moved'"),
     );
     machine.ok("undo --yes");
     machine.ok("sync --yes");

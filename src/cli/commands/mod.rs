@@ -101,7 +101,12 @@ use crate::util::error::Result;
 
 /// Keep AI-agent skills in a signed store, and deploy exact copies
 #[derive(Parser)]
-#[command(name = "skillstow", version, max_term_width = 100)]
+#[command(
+    name = "skillstow",
+    bin_name = "skillstow",
+    version,
+    max_term_width = 100
+)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,

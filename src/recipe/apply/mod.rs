@@ -10,6 +10,7 @@ mod merge;
 mod prompt;
 mod text;
 
+use crate::recipe::file::is_as_recorded;
 use std::collections::BTreeSet;
 
 use super::call::Call;
@@ -17,7 +18,6 @@ use super::directive::{Action, Purpose, Run, Step};
 use super::dotenv::is_environment_file;
 use super::edit::{Change, Edit};
 use super::error::is_interruption;
-use super::file::File;
 use super::interpreter::{ApplyMode, Interpreter};
 use super::record::{FileEdits, Record};
 use super::skill::RecipeSkill;
@@ -147,7 +147,7 @@ impl<'a> Interpreter<'a> {
                 change: Change::Command { before, .. },
                 ..
             }) = file_edits.edits.last()
-                && self.tree.read(path)?.as_ref().map(File::node) == *before
+                && is_as_recorded(self.tree.read(path)?.as_ref(), *before)
             {
                 return Ok(true);
             }

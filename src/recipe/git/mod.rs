@@ -239,7 +239,7 @@ impl Checkout {
     }
 
     pub(crate) fn ignores(&self, path: &Path) -> bool {
-        self.line(&["check-ignore", "--quiet", "--", &path.to_string_lossy()])
+        self.line(&["check-ignore", "--quiet", "--", &path.with_slashes()])
             .is_ok()
     }
 

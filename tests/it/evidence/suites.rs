@@ -17,6 +17,7 @@ fn passed(run: &Value) -> Vec<bool> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its runner makes a link and a pipe")]
 fn checks_read_the_answer_files_and_commands_which_need_their_own_consent() {
     let checks = [
         ("contains = 'Do it'", true),

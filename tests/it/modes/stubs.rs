@@ -54,7 +54,7 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
                 .contains("$ARGUMENTS")
     );
     assert!(
-        folder.starts_with(machine.path("home").to_str().unwrap())
+        folder.starts_with(&machine.path("home").with_slashes())
             && machine.contents(&folder) == machine.contents("forge/acme/kit/tea")
     );
     assert!(machine.read("work/.skillstow/index.md").contains(&format!(

@@ -1,5 +1,6 @@
 use super::GO;
-use crate::harness::{Machine, column, text};
+use crate::archives::tar;
+use crate::harness::{Machine, column, manifest, text};
 
 const EVERY_EDIT: &[(&str, &str)] = &[
     ("copy", "new.sh -> deep/new/file.sh\nnew.sh -> plugins.sh"),
@@ -393,6 +394,7 @@ fn a_dependency_that_is_there_keeps_all_but_its_version() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such signals")]
 fn a_failure_shows_no_captured_value_and_a_stopped_command_is_not_waited_for() {
     let machine = Machine::with_project();
     machine.offer(
@@ -408,4 +410,23 @@ fn a_failure_shows_no_captured_value_and_a_stopped_command_is_not_waited_for() {
         .exits(1)
         .says("wants the terminal")
         .says("ACCESS={{access}}");
+}
+
+#[test]
+fn a_script_that_a_recipe_copies_is_removed_again_even_where_no_file_is_executable() {
+    let machine = Machine::with_project();
+    let manifest = manifest(
+        "tool",
+        &super::blocks(&[("copy", "tool.sh -> bin/tool.sh")]),
+    );
+    let files = [
+        ("tool/SKILL.md", &manifest[..]),
+        ("tool/tool.sh", "#!/bin/sh\n"),
+    ];
+    machine.write("tool.tar", tar(&files));
+    let original = machine.project("app");
+    machine.all(&["add ./tool.tar", "accept tool", "@app recipe apply tool"]);
+    assert_eq!(machine.read("app/bin/tool.sh"), "#!/bin/sh\n");
+    machine.all(&["@app recipe remove tool"]);
+    assert_eq!(machine.project("app"), original);
 }

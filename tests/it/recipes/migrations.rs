@@ -2,8 +2,8 @@
 
 use super::GO;
 use super::recovery::CRASH;
-use crate::system::SWAPPED;
 use crate::harness::{Machine, text};
+use crate::system::SWAPPED;
 
 const DESCRIPTION: &str = "skillstow.upstream.toml";
 
@@ -169,7 +169,10 @@ fn a_migration_that_failed_and_left_no_trace_is_tried_again() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
+#[cfg_attr(
+    windows,
+    ignore = "Git's bash cannot kill a parent that is a Windows program"
+)]
 fn a_crash_in_a_migration_is_taken_back_by_a_plan() {
     let machine = with_file_migration(&format!("echo m >> data/db; test ! -e ../fail || {CRASH}"));
     machine.write("fail", "");

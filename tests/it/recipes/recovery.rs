@@ -37,7 +37,8 @@ fn recovery_reverts_what_the_run_wrote_and_leaves_later_work() {
     machine.write("app/plugins.sh", ": mine\n");
     machine.write("app/data/db", "later rows");
     for (path, file) in machine.project("app") {
-        if ["feature.py", "notes.txt", "plugins.sh", "data/db"].contains(&path.to_str().unwrap()) {
+        if ["feature.py", "notes.txt", "plugins.sh", "data/db"].contains(&&path.with_slashes()[..])
+        {
             expected.insert(path, file);
         }
     }
@@ -48,7 +49,10 @@ fn recovery_reverts_what_the_run_wrote_and_leaves_later_work() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
+#[cfg_attr(
+    windows,
+    ignore = "Git's bash cannot kill a parent that is a Windows program"
+)]
 fn changes_that_may_be_later_work_wait_for_a_decision() {
     let machine = crashed_in_a_command();
     machine.write("app/feature.py", "work");
@@ -94,7 +98,10 @@ fn changes_that_may_be_later_work_wait_for_a_decision() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
+#[cfg_attr(
+    windows,
+    ignore = "Git's bash cannot kill a parent that is a Windows program"
+)]
 fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
     let machine = crashed_in_a_command();
     machine
@@ -120,7 +127,10 @@ fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
+#[cfg_attr(
+    windows,
+    ignore = "Git's bash cannot kill a parent that is a Windows program"
+)]
 fn force_reverts_the_unclear_changes_but_no_later_commit() {
     let machine = crashed_in_a_command();
     machine.write("app/feature.py", "work");
@@ -148,7 +158,10 @@ fn an_edit_of_a_file_that_the_run_wrote_is_not_reverted_unasked() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Git's bash cannot kill a parent that is a Windows program")]
+#[cfg_attr(
+    windows,
+    ignore = "Git's bash cannot kill a parent that is a Windows program"
+)]
 fn a_run_without_a_journal_has_nothing_reverted_unasked() {
     let machine = crashed_in_a_command();
     for path in machine.contents("home/recipes").into_keys() {

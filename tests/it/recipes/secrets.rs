@@ -25,6 +25,7 @@ fn all_text(machine: &Machine, folder: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such permission bits")]
 fn capture_turns_tokens_into_questions_and_the_draft_makes_the_same_files() {
     let machine = Machine::with_project();
     machine.write(

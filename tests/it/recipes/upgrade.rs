@@ -204,6 +204,7 @@ fn keep_going_marks_a_broken_skill_until_continue_or_abort() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no such signals")]
 fn a_failed_migration_a_signal_and_a_death_all_restore() {
     let machine = Machine::with_fork();
     let before = machine.whole();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::MERGE;
 use crate::harness::{Machine, PROGRAM, Run, text};
-use crate::system::PathText as _;
+use crate::system::{PathText as _, canonical};
 
 fn parsed(machine: &Machine, path: &str) -> Value {
     serde_json::from_str(&machine.read(path)).unwrap()
@@ -54,7 +54,7 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
         assert_eq!(
             [&entry["command"], &entry["args"]],
             [
-                &json!(PROGRAM),
+                &json!(canonical(PROGRAM.as_ref()).with_slashes()),
                 &json!(["mcp", "--agent", agent, "--home", home])
             ]
         );

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::MERGE;
@@ -267,7 +269,7 @@ fn a_rule_that_policy_blocks_later_keeps_a_skill_back() {
 #[test]
 fn served_files_are_a_verified_copy_and_an_edit_of_it_is_kept() {
     let machine = Machine::library();
-    let folder = text(&machine.turn("hook", MERGE)["skills"][0]["path"]);
+    let folder = Path::new(&text(&machine.turn("hook", MERGE)["skills"][0]["path"])).with_slashes();
     assert!(machine.contents(&folder) == machine.contents("src/pdf"));
     assert!(machine.context(MERGE).contains(&format!(
         "Run {folder}/merge.sh, and see [forms]({folder}/notes/forms.md)."
@@ -307,7 +309,7 @@ fn code_is_left_alone_and_other_placeholders_are_opt_in() {
     machine.take_all();
     machine.all(&["disable deploy"]);
     let turn = machine.turn("hook", MERGE);
-    let folder = text(&turn["skills"][0]["path"]);
+    let folder = Path::new(&text(&turn["skills"][0]["path"])).with_slashes();
     let links = format!(
         "[a]({folder}/notes/forms.md#top) [b][ref] [c](gone.md) `[d](notes/forms.md)`\n\n[ref]: {folder}/notes\n\n{{{{SKILL_DIR}}}} "
     );
@@ -352,8 +354,9 @@ fn what_is_served_is_counted_without_its_prompt() {
             .to_lowercase()
             .contains("hildegard")
     }));
+    #[cfg(unix)]
     assert_eq!(
-        machine.contents("home")[std::path::Path::new("served.log")].0 & 0o777,
+        machine.contents("home")[Path::new("served.log")].0 & 0o777,
         0o600
     );
 }
