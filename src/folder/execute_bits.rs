@@ -2,7 +2,7 @@
 //!
 //! The bit is part of a tree's id. On Windows a file therefore has the bit that it has in the tree
 //! that is expected there, and a new file has none. Git and jj do the same. On other systems the
-//! disk decides, and nothing here does any work.
+//! disk decides, except in a folder that may have been carried over from Windows.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -60,6 +60,11 @@ impl ExecuteBits {
         let mut paths = executable_files(folder);
         paths.extend(listed_executables(folder));
         Self(paths)
+    }
+
+    /// Adds, on any system, the bits that a pool's list has for the files in `folder`.
+    pub(crate) fn add_listed(&mut self, folder: &Path) {
+        self.0.extend(listed_executables(folder));
     }
 
     /// Returns the mode of the file at `path`, for which the system reports `mode`.

@@ -1,14 +1,13 @@
 //! Describes one thing that a skill did to one file, and takes it back even after others have
 //! edited that file too.
 
-use super::file::is_as_recorded;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::{Document, Format};
-use super::file::File;
+use super::file::{File, is_as_recorded};
 use super::lines::{Digest, Lines, occurrences};
 use crate::curate::overlay::text::merge_text;
 use crate::object::Node;

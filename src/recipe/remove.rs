@@ -1,12 +1,11 @@
 //! Takes a skill's edits back, and tells whether they still stand.
 
-use super::file::is_as_recorded;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directive::Purpose;
 use super::edit::{Change, Edit, UndoResult};
-use super::file::File;
+use super::file::{File, is_as_recorded};
 use super::interpreter::Interpreter;
 use super::record::{FileEdits, Records};
 use super::skill::RecipeSkill;

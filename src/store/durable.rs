@@ -115,6 +115,11 @@ pub(super) fn persist(step: &str, mut temporary: TempPath, path: &Path) -> io::R
 pub(crate) fn remove_shared_file(step: &str, path: &Path, trash: &Path) -> Result<()> {
     let mut doomed = path.to_owned();
     if !UNLINKS_OPEN_FILES {
+        // A pack from another system is read-only, and then cannot be deleted.
+        let (folder, name) = split(path);
+        open_folder(folder)
+            .and_then(|folder| files::set_mode(&folder, name, FileMode::PRIVATE_FILE))
+            .with_path("remove", path)?;
         doomed = trash.join(format!("deleted-{}", random_token()?));
         rename_patiently(path, &doomed)?;
     }

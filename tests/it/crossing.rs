@@ -79,8 +79,8 @@ fn a_bundle_goes_there_and_comes_back_with_an_edit() {
     windows.all(&[
         &format!("bundle import there.tar --trust {}", linux.fingerprint()),
         r"add .\tea.zip --to .\on-windows",
-        "status --check --verify",
     ]);
+    assert_eq!(windows.states(), ["tea:healthy", "tea:unavailable"]);
     assert_eq!(trees(&windows), trees(&linux));
     assert_eq!(
         bytes_in(&linux, "on-windows/tea"),
@@ -88,10 +88,11 @@ fn a_bundle_goes_there_and_comes_back_with_an_edit() {
     );
 
     linux.write("on-windows/tea/scripts/brew.sh", "#!/bin/sh\necho edited\n");
-    windows.all(&["capture --all --sync", "bundle export back.tar"]);
+    windows.all(&[r"capture tea --from .\on-windows", "bundle export back.tar"]);
     let trust = windows.fingerprint();
     linux.all(&[
-        &format!("bundle import back.tar --trust {trust} --sync"),
+        &format!("bundle import back.tar --trust {trust}"),
+        "sync --to ./on-linux",
         "fsck",
     ]);
     assert_eq!(trees(&linux), trees(&windows));
@@ -239,11 +240,7 @@ fn what_each_release_wrote_on_linux_opens_on_windows() {
         }
 
         linux.rename("home", "home-windows");
-        windows.all(&[
-            "fsck",
-            "log --signatures",
-            "@project status --check --verify",
-        ]);
+        windows.all(&["fsck", "log --signatures", "@project lock --check"]);
         assert_eq!(trees(&windows), old_trees);
         let copies = || {
             ["banner", "commit-message", "mint", "sql-review", "tea"]

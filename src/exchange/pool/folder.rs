@@ -34,6 +34,7 @@ pub(crate) struct PoolFolder<'a> {
     root: RealPath,
     files: FilePlanner<'a>,
     snapshot_names: Vec<String>,
+    may_have_lost_execute_bits: bool,
 }
 
 /// The units whose files differ from some catalog, each with what is on disk. A deleted unit has no
@@ -55,7 +56,17 @@ impl<'a> PoolFolder<'a> {
             root: root.clone(),
             files: FilePlanner::open(store, root, caching)?,
             snapshot_names,
+            may_have_lost_execute_bits: false,
         })
+    }
+
+    /// Reads the folder as one that someone else has written, perhaps on Windows. A file is then
+    /// executable if the folder's list says so, whatever its mode.
+    pub(crate) fn written_elsewhere(self) -> Self {
+        Self {
+            may_have_lost_execute_bits: true,
+            ..self
+        }
     }
 
     fn snapshot_ids(&self) -> impl Iterator<Item = SnapshotId> {
@@ -217,12 +228,16 @@ impl<'a> PoolFolder<'a> {
                 name: unit.as_ref(),
             };
             let local = self.files.local_files(unit)?;
+            let mut bits = self.files.execute_bits(unit)?;
+            if self.may_have_lost_execute_bits {
+                bits.add_listed(&self.root.join(unit));
+            }
             let found = match seen {
                 Some(_) => scan_except(
                     place,
                     &self.root.join(unit),
                     Local::Listed(&local),
-                    &self.files.execute_bits(unit)?,
+                    &bits,
                     &mut batch,
                 )?,
                 None => None,

@@ -87,7 +87,7 @@ impl Remote<'_> {
             trust: false,
             refresh: false,
         };
-        let mut folder = PoolFolder::open(self.store, path, caching)?;
+        let mut folder = PoolFolder::open(self.store, path, caching)?.written_elsewhere();
         folder.read(&Catalog::blank(self.store), self.max_blob)
     }
 

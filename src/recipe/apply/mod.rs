@@ -10,7 +10,6 @@ mod merge;
 mod prompt;
 mod text;
 
-use crate::recipe::file::is_as_recorded;
 use std::collections::BTreeSet;
 
 use super::call::Call;
@@ -24,6 +23,7 @@ use super::skill::RecipeSkill;
 use super::transcript::{RecipeStep, StepState};
 use super::values::Values;
 use crate::project::Applied;
+use crate::recipe::file::is_as_recorded;
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::rig::{Rig, with_failpoints};
 use super::scenario::{self, Scenario};
-use crate::harness::{Machine, PROGRAM, has};
+use crate::harness::{Machine, PROGRAM, Run, has};
 use crate::system::PathText as _;
 
 /// The calls that Windows lacks, switched off.
@@ -84,7 +84,7 @@ fn nothing_is_open_in_a_folder_that_is_renamed_or_deleted() {
     }
     let eject: Scenario = |machine| {
         machine.publish("tea", "one");
-        "eject claude-code".into()
+        "eject".into()
     };
     for scenario in SCENARIOS.into_iter().chain([eject]) {
         let machine = Machine::in_memory();
@@ -96,14 +96,7 @@ fn nothing_is_open_in_a_folder_that_is_renamed_or_deleted() {
             "strace", "-fyzqq", "-b", "execve", "-e", calls, "-o", &log, PROGRAM,
         ];
         let mut traced = machine.through(&strace).command(&command);
-        assert!(
-            traced
-                .env("RAYON_NUM_THREADS", "1")
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+        Run::of(traced.env("RAYON_NUM_THREADS", "1")).exits(0);
         assert_eq!(
             violations(&machine.read("strace.log"), &machine.root),
             [""; 0],

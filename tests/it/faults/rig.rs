@@ -76,7 +76,10 @@ impl Rig {
                 .copies
                 .iter()
                 .any(|side| side.get(path) == now.get(path));
-            assert!(is_whole, "{path:?} is torn by {what}");
+            // On Windows a swap takes two renames, and a kill between them leaves nothing.
+            let is_between_renames =
+                cfg!(windows) && run.code != Some(0) && !now.contains_key(path);
+            assert!(is_whole || is_between_renames, "{path:?} is torn by {what}");
         }
         assert!(matches!(run.code, None | Some(0..=2)), "{what}");
         let is_committed = run.code == Some(0) || run.stderr.contains("is committed");
