@@ -11,7 +11,7 @@ use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::capture::Capture;
 use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
 use crate::plan::request::SyncOptions;
-use crate::platform::conventions::{DEFAULT_EDITOR, PathText as _};
+use crate::platform::conventions::{DEFAULT_EDITOR, PathText as _, SHELL_IS_NATIVE};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -160,13 +160,21 @@ impl Context<'_> {
         self.ui.flush();
         // The variable is a shell command, as it is for git. File names stay arguments.
         let environment = Environment::new(folder, std::env::vars_os());
-        let mut command = match environment.find_shell("sh") {
-            Ok(shell) => {
+        let direct = if SHELL_IS_NATIVE {
+            None
+        } else {
+            command_without_shell(&editor, &environment)
+        };
+        let mut command = match direct {
+            Some(command) => command,
+            None => {
+                let shell = environment
+                    .find_shell("sh")
+                    .map_err(|_| failed(format!("the editor `{editor}` was not found")))?;
                 let mut command = Command::new(shell);
                 command.args(["-c", &format!("{editor} \"$@\""), "editor"]);
                 command
             }
-            Err(_) => command_without_shell(&editor, &environment),
         };
         command
             .args(files.iter().map(|file| folder.join(file)))
@@ -183,9 +191,9 @@ impl Context<'_> {
     }
 }
 
-/// Reads an editor's command line on Windows without Git's shell: a program, which may be in double
-/// quotes, and its flags.
-fn command_without_shell(line: &str, environment: &Environment) -> Command {
+/// Reads an editor's command line as Windows would: a program, which may be in double quotes, and its
+/// flags. Returns `None` if there is no such program, or if the line needs a shell.
+fn command_without_shell(line: &str, environment: &Environment) -> Option<Command> {
     let line = line.trim();
     let (program, flags) = if Path::new(line).is_file() {
         (line, "")
@@ -195,7 +203,11 @@ fn command_without_shell(line: &str, environment: &Environment) -> Command {
         line.split_once(' ').unwrap_or((line, ""))
     };
     // Only a search by `PATHEXT` finds a program such as `code.cmd`.
-    let mut command = Command::new(environment.find_program(program).unwrap_or(program.into()));
+    let program = environment.find_program(program)?;
+    if flags.contains(['"', '\'', '$', '|', '&', ';', '<', '>']) {
+        return None;
+    }
+    let mut command = Command::new(program);
     command.args(flags.split_whitespace());
-    command
+    Some(command)
 }

@@ -16,6 +16,7 @@ use crate::folder::Content;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::object::{Node, TreePath};
 use crate::platform::FileStat;
+use crate::platform::names::why_refused;
 use crate::store::Store;
 use crate::store::durable::Place;
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result};
@@ -154,6 +155,17 @@ fn write_copies(
     slots.retain(|slot| works[slot.work].fault.get().is_none());
     if slots.is_empty() {
         return Ok(Vec::new());
+    }
+    // Each copy is staged under a number, so its real name would be met only in the swap.
+    if let Some(why) = job
+        .path
+        .names()
+        .find_map(|name| why_refused(name.as_bytes()))
+    {
+        return Err(Error::invalid(
+            format!("it cannot have this name: {why}"),
+            "add the skill again with `--as NAME`, or `skillstow disable` it here",
+        ));
     }
     let names: Vec<_> = slots.iter().map(|slot| slot.step.to_string()).collect();
     let mut places = Vec::new();

@@ -1,9 +1,8 @@
 //! Lists and reads a folder on this machine as a source of skills.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use bstr::ByteSlice as _;
 use cap_std::fs::Dir;
@@ -15,7 +14,7 @@ use super::ignore::IgnoreFiles;
 use super::listing::{Contents, Entries, Item, Listing, SourceFile};
 use super::local::LocalRules;
 use super::names::{STATE_FOLDER, is_excluded};
-use crate::git::index::converted_files;
+use super::work_trees::WorkTrees;
 use crate::object::{Name, TreePath};
 use crate::platform::files::{open_file, read_symlink};
 use crate::platform::names::path_to_bytes;
@@ -35,9 +34,9 @@ pub(crate) struct DiskFolder {
     ignore_files: IgnoreFiles,
     /// If the folder is itself a copy, the files that were deployed there.
     deployed: Files,
-    execute_bits: OnceLock<ExecuteBits>,
-    /// The files whose line ends git has changed to CRLF, which are read with LF.
-    converted: OnceLock<BTreeSet<TreePath>>,
+    /// If the folder is itself a copy, the execute bits of those files.
+    deployed_bits: Option<ExecuteBits>,
+    work_trees: WorkTrees,
 }
 
 impl DiskFolder {
@@ -48,8 +47,8 @@ impl DiskFolder {
             reads_copies: false,
             ignore_files: IgnoreFiles::default(),
             deployed: Files::new(),
-            execute_bits: OnceLock::new(),
-            converted: OnceLock::new(),
+            deployed_bits: None,
+            work_trees: WorkTrees::in_and_around(path.to_path_buf()),
         })
     }
 
@@ -65,9 +64,7 @@ impl DiskFolder {
     pub(crate) fn deployed_with(self, files: Files) -> Self {
         Self {
             reads_copies: true,
-            execute_bits: ExecuteBits::of_files(&files).into(),
-            // A copy has the bytes that were deployed, whatever git would do.
-            converted: BTreeSet::new().into(),
+            deployed_bits: Some(ExecuteBits::of_files(&files)),
             deployed: files,
             ..self
         }
@@ -179,14 +176,15 @@ impl Contents for DiskFolder {
         if stat.kind != FileKind::File {
             return Err(io::Error::other("it is no longer a regular file"));
         }
-        let bits = self
-            .execute_bits
-            .get_or_init(|| ExecuteBits::recorded_for(&self.path));
-        let mode = bits.mode_of(path, stat.mode);
+        let mode = match &self.deployed_bits {
+            Some(bits) => bits.mode_of(path, stat.mode),
+            None => self.work_trees.mode_of(path, stat.mode),
+        };
 
-        let converted = self.converted.get_or_init(|| converted_files(&self.path));
+        // A copy has the bytes that an agent reads, whatever git would commit.
+        let is_converted = !self.reads_copies && self.work_trees.is_converted(path);
         let mut size = stat.size;
-        let reader: Box<dyn io::Read> = if converted.contains(path) && size <= MAX_TEXT {
+        let reader: Box<dyn io::Read> = if is_converted && size <= MAX_TEXT {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
             let bytes = bytes.replace("\r\n", "\n");

@@ -62,9 +62,19 @@ impl ExecuteBits {
         Self(paths)
     }
 
-    /// Adds, on any system, the bits that a pool's list has for the files in `folder`.
+    /// Adds, on any system, the bits that the list of a pool or vendor folder has for the files in `folder`.
     pub(crate) fn add_listed(&mut self, folder: &Path) {
         self.0.extend(listed_executables(folder));
+    }
+
+    pub(crate) fn apply_to(&self, files: &mut Files) {
+        for path in &self.0 {
+            if let Some(node) = files.get_mut(path)
+                && let Some((blob, size)) = node.as_file()
+            {
+                *node = Node::Executable { blob, size };
+            }
+        }
     }
 
     /// Returns the mode of the file at `path`, for which the system reports `mode`.

@@ -19,9 +19,11 @@ pub(crate) mod local;
 mod names;
 pub(crate) mod scan;
 // These make links and modes on disk.
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 pub(crate) mod vet;
+mod work_trees;
 
 pub(crate) use content::{Content, FileStats};
 pub(crate) use execute_bits::ExecuteBits;

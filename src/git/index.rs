@@ -33,7 +33,9 @@ pub(crate) fn converted_files(folder: &Path) -> BTreeSet<TreePath> {
         return paths;
     }
     let setting = read_in(folder, &["config", "--type=bool-or-str", "core.autocrlf"]);
-    let has_autocrlf = setting.is_some_and(|value| value.trim_ascii() != b"false");
+    let setting = setting.unwrap_or_else(|| b"false".into());
+    let has_autocrlf = setting.trim_ascii() != b"false";
+    let converts_only_commits = setting.trim_ascii() == b"input";
     if !has_autocrlf && !USES_CRLF {
         return paths;
     }
@@ -48,7 +50,9 @@ pub(crate) fn converted_files(folder: &Path) -> BTreeSet<TreePath> {
         let is_text = has_autocrlf || has("attr/text") || has("attr/text=auto");
         let has_crlf_everywhere =
             has("i/crlf") || has("i/mixed") || has("attr/-text") || has("eol=crlf");
-        if has_crlf_here && is_text && !has_crlf_everywhere {
+        // Where git writes no CRLF, those of a new file are its author's.
+        let is_authors = converts_only_commits && has("i/");
+        if has_crlf_here && is_text && !has_crlf_everywhere && !is_authors {
             paths.insert(path);
         }
     }

@@ -39,6 +39,10 @@ pub(crate) const SYSTEM_VARIABLES: &[&str] = if cfg!(windows) {
     &[]
 };
 
+/// Whether a shell finds and starts programs as the system does. Git's bash on Windows knows no
+/// `PATHEXT`, and takes the backslashes of a path for escapes.
+pub(crate) const SHELL_IS_NATIVE: bool = cfg!(unix);
+
 /// The editor that every installation has.
 pub(crate) const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
 
@@ -139,16 +143,17 @@ pub(crate) fn why_windows_refuses(name: &str) -> Option<&'static str> {
         .split('.')
         .next()
         .unwrap_or_default()
+        .trim_end_matches(' ')
         .to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | [b'c', b'o', b'm', b'1'..=b'9']
-            | [b'l', b'p', b't', b'1'..=b'9']
-    );
+    let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+    let is_port = port.is_some_and(|number| {
+        let mut digits = number.chars();
+        matches!(
+            (digits.next(), digits.next()),
+            (Some('1'..='9' | '¹' | '²' | '³'), None)
+        )
+    });
+    let is_device = is_port || ["con", "conin$", "conout$", "prn", "aux", "nul"].contains(&&*stem);
     if is_device {
         Some("Windows keeps that name for a device")
     } else if name.ends_with(['.', ' ']) {

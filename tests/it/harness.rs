@@ -566,8 +566,11 @@ pub fn has(program: &str) -> bool {
     is_found
 }
 
-/// The flag that `eval run` needs here: none if bubblewrap works, and else `--unconfined`.
+/// The flag that `eval run` needs here: none if there is a sandbox, and else `--unconfined`.
 pub fn confinement() -> &'static str {
+    if cfg!(target_os = "macos") {
+        return "";
+    }
     let probe = "--unshare-all --ro-bind / / --dev /dev --proc /proc true";
     let output = Command::new("bwrap").args(probe.split(' ')).output();
     if output.is_ok_and(|output| output.status.success()) {

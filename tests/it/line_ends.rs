@@ -65,3 +65,36 @@ fn a_folder_in_such_a_checkout_has_the_id_that_it_has_in_any_other() {
     });
     assert_eq!(plain, converted);
 }
+
+#[test]
+fn each_repository_in_a_folder_of_clones_is_asked_by_itself() {
+    let machine = Machine::new();
+    write_skill(&machine, "plain/tea");
+    machine.commit("plain");
+    machine.git("", &format!("{CLONE} plain clones/converted"));
+    machine.all(&["add ./clones --all --to ./out"]);
+    assert_eq!(machine.read("out/tea/run.sh"), "#!/bin/sh\necho\n");
+    assert_eq!(machine.read("out/tea/crlf.txt"), "a\r\nb\r\n");
+}
+
+#[test]
+fn a_new_file_keeps_its_authors_line_ends_where_git_writes_none() {
+    let machine = Machine::new();
+    write_skill(&machine, "work/tea");
+    machine.git("work", "init -q");
+    machine.git("work", "config core.autocrlf input");
+    machine.all(&["add ./work/tea --to ./out"]);
+    assert_eq!(machine.contents("out/tea"), machine.contents("work/tea"));
+}
+
+#[test]
+fn an_agents_folder_in_such_a_checkout_is_adopted_as_it_is() {
+    let machine = Machine::new();
+    write_skill(&machine, "user/.claude/skills/tea");
+    machine.git("user/.claude", "init -q");
+    machine.git("user/.claude", "config core.autocrlf true");
+    let before = machine.contents("user/.claude/skills/tea");
+    machine.all(&["adopt"]);
+    assert_eq!(machine.states(), ["tea:healthy"]);
+    assert_eq!(machine.contents("user/.claude/skills/tea"), before);
+}

@@ -103,7 +103,14 @@ fn agents_are_under_userprofile_and_the_home_under_localappdata() {
 
 #[test]
 fn a_name_that_windows_refuses_costs_only_its_skill() {
-    for name in ["aux.md", "a:b.md", "why?.md", "notes./a.md"] {
+    for name in [
+        "aux.md",
+        "nul .txt",
+        "CONIN$",
+        "a:b.md",
+        "why?.md",
+        "notes./a.md",
+    ] {
         let machine = Machine::new();
         let files = [
             ("mint/SKILL.md", &manifest("mint", "one")[..]),
@@ -118,6 +125,29 @@ fn a_name_that_windows_refuses_costs_only_its_skill() {
         assert_eq!(machine.body("out/mint"), "one");
         assert!(!machine.exists("out/tea"), "{name}");
     }
+}
+
+#[test]
+fn a_skill_with_the_name_of_a_device_is_not_deployed() {
+    let machine = Machine::new();
+    let files = [
+        ("a/SKILL.md", &manifest("aux", "one")[..]),
+        ("b/SKILL.md", &manifest("tea", "one")),
+    ];
+    machine.write("both.tar", tar(&files));
+    machine
+        .run(r"add .\both.tar --all --to .\out --yes")
+        .exits(1)
+        .says("for a device");
+    assert_eq!(machine.body("out/tea"), "one");
+    assert_eq!(
+        machine
+            .contents("out")
+            .keys()
+            .filter(|path| path.ends_with("SKILL.md"))
+            .count(),
+        1
+    );
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source_location::locate;
+use crate::folder::ExecuteBits;
 use crate::folder::escape::unescape;
-use crate::folder::executable_list::listed_executables;
 use crate::folder::intake::Limits;
 use crate::folder::scan::recover_copy;
 use crate::folder::vet::vet;
@@ -210,13 +210,9 @@ pub(crate) fn read_copy(home: &Home, project: &Project, path: &str, pin: &Pin) -
         return Ok(false);
     };
     // A vendor folder that was committed on Windows has no execute bits in git.
-    for path in listed_executables(&full_path) {
-        if let Some(node) = found.files.get_mut(&path)
-            && let Some((blob, size)) = node.as_file()
-        {
-            *node = Node::Executable { blob, size };
-        }
-    }
+    let mut bits = ExecuteBits::of_node(&home.store, Node::Folder(pin.tree));
+    bits.add_listed(&full_path);
+    bits.apply_to(&mut found.files);
     let tree = home.store.draft_files(found.files);
     Ok(tree == pin.tree
         || unescape(&home.store, Node::Folder(tree)) == Ok(Node::Folder(pin.tree))

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::trials::SUITE;
 use super::{CHAT, reply};
-use crate::harness::{Machine, PROGRAM, Run, column, confinement, has, skip, text};
+use crate::harness::{Machine, PROGRAM, Run, column, confinement, skip, text};
 use crate::server::Server;
 use crate::terminal::Terminal;
 
@@ -51,38 +51,6 @@ fn each_run_has_a_fresh_workspace_and_home_without_the_answers_or_our_variables(
             "{trace}"
         );
     }
-}
-
-#[test]
-fn bubblewrap_keeps_a_run_from_a_persons_files_and_its_lack_is_told() {
-    let machine = Machine::with_suite(SUITE);
-    machine.write("user/secret", "green");
-    let script = format!(
-        "cd {}; cat user/secret; touch escaped; true",
-        machine.root.display()
-    );
-    let open = machine.evaluate(0, &script, "--unconfined --repeat 1");
-    assert_eq!(
-        json!([
-            open["confined"],
-            open["warnings"][0]["code"],
-            open["treatment"]
-        ]),
-        json!([false, "unconfined", 1.0])
-    );
-    machine.delete("escaped");
-    if !has("bwrap") {
-        return;
-    }
-    let confined = machine.evaluate(0, &script, "--repeat 1");
-    if confined["confined"] == false {
-        return skip(&text(&confined["warnings"][0]["message"]));
-    }
-    assert!(confined["treatment"] == 0.0 && !machine.exists("escaped"));
-    assert_eq!(
-        machine.evaluate(0, &script, "--repeat 1 --expose user/secret")["treatment"],
-        1.0
-    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::formats::assert_matches_schema;
-use crate::harness::{Machine, column, confinement, text};
+use crate::harness::{Machine, column, confinement, has, skip, text};
 
 /// It answers with the last line of the skill, if it has one.
 pub(super) const OBEDIENT: &str =
@@ -217,4 +217,37 @@ fn a_runner_finds_its_program_here_and_writes_only_in_its_workspace() {
     let run = crate::harness::Run::of(command.arg("sh './my agent.sh'|tee ./out.txt")).exits(0);
     run.prints("\"improved\"");
     assert_eq!(machine.read("out.txt"), "precious");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Windows has no sandbox")]
+fn the_sandbox_keeps_a_run_from_a_persons_files_and_its_lack_is_told() {
+    let machine = Machine::with_suite(SUITE);
+    machine.write("user/secret", "green");
+    let script = format!(
+        "cd {}; cat user/secret; touch escaped; true",
+        machine.root.display()
+    );
+    let open = machine.evaluate(0, &script, "--unconfined --repeat 1");
+    assert_eq!(
+        json!([
+            open["confined"],
+            open["warnings"][0]["code"],
+            open["treatment"]
+        ]),
+        json!([false, "unconfined", 1.0])
+    );
+    machine.delete("escaped");
+    if cfg!(target_os = "linux") && !has("bwrap") {
+        return;
+    }
+    let confined = machine.evaluate(0, &script, "--repeat 1");
+    if confined["confined"] == false {
+        return skip(&text(&confined["warnings"][0]["message"]));
+    }
+    assert!(confined["treatment"] == 0.0 && !machine.exists("escaped"));
+    assert_eq!(
+        machine.evaluate(0, &script, "--repeat 1 --expose user/secret")["treatment"],
+        1.0
+    );
 }

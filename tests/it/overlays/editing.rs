@@ -3,7 +3,7 @@ use super::{customized, steeping};
 #[test]
 fn edit_makes_an_overlay_from_a_checkout_that_then_goes() {
     let machine = steeping();
-    let editor = machine.editor("sed -i s/two/TWO/ \"$1\"; echo new >new.md");
+    let editor = machine.editor("perl -pi -e s/two/TWO/ \"$1\"; echo new >new.md");
     machine
         .ok(&format!("{editor} edit tea --sync --yes"))
         .prints("+TWO");
@@ -21,7 +21,7 @@ fn edit_makes_an_overlay_from_a_checkout_that_then_goes() {
 #[test]
 fn an_edit_outlasts_a_failing_editor_a_missing_consent_and_an_update() {
     let machine = steeping();
-    let editor = machine.editor("sed -i s/two/TWO/ SKILL.md; exit 3");
+    let editor = machine.editor("perl -pi -e s/two/TWO/ SKILL.md; exit 3");
     machine
         .run(&format!("{editor} edit tea --yes"))
         .exits(2)
@@ -58,7 +58,7 @@ fn resolve_takes_nothing_while_any_conflict_is_still_marked() {
         machine.needs("EDITOR=true resolve tea --sync --yes"),
         ["unresolved"; 3]
     );
-    let editor = machine.editor("sed -i '/^<<<<<<</,/^>>>>>>>/c both' \"$1\"");
+    let editor = machine.editor("perl -0pi -e 's/^<{7}.*^>{7}.*?$/both/ms' \"$1\"");
     assert_eq!(
         machine.needs(&format!("{editor} resolve tea --sync --yes")),
         ["unresolved"; 2]
@@ -86,7 +86,9 @@ fn a_dry_run_opens_no_editor_and_writes_nothing() {
 fn a_checkout_whose_edits_lose_a_conflict_is_kept() {
     for (script, result) in [("", "2"), ("-e s/eight/EIGHT/", "2 EIGHT")] {
         let machine = steeping();
-        let editor = machine.editor(&format!("sed -i -e s/two/TWO/ {script} SKILL.md; exit 1"));
+        let editor = machine.editor(&format!(
+            "perl -pi -e 's/two/TWO/;' {script} SKILL.md; exit 1"
+        ));
         machine.run(&format!("{editor} edit tea --yes")).exits(2);
         machine.swap("src/tea/SKILL.md", "two", "2");
         machine.ok("update --accept --sync --yes");
@@ -144,12 +146,12 @@ fn a_separator_that_is_left_over_counts_as_a_marker_and_an_underline_does_not() 
     machine.swap("src/tea/SKILL.md", "two", "2");
     machine.swap("src/tea/SKILL.md", "eight", "eight\n=======");
     machine.run("update --yes").exits(1);
-    let editor = machine.editor("sed -i '/^[<|>]/d' SKILL.md");
+    let editor = machine.editor("perl -ni -e 'print unless /^[<|>]/' SKILL.md");
     assert_eq!(
         machine.needs(&format!("{editor} resolve tea --yes")),
         ["unresolved"]
     );
-    let editor = machine.editor("sed -i '/^two$/,/^=======$/d' SKILL.md");
+    let editor = machine.editor("perl -ni -e 'print unless /^two$/../^=======$/' SKILL.md");
     machine.ok(&format!("{editor} resolve tea --sync --yes"));
     assert_eq!(machine.changed("out/tea"), "TWO 2 =======");
 }
