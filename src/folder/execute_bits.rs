@@ -62,7 +62,8 @@ impl ExecuteBits {
         Self(paths)
     }
 
-    /// Adds, on any system, the bits that the list of a pool or vendor folder has for the files in `folder`.
+    /// Adds, on any system, the bits that the list of a pool or vendor folder has for the files in
+    /// `folder`.
     pub(crate) fn add_listed(&mut self, folder: &Path) {
         self.0.extend(listed_executables(folder));
     }
