@@ -164,7 +164,9 @@ def read_pack(pack: bytes) -> list[tuple[int, str, bytes]]:
         require(offset + size <= len(frame), f"{id} lies outside its frame")
         require(len(frame) <= 4 * MIB or size == len(frame), f"{id} shares a large frame")
         data = frame[offset : offset + size]
-        require(blake3(data, derive_key_context=CONTEXTS[kind]).hexdigest() == id, f"{id} is damaged")
+        context = CONTEXTS[kind]
+        digest = blake3(data) if context is None else blake3(data, derive_key_context=context)
+        require(digest.hexdigest() == id, f"{id} is damaged")
         objects.append((kind, id, data))
         last = id
     return objects

@@ -6,6 +6,13 @@ import sys
 
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp.types import CallToolResult, TextContent
+
+
+def text_of(result: CallToolResult) -> str:
+    content = result.content[0]
+    assert isinstance(content, TextContent)
+    return content.text
 
 
 async def main(program: str, home: str, query: str) -> None:
@@ -18,8 +25,8 @@ async def main(program: str, home: str, query: str) -> None:
             seen = {
                 "protocol": client.protocol_version,
                 "tools": [tool.name for tool in tools.tools],
-                "found": found.content[0].text,
-                "read": read.content[0].text,
+                "found": text_of(found),
+                "read": text_of(read),
             }
             print(json.dumps(seen))
 
