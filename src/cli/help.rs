@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ColorChoice, Parser};
+use clap::{ArgMatches, ColorChoice, Parser};
 use itertools::Itertools as _;
 
 use super::exit::ERROR_STATUS;
@@ -127,16 +127,18 @@ const FOREIGN_COMMANDS: [(&[&str], &str); 6] = [
 ];
 
 /// Parses the command line. Laying out the help is slow, so that is done only in a second attempt,
-/// once the first has ended in help or an error.
-pub(super) fn parse<T: Parser>(arguments: &[OsString]) -> Result<T, clap::Error> {
-    match T::try_parse_from(arguments) {
+/// once the first has ended in help or an error. `adjust` may change the commands' definition.
+pub(super) fn parse<T: Parser>(
+    arguments: &[OsString],
+    adjust: impl Fn(clap::Command) -> clap::Command,
+) -> Result<ArgMatches, clap::Error> {
+    match adjust(T::command()).try_get_matches_from(arguments) {
         Ok(parsed) => return Ok(parsed),
         Err(version) if version.kind() == ErrorKind::DisplayVersion => return Err(version),
         Err(_) => {}
     }
     let command = T::command().color(colour_choice(arguments));
-    let matches = group_by_task(with_examples(command)).try_get_matches_from(arguments)?;
-    T::from_arg_matches(&matches)
+    adjust(group_by_task(with_examples(command))).try_get_matches_from(arguments)
 }
 
 /// Finds the value of `--color`. Clap stops at `--help` or a mistake without returning any flag.

@@ -19,6 +19,7 @@ mod progress;
 mod prompt;
 #[cfg(feature = "tui")]
 mod recorded;
+mod skill_names;
 mod ui;
 mod view;
 
@@ -48,7 +49,7 @@ fn parse_and_run() -> ExitCode {
 
     allow_many_open_files();
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let Cli { command, global } = match help::parse(&arguments) {
+    let Cli { command, global } = match skill_names::parse(&arguments) {
         Ok(cli) => cli,
         Err(error) => return help::report_usage(&error, &arguments),
     };

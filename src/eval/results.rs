@@ -11,6 +11,7 @@ use super::record::{Evaluation, Evaluations};
 use super::suite::Suite;
 use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName, Verification};
 use crate::curate::evidence::{Attach, PutSuite};
+use crate::home::skill_names::with_id_for_name;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::plan::Plan;
@@ -115,6 +116,10 @@ pub(crate) fn list_evaluations(
             Err(error) => notices.warn(error.kind().into(), error.with_next_step()),
         }
     }
+    let named = named
+        .iter()
+        .map(|typed| with_id_for_name(home, typed))
+        .collect::<Result<Vec<_>>>()?;
     let is_meant = |evaluation: &Evaluation, typed: &String| {
         evaluation.skill.as_str() == typed
             || (typed.len() >= 4 && evaluation.id.as_str().starts_with(typed))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::skill_names::with_id_for_name;
 use super::{Home, HomeState};
 use crate::catalog::Catalog;
 use crate::curate::sign::existing_signer;
@@ -14,8 +15,9 @@ use crate::util::path::RealPath;
 /// The fewest digits that may stand for a tree's id.
 const MIN_TREE_PREFIX: usize = 4;
 
-/// Resolves a tree's id, a skill's id, or a unique prefix of a known tree's id.
+/// Resolves a tree's id, a skill's id or name, or a unique prefix of a known tree's id.
 pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
+    let typed = &with_id_for_name(home, typed)?;
     let current = home.current()?;
     let skill = match typed.parse() {
         Ok(id) => current.catalog.skill(&id)?,

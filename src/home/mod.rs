@@ -23,6 +23,7 @@ pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;
 pub(crate) mod scans;
+pub(crate) mod skill_names;
 pub(crate) mod stored_secrets;
 pub(crate) mod vouching;
 

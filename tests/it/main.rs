@@ -59,6 +59,7 @@ mod schemas;
 mod secrets_in;
 mod server;
 mod serving;
+mod skill_names;
 mod sources;
 mod system;
 mod targets;

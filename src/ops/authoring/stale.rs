@@ -13,6 +13,7 @@ use crate::catalog::Skill;
 use crate::curate::source_location::locate;
 use crate::folder::compare::FileChangeKind;
 use crate::git::{GitRef, GitUrl};
+use crate::home::skill_names::skill_named;
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
 use crate::skill::SkillId;
@@ -87,16 +88,18 @@ pub(crate) fn check_evidence(
         Repository::of_checkout(folder)?;
     }
     for typed in skills.iter().collect::<BTreeSet<_>>() {
-        let known = typed
-            .parse()
-            .and_then(|id| current.catalog.known_skill(&id));
-        let folder = home.environment.real_path(typed.as_ref());
-        match (
-            known,
-            folder
-                .ok()
-                .filter(|folder| folder.is_dir() && !typed.is_empty()),
-        ) {
+        let folder = home.environment.real_path(typed.as_ref()).ok();
+        let folder = folder.filter(|folder| folder.is_dir() && !typed.is_empty());
+        // A folder wins over a skill's name, but not over its id.
+        let id = if folder.is_none()
+            && let Some(id) = skill_named(home, typed)?
+        {
+            Ok(id)
+        } else {
+            typed.parse()
+        };
+        let known = id.and_then(|id| current.catalog.known_skill(&id));
+        match (known, folder) {
             (Ok(skill), _) => subjects.push(stored_subject(home, &current, &skill)),
             (Err(_), Some(folder)) => subjects.extend(folder_subjects(&current, &folder)?),
             (Err(error), None) if error.kind() != ErrorKind::InvalidInput => return Err(error),

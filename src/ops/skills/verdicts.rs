@@ -5,6 +5,7 @@ use crate::curate::selection::Selection;
 use crate::curate::verdict::Verdict;
 use crate::home::Home;
 use crate::home::lookup::find_tree;
+use crate::home::skill_names::with_id_for_name;
 use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -83,6 +84,7 @@ pub(crate) fn plan_unwaive<'a>(
 }
 
 fn find_tree_to_waive(home: &Home, typed: &str) -> Result<TreeId> {
+    let typed = &with_id_for_name(home, typed)?;
     if let Ok(id) = typed.parse()
         && let Some(skill) = home.current()?.catalog.skill(&id)?
         && let Some(pending) = skill.pending

@@ -23,6 +23,7 @@ use crate::curate::purge::MarkPurged;
 use crate::home::Home;
 use crate::home::erasure::Purge as _;
 use crate::home::lookup::find_tree;
+use crate::home::skill_names::{is_hex, past_or_present_skill_named};
 use crate::home::stored_secrets::secret_in_tree;
 use crate::object::TreeId;
 use crate::plan::Plan;
@@ -61,6 +62,13 @@ fn find_trees(
 ) -> Result<Vec<TreeId>> {
     let versions = revisions.trees_named(typed);
     if let Ok(id) = typed.parse::<SkillId>()
+        && !versions.is_empty()
+    {
+        return versions_with_secrets(home, catalog, &id, &versions);
+    }
+    if !is_hex(typed)
+        && let Some(id) = past_or_present_skill_named(home, typed)?
+        && let versions = revisions.trees_named(id.as_str())
         && !versions.is_empty()
     {
         return versions_with_secrets(home, catalog, &id, &versions);
