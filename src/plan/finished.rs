@@ -172,10 +172,15 @@ impl<'a> Plan<'a> {
                 paths.push(name.into());
             }
         }
-        if project.file.copies == Copies::Committed {
-            for folder in project.folders() {
-                if !project.has_stubs_at(folder) {
-                    paths.push(folder.to_string());
+        for folder in project.folders() {
+            // Without the links, a clone would deploy to other folders than the rules name.
+            let mut of_folder = project.links_in(folder);
+            if project.file.copies == Copies::Committed && !project.has_stubs_at(folder) {
+                of_folder.push(project.path_for_git(folder));
+            }
+            for path in of_folder.iter().map(ToString::to_string) {
+                if !paths.contains(&path) {
+                    paths.push(path);
                 }
             }
         }

@@ -39,15 +39,13 @@ impl ListingBudget {
             }
             budgets.push(budget);
         }
-        if let Some(project) = project
-            && let Some(folder) = project.relative(root)
-            && let Some(host) = project.file.hosts.get(&folder)
-        {
-            budgets.extend(
-                host.agents
-                    .iter()
-                    .map(|agent| Self::of_agent(Some(agent.clone()))),
-            );
+        if let Some(project) = project {
+            for (folder, host) in &project.file.hosts {
+                if project.leads_to(folder, root) {
+                    let agents = host.agents.iter().cloned();
+                    budgets.extend(agents.map(|agent| Self::of_agent(Some(agent))));
+                }
+            }
         }
         budgets
             .into_iter()

@@ -3,8 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools as _;
+
 use super::{Copies, Original, Project};
 use crate::catalog::Mode;
+use crate::object::TreePath;
 use crate::skill::ROUTER;
 use crate::util::block::Marks;
 use crate::util::error::{Error, Result};
@@ -48,18 +51,20 @@ fn ignore_rules(project: &Project) -> String {
         return String::new();
     }
     let mut rules = BTreeSet::new();
-    for (id, pin) in &project.lock.pins {
-        for folder in pin
-            .targets
-            .keys()
-            .filter(|folder| !project.has_stubs_at(folder))
-        {
-            rules.insert(format!("/{}/{id}/\n", literal(&folder.to_string())));
+    for folder in project.folders() {
+        if project.has_stubs_at(folder) {
+            continue;
+        }
+        let pattern = pattern_for(project, folder);
+        for (id, pin) in &project.lock.pins {
+            if pin.targets.contains_key(folder) {
+                rules.insert(format!("{pattern}/{id}/\n"));
+            }
         }
     }
     for (folder, presentation) in &project.file.presentations {
         if presentation.mode == Mode::Router {
-            rules.insert(format!("/{}/{ROUTER}/\n", literal(&folder.to_string())));
+            rules.insert(format!("{}/{ROUTER}/\n", pattern_for(project, folder)));
         }
     }
     String::from_iter(rules)
@@ -75,7 +80,8 @@ fn attribute_rules(project: &Project) -> String {
         .folders()
         .into_iter()
         .filter(|folder| !project.has_stubs_at(folder))
-        .map(|folder| format!("/{}/** -text\n", literal(&folder.to_string())))
+        .map(|folder| format!("{}/** -text\n", pattern_for(project, folder)))
+        .unique()
         .collect()
 }
 
@@ -88,10 +94,15 @@ pub(crate) fn with_block(text: &str, lines: &str) -> String {
     MARKS.put(text, lines)
 }
 
+/// Returns the pattern that matches only the project's `path`, wherever its links lead.
+pub(crate) fn pattern_for(project: &Project, path: &TreePath) -> String {
+    format!("/{}", literal(&project.path_for_git(path).to_string()))
+}
+
 /// Escapes `path` into a pattern that matches only it, in `.gitignore` and `.gitattributes` alike.
-pub(crate) fn literal(path: &str) -> String {
+fn literal(path: &str) -> String {
     let escape = |c: char| match c {
-        '*' | '?' | '[' => format!("\\{c}"),
+        '*' | '?' | '[' | '\\' => format!("\\{c}"),
         _ if c.is_whitespace() || c.is_control() => "[[:space:]]".into(),
         _ => c.into(),
     };

@@ -21,7 +21,7 @@ mod workspace;
 pub(crate) use applied::Applied;
 pub(crate) use assignment::Locked;
 pub(crate) use file::{Copies, ProjectFile, project_file_schema};
-pub(crate) use git_rules::{git_rules, has_block, literal, with_block};
+pub(crate) use git_rules::{git_rules, has_block, pattern_for, with_block};
 pub(crate) use lock::Lock;
 pub(crate) use markers::Sides;
 pub(crate) use original::Original;

@@ -105,7 +105,15 @@ impl Project {
 
     /// Resolves a path in the project, and fails if a link leads it out of the project.
     pub(crate) fn inside(&self, path: &TreePath) -> Result<RealPath> {
-        let real = RealPath::resolve(&self.root.join(path))?;
+        let whole = self.root.join(path);
+        let real = match RealPath::resolve(&whole) {
+            Ok(real) => real,
+            // Git keeps no folder that holds only ignored copies, so in a fresh clone a link to
+            // one leads nowhere.
+            Err(error) => RealPath::resolve_dangling(&whole)
+                .filter(|real| real.starts_with(&self.root))
+                .ok_or(error)?,
+        };
         if real.starts_with(&self.root) {
             return Ok(real);
         }
@@ -149,11 +157,34 @@ impl Project {
 
     /// Whether the lock puts a skill into the target at `root`.
     pub(crate) fn is_pinned_at(&self, root: &RealPath, id: &SkillId) -> bool {
-        let has_target = |pin: &Pin| {
-            self.relative(root)
-                .is_some_and(|folder| pin.targets.contains_key(&folder))
-        };
+        let has_target = |pin: &Pin| pin.targets.keys().any(|folder| self.leads_to(folder, root));
         self.lock.pins.get(id).is_some_and(has_target)
+    }
+
+    /// Whether `folder`, which may be a link or lie beneath one, is the folder `real`.
+    pub(crate) fn leads_to(&self, folder: &TreePath, real: &RealPath) -> bool {
+        self.inside(folder).is_ok_and(|own| own == *real)
+    }
+
+    /// Returns `path` with its links resolved. Git never looks through a link, so only this
+    /// spelling works in its rules and commands.
+    pub(crate) fn path_for_git(&self, path: &TreePath) -> TreePath {
+        let resolved = self.inside(path).ok().and_then(|real| self.relative(&real));
+        resolved.unwrap_or_else(|| path.clone())
+    }
+
+    /// Returns the links that are among the names of `path`, each as git knows it.
+    pub(crate) fn links_in(&self, path: &TreePath) -> Vec<TreePath> {
+        let mut links = Vec::new();
+        let mut folder = TreePath::default();
+        for name in path.names() {
+            let entry = folder.join(&name);
+            folder = self.path_for_git(&entry);
+            if self.root.join(&entry).is_symlink() {
+                links.push(entry);
+            }
+        }
+        links
     }
 
     pub(crate) fn relative(&self, path: &Path) -> Option<TreePath> {

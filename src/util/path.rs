@@ -54,6 +54,23 @@ impl RealPath {
         Ok(Self(real.into()))
     }
 
+    /// Like [`Self::resolve`], but also follows links to what does not exist yet. Returns `None` for
+    /// a loop of links.
+    pub(crate) fn resolve_dangling(path: &Path) -> Option<Self> {
+        const MAX_LINKS: usize = 40;
+        let mut path = path.to_path_buf();
+        for _ in 0..MAX_LINKS {
+            let is_dangling = |part: &&Path| part.is_symlink() && !part.exists();
+            let Some(link) = path.ancestors().find(is_dangling) else {
+                return Self::resolve(&path).ok();
+            };
+            let mut followed = link.parent()?.join(fs_err::read_link(link).ok()?);
+            followed.extend(path.strip_prefix(link).ok()?);
+            path = followed;
+        }
+        None
+    }
+
     /// Whether the two are the same, or one contains the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         if self.starts_with(other) || other.starts_with(self) {

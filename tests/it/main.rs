@@ -70,6 +70,7 @@ mod triage;
 mod trust;
 #[cfg(all(unix, feature = "tui"))]
 mod tui;
+mod typed_links;
 mod update;
 mod web;
 #[cfg(windows)]

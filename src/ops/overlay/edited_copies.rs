@@ -199,7 +199,8 @@ impl CopySearch<'_> {
     fn pinned_trees(&self, root: &RealPath, id: &SkillId) -> Option<(TreeId, TreeId)> {
         let project = self.project?;
         let pin = project.lock.pins.get(id)?;
-        let in_target = pin.targets.get(&project.relative(root)?)?;
+        let mut targets = pin.targets.iter();
+        let (_, in_target) = targets.find(|(folder, _)| project.leads_to(folder, root))?;
         Some((pin.tree, in_target.tree))
     }
 }

@@ -15,7 +15,7 @@ use super::read_rule::ReadRule;
 use crate::catalog::Mode;
 use crate::home::Home;
 use crate::object::TreePath;
-use crate::project::{Original, Project, literal};
+use crate::project::{Original, Project, pattern_for};
 use crate::render::stub;
 use crate::render::stub::{INDEX_MARK, Listed};
 use crate::util::block::Marks;
@@ -182,9 +182,10 @@ fn output_files(home: &Home, project: &Project, stubs: &Stubs) -> Result<Vec<Out
         let by_id: BTreeMap<_, _> = skills.map(|skill| (&skill.id, skill)).collect();
         index = stub::index(by_id.into_values(), &note.encode()?);
     }
-    let mut ignored = ignore_patterns(stubs);
+    let mut ignored = ignore_patterns(project, stubs);
     if has_claude {
-        ignored.insert(format!("/{LOCAL_SETTINGS}\n"));
+        let settings = TreePath::parse(LOCAL_SETTINGS)?;
+        ignored.insert(format!("{}\n", pattern_for(project, &settings)));
     }
     let pointers = Pointers::for_files(&read("AGENTS.md"), &read("CLAUDE.md"), &stubbed);
 
@@ -218,11 +219,12 @@ fn output_files(home: &Home, project: &Project, stubs: &Stubs) -> Result<Vec<Out
 }
 
 /// Returns a line of `.gitignore` for each stub's folder.
-fn ignore_patterns(stubs: &Stubs) -> BTreeSet<String> {
+fn ignore_patterns(project: &Project, stubs: &Stubs) -> BTreeSet<String> {
     let mut patterns = BTreeSet::new();
     for (folder, skills) in stubs {
+        let folder = pattern_for(project, folder);
         for skill in skills {
-            patterns.insert(format!("/{}/{}/\n", literal(&folder.to_string()), skill.id));
+            patterns.insert(format!("{folder}/{}/\n", skill.id));
         }
     }
     patterns

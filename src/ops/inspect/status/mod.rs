@@ -205,11 +205,10 @@ fn ids_in(catalog: &Catalog<'_>, dir: CatalogDir) -> Result<BTreeSet<SkillId>> {
 fn stub_outputs(project: &Project, targets: &[TargetStatus]) -> Vec<Output> {
     let mut outputs = Vec::new();
     for target in targets {
-        let Some(folder) = target
-            .path
-            .as_ref()
-            .and_then(|path| project.relative(path))
-            .filter(|folder| project.has_stubs_at(folder))
+        let Some(path) = &target.path else { continue };
+        let mut folders = project.file.presentations.keys();
+        let Some(folder) =
+            folders.find(|folder| project.has_stubs_at(folder) && project.leads_to(folder, path))
         else {
             continue;
         };
