@@ -114,6 +114,69 @@ fn over_s3() {
         machine.error(&format!("{env} AWS_SECRET_ACCESS_KEY=wrong pull --yes")),
         "remote-unavailable"
     );
+
+    machine
+        .run(&format!("AWS_ENDPOINT_URL={endpoint} pull --yes"))
+        .exits(2)
+        .says("no credentials were found");
+    machine.write(
+        "user/.aws/credentials",
+        "[work]\naws_access_key_id = test\naws_secret_access_key = test-secret\n",
+    );
+    machine.write(
+        "user/.aws/config",
+        format!("[profile work]\nendpoint_url = {endpoint}\n"),
+    );
+    machine.ok("AWS_PROFILE=work pull --yes");
+}
+
+#[test]
+fn s3_takes_its_key_region_and_endpoint_from_an_aws_profile() {
+    let (machine, server) = (Machine::new(), crate::server::Server::start());
+    server.script("/bucket/head.json", &[("403 Forbidden", b"")]);
+    machine.ok("remote add origin s3://bucket");
+    let url = &server.url;
+    let credentials = "\u{feff}[default]\n# old\naws_access_key_id=FIRST\naws_secret_access_key=hush1\n\n\
+        [work] ; ours\nAWS_ACCESS_KEY_ID = SECOND\naws_secret_access_key = hush2\naws_session_token = abc==\n\
+        [half]\naws_access_key_id = THIRD\n";
+    machine.write("user/.aws/credentials", credentials.replace('\n', "\r\n"));
+    machine.write(
+        "user/.aws/config",
+        format!(
+            "[default]\nendpoint_url = {url}\n\
+             [profile work]\ns3 =\n  region = nested\nregion = eu-north-1\nservices = local\n\
+             [services local]\ns3 =\n  endpoint_url = {url}\n\
+             [profile sso]\nsso_session = corp\nendpoint_url = {url}\n\
+             [profile half]\nendpoint_url = {url}\n"
+        ),
+    );
+    let request_of = |variables: &str, hint: &str| {
+        let run = machine
+            .run(&format!("{variables} pull --yes"))
+            .exits(2)
+            .says(hint);
+        assert!(!run.stderr.contains("hush"));
+        server.requests().concat()
+    };
+
+    assert!(request_of("", "profile `default`").contains("Credential=FIRST/"));
+    let work = request_of("AWS_PROFILE=work AWS_SESSION_TOKEN=stale", "profile `work`");
+    assert!(work.contains("Credential=SECOND/") && work.contains("/eu-north-1/s3/"));
+    assert!(work.contains("x-amz-security-token: abc=="));
+    let variables =
+        "AWS_PROFILE=work AWS_ACCESS_KEY_ID=OWN AWS_SECRET_ACCESS_KEY=hush3 AWS_DEFAULT_REGION=far";
+    let own = request_of(variables, "AWS_ACCESS_KEY_ID");
+    assert!(own.contains("Credential=OWN/") && own.contains("/far/s3/") && !own.contains("abc=="));
+    let anonymous = request_of("AWS_PROFILE=sso", "export-credentials --profile sso");
+    assert!(anonymous.contains("/bucket/") && !anonymous.contains("Credential="));
+    assert_eq!(request_of("AWS_PROFILE=half", "only half"), "");
+    let missing = format!("AWS_PROFILE=wrok AWS_ENDPOINT_URL={url}");
+    assert_eq!(request_of(&missing, "no AWS profile `wrok`"), "");
+
+    let proxy = crate::server::Server::start();
+    let exempt = format!("HTTP_PROXY={} NO_PROXY=*", proxy.url);
+    assert!(request_of(&exempt, "profile `default`").contains("/bucket/"));
+    assert_eq!(proxy.requests(), [""; 0]);
 }
 
 /// Serves a folder on loopback, and logs each path. A file named `cut` makes it break off packs.

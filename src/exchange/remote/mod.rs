@@ -1,12 +1,16 @@
 //! Places that a catalog is pushed to and pulled from.
 
 mod address;
+#[cfg(feature = "network")]
+mod aws_profile;
 mod disk;
 mod git;
 mod http;
 mod packs;
 #[cfg(feature = "network")]
 mod s3;
+#[cfg(feature = "network")]
+mod s3_settings;
 mod types;
 
 use std::path::Path;

@@ -1,38 +1,27 @@
 //! S3-compatible storage, through `object_store`.
 
 use std::io::{self, Read};
-use std::time::Duration;
 
 use futures_util::StreamExt as _;
-use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::aws::AmazonS3;
 use object_store::path::Path;
-use object_store::{
-    ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt as _, PutMode, RetryConfig,
-    UpdateVersion,
-};
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt as _, PutMode, UpdateVersion};
 use tokio::runtime::Runtime;
 
 use super::address::{Address, unavailable};
 use super::packs::{Fetched, HEAD, Head, Readable, Storage};
+use super::s3_settings::S3Settings;
 use crate::git::scrub;
-use crate::net::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
 use crate::store::FinishedPack;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
 const PART_SIZE: u64 = 16 << 20;
-/// The variables that supply credentials. Without any of them requests go unsigned, since
-/// `object_store` would otherwise ask a metadata service that nobody configured.
-const CREDENTIALS: [&str; 5] = [
-    "AWS_ACCESS_KEY_ID",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-    "AWS_METADATA_ENDPOINT",
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-];
 
 pub(super) struct Bucket {
     address: Address,
+    /// What to tell the user if access is denied.
+    access_hint: String,
     objects: AmazonS3,
     prefix: String,
     runtime: Runtime,
@@ -43,32 +32,20 @@ impl Bucket {
         // It fails only if a provider is installed already.
         #[allow(deprecated, reason = "the other provider is a large C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let retry = RetryConfig {
-            max_retries: 3,
-            retry_timeout: Duration::from_secs(60),
-            ..RetryConfig::default()
-        };
         let url = address.to_setting();
         let place = url.trim_start_matches("s3://");
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-        let is_anonymous = CREDENTIALS
-            .iter()
-            .all(|name| environment.variable(name).is_none());
-        let mut builder = AmazonS3Builder::new()
-            .with_client_options(client_options(environment))
-            .with_retry(retry)
-            .with_skip_signature(is_anonymous);
-        for (name, value) in environment.variables_from("AWS_") {
-            if let Ok(key) = name.to_ascii_lowercase().parse() {
-                builder = builder.with_config(key, value);
-            }
-        }
+        let S3Settings {
+            builder,
+            access_hint,
+        } = S3Settings::load(environment)?;
         let objects = builder
             .with_bucket_name(bucket)
             .build()
             .map_err(|error| failure(address, error))?;
         Ok(Self {
             address: address.clone(),
+            access_hint,
             objects,
             prefix: prefix.into(),
             runtime: tokio::runtime::Builder::new_current_thread()
@@ -84,7 +61,16 @@ impl Bucket {
     fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
         self.runtime
             .block_on(request)
-            .map_err(|error| failure(&self.address, error))
+            .map_err(|error| self.request_failure(&error))
+    }
+
+    fn request_failure(&self, error: &object_store::Error) -> Error {
+        use object_store::Error::{PermissionDenied, Unauthenticated};
+        let failure = failure(&self.address, error);
+        if matches!(error, PermissionDenied { .. } | Unauthenticated { .. }) {
+            return failure.with_hint(&self.access_hint);
+        }
+        failure
     }
 
     /// Sends all of `pack` as the parts of `upload`, and completes the upload.
@@ -106,37 +92,6 @@ fn read_part(reader: impl Read) -> io::Result<Vec<u8>> {
     Ok(part)
 }
 
-fn client_options(environment: &Environment) -> ClientOptions {
-    // A large pack may take long, so only silence is limited.
-    let mut options = ClientOptions::new()
-        .with_allow_http(true)
-        .with_timeout_disabled()
-        .with_read_timeout(Duration::from_secs(60));
-    if let Some(proxy) = proxy_to_bypass(environment) {
-        // `object_store` takes exemptions only together with a proxy. Without one, it would
-        // follow the process's variables.
-        options = options
-            .with_proxy_url(proxy)
-            .with_proxy_excludes(hosts_without_proxy(environment));
-    }
-    options
-}
-
-/// Returns the configured proxy, if the S3 endpoint is on this machine and must not be reached
-/// through it.
-fn proxy_to_bypass(environment: &Environment) -> Option<&str> {
-    let mut endpoints = environment.variables_from("AWS_ENDPOINT");
-    if !endpoints.any(|(_, value)| url::Url::parse(value).is_ok_and(|url| is_loopback(&url))) {
-        return None;
-    }
-    if hosts_without_proxy(environment) == "*" {
-        return None;
-    }
-    ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"]
-        .into_iter()
-        .find_map(|name| proxy_variable(environment, name))
-}
-
 fn failure(address: &Address, error: impl std::fmt::Display) -> Error {
     let message = scrub(&address.to_setting(), &error.to_string());
     // A server's error page may be of any length.
@@ -147,7 +102,7 @@ impl Readable for Bucket {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
         let reply = match self.runtime.block_on(self.objects.get(&self.path(path))) {
             Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            reply => reply.map_err(|error| failure(&self.address, error))?,
+            reply => reply.map_err(|error| self.request_failure(&error))?,
         };
         let version = reply.meta.e_tag.clone();
         let mut stream = reply.into_stream();
@@ -201,7 +156,7 @@ impl Storage for Bucket {
                 object_store::Error::Precondition { .. }
                 | object_store::Error::AlreadyExists { .. },
             ) => Ok(false),
-            Err(error) => Err(failure(&self.address, error)),
+            Err(error) => Err(self.request_failure(&error)),
         }
     }
 }
