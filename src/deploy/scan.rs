@@ -7,9 +7,11 @@ use rayon::prelude::*;
 
 use super::desired::{DesiredState, Wanted};
 use super::ownership::{Ownership, Ownerships};
-use super::plan::{CopyAction, DirPlan, EntryPlan, OnConflict, PlannedStep};
+use super::plan::{
+    CopyAction, DirPlan, EntryPlan, OnConflict, PlannedStep, PlannedSwap, SkipReason,
+};
 use super::receipt::Owners;
-use super::scanned_skill::ScannedSkill;
+use super::scanned_skill::{ScannedSkill, State};
 use super::view::{Caching, OnDisk, View};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
@@ -99,6 +101,36 @@ impl<'a> TargetScan<'a> {
                 swap: None,
                 entry: Some(EntryPlan::Exactly(None)),
             });
+        }
+        Ok(plan)
+    }
+
+    /// Plans removing the litter of our copies that a sync leaves in place. Python may run a file in
+    /// `__pycache__` in place of the script beside it, so a repaired copy must have none.
+    pub(crate) fn plan_litter_removal(&self) -> Result<DirPlan> {
+        let mut plan = DirPlan::of_target(&self.view, self.owners.clone());
+        for skill in &self.skills {
+            if skill.placed.is_none() || !matches!(skill.state(), State::Healthy | State::Drifted) {
+                continue;
+            }
+            let folder = TreePath::parse(skill.id.as_str())?;
+            for litter in skill.litter() {
+                let path = folder.join_path(litter);
+                let swap = match self.view.see(self.store, &path, None) {
+                    Ok(None) => continue,
+                    Ok(found) => PlannedSwap::new(found.as_ref(), None, None, OnConflict::Skip),
+                    Err(error) => Err(SkipReason::Failed(error)),
+                };
+                match swap {
+                    Ok(swap) => plan.steps.push(PlannedStep {
+                        path,
+                        action: swap.action(),
+                        swap: Some(swap),
+                        entry: None,
+                    }),
+                    Err(reason) => plan.skip(path, reason),
+                }
+            }
         }
         Ok(plan)
     }

@@ -35,12 +35,15 @@ pub(super) fn list_changes(planner: &Planner<'_>, edited: CatalogChanges) -> Res
     let dirs = &planner.disk.dirs;
     changes.reserve_exact(dirs.iter().map(|dir| dir.changes().len()).sum());
     for dir in dirs {
-        let kind = if dir.is_target() {
-            Change::Copy
-        } else {
-            Change::File
-        };
-        changes.extend(dir.changes().map(kind));
+        for change in dir.changes() {
+            // In a target, a path beneath a copy is litter that is being removed.
+            let is_copy = dir.is_target() && change.path.names().count() == 1;
+            changes.push(if is_copy {
+                Change::Copy(change)
+            } else {
+                Change::File(change)
+            });
+        }
     }
     Ok(changes)
 }

@@ -76,6 +76,8 @@ pub struct SyncOptions {
     pub force: bool,
     /// Only the nearest project, and only if its lock is up to date. The lock is not written.
     pub locked: bool,
+    /// Also remove litter such as `__pycache__` from copies that otherwise stay as they are.
+    pub(crate) clears_litter: bool,
 }
 
 /// What a command does on disk outside the home.

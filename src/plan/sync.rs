@@ -125,7 +125,13 @@ fn plan_target(
                 .insert((root.clone(), skill.id.clone()));
         }
     }
-    scan.into_plan_forcing(|id| options.force && !planner.uncaptured.contains(id))
+    let litter_removal = options.clears_litter.then(|| scan.plan_litter_removal());
+    let mut plan =
+        scan.into_plan_forcing(|id| options.force && !planner.uncaptured.contains(id))?;
+    if let Some(removal) = litter_removal {
+        plan.overrule(removal?);
+    }
+    Ok(plan)
 }
 
 /// Gets the pinned trees that routers and stubs are rendered from, or stops the plan.

@@ -103,3 +103,35 @@ fn no_remedy_takes_an_agents_only_copy() {
             .contains("fix:")
     );
 }
+
+#[test]
+fn a_repair_clears_bytecode_keeps_all_else_and_can_be_undone() {
+    let machine = Machine::deployed();
+    machine.write("out/tea/notes/__pycache__/helper.pyc", "stale");
+    machine.write("out/tea/.DS_Store", "x");
+    machine.write("out/tea/.env", "KEY=mine");
+    machine.skill("out/mint", "edited");
+    machine.write("out/mint/__pycache__/run.pyc", "stale");
+    machine.skill("out/foreign", "one");
+    machine.write("out/foreign/__pycache__/run.pyc", "theirs");
+    let before = machine.contents("out/tea");
+
+    machine
+        .run("doctor --fix --dry-run")
+        .prints("tea/notes/__pycache__");
+    assert_eq!(machine.contents("out/tea"), before);
+    machine.json(1, "doctor --fix --yes");
+    for litter in ["tea/notes/__pycache__", "tea/.DS_Store", "mint/__pycache__"] {
+        assert!(!machine.exists(&format!("out/{litter}")), "{litter}");
+    }
+    assert_eq!(machine.read("out/tea/.env"), "KEY=mine");
+    assert_eq!(machine.body("out/mint"), "edited");
+    assert!(machine.exists("out/foreign/__pycache__/run.pyc"));
+    assert_eq!(
+        machine.states(),
+        ["foreign:foreign", "mint:drifted", "tea:healthy"]
+    );
+
+    machine.ok("undo --yes");
+    assert_eq!(machine.contents("out/tea"), before);
+}

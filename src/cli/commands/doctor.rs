@@ -24,7 +24,7 @@ use crate::util::notice::{Remedy, pluralize};
   skillstow doctor
   skillstow doctor --fix")]
 pub(in crate::cli) struct DoctorArgs {
-    /// Finish interrupted work, and plan restoring missing and outdated copies. Edits stay
+    /// Finish interrupted work, and plan restoring copies and clearing their bytecode. Edits stay
     #[arg(long, alias = "repair")]
     fix: bool,
 }
@@ -39,7 +39,11 @@ impl DoctorArgs {
         };
         let mut fix = None;
         if self.fix {
-            let plan = plan_sync(&home, SyncOptions::default())?;
+            let options = SyncOptions {
+                clears_litter: true,
+                ..SyncOptions::default()
+            };
+            let plan = plan_sync(&home, options)?;
             fix = Some(context.decide(plan)?);
         }
 
