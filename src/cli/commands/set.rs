@@ -9,7 +9,7 @@ use crate::cli::ui::Ui;
 use crate::cli::{json, view};
 use crate::home::Home;
 use crate::ops::curation::sets::{
-    SetInfo, list_sets, plan_set_create, plan_set_edit, plan_set_remove, show_set,
+    SetInfo, SetListing, list_sets, plan_set_create, plan_set_edit, plan_set_remove, show_set,
 };
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
@@ -202,6 +202,7 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         view::fields(ui, "only for", &definition.agents);
         view::fields(ui, "needs", &definition.needs);
         view::fields(ui, "assigned", &set.assigned);
+        view::fields(ui, "listing", set.listing.iter().map(describe_listing));
         show_skills(ui, "member", &set.members);
         show_skills(ui, "excluded skill", &set.excluded);
     }
@@ -209,6 +210,17 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         ui.warn(problem);
     }
     Ok(Exit::done_if(set.problems.is_empty()))
+}
+
+fn describe_listing(listing: &SetListing) -> String {
+    let cost = pluralize(listing.characters, "character");
+    match (listing.agent, listing.limit) {
+        (Some(agent), Some(limit)) => {
+            let percent = listing.characters * 100 / limit.max(1);
+            format!("{cost} in {agent}, {percent}% of {limit}")
+        }
+        _ => format!("{cost} in other agents"),
+    }
 }
 
 fn show_skills(ui: &Ui, noun: &str, skills: &[Membership]) {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::agent::Agent;
 use crate::catalog::{Membership, ResolveRequest, Resolver, Set, SetName, Subject};
 use crate::curate::amend::Direction;
 use crate::curate::effects::ProjectTarget;
@@ -12,6 +13,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::sets::project_targets;
 use crate::plan::request::{Request, SyncOptions};
+use crate::skill::Summary;
 use crate::util::error::Result;
 
 /// A set, resolved at head.
@@ -27,6 +29,19 @@ pub(crate) struct SetInfo {
     pub(crate) assigned: Vec<Subject>,
     /// Why it could not be deployed as it is.
     pub(crate) problems: Vec<String>,
+    /// What listing its members costs. Only `set show` works this out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) listing: Vec<SetListing>,
+}
+
+/// What the names and descriptions of a set's members cost in an agent's context.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct SetListing {
+    /// An agent with a known limit, or none for all the others.
+    pub(crate) agent: Option<&'static str>,
+    pub(crate) characters: usize,
+    /// The characters past which the agent cuts descriptions, by default.
+    pub(crate) limit: Option<usize>,
 }
 
 /// Resolves every set, in order of name.
@@ -42,12 +57,41 @@ pub(crate) fn list_sets(home: &Home) -> Result<Vec<SetInfo>> {
 /// Resolves one set.
 pub(crate) fn show_set(home: &Home, name: &SetName) -> Result<SetInfo> {
     let current = home.current()?;
-    Ok(resolve_sets(
-        home,
-        &current,
-        vec![(name.clone(), current.catalog.known_set(name)?)],
-    )?
-    .swap_remove(0))
+    let sets = vec![(name.clone(), current.catalog.known_set(name)?)];
+    let mut set = resolve_sets(home, &current, sets)?.swap_remove(0);
+    match listing_costs(home, &set.members) {
+        Ok(listing) => set.listing = listing,
+        Err(error) => set.problems.push(error.with_next_step()),
+    }
+    Ok(set)
+}
+
+/// Returns what `members` cost in each agent that has a known limit, and then in any other.
+fn listing_costs(home: &Home, members: &[Membership]) -> Result<Vec<SetListing>> {
+    let mut listings = Vec::new();
+    for agent in Agent::all()
+        .iter()
+        .filter(|agent| agent.listing_budget.is_some())
+    {
+        listings.push(SetListing {
+            agent: Some(agent.id),
+            characters: 0,
+            limit: agent.listing_budget,
+        });
+    }
+    listings.push(SetListing {
+        agent: None,
+        characters: 0,
+        limit: None,
+    });
+    for member in members {
+        let Some(tree) = member.tree else { continue };
+        let summary = Summary::of(&home.store, tree)?;
+        for listing in &mut listings {
+            listing.characters += summary.listing_cost(member.id.as_str(), listing.agent);
+        }
+    }
+    Ok(listings)
 }
 
 fn resolve_sets(
@@ -94,6 +138,7 @@ fn resolve_sets(
             excluded,
             assigned,
             problems,
+            listing: Vec::new(),
         });
     }
     Ok(infos)

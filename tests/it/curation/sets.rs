@@ -229,3 +229,28 @@ fn another_catalogs_set_is_followed() {
     assert_eq!(me.needs("update --sync --yes"), ["could-not-check"]);
     assert_eq!(me.copies("out"), ["chai", "mint"]);
 }
+
+#[test]
+fn a_set_shows_what_listing_its_members_costs() {
+    let machine = crate::harness::Machine::new();
+    machine.skill("src/tea", "one");
+    machine.skill("src/sage", "one");
+    machine.write(
+        "src/mint/SKILL.md",
+        "---\nname: mint\ndescription: Cool.\ndisable-model-invocation: true\n---\n",
+    );
+    machine.all(&[
+        "add ./src --all",
+        "accept --all",
+        "set create pot --skill tea --skill mint",
+    ]);
+    // "tea" and "About tea." are 13 characters. Claude Code does not list `mint`, which has 9.
+    machine
+        .ok("set show pot")
+        .prints("13 characters in claude-code, 0% of 8000")
+        .prints("22 characters in other agents");
+    assert_eq!(
+        machine.json(0, "set show pot")["listing"][0],
+        json!({"agent": "claude-code", "characters": 13, "limit": 8000})
+    );
+}
