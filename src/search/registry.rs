@@ -17,6 +17,8 @@ use crate::util::error::Result;
 const REQUESTED_HITS: &str = "8";
 /// How many hits of one registry are kept.
 const MAX_HITS: usize = 2;
+/// The most bytes of a source that an agent is shown.
+const MAX_SOURCE_LENGTH: usize = 136;
 const MIN_SAFETY: f64 = 0.7;
 const MIN_QUALITY: f64 = 0.45;
 
@@ -196,22 +198,59 @@ fn is_flagged(item: &Value) -> bool {
     let has_flag = ["isSuspicious", "isMalwareBlocked"]
         .iter()
         .any(|key| item[key] == true || moderation[key] == true);
-    has_bad_verdict || has_flag
+    // ClawHub does not scan what it only lists, and passes on what other scanners have said.
+    let mut scanners = item["trust"]["upstreamScanners"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    let is_doubted = scanners.any(|(_, scanner)| {
+        let status = scanner["status"]
+            .as_str()
+            .unwrap_or_default()
+            .to_lowercase();
+        status.starts_with("warn") || status.starts_with("fail")
+    });
+    has_bad_verdict || has_flag || is_doubted
 }
 
-/// Converts a hit of ClawHub. Returns `None` if its name is missing or malformed.
+/// Converts a hit of ClawHub. Returns `None` if its name is missing or malformed, or if it is kept
+/// in a place that `add` has no name for.
 fn clawhub_listing(item: &Value) -> Option<Listed> {
     let slug = item["slug"].as_str()?;
-    let name = match item["ownerHandle"].as_str() {
-        Some(owner) => format!("{owner}/{slug}"),
-        None => slug.into(),
+    let source = match item["source"].as_str() {
+        None | Some("clawhub") => {
+            let name = match item["ownerHandle"].as_str() {
+                Some(owner) => format!("{owner}/{slug}"),
+                None => slug.into(),
+            };
+            name.parse::<HubSkill>().ok()?.to_string()
+        }
+        // Its `ownerHandle` is a name on GitHub, which may be someone else's on ClawHub.
+        Some("skills-sh") => github_source(item["install"]["reference"].as_str()?)?,
+        Some(_) => return None,
     };
-    if name.len() > 128 {
+    if source.len() > MAX_SOURCE_LENGTH {
         return None;
     }
-    let skill: HubSkill = name.parse().ok()?;
     Some(Listed {
         id: SkillId::from_names(None, slug)?,
-        source: skill.to_string(),
+        source,
     })
+}
+
+/// Turns `skills-sh:OWNER/REPO/SKILL` into a source for `add`.
+fn github_source(reference: &str) -> Option<String> {
+    let names: Vec<_> = reference.strip_prefix("skills-sh:")?.split('/').collect();
+    let is_plain = |name: &&str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match names[..] {
+        [owner, repository, skill] if names.iter().all(is_plain) => {
+            Some(format!("github:{owner}/{repository}@{skill}"))
+        }
+        _ => None,
+    }
 }

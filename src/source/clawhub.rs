@@ -5,7 +5,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::archive::{self, cannot_read};
-use super::hub_skill::{HubSkill, clawhub_site};
+use super::hub_skill::{HubSkill, clawhub_site, is_generated};
 use super::spool::{Entries, Spool};
 use super::web::{MAX_JSON, download, read_json, resolve_link};
 use super::{Fetcher, Location, Source};
@@ -103,8 +103,8 @@ fn download_skill(client: &Client, url: &Url, spool: &mut Spool) -> Result<(Entr
     }
     let mut entries = archive::read(reply.file, spool, "")
         .map_err(|error| cannot_read(shown(&reply.url), error))?;
-    // The registry adds this file, which would give the skill another tree than in its repository.
-    entries.retain(|(path, _)| path.as_bytes() != b"_meta.json");
+    // The registry's own files would give the skill another tree than in its repository.
+    entries.retain(|(path, _)| !is_generated(path));
     archive::strip_wrapper(&mut entries);
     Ok((entries, TreePath::parse(folder)?))
 }

@@ -3,10 +3,27 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::object::TreePath;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
 pub(super) const DEFAULT_SITE: &str = "https://clawhub.ai";
+
+/// Where ClawHub's command line notes what it has installed, now and under its earlier name.
+pub(super) const ORIGIN_FILES: [&str; 2] = [".clawhub/origin.json", ".clawdhub/origin.json"];
+
+/// Whether `path` is one of [`ORIGIN_FILES`].
+pub(super) fn is_clawhub_record(path: &TreePath) -> bool {
+    ORIGIN_FILES
+        .iter()
+        .any(|file| file.as_bytes() == path.as_bytes())
+}
+
+/// Whether the registry itself puts the file at `path` into a skill's archive. It writes the card
+/// some time after a version is published, and may write it again.
+pub(super) fn is_generated(path: &TreePath) -> bool {
+    path.as_bytes() == b"_meta.json" || path.as_bytes().eq_ignore_ascii_case(b"skill-card.md")
+}
 
 /// Returns the address of the registry, which a variable can override.
 pub(crate) fn clawhub_site(environment: &Environment) -> &str {
@@ -14,6 +31,17 @@ pub(crate) fn clawhub_site(environment: &Environment) -> &str {
         .variable("CLAWHUB_REGISTRY")
         .and_then(|site| site.to_str())
         .unwrap_or(DEFAULT_SITE)
+}
+
+/// Whether `address` is the registry in use, or any address that ClawHub has had.
+pub(super) fn is_clawhub(address: &str, environment: &Environment) -> bool {
+    let address = address.trim_end_matches('/');
+    let host = address.strip_prefix("https://").unwrap_or_default();
+    let domain = host
+        .trim_start_matches("auth.")
+        .trim_start_matches("registry.");
+    address == clawhub_site(environment).trim_end_matches('/')
+        || matches!(domain, "clawhub.ai" | "clawhub.com" | "clawdhub.com")
 }
 
 /// A skill on ClawHub, written `[OWNER/]SLUG[@VERSION]`. Slugs are not unique across owners.

@@ -9,7 +9,7 @@ use super::archive::{cannot_read, refuse_html};
 use super::location::ARCHIVE_ENDINGS;
 use crate::net::{Client, Download, shown, unavailable};
 use crate::util::encoding::Text;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Cause, Error, Result};
 
 /// The most bytes of an index, a marketplace's list or a registry's answer.
 pub(super) const MAX_JSON: u64 = 16 << 20;
@@ -22,9 +22,9 @@ pub(super) fn names_file(path: &str) -> bool {
 
 /// Downloads `url`. Unlike with [`Client::download`], it is an error if that is not found.
 pub(super) fn download(client: &Client, url: &Url, limit: u64) -> Result<Download> {
-    client
-        .download(url, limit)?
-        .ok_or_else(|| unavailable(url, "the server has no such thing"))
+    client.download(url, limit)?.ok_or_else(|| {
+        unavailable(url, "the server has no such thing").with_cause(Cause::Request(Some(404)))
+    })
 }
 
 /// Parses a download as JSON, and rewinds its file.

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::harness::{Machine, manifest, text};
+use crate::archives::zip;
+use crate::harness::{Machine, column, manifest, text};
+use crate::server::Server;
 
 const CLAUDE: &str = "user/.claude/skills";
 
@@ -213,4 +215,87 @@ fn skills_further_down_are_named_and_a_namesake_gets_no_origin() {
     let lock = json!({"skills": {"tea": {"source": "o/r", "sourceType": "github"}}});
     machine.write("user/.agents/.skill-lock.json", lock.to_string());
     assert!(machine.json(0, "adopt tea --from claude-code --yes")["skills"][0]["origin"].is_null());
+}
+
+#[test]
+fn from_apm_with_the_scheme_port_and_path_that_it_cloned_from() {
+    for (fields, url) in [
+        (
+            "repo_url: o/r, host: git.test, port: 8080, is_insecure: true",
+            "http://git.test:8080/o/r",
+        ),
+        (
+            "repo_url: o/r, host: art.test, registry_prefix: artifactory/github",
+            "https://art.test/artifactory/github/o/r",
+        ),
+        (
+            "repo_url: o/p/r, host: dev.azure.com",
+            "https://dev.azure.com/o/p/_git/r",
+        ),
+    ] {
+        let machine = Machine::new();
+        machine.skill(&format!("{CLAUDE}/tea"), "one");
+        let lock = format!("dependencies:\n- {{{fields}, virtual_path: kit/tea}}\n");
+        machine.write("user/.apm/apm.lock.yaml", lock);
+        machine.ok("adopt --yes");
+        let sources = machine.json(0, "source list");
+        assert_eq!(column(&sources["sources"], "location"), [url]);
+    }
+}
+
+#[test]
+fn from_clawhub_with_the_edits_since_the_installed_version() {
+    let (machine, server) = (Machine::new(), Server::start());
+    let hub = format!("CLAWHUB_REGISTRY={}", server.url);
+    let latest = json!({"latestVersion": {"version": "2.0.0"}});
+    server.serve("/api/v1/skills/tea?ownerHandle=o", latest.to_string());
+    for version in ["1.0.0", "2.0.0"] {
+        server.serve(
+            &format!("/api/v1/download?slug=tea&version={version}&ownerHandle=o"),
+            zip(&[
+                ("SKILL.md", &manifest("tea", version)),
+                ("notes.md", "theirs\n"),
+            ]),
+        );
+    }
+    let install = |name: &str, registry: &str| {
+        let record = json!({
+            "version": 1, "registry": registry, "slug": name, "ownerHandle": "o",
+            "installedVersion": "1.0.0", "installedAt": 1,
+        });
+        machine.skill(&format!("{CLAUDE}/{name}"), "1.0.0");
+        machine.write(format!("{CLAUDE}/{name}/_meta.json"), "{}");
+        machine.write(format!("{CLAUDE}/{name}/skill-card.md"), "Generated");
+        machine.write(
+            format!("{CLAUDE}/{name}/.clawhub/origin.json"),
+            record.to_string(),
+        );
+    };
+    install("tea", &server.url);
+    install("mint", "https://another.test");
+    machine.write(format!("{CLAUDE}/tea/notes.md"), "mine\n");
+
+    let adopted = machine.json(0, &format!("{hub} adopt --yes"));
+    assert_eq!(column(&adopted["skills"], "id"), ["mint", "tea"]);
+    assert!(adopted["skills"][0]["tool"].is_null());
+    assert_eq!(adopted["skills"][1]["tool"], "clawhub");
+    machine.ok(&format!("{hub} update --accept --sync --yes"));
+    assert_eq!(machine.body(&format!("{CLAUDE}/tea")), "2.0.0");
+    assert_eq!(machine.read(&format!("{CLAUDE}/tea/notes.md")), "mine\n");
+    assert_eq!(machine.contents(format!("{CLAUDE}/tea")).len(), 2);
+}
+
+#[test]
+fn from_the_repository_of_a_skill_that_clawhub_only_lists() {
+    let machine = Machine::new();
+    machine.skill(&format!("{CLAUDE}/tea"), "one");
+    let record = json!({
+        "version": 1, "slug": "tea", "sourceKind": "skills-sh",
+        "sourceRepository": "o/r", "sourcePath": "kit/tea",
+    });
+    machine.write(
+        format!("{CLAUDE}/tea/.clawdhub/origin.json"),
+        record.to_string(),
+    );
+    assert_follows(&machine, "clawhub", "", &format!("{CLAUDE}/tea"));
 }

@@ -289,7 +289,7 @@ fn the_first_version_of_the_index_is_found_beneath_a_path() {
 fn clawhub_gives_versions_and_hands_over_to_github() {
     let (machine, server) = (Machine::new(), Server::start());
     let hub = format!("CLAWHUB_REGISTRY={}", server.url);
-    let publish = |version: &str, moderation| {
+    let publish = |version: &str, moderation: serde_json::Value| {
         server.serve(
             "/api/v1/skills/tea?ownerHandle=o",
             json!({"latestVersion": {"version": version}, "moderation": moderation}).to_string(),
@@ -297,6 +297,7 @@ fn clawhub_gives_versions_and_hands_over_to_github() {
         let files = [
             ("SKILL.md", &*manifest("tea", version)),
             ("_meta.json", "{}"),
+            ("skill-card.md", &*format!("Generated for {moderation}")),
         ];
         server.serve(
             &format!("/api/v1/download?slug=tea&version={version}&ownerHandle=o"),
@@ -356,11 +357,14 @@ fn clawhub_gives_versions_and_hands_over_to_github() {
         "/r.zip",
         zip(&[
             ("r-c/skills/mint/SKILL.md", &manifest("mint", "one")),
+            ("r-c/skills/mint/skill-card.md", "The author's own"),
             ("r-c/skills/sage/SKILL.md", &manifest("sage", "one")),
         ]),
     );
     machine.ok(&format!("{hub} add clawhub:mint --all --yes"));
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
+    machine.ok("accept mint --to ./out --sync --yes");
+    assert!(machine.exists("out/mint/skill-card.md"));
 }
 
 #[test]

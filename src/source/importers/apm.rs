@@ -38,19 +38,56 @@ fn find_in_lock(
         return importers.local_origin(lock.parent()?, &format!("{path}/{in_package}"));
     }
 
-    let repository = text(package, &["repo_url"])?;
-    let address = match text(package, &["host"]) {
-        Some(host) if !repository.contains(':') && !repository.starts_with(host) => {
-            format!("https://{host}/{repository}")
-        }
-        _ => repository.into(),
-    };
+    let address = repository_url(package)?;
     let path = format!(
         "{}/{in_package}",
         text(package, &["virtual_path"]).unwrap_or_default()
     );
     let origin = Origin::in_repository(&address, text(package, &["resolved_ref"]), &path)?;
     Some(origin.with_hash(package, &["resolved_commit"]))
+}
+
+/// Puts together the address that apm has cloned `package` from. Returns `None` for a package from
+/// one of apm's registries, which has no repository.
+fn repository_url(package: &Value) -> Option<String> {
+    if package["source"] == "registry" {
+        return None;
+    }
+    let repository = text(package, &["repo_url"])?;
+    let Some(host) = text(package, &["host"]) else {
+        return Some(repository.into());
+    };
+    if repository.contains(':') {
+        return Some(repository.into());
+    }
+    let mut path = repository
+        .strip_prefix(&format!("{host}/"))
+        .unwrap_or(repository)
+        .to_owned();
+    if let Some(prefix) = text(package, &["registry_prefix"]) {
+        path = format!("{prefix}/{path}");
+    } else if let [organization, project, name] = path.split('/').collect::<Vec<_>>()[..] {
+        // Azure DevOps has addresses of its own.
+        let project = project.replace(' ', "%20");
+        let name = name.replace(' ', "%20");
+        if host == "dev.azure.com" {
+            path = format!("{organization}/{project}/_git/{name}");
+        } else if host.ends_with(".visualstudio.com") {
+            path = format!("{project}/_git/{name}");
+        }
+    }
+    let scheme = if package["is_insecure"] == true {
+        "http"
+    } else {
+        "https"
+    };
+    let port = package["port"]
+        .as_u64()
+        .or_else(|| text(package, &["port"])?.parse().ok());
+    Some(match port {
+        Some(port) => format!("{scheme}://{host}:{port}/{path}"),
+        None => format!("{scheme}://{host}/{path}"),
+    })
 }
 
 /// Whether `package` has the name of a skill, and so is that skill itself.

@@ -13,6 +13,8 @@ pub(crate) enum Installer {
     /// The npm package `skills`.
     Skills,
     Apm,
+    /// ClawHub's command line.
+    ClawHub,
     /// No tool: the skill is a link to a folder, which is then its origin.
     #[strum(serialize = "a link")]
     Link,

@@ -3,6 +3,7 @@
 //! Each tool has a module with a function `recover`. The tools' files are only ever read.
 
 mod apm;
+mod clawhub;
 mod context;
 mod gh_skill;
 mod installer;

@@ -8,6 +8,7 @@ use super::rewrites::{MAX_LINK_LENGTH, undo_rewrites};
 use crate::git::GitId;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::secrets;
+use crate::source::hub_skill::{is_clawhub_record, is_generated};
 use crate::source::importers::Installer;
 use crate::store::{Files, Store};
 use crate::util::error::Result;
@@ -54,10 +55,13 @@ pub(super) fn as_installed(
             }
         }
     }
-    // skillshare adds this file.
+    let is_from_clawhub = copied.keys().any(is_clawhub_record);
     for (path, node) in copied {
-        if path.as_bytes() == b".skillshare-meta.json" {
+        // skillshare and ClawHub add these files.
+        if path.as_bytes() == b".skillshare-meta.json" || is_clawhub_record(&path) {
             installed.insert(path, node);
+        } else if is_from_clawhub && is_generated(&path) {
+            installed.entry(path).or_insert(node);
         }
     }
     Ok(store.draft_files(installed))

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use serde_json::Value;
+
 use super::as_installed::as_installed;
 use super::copy::AdoptedCopy;
 use super::nearest::{Candidate, rank};
@@ -13,11 +15,12 @@ use crate::git::{CommitId, Git, GitUrl};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, manifest_bytes};
 use crate::source::git::history::{GitHistory, Revision};
+use crate::source::hub_skill::is_clawhub_record;
 use crate::source::recorded::RecordedHash;
-use crate::source::{Fetcher, Location};
+use crate::source::{Fetcher, Location, Source};
 use crate::store::Store;
 use crate::util::encoding::Text;
-use crate::util::error::Result;
+use crate::util::error::{Cause, Result};
 use crate::util::path::RealPath;
 
 /// The most versions of one skill that are compared with a copy. A recorded git id is found at any
@@ -89,10 +92,42 @@ impl<'a> Tracer<'a> {
                 ..current
             }));
         }
+        if let Location::ClawHub(_) = self.location {
+            return self.find_in_clawhub(adopted);
+        }
         match self.history()? {
             Some(history) => self.find_in_history(history, adopted),
             None => Ok(None),
         }
+    }
+
+    /// Downloads the version that ClawHub's command line has noted in the copy.
+    fn find_in_clawhub(&self, adopted: &AdoptedCopy<'_>) -> Result<Option<Base>> {
+        let files = self.store.files(adopted.copy)?;
+        let record = files.iter().find(|(path, _)| is_clawhub_record(path));
+        let Some((blob, _)) = record.and_then(|(_, node)| node.as_file()) else {
+            return Ok(None);
+        };
+        let bytes = self.store.blob(blob)?;
+        let record: Value = serde_json::from_str(&Text::decode(&bytes).text).unwrap_or_default();
+        let version = record["installedVersion"].as_str();
+        let Some(location) = self.location.at(version.unwrap_or(Location::UNMOVED))? else {
+            return Ok(None);
+        };
+        let source = match Source::open(&location, &self.fetcher, self.limits) {
+            Err(error) if error.cause() == Cause::Request(Some(404)) => return Ok(None),
+            source => source?,
+        };
+        let paths = std::slice::from_ref(adopted.path);
+        let skill = source.take(paths, self.limits, self.store, &())?.pop();
+        let Some(Ok(original)) = skill.map(|skill| skill.tree) else {
+            return Ok(None);
+        };
+        Ok(Some(Base {
+            tree: as_installed(self.store, original, &BTreeMap::new(), adopted)?,
+            revision: None,
+            is_guess: false,
+        }))
     }
 
     fn find_in_history(

@@ -218,3 +218,33 @@ fn clawhub_hits_follow_the_catalog_s_and_marked_ones_are_dropped() {
         ["pdf"]
     );
 }
+
+#[test]
+fn a_hit_that_clawhub_only_lists_is_named_by_its_repository() {
+    let (machine, server) = (Machine::library(), Server::start());
+    let item = |reference: &str, status: &str| {
+        json!({
+            "source": "skills-sh",
+            "slug": reference.rsplit('/').next(),
+            "ownerHandle": "acme",
+            "summary": "Merge PDF files on Kubernetes",
+            "install": {"kind": "skills-sh", "reference": format!("skills-sh:{reference}")},
+            "trust": {"upstreamScanners": {"snyk": {"status": status}}},
+        })
+    };
+    let results = [
+        item("acme/kit/doubted", "warn"),
+        item("acme.test/on-a-site", "pass"),
+        item("acme/kit'; run/quoted", "pass"),
+        item("acme/kit/joiner", "pass"),
+    ];
+    server.handle("/api/v1/search", move |_| json!({"results": results}));
+    machine.all(&[
+        "settings set search.clawhub true",
+        "settings set search.patience 1",
+    ]);
+    let hook = format!("CLAWHUB_REGISTRY={} hook", server.url);
+    let turn = machine.turn(&hook, MERGE);
+    assert_eq!(column(&turn["skills"], "id"), ["pdf", "joiner"]);
+    assert!(text(&turn["text"]).contains("skillstow add 'github:acme/kit@joiner'"));
+}
