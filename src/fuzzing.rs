@@ -172,7 +172,7 @@ pub fn frontmatter(bytes: &[u8]) {
     let text = Text::decode(bytes);
     let path = TreePath::parse("SKILL.md").unwrap();
     Frontmatter::parse(&text).findings(&path, "folder");
-    references::leaving_the_folder(&text.text);
+    references::references_in(&text.text);
     let store = empty_store();
     let tree = store.draft_files([(path, store.draft_file(bytes))]);
     crate::render::alias(&store, tree, &"renamed".parse().unwrap()).unwrap();

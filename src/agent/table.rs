@@ -153,6 +153,39 @@ impl Agent {
             .collect()
     }
 
+    /// Returns what sources call the folder of this agent's variant of a skill, without a dot.
+    fn variant_names(&self) -> Vec<&'static str> {
+        let mut names = vec![self.id];
+        names.extend(&self.aliases);
+        if let Some(in_dot_folder) = self.project_folder.strip_prefix('.') {
+            names.extend(in_dot_folder.split_once('/').map(|(name, _)| name));
+        }
+        if self.id.starts_with("antigravity") {
+            names.extend(["antigravity", "agent"]);
+        }
+        names
+    }
+
+    pub(crate) fn is_variant_name(name: &str) -> bool {
+        static NAMES: LazyLock<BTreeSet<&str>> =
+            LazyLock::new(|| AGENTS.iter().flat_map(Agent::variant_names).collect());
+        NAMES.contains(name)
+    }
+
+    /// Returns the variants that suit `folder`, best first. `agents` are the ids of those that are
+    /// known to read it. A folder that several share gets no single agent's variant.
+    pub(crate) fn variants_for<'a>(agents: &BTreeSet<String>, folder: &'a Path) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        if agents.len() == 1
+            && let Some(Ok(agent)) = agents.first().map(|id| Self::find(id))
+        {
+            names = agent.variant_names();
+        }
+        let parent_name = folder.parent().and_then(Path::file_name);
+        names.extend(parent_name.and_then(|name| name.to_str()?.strip_prefix('.')));
+        names
+    }
+
     pub(crate) fn hiding(&self) -> Hiding {
         match self.id {
             "claude-code" | "cursor" | "github-copilot" | "openclaw" | "pi" => Hiding::Frontmatter,

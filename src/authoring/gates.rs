@@ -6,7 +6,7 @@ use super::reachable::{owner_of, reachable};
 use super::{MAX_PAGE, PROVENANCE, Provenance, ROUTING, SUB_SKILLS, routing};
 use crate::folder::intake::Limits;
 use crate::object::TreePath;
-use crate::skill::references::leaving_the_folder;
+use crate::skill::references::{Start, references_in};
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Frontmatter, MANIFEST, field_text, links};
 use crate::source::Source;
@@ -144,11 +144,12 @@ impl LayoutChecker<'_> {
     /// Checks that each `SKILL.md` which the sub-skill in `folder` mentions exists. Links are left
     /// out, since ordinary lint checks those.
     fn check_mentioned_skills(&mut self, folder: &TreePath, file: &TreePath, text: &str) {
-        for mention in leaving_the_folder(text) {
-            if mention.is_link || !mention.path.ends_with(MANIFEST) {
+        for mention in references_in(text) {
+            if mention.start != Start::File || mention.is_link || !mention.path.ends_with(MANIFEST)
+            {
                 continue;
             }
-            let target = links::resolve(folder, mention.path);
+            let target = links::resolve(folder, &mention.path);
             if target.is_none_or(|target| !self.files.contains_key(&target)) {
                 let message = format!("`{}` is not in the skill", mention.path);
                 let finding = Finding::error(RuleId::BrokenLink, file, message);

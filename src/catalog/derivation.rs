@@ -88,6 +88,8 @@ impl Skill {
             accepted: self.accepted,
             record: Record {
                 curation: self.record.curation.clone(),
+                has_variants: self.record.has_variants,
+                siblings: self.record.siblings.clone(),
                 ..Record::default()
             },
             ..Self::new(id)

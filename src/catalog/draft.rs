@@ -10,7 +10,7 @@ use super::reader::{read_bytes, read_document};
 use super::skill::read_skill;
 use super::{Catalog, Skill, SourceName, SourceRecord};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, holds_variants};
 use crate::trust::SignerList;
 use crate::util::document::write_toml;
 use crate::util::error::Result;
@@ -64,6 +64,16 @@ impl<'a> Draft<'a> {
             skill.pending.map(Node::Folder),
         );
         let mut record = skill.record.clone();
+        if let Some(origin) = skill.accepted_origin() {
+            record.siblings.clone_from(&origin.surroundings.siblings);
+        }
+        // A tree that is not stored here cannot be deployed either.
+        if let Some(tree) = skill.accepted
+            && self.base.node(&CatalogDir::Skills.path(&skill.id))? != Some(Node::Folder(tree))
+            && let Ok(root) = self.base.store.tree(tree)
+        {
+            record.has_variants = holds_variants(&root);
+        }
         record
             .withdrawn_base
             .take_if(|base| Some(*base) != skill.base);

@@ -1,6 +1,7 @@
 //! Why a skill is, or is not, among those that something gets.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::exclusion::Exclusion;
 use super::{Capability, Predicate, SetName};
 use crate::object::{SnapshotId, TreeId};
-use crate::skill::{SkillId, SkillRole};
+use crate::skill::{Adjustments, SkillId, SkillRole};
 
 /// One argument for or against giving a skill to a set, role or target. Those for it come first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,8 +108,8 @@ impl fmt::Display for Reason {
 pub(crate) struct Resolved {
     /// The skill's accepted tree, even if the skill is left out.
     pub(crate) tree: Option<TreeId>,
-    /// Whether copies get the skill's id as their frontmatter name.
-    pub(crate) alias: bool,
+    /// How copies differ from that tree, if they do.
+    pub(crate) adjustments: Option<Arc<Adjustments>>,
     /// The reasons for and against, sorted.
     pub(crate) reasons: Vec<Reason>,
     /// The layer that keeps the skill out, or `None` if it is a member.

@@ -12,7 +12,7 @@ use super::{
     Verification,
 };
 use crate::object::{TreeId, TreePath};
-use crate::skill::{SkillId, SkillRole};
+use crate::skill::{Siblings, SkillId, SkillRole, Surroundings};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
 use crate::util::ratio::Ratio;
@@ -24,6 +24,12 @@ pub(crate) struct Record {
     /// Whether the id was chosen here. Copies then get it as their frontmatter name.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) alias: bool,
+    /// Whether the accepted tree holds variants. This saves reading it for every deployment.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) has_variants: bool,
+    /// The siblings whose paths are rewritten in copies. They outlast the origin that told of them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) siblings: Siblings,
     /// Whether the skill stays at its accepted tree, whatever its sources do.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) held: bool,
@@ -124,6 +130,17 @@ pub(crate) struct Origin {
     /// How the tree was adopted, if it was found in an agent's folder, and has not been seen at the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) adopted: Option<Adopted>,
+    #[serde(flatten)]
+    pub(crate) surroundings: Surroundings,
+}
+
+impl Origin {
+    /// Whether the skill lies elsewhere than at `earlier`. A link that the user has named is meant
+    /// to lead to other folders over time.
+    pub(crate) fn has_moved_from(&self, earlier: &Self) -> bool {
+        let via = &self.surroundings.via;
+        self.path != earlier.path && (via.is_none() || *via != earlier.surroundings.via)
+    }
 }
 
 /// What is known of how an adopted tree came from its source.

@@ -9,7 +9,7 @@ use super::layout::CatalogDir;
 use super::reader::read_document;
 use super::{Catalog, DerivationKind, Origin, ProfileName, Record, SourceName, TargetName};
 use crate::object::{Node, SnapshotId, TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{Adjustments, SkillId};
 use crate::store::Store;
 use crate::util::diff::Diff;
 use crate::util::error::{Cause, Error, Result};
@@ -178,6 +178,21 @@ impl Skill {
             .any(|origin| origin.flagged)
     }
 
+    /// Returns a place that has had the accepted tree, or the base of its overlay.
+    pub(crate) fn accepted_origin(&self) -> Option<&Origin> {
+        self.origins_of(self.original_of(self.accepted?)).next()
+    }
+
+    /// Returns how the skill's copies differ from its accepted tree, or `None` if they do not.
+    pub(crate) fn adjustments(&self) -> Option<Adjustments> {
+        let adjustments = Adjustments {
+            alias: self.record.alias,
+            has_variants: self.record.has_variants,
+            siblings: self.record.siblings.clone(),
+        };
+        (adjustments != Adjustments::default()).then_some(adjustments)
+    }
+
     fn origins_of(&self, tree: TreeId) -> impl Iterator<Item = &Origin> {
         let all = self
             .record
@@ -185,6 +200,13 @@ impl Skill {
             .values()
             .chain(self.record.offers.values());
         all.filter(move |origin| origin.tree == tree)
+    }
+
+    /// Whether the skill was last seen in the folder `path` of `source`.
+    pub(crate) fn follows(&self, source: &SourceName, path: &TreePath) -> bool {
+        self.latest_origins()
+            .get(source)
+            .is_some_and(|origin| origin.path == *path)
     }
 
     /// The latest observation from each of the skill's sources.

@@ -16,6 +16,7 @@ impl Skill {
         let says_the_same = |known: &Origin| {
             (&known.path, known.tree, &known.license, known.flagged)
                 == (&seen.path, seen.tree, &seen.license, seen.flagged)
+                && known.surroundings == seen.surroundings
         };
         let news = match self
             .record
@@ -24,7 +25,7 @@ impl Skill {
             .filter(|known| known.tree == seen.tree)
         {
             Some(known) if seen.flagged && !known.flagged => Some(UpstreamNotice::Flagged),
-            Some(known) if known.path != seen.path => Some(UpstreamNotice::Moved),
+            Some(known) if seen.has_moved_from(known) => Some(UpstreamNotice::Moved),
             Some(known) if known.license.is_some() && known.license != seen.license => {
                 Some(UpstreamNotice::Relicensed)
             }

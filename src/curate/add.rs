@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::accept::accept_unless_held_back;
+use super::siblings::SourceSkills;
 use super::source::Patterns;
 use super::{Edit, Session};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
-    Choice, Decision, Draft, NamedTarget, Origin, Refusal, Skill, SourceName, SourceRecord,
+    Choice, Decision, Draft, NamedTarget, Origin, Record, Refusal, Skill, SourceName, SourceRecord,
+    UpstreamNotice,
 };
-use crate::object::TreeId;
-use crate::skill::SkillId;
-use crate::source::{DiscoveryRank, Found, Location};
+use crate::object::{TreeId, TreePath};
+use crate::skill::{Siblings, SkillId, Surroundings};
+use crate::source::{DiscoveryRank, Found, IdBasis, Location};
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -38,6 +40,18 @@ pub(crate) struct IncomingSkill {
     pub(crate) license: Option<String>,
     /// Whether its registry has flagged it as suspicious.
     pub(crate) flagged: bool,
+    /// The other skills of the source that it leads into.
+    pub(crate) siblings: Siblings,
+}
+
+impl IncomingSkill {
+    pub(crate) fn surroundings(&self) -> Surroundings {
+        Surroundings {
+            via: self.found.via.clone(),
+            variants: self.found.variants.clone(),
+            siblings: self.siblings.clone(),
+        }
+    }
 }
 
 /// Takes skills from one source into the catalog.
@@ -61,6 +75,36 @@ pub(crate) struct Add {
     pub(crate) reconsider: bool,
     pub(crate) accept: bool,
     pub(crate) targets: Vec<NamedTarget>,
+    /// The known source that `location` takes the place of.
+    pub(crate) moves: Option<RefMove>,
+}
+
+/// A git source that goes to another ref.
+#[derive(Clone)]
+pub(crate) struct RefMove {
+    pub(crate) source: SourceName,
+    pub(crate) reference: Option<String>,
+    /// The skills of the source that the new ref lacks.
+    pub(crate) gone: Vec<SkillId>,
+}
+
+impl RefMove {
+    /// Marks the skills that are gone, and returns the source's name and new record.
+    fn apply(&self, session: &mut Session<'_>) -> Result<(SourceName, SourceRecord)> {
+        for id in &self.gone {
+            let mut skill = existing_or_new(&session.draft, id)?;
+            let news = &mut skill.record.news;
+            if news.get(&self.source) != Some(&UpstreamNotice::Kept) {
+                news.insert(self.source.clone(), UpstreamNotice::Gone);
+            }
+            session.draft.put_skill(&skill)?;
+        }
+        let record = SourceRecord {
+            reference: self.reference.clone(),
+            ..session.draft.source(&self.source)?
+        };
+        Ok((self.source.clone(), record))
+    }
 }
 
 /// The catalog's skill that an incoming tree goes into.
@@ -72,12 +116,15 @@ struct Placement {
 
 impl Edit for Add {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let (source, mut record) = session.source_at(&self.location)?;
+        let (source, mut record) = match &self.moves {
+            Some(moved) => moved.apply(session)?,
+            None => session.source_at(&self.location)?,
+        };
         record.signers.extend(self.signers.iter().cloned());
         record.narrow(&self.patterns);
         let choices_before = record.choices.clone();
 
-        let mut taken = Vec::new();
+        let mut placed = Vec::new();
         for incoming in &self.skills {
             if !self.may_enter(session, incoming)? {
                 continue;
@@ -85,12 +132,14 @@ impl Edit for Add {
             let path = &incoming.found.path;
             let mut choice = record.choices.remove(path).unwrap_or_default();
             if let Some(placement) = self.place(session, &source, incoming, &mut choice)? {
-                taken.push(self.take(session, &source, incoming, placement)?);
+                placed.push((self.take(session, &source, incoming, placement)?, incoming));
             }
             if choice != Choice::default() {
                 record.choices.insert(path.clone(), choice);
             }
         }
+        self.name_siblings(session, &source, &record, &placed)?;
+        let taken: Vec<_> = placed.into_iter().map(|(id, _)| id).collect();
         if !taken.is_empty() || record.choices != choices_before {
             self.remember_source(session, &source, record)?;
         }
@@ -144,20 +193,22 @@ impl Add {
         choice: &mut Choice,
     ) -> Result<Option<Placement>> {
         let IncomingSkill { found, tree, .. } = incoming;
-        let id = self
-            .as_id
-            .as_ref()
-            .or(choice.id.as_ref())
-            .unwrap_or(&found.id);
+        let mut id = &found.id;
+        if let Some(chosen) = self.as_id.as_ref().or(choice.id.as_ref()) {
+            id = chosen;
+        } else if let IdBasis::Transliteration {
+            ascii_part: Some(stored),
+        } = &found.id_basis
+            && existing_or_new(&session.draft, stored)?.follows(source, &found.path)
+        {
+            id = stored;
+        }
         let mut skill = existing_or_new(&session.draft, id)?;
         let mut replaces = false;
 
         if !has_room_for(&skill, *tree) {
-            let origins = skill.latest_origins();
-            let is_its_origin = origins
-                .get(source)
-                .is_some_and(|origin| origin.path == found.path);
-            let is_namesake = matches!(found.rank, DiscoveryRank::Duplicate(_));
+            let is_its_origin = skill.follows(source, &found.path);
+            let is_namesake = found.rank != DiscoveryRank::Primary;
             let on_conflict = if is_its_origin && self.updates {
                 OnConflict::Replace
             } else if !is_its_origin && is_namesake && self.numbers_namesakes {
@@ -167,8 +218,12 @@ impl Add {
             } else if choice.skip && self.as_id.is_none() {
                 OnConflict::Skip
             } else {
-                let need = if is_its_origin {
+                let need = if is_its_origin && self.moves.is_some() {
+                    id_is_taken(id)
+                } else if is_its_origin {
                     changed_in_source(id)
+                } else if let Some(other) = skill.latest_origins().get(source) {
+                    is_another_skill(id, &found.path, &other.path)
                 } else {
                     id_is_taken(id)
                 };
@@ -201,12 +256,13 @@ impl Add {
         }
 
         let is_renamed = skill.id != found.id;
-        if is_renamed && !found.is_nameless {
+        let keeps_stored_id = self.as_id.is_none() && skill.follows(source, &found.path);
+        if is_renamed && !keeps_stored_id && found.id_basis != IdBasis::Content {
             skill.record.alias = true;
         } else if replaces {
             skill.record.alias = false;
         }
-        let id_was_chosen = is_renamed || found.is_nameless;
+        let id_was_chosen = is_renamed || found.id_basis != IdBasis::Name;
         *choice = Choice {
             id: id_was_chosen.then(|| skill.id.clone()),
             skip: false,
@@ -223,7 +279,7 @@ impl Add {
         placement: Placement,
     ) -> Result<SkillId> {
         let tree = incoming.tree;
-        let origin = Origin {
+        let mut origin = Origin {
             path: incoming.found.path.clone(),
             commit: self.commit.clone(),
             tree,
@@ -231,7 +287,16 @@ impl Add {
             replaces: placement.replaces,
             flagged: incoming.flagged,
             adopted: None,
+            surroundings: incoming.surroundings(),
         };
+        // The siblings get their ids once all skills have one. Until then, nothing has changed.
+        origin.surroundings.siblings.clear();
+        if !incoming.siblings.is_empty()
+            && let Some(earlier) = placement.skill.latest_origins().get(source)
+        {
+            let siblings = &earlier.surroundings.siblings;
+            origin.surroundings.siblings.clone_from(siblings);
+        }
         let mut upstream = placement.skill.without_overlay();
         if upstream.accepted != Some(tree) {
             upstream.pending = Some(tree);
@@ -251,6 +316,38 @@ impl Add {
         session.route(&mut skill, &self.targets);
         session.draft.put_skill(&skill)?;
         Ok(skill.id)
+    }
+
+    /// Records the ids of the siblings of each skill in `placed`, in its origin at `source`.
+    fn name_siblings(
+        &self,
+        session: &mut Session<'_>,
+        source: &SourceName,
+        record: &SourceRecord,
+        placed: &[(SkillId, &IncomingSkill)],
+    ) -> Result<()> {
+        for (id, incoming) in placed {
+            if incoming.siblings.is_empty() {
+                continue;
+            }
+            let mut skill = existing_or_new(&session.draft, id)?;
+            let Record {
+                offers, origins, ..
+            } = &mut skill.record;
+            let Some(origin) = offers.get_mut(source).or(origins.get_mut(source)) else {
+                continue;
+            };
+            let skills = SourceSkills {
+                name: source,
+                record,
+                read: &|id| session.draft.skill(id),
+            };
+            let mut surroundings = incoming.surroundings();
+            skills.name_siblings(&origin.path, &mut surroundings, Some(&origin.surroundings))?;
+            origin.surroundings = surroundings;
+            session.draft.put_skill(&skill)?;
+        }
+        Ok(())
     }
 
     fn remember_source(
@@ -295,6 +392,14 @@ fn changed_in_source(id: &SkillId) -> Need {
          review that with `skillstow update`, or choose `--on-conflict replace`"
     );
     Need::rerun(Code::Conflict, message, &["--on-conflict", "replace"])
+}
+
+fn is_another_skill(id: &SkillId, path: &TreePath, holder: &TreePath) -> Need {
+    let message = format!(
+        "`{path}` and `{holder}` are different skills that are both called `{id}`; take this one \
+         with `--skill {path} --as NEW-ID`, or choose `--on-conflict skip|rename|replace`"
+    );
+    Need::rerun(Code::Conflict, message, &["--on-conflict", "rename"])
 }
 
 fn id_is_taken(id: &SkillId) -> Need {

@@ -9,7 +9,7 @@ use super::{Edit, Session};
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Adopted, NamedTarget, Origin, SourceName};
 use crate::object::{TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Surroundings};
 use crate::source::Location;
 use crate::source::importers::Recovered;
 use crate::util::code::Code;
@@ -127,6 +127,7 @@ impl Adoptee {
                 left_out: self.left_out.clone(),
                 base_not_found: false,
             }),
+            surroundings: Surroundings::default(),
         }
     }
 }

@@ -32,7 +32,7 @@ impl Impact {
     pub(super) fn of(resolutions: &Diff<Resolution>) -> Self {
         let mut impact = Self::default();
         for (id, resolved) in differing_skills(resolutions) {
-            let copies = resolved.map(|skill| Some((skill?.member()?, skill?.alias)));
+            let copies = resolved.map(|skill| Some((skill?.member()?, &skill?.adjustments)));
             if !copies.is_changed() {
                 continue;
             }

@@ -34,6 +34,7 @@ pub(crate) mod routing;
 pub(crate) mod selection;
 mod session;
 pub(crate) mod set;
+pub(crate) mod siblings;
 pub(crate) mod sign;
 pub(crate) mod signers;
 pub(crate) mod source;

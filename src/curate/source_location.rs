@@ -121,7 +121,13 @@ pub(crate) fn source_at(
             return Ok((name, record));
         }
     }
-    let name = unique_slug(location.label(), &identity).parse()?;
+    let mut name = unique_slug(location.label(), &identity).parse()?;
+    // A source keeps its name when it moves to another ref.
+    while let Some(record) = catalog.source(&name)?
+        && record.kind == "git"
+    {
+        name = unique_slug(location.label(), name.as_str()).parse()?;
+    }
     let record = catalog
         .source(&name)?
         .unwrap_or_else(|| record_for(location));

@@ -7,7 +7,7 @@ use super::accept::accept_unless_held_back;
 use super::trace::{FoundEdits, Search};
 use super::{Edit, Session};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -75,6 +75,11 @@ impl Edit for Update {
                     skill.id
                 );
                 session.notices.warn(Code::SourcesDiffer, message);
+            } else if has_new_version
+                && self.accept
+                && let Some(need) = need_to_review_move(&skill)
+            {
+                session.notices.needs.push(need);
             } else if has_new_version && self.accept {
                 accept_unless_held_back(session, &mut skill)?;
             } else if has_new_version {
@@ -168,6 +173,34 @@ impl Update {
                 .push(Need::run(Code::Revoked, message, &command));
         }
     }
+}
+
+/// Whether other content at `now` may not be the skill that was at `before`. A skill moves to or
+/// from the root whenever its source loses or gains other skills.
+pub(crate) fn may_be_another_skill(before: &TreePath, now: &TreePath) -> bool {
+    before != now && !before.is_root() && !now.is_root()
+}
+
+/// Returns the need to look at the pending version, if that comes from another folder than the
+/// accepted one.
+fn need_to_review_move(skill: &Skill) -> Option<Need> {
+    for (source, offer) in &skill.record.offers {
+        if let Some(origin) = skill.record.origins.get(source)
+            && origin.adopted.is_none()
+            && offer.has_moved_from(origin)
+            && may_be_another_skill(&origin.path, &offer.path)
+        {
+            let id = skill.id.as_str();
+            let message = format!(
+                "`{id}` has moved to `{}` and changed, so it waits for review; `skillstow diff \
+                 {id}` shows how",
+                offer.path
+            );
+            let command = ["accept", id, "--sync"];
+            return Some(Need::run(Code::ProvenanceChanged, message, &command));
+        }
+    }
+    None
 }
 
 /// Warns if a source has newly changed the skill's licence or flagged it.

@@ -3,7 +3,7 @@
 //! [`Inventory::of`] chooses the files of a commit from names alone, so a remote need only send
 //! those.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 pub(crate) use super::limits::Limits;
@@ -12,8 +12,10 @@ use super::local::{LocalRules, Role};
 use super::names::{MAX_NAME_BYTES, collision_key, composed, is_excluded, is_unportable};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Examiner, Finding, Report, is_manifest};
-use crate::store::Sink;
+use crate::skill::{
+    Examiner, Finding, Report, VARIANTS_FOLDER, VariantFile, VariantName, is_manifest,
+};
+use crate::store::{Files, Hashing, Sink};
 use crate::util::error::Result;
 use crate::util::tee::Tee;
 
@@ -34,6 +36,8 @@ enum Part {
     Folder(Vec<(Name, Part)>),
     /// A credentials file as it was deployed, in place of what the user has made of it.
     Deployed(Node),
+    /// An empty file that marks what a variant lacks.
+    Absent,
 }
 
 impl Inventory {
@@ -93,6 +97,75 @@ impl Inventory {
         )))
     }
 
+    /// Returns each file's path in the tree and its hash. Nothing is stored or examined.
+    pub(crate) fn hash_files(
+        &self,
+        contents: &dyn Contents,
+        limits: &Limits,
+    ) -> Result<Verdict<Files>> {
+        if let Err(refusal) = self.check_sizes(contents, limits) {
+            return Ok(Err(refusal));
+        }
+        let mut hashed = Files::new();
+        for (path, name) in self.files.iter().zip(self.names()) {
+            match store_file(contents, path, &mut Hashing, &mut io::sink())? {
+                Ok(node) => hashed.insert(name, node),
+                Err(error) => return Ok(Err(unreadable(path, error))),
+            };
+        }
+        Ok(Ok(hashed))
+    }
+
+    /// Adds what each of `variants` has in place of this skill's own files.
+    pub(crate) fn with_variants(
+        mut self,
+        variants: &[(VariantName, Self)],
+        contents: &dyn Contents,
+        limits: &Limits,
+    ) -> Result<Verdict<Self>> {
+        let has_its_own = |(name, _): &(Name, Part)| name.as_bytes() == VARIANTS_FOLDER.as_bytes();
+        if variants.is_empty() || self.root.iter().any(has_its_own) {
+            return Ok(Ok(self));
+        }
+        let generic = match self.hash_files(contents, limits)? {
+            Ok(files) => files,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        // Each path in the tree, with the file of the source that it gets, if any.
+        let mut additions = BTreeMap::new();
+        for (variant, inventory) in variants {
+            let files = match inventory.hash_files(contents, limits)? {
+                Ok(files) => files,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            let sources: HashMap<_, _> = inventory
+                .names()
+                .into_iter()
+                .zip(&inventory.files)
+                .collect();
+            for path in generic.keys().chain(files.keys()) {
+                if files.get(path) != generic.get(path) {
+                    let file = VariantFile {
+                        variant: variant.clone(),
+                        path: path.clone(),
+                        is_absent: !files.contains_key(path),
+                    };
+                    let names = Vec::from_iter(file.stored_path().names());
+                    additions.insert(names, sources.get(path).copied());
+                }
+            }
+        }
+        for (names, source) in additions {
+            let mut part = Part::Absent;
+            if let Some(source) = source {
+                part = Part::File(self.files.len());
+                self.files.push(source.clone());
+            }
+            append_part(&mut self.root, &names, part);
+        }
+        Ok(Ok(self))
+    }
+
     /// The path that each of `files` has in the tree.
     pub(crate) fn names(&self) -> Vec<TreePath> {
         let mut names = Vec::with_capacity(self.files.len());
@@ -126,13 +199,30 @@ impl Inventory {
     }
 }
 
+/// Puts `part` at the path `names`, after all else. Paths must come in order.
+fn append_part(parts: &mut Vec<(Name, Part)>, names: &[Name], part: Part) {
+    let Some((name, rest)) = names.split_first() else {
+        return;
+    };
+    if rest.is_empty() {
+        parts.push((name.clone(), part));
+        return;
+    }
+    if parts.last().is_none_or(|(last, _)| last != name) {
+        parts.push((name.clone(), Part::Folder(Vec::new())));
+    }
+    if let Some((_, Part::Folder(inner))) = parts.last_mut() {
+        append_part(inner, rest, part);
+    }
+}
+
 /// Appends each file's path in the skill to `names`, in the order of their indexes.
 fn list_names(parts: &[(Name, Part)], folder: &TreePath, names: &mut Vec<TreePath>) {
     for (name, part) in parts {
         match part {
             Part::File(_) => names.push(folder.join(name)),
             Part::Folder(parts) => list_names(parts, &folder.join(name), names),
-            Part::Deployed(_) => {}
+            Part::Deployed(_) | Part::Absent => {}
         }
     }
 }
@@ -173,6 +263,7 @@ fn store_folder(parts: &[(Name, Part)], files: &[Node], sink: &mut dyn Sink) -> 
             Part::File(index) => files[*index],
             Part::Folder(parts) => Node::Folder(store_folder(parts, files, sink)?),
             Part::Deployed(node) => *node,
+            Part::Absent => Node::file(sink.put_blob(b"")?, 0, false),
         };
         tree.entries.insert(name.clone(), node);
     }

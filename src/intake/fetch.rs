@@ -59,14 +59,18 @@ impl FetchedSource {
             reconsider: options.reconsider,
             accept: false,
             targets: Vec::new(),
+            moves: None,
         }
     }
 
-    /// Returns the best copy of each id.
+    /// Returns the skills that `--all` takes.
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
-        self.skills()
-            .iter()
-            .filter(|found| found.rank == DiscoveryRank::Primary)
+        self.skills().iter().filter(|found| {
+            matches!(
+                found.rank,
+                DiscoveryRank::Primary | DiscoveryRank::Namesake(_)
+            )
+        })
     }
 
     /// Returns whether the skills are chosen already, so that the user need not be asked. The

@@ -1,5 +1,6 @@
 //! Fetches sources and reads their skills, under the catalog's limits and policy.
 
+mod choose;
 pub(crate) mod fetch;
 pub(crate) mod open;
 pub(crate) mod options;

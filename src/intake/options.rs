@@ -42,8 +42,8 @@ pub struct AddOptions {
     pub project: bool,
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
     pub git_rules: bool,
-    /// If no skill is named, take every copy of an id, and not only the best.
-    pub(crate) with_namesakes: bool,
+    /// If no skill is named, take each folder as a skill of its own, and pass over none.
+    pub(crate) with_every_copy: bool,
 }
 
 /// What some kinds of source need besides their address.

@@ -1,17 +1,21 @@
 //! Reads the chosen skills of a source, and checks them against policy.
 
+use std::collections::BTreeSet;
+
+use super::choose::Chosen;
 use super::fetch::FetchedSource;
-use super::options::{AddOptions, SourcePatterns};
+use super::options::AddOptions;
 use crate::catalog::Policy;
 use crate::curate::add::IncomingSkill;
 use crate::home::{Home, HomeState};
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Severity, SkillId};
-use crate::source::{DiscoveryRank, Found, ReadSkill};
+use crate::source::{DiscoveryRank, Found, ReadSkill, SkillFolders};
 use crate::util::code::Code;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 /// The result of reading the chosen skills of a source.
 #[derive(Default)]
@@ -24,12 +28,14 @@ pub(crate) struct Intake {
     pub(crate) notices: Notices,
 }
 
-/// Reads the skills of `fetched` that `options` choose into the store.
+/// Reads the skills of `fetched` that `options` choose into the store. `targets` are the folders
+/// that they will be deployed to.
 pub(crate) fn take_in(
     home: &Home,
     current: &HomeState<'_>,
     fetched: &FetchedSource,
     options: &AddOptions,
+    targets: &[RealPath],
 ) -> Result<Intake> {
     let FetchedSource {
         source,
@@ -37,13 +43,24 @@ pub(crate) fn take_in(
         named_skill,
         ..
     } = fetched;
-    let chosen = choose_skills(fetched, options)?;
-    let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
-    let policy = current.catalog.policy()?;
-    tracing::debug!(skills = paths.len(), "reading skills into the store");
-    let read_skills = source.take(&paths, &policy.limits, &home.store, home.progress())?;
-
+    let chosen = Chosen::from(fetched, options)?;
     let mut intake = Intake::default();
+    if let Some(message) = chosen.describe_passed_over() {
+        intake.notices.warn(Code::Skipped, message);
+    }
+    let chosen = chosen.skills;
+    let mut folders = Vec::new();
+    for found in &chosen {
+        folders.push(SkillFolders {
+            path: found.path.clone(),
+            variants: found.variants.clone(),
+        });
+    }
+    let policy = current.catalog.policy()?;
+    let limits = &policy.limits;
+    tracing::debug!(skills = folders.len(), "reading skills into the store");
+    let read_skills = source.take_with_variants(&folders, limits, &home.store, home.progress())?;
+
     if options.skills.is_empty() && named_skill.is_none() {
         intake.findings.clone_from(&discovery.findings);
         intake
@@ -51,10 +68,10 @@ pub(crate) fn take_in(
             .retain(|finding| finding.rule != RuleId::Flagged);
     }
     // In a skill at the source's root, discovery and reading both meet the same links.
-    if let Some((_, root)) = paths
+    if let Some((_, root)) = chosen
         .iter()
         .zip(&read_skills)
-        .find(|(path, _)| path.is_root())
+        .find(|(found, _)| found.path.is_root())
     {
         intake.findings.retain(|finding| {
             !root
@@ -63,7 +80,9 @@ pub(crate) fn take_in(
                 .any(|own| own.rule == finding.rule && own.file == finding.file)
         });
     }
-    intake.findings.extend(discovery.passed_over_for(&paths));
+    intake
+        .findings
+        .extend(discovery.differing_copies(source, &chosen, limits)?);
     for finding in &intake.findings {
         if finding.severity == Severity::Error {
             let message = format!("a folder was not searched: {finding}");
@@ -74,12 +93,27 @@ pub(crate) fn take_in(
         }
     }
 
+    let ids: BTreeSet<_> = chosen.iter().map(|found| found.id.clone()).collect();
+    let will_be_there = |id: &SkillId, file: &TreePath| {
+        let has_it = |target: &RealPath| target.join(id.as_str()).join(file).exists();
+        if ids.contains(id) {
+            true
+        } else if targets.is_empty() {
+            current.catalog.has_skill(id) == Ok(true)
+        } else {
+            targets.iter().all(has_it)
+        }
+    };
     for (found, mut read) in chosen.into_iter().zip(read_skills) {
+        if is_copy_of_taken(&intake.skills, &found, &read) {
+            continue;
+        }
+        read.drop_warnings_of_working_links(will_be_there);
         match check_policy(home, current, &policy, &found.id, &mut read)? {
             PolicyCheck::Allowed(tree) => {
                 let found = Found {
                     description: String::new(),
-                    ..found.clone()
+                    ..found
                 };
                 let flagged = read
                     .findings
@@ -90,6 +124,7 @@ pub(crate) fn take_in(
                     tree,
                     license: read.license,
                     flagged,
+                    siblings: read.siblings,
                 });
             }
             PolicyCheck::Blocked(needs) => {
@@ -111,52 +146,14 @@ pub(crate) fn take_in(
     Ok(intake)
 }
 
-/// Returns the skills that are named, or else those that the patterns match, in order of id.
-fn choose_skills<'a>(fetched: &'a FetchedSource, options: &AddOptions) -> Result<Vec<&'a Found>> {
-    let mut chosen = Vec::new();
-    for typed in options.skills.iter().chain(&fetched.named_skill) {
-        chosen.push(fetched.discovery.select(&fetched.source, typed)?);
-    }
-    if chosen.is_empty() {
-        chosen = skills_matching_patterns(fetched, options)?;
-    }
-    chosen.sort_by_key(|found| (&found.id, found.rank != DiscoveryRank::Primary, &found.path));
-    chosen.dedup_by_key(|found| &found.path);
-    if options.as_id.is_some() && chosen.len() > 1 {
-        return Err(Error::invalid(
-            format!("`--as` names one skill, and {} are chosen", chosen.len()),
-            "choose one with `--skill`",
-        ));
-    }
-    Ok(chosen)
-}
-
-fn skills_matching_patterns<'a>(
-    fetched: &'a FetchedSource,
-    options: &AddOptions,
-) -> Result<Vec<&'a Found>> {
-    let mut record = fetched.record.clone();
-    record.narrow(&options.patterns.clone().into());
-    let matches = SourcePatterns::of(&record).matcher()?;
-    let takes_duplicates =
-        options.with_namesakes || (fetched.source.has_namesakes && !options.project);
-    let is_wanted = |found: &Found| match found.rank {
-        DiscoveryRank::Primary => true,
-        DiscoveryRank::Duplicate(_) => takes_duplicates,
-        _ => false,
-    };
-    let chosen: Vec<_> = fetched
-        .skills()
+/// Returns whether `found` is only another copy of a skill in `taken`, which is sorted by id.
+fn is_copy_of_taken(taken: &[IncomingSkill], found: &Found, read: &ReadSkill) -> bool {
+    let mut same_id = taken
         .iter()
-        .filter(|found| is_wanted(found) && matches(found))
-        .collect();
-    if chosen.is_empty() {
-        return Err(Error::not_found(
-            "the patterns leave none of the source's skills",
-            "`--list` shows its ids and paths",
-        ));
-    }
-    Ok(chosen)
+        .rev()
+        .take_while(|skill| skill.found.id == found.id);
+    matches!(found.rank, DiscoveryRank::Namesake(_))
+        && same_id.any(|skill| read.tree == Ok(skill.tree))
 }
 
 /// Whether a skill that was read may enter the catalog.

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use super::project::outputs::Stubs;
 use super::project::targets::add_project_targets;
 use super::render::{RenderRequest, render_target};
+use crate::agent::Agent;
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
 use crate::catalog::{
-    ExcludedBy, Presentation, Reason, Resolution, Resolved, Resolver, TargetName,
+    ExcludedBy, Presentation, Profile, Reason, Resolution, Resolved, Resolver, TargetName,
 };
 use crate::deploy::{CopyKind, DesiredState, Owner, State, Wanted};
 use crate::home::known_dirs::{Folders, profile_folders};
@@ -196,7 +197,7 @@ pub(crate) fn find_destinations(
         );
         desired_states.insert(
             root.clone(),
-            desired_by_profile(home, current, root, resolution)?,
+            desired_by_profile(home, current, root, &profile, names, resolution)?,
         );
     }
     let mut notices = Notices {
@@ -266,25 +267,36 @@ pub(crate) fn find_destinations(
     })
 }
 
-/// Returns the plain copies that the profile wants in the folder at `root`.
+/// Returns the plain copies that `profile` wants in the folder at `root`, which is that of its
+/// targets `names`.
 fn desired_by_profile(
     home: &Home,
     current: &HomeState<'_>,
     root: &RealPath,
+    profile: &Profile,
+    names: &BTreeSet<TargetName>,
     resolution: Resolution,
 ) -> Result<DesiredState> {
+    let mut agents = BTreeSet::new();
+    let mut pins_links = false;
+    for target in names.iter().filter_map(|name| profile.targets.get(name)) {
+        agents.extend(target.agent.clone());
+        pins_links |= target.pin_links;
+    }
+    let variants = Agent::variants_for(&agents, root);
     let owner = Owner::home(home.store.layout().id()?.as_ref());
-    // In parallel, since a skill that goes by another id has its `SKILL.md` rewritten.
+    // In parallel, since some skills have their files rewritten.
     let members: Vec<_> = resolution
         .skills
         .into_par_iter()
         .filter_map(|(id, skill)| {
             let canonical = skill.member()?;
-            let deployed = if skill.alias {
-                render::alias(&home.store, canonical, &id)
-            } else {
-                Ok(canonical)
-            };
+            let mut adjustments = skill.adjustments.as_deref().cloned().unwrap_or_default();
+            if pins_links {
+                // Those links are looked up in the commit, as their author wrote them.
+                adjustments.siblings.clear();
+            }
+            let deployed = render::copy_of(&home.store, canonical, &id, &adjustments, &variants);
             Some((id, canonical, deployed))
         })
         .collect();

@@ -10,7 +10,7 @@ use super::paths::{LOCK, relative_path};
 use super::pin::{Pin, PinOrigin, Placement, Rendering};
 use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
-use crate::skill::{SkillId, SkillRole};
+use crate::skill::{SkillId, SkillRole, Surroundings};
 use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 
@@ -41,6 +41,8 @@ pub(super) struct Entry {
     skill_role: Option<SkillRole>,
     #[serde(default)]
     requires: BTreeSet<SkillId>,
+    #[serde(flatten)]
+    surroundings: Surroundings,
 }
 
 pub(super) fn read_pins(text: &str) -> Result<BTreeMap<SkillId, Pin>> {
@@ -86,6 +88,7 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         origin,
         base: base.map(|base| (base.tree, base.origin)),
         repository_license: entry.repository_license,
+        surroundings: entry.surroundings,
         snapshot: entry.snapshot,
         categories: entry.categories,
         skill_role: entry.skill_role,
@@ -128,6 +131,9 @@ pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
     if let Some(role) = pin.skill_role {
         fields.push(("skill-role", role.to_string()));
     }
+    if let Some(via) = &pin.surroundings.via {
+        fields.push(("via", via.to_string()));
+    }
     let mut text = format!("[skills.{id}]\n");
     for (key, value) in fields {
         let _ = writeln!(text, "{key} = {}", Value::from(value));
@@ -140,21 +146,31 @@ pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
         let ids = Value::from_iter(pin.requires.iter().map(SkillId::as_str));
         let _ = writeln!(text, "requires = {ids}");
     }
+    for (name, path) in &pin.surroundings.variants {
+        let _ = writeln!(text, "variants.{name} = {}", Value::from(path.to_string()));
+    }
+    for (path, id) in &pin.surroundings.siblings {
+        let _ = writeln!(text, "siblings.{} = \"{id}\"", Key::new(path));
+    }
     if let Some((tree, origin)) = &pin.base {
         for (key, value) in origin_fields(*tree, origin) {
             let _ = writeln!(text, "base.{key} = {}", Value::from(value));
         }
     }
-    for (folder, Placement { rendering, tree }) in &pin.targets {
-        let rendering = if *rendering == Rendering::Copy {
-            "copy-1"
-        } else {
-            "alias-1"
+    for (folder, placement) in &pin.targets {
+        let rendering = match placement.rendering {
+            Rendering::Copy => "copy-1",
+            Rendering::Alias => "alias-1",
+        };
+        let variant = match &placement.variant {
+            Some(name) => format!("variant = \"{name}\", "),
+            None => String::new(),
         };
         let _ = writeln!(
             text,
-            "targets.{} = {{ rendering = \"{rendering}\", tree = \"{tree}\" }}",
-            Key::new(folder.to_string())
+            "targets.{} = {{ rendering = \"{rendering}\", {variant}tree = \"{}\" }}",
+            Key::new(folder.to_string()),
+            placement.tree
         );
     }
     // This line never changes, so git does not join edits of two neighbours into one conflict.

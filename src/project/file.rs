@@ -292,6 +292,10 @@ impl ProjectFile {
             _ => key.to_owned(),
         };
         self.keys.insert(key.clone(), folder.clone());
+        if let Ok(agent) = Agent::find(&key) {
+            let host = self.hosts.entry(folder.clone()).or_default();
+            host.agents.insert(agent.id.into());
+        }
         self.is_edited = true;
         if let Some(list) = self.list(&key) {
             skill_list::insert(list, skill);

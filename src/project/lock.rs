@@ -11,7 +11,7 @@ use super::assignment::Locked;
 use super::entries::{read_pins, write_pin};
 use super::markers::{self, Conflict, Sides};
 use super::paths::{LOCK, relative_path};
-use super::{Original, Pin, Rendering};
+use super::{Original, Pin};
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::util::document::read_toml;
@@ -20,7 +20,10 @@ use crate::util::merge3::{Merge3, Side};
 
 const RESTORE: &str = "restore it from version control; no pin has been changed";
 const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` \
-                      or `--project`.\nversion = 1\n";
+                      or `--project`.\n";
+/// The version of a lock in which some pin has variants or siblings. Any other lock has version 1,
+/// which every release reads.
+const NEWEST_VERSION: u32 = 2;
 
 /// The contents of a lock. Change the public fields, then write [`Lock::edited_text`].
 #[derive(Clone, Default)]
@@ -32,7 +35,7 @@ pub(crate) struct Lock {
     /// Each pin as it was read, with its text.
     as_read: BTreeMap<SkillId, (Pin, String)>,
     /// Whether the file has conflict markers, and so must be rewritten even if no pin changes.
-    had_markers: bool,
+    pub(crate) had_markers: bool,
 }
 
 #[derive(Deserialize)]
@@ -163,9 +166,9 @@ impl Lock {
     pub(crate) fn from_text(text: &str) -> Result<Self> {
         let lock = Self::unchecked(text)?;
         let is_wrong = |pin: &Pin| {
-            pin.targets.values().any(|placement| {
-                placement.rendering == Rendering::Copy && placement.tree != pin.tree
-            })
+            pin.targets
+                .values()
+                .any(|placement| pin.is_plain(placement) && placement.tree != pin.tree)
         };
         let Some((id, pin)) = lock.pins.iter().find(|(_, pin)| is_wrong(pin)) else {
             return Ok(lock);
@@ -182,7 +185,9 @@ impl Lock {
         let what = format!("`{LOCK}`");
         let header: Header =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
-        check_version(&what, header.version, 1)?;
+        if header.version != 1 {
+            check_version(&what, header.version, NEWEST_VERSION)?;
+        }
         let pins = read_pins(text).map_err(|error| error.if_damaged(RESTORE))?;
         let tables: OtherTables =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
@@ -218,7 +223,12 @@ impl Lock {
             return None;
         }
 
-        let mut text = HEADER.to_owned();
+        let version = if self.pins.values().any(Pin::is_adjusted) {
+            NEWEST_VERSION
+        } else {
+            1
+        };
+        let mut text = format!("{HEADER}version = {version}\n");
         for (folder, locked) in &self.assignments {
             text.push_str(&locked.text(folder));
         }

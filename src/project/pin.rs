@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::catalog::Category;
 use crate::git::{GitRef, GitUrl};
 use crate::object::{SnapshotId, TreeId, TreePath};
-use crate::skill::{SkillId, SkillRole};
+use crate::skill::{SkillId, SkillRole, Surroundings, VariantName};
 use crate::util::merge3::Merge3;
 
 /// The lock's entry for one skill.
@@ -19,6 +19,7 @@ pub(crate) struct Pin {
     pub(crate) base: Option<(TreeId, PinOrigin)>,
     /// The licence of the repository that the skill came from, which its tree cannot tell.
     pub(crate) repository_license: Option<String>,
+    pub(crate) surroundings: Surroundings,
     /// The snapshot that accepted the tree.
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) targets: BTreeMap<TreePath, Placement>,
@@ -46,9 +47,11 @@ pub(crate) enum PinOrigin {
 }
 
 /// How a pin is rendered for one target, and the tree that results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub(crate) struct Placement {
     pub(crate) rendering: Rendering,
+    /// The variant that the folder gets, if the pin's tree has any.
+    pub(crate) variant: Option<VariantName>,
     pub(crate) tree: TreeId,
 }
 
@@ -79,6 +82,22 @@ impl Pin {
         }
     }
 
+    pub(crate) fn has_variants(&self) -> bool {
+        self.targets
+            .values()
+            .any(|placement| placement.variant.is_some())
+    }
+
+    /// Whether copies are made from the tree in a way that version 1 of the lock cannot say.
+    pub(crate) fn is_adjusted(&self) -> bool {
+        self.has_variants() || !self.surroundings.siblings.is_empty()
+    }
+
+    /// Whether `placement` is the pin's tree as it is.
+    pub(crate) fn is_plain(&self, placement: &Placement) -> bool {
+        placement.rendering == Rendering::Copy && !self.is_adjusted()
+    }
+
     /// Returns this pin with the merged targets of `sides`, or `None` if no target is left.
     pub(super) fn with_targets_of(&self, sides: Merge3<Option<&Self>>) -> Option<Self> {
         let is_new = |placement: &&Placement| {
@@ -86,12 +105,13 @@ impl Pin {
                 .base
                 .is_none_or(|base| base.targets.values().all(|old| old != *placement))
         };
-        let mut placement = *self
+        let mut placement = self
             .targets
             .values()
             .find(is_new)
-            .or(self.targets.values().next())?;
-        if placement.rendering == Rendering::Copy {
+            .or(self.targets.values().next())?
+            .clone();
+        if self.is_plain(&placement) {
             placement.tree = self.tree;
         }
 
@@ -105,7 +125,7 @@ impl Pin {
         }
         let targets = folders
             .into_iter()
-            .map(|folder| (folder.clone(), placement))
+            .map(|folder| (folder.clone(), placement.clone()))
             .collect();
         Some(Self {
             targets,

@@ -2,6 +2,7 @@
 
 use super::alias::unalias;
 use super::hide::reveal;
+use super::siblings::restore_links;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::{Files, Store};
@@ -26,13 +27,20 @@ pub(crate) fn edits_of(
     let canonical_files = store.files(canonical)?;
     let deployed_files = store.files(deployed)?;
     let mut files = Files::new();
-    for (path, node) in store.files(edited)? {
+    for (path, mut node) in store.files(edited)? {
+        let original = canonical_files.get(&path).copied();
+        let rendered = deployed_files.get(&path).copied();
         // A file that the user has left alone goes back to its canonical form, if it has one.
-        if deployed_files.get(&path) != Some(&node) {
-            files.insert(path, node);
-        } else if let Some(original) = canonical_files.get(&path) {
-            files.insert(path, *original);
+        if rendered == Some(node) {
+            files.extend(original.map(|original| (path, original)));
+            continue;
         }
+        if let Some(original) = original
+            && let Some(rendered) = rendered
+        {
+            node = restore_links(store, Diff::new(original, rendered), node)?;
+        }
+        files.insert(path, node);
     }
     let revealed = reveal(store, store.draft_files(files))?;
     unalias(store, revealed, canonical, id)

@@ -3,6 +3,7 @@
 //! The search index only proposes skills. Each is checked here against the catalog before it is served.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_bytes::ByteBuf;
 
@@ -14,7 +15,7 @@ use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::render;
 use crate::search::{Index, Mask};
-use crate::skill::{SkillId, Summary};
+use crate::skill::{Adjustments, SkillId, Summary};
 use crate::store::Cache;
 use crate::util::environment::Environment;
 use crate::util::error::Result;
@@ -55,11 +56,10 @@ impl Audience {
 }
 
 /// A skill that an audience may have.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct AllowedSkill {
     pub(crate) tree: TreeId,
-    /// Whether the skill goes by another id than the name in its `SKILL.md`.
-    pub(crate) alias: bool,
+    adjustments: Adjustments,
 }
 
 /// Tells which of the catalog's skills one audience may have.
@@ -133,7 +133,7 @@ impl<'a> AccessFilter<'a> {
         };
         Some(AllowedSkill {
             tree,
-            alias: skill.alias,
+            adjustments: skill.adjustments.as_deref().cloned().unwrap_or_default(),
         })
     }
 
@@ -152,16 +152,14 @@ impl<'a> AccessFilter<'a> {
     /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. Returns the tree
     /// to hand over, if the agent can use it and the scan passes it.
     pub(crate) fn admit_files(&mut self, id: &SkillId) -> Result<Option<(TreeId, Summary)>> {
-        let Some(AllowedSkill { tree, alias }) = self.admit(id)? else {
+        let Some(AllowedSkill { tree, adjustments }) = self.admit(id)? else {
             return Ok(None);
         };
         let home = self.home;
         let catalog = &self.current.catalog;
-        let rendered = if alias {
-            render::alias(&home.store, tree, id)?
-        } else {
-            tree
-        };
+        let agents = BTreeSet::from_iter(self.audience.agent.clone());
+        let variants = Agent::variants_for(&agents, Path::new(""));
+        let rendered = render::copy_of(&home.store, tree, id, &adjustments, &variants)?;
         let summary = Summary::of(&home.store, rendered)?;
         let passes = self.audience.can_use(&summary, &home.environment)
             && !catalog.trust.revoked_trees.contains_key(&rendered)

@@ -6,7 +6,7 @@ use super::file_kind::{is_markdown, is_media, is_prose, is_script};
 use super::report::Report;
 use super::rules::RuleId;
 use super::scan::{MAX_DISTANCE, Scan};
-use super::{Finding, MANIFEST, links, secrets};
+use super::{Finding, MANIFEST, VariantFile, secrets};
 use crate::object::{TreeId, TreePath};
 use crate::store::Store;
 use crate::util::encoding::Text;
@@ -72,6 +72,7 @@ impl<'a> Examiner<'a> {
 
     pub(crate) fn finish(mut self) -> Report {
         self.report.check_paths(self.files);
+        self.report.drop_repeats_in_variants();
         self.report
     }
 }
@@ -146,10 +147,10 @@ impl FileExaminer<'_, '_> {
             if file.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()) {
                 report.check_manifest(file, buffer, folder);
             }
-            if is_markdown(file) && memchr::memchr(b']', bytes).is_some() {
-                report
-                    .findings
-                    .extend(links::check(file, &String::from_utf8_lossy(bytes), files));
+            if let Some(variant) = VariantFile::at(file) {
+                report.check_variant(&variant, buffer);
+            } else if is_markdown(file) {
+                report.check_markdown(file, bytes, files);
             }
         }
         self.scan.check_chunk(bytes);

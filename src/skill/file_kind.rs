@@ -21,7 +21,7 @@ const DEBRIS_NAMES: [&str; 6] = [
 ];
 const DEBRIS_ENDINGS: [&str; 6] = [".pyc", ".swp", ".orig", ".rej", ".bak", "~"];
 
-pub(super) fn is_markdown(path: &TreePath) -> bool {
+pub(crate) fn is_markdown(path: &TreePath) -> bool {
     has_extension(path, &MARKDOWN)
 }
 

@@ -116,7 +116,7 @@ pub(crate) fn rewrite(
 }
 
 /// Returns where `text` has the destinations of reference definitions, inline links and images.
-fn destinations(text: &str) -> Vec<Range<usize>> {
+pub(super) fn destinations(text: &str) -> Vec<Range<usize>> {
     // The label may repeat the path or hold an image, so the search starts where the label ends.
     let locate = |destination: &str, link: Range<usize>, label_end: &str| {
         let after_label = link.start + text[link.clone()].rfind(label_end).unwrap_or(0);

@@ -24,17 +24,19 @@ mod scan_patterns;
 pub(crate) mod secrets;
 pub(crate) mod strict;
 mod summary;
+mod surroundings;
 #[cfg(test)]
 mod tests;
+mod variants;
 mod yaml;
 
 pub(crate) use examine::Examiner;
 pub(crate) use fields::Requirements;
-pub(crate) use file_kind::is_script;
+pub(crate) use file_kind::{is_markdown, is_script};
 pub use finding::{Finding, Severity};
 pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ};
-pub(crate) use id::ROUTER;
 pub use id::SkillId;
+pub(crate) use id::{ROUTER, transliterate};
 pub(crate) use lenient::key_span;
 pub(crate) use license::{License, LicenseClass};
 pub(crate) use manifest::{
@@ -45,4 +47,6 @@ pub(crate) use requests::Requests;
 pub(crate) use role::SkillRole;
 pub(crate) use rules::Rule;
 pub(crate) use summary::Summary;
+pub(crate) use surroundings::{Adjustments, Siblings, Surroundings, VariantFolders};
+pub(crate) use variants::{VARIANTS_FOLDER, VariantFile, VariantName, holds_variants};
 pub(crate) use yaml::read_yaml;

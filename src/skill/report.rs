@@ -1,11 +1,14 @@
 //! The result of checking one skill, and the checks on its `SKILL.md` and its list of files.
 
+use std::collections::HashSet;
+
 use super::caveat::{CLAUDE_LISTING_LIMIT, Caveat};
 use super::fields::{Fields, Requirements};
 use super::file_kind::is_debris;
+use super::references::{Reference, Start, may_lead_out, references_in};
 use super::requests::commands_on_load;
 use super::rules::RuleId;
-use super::{Finding, Frontmatter, MANIFEST, is_manifest, secrets};
+use super::{Finding, Frontmatter, MANIFEST, VariantFile, is_manifest, links, secrets};
 use crate::agent::Agent;
 use crate::object::TreePath;
 use crate::util::encoding::{Text, has_bom};
@@ -17,6 +20,8 @@ const MAX_BODY_LINES: usize = 500;
 pub(crate) struct Report {
     pub(crate) findings: Vec<Finding>,
     pub(crate) requirements: Requirements,
+    /// The paths that may lead out of the skill, each with the file that holds it.
+    pub(crate) references: Vec<(TreePath, Reference)>,
     /// Problems that only some agents have. [`Self::for_agent`] turns them into findings.
     caveats: Vec<Caveat>,
 }
@@ -35,6 +40,9 @@ impl Report {
         let mut nested_manifests = Vec::new();
         let mut debris = Vec::new();
         for path in files {
+            if VariantFile::at(path).is_some() {
+                continue;
+            }
             let mut prefix = TreePath::default();
             for name in path.names() {
                 if is_manifest(&name) && !prefix.is_root() {
@@ -68,13 +76,66 @@ impl Report {
         }
         if let Some(plugin) = files
             .iter()
-            .find(|path| path.as_bytes() == b".claude-plugin/plugin.json")
+            .find(|path| path_in_copies(path).as_bytes() == b".claude-plugin/plugin.json")
         {
             let message =
                 "this makes it a plugin of Claude Code, which may bring hooks and servers";
             self.findings
                 .push(Finding::warning(RuleId::RunsOnLoad, plugin, message));
         }
+    }
+
+    /// Checks the links of the Markdown `file`, and notes its references. `files` are the sorted
+    /// paths of all of the skill's files.
+    pub(super) fn check_markdown(&mut self, file: &TreePath, bytes: &[u8], files: &[TreePath]) {
+        let is_manifest = file.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes());
+        let has_references = is_manifest || may_lead_out(bytes);
+        if !has_references && memchr::memchr(b']', bytes).is_none() {
+            return;
+        }
+        let text = String::from_utf8_lossy(bytes);
+        self.findings.extend(links::check(file, &text, files));
+        if has_references {
+            for reference in references_in(&text) {
+                // Other pages are full of examples, whose paths are about the user's project.
+                if is_manifest || reference.start != Start::Unstated {
+                    self.references.push((file.clone(), reference));
+                }
+            }
+        }
+    }
+
+    /// Checks whether a variant's own `SKILL.md` runs anything. Its style is left alone.
+    pub(super) fn check_variant(&mut self, file: &VariantFile, bytes: &[u8]) {
+        if !file
+            .path
+            .as_bytes()
+            .eq_ignore_ascii_case(MANIFEST.as_bytes())
+        {
+            return;
+        }
+        let mut own = Self::default();
+        own.check_manifest(&file.stored_path(), bytes, "");
+        for finding in own.findings {
+            if matches!(finding.rule, RuleId::RunsOnLoad | RuleId::OverLimit) {
+                self.findings.push(finding);
+            }
+        }
+    }
+
+    /// Drops each finding in a variant that says what another has said of the same file.
+    pub(super) fn drop_repeats_in_variants(&mut self) {
+        let is_in_variant = |finding: &Finding| VariantFile::at(&finding.file).is_some();
+        if !self.findings.iter().any(is_in_variant) {
+            return;
+        }
+        self.findings.sort_by_key(is_in_variant);
+        let mut seen = HashSet::new();
+        self.findings.retain(|finding| {
+            let file = path_in_copies(&finding.file);
+            let is_new = seen.insert((finding.rule, file, finding.context.clone()));
+            is_new || !is_in_variant(finding)
+        });
     }
 
     /// Checks the `SKILL.md` at `file`, in a skill whose folder is named `folder`.
@@ -145,7 +206,8 @@ impl Report {
             (
                 RuleId::Placeholder,
                 "${CLAUDE_PLUGIN_ROOT}",
-                "is not set for a skill outside a plugin",
+                "is not set for a skill outside a plugin; if the skill needs it, install the \
+                 plugin in your agent instead",
             ),
         ] {
             if let Some(offset) = memchr::memmem::find(text.as_bytes(), word.as_bytes()) {
@@ -175,5 +237,13 @@ impl Report {
             self.findings
                 .push(Finding::note(RuleId::LongBody, file, message));
         }
+    }
+}
+
+/// Returns the path that a file of a skill's tree has in the copies that get it.
+fn path_in_copies(stored: &TreePath) -> TreePath {
+    match VariantFile::at(stored) {
+        Some(file) => file.path,
+        None => stored.clone(),
     }
 }

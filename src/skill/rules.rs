@@ -80,6 +80,7 @@ pub(crate) enum RuleId {
     RunsOnLoad,
     SecretAccess,
     SecretAndSend,
+    SharedFile,
     SpecialFile,
     SubSkill,
     Submodule,
@@ -96,6 +97,49 @@ pub(crate) enum RuleId {
 }
 
 string_like!(pub(crate) RuleId);
+
+/// What a rule is about, in the order in which people need to hear of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Concern {
+    /// The skill may do harm.
+    Harm,
+    /// Something that the skill needs will not be in its copies.
+    Missing,
+    /// The skill does what deserves a look.
+    Conduct,
+    Other,
+}
+
+impl RuleId {
+    pub(crate) fn concern(self) -> Concern {
+        match self {
+            Self::CredentialTheft
+            | Self::DownloadAndRun
+            | Self::EmbeddedSecret
+            | Self::EncodedCommand
+            | Self::Flagged
+            | Self::HiddenCharacters
+            | Self::PrivateFile
+            | Self::RemoteShell
+            | Self::RunsOnLoad
+            | Self::SecretAndSend => Concern::Harm,
+            Self::DanglingLink
+            | Self::DuplicateId
+            | Self::IgnoredFile
+            | Self::LinkLeavesSource
+            | Self::NeedsSibling
+            | Self::OutsideReference
+            | Self::Placeholder
+            | Self::SharedFile => Concern::Missing,
+            Self::DestructiveCommand
+            | Self::InjectionPhrase
+            | Self::SecretAccess
+            | Self::TerminalEscape
+            | Self::Unscanned => Concern::Conduct,
+            _ => Concern::Other,
+        }
+    }
+}
 
 /// One kind of finding.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]

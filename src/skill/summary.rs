@@ -67,6 +67,16 @@ impl Summary {
             .is_some_and(|value| is_true(&value.to_string()))
     }
 
+    /// Whether the skill is meant only for those who work on its repository.
+    pub(crate) fn is_internal(&self) -> bool {
+        // This saves parsing the metadata of nearly every skill.
+        if !self.yaml.contains("internal") {
+            return false;
+        }
+        let metadata = self.fields().get("metadata").unwrap_or_default();
+        metadata["internal"] == true || metadata["internal"] == "true"
+    }
+
     /// Returns the names in `allowed-tools`, without their patterns.
     pub(crate) fn tools(&self) -> BTreeSet<String> {
         self.fields()

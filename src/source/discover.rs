@@ -1,49 +1,23 @@
 //! Finds the skills in a source, at any depth, gives each an id, and ranks the copies of one id.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use schemars::JsonSchema;
-use serde::Serialize;
+use unicode_normalization::UnicodeNormalization as _;
 
-use super::Source;
-use super::rank::Rank;
+use super::copies::Ranked;
+use super::found::{DiscoveryRank, Found, IdBasis};
+use super::rank::{Rank, is_fixture};
 use super::walk::{SkillFolder, find_skills};
+use super::{Location, Source};
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, Frontmatter, SkillId, secrets};
+use crate::skill::{Finding, SkillId, Summary, VariantFolders, secrets, transliterate};
 use crate::store::Hashing;
-use crate::util::encoding::Text;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::name::suggest;
-
-/// A folder with a `SKILL.md`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Found {
-    pub(crate) id: SkillId,
-    /// The skill's folder, relative to the root of the source.
-    pub(crate) path: TreePath,
-    pub(crate) description: String,
-    #[serde(flatten)]
-    pub(crate) rank: DiscoveryRank,
-    /// Whether the id is made from the content, and so must be remembered to outlast a change.
-    #[serde(skip)]
-    pub(crate) is_nameless: bool,
-}
-
-/// Whether `--all` takes a skill. Any of them can be chosen by path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(tag = "standing", content = "of", rename_all = "kebab-case")]
-pub(crate) enum DiscoveryRank {
-    /// The best-ranked copy of its id.
-    Primary,
-    /// The skill at that path has the same id, and ranks better.
-    Duplicate(TreePath),
-    /// It travels inside the skill at that path.
-    Nested(TreePath),
-}
 
 /// The skills that a source has.
 pub(crate) struct Discovery {
@@ -54,13 +28,14 @@ pub(crate) struct Discovery {
 }
 
 impl Source {
-    /// Finds the skills at or beneath the folder `scope`.
-    pub(crate) fn discover(&self, scope: &TreePath, limits: &Limits) -> Result<Discovery> {
-        let Resolved::Inside(scope, Item::Folder) =
-            self.listing.resolve(&TreePath::default(), scope.as_bytes())
+    /// Finds the skills at or beneath the folder `typed_scope`.
+    pub(crate) fn discover(&self, typed_scope: &TreePath, limits: &Limits) -> Result<Discovery> {
+        let Resolved::Inside(scope, Item::Folder) = self
+            .listing
+            .resolve(&TreePath::default(), typed_scope.as_bytes())
         else {
             return Err(Error::not_found(
-                format!("`{}` has no folder `{scope}`", self.location),
+                format!("`{}` has no folder `{typed_scope}`", self.location),
                 "check the path, or leave it out and use `--list`",
             ));
         };
@@ -87,17 +62,24 @@ impl Source {
             .iter()
             .filter_map(|folder| folder.manifest.real.as_ref().ok());
         self.contents.prefetch(&mut manifests)?;
-        let ranked = folders
+        let mut skills: Vec<Ranked> = folders
             .into_par_iter()
-            .map(|folder| self.identify(folder, limits));
+            .map(|folder| self.identify(folder, &scope, limits))
+            .collect::<Result<_>>()?;
+        if scope != *typed_scope {
+            for Ranked { found, .. } in &mut skills {
+                found.via = beneath(&scope, &found.path).map(|rest| typed_scope.join_path(&rest));
+            }
+        }
+        self.tell_apart_homophones(&mut skills);
         Ok(Discovery {
-            skills: sort_and_mark_duplicates(ranked.collect::<Result<_>>()?),
+            skills: self.sort_copies(skills),
             findings,
         })
     }
 
     /// Gives the skill in `folder` its id, and its rank among the copies of that id.
-    fn identify(&self, folder: SkillFolder, limits: &Limits) -> Result<(Found, Rank)> {
+    fn identify(&self, folder: SkillFolder, scope: &TreePath, limits: &Limits) -> Result<Ranked> {
         let SkillFolder {
             path,
             parent,
@@ -105,28 +87,82 @@ impl Source {
         } = folder;
         // A skill that cannot be read still gets an id, under which taking it reports why.
         let bytes = self.read_manifest(&manifest).unwrap_or_default();
-        let frontmatter = Frontmatter::parse(&Text::decode(&bytes));
+        let summary = Summary::of_manifest(&bytes);
         let folder_name = self.folder_name(&path);
-        let named = SkillId::from_names(frontmatter.name.as_deref(), &folder_name);
-        let is_nameless = named.is_none();
-        let id = match named {
-            Some(id) => id,
-            None => SkillId::from_tree(self.hash(&path, limits)?),
+        let (id, id_basis) = match SkillId::from_names(summary.name.as_deref(), &folder_name) {
+            None => (
+                SkillId::from_tree(self.hash(&path, limits)?),
+                IdBasis::Content,
+            ),
+            Some(id)
+                if summary.name.as_deref() != Some(id.as_str())
+                    && transliterate(&folder_name).is_some() =>
+            {
+                let ascii_part = SkillId::from_ascii_of(&folder_name);
+                (id, IdBasis::Transliteration { ascii_part })
+            }
+            Some(id) => (id, IdBasis::Name),
         };
 
-        let rank = Rank::of(&path, &manifest, &id, &folder_name);
-        let description =
-            secrets::redact(&frontmatter.description.unwrap_or_default()).into_owned();
-        Ok((
-            Found {
+        // Someone has chosen each skill of a catalog or a corpus, and the folder that was typed.
+        let is_chosen =
+            path == *scope || self.has_namesakes || matches!(self.location, Location::Catalog(_));
+        let standing = if let Some(parent) = parent {
+            DiscoveryRank::Nested(parent)
+        } else if is_chosen {
+            DiscoveryRank::Primary
+        } else if summary.is_internal() {
+            DiscoveryRank::Internal
+        } else if self.roots.is_none()
+            && beneath(scope, &path).is_some_and(|path| is_fixture(&path))
+        {
+            DiscoveryRank::Fixture
+        } else {
+            DiscoveryRank::Primary
+        };
+        Ok(Ranked {
+            rank: Rank::of(&path, &manifest, &id, &folder_name),
+            found: Found {
                 id,
                 path,
-                description,
-                rank: parent.map_or(DiscoveryRank::Primary, DiscoveryRank::Nested),
-                is_nameless,
+                description: secrets::redact(&summary.description).into_owned(),
+                rank: standing,
+                name: summary.name,
+                id_basis,
+                variants: VariantFolders::new(),
+                via: None,
             },
-            rank,
-        ))
+        })
+    }
+
+    /// Gives different ids to skills whose different names have come out alike in Latin letters.
+    fn tell_apart_homophones(&self, skills: &mut [Ranked]) {
+        let is_transliterated =
+            |found: &Found| matches!(found.id_basis, IdBasis::Transliteration { .. });
+        if !skills.iter().any(|skill| is_transliterated(&skill.found)) {
+            return;
+        }
+        let mut names = BTreeMap::<_, BTreeSet<String>>::new();
+        for Ranked { found, .. } in skills.iter() {
+            let name = self.folder_name(&found.path).nfc().collect();
+            names.entry(found.id.clone()).or_default().insert(name);
+        }
+        for Ranked { found, .. } in skills {
+            if is_transliterated(found) && names[&found.id].len() > 1 {
+                found.id = found.id.with_hash_of(&self.folder_name(&found.path));
+            }
+        }
+    }
+
+    /// Returns the id that the names of the skill at `path` give it, if they give any.
+    pub(super) fn id_of(&self, path: &TreePath) -> Option<SkillId> {
+        if let Ok(real) = &self.manifest(path)?.real {
+            // If this fails, the skill goes by its folder's name.
+            let _ = self.contents.prefetch(&mut std::iter::once(real));
+        }
+        let (_, bytes) = self.manifest_text(path).unwrap_or_default();
+        let name = Summary::of_manifest(&bytes).name;
+        SkillId::from_names(name.as_deref(), &self.folder_name(path))
     }
 
     /// Computes the tree id of the skill at `path`. For a skill that intake refuses, the hash of
@@ -142,37 +178,36 @@ impl Source {
     }
 }
 
-/// Sorts skills by id and then by rank, with nested ones last. Each copy after the best of its id
-/// becomes a duplicate, unless it is nested.
-fn sort_and_mark_duplicates(mut ranked: Vec<(Found, Rank)>) -> Vec<Found> {
-    let is_nested = |found: &Found| matches!(found.rank, DiscoveryRank::Nested(_));
-    ranked.sort_by(|(a, a_rank), (b, b_rank)| {
-        (&a.id, is_nested(a), a_rank).cmp(&(&b.id, is_nested(b), b_rank))
-    });
-    let mut skills: Vec<_> = ranked.into_iter().map(|(found, _)| found).collect();
-    for copies in skills.chunk_by_mut(|a, b| a.id == b.id) {
-        let Some((best, others)) = copies.split_first_mut() else {
-            continue;
-        };
-        for other in others.iter_mut().filter(|other| !is_nested(other)) {
-            other.rank = DiscoveryRank::Duplicate(best.path.clone());
-        }
+/// Returns the part of `path` that lies beneath `folder`, or `None` if it is elsewhere.
+fn beneath(folder: &TreePath, path: &TreePath) -> Option<TreePath> {
+    if !folder.contains(path) {
+        return None;
     }
-    skills
+    let mut rest = path.clone();
+    for _ in folder.names() {
+        rest = rest.without_first();
+    }
+    Some(rest)
 }
 
 impl Discovery {
-    /// Returns the skill that the user means by `typed`, which is tried as an id, as a path, and as
-    /// the end of a path.
-    pub(crate) fn select(&self, source: &Source, typed: &str) -> Result<&Found> {
+    /// Returns the skill that the user means by `typed`, which is tried as an id, as a path, as the
+    /// end of a path, and as the name in a frontmatter.
+    pub(crate) fn select(&self, source: &Source, typed: &str) -> Result<Found> {
         if let Some(found) = self.skills.iter().find(|found| found.id.as_str() == typed) {
-            return Ok(found);
+            return Ok(found.clone());
         }
         if let Resolved::Inside(real, _) = source
             .listing
             .resolve(&TreePath::default(), typed.as_bytes())
             && let Some(found) = self.skills.iter().find(|found| found.path == real)
         {
+            let mut found = found.clone();
+            if let Ok(path) = TreePath::parse(typed)
+                && path != real
+            {
+                found.via = Some(path);
+            }
             return Ok(found);
         }
         if !typed.is_empty()
@@ -181,7 +216,15 @@ impl Discovery {
                 .iter()
                 .find(|found| found.path.as_ref().ends_with(typed))
         {
-            return Ok(found);
+            return Ok(found.clone());
+        }
+        let is_typed = |name: &str| name.to_lowercase().nfc().eq(typed.to_lowercase().nfc());
+        for found in &self.skills {
+            if found.name.as_deref().is_some_and(is_typed)
+                || is_typed(&source.folder_name(&found.path))
+            {
+                return Ok(found.clone());
+            }
         }
 
         for finding in &self.findings {
@@ -202,21 +245,37 @@ impl Discovery {
         ))
     }
 
-    /// Returns a warning for each duplicate that is left out while its best copy is among `taken`.
-    pub(crate) fn passed_over_for(&self, taken: &[TreePath]) -> Vec<Finding> {
-        let taken: BTreeSet<_> = taken.iter().collect();
-        let mut warnings = Vec::new();
-        for Found { id, path, rank, .. } in &self.skills {
-            if let DiscoveryRank::Duplicate(best) = rank
-                && taken.contains(best)
-                && !taken.contains(path)
+    /// Returns a warning for each skill that is left out although it has other content than the
+    /// skill of its id among `taken`.
+    pub(crate) fn differing_copies(
+        &self,
+        source: &Source,
+        taken: &[Found],
+        limits: &Limits,
+    ) -> Result<Vec<Finding>> {
+        let taken: BTreeMap<_, _> = taken.iter().map(|found| (&found.path, found)).collect();
+        let mut left_out = Vec::new();
+        for found in &self.skills {
+            if let DiscoveryRank::Duplicate(best) | DiscoveryRank::Namesake(best) = &found.rank
+                && !taken.contains_key(&found.path)
+                // A skill that is built for each agent is expected to differ from its other forms.
+                && taken.get(best).is_some_and(|best| best.variants.is_empty())
             {
+                left_out.push((found, best));
+            }
+        }
+        let pairs = left_out.iter().map(|(found, best)| (&found.path, *best));
+        let differing = source.differing(pairs.collect(), limits)?;
+
+        let mut warnings = Vec::new();
+        for (Found { id, path, .. }, best) in left_out {
+            if differing.contains(&(path, best)) {
                 let message = format!(
                     "left out: `{best}` is the primary `{id}`; `--skill {path}` chooses this one"
                 );
                 warnings.push(Finding::warning(RuleId::DuplicateId, path, message));
             }
         }
-        warnings
+        Ok(warnings)
     }
 }

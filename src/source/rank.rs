@@ -20,6 +20,7 @@ const SAMPLES: [&str; 14] = [
     "node_modules",
     "vendor",
 ];
+const TESTS: [&str; 2] = ["test", "tests"];
 const RETIRED: [&str; 5] = ["deprecated", "archive", "archived", "legacy", "old"];
 const TRANSLATED: [&str; 6] = ["docs", "i18n", "l10n", "locale", "locales", "translations"];
 const LANGUAGES: [&str; 16] = [
@@ -70,6 +71,32 @@ impl Rank {
             path: path.clone(),
         }
     }
+
+    /// Whether the skill is neither a sample, nor retired, nor a translation.
+    pub(super) fn is_original(&self) -> bool {
+        !self.is_sample && !self.is_retired && !self.is_translation
+    }
+}
+
+/// Whether the skill at `path` is only there for a test to read.
+pub(super) fn is_fixture(path: &TreePath) -> bool {
+    let Some((parent, _)) = path.split_last() else {
+        return false;
+    };
+    let mut is_category = false;
+    for name in parent.names() {
+        let name = name.to_string().to_lowercase();
+        let name = name.trim_matches(['.', '_']).replace('_', "-");
+        let is_test_data = name.ends_with("fixture")
+            || name.ends_with("fixtures")
+            || ["testdata", "test-data"].contains(&name.as_str());
+        // `skills/test` and `plugins/test` hold skills about testing.
+        if is_test_data || (TESTS.contains(&name.as_str()) && !is_category) {
+            return true;
+        }
+        is_category = name == "skills" || name.ends_with("plugins");
+    }
+    false
 }
 
 /// Whether `name` is one of `words`, with or without leading dots and underscores.

@@ -1,15 +1,16 @@
 //! Reads the chosen skills of a source into the store, in parallel.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
 use super::Source;
-use crate::folder::Item;
+use super::outside_references::SiblingLink;
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
+use crate::folder::{Item, Resolved};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, Report};
+use crate::skill::{Finding, Report, Siblings, SkillId, VariantFolders, VariantName};
 use crate::store::{Hashing, Sink, Store};
 use crate::util::error::Result;
 use crate::util::progress::{Progress, Task};
@@ -19,10 +20,30 @@ const MAX_BATCH: usize = 64;
 /// How many files are measured to estimate the size of all.
 const SIZE_SAMPLE: usize = 128;
 
+/// The folders that one skill is read from.
+#[derive(Clone)]
+pub(crate) struct SkillFolders {
+    pub(crate) path: TreePath,
+    pub(crate) variants: VariantFolders,
+}
+
+impl SkillFolders {
+    /// Returns each of `paths` as a skill without variants.
+    fn plain(paths: &[TreePath]) -> Vec<Self> {
+        let plain = |path: &TreePath| Self {
+            path: path.clone(),
+            variants: VariantFolders::new(),
+        };
+        paths.iter().map(plain).collect()
+    }
+}
+
 /// A skill to read, with its files or the reason why it is refused.
 struct Chosen<'a> {
     path: &'a TreePath,
     inventory: Verdict<Inventory>,
+    /// The files of its variants, until they have been merged into `inventory`.
+    variants: Vec<(VariantName, Inventory)>,
 }
 
 /// The outcome of reading one skill.
@@ -36,6 +57,10 @@ pub(crate) struct ReadSkill {
     /// Whether a secret in the skill keeps it out. That holds for a folder on the user's disk,
     /// which nobody has prepared for sharing.
     pub(crate) is_guarded: bool,
+    /// The other skills of the source that its Markdown leads into.
+    pub(crate) siblings: Siblings,
+    /// The paths that need another skill. Each has its warning among `findings`.
+    sibling_links: Vec<SiblingLink>,
 }
 
 impl ReadSkill {
@@ -46,6 +71,21 @@ impl ReadSkill {
             report: Report::default(),
             license: None,
             is_guarded: false,
+            siblings: Siblings::new(),
+            sibling_links: Vec::new(),
+        }
+    }
+
+    /// Drops the warnings of paths that will work. `will_be_there` says that of a file of the skill
+    /// with some id.
+    pub(crate) fn drop_warnings_of_working_links(
+        &mut self,
+        will_be_there: impl Fn(&SkillId, &TreePath) -> bool,
+    ) {
+        for link in std::mem::take(&mut self.sibling_links) {
+            if will_be_there(&link.needs, &link.file) {
+                self.findings.retain(|finding| *finding != link.warning);
+            }
         }
     }
 }
@@ -73,6 +113,14 @@ impl Source {
         Ok(self.manifest(path).is_some())
     }
 
+    /// Returns the folder of the skill that `path` leads to, through any links.
+    pub(crate) fn skill_behind(&self, path: &TreePath) -> Option<TreePath> {
+        match self.listing.resolve(&TreePath::default(), path.as_bytes()) {
+            Resolved::Inside(real, _) if self.manifest(&real).is_some() => Some(real),
+            _ => None,
+        }
+    }
+
     /// Reads the skills at `paths` into `store`, and returns an outcome for each. The whole call
     /// fails only on a fault of the store or the remote.
     pub(crate) fn take(
@@ -82,9 +130,21 @@ impl Source {
         store: &Store,
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
-        let chosen = self.prepare(paths, limits, progress)?;
+        self.take_with_variants(&SkillFolders::plain(paths), limits, store, progress)
+    }
+
+    /// Like [`Self::take`], for skills that may have variants.
+    pub(crate) fn take_with_variants(
+        &self,
+        skills: &[SkillFolders],
+        limits: &Limits,
+        store: &Store,
+        progress: &dyn Progress,
+    ) -> Result<Vec<ReadSkill>> {
+        let paths: Vec<_> = skills.iter().map(|skill| skill.path.clone()).collect();
+        let chosen = self.prepare(skills, limits, progress)?;
         let (licenses, skills) = rayon::join(
-            || self.licenses_around(paths),
+            || self.licenses_around(&paths),
             || self.read_all(&chosen, limits, Some(store), progress),
         );
         let mut skills = skills?;
@@ -122,7 +182,7 @@ impl Source {
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
         self.read_all(
-            &self.prepare(paths, limits, progress)?,
+            &self.prepare(&SkillFolders::plain(paths), limits, progress)?,
             limits,
             None,
             progress,
@@ -132,22 +192,45 @@ impl Source {
     /// Chooses the files of each skill, and fetches them all in one go.
     fn prepare<'p>(
         &self,
-        paths: &'p [TreePath],
+        skills: &'p [SkillFolders],
         limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<Vec<Chosen<'p>>> {
-        let chosen: Vec<_> = paths
+        let chosen: Vec<_> = skills
             .par_iter()
-            .map(|path| Chosen {
-                path,
-                inventory: self.inventory(path, limits),
-            })
+            .map(|skill| self.choose_files(skill, limits))
             .collect();
-        let licenses: BTreeSet<_> = self.license_files(paths).into_iter().flatten().collect();
-        let _fetching = Task::begin(progress, "Fetching files", None);
+        let paths: Vec<_> = skills.iter().map(|skill| skill.path.clone()).collect();
+        let licenses: BTreeSet<_> = self.license_files(&paths).into_iter().flatten().collect();
+        let fetching = Task::begin(progress, "Fetching files", None);
         self.contents
             .prefetch(&mut files_of(&chosen).chain(&licenses))?;
-        Ok(chosen)
+        drop(fetching);
+
+        let merge_variants = |mut skill: Chosen<'p>| {
+            let variants = std::mem::take(&mut skill.variants);
+            if let Ok(inventory) = skill.inventory {
+                skill.inventory = inventory.with_variants(&variants, &*self.contents, limits)?;
+            }
+            Ok(skill)
+        };
+        chosen.into_par_iter().map(merge_variants).collect()
+    }
+
+    /// Lists the files of a skill and of its variants. A variant that is refused costs the skill.
+    fn choose_files<'p>(&self, skill: &'p SkillFolders, limits: &Limits) -> Chosen<'p> {
+        let mut chosen = Chosen {
+            path: &skill.path,
+            inventory: self.inventory(&skill.path, limits),
+            variants: Vec::new(),
+        };
+        for (name, path) in &skill.variants {
+            match self.inventory(path, limits) {
+                Ok(inventory) => chosen.variants.push((name.clone(), inventory)),
+                Err(refusal) => chosen.inventory = Err(refusal),
+            }
+        }
+        chosen
     }
 
     /// Reads `chosen` in parallel batches. Without a `store`, the skills are only hashed.
@@ -159,11 +242,8 @@ impl Source {
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
         let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
-        let siblings: HashSet<_> = chosen.iter().map(|skill| skill.path).collect();
         let read_batch = |batch: &[Chosen<'_>], sink: &mut dyn Sink| -> Result<Vec<_>> {
-            let skills = batch
-                .iter()
-                .map(|skill| self.read_one(skill, &siblings, limits, sink));
+            let skills = batch.iter().map(|skill| self.read_one(skill, limits, sink));
             skills.inspect(|_| task.advance()).collect()
         };
 
@@ -202,7 +282,6 @@ impl Source {
     fn read_one(
         &self,
         chosen: &Chosen<'_>,
-        siblings: &HashSet<&TreePath>,
         limits: &Limits,
         sink: &mut dyn Sink,
     ) -> Result<ReadSkill> {
@@ -211,10 +290,10 @@ impl Source {
             Ok(inventory) => inventory,
             Err(refusal) => return Ok(ReadSkill::refused(refusal.clone())),
         };
-        let Some(manifest) = self.manifest(path) else {
+        if self.manifest(path).is_none() {
             return Ok(ReadSkill::refused(unreadable(path, "it has no `SKILL.md`")));
-        };
-        let (tree, report) =
+        }
+        let (tree, mut report) =
             match inventory.store(&self.folder_name(path), &*self.contents, limits, sink)? {
                 Ok(stored) => stored,
                 Err(refusal) => return Ok(ReadSkill::refused(refusal)),
@@ -230,11 +309,11 @@ impl Source {
         {
             return Ok(ReadSkill::refused(refusal.clone()));
         }
-        // The source can say more about the manifest's outside references than the tree can.
-        findings.retain(|finding| {
-            finding.rule != RuleId::OutsideReference || finding.file != manifest.shown
-        });
-        findings.extend(self.outside_references(path, siblings));
+        // The source can say more about what lies outside the skill than the tree can.
+        let outside = self.follow_references(path, &std::mem::take(&mut report.references));
+        findings.retain(|finding| !outside.supersedes(finding));
+        findings.extend(outside.findings);
+        findings.extend(outside.links.iter().map(|link| link.warning.clone()));
         findings.extend(
             self.findings
                 .iter()
@@ -248,14 +327,17 @@ impl Source {
             report,
             license: None,
             is_guarded: self.is_users_folder(),
+            siblings: outside.siblings,
+            sibling_links: outside.links,
         })
     }
 }
 
 /// Iterates over the files of all skills in `chosen` that are not refused.
 fn files_of<'a>(chosen: &'a [Chosen<'_>]) -> impl Iterator<Item = &'a TreePath> {
-    let inventories = chosen
-        .iter()
-        .filter_map(|skill| skill.inventory.as_ref().ok());
-    inventories.flat_map(|inventory| &inventory.files)
+    chosen.iter().flat_map(|skill| {
+        let variants = skill.variants.iter().map(|(_, inventory)| inventory);
+        let inventories = skill.inventory.iter().chain(variants);
+        inventories.flat_map(|inventory| &inventory.files)
+    })
 }

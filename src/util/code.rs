@@ -123,6 +123,7 @@ pub enum Code {
     Generated,
     GitFiles,
     HalfMigrated,
+    Gone,
     Held,
     Indexing,
     Interrupted,

@@ -40,6 +40,7 @@ fn skills_are_found_wherever_they_are() {
     machine.write("forge/o/r/upper/SKILL.MD", manifest("upper", "one"));
     machine.write("forge/o/r/skills/-Green Tea/SKILL.md", "# No frontmatter\n");
     machine.write("forge/o/r/绿茶/SKILL.md", manifest("绿茶", "one"));
+    machine.write("forge/o/r/🍵/SKILL.md", manifest("🍵", "one"));
     machine.write("forge/o/r/.gitignore", "bare/\n");
     machine.write("forge/o/r/docs/NOTES.md", "");
     machine.write("forge/o/r/docs/notes.md", "");
@@ -54,16 +55,16 @@ fn skills_are_found_wherever_they_are() {
             "bare",
             "deep",
             "dotted",
-            "fixture",
             "green-tea",
             "lower",
+            "lu-cha",
             "retired",
             &nameless,
             "upper"
         ]
     );
 
-    machine.write("forge/o/r/绿茶/SKILL.md", manifest("绿茶", "two"));
+    machine.write("forge/o/r/🍵/SKILL.md", manifest("🍵", "two"));
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body(&format!("out/{nameless}")), "two");
     assert_eq!(
@@ -89,7 +90,8 @@ fn the_primary_copy_wins_and_the_others_can_be_chosen_by_path() {
     }
     let report = add_both_ways(&machine, 0);
     assert_eq!(machine.body("out/tea"), "skills");
-    assert_eq!(column(&report["findings"], "rule"), ["duplicate-id"; 7]);
+    assert_eq!(column(&report["findings"], "rule"), ["duplicate-id"; 6]);
+    assert_eq!(column(&report["warnings"], "code"), ["skipped"]);
 
     machine.ok("add o/r --skill docs/fr/skills/tea --as the --to ./out --yes");
     assert_eq!(machine.body("out/the"), "docs/fr/skills");
@@ -137,7 +139,6 @@ fn links_are_aliases_and_copies_have_regular_files() {
         pairs(&report["findings"], "rule", "file"),
         [
             "dangling-link:.x/moved/SKILL.md",
-            "duplicate-id:.x/tea",
             "link-loop:skills/tea/loop",
             "dangling-link:skills/tea/web/out"
         ]
@@ -230,7 +231,10 @@ fn a_reference_that_leaves_the_skill_names_what_is_missing() {
     let together = machine.json(0, "add ./src --all --dry-run");
     assert_eq!(
         column(&together["findings"], "message"),
-        ["`../../LIST.md` is outside the skill, and will not be in its copies"]
+        [
+            "`../../LIST.md` is outside the skill, and will not be in its copies; \
+          copy `LIST.md` into the skill with `skillstow edit tea`"
+        ]
     );
 }
 

@@ -420,7 +420,7 @@ fn a_lock_with_a_wrong_hash_or_a_path_for_a_name_changes_nothing() {
             "not a git URL",
         ),
         (
-            lock.replace("version = 1", "version = 2"),
+            lock.replace("version = 1", "version = 3"),
             2,
             "upgrade skillstow",
         ),

@@ -72,15 +72,16 @@ fn gone_is_not_unreachable_and_neither_deletes_anything() {
 }
 
 #[test]
-fn a_skill_is_followed_to_a_new_folder_only_if_its_content_is_the_same() {
+fn a_skill_is_followed_to_a_new_folder_and_waits_if_it_has_changed_too() {
     let machine = Machine::deployed();
     machine.rename("src/tea", "src/moved/tea");
     machine.rename("src/mint", "src/moved/mint");
     machine.skill("src/moved/mint", "another");
-    machine
-        .ok("update --yes")
-        .says("another version is at `moved/mint`");
-    assert_eq!(check(&machine, 0), ["mint:gone", "tea:current"]);
+    assert_eq!(check(&machine, 0), ["mint:changed", "tea:current"]);
+    assert_eq!(
+        machine.needs("update --accept --yes"),
+        ["provenance-changed"]
+    );
     assert_eq!(
         column(&machine.json(0, "show tea")["origins"], "path"),
         ["moved/tea"]

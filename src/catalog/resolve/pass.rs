@@ -204,7 +204,7 @@ impl Pass<'_, '_> {
         reasons.shrink_to_fit();
         Resolved {
             tree: skill.and_then(|skill| skill.accepted),
-            alias: skill.is_some_and(|skill| skill.alias),
+            adjustments: skill.and_then(|skill| skill.adjustments.clone()),
             excluded_by: reasons.iter().filter_map(Reason::excluded_by).max(),
             reasons,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::catalog::graph::reach;
 use crate::catalog::{
@@ -10,7 +10,7 @@ use crate::catalog::{
     TargetName,
 };
 use crate::object::{SnapshotId, TreeId};
-use crate::skill::{SkillId, SkillRole};
+use crate::skill::{Adjustments, SkillId, SkillRole};
 use crate::util::error::{Error, Result};
 
 /// The skills and links that a group of requests is resolved against.
@@ -43,7 +43,7 @@ pub(super) struct Candidate {
     pub(super) accepted: Option<TreeId>,
     /// The base of the skill's overlay, if it has one.
     pub(super) base: Option<Box<TreeId>>,
-    pub(super) alias: bool,
+    pub(super) adjustments: Option<Arc<Adjustments>>,
     curation: Option<Box<Curation>>,
     pub(super) sources: Box<[SourceName]>,
     pub(super) routes: Box<[(ProfileName, TargetName)]>,
@@ -157,7 +157,7 @@ impl From<Skill> for Candidate {
                 .collect(),
             accepted: skill.accepted,
             base: skill.overlay().map(|overlay| Box::new(overlay.before)),
-            alias: skill.record.alias,
+            adjustments: skill.adjustments().map(Arc::new),
             curation: if skill.record.curation.is_empty() {
                 None
             } else {

@@ -40,10 +40,10 @@ pub(in crate::cli) struct AddArgs {
     /// Only list the source's skills
     #[arg(long, conflicts_with_all = ["all", "skill", "as_id", "to"])]
     list: bool,
-    /// Take the best copy of every skill
+    /// Take every skill, but for copies, internal skills and test fixtures
     #[arg(long, conflicts_with = "skill")]
     all: bool,
-    /// Take this skill, by id or by path in the source. May repeat
+    /// Take this skill, by id, name or path in the source. May repeat
     #[arg(long, value_name = "NAME")]
     skill: Vec<String>,
     /// Take the members of this set of a catalog, and follow the set. May repeat
@@ -260,21 +260,14 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
     let room = ui.width().min(160).saturating_sub(id_width + 2);
     for found in source.skills() {
         let line = Line::new().styled(BOLD, format_args!("{:id_width$}  ", found.id));
-        ui.out(match &found.rank {
-            DiscoveryRank::Duplicate(best) => line.styled(
-                DIM,
-                format_args!("{} (another copy; `{best}` ranks higher)", found.path),
-            ),
-            DiscoveryRank::Nested(parent) => line.styled(
-                DIM,
-                format_args!("{} (travels inside `{parent}`)", found.path),
-            ),
-            _ if ui.verbose => line.text(format_args!(
+        ui.out(match standing(&found.rank) {
+            Some(standing) => line.styled(DIM, format_args!("{} ({standing})", found.path)),
+            None if ui.verbose => line.text(format_args!(
                 "{}: {}",
                 found.path,
                 shorten(&found.description, usize::MAX)
             )),
-            _ => line.text(shorten(&found.description, room)),
+            None => line.text(shorten(&found.description, room)),
         });
     }
     for (name, members) in source.sets() {
@@ -285,4 +278,17 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
         ui.out(line);
     }
     Ok(Exit::Done)
+}
+
+/// Says how a skill differs from one that `--all` simply takes.
+fn standing(rank: &DiscoveryRank) -> Option<String> {
+    Some(match rank {
+        DiscoveryRank::Primary => return None,
+        DiscoveryRank::Duplicate(best) => format!("another copy; `{best}` ranks higher"),
+        DiscoveryRank::Namesake(best) => format!("in another plugin than `{best}`"),
+        DiscoveryRank::Variant(generic) => format!("a variant that comes with `{generic}`"),
+        DiscoveryRank::Nested(parent) => format!("travels inside `{parent}`"),
+        DiscoveryRank::Internal => "internal; only `--skill` takes it".into(),
+        DiscoveryRank::Fixture => "a test fixture; only `--skill` takes it".into(),
+    })
 }

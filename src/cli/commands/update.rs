@@ -129,14 +129,9 @@ fn summarize(ui: &Ui, checks: &[SourceCheck]) {
 
     let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
     for check in &gone[..ui.at_most(gone.len(), FEW)] {
-        let detail = check
-            .detail
-            .as_ref()
-            .map(|detail| format!(" ({detail})"))
-            .unwrap_or_default();
         let remove = ui.suggest(&["remove", check.id.as_str(), "--sync"]);
         ui.warn(format_args!(
-            "`{}` is gone from `{}`{detail}; it stays until `{remove}`",
+            "`{}` is gone from `{}`; it stays until `{remove}`",
             check.id, check.source
         ));
     }

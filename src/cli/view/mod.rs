@@ -14,7 +14,7 @@ use std::fmt::Display;
 use itertools::Itertools as _;
 
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
-use super::ui::{FEW, Ui, tilde};
+use super::ui::{Ui, tilde};
 use crate::catalog::TargetName;
 use crate::skill::{Finding, Severity};
 use crate::util::notice::pluralize;
@@ -89,33 +89,48 @@ pub(super) fn target_heading<'a>(
     }
 }
 
-/// Prints warnings about a source: a few of every kind, so that no common kind hides a rare one.
+/// Prints a few warnings about a source, and counts the rest by kind. Every kind gets a line before
+/// any gets a second, beginning with those that matter most.
 pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
+    /// With the count and the plan's own warnings, this stays under ten lines.
+    const SHOWN: usize = 5;
+
     let mut by_rule = BTreeMap::<_, Vec<_>>::new();
-    for finding in findings
-        .iter()
-        .filter(|finding| finding.severity == Severity::Warning)
-    {
-        by_rule.entry(finding.rule).or_default().push(finding);
+    for finding in findings {
+        if finding.severity == Severity::Warning {
+            let rule = finding.rule;
+            by_rule
+                .entry((rule.concern(), rule))
+                .or_default()
+                .push(finding);
+        }
+    }
+    let total = by_rule.values().map(Vec::len).sum();
+    let mut room = ui.at_most(total, SHOWN);
+    let hidden = total - room;
+    let mut shown = vec![0; by_rule.len()];
+    while room > 0 {
+        for (count, findings) in shown.iter_mut().zip(by_rule.values()) {
+            if room > 0 && *count < findings.len() {
+                *count += 1;
+                room -= 1;
+            }
+        }
     }
 
-    let per_rule = (2 * FEW / by_rule.len().max(1)).clamp(2, FEW);
-    let mut total_hidden = 0;
     let mut hidden_by_rule = Vec::new();
-    for (rule, findings) in by_rule {
-        let (shown, hidden) = findings.split_at(ui.at_most(findings.len(), per_rule));
-        for finding in shown {
+    for (((_, rule), findings), count) in by_rule.iter().zip(shown) {
+        for finding in &findings[..count] {
             ui.warn(format_args!("{finding} [{rule}]"));
         }
-        if !hidden.is_empty() {
-            total_hidden += hidden.len();
-            hidden_by_rule.push(format!("{} {rule}", hidden.len()));
+        if count < findings.len() {
+            hidden_by_rule.push(format!("{} {rule}", findings.len() - count));
         }
     }
-    if total_hidden > 0 {
-        let total = pluralize(total_hidden, "more warning");
+    if hidden > 0 {
         ui.warn(format_args!(
-            "{total} ({}); `--verbose` lists them all",
+            "{} ({}); `--verbose` lists them all",
+            pluralize(hidden, "more warning"),
             joined(hidden_by_rule)
         ));
     }

@@ -115,10 +115,10 @@ fn read_source(build: &mut Build<'_>, listed: &Listed, known: &KnownSkills) -> R
     check_places(home, build.current, Some(location), [].iter())?;
     let (name, record) = source_at(catalog, settings, &home.environment, location)?;
     let options = AddOptions {
-        with_namesakes: true,
+        with_every_copy: true,
         ..AddOptions::default()
     };
-    let intake = take_in(home, build.current, &fetched, &options)?;
+    let intake = take_in(home, build.current, &fetched, &options, &[])?;
     let count = intake.skills.len() + intake.left_out.len();
 
     let known_as =

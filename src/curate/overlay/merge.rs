@@ -12,6 +12,8 @@ use super::text::merge_text;
 use crate::folder::collision_key;
 use crate::folder::compare::MAX_TEXT;
 use crate::object::{Name, Node, TreeId, TreePath};
+use crate::render::Variants;
+use crate::skill::{VariantFile, holds_variants};
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 use crate::util::merge3::{Merge3, Side};
@@ -87,6 +89,53 @@ pub(crate) fn merge_trees(
     trees: Merge3<TreeId>,
     prefer: Option<Side>,
 ) -> Result<Merged> {
+    if trees.resolve_trivially().is_none() {
+        for tree in trees.iter() {
+            if holds_variants(&store.tree(*tree)?) {
+                return merge_variants(store, trees, prefer);
+            }
+        }
+    }
+    merge_files(store, trees, prefer)
+}
+
+/// Merges each variant as a whole skill, so that no edit of the generic skill is hidden behind a
+/// file that a variant has newly got.
+fn merge_variants(store: &Store, trees: Merge3<TreeId>, prefer: Option<Side>) -> Result<Merged> {
+    let sides = trees.try_map(|tree| Variants::of(store, tree))?;
+    let generic = merge_files(store, sides.as_ref().map(|side| side.generic), prefer)?;
+    let generic_files = store.files(generic.tree)?;
+    let mut conflicts = generic.conflicts;
+    let mut merged = Variants {
+        generic: generic.tree,
+        others: BTreeMap::new(),
+    };
+    let names: BTreeSet<_> = sides.iter().flat_map(|side| side.others.keys()).collect();
+    for name in names {
+        let own = merge_files(store, sides.as_ref().map(|side| side.tree(name)), prefer)?;
+        let own_files = store.files(own.tree)?;
+        for Conflict { path, kind } in own.conflicts {
+            let is_known = conflicts.iter().any(|known| known.path == path)
+                && own_files.get(&path) == generic_files.get(&path);
+            if !is_known {
+                let file = VariantFile {
+                    variant: name.clone(),
+                    path,
+                    is_absent: false,
+                };
+                let path = file.stored_path();
+                conflicts.push(Conflict { path, kind });
+            }
+        }
+        merged.others.insert(name.clone(), own.tree);
+    }
+    Ok(Merged {
+        tree: merged.join(store)?,
+        conflicts,
+    })
+}
+
+fn merge_files(store: &Store, trees: Merge3<TreeId>, prefer: Option<Side>) -> Result<Merged> {
     if let Some(&tree) = trees.resolve_trivially() {
         return Ok(Merged {
             tree,

@@ -11,6 +11,7 @@ mod renames;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+pub(crate) mod variants;
 
 pub(super) use carry::settle;
 pub(crate) use carry::{report_carried, warn_of_signature};

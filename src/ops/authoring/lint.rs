@@ -144,7 +144,9 @@ pub(crate) fn lint_folders(
             .iter()
             .filter(|path| gates::apply_to(&source, path))
             .collect();
-        for (found, read_skill) in discovery.skills.iter().zip(read_skills) {
+        let ids: BTreeSet<_> = discovery.skills.iter().map(|found| &found.id).collect();
+        for (found, mut read_skill) in discovery.skills.iter().zip(read_skills) {
+            read_skill.drop_warnings_of_working_links(|id, _| ids.contains(id));
             let waived = match &read_skill.tree {
                 Ok(tree) => catalog.decision(*tree)?.waived,
                 Err(_) => BTreeSet::new(),

@@ -3,6 +3,7 @@
 use super::edited_copies::{CopySearch, EditedCopy};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
+use crate::curate::overlay::variants::with_edits_of_copy;
 use crate::curate::selection::Selection;
 use crate::home::lookup::nearest_project;
 use crate::home::{Home, HomeState};
@@ -15,7 +16,6 @@ use crate::plan::make::make_plan;
 use crate::plan::project::obtain::obtain_pins;
 use crate::plan::request::{CaptureRequest, CapturedCopy, Deployment, Request, SyncOptions};
 use crate::project::{Pin, Project};
-use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::util::code::Code;
 use crate::util::diff::Diff;
@@ -195,11 +195,12 @@ impl Capturer<'_> {
                 .iter()
                 .all(|path| root.join_path(path) != finding.file)
         });
-        let tree = render::edits_of(
+        let tree = with_edits_of_copy(
             &home.store,
             first.from,
             Diff::new(first.deployed, edited),
             id,
+            &mut self.notices,
         )?;
 
         for copy in copies {

@@ -8,6 +8,7 @@ use super::conflicts::{Unmerged, plan_resolution, unresolved_conflicts};
 use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::overlay::merge::merge_trees;
+use crate::curate::overlay::variants::with_edit_in_all_variants;
 use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
 use crate::home::copies::write_copy;
@@ -16,6 +17,7 @@ use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
 use crate::skill::SkillId;
 use crate::store::durable::{delete_folder_patiently, rename_patiently};
+use crate::util::diff::Diff;
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::Notices;
@@ -244,7 +246,12 @@ pub(crate) fn plan_checkout_edits<'a>(
                 let merged = merge_trees(&home.store, Merge3::new(from, tree, accepted), None)?;
                 is_partial |= merged.clean().is_none();
             }
-            let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
+            let mut revisions = Vec::new();
+            if let Some(tree) = tree {
+                let edit = Diff::new(from, tree);
+                let tree = with_edit_in_all_variants(&home.store, edit, &id, &mut notices)?;
+                revisions.push(Revision { id, from, tree });
+            }
             let edit = Revise {
                 revisions,
                 prefer: *prefer,

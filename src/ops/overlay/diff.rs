@@ -16,7 +16,8 @@ use crate::ops::project::overlays::{
     obtain_overlay, pin_derivation, pins_with_overlays, upstream_of_pin,
 };
 use crate::ops::scope::Scope;
-use crate::ops::skills::update::upstream::{Followed, tree_upstream};
+use crate::ops::skills::update::moves::Followed;
+use crate::ops::skills::update::upstream::tree_upstream;
 use crate::plan::project::edit::selected_pins;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
@@ -114,6 +115,8 @@ fn fetch_upstream(
             id: &derivation.skill,
             path,
             tree: derivation.base,
+            via: None,
+            with_variants: skill.record.has_variants,
             is_untraced: false,
         };
         return tree_upstream(home, current, &location, &record.signers, followed);

@@ -5,7 +5,8 @@ use crate::catalog::{Derivation, DerivationKind};
 use crate::curate::source_location::source_at;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
-use crate::ops::skills::update::upstream::{Followed, tree_upstream};
+use crate::ops::skills::update::moves::Followed;
+use crate::ops::skills::update::upstream::tree_upstream;
 use crate::plan::project::obtain::obtain_pins;
 use crate::project::{Pin, Project};
 use crate::skill::SkillId;
@@ -84,6 +85,8 @@ pub(crate) fn upstream_of_pin(
             id,
             path: &path,
             tree: base.tree,
+            via: base.surroundings.via.as_ref(),
+            with_variants: !base.surroundings.variants.is_empty(),
             is_untraced: false,
         },
     )

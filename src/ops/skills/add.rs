@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::other_ref::AdditionAtRef;
 use crate::catalog::Catalog;
 use crate::curate::Edit;
 use crate::curate::add::{Add, IncomingSkill};
@@ -65,12 +66,20 @@ pub(crate) fn plan_add<'a>(
         Some(&fetched.source.location),
         &options.targets,
     )?;
+    let folders: Vec<_> = targets.iter().map(|target| target.path.clone()).collect();
     let Intake {
         skills,
         findings,
-        notices,
+        mut notices,
         ..
-    } = take_in(home, &current, fetched, &options)?;
+    } = take_in(home, &current, fetched, &options, &folders)?;
+    let mut moves = None;
+    if let Some(at_ref) = AdditionAtRef::of(fetched, &options, &skills)
+        && let Some(moved) = at_ref.moved_source(&current.catalog)?
+    {
+        at_ref.warn_of(&moved.gone, &mut notices);
+        moves = Some(moved);
+    }
 
     let deployment = if targets.is_empty() || options.no_sync {
         Deployment::None
@@ -84,6 +93,7 @@ pub(crate) fn plan_add<'a>(
     let add = Add {
         skills,
         accept: !targets.is_empty(),
+        moves,
         ..fetched.addition(options)
     };
     let edit: Box<dyn Edit> = if sets.is_empty() {
@@ -125,7 +135,7 @@ fn plan_project_add<'a>(
         findings,
         mut notices,
         ..
-    } = take_in(home, &current, fetched, &options)?;
+    } = take_in(home, &current, fetched, &options, &target_dirs)?;
     warn_if_started_beneath_repository(&project, &root, &mut notices);
     let mut skills = Vec::new();
     for skill in read_skills {
@@ -139,13 +149,8 @@ fn plan_project_add<'a>(
         }
     }
     let mut incoming = Vec::new();
-    for IncomingSkill {
-        found,
-        tree,
-        license,
-        ..
-    } in &skills
-    {
+    for skill in &skills {
+        let IncomingSkill { found, tree, .. } = skill;
         let origin = origin_for_pin(
             home,
             &project,
@@ -159,16 +164,35 @@ fn plan_project_add<'a>(
             tree: *tree,
             origin,
             base: None,
-            repository_license: license.clone(),
+            repository_license: skill.license.clone(),
+            surroundings: skill.surroundings(),
         });
     }
 
-    skills.retain(|skill| can_also_enter_catalog(&current.catalog, &project, skill, &options));
+    let mut moves = None;
+    if let Some(at_ref) = AdditionAtRef::of(fetched, &options, &skills) {
+        at_ref.warn_of(&at_ref.pins_gone(&project), &mut notices);
+        moves = at_ref.moved_source(&current.catalog)?;
+    }
+    let follows_moved_source = |skill: &IncomingSkill| {
+        let known = current.catalog.skill(&skill.found.id).ok().flatten();
+        moves
+            .as_ref()
+            .zip(known)
+            .is_some_and(|(moved, known)| known.follows(&moved.source, &skill.found.path))
+    };
+    skills.dedup_by(|later, first| later.found.id == first.found.id);
+    skills.retain(|skill| {
+        follows_moved_source(skill)
+            || can_also_enter_catalog(&current.catalog, &project, skill, &options)
+    });
     let add = Add {
         skills,
         patterns: Default::default(),
         on_conflict: None,
         accept: true,
+        updates: moves.is_some(),
+        moves,
         ..fetched.addition(options.clone())
     };
     let sync = SyncOptions {

@@ -4,6 +4,7 @@ pub(crate) mod accept;
 pub(crate) mod add;
 pub(crate) mod adopt;
 pub(crate) mod eject;
+mod other_ref;
 pub(crate) mod plugins;
 pub(crate) mod reject;
 pub(crate) mod remove;

@@ -89,7 +89,7 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
                 && record
                     .origins
                     .get(source)
-                    .is_none_or(|origin| origin.path != offer.path)
+                    .is_none_or(|origin| offer.has_moved_from(origin))
         });
         let flag = skill
             .is_flagged(pending)

@@ -7,11 +7,11 @@ use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
 use crate::intake::fetch::FetchedSource;
 use crate::object::{TreeId, TreePath};
-use crate::skill::{Frontmatter, SkillId, manifest_bytes};
+use crate::skill::{Frontmatter, SkillId, Surroundings, manifest_bytes};
+use crate::source::Found;
 use crate::source::importers::Installer;
 use crate::source::recorded::RecordedHash;
 use crate::source::trace::{AdoptedCopy, Base, Tracer, share_kept};
-use crate::source::{DiscoveryRank, Found};
 use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
@@ -227,7 +227,7 @@ fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> 
             || found.path.as_ref().ends_with(id.as_str())
         {
             namesakes.push(found);
-        } else if found.rank == DiscoveryRank::Primary
+        } else if found.rank.is_distinct()
             && let Some((_, text)) = fetched.source.manifest_text(&found.path)
         {
             let share = share_kept(&text, manifest).min(share_kept(manifest, &text));
@@ -270,6 +270,7 @@ fn trace_copy(
             replaces: false,
             flagged: false,
             adopted: None,
+            surroundings: Surroundings::default(),
         };
         let sought = AdoptedCopy {
             copy: *tree,

@@ -75,6 +75,12 @@ pub(super) fn add_pin(
         Carried::Unknown => return Ok(None),
     };
 
+    let is_pinned_again = options.as_id.is_none()
+        && project
+            .lock
+            .pins
+            .get(&id)
+            .is_some_and(|pin| is_same_skill(pin, new));
     list_skill(project, &id, targets);
     if matches!(&new.origin, PinOrigin::Git { url, .. } if url.is_local()) {
         let message = "the lock will name a `file://` URL, which other machines may not reach; a \
@@ -82,17 +88,13 @@ pub(super) fn add_pin(
         notices.warn_once(Code::LocalOrigin, message.into());
     }
     let rendering = if id == new.id {
-        Rendering::Copy
+        Some(Rendering::Copy)
+    } else if is_pinned_again {
+        None
     } else {
-        Rendering::Alias
+        Some(Rendering::Alias)
     };
-    set_pin(
-        &home.store,
-        project,
-        &carried,
-        Some(rendering),
-        targets.values(),
-    )?;
+    set_pin(&home.store, project, &carried, rendering, targets.values())?;
     Ok(Some(id))
 }
 

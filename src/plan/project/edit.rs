@@ -7,7 +7,7 @@ use crate::curate::assign::Reassignment;
 use crate::curate::selection::Selection;
 use crate::object::{TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Project};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Surroundings};
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Side;
 use crate::util::name::suggest;
@@ -35,6 +35,7 @@ pub(crate) struct Pinnable {
     /// The tree and origin of the upstream version, if `tree` is an overlay on one.
     pub(crate) base: Option<(TreeId, PinOrigin)>,
     pub(crate) repository_license: Option<String>,
+    pub(crate) surroundings: Surroundings,
 }
 
 impl Pinnable {
@@ -45,6 +46,7 @@ impl Pinnable {
             origin,
             base,
             repository_license,
+            surroundings,
             ..
         } = pin;
         Self {
@@ -53,6 +55,7 @@ impl Pinnable {
             origin,
             base,
             repository_license,
+            surroundings,
         }
     }
 
@@ -64,9 +67,8 @@ impl Pinnable {
             Self {
                 tree,
                 origin: PinOrigin::Vendored,
-                base: Some((base.tree, base.origin)),
-                id: base.id,
-                repository_license: base.repository_license,
+                base: Some((base.tree, base.origin.clone())),
+                ..base
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::pin::pin_from_catalog;
+use super::pin::{add_folder, pin_from_catalog};
 use crate::catalog::graph::reach;
 use crate::catalog::{Catalog, Mode};
 use crate::object::TreePath;
@@ -80,16 +80,8 @@ pub(super) fn pin_requirements(
             continue;
         }
         let Requirement { needed, folder, .. } = &requirement;
-        let is_pinned = match project.lock.pins.get_mut(needed) {
-            Some(pin) => {
-                let placement = pin.targets.values().next().copied();
-                if let Some(placement) = placement {
-                    pin.targets.insert(folder.clone(), placement);
-                }
-                placement.is_some()
-            }
-            None => pin_from_catalog(planner, project, needed, Some(folder.clone()), None)?,
-        };
+        let is_pinned = add_folder(project, needed, folder)
+            || pin_from_catalog(planner, project, needed, Some(folder.clone()), None)?;
         if is_pinned {
             project.file.add(&format!("./{folder}"), folder, needed);
             focus.insert(needed.clone());

@@ -13,6 +13,7 @@ pub(crate) mod outputs;
 pub(crate) mod overlays;
 mod pin;
 pub(super) mod pins;
+pub(super) mod placement;
 mod pointers;
 mod read_rule;
 pub(crate) mod sets;

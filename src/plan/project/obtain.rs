@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::placement::render_placement;
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source_location::locate;
 use crate::folder::ExecuteBits;
@@ -14,10 +15,10 @@ use crate::git::Git;
 use crate::home::remotes::open_remote;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
-use crate::project::{Pin, PinOrigin, Project, Rendering, VENDOR};
+use crate::project::{Pin, PinOrigin, Project, VENDOR};
 use crate::render;
 use crate::skill::SkillId;
-use crate::source::{Location, Source};
+use crate::source::{Location, SkillFolders, Source};
 use crate::store::History;
 use crate::store::durable::{Place, open_folder};
 use crate::util::code::Code;
@@ -80,11 +81,11 @@ pub(crate) fn obtain_pins(
     Ok(needs)
 }
 
-/// The pinned skills to read from one commit. `ids` and `paths` are in the same order.
+/// The pinned skills to read from one commit. `ids` and `folders` are in the same order.
 struct CommitRequest<'a> {
     location: Location,
     ids: Vec<&'a SkillId>,
-    paths: Vec<TreePath>,
+    folders: Vec<SkillFolders>,
 }
 
 /// Reads those of `pins` that come from git into the store, opening each commit once. Returns for
@@ -111,16 +112,20 @@ fn fetch_git_origins<'a>(
             .or_insert(CommitRequest {
                 location,
                 ids: Vec::new(),
-                paths: Vec::new(),
+                folders: Vec::new(),
             });
         request.ids.push(id);
-        request.paths.push(path.clone());
+        request.folders.push(SkillFolders {
+            path: path.clone(),
+            variants: pin.surroundings.variants.clone(),
+        });
     }
 
     let mut reasons = BTreeMap::new();
     for request in requests.into_values() {
-        let read = Source::open(&request.location, &home.fetcher(), limits)
-            .and_then(|source| source.take(&request.paths, limits, &home.store, home.progress()));
+        let read = Source::open(&request.location, &home.fetcher(), limits).and_then(|source| {
+            source.take_with_variants(&request.folders, limits, &home.store, home.progress())
+        });
         match read {
             Ok(skills) => {
                 for (id, skill) in request.ids.into_iter().zip(skills) {
@@ -146,19 +151,11 @@ fn fault_of(home: &Home, id: &SkillId, pin: &Pin, limits: &Limits) -> Result<Opt
     if let Err(finding) = vet(&home.store, pin.tree, limits)? {
         return Ok(Some(finding.to_string()));
     }
-    let placements = pin.targets.values();
-    let aliases: Vec<_> = placements
-        .filter(|placement| placement.rendering == Rendering::Alias)
-        .collect();
-    if aliases.is_empty() {
-        return Ok(None);
-    }
-    let rendered = render::alias(&home.store, pin.tree, id)?;
-    for placement in aliases {
+    for placement in pin.targets.values() {
         let locked = placement.tree;
-        if locked != rendered {
+        if locked != render_placement(&home.store, id, pin, placement)? {
             return Ok(Some(format!(
-                "its alias is not tree {locked:.12}, as the lock says"
+                "its copy is not tree {locked:.12}, as the lock says"
             )));
         }
     }

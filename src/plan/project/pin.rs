@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::edit::Pinnable;
-use super::obtain::reachable_origin;
+use super::obtain::{obtain_pins, reachable_origin};
+use super::placement::place;
 use crate::catalog::Catalog;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::plan::parts::CatalogUpdate;
 use crate::plan::planner::Planner;
 use crate::project::{Pin, PinOrigin, Placement, Project, Rendering};
-use crate::render;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Surroundings, links};
 use crate::store::Store;
 use crate::util::error::Result;
 
@@ -32,6 +32,7 @@ pub(super) fn set_pin<'p>(
             origin: new.origin.clone(),
             base: new.base.clone(),
             repository_license: None,
+            surroundings: Surroundings::default(),
             snapshot: None,
             targets: BTreeMap::new(),
             categories: BTreeSet::new(),
@@ -55,24 +56,115 @@ pub(super) fn set_pin<'p>(
         pin.repository_license.clone_from(&new.repository_license);
     }
 
+    if !is_equivalent || pin.targets.is_empty() {
+        // These folders are those of the pinned commit.
+        pin.surroundings.variants = new.surroundings.variants.clone();
+    }
+    pin.surroundings.via.clone_from(&new.surroundings.via);
+    pin.surroundings.siblings = new.surroundings.siblings.clone();
+    pin.surroundings.keep_only_displaced_siblings();
+
     let current = pin
         .targets
         .values()
         .next()
         .map(|placement| placement.rendering);
     let rendering = rendering.or(current).unwrap_or(Rendering::Copy);
-    let tree = match rendering {
-        Rendering::Alias => render::alias(store, new.tree, &new.id)?,
-        Rendering::Copy => new.tree,
-    };
-    let placement = Placement { rendering, tree };
-    for old in pin.targets.values_mut() {
-        *old = placement;
-    }
-    for folder in more {
-        pin.targets.insert(folder.clone(), placement);
+    let mut folders: Vec<_> = pin.targets.keys().cloned().collect();
+    folders.extend(more.into_iter().cloned());
+    for folder in folders {
+        let placement = place(store, &project.file, &new.id, pin, &folder, rendering)?;
+        pin.targets.insert(folder, placement);
     }
     Ok(pin)
+}
+
+/// Adds `folder` to the pin of `id`. Returns false if the project has no such pin.
+pub(super) fn add_folder(project: &mut Project, id: &SkillId, folder: &TreePath) -> bool {
+    let Some(pin) = project.lock.pins.get_mut(id) else {
+        return false;
+    };
+    let plain = Placement {
+        rendering: Rendering::Copy,
+        variant: None,
+        tree: pin.tree,
+    };
+    let placement = pin.targets.values().next().cloned().unwrap_or(plain);
+    pin.targets.insert(folder.clone(), placement);
+    true
+}
+
+/// Renders each pin with variants or siblings anew if it is not as it is in `before`. Its folders
+/// cannot share one placement, as those of other pins do.
+pub(super) fn place_adjusted_pins(
+    planner: &mut Planner<'_>,
+    before: &Project,
+    project: &mut Project,
+) -> Result<()> {
+    let home = planner.home;
+    let mut changed = Vec::new();
+    for (id, pin) in &project.lock.pins {
+        let is_unchanged = before.lock.pins.get(id) == Some(pin) && !before.lock.had_markers;
+        if pin.is_adjusted() && !is_unchanged {
+            changed.push((id.clone(), pin.clone()));
+        }
+    }
+    for (id, pin) in changed {
+        // Where the store lacks the tree, its placements are what is being mended.
+        let mut bare = pin.clone();
+        bare.targets.clear();
+        let needs = obtain_pins(home, &planner.catalog.after, project, vec![(&id, &bare)])?;
+        match needs.into_iter().next() {
+            Some(need) => planner.notices.stop(need),
+            None => {
+                set_pin(&home.store, project, &Pinnable::of(id, pin), None, [])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Gives the siblings of each of `incoming` the ids under which the project pins them, and pins it
+/// again. Each comes with the id that it has got itself.
+pub(super) fn name_pinned_siblings(
+    store: &Store,
+    project: &mut Project,
+    incoming: &[(SkillId, &Pinnable)],
+) -> Result<()> {
+    for (id, new) in incoming {
+        let Some(pin) = project.lock.pins.get(id) else {
+            continue;
+        };
+        let base = pin.without_overlay();
+        if new.surroundings.siblings.is_empty() || base.tree != new.tree && pin.tree != new.tree {
+            continue;
+        }
+        let mut named = Pinnable::of(id.clone(), pin.clone());
+        named.surroundings.siblings = new.surroundings.siblings.clone();
+        for (way, sibling) in &mut named.surroundings.siblings {
+            if let Some(pinned) = pin_beside(project, &base.origin, way) {
+                *sibling = pinned.clone();
+            }
+        }
+        set_pin(store, project, &named, None, [])?;
+    }
+    Ok(())
+}
+
+/// Returns the id of the pin whose origin lies at the path `way` from `origin`.
+fn pin_beside<'p>(project: &'p Project, origin: &PinOrigin, way: &str) -> Option<&'p SkillId> {
+    let (repository, path) = origin.without_commit();
+    let folder = links::resolve(path?, way)?;
+    for (id, pin) in &project.lock.pins {
+        let other = pin.base.as_ref().map_or(&pin.origin, |(_, origin)| origin);
+        let (other_repository, other_path) = other.without_commit();
+        if other_path == Some(&folder)
+            && other_repository.map(|(url, _)| url) == repository.map(|(url, _)| url)
+        {
+            return Some(id);
+        }
+    }
+    None
 }
 
 /// Pins the accepted version of `id`, as the catalog or its revision `at` has it, and adds `folder`
@@ -112,6 +204,13 @@ pub(super) fn pin_from_catalog(
         origin: reachable_origin(home, catalog, &after.settings, project, &skill, original)?,
         base: None,
         repository_license: skill.repository_license(original).map(String::from),
+        surroundings: Surroundings {
+            siblings: skill.record.siblings.clone(),
+            ..skill
+                .accepted_origin()
+                .map(|origin| origin.surroundings.clone())
+                .unwrap_or_default()
+        },
     };
     let rendering = if skill.record.alias {
         Rendering::Alias

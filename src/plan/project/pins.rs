@@ -7,7 +7,9 @@ use super::check::check_pins;
 use super::edit::{LockOptions, PinEdit, selected_pins};
 use super::graphs::{label_pins, pin_requirements, refuse_removing_requirements};
 use super::overlays::has_own_changes;
-use super::pin::{pin_from_catalog, set_pin};
+use super::pin::{
+    add_folder, name_pinned_siblings, pin_from_catalog, place_adjusted_pins, set_pin,
+};
 use super::sets::{Reach, cannot_override_set, resolve_project_sets};
 use crate::curate::selection::Selection;
 use crate::home::Home;
@@ -16,7 +18,7 @@ use crate::object::TreePath;
 use crate::plan::parts::ProjectUpdate;
 use crate::plan::planner::Planner;
 use crate::plan::request::SyncOptions;
-use crate::project::{Placement, Project, Rendering, Sides};
+use crate::project::{Project, Sides};
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -50,6 +52,7 @@ pub(in crate::plan) fn edit_pins(
     } else {
         pin_requirements(planner, &mut project, &mut focus)?;
     }
+    place_adjusted_pins(planner, &before, &mut project)?;
     label_pins(&planner.catalog.after.catalog, &mut project, &focus)?;
     project.check_folders()?;
     check_pins(planner, &before, &project, edit)?;
@@ -86,18 +89,26 @@ fn apply_edit(
             targets,
             options,
         } => {
+            let mut pinned = Vec::new();
             for new in incoming {
-                focus.extend(add_pin(planner, project, new, targets, options)?);
+                if let Some(id) = add_pin(planner, project, new, targets, options)? {
+                    focus.insert(id.clone());
+                    pinned.push((id, new));
+                }
             }
+            name_pinned_siblings(&planner.home.store, project, &pinned)?;
         }
         PinEdit::Move(incoming) => {
+            let mut moved = Vec::new();
             for new in incoming
                 .iter()
                 .filter(|new| before.lock.pins.contains_key(&new.id))
             {
                 set_pin(&planner.home.store, project, new, None, [])?;
                 focus.insert(new.id.clone());
+                moved.push((new.id.clone(), new));
             }
+            name_pinned_siblings(&planner.home.store, project, &moved)?;
         }
         PinEdit::Remove { skills, from } => {
             focus = selected_pins(before, skills)?;
@@ -203,6 +214,7 @@ pub(in crate::plan) fn open_project(
     if !options.locked && project.staleness().is_some() {
         resolve_project_sets(planner, &mut project, Reach::Add)?;
         pin_listed_skills(planner, &mut project)?;
+        place_adjusted_pins(planner, &before, &mut project)?;
         let pinned = project.lock.pins.keys();
         let added = pinned
             .filter(|id| !before.lock.pins.contains_key(id))
@@ -237,14 +249,9 @@ fn pin_listed_skills(planner: &mut Planner<'_>, project: &mut Project) -> Result
         .map(|(id, folder)| (id.clone(), folder.clone()))
         .collect();
     for (id, folder) in unpinned {
-        if let Some(pin) = project.lock.pins.get_mut(&id) {
-            let plain = Placement {
-                rendering: Rendering::Copy,
-                tree: pin.tree,
-            };
-            let placement = pin.targets.values().next().copied().unwrap_or(plain);
-            pin.targets.insert(folder, placement);
-        } else if !pin_from_catalog(planner, project, &id, Some(folder), None)? {
+        if !add_folder(project, &id, &folder)
+            && !pin_from_catalog(planner, project, &id, Some(folder), None)?
+        {
             let message = format!(
                 "the project lists `{id}`, which neither the lock pins nor the catalog has accepted"
             );

@@ -14,8 +14,9 @@ use crate::home::rendered::RenderedFolder;
 use crate::home::scans::passes_scan;
 use crate::object::{TreeId, TreePath};
 use crate::plan::project::obtain::read_from_project;
+use crate::plan::project::placement::render_placement;
 use crate::project::{Pin, Project};
-use crate::render::{self, links};
+use crate::render::links;
 use crate::skill::{SkillId, SkillRole, Summary};
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::{Error, Result};
@@ -85,8 +86,14 @@ impl<'a> MemberReader<'a> {
             && let Some(pin) = project.lock.pins.get(id)
         {
             self.load_pinned_tree(project, id, pin)?;
-            if member.tree != pin.tree {
-                member.tree = render::alias(store, pin.tree, id)?;
+            let mut placements = pin.targets.values();
+            if let Some(placement) = placements.find(|placement| placement.tree == member.tree) {
+                let mut pin = pin.clone();
+                if request.presentation.pin_links {
+                    // Those links are looked up in the commit, as their author wrote them.
+                    pin.surroundings.siblings.clear();
+                }
+                member.tree = render_placement(store, id, &pin, placement)?;
             }
         }
         let summary = Summary::of(store, member.canonical)?;

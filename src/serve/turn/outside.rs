@@ -19,7 +19,7 @@ use crate::serve::audience::Audience;
 use crate::serve::ranking::{Ranked, Ranker, Wanted, optional_stage};
 use crate::skill::rules::RuleId;
 use crate::skill::{SkillId, Summary};
-use crate::source::{DiscoveryRank, Found, Source};
+use crate::source::{Found, Source};
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
@@ -96,7 +96,7 @@ fn read_folder(folder: &RealPath, limits: &Limits) -> Result<FolderSkills> {
     let source = Source::of_any_folder(folder)?;
     let mut skills = Vec::new();
     for found in source.discover(&TreePath::default(), limits)?.skills {
-        if found.rank == DiscoveryRank::Primary
+        if found.rank.is_distinct()
             && let Some((_, manifest)) = source.manifest_text(&found.path)
         {
             let Summary {

@@ -35,7 +35,7 @@ fn customized() -> Machine {
 
 impl Machine {
     #[track_caller]
-    fn swap(&self, path: &str, old: &str, new: &str) {
+    pub fn swap(&self, path: &str, old: &str, new: &str) {
         let text = self.read(path);
         assert!(text.contains(old), "no {old:?} in {text:?}");
         self.write(path, text.replacen(old, new, 1));

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::moves::Followed;
 use super::report::{SourceCheck, UpdateCheck, UpdateState};
-use super::upstream::{Followed, Upstream, follow_source};
+use super::upstream::{Upstream, follow_source};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
 use crate::curate::selection::Selection;
+use crate::curate::siblings::SourceSkills;
 use crate::curate::source_location::locate;
 use crate::curate::trace::Search;
 use crate::home::adoptions::Adoptions;
@@ -56,6 +58,8 @@ fn check_source(
             id: &skill.id,
             path: &origin.path,
             tree: origin.tree,
+            via: origin.surroundings.via.as_ref(),
+            with_variants: !origin.surroundings.variants.is_empty(),
             is_untraced: skill.is_untraced(&current.catalog)?,
         });
     }
@@ -83,6 +87,11 @@ fn check_source(
         name,
         label: &label,
         source: &source,
+        skills: SourceSkills {
+            name,
+            record: &record,
+            read: &|id| current.catalog.skill(id),
+        },
     };
     for (skill, followed, upstream) in itertools::izip!(skills, &followed, upstreams) {
         checker.check_skill(skill, followed, upstream, check)?;
@@ -100,6 +109,7 @@ struct SourceChecker<'a, 'h, 't> {
     /// How the source is shown in reports.
     label: &'a str,
     source: &'a Source,
+    skills: SourceSkills<'a>,
 }
 
 /// Checks each source of `skills` once, and records the results in `check`.
@@ -136,7 +146,7 @@ impl SourceChecker<'_, '_, '_> {
         let mut skill = Cow::Borrowed(skill);
         let mut state = UpdateState::Current;
         match &upstream {
-            Upstream::Gone { .. } => {
+            Upstream::Gone => {
                 let notice = (skill.id.clone(), self.name.clone(), UpstreamNotice::Gone);
                 check.lacking.push(notice);
             }
@@ -150,7 +160,13 @@ impl SourceChecker<'_, '_, '_> {
                 tree,
                 license,
                 warnings,
+                surroundings,
             } => {
+                let mut surroundings = surroundings.clone();
+                let earlier = skill.latest_origins().get(self.name).copied();
+                let earlier = earlier.map(|origin| &origin.surroundings);
+                self.skills
+                    .name_siblings(path, &mut surroundings, earlier)?;
                 let origin = Origin {
                     path: path.clone(),
                     commit: self.source.commit.clone(),
@@ -161,6 +177,7 @@ impl SourceChecker<'_, '_, '_> {
                         .iter()
                         .any(|finding| finding.rule == RuleId::Flagged),
                     adopted: None,
+                    surroundings,
                 };
                 if let Some(adopted) =
                     origin_to_trace(self.catalog, self.adoptions, &skill, self.name, *tree)?

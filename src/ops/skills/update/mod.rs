@@ -2,6 +2,7 @@
 //! `plan_update` plans recording that in the catalog or in a project's lock.
 
 pub(crate) mod catalog;
+pub(crate) mod moves;
 pub(crate) mod project;
 pub(crate) mod report;
 pub(crate) mod sets;
@@ -22,13 +23,16 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::edit::PinEdit;
 use crate::plan::request::{Request, SyncOptions};
+use crate::util::code::Code;
 use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// What becomes of changed content.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct UpdateOptions {
-    /// Accept changed content, which otherwise waits for review. A project's pins always move.
+    /// Accept changed content, which otherwise waits for review. A project's pins move without
+    /// this, unless their skills have moved too.
     pub accept: bool,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
@@ -59,9 +63,23 @@ pub(crate) fn plan_update<'a>(
     options: UpdateOptions,
 ) -> Result<Plan<'a>> {
     let UpdateOptions { accept, sync } = options;
-    let notices = check.notices.clone();
+    let mut notices = check.notices.clone();
     if scope == Scope::Project {
-        return plan_pins(home, PinEdit::Move(check.moves.clone()), sync, notices);
+        let mut moves = check.moves.clone();
+        if !accept {
+            moves.retain(|pin| !check.moved_and_changed.contains_key(&pin.id));
+            for (id, path) in &check.moved_and_changed {
+                let message = format!(
+                    "`{id}` keeps its pin, since it has moved to `{path}` and changed, and may be \
+                     another skill; `--accept --dry-run` shows the difference"
+                );
+                let command = ["update", id.as_str(), "--project", "--accept", "--sync"];
+                notices
+                    .needs
+                    .push(Need::run(Code::ProvenanceChanged, message, &command));
+            }
+        }
+        return plan_pins(home, PinEdit::Move(moves), sync, notices);
     }
 
     let update = Update {

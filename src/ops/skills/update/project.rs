@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::moves::Followed;
 use super::report::{UpdateCheck, UpdateState};
-use super::upstream::{Followed, Upstream, follow_source};
+use super::upstream::{Upstream, follow_source};
 use crate::curate::selection::Selection;
 use crate::curate::source_location::source_at;
+use crate::curate::update::may_be_another_skill;
 use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
@@ -34,8 +36,8 @@ pub(super) fn check_pins(
         let Some(pin) = project.lock.pins.get(&id) else {
             continue;
         };
-        let pin = pin.without_overlay();
-        let Some((location, path)) = upstream_of(home, current, &project, &id, &pin)? else {
+        let base = pin.without_overlay();
+        let Some((location, path)) = upstream_of(home, current, &project, &id, &base)? else {
             let message =
                 format!("`{id}` is vendored, and has no origin that this machine could follow");
             check.notices.warn(Code::NoOrigin, message);
@@ -44,7 +46,7 @@ pub(super) fn check_pins(
         let (_, pins) = by_source
             .entry(location.identity())
             .or_insert((location, Vec::new()));
-        pins.push((id, path, pin.tree));
+        pins.push((id, path, base.tree, pin));
     }
 
     let limits = current.catalog.policy()?.limits;
@@ -52,10 +54,12 @@ pub(super) fn check_pins(
     for (location, pins) in by_source.into_values() {
         let followed: Vec<_> = pins
             .iter()
-            .map(|(id, path, tree)| Followed {
+            .map(|(id, path, tree, pin)| Followed {
                 id,
                 path,
                 tree: *tree,
+                via: pin.surroundings.via.as_ref(),
+                with_variants: !pin.surroundings.variants.is_empty(),
                 is_untraced: false,
             })
             .collect();
@@ -128,6 +132,7 @@ impl PinChecker<'_, '_, '_> {
             path,
             tree,
             license,
+            surroundings,
             ..
         } = &upstream
             && (*tree != skill.tree || path != skill.path || (lacks_license && license.is_some()))
@@ -143,6 +148,11 @@ impl PinChecker<'_, '_, '_> {
             } else {
                 if *tree != skill.tree {
                     state = UpdateState::Changed;
+                    if surroundings.via.is_none() && may_be_another_skill(skill.path, path) {
+                        check
+                            .moved_and_changed
+                            .insert(skill.id.clone(), path.clone());
+                    }
                 }
                 let origin = origin_for_pin(home, project, location, commit, path, *tree)?;
                 let new = Pinnable {
@@ -151,6 +161,7 @@ impl PinChecker<'_, '_, '_> {
                     origin,
                     base: None,
                     repository_license: license.clone(),
+                    surroundings: surroundings.clone(),
                 };
                 let base = match self.base_of_adopted(skill, path, *tree) {
                     Ok(base) => base,

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::upstream::{Followed, Upstream};
+use super::moves::Followed;
+use super::upstream::Upstream;
 use crate::catalog::{Origin, SourceName, UpstreamNotice};
 use crate::curate::follow::Follow;
 use crate::curate::trace::Search;
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::plan::project::edit::Pinnable;
-use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Requests, SkillId};
 use crate::store::Store;
 use crate::util::error::{Error, Result};
@@ -100,6 +100,8 @@ pub struct UpdateCheck {
     pub(crate) conflicts: Vec<(Merge3<TreeId>, Pinnable)>,
     /// The new pins of a project.
     pub(crate) moves: Vec<Pinnable>,
+    /// The pins among those that have both moved in their source and changed, with their new paths.
+    pub(super) moved_and_changed: BTreeMap<SkillId, TreePath>,
     pub(crate) notices: Notices,
 }
 
@@ -146,12 +148,7 @@ impl UpdateCheck {
         let bare = |state, detail| SourceCheck::bare(skill.id, source, state, detail);
         let check = match upstream {
             Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
-                // On an update, siblings that are not being updated would all seem to be missing.
-                self.findings.extend(
-                    warnings
-                        .into_iter()
-                        .filter(|finding| finding.rule != RuleId::NeedsSibling),
-                );
+                self.findings.extend(warnings);
                 // A version that only a lock names may not be here to compare with.
                 let before = Some(skill.tree).filter(|before| store.has_tree(*before));
                 SourceCheck {
@@ -164,7 +161,7 @@ impl UpdateCheck {
                 tree: Some(tree),
                 ..bare(state, None)
             },
-            Upstream::Gone { hint } => bare(UpdateState::Gone, hint),
+            Upstream::Gone => bare(UpdateState::Gone, None),
             Upstream::Blocked(needs) => {
                 let detail = needs.first().map(|need| need.message.clone());
                 self.notices.needs.extend(needs);

@@ -80,7 +80,7 @@ fn follow_sets(
     } = if options.skills.is_empty() {
         Intake::default()
     } else {
-        take_in(home, current, &fetched, &options)?
+        take_in(home, current, &fetched, &options, &[])?
     };
     check.findings.extend(findings);
     check.notices.append(notices);

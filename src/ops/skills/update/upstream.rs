@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::moves::{Followed, MoveFinder};
 use crate::catalog::Policy;
+use crate::folder::intake::{Limits, Verdict};
 use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
 use crate::intake::open::open_source;
 use crate::intake::take::{PolicyCheck, check_policy};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, SkillId, manifest_bytes};
-use crate::source::trace::share_kept;
-use crate::source::{Found, Location, ReadSkill, Source};
+use crate::skill::{Finding, Surroundings, VariantFolders};
+use crate::source::{Location, ReadSkill, SkillFolders, Source};
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
@@ -24,23 +25,14 @@ pub(crate) enum Upstream {
         tree: TreeId,
         warnings: Vec<Finding>,
         license: Option<String>,
+        surroundings: Surroundings,
     },
-    /// The source no longer has the skill. `hint` points at a namesake, if there is one.
-    Gone { hint: Option<String> },
+    /// The source no longer has the skill.
+    Gone,
     /// Policy keeps the source's version out.
     Blocked(Vec<Need>),
     /// The skill's folder could not be read.
     Unreadable(Finding),
-}
-
-/// A skill as it was last seen in a source.
-pub(crate) struct Followed<'a> {
-    pub(crate) id: &'a SkillId,
-    pub(crate) path: &'a TreePath,
-    pub(crate) tree: TreeId,
-    /// Whether the skill was adopted and its base is still to be sought. Such a copy may have been
-    /// edited, so a namesake at another path need only resemble it.
-    pub(crate) is_untraced: bool,
 }
 
 /// Opens the source at `location`, and returns it with what it has for each of `followed`.
@@ -55,55 +47,72 @@ pub(super) fn follow_source(
     let policy = current.catalog.policy()?;
     let source = open_source(home, location, signers, &policy.limits)?;
 
-    // The whole source is searched only if some skill has left its path.
-    let presence: Vec<_> = followed
-        .iter()
-        .map(|skill| source.has_skill(skill.path))
-        .collect();
-    let mut discovered = Vec::new();
-    if presence.contains(&Ok(false)) {
-        discovered = source
-            .discover(&TreePath::default(), &policy.limits)?
-            .skills;
-    }
-    let mut paths = Vec::new();
-    for (skill, is_present) in followed.iter().zip(&presence) {
-        paths.push(if *is_present == Ok(true) {
-            Some(skill.path.clone())
-        } else {
-            find_namesake(&discovered, skill)
-        });
-    }
-
-    let found_paths: Vec<_> = paths.iter().flatten().cloned().collect();
+    let found = find_folders(current, &source, followed, &policy.limits)?;
+    let folders: Vec<_> = found.iter().flatten().flatten().cloned().collect();
     let mut read_skills = source
-        .take(&found_paths, &policy.limits, &home.store, home.progress())?
+        .take_with_variants(&folders, &policy.limits, &home.store, home.progress())?
         .into_iter();
     let mut upstreams = Vec::new();
-    for (skill, is_present, path) in itertools::izip!(followed, presence, paths) {
-        let read = if path.is_some() {
-            read_skills.next()
-        } else {
-            None
+    for (skill, found) in followed.iter().zip(found) {
+        let upstream = match found {
+            Err(finding) => Upstream::Unreadable(finding),
+            Ok(None) => Upstream::Gone,
+            Ok(Some(folders)) => {
+                let Some(read) = read_skills.next() else {
+                    break;
+                };
+                let via = skill
+                    .via
+                    .filter(|via| source.skill_behind(via).as_ref() == Some(&folders.path));
+                check_version(home, current, &policy, skill, via, folders, read)?
+            }
         };
-        upstreams.push(match (is_present, path, read) {
-            (Err(finding), _, _) => Upstream::Unreadable(finding),
-            (Ok(false), Some(path), Some(read))
-                if !has_moved_to(home, skill, &source, &path, &read)? =>
-            {
-                let hint = format!(
-                    "another version is at `{path}`, which \
-                     `add --skill {path} --on-conflict replace` takes"
-                );
-                Upstream::Gone { hint: Some(hint) }
-            }
-            (Ok(_), Some(path), Some(read)) => {
-                check_version(home, current, &policy, skill, path, read)?
-            }
-            (Ok(_), _, _) => Upstream::Gone { hint: None },
-        });
+        upstreams.push(upstream);
     }
     Ok((source, upstreams))
+}
+
+/// Returns where `source` has each of `followed` now, or `None` for a skill that it no longer has.
+fn find_folders(
+    current: &HomeState<'_>,
+    source: &Source,
+    followed: &[Followed<'_>],
+    limits: &Limits,
+) -> Result<Vec<Verdict<Option<SkillFolders>>>> {
+    // The whole source is searched only if some skill has left its path.
+    let mut discovery = None;
+    let mut found = Vec::new();
+    for skill in followed {
+        if let Err(finding) = source.has_skill(skill.path) {
+            found.push(Err(finding));
+            continue;
+        }
+        let mut path = skill
+            .via
+            .and_then(|via| source.skill_behind(via))
+            .or_else(|| source.skill_behind(skill.path));
+        if path.is_none() {
+            let discovered = match &discovery {
+                Some(discovered) => discovered,
+                None => discovery.insert(source.discover(&TreePath::default(), limits)?.skills),
+            };
+            let finder = MoveFinder {
+                catalog: &current.catalog,
+                source,
+                discovered,
+                followed,
+            };
+            path = finder.find(skill)?;
+        }
+        found.push(Ok(path.map(|path| {
+            let mut variants = VariantFolders::new();
+            if skill.with_variants {
+                variants = source.variants_of(&path);
+            }
+            SkillFolders { path, variants }
+        })));
+    }
+    Ok(found)
 }
 
 /// Fails if `location` cannot or must not be read from this machine.
@@ -126,39 +135,17 @@ fn check_reachable(home: &Home, location: &Location) -> Result<()> {
     }
 }
 
-/// Returns the path of the first discovered skill that has the id or the folder name of `skill`.
-fn find_namesake(discovered: &[Found], skill: &Followed<'_>) -> Option<TreePath> {
-    let folder_name = skill.path.as_ref().file_name();
-    let namesake = discovered
-        .iter()
-        .find(|found| found.id == *skill.id || found.path.as_ref().file_name() == folder_name)?;
-    Some(namesake.path.clone())
-}
-
-/// Returns whether the namesake `read` at `path` is `skill` after a move, and not another skill.
-fn has_moved_to(
-    home: &Home,
-    skill: &Followed<'_>,
-    source: &Source,
-    path: &TreePath,
-    read: &ReadSkill,
-) -> Result<bool> {
-    // A skill moves to or from the root when its source loses or gains other skills.
-    if read.tree == Ok(skill.tree) || path.is_root() || skill.path.is_root() {
-        return Ok(true);
-    }
-    resembles_adopted_copy(home, skill, source, path)
-}
-
 /// Checks the source's version of `skill` against policy, unless it is the version that we have.
 fn check_version(
     home: &Home,
     current: &HomeState<'_>,
     policy: &Policy,
     skill: &Followed<'_>,
-    path: TreePath,
+    via: Option<&TreePath>,
+    folders: SkillFolders,
     mut read: ReadSkill,
 ) -> Result<Upstream> {
+    read.drop_warnings_of_working_links(|id, _| current.catalog.has_skill(id) == Ok(true));
     let tree = match &read.tree {
         Ok(tree) if *tree == skill.tree => *tree,
         Err(finding) if finding.rule == RuleId::Unreadable => {
@@ -170,29 +157,16 @@ fn check_version(
         },
     };
     Ok(Upstream::At {
-        path,
+        path: folders.path,
         tree,
         warnings: read.findings,
         license: read.license,
+        surroundings: Surroundings {
+            via: via.cloned(),
+            variants: folders.variants,
+            siblings: read.siblings,
+        },
     })
-}
-
-/// Returns whether `skill` is an adopted copy that shares most of its instructions with the skill
-/// at `path` of `source`, and the other way round.
-fn resembles_adopted_copy(
-    home: &Home,
-    skill: &Followed<'_>,
-    source: &Source,
-    path: &TreePath,
-) -> Result<bool> {
-    if !skill.is_untraced || !home.store.has_tree(skill.tree) {
-        return Ok(false);
-    }
-    let Some((_, theirs)) = source.manifest_text(path) else {
-        return Ok(false);
-    };
-    let ours = manifest_bytes(&home.store, skill.tree)?;
-    Ok(share_kept(&ours, &theirs) > 0.5 && share_kept(&theirs, &ours) > 0.5)
 }
 
 /// Returns the tree that the source at `location` now has for one skill. Fails if it has none that
@@ -207,7 +181,7 @@ pub(crate) fn tree_upstream(
     let (_, mut upstreams) = follow_source(home, current, location, signers, &[followed])?;
     let why = match upstreams.pop() {
         Some(Upstream::At { tree, .. }) => return Ok(tree),
-        Some(Upstream::Gone { .. }) | None => "no longer has it",
+        Some(Upstream::Gone) | None => "no longer has it",
         Some(Upstream::Blocked(_) | Upstream::Unreadable(_)) => {
             "has a version that cannot be taken"
         }

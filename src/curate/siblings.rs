@@ -1,0 +1,48 @@
+//! Finds the ids that the catalog has for the skills which another skill leads into.
+
+use crate::catalog::{Skill, SourceName, SourceRecord};
+use crate::object::TreePath;
+use crate::skill::{SkillId, Surroundings, links};
+use crate::util::error::Result;
+
+/// One source's skills, as the catalog or a draft of it has them.
+pub(crate) struct SourceSkills<'a> {
+    pub(crate) name: &'a SourceName,
+    pub(crate) record: &'a SourceRecord,
+    pub(crate) read: &'a dyn Fn(&SkillId) -> Result<Option<Skill>>,
+}
+
+impl SourceSkills<'_> {
+    /// Gives the siblings of the skill at `path` the ids that they have in the catalog, in place of
+    /// those that the source suggests. `earlier` is what was last recorded for that skill.
+    pub(crate) fn name_siblings(
+        &self,
+        path: &TreePath,
+        surroundings: &mut Surroundings,
+        earlier: Option<&Surroundings>,
+    ) -> Result<()> {
+        for (way, id) in &mut surroundings.siblings {
+            let Some(folder) = links::resolve(path, way) else {
+                continue;
+            };
+            let choice = self.record.choices.get(&folder);
+            if let Some(chosen) = choice.and_then(|choice| choice.id.as_ref()) {
+                *id = chosen.clone();
+                continue;
+            }
+            // A skill keeps its id when its author gives it another name.
+            let earlier_id = match earlier.and_then(|earlier| earlier.siblings.get(way)) {
+                Some(id) => Some(id.clone()),
+                None => way.rsplit('/').next().and_then(|name| name.parse().ok()),
+            };
+            if let Some(earlier_id) = earlier_id
+                && earlier_id != *id
+                && (self.read)(&earlier_id)?.is_some_and(|skill| skill.follows(self.name, &folder))
+            {
+                *id = earlier_id;
+            }
+        }
+        surroundings.keep_only_displaced_siblings();
+        Ok(())
+    }
+}
