@@ -54,6 +54,7 @@ mod pty;
 mod purge;
 mod recipes;
 mod remotes;
+mod repositories;
 mod scan;
 mod schemas;
 mod secrets_in;

@@ -7,15 +7,14 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::{json, view};
-use crate::curate::selection::Selection;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::nearest::project_has_pins;
 use crate::ops::scope::Scope;
 use crate::ops::skills::update::report::{SourceCheck, UpdateState};
+use crate::ops::skills::update::select::select;
 use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
 use crate::plan::change::Change;
-use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -23,11 +22,12 @@ use crate::util::notice::pluralize;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow update --dry-run
-  skillstow update pdf --accept --sync")]
+  skillstow update pdf --accept --sync
+  skillstow update owner/repo")]
 pub(in crate::cli) struct UpdateArgs {
-    /// Only these skills
-    #[arg(value_name = "SKILL")]
-    skills: Vec<SkillId>,
+    /// Only these skills, or those that follow these sources
+    #[arg(value_name = "SKILL|SOURCE")]
+    skills: Vec<String>,
     /// Show what changed, and accept it
     #[arg(long)]
     accept: bool,
@@ -42,8 +42,8 @@ impl UpdateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         let home = context.home_to_change()?;
-        let skills = Selection::all_unless_named(self.skills);
         let scope = Scope::from_project_flag(self.project);
+        let skills = select(&home, scope, &self.skills)?;
         let check = check_sources(&home, scope, &skills)?;
         let options = UpdateOptions {
             accept: self.accept,
@@ -129,9 +129,14 @@ fn summarize(ui: &Ui, checks: &[SourceCheck]) {
 
     let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
     for check in &gone[..ui.at_most(gone.len(), FEW)] {
+        let detail = check
+            .detail
+            .as_ref()
+            .map(|detail| format!(" ({detail})"))
+            .unwrap_or_default();
         let remove = ui.suggest(&["remove", check.id.as_str(), "--sync"]);
         ui.warn(format_args!(
-            "`{}` is gone from `{}`; it stays until `{remove}`",
+            "`{}` is gone from `{}`{detail}; it stays until `{remove}`",
             check.id, check.source
         ));
     }

@@ -146,7 +146,7 @@ impl SourceChecker<'_, '_, '_> {
         let mut skill = Cow::Borrowed(skill);
         let mut state = UpdateState::Current;
         match &upstream {
-            Upstream::Gone => {
+            Upstream::Gone { .. } => {
                 let notice = (skill.id.clone(), self.name.clone(), UpstreamNotice::Gone);
                 check.lacking.push(notice);
             }

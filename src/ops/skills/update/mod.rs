@@ -5,6 +5,7 @@ pub(crate) mod catalog;
 pub(crate) mod moves;
 pub(crate) mod project;
 pub(crate) mod report;
+pub(crate) mod select;
 pub(crate) mod sets;
 pub(crate) mod upstream;
 

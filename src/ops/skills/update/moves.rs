@@ -1,8 +1,9 @@
-//! Finds where a skill is now, after it has left the folder that it was taken from.
+//! Finds where a source now has a skill, which may have left the folder that it was taken from.
 
 use crate::catalog::Catalog;
+use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
-use crate::skill::{SkillId, Summary, manifest_bytes};
+use crate::skill::{Finding, SkillId, Summary, manifest_bytes};
 use crate::source::trace::share_kept;
 use crate::source::{DiscoveryRank, Found, Source};
 use crate::util::error::Result;
@@ -24,19 +25,63 @@ pub(crate) struct Followed<'a> {
     pub(crate) is_untraced: bool,
 }
 
+/// Where a source has a skill now.
+pub(super) enum Whereabouts {
+    At(TreePath),
+    /// It has the skill no longer. `namesake` is an unrelated skill of that name.
+    Gone {
+        namesake: Option<TreePath>,
+    },
+    /// The skill's folder cannot be read.
+    Unknown(Finding),
+}
+
+/// Returns where `source` has each of `followed` now.
+pub(super) fn find_skills(
+    catalog: &Catalog<'_>,
+    source: &Source,
+    followed: &[Followed<'_>],
+    limits: &Limits,
+) -> Result<Vec<Whereabouts>> {
+    // The whole source is searched only if some skill has left its path.
+    let mut discovery = None;
+    let mut found = Vec::new();
+    for skill in followed {
+        let behind_link = skill.via.and_then(|via| source.skill_behind(via));
+        if let Err(finding) = source.has_skill(skill.path) {
+            found.push(Whereabouts::Unknown(finding));
+        } else if let Some(path) = behind_link.or_else(|| source.skill_behind(skill.path)) {
+            found.push(Whereabouts::At(path));
+        } else {
+            let discovered = match &discovery {
+                Some(discovered) => discovered,
+                None => discovery.insert(source.discover(&TreePath::default(), limits)?.skills),
+            };
+            let finder = MoveFinder {
+                catalog,
+                source,
+                discovered,
+                followed,
+            };
+            found.push(finder.find(skill)?);
+        }
+    }
+    Ok(found)
+}
+
 /// Looks for moved skills among all that a source has.
-pub(super) struct MoveFinder<'a> {
-    pub(super) catalog: &'a Catalog<'a>,
-    pub(super) source: &'a Source,
-    pub(super) discovered: &'a [Found],
+struct MoveFinder<'a> {
+    catalog: &'a Catalog<'a>,
+    source: &'a Source,
+    discovered: &'a [Found],
     /// All skills that are being looked for, moved or not.
-    pub(super) followed: &'a [Followed<'a>],
+    followed: &'a [Followed<'a>],
 }
 
 impl MoveFinder<'_> {
-    /// Returns the new folder of `skill`, or `None` if it is gone. A skill is known by its id, its
-    /// folder's name or its description. Of several, the one most like it counts.
-    pub(super) fn find(&self, skill: &Followed<'_>) -> Result<Option<TreePath>> {
+    /// Looks for `skill` by its id, its folder's name and its description. Of several candidates,
+    /// the one most like it counts.
+    fn find(&self, skill: &Followed<'_>) -> Result<Whereabouts> {
         let store = self.catalog.store;
         let mut text = Vec::new();
         if store.has_tree(skill.tree) {
@@ -45,6 +90,7 @@ impl MoveFinder<'_> {
         let ours = Summary::of_manifest(&text);
 
         let mut best = None;
+        let mut namesake = None;
         for found in self.discovered {
             let has_its_name = found.id == *skill.id
                 || found.path.as_ref().file_name() == skill.path.as_ref().file_name()
@@ -58,13 +104,19 @@ impl MoveFinder<'_> {
             let likeness = share_kept(&text, &theirs).min(share_kept(&theirs, &text));
             let is_likely = has_its_name && !self.may_be_another_skill(found, skill);
             if !is_likely && likeness <= ALIKE {
+                if has_its_name && namesake.is_none() {
+                    namesake = Some(found.path.clone());
+                }
                 continue;
             }
             if best.is_none_or(|(_, best)| likeness > best) {
                 best = Some((found, likeness));
             }
         }
-        Ok(best.map(|(found, _)| found.path.clone()))
+        Ok(match best {
+            Some((found, _)) => Whereabouts::At(found.path.clone()),
+            None => Whereabouts::Gone { namesake },
+        })
     }
 
     /// Whether another skill than `skill` follows the folder of `found`.

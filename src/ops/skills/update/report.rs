@@ -161,7 +161,7 @@ impl UpdateCheck {
                 tree: Some(tree),
                 ..bare(state, None)
             },
-            Upstream::Gone => bare(UpdateState::Gone, None),
+            Upstream::Gone { hint } => bare(UpdateState::Gone, hint),
             Upstream::Blocked(needs) => {
                 let detail = needs.first().map(|need| need.message.clone());
                 self.notices.needs.extend(needs);

@@ -59,7 +59,11 @@ fn skills_of_source(home: &Home, scope: Scope, typed: &str) -> Result<Vec<SkillI
                 }
             }
             for skill in current.catalog.skills()? {
-                if skill.latest_origins().keys().any(|name| sources.contains(*name)) {
+                if skill
+                    .latest_origins()
+                    .keys()
+                    .any(|name| sources.contains(*name))
+                {
                     ids.push(skill.id);
                 }
             }

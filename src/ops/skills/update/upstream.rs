@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::moves::{Followed, MoveFinder};
+use super::moves::{Followed, Whereabouts, find_skills};
 use crate::catalog::Policy;
-use crate::folder::intake::{Limits, Verdict};
 use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
 use crate::intake::open::open_source;
@@ -27,8 +26,8 @@ pub(crate) enum Upstream {
         license: Option<String>,
         surroundings: Surroundings,
     },
-    /// The source no longer has the skill.
-    Gone,
+    /// The source no longer has the skill. `hint` points at a namesake, if there is one.
+    Gone { hint: Option<String> },
     /// Policy keeps the source's version out.
     Blocked(Vec<Need>),
     /// The skill's folder could not be read.
@@ -47,72 +46,49 @@ pub(super) fn follow_source(
     let policy = current.catalog.policy()?;
     let source = open_source(home, location, signers, &policy.limits)?;
 
-    let found = find_folders(current, &source, followed, &policy.limits)?;
-    let folders: Vec<_> = found.iter().flatten().flatten().cloned().collect();
-    let mut read_skills = source
-        .take_with_variants(&folders, &policy.limits, &home.store, home.progress())?
-        .into_iter();
-    let mut upstreams = Vec::new();
-    for (skill, found) in followed.iter().zip(found) {
-        let upstream = match found {
-            Err(finding) => Upstream::Unreadable(finding),
-            Ok(None) => Upstream::Gone,
-            Ok(Some(folders)) => {
-                let Some(read) = read_skills.next() else {
-                    break;
-                };
-                let via = skill
-                    .via
-                    .filter(|via| source.skill_behind(via).as_ref() == Some(&folders.path));
-                check_version(home, current, &policy, skill, via, folders, read)?
-            }
-        };
-        upstreams.push(upstream);
-    }
-    Ok((source, upstreams))
-}
-
-/// Returns where `source` has each of `followed` now, or `None` for a skill that it no longer has.
-fn find_folders(
-    current: &HomeState<'_>,
-    source: &Source,
-    followed: &[Followed<'_>],
-    limits: &Limits,
-) -> Result<Vec<Verdict<Option<SkillFolders>>>> {
-    // The whole source is searched only if some skill has left its path.
-    let mut discovery = None;
-    let mut found = Vec::new();
-    for skill in followed {
-        if let Err(finding) = source.has_skill(skill.path) {
-            found.push(Err(finding));
-            continue;
-        }
-        let mut path = skill
-            .via
-            .and_then(|via| source.skill_behind(via))
-            .or_else(|| source.skill_behind(skill.path));
-        if path.is_none() {
-            let discovered = match &discovery {
-                Some(discovered) => discovered,
-                None => discovery.insert(source.discover(&TreePath::default(), limits)?.skills),
-            };
-            let finder = MoveFinder {
-                catalog: &current.catalog,
-                source,
-                discovered,
-                followed,
-            };
-            path = finder.find(skill)?;
-        }
-        found.push(Ok(path.map(|path| {
+    let found = find_skills(&current.catalog, &source, followed, &policy.limits)?;
+    let mut folders = Vec::new();
+    for (skill, whereabouts) in followed.iter().zip(&found) {
+        if let Whereabouts::At(path) = whereabouts {
             let mut variants = VariantFolders::new();
             if skill.with_variants {
-                variants = source.variants_of(&path);
+                variants = source.variants_of(path);
             }
-            SkillFolders { path, variants }
-        })));
+            let path = path.clone();
+            folders.push(SkillFolders { path, variants });
+        }
     }
-    Ok(found)
+    let read_skills =
+        source.take_with_variants(&folders, &policy.limits, &home.store, home.progress())?;
+
+    let mut versions = folders.into_iter().zip(read_skills);
+    let mut upstreams = Vec::new();
+    for (skill, whereabouts) in followed.iter().zip(found) {
+        match whereabouts {
+            Whereabouts::Unknown(finding) => upstreams.push(Upstream::Unreadable(finding)),
+            Whereabouts::Gone { namesake } => {
+                let hint = namesake.map(|path| {
+                    format!(
+                        "another version is at `{path}`, which `skillstow add {location} \
+                         --skill {path} --as {} --on-conflict replace` takes",
+                        skill.id
+                    )
+                });
+                upstreams.push(Upstream::Gone { hint });
+            }
+            Whereabouts::At(path) => {
+                let leads_there =
+                    |via: &&TreePath| source.skill_behind(via).as_ref() == Some(&path);
+                let via = skill.via.filter(leads_there);
+                if let Some((folders, read)) = versions.next() {
+                    upstreams.push(check_version(
+                        home, current, &policy, skill, via, folders, read,
+                    )?);
+                }
+            }
+        }
+    }
+    Ok((source, upstreams))
 }
 
 /// Fails if `location` cannot or must not be read from this machine.
@@ -181,7 +157,7 @@ pub(crate) fn tree_upstream(
     let (_, mut upstreams) = follow_source(home, current, location, signers, &[followed])?;
     let why = match upstreams.pop() {
         Some(Upstream::At { tree, .. }) => return Ok(tree),
-        Some(Upstream::Gone) | None => "no longer has it",
+        Some(Upstream::Gone { .. }) | None => "no longer has it",
         Some(Upstream::Blocked(_) | Upstream::Unreadable(_)) => {
             "has a version that cannot be taken"
         }
