@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization as _;
 
 use super::copies::Ranked;
 use super::found::{DiscoveryRank, Found, IdBasis};
+use super::plugin::SearchArea;
 use super::rank::{Rank, is_fixture};
 use super::walk::{SkillFolder, find_skills};
 use super::{Location, Source};
@@ -39,14 +40,10 @@ impl Source {
                 "check the path, or leave it out and use `--list`",
             ));
         };
-        let roots: Vec<_> = match &self.roots {
-            Some(roots) => roots
-                .iter()
-                .filter(|root| scope.contains(root))
-                .cloned()
-                .collect(),
-            None => vec![scope.clone()],
-        };
+        let SearchArea {
+            roots,
+            findings: passed_over,
+        } = self.search_area(&scope)?;
         let (folders, mut findings) = find_skills(self, &scope, &roots);
         findings.extend(
             self.findings
@@ -54,9 +51,7 @@ impl Source {
                 .filter(|finding| scope.contains(&finding.file))
                 .cloned(),
         );
-        if self.roots.is_none() && scope.is_root() {
-            findings.extend(self.external_plugins()?);
-        }
+        findings.extend(passed_over);
 
         let mut manifests = folders
             .iter()

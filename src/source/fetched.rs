@@ -35,12 +35,17 @@ pub(crate) struct Source {
     pub(crate) sets: BTreeMap<String, BTreeSet<SkillId>>,
     /// Whether skills of one name are different skills here, and not copies of one.
     pub(crate) has_namesakes: bool,
+    /// For a plugin of a marketplace, its present name and then its former ones.
+    pub(crate) plugin_names: Vec<String>,
     pub(super) listing: Listing,
     pub(super) contents: Box<dyn Contents>,
     /// The name of the root folder.
     pub(super) label: String,
     /// The only folders in which skills are looked for, or `None` to look everywhere.
     pub(super) roots: Option<Vec<TreePath>>,
+    /// The skills of installed plugins that are switched off. They are found only if their plugin is
+    /// named.
+    pub(super) disabled_roots: Vec<TreePath>,
     /// The problems that were met while fetching.
     pub(super) findings: Vec<Finding>,
     /// For a source that passes skills on, the licence of each one's original repository.
@@ -64,6 +69,8 @@ impl Source {
             listing,
             contents: Box::new(contents),
             roots: None,
+            disabled_roots: Vec::new(),
+            plugin_names: Vec::new(),
             findings: Vec::new(),
             stated_licenses: HashMap::new(),
         }

@@ -2,11 +2,15 @@
 
 use std::io::Read as _;
 
+use serde_json::Value;
+
 use super::Source;
+use super::web::MAX_JSON;
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::object::TreePath;
-use crate::util::error::{IoContext as _, Result};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, IoContext as _, Result};
 
 impl Source {
     /// Returns the path of a skill's `file` with links resolved, or `None` if there is no such
@@ -27,6 +31,24 @@ impl Source {
     ) -> Option<Vec<(TreePath, TreePath)>> {
         let inventory = self.inventory(skill, limits).ok()?;
         Some(inventory.names().into_iter().zip(inventory.files).collect())
+    }
+
+    /// Parses the JSON file at `path`. Returns `None` if there is no such file.
+    pub(super) fn read_json(&self, path: &TreePath) -> Result<Option<Value>> {
+        let Resolved::Inside(real, Item::File) =
+            self.listing.resolve(&TreePath::default(), path.as_bytes())
+        else {
+            return Ok(None);
+        };
+        self.contents.prefetch(&mut std::iter::once(&real))?;
+        let bytes = self.head_of(&real, MAX_JSON)?;
+        serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
+            Error::invalid(
+                format!("`{path}` in `{}` is not valid JSON: {error}", self.location),
+                "tell its publisher",
+            )
+            .with_source(error)
+        })
     }
 
     /// Reads the first `size` bytes of the file at the resolved path `real`.

@@ -3,14 +3,13 @@
 
 use serde_json::Value;
 
-use super::marketplace::{MARKETPLACE, plugins};
+use super::plugin::{Client, LIST_FILES, Marketplace, claude_code, installed};
 use super::web::{MAX_JSON, download, read_json};
-use super::{Fetcher, Location, ParsedSource, Source, builtin, corpus, installed};
+use super::{Fetcher, Location, ParsedSource, Source, builtin, corpus};
 use crate::folder::intake::Limits;
 use crate::net::WebUrl;
 use crate::object::TreePath;
 use crate::util::error::{Error, Result};
-use crate::util::name::suggest;
 
 impl Source {
     /// Fetches the source at `location`, or opens it if it is on this machine.
@@ -48,62 +47,100 @@ impl Source {
     }
 }
 
-/// Opens the source that holds the plugin `name`, and limits it to that plugin's skills.
+/// Opens the source that holds the plugin which has or had `name`, and limits it to that plugin's
+/// skills.
 fn open_plugin(
     fetcher: &Fetcher<'_>,
-    marketplace: &Location,
+    location: &Location,
     name: &str,
     limits: &Limits,
 ) -> Result<Source> {
-    // A marketplace is a source with a list of plugins in it, or only the URL of such a list.
+    // A marketplace is a source with a list of plugins in it, or only such a list.
     let mut marketplace_source = None;
-    let list = match marketplace {
+    let marketplace = match read_lone_list(fetcher, location)? {
+        Some(marketplace) => marketplace,
+        None => marketplace_source
+            .insert(Source::open(location, fetcher, limits)?)
+            .marketplace_with(name)?,
+    };
+    let entry = marketplace.entry(name, &location.to_string())?;
+
+    let (mut source, folder) = if let Some(path) = marketplace.local_path(entry) {
+        let folder = marketplace_source
+            .as_ref()
+            .and_then(|source| source.folder_in(&TreePath::default(), &path));
+        let (Some(source), Some(folder)) = (marketplace_source, folder) else {
+            return Err(Error::invalid(
+                format!("the plugin `{name}` is at `{path}`, which is not in `{location}`"),
+                "name the repository or folder that holds it",
+            ));
+        };
+        (source, folder)
+    } else {
+        let (location, folder) = locate_external_plugin(fetcher, name, &entry["source"])?;
+        let source = Source::open(&location, fetcher, limits)?;
+        let Some(folder) = source.folder_in(&TreePath::default(), &folder.to_string()) else {
+            return Err(Error::not_found(
+                format!("the plugin `{name}` is at `{folder}`, which is not in `{location}`"),
+                "tell the marketplace's publisher",
+            ));
+        };
+        (source, folder)
+    };
+    let area = source.plugin_skills(&folder, entry, marketplace.client)?;
+    source.roots = Some(area.roots);
+    source.findings.extend(area.findings);
+    source.plugin_names = marketplace.names_of(entry);
+    Ok(source)
+}
+
+/// Reads the marketplace at `location` if that is only a list, and otherwise returns `None`.
+fn read_lone_list(fetcher: &Fetcher<'_>, location: &Location) -> Result<Option<Marketplace>> {
+    let list = match location {
         Location::Web(WebUrl { url, .. }) if url.path().ends_with(".json") => Some(read_json(
             &mut download(&fetcher.client(url)?, url, MAX_JSON)?,
         )?),
-        _ => {
-            let source = marketplace_source.insert(Source::open(marketplace, fetcher, limits)?);
-            source.read_json(&TreePath::parse(MARKETPLACE)?)?
-        }
+        // Claude Code's copy of a marketplace that it has by URL is a file in place of a folder.
+        Location::Folder(path) if path.is_file() => claude_code::read_json(path)?,
+        _ => None,
     };
-    let Some(list) = list else {
-        let message = format!("`{marketplace}` has no `{MARKETPLACE}`");
-        return Err(Error::not_found(message, "leave out `--plugin`"));
-    };
-    let Some(entry) = plugins(&list).iter().find(|entry| entry["name"] == name) else {
-        let names = plugins(&list)
-            .iter()
-            .filter_map(|entry| entry["name"].as_str());
-        let hint = suggest(name, names, "see its `marketplace.json`");
-        return Err(Error::not_found(
-            format!("`{marketplace}` has no plugin `{name}`"),
-            hint,
-        ));
-    };
+    Ok(list.map(|list| Marketplace {
+        client: Client::ClaudeCode,
+        list,
+    }))
+}
 
-    let (mut source, folder) = if let Some(path) = entry["source"].as_str() {
-        let root = match list["metadata"]["pluginRoot"].as_str() {
-            Some(root) if !path.starts_with('.') => root,
-            _ => "",
-        };
-        match (
-            marketplace_source,
-            TreePath::parse(format!("{root}/{path}")),
-        ) {
-            (Some(source), Ok(folder)) => (source, folder),
-            _ => {
-                return Err(Error::invalid(
-                    format!("the plugin `{name}` is at `{path}`, which is not in `{marketplace}`"),
-                    "name the repository or folder that holds it",
-                ));
+impl Source {
+    /// Returns the first of this source's marketplaces that lists the plugin `name`. Failing that,
+    /// returns the one that can best say why not.
+    fn marketplace_with(&self, name: &str) -> Result<Marketplace> {
+        let mut others = Vec::new();
+        let mut unreadable = None;
+        for (file, client) in LIST_FILES {
+            match self.read_json(&TreePath::parse(file)?) {
+                Ok(Some(list)) => {
+                    let marketplace = Marketplace { client, list };
+                    if marketplace.lists(name) {
+                        return Ok(marketplace);
+                    }
+                    others.push(marketplace);
+                }
+                Ok(None) => {}
+                Err(error) => unreadable = unreadable.or(Some(error)),
             }
         }
-    } else {
-        let (location, folder) = locate_external_plugin(fetcher, name, &entry["source"])?;
-        (Source::open(&location, fetcher, limits)?, folder)
-    };
-    source.roots = Some(source.skill_folders(&folder, entry)?);
-    Ok(source)
+        if let Some(error) = unreadable {
+            return Err(error);
+        }
+        let best = others.into_iter().min_by_key(|other| !other.mentions(name));
+        best.ok_or_else(|| {
+            let [(of_claude, _), (of_codex, _), ..] = LIST_FILES;
+            Error::not_found(
+                format!("`{}` has no `{of_claude}` or `{of_codex}`", self.location),
+                "leave out `--plugin`",
+            )
+        })
+    }
 }
 
 /// Reads the `source` object of a plugin that is kept outside its marketplace. Returns the place

@@ -116,6 +116,7 @@ impl Source {
     /// Returns the folder of the skill that `path` leads to, through any links.
     pub(crate) fn skill_behind(&self, path: &TreePath) -> Option<TreePath> {
         match self.listing.resolve(&TreePath::default(), path.as_bytes()) {
+            Resolved::Inside(real, _) if self.is_left_over_from_rename(&real) => None,
             Resolved::Inside(real, _) if self.manifest(&real).is_some() => Some(real),
             _ => None,
         }

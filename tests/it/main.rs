@@ -45,6 +45,7 @@ mod output;
 mod overlays;
 #[cfg(target_os = "linux")]
 mod places;
+mod plugin_layouts;
 mod plugins;
 mod pool;
 mod project;

@@ -9,7 +9,7 @@ use crate::cli::{json, prompt};
 use crate::home::Home;
 use crate::intake::fetch::{FetchedSource, fetch_source_with};
 use crate::intake::options::{FetchOptions, SourcePatterns};
-use crate::ops::skills::plugins::{asks_before_installing, install_plugin, missing_plugins};
+use crate::ops::skills::plugins::{asks_before_installing, install_plugin, wanted_plugins};
 use crate::ops::skills::sources::{
     SourceInfo, list_sources, plan_source_add, plan_source_pin, plan_source_remove,
     plan_source_role, plan_source_unpin,
@@ -216,10 +216,9 @@ fn describe(source: &SourceInfo) -> Line {
 fn install(context: &Context<'_>, home: &Home, args: InstallArgs) -> Result<Exit> {
     let ui = context.ui;
     let dry_run = context.global.dry_run;
-    let mut plugins = args.plugins;
-    if plugins.is_empty() {
-        plugins.extend(missing_plugins(home)?);
-    }
+    let wanted = wanted_plugins(home, args.plugins)?;
+    ui.warnings(&wanted.warnings);
+    let plugins = wanted.ids;
     for id in &plugins {
         let command = format!("claude plugin install {id}");
         if dry_run {

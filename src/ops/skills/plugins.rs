@@ -6,13 +6,48 @@ use std::process::{Command, Stdio};
 
 use crate::catalog::{Permission, Settings};
 use crate::home::Home;
-use crate::source::installed;
+use crate::source::plugin::claude_code::{Installable, installable, installed_plugins, is_removed};
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::notice::Need;
+use crate::util::notice::{Need, Warning};
+
+/// The plugins that `source install` is to install.
+#[derive(Default)]
+pub(crate) struct WantedPlugins {
+    /// Their present ids. Claude Code installs no plugin by a former one.
+    pub(crate) ids: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// Returns the plugins `named`, or without any those that the catalog follows and this machine lacks.
+pub(crate) fn wanted_plugins(home: &Home, named: Vec<String>) -> Result<WantedPlugins> {
+    let mut wanted = WantedPlugins::default();
+    let mut ids = named;
+    if ids.is_empty() {
+        for id in missing_plugins(home)? {
+            if is_removed(&id, &home.environment) {
+                let message = format!("`{id}` was not installed: its marketplace has removed it");
+                wanted.warnings.push(Warning::new(Code::Skipped, message));
+            } else {
+                ids.push(id);
+            }
+        }
+    }
+    for id in ids {
+        // `install_plugin` reports why a plugin cannot be installed.
+        let id = match installable(&id, &home.environment) {
+            Ok(Installable::As(present_id)) => present_id,
+            Ok(Installable::ByCommand) | Err(_) => id,
+        };
+        if !wanted.ids.contains(&id) {
+            wanted.ids.push(id);
+        }
+    }
+    Ok(wanted)
+}
 
 /// Returns the plugins that the catalog's skills come from, and that are not installed here.
-pub(crate) fn missing_plugins(home: &Home) -> Result<BTreeSet<String>> {
+fn missing_plugins(home: &Home) -> Result<BTreeSet<String>> {
     let catalog = home.current()?.catalog;
     let mut ids = BTreeSet::new();
     for (name, record) in catalog.sources()? {
@@ -31,8 +66,11 @@ pub(crate) fn missing_plugins(home: &Home) -> Result<BTreeSet<String>> {
     if ids.is_empty() {
         return Ok(ids);
     }
-    let present = installed::folders(&home.environment)?.unwrap_or_default();
-    ids.retain(|id| !present.get(id).is_some_and(|folder| folder.exists()));
+    for plugin in installed_plugins(&home.environment)?.unwrap_or_default() {
+        if plugin.folder.exists() {
+            ids.retain(|id| !plugin.ids.contains(id));
+        }
+    }
     Ok(ids)
 }
 
@@ -55,7 +93,8 @@ pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
 /// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has agreed
 /// to it.
 pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<()> {
-    if id.starts_with('-') || installed::runs_command(id, &home.environment)? {
+    if id.starts_with('-') || matches!(installable(id, &home.environment)?, Installable::ByCommand)
+    {
         return Err(Error::invalid(
             format!("the plugin `{id}` comes from running a command, which skillstow never does"),
             "install it in Claude Code, if you trust that command",

@@ -17,7 +17,8 @@ use crate::ops::skills::adopt::folders::{
 };
 use crate::platform::conventions::PathText as _;
 use crate::skill::{Frontmatter, MANIFEST, Severity, SkillId};
-use crate::source::{Source, installed};
+use crate::source::Source;
+use crate::source::plugin::claude_code::installed_plugins;
 use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
@@ -167,10 +168,11 @@ fn skills_by_name(
     let mut folders = agent.folders_read(&home.environment);
     folders.extend(agent.project_folders_read(project));
     if agent.id == "claude-code" {
-        let plugins = installed::folders(&home.environment)?
-            .unwrap_or_default()
-            .into_values();
-        folders.extend(plugins.filter_map(|plugin| RealPath::resolve(&plugin.join("skills")).ok()));
+        for plugin in installed_plugins(&home.environment)?.unwrap_or_default() {
+            if plugin.is_enabled {
+                folders.extend(RealPath::resolve(&plugin.folder.join("skills")).ok());
+            }
+        }
     }
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for folder in folders {

@@ -20,7 +20,7 @@ use crate::home::{Home, HomeState};
 use crate::ops::authoring::lint::unmet_requirements;
 use crate::ops::maintain::fsck::check_store;
 use crate::ops::overlay::checkout::list_checkouts;
-use crate::ops::skills::plugins::missing_plugins;
+use crate::ops::skills::plugins::wanted_plugins;
 use crate::ops::skills::review::list_waiting;
 use crate::ops::skills::sources::list_sources;
 use crate::platform::conventions::PathText as _;
@@ -164,7 +164,7 @@ fn check_source_records(home: &Home, found: &mut Diagnosis) -> Result<()> {
             found.add(Severity::Warning, need);
         }
     }
-    for plugin in missing_plugins(home)? {
+    for plugin in wanted_plugins(home, Vec::new())?.ids {
         found.add(
             Severity::Note,
             Need::run(

@@ -143,6 +143,10 @@ impl MoveFinder<'_> {
         if found.rank == DiscoveryRank::Fixture {
             return true;
         }
+        // A source that is one plugin offers no other plugin's skills, wherever it has moved.
+        if !self.source.plugin_names.is_empty() {
+            return false;
+        }
         match self.source.plugin_around(skill.path) {
             Some(plugin) => !plugin.contains(&found.path),
             None => false,
