@@ -228,6 +228,7 @@ pub fn archive(bytes: &[u8]) {
         offline: true,
         may_prompt: false,
         progress: &progress,
+        connections: &Default::default(),
         used_mirrors: &Default::default(),
     };
     let location = ParsedSource::parse("./skill.zip", environment)

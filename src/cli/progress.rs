@@ -5,7 +5,7 @@ use std::io::{IsTerminal as _, Write as _};
 use std::path::Path;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::RwLock;
 
 use super::line::escape;
@@ -35,7 +35,6 @@ impl Progress for Bars {
         if !self.enabled {
             return;
         }
-        // No timer redraws these, so a password prompt from git is never drawn over.
         let (bar, template) = match total {
             Some(total) => (
                 ProgressBar::new(total as u64),
@@ -63,6 +62,21 @@ impl Progress for Bars {
     fn end(&self) {
         if let Some(bar) = self.current.write().take() {
             bar.finish_and_clear();
+        }
+    }
+
+    fn pause(&self) {
+        if let Some(bar) = &*self.current.read() {
+            bar.set_draw_target(ProgressDrawTarget::hidden());
+            // The bar leaves its last line behind, with the cursor at the end of it.
+            let _ = writeln!(io::stderr());
+        }
+    }
+
+    fn resume(&self) {
+        if let Some(bar) = &*self.current.read() {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+            bar.tick();
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Update {
     pub(crate) searches: BTreeMap<SkillId, Search>,
     /// The skills for which a source has no tree to offer, each with the reason.
     pub(crate) lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
+    /// The recorded commits that have left their sources' histories.
+    pub(crate) lost_commits: BTreeSet<String>,
     /// The trees that followed catalogs have revoked.
     pub(crate) revoked: BTreeSet<TreeId>,
     /// Accept new versions at once.
@@ -129,6 +131,7 @@ impl Update {
         for (source, origin) in self.seen.get(&old.id).into_iter().flatten() {
             if old.latest_origins().contains_key(source) {
                 new.observe(source, origin.clone());
+                self.replace_lost_commit(&mut new, source, origin);
                 if old.is_changed_by(source, origin.tree) {
                     new_trees.insert(origin.tree);
                 }
@@ -157,6 +160,22 @@ impl Update {
             has_new_version,
             sources_differ,
         }))
+    }
+
+    /// Gives the record of the tree that was `seen` the current commit, if its own is lost.
+    fn replace_lost_commit(&self, skill: &mut Skill, source: &SourceName, seen: &Origin) {
+        for records in [&mut skill.record.origins, &mut skill.record.offers] {
+            if let Some(known) = records.get_mut(source)
+                && known.tree == seen.tree
+                && known.path == seen.path
+                && known
+                    .commit
+                    .as_ref()
+                    .is_some_and(|commit| self.lost_commits.contains(commit))
+            {
+                known.commit.clone_from(&seen.commit);
+            }
+        }
     }
 
     fn report_revocation(&self, skill: &Skill, notices: &mut Notices) {

@@ -15,6 +15,7 @@ use super::{Offer, bundle, objects_since};
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};
 use crate::deploy::Caching;
+use crate::git::Connections;
 use crate::object::{Node, Snapshot, SnapshotBody, SnapshotId, TreeId, TreePath};
 use crate::source::Fetcher;
 use crate::store::{History, Store};
@@ -206,6 +207,7 @@ struct DiskRemote {
     folder: TempDir,
     environment: Environment,
     progress: Arc<dyn Progress>,
+    connections: Arc<Connections>,
     used_mirrors: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -216,6 +218,7 @@ impl DiskRemote {
             environment: Environment::new(folder.path(), []),
             folder,
             progress: Arc::new(()),
+            connections: Arc::default(),
             used_mirrors: Mutex::default(),
         }
     }
@@ -230,6 +233,7 @@ impl DiskRemote {
                 offline: true,
                 may_prompt: false,
                 progress: &self.progress,
+                connections: &self.connections,
                 used_mirrors: &self.used_mirrors,
             },
             max_blob: MAX_BLOB,

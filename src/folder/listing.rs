@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use super::local::LocalRules;
 use super::names::is_excluded;
+use crate::git::Mirror;
 use crate::object::{Name, TreePath};
 use crate::util::error::Result;
 
@@ -45,6 +47,11 @@ pub(crate) trait Contents: Send + Sync {
 
     /// Tells which files of the skill at `skill` are local, if this is a folder on this machine.
     fn local_rules(&self, _skill: &TreePath) -> Option<LocalRules<'_>> {
+        None
+    }
+
+    /// Returns the mirror that the files are read from, if they are those of a commit.
+    fn mirror(&self) -> Option<&Arc<Mirror>> {
         None
     }
 

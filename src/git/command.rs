@@ -3,16 +3,14 @@
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::Duration;
 
 use itertools::Itertools as _;
 use tracing::debug;
 
-use super::id::CommitId;
+use super::id::{CommitId, ObjectFormat};
 use super::url::{GitUrl, scrub, without_credentials};
-use crate::net::proxy::hosts_without_proxy;
 use crate::platform::conventions::PathText as _;
-use crate::util::environment::Environment;
+use crate::platform::other_processes::detach_from_terminal;
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Settings that override the user's, so that a command does nothing besides what it is run for.
@@ -45,20 +43,34 @@ const REPOSITORY_VARIABLES: [&str; 12] = [
     "GIT_WORK_TREE",
 ];
 
+/// How git and its servers say that a remote lacks a ref or a commit, or will not give it out.
+const NOT_FOUND_MESSAGES: [&str; 5] = [
+    "couldn't find remote ref",
+    "not our ref",
+    "unadvertised object",
+    // Dumb HTTP.
+    "Cannot obtain needed object",
+    // JGit, which serves Gerrit. It says "want ID not valid".
+    "remote error: want ",
+];
+
+pub(super) const MISSING_REF_HINT: &str = "name an existing branch, tag or commit after `#`";
+
 /// Runs git on one repository.
 ///
 /// Create it with [`Self::at_git_dir`] or [`Self::in_work_tree`], and call [`Self::run`] or
 /// [`Self::line`]. A command that fails gives an error which quotes git, without credentials.
+/// A command that contacts a remote is run through [`super::Network`].
 pub(crate) struct Git {
     /// The git directory or the work tree, as `path_kind` says.
     pub(crate) repository: PathBuf,
     path_kind: PathKind,
     /// The URL of `origin`. It is passed on each command line, so that its credentials never reach
     /// a file.
-    origin: Option<GitUrl>,
-    /// Whether git and ssh may ask for credentials.
+    pub(super) origin: Option<GitUrl>,
+    /// Whether a command may ask the user for something, such as the passphrase of a signing key.
     pub(crate) may_prompt: bool,
-    /// Extra environment variables. Use [`network_variables`] if git may contact a remote.
+    /// Extra environment variables.
     pub(crate) variables: Vec<(&'static str, String)>,
 }
 
@@ -67,24 +79,14 @@ enum PathKind {
     WorkTree,
 }
 
-/// Returns the variables that keep git's requests to this machine away from proxies, and make it
-/// give up on a web server that stays silent.
-pub(crate) fn network_variables(environment: &Environment) -> Result<Vec<(&'static str, String)>> {
-    // This is longer than for a download, since a server may first have to pack a large repository.
-    const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
-
-    let idle_timeout = environment
-        .seconds("SKILLSTOW_HTTP_TIMEOUT")?
-        .unwrap_or(IDLE_TIMEOUT);
-    Ok(vec![
-        // Git prefers this name to `NO_PROXY`, and applies it to the setting `http.proxy` too.
-        ("no_proxy", hosts_without_proxy(environment)),
-        ("GIT_HTTP_LOW_SPEED_LIMIT", "1".into()),
-        (
-            "GIT_HTTP_LOW_SPEED_TIME",
-            idle_timeout.as_secs().max(1).to_string(),
-        ),
-    ])
+/// Whether git and ssh may ask for credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Prompts {
+    Allowed,
+    /// Nobody is there to answer. A program that supplies credentials is still asked.
+    Never,
+    /// A person is there, but this attempt must fail in place of asking them.
+    Deferred,
 }
 
 impl Git {
@@ -187,7 +189,25 @@ impl Git {
         Ok(CommitId::from_output(&id))
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    /// Returns the format of the repository's objects.
+    pub(crate) fn object_format(&self) -> ObjectFormat {
+        match self.line(&["rev-parse", "--show-object-format"]) {
+            Ok(name) if name == ObjectFormat::Sha256.name() => ObjectFormat::Sha256,
+            _ => ObjectFormat::Sha1,
+        }
+    }
+
+    pub(super) fn command(&self, arguments: &[&str]) -> Command {
+        let prompts = if self.may_prompt {
+            Prompts::Allowed
+        } else {
+            Prompts::Never
+        };
+        self.command_with(prompts, arguments)
+    }
+
+    /// Builds a command whose three standard streams are pipes.
+    pub(super) fn command_with(&self, prompts: Prompts, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         match self.path_kind {
             PathKind::GitDir => {
@@ -219,8 +239,12 @@ impl Git {
         }
         // `failure` matches on git's messages, so they must be in English.
         command.env("LC_ALL", "C");
+        // A clone of an empty remote that names no format would otherwise get the user's default.
+        if let PathKind::GitDir = self.path_kind {
+            command.env("GIT_DEFAULT_HASH", "sha1");
+        }
         command.envs(self.variables.iter().cloned());
-        if !self.may_prompt {
+        if prompts != Prompts::Allowed {
             command
                 .env("GIT_TERMINAL_PROMPT", "0")
                 .env("GCM_INTERACTIVE", "never");
@@ -228,6 +252,11 @@ impl Git {
             command
                 .env("SSH_ASKPASS_REQUIRE", "force")
                 .env("SSH_ASKPASS", "false");
+        }
+        if prompts == Prompts::Deferred {
+            // An empty name also switches off `core.askPass`, which would open a window.
+            command.env("GIT_ASKPASS", "");
+            detach_from_terminal(&mut command);
         }
         command
             .stdin(Stdio::piped())
@@ -237,7 +266,7 @@ impl Git {
     }
 
     /// Logs a command that has ended, and returns its output if it has succeeded.
-    fn check(&self, arguments: &[&str], output: Output) -> Result<Vec<u8>> {
+    pub(super) fn check(&self, arguments: &[&str], output: Output) -> Result<Vec<u8>> {
         debug!(
             repository = %self.place(),
             arguments = masked(arguments),
@@ -252,24 +281,24 @@ impl Git {
     }
 
     /// Turns what git has written to standard error into an error.
-    fn failure(&self, stderr: &[u8]) -> Error {
+    pub(super) fn failure(&self, stderr: &[u8]) -> Error {
         let mut stderr = String::from_utf8_lossy(stderr).into_owned();
         if let Some(url) = &self.origin {
             stderr = scrub(url.expose(), &stderr);
         }
         let cause = stderr
             .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with("warning:"))
+            // A progress display rewrites its line after a carriage return.
+            .filter_map(|line| line.trim().rsplit('\r').next())
+            .filter(|line| !is_chatter(line))
             .take(3)
             .map(|line| line.trim_start_matches("fatal: "))
             .join("; ");
 
         let place = self.place();
         let message = format!("git failed on `{place}`: {cause}");
-        if stderr.contains("couldn't find remote ref") || stderr.contains("not our ref") {
-            let hint = "name an existing branch, tag or full commit id after `#`";
-            return Error::not_found(message, hint);
+        if NOT_FOUND_MESSAGES.iter().any(|text| stderr.contains(text)) {
+            return Error::not_found(message, MISSING_REF_HINT);
         }
         let hint = format!(
             "check the address and your access with `git ls-remote {place}`; a folder is \
@@ -279,7 +308,17 @@ impl Git {
     }
 }
 
-fn spawn(command: &mut Command) -> Result<Child> {
+/// Whether a line of git's standard error is a warning, a trace or a report of progress.
+fn is_chatter(line: &str) -> bool {
+    line.is_empty()
+        || line.starts_with("warning:")
+        || line.starts_with("remote: Total ")
+        || line.contains("packet:")
+        || line.contains("% (")
+        || line.ends_with(", done.")
+}
+
+pub(super) fn spawn(command: &mut Command) -> Result<Child> {
     command.spawn().map_err(|error| {
         Error::new(
             ErrorKind::SourceUnavailable,

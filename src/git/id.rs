@@ -3,38 +3,96 @@
 use std::fmt;
 
 use sha1::{Digest as _, Sha1};
+use sha2::Sha256;
 
-/// The SHA-1 id of a git commit, tree or blob, in lower-case hex.
+/// The hash function by which a repository names its objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ObjectFormat {
+    Sha1,
+    Sha256,
+}
+
+impl ObjectFormat {
+    /// Returns the format in which `text` is a full id, or `None` if it is no id.
+    pub(crate) fn of_id(text: &str) -> Option<Self> {
+        if !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return None;
+        }
+        match text.len() {
+            40 => Some(Self::Sha1),
+            64 => Some(Self::Sha256),
+            _ => None,
+        }
+    }
+
+    /// Returns the format's name in git's settings and protocol.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Sha1 => "sha1",
+            Self::Sha256 => "sha256",
+        }
+    }
+
+    /// Returns how many bytes an id has.
+    pub(crate) fn id_size(self) -> usize {
+        match self {
+            Self::Sha1 => 20,
+            Self::Sha256 => 32,
+        }
+    }
+
+    /// Computes the raw id of an object whose `kind` is `blob` or `tree`.
+    pub(crate) fn hash_object(self, kind: &str, bytes: &[u8]) -> Vec<u8> {
+        let header = format!("{kind} {}\0", bytes.len());
+        match self {
+            Self::Sha1 => Sha1::new()
+                .chain_update(header)
+                .chain_update(bytes)
+                .finalize()
+                .to_vec(),
+            Self::Sha256 => Sha256::new()
+                .chain_update(header)
+                .chain_update(bytes)
+                .finalize()
+                .to_vec(),
+        }
+    }
+}
+
+/// The full id of a git object, in lower-case hex.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GitId(String);
 
 impl GitId {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let is_id = text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_id.then(|| Self(text.to_ascii_lowercase()))
+        ObjectFormat::of_id(text)?;
+        Some(Self(text.to_ascii_lowercase()))
     }
 
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
+    pub(crate) fn format(&self) -> ObjectFormat {
+        ObjectFormat::of_id(&self.0).unwrap_or(ObjectFormat::Sha1)
+    }
+
     /// Computes the id that git gives to a file with this content.
-    pub(crate) fn of_blob(bytes: &[u8]) -> Self {
-        Self(base16ct::lower::encode_string(&hash_object("blob", bytes)))
+    pub(crate) fn of_blob(format: ObjectFormat, bytes: &[u8]) -> Self {
+        Self(base16ct::lower::encode_string(
+            &format.hash_object("blob", bytes),
+        ))
     }
 }
 
-/// Computes the raw id of an object whose `kind` is `blob` or `tree`.
-pub(crate) fn hash_object(kind: &str, bytes: &[u8]) -> [u8; 20] {
-    let header = format!("{kind} {}\0", bytes.len());
-    Sha1::new()
-        .chain_update(header)
-        .chain_update(bytes)
-        .finalize()
-        .into()
+/// Whether `text` may be the beginning of a commit id, and is no full id.
+pub(crate) fn may_be_short_id(text: &str) -> bool {
+    (4..64).contains(&text.len())
+        && text.len() != 40
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// The full id of a commit. Unlike a [`GitId`], it may come from a SHA-256 repository.
+/// The full id of a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct CommitId(String);
 

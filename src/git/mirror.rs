@@ -1,158 +1,70 @@
 //! A private bare copy of one remote. It is only a cache, and is thrown away at any doubt.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use super::command::Git;
-use super::id::{CommitId, GitId};
-use super::url::GitRef;
+use super::id::ObjectFormat;
+use super::network::Network;
+use super::remote::Remote;
+use super::url::GitUrl;
 use crate::store::FileLock;
 use crate::store::durable::delete_folder_patiently;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::progress::Progress;
 
-/// The arguments with which every fetch into a mirror begins.
-pub(crate) const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
-
 /// The mirror of a remote. Read it through `git` at any time, and write to it only inside
-/// [`Self::exclusively`], which also creates the repository.
+/// [`Self::exclusively`], which also creates the repository. The file `fetch.rs` fills it.
 pub(crate) struct Mirror {
     pub(crate) git: Git,
+    pub(crate) url: GitUrl,
+    pub(super) remote: Remote,
     /// Whether the remote must not be contacted.
     pub(crate) offline: bool,
-    pub(crate) progress: Arc<dyn Progress>,
-    /// The folder that holds the repository in a dry run, and is deleted with this value.
-    pub(crate) _temporary: Option<TempDir>,
-}
-
-/// A ref of the remote, and the ref of the mirror that it is fetched into.
-pub(crate) struct Refspec {
-    remote: String,
-    pub(crate) local: String,
-}
-
-impl Refspec {
-    /// Without a `reference`, this stands for the remote's default branch.
-    pub(crate) fn new(reference: Option<&GitRef>) -> Self {
-        let remote = reference.map_or_else(|| "HEAD".into(), GitRef::to_string);
-        let local = format!(
-            "refs/skillstow/{:.32}",
-            blake3::hash(remote.as_bytes()).to_hex()
-        );
-        Self { remote, local }
-    }
-
-    /// Formats the argument for `git fetch`.
-    pub(crate) fn to_argument(&self) -> String {
-        format!("+{}:{}", self.remote, self.local)
-    }
-}
-
-/// Returns the arguments that fetch the blobs whose ids are on standard input.
-pub(crate) fn fetch_by_id_arguments() -> Vec<&'static str> {
-    let no_negotiation = ["-c", "fetch.negotiationAlgorithm=noop"];
-    [
-        &no_negotiation[..],
-        &FETCH,
-        &["--filter=blob:none", "--stdin", "origin"],
-    ]
-    .concat()
+    /// The folder that holds the repository in a dry run, and is deleted with its last mirror.
+    pub(crate) temporary: Option<Arc<TempDir>>,
 }
 
 impl Mirror {
-    /// Fetches the tip of a ref with its trees but no blobs, and returns that commit.
-    pub(crate) fn fetch_commit(&self, reference: Option<&GitRef>) -> Result<CommitId> {
-        let refspec = Refspec::new(reference);
-        // What a commit id names never changes, so it need not be fetched twice.
-        if GitId::parse(&refspec.remote).is_some()
-            && let Ok(commit) = self.git.resolve_commit(&refspec.remote)
-        {
-            return Ok(commit);
+    /// Opens the mirror of `url` that is kept in `folder`, without fetching. Mirrors for different
+    /// `purpose`s are kept apart, since only some are shallow.
+    pub(crate) fn new(folder: &Path, purpose: &str, url: &GitUrl, network: Network) -> Self {
+        let hash = blake3::hash(url.identity().as_bytes()).to_hex();
+        let repository = folder.join(format!("{purpose}-{hash:.32}"));
+        let mut git = Git::at_git_dir(repository).with_origin(url.clone());
+        git.variables = network.variables();
+        Self {
+            git,
+            url: url.clone(),
+            remote: Remote::new(network),
+            offline: false,
+            temporary: None,
         }
-        if self.offline {
-            return self
-                .git
-                .resolve_commit(&refspec.local)
-                .map_err(|_| self.needs_network());
-        }
-        let fetch = || {
-            let options = [
-                "--depth=1",
-                "--filter=blob:none",
-                "origin",
-                &refspec.to_argument(),
-            ];
-            self.git.run(&[&FETCH[..], &options].concat(), b"")?;
-            self.git.resolve_commit(&refspec.local)
-        };
-        self.exclusively(|| match fetch() {
-            Err(error) if self.is_damaged() => {
-                self.recreate().map_err(|_| error)?;
-                fetch()
-            }
-            result => result,
-        })
     }
 
-    /// Returns the ids of the blobs of `commit` that the mirror lacks.
-    pub(crate) fn missing_blobs(&self, commit: &CommitId) -> Result<HashSet<String>> {
-        let list = [
-            "rev-list",
-            "--objects",
-            "--no-walk",
-            "--no-object-names",
-            "--missing=print",
-        ];
-        let rows = self.git.line(&[&list[..], &[commit.as_str()]].concat())?;
-        Ok(rows
-            .lines()
-            .filter_map(|row| row.strip_prefix('?'))
-            .map(String::from)
-            .collect())
+    /// Opens a mirror that is kept inside this one, and is deleted with it.
+    pub(crate) fn inner(&self, purpose: &str, url: &GitUrl) -> Self {
+        // The inner mirror may need the host, and should not wait for this one to let go of it.
+        self.disconnect();
+        let network = self.remote.network.clone();
+        Self {
+            offline: self.offline,
+            temporary: self.temporary.clone(),
+            ..Self::new(&self.git.repository, purpose, url, network)
+        }
     }
 
-    /// Fetches `blobs` of `commit` in one round trip.
-    pub(crate) fn fetch_blobs(&self, commit: &CommitId, blobs: &[&str]) -> Result<()> {
-        if self.offline {
-            return Err(self.needs_network());
-        }
-        let input: String = blobs.iter().flat_map(|blob| [blob, "\n"]).collect();
-        self.exclusively(|| {
-            if let Err(error) = self.git.run(&fetch_by_id_arguments(), input.as_bytes()) {
-                // Some servers filter, yet refuse to send an object by its id.
-                let whole = [
-                    "--refetch",
-                    "--no-filter",
-                    "--depth=1",
-                    "origin",
-                    commit.as_str(),
-                ];
-                self.git
-                    .run(&[&FETCH[..], &whole].concat(), b"")
-                    .map_err(|_| error)?;
-            }
-            Ok(())
-        })
+    /// Runs a git command that contacts the remote, which it knows as `origin`.
+    pub(crate) fn run_on_remote(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.remote.run(&self.git, arguments, b"")?;
+        Ok(String::from_utf8_lossy(&output).trim().into())
     }
 
-    /// Runs a git command that fetches. If that fails and the mirror is damaged, the mirror is
-    /// emptied for the next attempt.
-    pub(crate) fn fetch(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
-        if self.offline {
-            return Err(self.needs_network());
-        }
-        self.exclusively(|| {
-            let Err(error) = self.git.run(arguments, input) else {
-                return Ok(());
-            };
-            if self.is_damaged() {
-                self.recreate()?;
-            }
-            Err(error)
-        })
+    /// Closes the connection to the remote, if one is open. The next fetch opens another.
+    pub(crate) fn disconnect(&self) {
+        self.remote.disconnect();
     }
 
     /// Makes the next writer begin with an empty mirror.
@@ -167,31 +79,72 @@ impl Mirror {
     /// and a writer that finds the marker recreates the repository.
     pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let repository = &self.git.repository;
-        let _lock = FileLock::at(&repository.with_extension("lock"), &*self.progress)?;
+        let network = &self.remote.network;
+        // Waiting for the file lock is reported as waiting for another process.
+        let writer = network.connections.writer_lock(repository);
+        let _writing = writer.lock();
+        let _lock = FileLock::at(&repository.with_extension("lock"), &*network.progress)?;
         let marker = busy_marker(repository);
-        let is_sound = !marker.exists() && repository.join("HEAD").exists();
+        let is_sound = self.is_sound();
         fs_err::write(&marker, "")?;
         if !is_sound {
-            self.recreate()?;
+            self.recreate(self.format())?;
         }
         let result = work();
         fs_err::remove_file(&marker)?;
         result
     }
 
-    fn is_damaged(&self) -> bool {
-        self.git.run(&["fsck", "--no-dangling"], b"").is_err()
+    /// Readies the mirror for a request to its remote. Fails if the command is offline.
+    pub(super) fn prepare(&self) -> Result<()> {
+        if self.offline {
+            return Err(self.needs_network());
+        }
+        if self.is_sound() {
+            return Ok(());
+        }
+        self.exclusively(|| Ok(()))
+    }
+
+    /// Empties the mirror unless its objects have `format`. Call this inside [`Self::exclusively`].
+    pub(crate) fn use_format(&self, format: ObjectFormat) -> Result<()> {
+        if self.format() == format {
+            return Ok(());
+        }
+        self.recreate(format)
+    }
+
+    /// Returns the format of the mirror's objects. A new mirror has the more common one.
+    pub(super) fn format(&self) -> ObjectFormat {
+        let config = fs_err::read_to_string(self.git.repository.join("config"));
+        if config.is_ok_and(|text| text.contains("objectformat = sha256")) {
+            ObjectFormat::Sha256
+        } else {
+            ObjectFormat::Sha1
+        }
+    }
+
+    fn is_sound(&self) -> bool {
+        let repository = &self.git.repository;
+        !busy_marker(repository).exists() && repository.join("HEAD").exists()
+    }
+
+    pub(super) fn is_damaged(&self) -> bool {
+        // Without the setting, each blob that has been left out would count as damage.
+        let check = ["-c", "remote.origin.promisor=true", "fsck", "--no-dangling"];
+        self.git.run(&check, b"").is_err()
     }
 
     /// Replaces the repository with an empty one.
-    fn recreate(&self) -> Result<()> {
+    pub(super) fn recreate(&self, format: ObjectFormat) -> Result<()> {
         if_found(delete_folder_patiently(&self.git.repository))?;
+        let format = format!("--object-format={}", format.name());
         self.git
-            .run(&["init", "--quiet", "--bare", "--template="], b"")?;
+            .run(&["init", "--quiet", "--bare", "--template=", &format], b"")?;
         Ok(())
     }
 
-    fn needs_network(&self) -> Error {
+    pub(super) fn needs_network(&self) -> Error {
         Error::new(
             ErrorKind::SourceUnavailable,
             format!(

@@ -23,6 +23,7 @@ pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;
 pub(crate) mod scans;
+pub(crate) mod side_by_side;
 pub(crate) mod skill_names;
 pub(crate) mod stored_secrets;
 pub(crate) mod vouching;
@@ -37,7 +38,7 @@ use rendered::RenderedTarget;
 
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::Caching;
-use crate::git::mirror;
+use crate::git::{Connections, mirror};
 use crate::object::{Node, SnapshotId, TreeId};
 use crate::skill::Report;
 use crate::source::Fetcher;
@@ -45,7 +46,7 @@ use crate::store::{Layout, Store};
 use crate::util::environment::Environment;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
-use crate::util::progress::Progress;
+use crate::util::progress::{Progress, SharedProgress};
 
 /// How a home is opened.
 #[derive(Clone)]
@@ -81,6 +82,9 @@ pub struct Home {
     pub(crate) reports: Mutex<HashMap<TreeId, Arc<Report>>>,
     /// Rendered targets by the hash of their inputs, so that equal targets are rendered only once.
     pub(crate) renderings: Mutex<HashMap<blake3::Hash, Arc<RenderedTarget>>>,
+    /// What `options.progress` reports through.
+    shared_progress: Arc<SharedProgress>,
+    connections: Arc<Connections>,
     /// The git mirrors that have been opened, and may have fetched purged content again.
     used_mirrors: Mutex<BTreeSet<PathBuf>>,
     /// Tells garbage collection what recipes have stored, without this layer knowing their formats.
@@ -121,9 +125,11 @@ impl Home {
     pub(crate) fn new(
         path: &Path,
         environment: Environment,
-        options: Options,
+        mut options: Options,
         find_recipe_roots: FindRecipeRoots,
     ) -> Result<Self> {
+        let shared_progress = Arc::new(SharedProgress::new(options.progress));
+        options.progress = shared_progress.clone();
         let layout = Layout::open(environment.real_path(path)?, options.dry_run)?;
         Ok(Self {
             store: Store::new(layout),
@@ -131,19 +137,19 @@ impl Home {
             options,
             reports: Mutex::default(),
             renderings: Mutex::default(),
+            shared_progress,
+            connections: Arc::default(),
             used_mirrors: Mutex::default(),
             find_recipe_roots,
         })
     }
 
-    /// Opens a second home at `path`, with the same environment as this one.
+    /// Opens a second home at `path`, with the same environment and connections as this one.
     pub(crate) fn open_another(&self, path: &Path, options: Options) -> Result<Self> {
-        Self::new(
-            path,
-            self.environment.clone(),
-            options,
-            self.find_recipe_roots,
-        )
+        let environment = self.environment.clone();
+        let mut other = Self::new(path, environment, options, self.find_recipe_roots)?;
+        other.connections = Arc::clone(&self.connections);
+        Ok(other)
     }
 
     /// Deletes the git mirrors that this process has used, if purged content has come out of any of
@@ -210,6 +216,7 @@ impl Home {
             offline: self.options.offline,
             may_prompt: self.options.may_prompt,
             progress: &self.options.progress,
+            connections: &self.connections,
             used_mirrors: &self.used_mirrors,
         }
     }

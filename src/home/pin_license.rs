@@ -9,7 +9,7 @@ use crate::catalog::exclusion::Exclusion;
 use crate::object::TreePath;
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::{License, SkillId};
-use crate::source::{Location, Source};
+use crate::source::{Location, SkillFolders, Source};
 use crate::util::error::Result;
 
 /// Returns why `pin` is excluded, if its licence is not among those `allowed`. Without such a list
@@ -58,7 +58,9 @@ pub(crate) fn license_for_deployment(
     };
     let limits = catalog.policy()?.limits;
     let source = Source::open(&location, &home.fetcher(), &limits)?;
-    let taken = source.take(&[path], &limits, &home.store, &())?.pop();
+    let taken = source
+        .take_as_it_is(&SkillFolders::plain(&[path]), &limits, &home.store, &())?
+        .pop();
     let repository_license = taken.and_then(|taken| taken.license);
     License::of(&home.store, pin.tree, repository_license.as_deref())
 }

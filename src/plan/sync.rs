@@ -10,11 +10,13 @@ use super::project::obtain::obtain_pins;
 use super::rendered::note_rendered_target;
 use super::request::{Deployment, SyncOptions};
 use crate::deploy::{DesiredState, DirPlan, TargetScan};
-use crate::object::{Node, TreePath};
+use crate::git::lfs::{POINTER_SIZE_LIMIT, Pointer};
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::store::Store;
 use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::Need;
+use crate::util::notice::{Need, some_skills};
 use crate::util::progress::Task;
 
 /// Plans the copies in the targets that `options` choose. With `only`, other skills stay as they
@@ -171,8 +173,36 @@ fn obtain_deployed_pins(planner: &mut Planner<'_>) -> Result<()> {
             incoming.contains(&Node::Folder(placement.tree)) || may_be_rendered(folder)
         })
     });
-    for need in obtain_pins(planner.home, &planner.catalog.after, project, needed)? {
+    let home = planner.home;
+    let needs = obtain_pins(home, &planner.catalog.after, project, needed.clone())?;
+    let mut with_pointers = Vec::new();
+    for (id, pin) in needed {
+        if needs.is_empty() && has_lfs_pointer(&home.store, pin.tree)? {
+            with_pointers.push(id.clone());
+        }
+    }
+    for need in needs {
         planner.notices.stop(need);
     }
+    if !with_pointers.is_empty() {
+        let message = format!(
+            "the lock pins {} with a Git LFS pointer in place of a file; \
+             `skillstow update --project --sync` fetches the file",
+            some_skills(with_pointers)
+        );
+        planner.notices.warn(Code::LfsPointer, message);
+    }
     Ok(())
+}
+
+fn has_lfs_pointer(store: &Store, tree: TreeId) -> Result<bool> {
+    for node in store.files(tree)?.into_values() {
+        if let Some((blob, size)) = node.as_file()
+            && size < POINTER_SIZE_LIMIT
+            && Pointer::parse(&store.blob(blob)?).is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

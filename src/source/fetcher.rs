@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use url::Url;
 
-use crate::git::{Git, GitUrl, Mirror, network_variables};
+use crate::git::{Connections, GitUrl, Mirror, Network};
 use crate::net::{Client, unavailable};
 use crate::store::Layout;
 use crate::util::environment::Environment;
@@ -23,6 +23,7 @@ pub(crate) struct Fetcher<'a> {
     /// Whether git and ssh may ask for credentials.
     pub(crate) may_prompt: bool,
     pub(crate) progress: &'a Arc<dyn Progress>,
+    pub(crate) connections: &'a Arc<Connections>,
     /// Collects the path of each mirror in the home that is opened.
     pub(crate) used_mirrors: &'a Mutex<BTreeSet<PathBuf>>,
 }
@@ -37,38 +38,37 @@ impl Fetcher<'_> {
         Client::new(self.environment)
     }
 
-    /// Opens the mirror of `url`, without fetching. Mirrors for different `purpose`s are kept
-    /// apart, since only some are shallow.
+    /// Returns the means to run git commands that contact a remote.
+    pub(crate) fn network(&self) -> Result<Network> {
+        Network::new(
+            self.environment,
+            Arc::clone(self.connections),
+            Arc::clone(self.progress),
+            self.may_prompt,
+        )
+    }
+
+    /// Opens the mirror of `url` for `purpose`, without fetching.
     pub(crate) fn open_mirror(&self, url: &GitUrl, purpose: &str) -> Result<Mirror> {
         let offline = self.offline && !url.is_local();
-        let name = format!(
-            "{purpose}-{:.32}",
-            blake3::hash(url.identity().as_bytes()).to_hex()
-        );
-        let mut temporary = None;
-        let repository = if self.layout.is_read_only() && !offline {
+        if self.layout.is_read_only() && !offline {
             // A dry run must not write to the home.
             let folder =
                 tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())?;
-            temporary.insert(folder).path().join(name)
-        } else {
-            if !offline {
-                self.layout.create()?;
-                fs_err::create_dir_all(self.layout.mirrors())?;
-            }
-            let repository = self.layout.mirrors().join(name);
-            self.used_mirrors.lock().insert(repository.clone());
-            repository
-        };
+            let mut mirror = Mirror::new(folder.path(), purpose, url, self.network()?);
+            mirror.temporary = Some(folder.into());
+            return Ok(mirror);
+        }
 
-        let mut git = Git::at_git_dir(repository).with_origin(url.clone());
-        git.may_prompt = self.may_prompt;
-        git.variables = network_variables(self.environment)?;
-        Ok(Mirror {
-            git,
-            offline,
-            progress: Arc::clone(self.progress),
-            _temporary: temporary,
-        })
+        if !offline {
+            self.layout.create()?;
+            fs_err::create_dir_all(self.layout.mirrors())?;
+        }
+        let mut mirror = Mirror::new(&self.layout.mirrors(), purpose, url, self.network()?);
+        mirror.offline = offline;
+        self.used_mirrors
+            .lock()
+            .insert(mirror.git.repository.clone());
+        Ok(mirror)
     }
 }

@@ -29,12 +29,17 @@ pub(crate) struct SkillFolders {
 
 impl SkillFolders {
     /// Returns each of `paths` as a skill without variants.
-    fn plain(paths: &[TreePath]) -> Vec<Self> {
+    pub(crate) fn plain(paths: &[TreePath]) -> Vec<Self> {
         let plain = |path: &TreePath| Self {
             path: path.clone(),
             variants: VariantFolders::new(),
         };
         paths.iter().map(plain).collect()
+    }
+
+    /// Iterates over the skill's own folder and those of its variants.
+    pub(super) fn all(&self) -> impl Iterator<Item = &TreePath> {
+        std::iter::once(&self.path).chain(self.variants.values())
     }
 }
 
@@ -64,7 +69,7 @@ pub(crate) struct ReadSkill {
 }
 
 impl ReadSkill {
-    fn refused(refusal: Finding) -> Self {
+    pub(super) fn refused(refusal: Finding) -> Self {
         Self {
             tree: Err(refusal),
             findings: Vec::new(),
@@ -122,20 +127,9 @@ impl Source {
         }
     }
 
-    /// Reads the skills at `paths` into `store`, and returns an outcome for each. The whole call
-    /// fails only on a fault of the store or the remote.
-    pub(crate) fn take(
-        &self,
-        paths: &[TreePath],
-        limits: &Limits,
-        store: &Store,
-        progress: &dyn Progress,
-    ) -> Result<Vec<ReadSkill>> {
-        self.take_with_variants(&SkillFolders::plain(paths), limits, store, progress)
-    }
-
-    /// Like [`Self::take`], for skills that may have variants.
-    pub(crate) fn take_with_variants(
+    /// Like [`Self::take_with_variants`], but a pointer of Git LFS is read as any other file, and a
+    /// submodule is left out. That is for trees which have been deployed or pinned already.
+    pub(crate) fn take_as_it_is(
         &self,
         skills: &[SkillFolders],
         limits: &Limits,
@@ -175,7 +169,7 @@ impl Source {
         Ok(stored.map(|(tree, _)| tree))
     }
 
-    /// Like [`Self::take`], but stores nothing and looks for no licence.
+    /// Like [`Self::take_as_it_is`], but stores nothing and looks for no licence.
     pub(crate) fn examine(
         &self,
         paths: &[TreePath],

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::git::{GitId, hash_object};
+use crate::git::{GitId, ObjectFormat};
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
 use crate::util::error::Result;
 
 /// Computes the id that git would give to `node`.
-fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
+fn git_hash_of(store: &Store, format: ObjectFormat, node: Node) -> Result<Vec<u8>> {
     let tree = match node {
         Node::Folder(tree) => store.tree(tree)?,
         Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
-            return Ok(hash_object("blob", &store.blob(blob)?));
+            return Ok(format.hash_object("blob", &store.blob(blob)?));
         }
     };
     // Git sorts a folder as if its name ended with a slash.
@@ -30,15 +30,12 @@ fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
             mode.as_bytes(),
             name.as_bytes(),
             b"\0",
-            &git_hash_of(store, *child)?,
+            &git_hash_of(store, format, *child)?,
         ]
         .concat();
         rows.insert([name.as_bytes(), ending.as_bytes()].concat(), row);
     }
-    Ok(hash_object(
-        "tree",
-        &Vec::from_iter(rows.into_values().flatten()),
-    ))
+    Ok(format.hash_object("tree", &Vec::from_iter(rows.into_values().flatten())))
 }
 
 /// A version of a skill, as another tool has recorded it.
@@ -46,18 +43,24 @@ fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
 pub(crate) enum RecordedHash {
     /// The skill's git tree, or the commit that it was taken from.
     Git(GitId),
-    /// A SHA-256 of the paths and bytes of its files, in lower-case hex.
+    /// A SHA-256 of the paths and bytes of its files, in lower-case hex. A git id from a SHA-256
+    /// repository looks the same, and is read as this too.
     Files(String),
 }
 
 impl RecordedHash {
     /// Parses a hash of either kind, which its length tells.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        if let Some(id) = GitId::parse(text) {
-            return Some(Self::Git(id));
-        }
-        let is_sha256 = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_sha256.then(|| Self::Files(text.to_ascii_lowercase()))
+        let id = GitId::parse(text)?;
+        Some(match id.format() {
+            ObjectFormat::Sha1 => Self::Git(id),
+            ObjectFormat::Sha256 => Self::Files(id.as_str().into()),
+        })
+    }
+
+    /// Returns the hash as a git id, which one of 64 digits only may be.
+    pub(crate) fn as_git_id(&self) -> Option<GitId> {
+        GitId::parse(self.as_str())
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -69,9 +72,11 @@ impl RecordedHash {
 
     /// Whether this is the hash of the stored skill `tree`.
     pub(crate) fn is_of_tree(&self, store: &Store, tree: TreeId) -> Result<bool> {
-        if let Self::Git(id) = self {
-            let hash = git_hash_of(store, Node::Folder(tree))?;
-            return Ok(base16ct::lower::encode_string(&hash) == id.as_str());
+        if let Some(id) = self.as_git_id() {
+            let hash = git_hash_of(store, id.format(), Node::Folder(tree))?;
+            if base16ct::lower::encode_string(&hash) == id.as_str() {
+                return Ok(true);
+            }
         }
         let files = store.files(tree)?;
         self.is_of_files(files.keys(), |path| match files[path].as_file() {

@@ -137,6 +137,7 @@ pub enum Code {
     LeftOut,
     LeftWaiting,
     Leftover,
+    LfsPointer,
     License,
     LinkOutsideProject,
     ListingBudget,

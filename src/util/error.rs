@@ -127,6 +127,8 @@ pub(crate) enum Cause {
     NoSuchSkill,
     /// An HTTP request failed, with this status if there was a response.
     Request(Option<u16>),
+    /// A git server sent nothing for too long.
+    Silence,
 }
 
 impl Error {

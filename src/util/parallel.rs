@@ -1,6 +1,7 @@
 //! A parallel map with a limit, for work such as network requests, where the limit is what a server
 //! accepts and not the number of cores.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
@@ -27,6 +28,31 @@ pub(crate) fn map_bounded<I: Sync, T: Send>(
         work();
     });
     let mut done = done.into_inner();
+    done.sort_unstable_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Like [`map_bounded`], with `jobs` threads for each group of items that have the same `key`.
+pub(crate) fn map_bounded_by_key<I: Sync, K: Ord, T: Send>(
+    items: &[I],
+    jobs: usize,
+    key: impl Fn(&I) -> K,
+    map: impl Fn(&I) -> T + Sync,
+) -> Vec<T> {
+    /// The most groups that are worked on at once.
+    const MAX_GROUPS: usize = 4;
+
+    let mut groups = BTreeMap::<K, Vec<_>>::new();
+    for (index, item) in items.iter().enumerate() {
+        groups.entry(key(item)).or_default().push((index, item));
+    }
+    let groups: Vec<_> = groups.into_values().collect();
+    // Small groups need few threads, so more of them can run.
+    let largest = groups.iter().map(Vec::len).max().unwrap_or(1).min(jobs);
+    let done = map_bounded(&groups, MAX_GROUPS * jobs / largest, |group| {
+        map_bounded(group, jobs, |(index, item)| (*index, map(item)))
+    });
+    let mut done: Vec<_> = done.into_iter().flatten().collect();
     done.sort_unstable_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
 }

@@ -68,6 +68,7 @@ mod targets;
 #[cfg(unix)]
 mod terminal;
 mod trace;
+mod transport;
 mod triage;
 mod trust;
 #[cfg(all(unix, feature = "tui"))]

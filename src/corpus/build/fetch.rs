@@ -13,13 +13,15 @@ use crate::corpus::funnel::{Dropped, Gate};
 use crate::curate::add::{Add, IncomingSkill, OnConflict};
 use crate::curate::source_location::source_at;
 use crate::git::without_credentials;
-use crate::home::HomeState;
 use crate::home::overlap_check::check_places;
+use crate::home::side_by_side::fetch_side_by_side;
+use crate::home::{Home, HomeState};
 use crate::intake::fetch::fetch_source;
 use crate::intake::options::AddOptions;
-use crate::intake::take::take_in;
+use crate::intake::take::{Intake, take_in};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::source::ParsedSource;
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
@@ -51,9 +53,23 @@ pub(super) fn fetch_sources(
     let catalog = &build.current.catalog;
     let known = known_skills(catalog)?;
     let mut outcomes = Vec::new();
-    for entry in listed {
+    let home = build.home;
+    let current = build.current;
+    let fetched = fetch_side_by_side(
+        home,
+        &listed,
+        |entry| {
+            Some(
+                ParsedSource::parse(&entry.source, &home.environment)
+                    .ok()?
+                    .location,
+            )
+        },
+        |entry| take_source(home, current, entry),
+    );
+    for (entry, taken) in listed.iter().zip(fetched) {
         let source = without_credentials(&entry.source);
-        match read_source(build, &entry, &known) {
+        match taken.and_then(|taken| add_source(build, entry, taken, &known)) {
             Ok(skills) => outcomes.push(SourceOutcome {
                 source,
                 skills,
@@ -104,21 +120,38 @@ fn known_skills(catalog: &Catalog<'_>) -> Result<KnownSkills> {
     Ok(by_skill.into_iter().flatten().collect())
 }
 
-/// Adds one source and its skills to `build`, and returns how many skills it has.
-fn read_source(build: &mut Build<'_>, listed: &Listed, known: &KnownSkills) -> Result<usize> {
-    let home = build.home;
-    let HomeState {
-        catalog, settings, ..
-    } = build.current;
+/// A source whose skills have been read into the store.
+struct TakenSource {
+    intake: Intake,
+    /// The edit that records the source, without any skill yet.
+    add: Add,
+}
+
+fn take_source(home: &Home, current: &HomeState<'_>, listed: &Listed) -> Result<TakenSource> {
     let fetched = fetch_source(home, &listed.source)?;
-    let location = &fetched.source.location;
-    check_places(home, build.current, Some(location), [].iter())?;
-    let (name, record) = source_at(catalog, settings, &home.environment, location)?;
+    check_places(home, current, Some(&fetched.source.location), [].iter())?;
     let options = AddOptions {
         with_every_copy: true,
         ..AddOptions::default()
     };
-    let intake = take_in(home, build.current, &fetched, &options, &[])?;
+    Ok(TakenSource {
+        intake: take_in(home, current, &fetched, &options, &[])?,
+        add: fetched.addition(AddOptions::default()),
+    })
+}
+
+/// Adds one source and its skills to `build`, and returns how many skills it has.
+fn add_source(
+    build: &mut Build<'_>,
+    listed: &Listed,
+    taken: TakenSource,
+    known: &KnownSkills,
+) -> Result<usize> {
+    let TakenSource { intake, add } = taken;
+    let HomeState {
+        catalog, settings, ..
+    } = build.current;
+    let (name, record) = source_at(catalog, settings, &build.home.environment, &add.location)?;
     let count = intake.skills.len() + intake.left_out.len();
 
     let known_as =
@@ -162,7 +195,7 @@ fn read_source(build: &mut Build<'_>, listed: &Listed, known: &KnownSkills) -> R
         accept: true,
         updates: true,
         on_conflict: Some(OnConflict::Rename),
-        ..fetched.addition(AddOptions::default())
+        ..add
     };
     build.sources.push(CorpusSource {
         name,

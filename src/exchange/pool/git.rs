@@ -38,6 +38,8 @@ pub(crate) struct Commits<'a, 'g> {
     prefix: &'g str,
     tip: &'g str,
     max_blob: u64,
+    /// How many bytes an object's id has.
+    id_size: usize,
     readers: Readers,
     converted: HashMap<GitEntry, Node>,
     /// The units of the commit that was read last, from which the next usually differs little.
@@ -62,6 +64,7 @@ impl<'a, 'g> Commits<'a, 'g> {
             prefix,
             tip,
             max_blob,
+            id_size: git.object_format().id_size(),
             readers: Readers::default(),
             converted: HashMap::new(),
             last_units: BTreeMap::new(),
@@ -268,10 +271,10 @@ impl<'a, 'g> Commits<'a, 'g> {
         let mut rest = &bytes[..];
         let mut entries = BTreeMap::new();
         while !rest.is_empty() {
-            let Some((name, entry)) = take_tree_entry(&mut rest) else {
+            let Some((name, entry)) = take_tree_entry(&mut rest, self.id_size) else {
                 return Err(Error::invalid(
                     format!("git tree {tree} cannot be read"),
-                    "a pool needs a sound SHA-1 repository",
+                    "check the pool's repository with `git fsck`",
                 ));
             };
             if !is_excluded(&name) {
@@ -290,14 +293,14 @@ impl<'a, 'g> Commits<'a, 'g> {
     }
 }
 
-/// Parses one entry off the front of a git tree: an octal mode, a space, a name, NUL, and 20 bytes
-/// of id. Returns `None` if it is malformed.
-fn take_tree_entry(bytes: &mut &[u8]) -> Option<(Name, GitEntry)> {
+/// Parses one entry off the front of a git tree: an octal mode, a space, a name, NUL, and `id_size`
+/// bytes of id. Returns `None` if it is malformed.
+fn take_tree_entry(bytes: &mut &[u8], id_size: usize) -> Option<(Name, GitEntry)> {
     let nul = memchr::memchr(0, bytes)?;
     let space = memchr::memchr(b' ', &bytes[..nul])?;
     let mode = std::str::from_utf8(&bytes[..space]).ok()?;
     let name = Name::new(&bytes[space + 1..nul]).ok()?;
-    let (id, rest) = bytes[nul + 1..].split_first_chunk::<20>()?;
+    let (id, rest) = bytes[nul + 1..].split_at_checked(id_size)?;
     let entry = GitEntry {
         mode: u32::from_str_radix(mode, 8).ok()?,
         id: base16ct::lower::encode_string(id),

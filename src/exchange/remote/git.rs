@@ -8,7 +8,7 @@ use crate::exchange::Offer;
 use crate::exchange::pool::Pool;
 use crate::exchange::pool::git::Commits;
 use crate::exchange::pool::push::{BaseCommit, commit_snapshots};
-use crate::git::{FETCH, Git, GitUrl};
+use crate::git::{FETCH, Git, GitUrl, Mirror, ObjectFormat};
 use crate::object::SnapshotId;
 use crate::store::{History, Store};
 use crate::util::error::Result;
@@ -30,7 +30,7 @@ struct Branch {
 pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Fetching {url}"), None);
     let mirror = remote.fetcher.open_mirror(url, "pool")?;
-    if let Some(branch) = mirror.exclusively(|| fetch_branch(&mirror.git))? {
+    if let Some(branch) = mirror.exclusively(|| fetch_branch(&mirror))? {
         let pool = read_pool(remote, &mirror.git, &branch)?;
         if !pool.history.order.is_empty() {
             return pool.offer();
@@ -56,7 +56,7 @@ pub(super) fn push(
     let mirror = remote.fetcher.open_mirror(url, "pool")?;
     let git = &mirror.git;
     mirror.exclusively(|| {
-        let branch = fetch_branch(git)?;
+        let branch = fetch_branch(&mirror)?;
         let base = match &branch {
             Some(branch) => Some(BaseCommit {
                 commit: &branch.commit,
@@ -69,6 +69,10 @@ pub(super) fn push(
             Pushed::Snapshots(count) if count > 0 && mode == PushMode::Send => count,
             outcome => return Ok(outcome),
         };
+        let name = match &branch {
+            Some(branch) => branch.name.clone(),
+            None => prepare_first_push(&mirror)?,
+        };
         commit_snapshots(
             remote.store,
             git,
@@ -77,7 +81,7 @@ pub(super) fn push(
             outgoing.head,
             &outgoing.withheld,
         )?;
-        if push_outgoing(git, url, branch.as_ref())? {
+        if push_outgoing(&mirror, &name, branch.as_ref())? {
             Ok(Pushed::Snapshots(count))
         } else {
             Ok(Pushed::Behind)
@@ -141,35 +145,36 @@ fn includes_edits(catalog: &Catalog<'_>, pool: &Pool<'_>) -> Result<bool> {
     Ok(merged.catalog.root() == catalog.root())
 }
 
-/// Pushes the commits at [`OUTGOING`]. Returns false if the remote has moved since `fetched`.
-fn push_outgoing(git: &Git, url: &GitUrl, fetched: Option<&Branch>) -> Result<bool> {
-    let name = match fetched {
-        Some(branch) => branch.name.clone(),
-        None => unborn_branch(git, url)?,
-    };
+/// Pushes the commits at [`OUTGOING`] to the branch `name`. Returns false if the remote has moved
+/// since `fetched`.
+fn push_outgoing(mirror: &Mirror, name: &str, fetched: Option<&Branch>) -> Result<bool> {
     failpoint("remote-head")?;
     // Never forced, so a push that came first wins.
     let refspec = format!("{OUTGOING}:{name}");
-    match git.run(&["push", "--quiet", "origin", &refspec], b"") {
+    match mirror.run_on_remote(&["push", "--quiet", "--progress", "origin", &refspec]) {
         Ok(_) => Ok(true),
-        Err(_) if fetch_branch(git).is_ok_and(|now| now.as_ref() != fetched) => Ok(false),
+        Err(_) if fetch_branch(mirror).is_ok_and(|now| now.as_ref() != fetched) => Ok(false),
         Err(error) => Err(error),
     }
 }
 
 /// Fetches the default branch. Returns `None` if the repository is empty.
-fn fetch_branch(git: &Git) -> Result<Option<Branch>> {
-    let listing = git.line(&["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"])?;
+fn fetch_branch(mirror: &Mirror) -> Result<Option<Branch>> {
+    let listing =
+        mirror.run_on_remote(&["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"])?;
     let Some(name) = default_branch(&listing) else {
         return Ok(None);
     };
+    if let Some(format) = listing.split_whitespace().find_map(ObjectFormat::of_id) {
+        mirror.use_format(format)?;
+    }
     let refspec = format!("+{name}:{FETCHED}");
     let mut arguments = FETCH.to_vec();
     arguments.extend(["origin", &refspec]);
-    git.run(&arguments, b"")?;
+    mirror.run_on_remote(&arguments)?;
     Ok(Some(Branch {
         name: name.into(),
-        commit: git.line(&["rev-parse", "--verify", FETCHED])?,
+        commit: mirror.git.line(&["rev-parse", "--verify", FETCHED])?,
     }))
 }
 
@@ -193,20 +198,20 @@ fn default_branch(listing: &str) -> Option<&str> {
         .or(branches.first().copied())
 }
 
-/// Returns the name of the branch that an empty repository expects, which only a clone can learn.
-fn unborn_branch(git: &Git, url: &GitUrl) -> Result<String> {
+/// Gives the mirror the object format of its empty remote, and returns the name of the branch that
+/// the remote expects. Only a clone can learn those.
+fn prepare_first_push(mirror: &Mirror) -> Result<String> {
     let folder = tempfile::tempdir()?;
-    git.run(
-        &[
-            "clone",
-            "--quiet",
-            "--bare",
-            "--template=",
-            "--",
-            url.expose(),
-            &folder.path().to_string_lossy(),
-        ],
-        b"",
-    )?;
-    Git::at_git_dir(folder.path()).line(&["symbolic-ref", "HEAD"])
+    mirror.run_on_remote(&[
+        "clone",
+        "--quiet",
+        "--bare",
+        "--template=",
+        "--",
+        mirror.url.expose(),
+        &folder.path().to_string_lossy(),
+    ])?;
+    let clone = Git::at_git_dir(folder.path());
+    mirror.use_format(clone.object_format())?;
+    clone.line(&["symbolic-ref", "HEAD"])
 }

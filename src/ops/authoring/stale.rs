@@ -1,7 +1,7 @@
 //! Implements `stale`, which checks whether the evidence that skills were written from has changed
 //! since.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use schemars::JsonSchema;
@@ -13,6 +13,7 @@ use crate::catalog::Skill;
 use crate::curate::source_location::locate;
 use crate::folder::compare::FileChangeKind;
 use crate::git::{GitRef, GitUrl};
+use crate::home::side_by_side::fetch_side_by_side;
 use crate::home::skill_names::skill_named;
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
@@ -125,25 +126,76 @@ pub(crate) fn check_evidence(
             }
         }
     }
-    let mut opened = Opened::new();
-    let checks = subjects.into_iter().map(|subject| {
-        let mut check = EvidenceCheck {
-            id: subject.id.clone(),
-            folder: subject.folder.clone(),
-            state: Freshness::Unknown,
-            recorded: None,
-            upstream: None,
-            changed: Vec::new(),
-            unmatched: Vec::new(),
-            problem: None,
-        };
-        match compare_evidence(home, subject, named.as_ref(), &mut opened, &mut check) {
-            Ok(state) => check.state = state,
-            Err(error) => check.problem = Some(error.with_next_step()),
+    Ok(check_subjects(home, &subjects, named.as_ref()))
+}
+
+/// Checks `subjects`, and fetches their repositories side by side. The results keep their order.
+fn check_subjects(
+    home: &Home,
+    subjects: &[Subject],
+    named: Option<&ParsedSource>,
+) -> Vec<EvidenceCheck> {
+    let mut by_repository = BTreeMap::<_, Vec<_>>::new();
+    for (index, subject) in subjects.iter().enumerate() {
+        let identity = repository_of(subject, named).map(|parsed| parsed.location.identity());
+        by_repository.entry(identity).or_default().push(index);
+    }
+    let groups: Vec<_> = by_repository.into_values().collect();
+    let check_group = |indexes: &Vec<usize>| {
+        let mut opened = Opened::new();
+        let mut checks = Vec::new();
+        for &index in indexes {
+            checks.push((
+                index,
+                check_subject(home, &subjects[index], named, &mut opened),
+            ));
         }
-        check
+        checks
+    };
+    let location_of =
+        |indexes: &Vec<usize>| Some(repository_of(&subjects[indexes[0]], named)?.location);
+    let checks = fetch_side_by_side(home, &groups, location_of, check_group);
+    let in_order: BTreeMap<_, _> = checks.into_iter().flatten().collect();
+    in_order.into_values().collect()
+}
+
+fn check_subject(
+    home: &Home,
+    subject: &Subject,
+    named: Option<&ParsedSource>,
+    opened: &mut Opened,
+) -> EvidenceCheck {
+    let mut check = EvidenceCheck {
+        id: subject.id.clone(),
+        folder: subject.folder.clone(),
+        state: Freshness::Unknown,
+        recorded: None,
+        upstream: None,
+        changed: Vec::new(),
+        unmatched: Vec::new(),
+        problem: None,
+    };
+    match compare_evidence(home, subject, named, opened, &mut check) {
+        Ok(state) => check.state = state,
+        Err(error) => check.problem = Some(error.with_next_step()),
+    }
+    check
+}
+
+/// Returns the repository that the user has `named`, or else the one that the skill's provenance
+/// records, or else the one that the skill is kept in.
+fn repository_of(subject: &Subject, named: Option<&ParsedSource>) -> Option<ParsedSource> {
+    if named.is_some() {
+        return named.cloned();
+    }
+    let provenance = Provenance::parse(subject.page.as_ref().ok()?).ok()?;
+    let recorded = provenance.url.map(|url| Location::Git {
+        url,
+        reference: None,
     });
-    Ok(checks.collect())
+    recorded
+        .or(subject.kept_in.clone())
+        .map(ParsedSource::whole)
 }
 
 fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subject {
@@ -168,13 +220,13 @@ fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subjec
 /// Compares the recorded commit with the repository's head, and fills in `check` as far as it gets.
 fn compare_evidence(
     home: &Home,
-    subject: Subject,
+    subject: &Subject,
     named: Option<&ParsedSource>,
     opened: &mut Opened,
     check: &mut EvidenceCheck,
 ) -> Result<Freshness> {
     let faulty = |cause: String| Error::invalid(cause, format!("mend its `{PROVENANCE}`"));
-    let provenance = Provenance::parse(&subject.page?)
+    let provenance = Provenance::parse(&subject.page.clone()?)
         .map_err(|cause| faulty(format!("its provenance cannot be read: {cause}")))?;
     let commit = provenance
         .commit
@@ -184,16 +236,9 @@ fn compare_evidence(
     if provenance.evidence.is_empty() {
         return Err(faulty("it names no evidence".into()));
     }
-    let recorded = provenance.url.clone().map(|url| Location::Git {
-        url,
-        reference: None,
-    });
-    let is_guess = named.is_none() && recorded.is_none();
+    let is_guess = named.is_none() && provenance.url.is_none();
     let nowhere = || Error::not_found("it names no remote", "name its repository with `--repo`");
-    let parsed = named
-        .cloned()
-        .or(recorded.or(subject.kept_in).map(ParsedSource::whole));
-    let parsed = parsed.ok_or_else(nowhere)?;
+    let parsed = repository_of(subject, named).ok_or_else(nowhere)?;
     let branch = provenance.reference.as_ref();
     let repository = opened
         .entry((parsed.location.identity(), branch.map(GitRef::to_string)))

@@ -1,7 +1,7 @@
 //! Refills damaged objects. Any place that has the same bytes will do, since objects are named by
 //! their hashes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use super::fsck::{Integrity, check_store};
@@ -15,10 +15,13 @@ use crate::home::Home;
 use crate::home::erasure::finish;
 use crate::home::known_dirs::KnownFolders;
 use crate::home::remotes::open_remote;
+use crate::home::side_by_side::fetch_side_by_side;
 use crate::intake::open::open_source;
-use crate::source::Location;
+use crate::source::git::known_trees::KnownTree;
+use crate::source::{Location, SkillFolders};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, HomeLock, OperationLog};
+use crate::trust::Fingerprint;
 use crate::util::error::Result;
 
 /// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs
@@ -109,11 +112,19 @@ fn read_copies(home: &Home) -> Result<()> {
     batch.finish()
 }
 
+/// The damaged trees that one source had at one commit.
+struct DamagedAtSource {
+    location: Location,
+    signers: BTreeSet<Fingerprint>,
+    trees: Vec<KnownTree>,
+}
+
 /// Fetches damaged trees from the sources that any revision names. Returns why some could not be
 /// read.
 fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec<String>> {
     let mut tried = BTreeSet::new();
     let mut failures = Vec::new();
+    let mut by_source = BTreeMap::new();
     for (id, _) in home.store.ancestry(home.store.load_head()?).flatten() {
         let Ok(catalog) = Catalog::at(&home.store, Some(id)) else {
             continue;
@@ -125,36 +136,59 @@ fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec
                 if !is_new || home.store.has_intact_tree(origin.tree) {
                     continue;
                 }
-                if let Err(error) = read_origin(home, &catalog, settings, limits, &name, &origin) {
-                    failures.push(error.to_string());
+                match source_of(home, &catalog, settings, &name, &origin) {
+                    Ok(source) => {
+                        let entry = by_source.entry(source.location.identity());
+                        entry.or_insert(source).trees.push(KnownTree {
+                            id: skill.id.clone(),
+                            folders: SkillFolders {
+                                path: origin.path,
+                                variants: origin.surroundings.variants,
+                            },
+                            tree: origin.tree,
+                        });
+                    }
+                    Err(error) => failures.push(error.to_string()),
                 }
             }
         }
+    }
+    let sources: Vec<_> = by_source.into_values().collect();
+    let outcomes = fetch_side_by_side(
+        home,
+        &sources,
+        |damaged| Some(damaged.location.clone()),
+        |damaged| read_from_source(home, limits, damaged),
+    );
+    for error in outcomes.into_iter().filter_map(Result::err) {
+        failures.push(error.to_string());
     }
     failures.dedup();
     Ok(failures)
 }
 
-/// Reads one skill into the store, from the commit that `origin` records if its source is in git.
-fn read_origin(
+/// Locates the source `name`, at the commit that `origin` records if it is in git.
+fn source_of(
     home: &Home,
     catalog: &Catalog<'_>,
     settings: &Settings,
-    limits: &Limits,
     name: &SourceName,
     origin: &Origin,
-) -> Result<()> {
+) -> Result<DamagedAtSource> {
     let record = catalog.source(name)?.unwrap_or_default();
     let mut location = locate(name, &record, settings, &home.environment)?;
     if let Location::Git { reference, .. } = &mut location {
         *reference = origin.commit.as_deref().map(str::parse).transpose()?;
     }
-    let source = open_source(home, &location, &record.signers, limits)?;
-    source.take(
-        std::slice::from_ref(&origin.path),
-        limits,
-        &home.store,
-        home.progress(),
-    )?;
+    Ok(DamagedAtSource {
+        location,
+        signers: record.signers,
+        trees: Vec::new(),
+    })
+}
+
+fn read_from_source(home: &Home, limits: &Limits, damaged: &DamagedAtSource) -> Result<()> {
+    let source = open_source(home, &damaged.location, &damaged.signers, limits)?;
+    source.take_known(&damaged.trees, limits, &home.store, home.progress())?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::object::{TreeId, TreePath};
 use crate::ops::authoring::lint::lint_findings;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, SkillId};
-use crate::source::Source;
+use crate::source::{SkillFolders, Source};
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
@@ -31,7 +31,14 @@ pub(crate) fn read_edits(
         if source.has_skill(&root[0]) == Ok(false) {
             return Ok(None);
         }
-        Ok(source.take(&root, &policy.limits, &home.store, &())?.pop())
+        Ok(source
+            .take_as_it_is(
+                &SkillFolders::plain(&root),
+                &policy.limits,
+                &home.store,
+                &(),
+            )?
+            .pop())
     });
     let read_skill = match read {
         Err(error) if !error.is_disk_fault() => {

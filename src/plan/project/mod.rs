@@ -6,6 +6,7 @@
 mod add;
 pub(crate) mod check;
 pub(crate) mod edit;
+mod git_origins;
 mod graphs;
 mod index_note;
 pub(crate) mod obtain;

@@ -1,8 +1,11 @@
 //! Gets the trees that a lock pins into the store. A tree may come from anywhere, since its id
 //! proves that it is the right one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
+
+use super::git_origins::{Failure, fetch_git_origins};
 use super::placement::render_placement;
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source_location::locate;
@@ -25,8 +28,8 @@ use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result};
 use crate::util::notice::Need;
 
-/// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns a need
-/// for each that could not be had.
+/// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns the
+/// needs for those that could not be had.
 pub(crate) fn obtain_pins(
     home: &Home,
     current: &HomeState<'_>,
@@ -57,12 +60,18 @@ pub(crate) fn obtain_pins(
             .and_then(|remote| remote.fetch(&History::load(&home.store, current.head)?));
         missing.retain(|(_, pin)| !is_stored(pin));
     }
-    reasons.extend(fetch_git_origins(home, &missing, &limits));
-
     let mut needs = Vec::new();
+    let mut reported = BTreeSet::new();
+    for Failure { skills, reason } in fetch_git_origins(home, &missing, &limits) {
+        needs.push(unobtainable(&skills, &reason));
+        reported.extend(skills.into_iter().map(|(_, tree)| tree));
+    }
+
     for (id, pin) in pins {
         let was_missing = missing.iter().any(|(other, _)| *other == id);
-        let why = if was_missing && !is_stored(pin) {
+        let why = if reported.contains(&pin.tree) {
+            continue;
+        } else if was_missing && !is_stored(pin) {
             reasons.remove(id).unwrap_or_else(|| {
                 "the project's copy of it is missing or has other content".into()
             })
@@ -71,79 +80,22 @@ pub(crate) fn obtain_pins(
         } else {
             continue;
         };
-        let message = format!(
-            "cannot get tree {} of `{id}`: {why}; a bundle from \
-             `skillstow bundle export --project` would bring it",
-            pin.tree
-        );
-        needs.push(Need::manual(Code::Unobtainable, message));
+        needs.push(unobtainable(&[(id.clone(), pin.tree)], &why));
     }
     Ok(needs)
 }
 
-/// The pinned skills to read from one commit. `ids` and `folders` are in the same order.
-struct CommitRequest<'a> {
-    location: Location,
-    ids: Vec<&'a SkillId>,
-    folders: Vec<SkillFolders>,
-}
-
-/// Reads those of `pins` that come from git into the store, opening each commit once. Returns for
-/// each the reason to report if its tree is still missing afterwards.
-fn fetch_git_origins<'a>(
-    home: &Home,
-    pins: &[(&'a SkillId, &Pin)],
-    limits: &Limits,
-) -> BTreeMap<&'a SkillId, String> {
-    let mut requests = BTreeMap::new();
-    for (id, pin) in pins {
-        let PinOrigin::Git {
-            url, commit, path, ..
-        } = &pin.origin
-        else {
-            continue;
-        };
-        let location = Location::Git {
-            url: url.clone(),
-            reference: Some(commit.clone()),
-        };
-        let request = requests
-            .entry(location.identity())
-            .or_insert(CommitRequest {
-                location,
-                ids: Vec::new(),
-                folders: Vec::new(),
-            });
-        request.ids.push(id);
-        request.folders.push(SkillFolders {
-            path: path.clone(),
-            variants: pin.surroundings.variants.clone(),
-        });
-    }
-
-    let mut reasons = BTreeMap::new();
-    for request in requests.into_values() {
-        let read = Source::open(&request.location, &home.fetcher(), limits).and_then(|source| {
-            source.take_with_variants(&request.folders, limits, &home.store, home.progress())
-        });
-        match read {
-            Ok(skills) => {
-                for (id, skill) in request.ids.into_iter().zip(skills) {
-                    let reason = match skill.tree {
-                        Ok(tree) => format!("its origin has tree {tree:.12} there"),
-                        Err(refusal) => refusal.to_string(),
-                    };
-                    reasons.insert(id, reason);
-                }
-            }
-            Err(error) => {
-                for id in request.ids {
-                    reasons.insert(id, error.to_string());
-                }
-            }
-        }
-    }
-    reasons
+fn unobtainable(skills: &[(SkillId, TreeId)], why: &str) -> Need {
+    let what = skills
+        .iter()
+        .map(|(id, tree)| format!("tree {tree} of `{id}`"))
+        .join(", ");
+    let pronoun = if skills.len() == 1 { "it" } else { "them" };
+    let message = format!(
+        "cannot get {what}: {why}; a bundle from `skillstow bundle export --project` would bring \
+         {pronoun}"
+    );
+    Need::manual(Code::Unobtainable, message)
 }
 
 /// Returns why the stored tree of `pin` cannot be used, or `None` if it can.
@@ -224,7 +176,8 @@ pub(crate) fn read_project_folder(
 ) -> Result<Option<TreeId>> {
     let source = Source::of_folder(&project.inside(path)?)?;
     let limits = home.current()?.catalog.policy()?.limits;
-    let taken = source.take(&[TreePath::default()], &limits, &home.store, &())?;
+    let root = SkillFolders::plain(&[TreePath::default()]);
+    let taken = source.take_as_it_is(&root, &limits, &home.store, &())?;
     Ok(taken.into_iter().find_map(|taken| taken.tree.ok()))
 }
 

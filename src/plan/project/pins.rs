@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::add::add_pin;
 use super::check::check_pins;
-use super::edit::{LockOptions, PinEdit, selected_pins};
+use super::edit::{LockOptions, PinEdit, Pinnable, selected_pins};
 use super::graphs::{label_pins, pin_requirements, refuse_removing_requirements};
 use super::overlays::has_own_changes;
 use super::pin::{
@@ -104,6 +104,7 @@ fn apply_edit(
                 .iter()
                 .filter(|new| before.lock.pins.contains_key(&new.id))
             {
+                take_commit_of(project, new);
                 set_pin(&planner.home.store, project, new, None, [])?;
                 focus.insert(new.id.clone());
                 moved.push((new.id.clone(), new));
@@ -317,4 +318,26 @@ fn upgrade_pins(
         }
     }
     Ok(())
+}
+
+/// Gives a pin the commit of `new`, which has the same tree. Pinning alone keeps the old commit, and
+/// that may be gone from the origin.
+fn take_commit_of(project: &mut Project, new: &Pinnable) {
+    let Some(pin) = project.lock.pins.get_mut(&new.id) else {
+        return;
+    };
+    let (tree, origin) = match &mut pin.base {
+        Some((tree, origin)) => (*tree, origin),
+        None => (pin.tree, &mut pin.origin),
+    };
+    let (new_tree, new_origin) = match &new.base {
+        Some((tree, origin)) => (*tree, origin),
+        None => (new.tree, &new.origin),
+    };
+    if tree == new_tree && origin.without_commit() == new_origin.without_commit() {
+        *origin = new_origin.clone();
+        pin.surroundings
+            .variants
+            .clone_from(&new.surroundings.variants);
+    }
 }

@@ -49,6 +49,12 @@ pub(in crate::plan) fn add_project_targets(
         notices.stop(need);
     }
     let allowed_licenses = current.catalog.policy()?.licenses.deploy;
+    if allowed_licenses.is_some() {
+        // The loop needs the trees, and asking for all at once fetches their origins side by side.
+        let mut pins: Vec<_> = project.lock.pins.iter().collect();
+        pins.retain(|(id, pin)| matches!(refusal_of_pin(&current.catalog, id, pin), Ok(None)));
+        obtain_pins(home, current, project, pins)?;
+    }
     for (id, pin) in &project.lock.pins {
         if let Some(need) = refusal_of_pin(&current.catalog, id, pin)? {
             notices.needs.push(need);
@@ -57,6 +63,7 @@ pub(in crate::plan) fn add_project_targets(
         // Only the tree can tell its licence. If it cannot be had, nothing is deployed anyway.
         let mut unreadable = None;
         if let Some(allowed) = &allowed_licenses
+            && home.store.has_intact_tree(pin.tree)
             && obtain_pins(home, current, project, vec![(id, pin)])?.is_empty()
         {
             match license_for_deployment(home, &current.catalog, project, id, pin) {

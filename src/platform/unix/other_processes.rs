@@ -2,11 +2,12 @@
 //! such as macOS, are asked through `ps` and `lsof`.
 
 use std::collections::HashSet;
+use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use bstr::ByteSlice as _;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, setsid};
 use tracing::debug;
 
 use super::names::path_from_bytes;
@@ -14,6 +15,19 @@ use super::names::path_from_bytes;
 /// Whether `/proc` shows processes as Linux does.
 pub(super) fn has_procfs() -> bool {
     Path::new("/proc/self/environ").exists()
+}
+
+/// Makes `command` start without a controlling terminal, so that neither it nor anything that it
+/// starts can prompt on `/dev/tty`.
+pub(crate) fn detach_from_terminal(command: &mut Command) {
+    // SAFETY: `setsid` is one system call, which may be made between `fork` and `exec`.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(|| {
+            setsid()?;
+            Ok(())
+        });
+    }
 }
 
 /// Kills the processes whose environment has `marker`, which is of the form `NAME=value`.

@@ -1,10 +1,14 @@
 //! Looks at processes that are not this one's children.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
 
 use super::win32::is_among;
+
+/// Does nothing. The children of a program without a console would each open a window.
+pub(crate) fn detach_from_terminal(_command: &mut Command) {}
 
 /// Does nothing, since there are no strays on Windows: every program runs in a job, and the system
 /// ends a job's processes when the process that made it ends, however that happens.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::notes::Notes;
-use crate::git::network_variables;
 use crate::home::{Home, HomeState};
 use crate::platform::files::open_to_lock_folder;
 use crate::project::{LOCK, Project, Sides};
@@ -75,7 +74,7 @@ impl RecipeContext<'_> {
             Checkout::around(&self.root)?.with_remote_access(RemoteAccess {
                 offline: self.home.options.offline,
                 may_prompt: self.home.options.may_prompt,
-                variables: network_variables(&self.home.environment).unwrap_or_default(),
+                network: self.home.fetcher().network(),
             }),
         )
     }

@@ -68,7 +68,7 @@ impl Checkout {
             )
         };
         let listed = self
-            .line(&["ls-remote", "--symref", "--", remote, &wanted])
+            .run_on_remote(remote, &["ls-remote", "--symref", "--", remote, &wanted])
             .map_err(hide)?;
         let values = || {
             listed
@@ -103,7 +103,7 @@ impl Checkout {
             }
             let mut arguments = FETCH.to_vec();
             arguments.extend(["--refmap=", "--", remote, commit]);
-            if let Err(error) = self.line(&arguments) {
+            if let Err(error) = self.run_on_remote(remote, &arguments) {
                 failure = error;
             }
         }
@@ -116,6 +116,7 @@ impl Checkout {
         let branch = tip.branch.as_deref().unwrap_or("main");
         let new = Self {
             git: Git::in_work_tree(folder.to_path_buf()),
+            network: None,
             offline: true,
         };
         new.line(&["init", "--quiet"])?;

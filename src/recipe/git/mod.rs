@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::file::File;
 use super::paths::is_within;
 use super::worktree::Worktree;
-use crate::git::Git;
+use crate::git::{Git, Network};
 use crate::object::TreePath;
 use crate::platform::conventions::PathText as _;
 use crate::platform::is_executable;
@@ -25,6 +25,7 @@ pub(crate) struct Checkout {
     git: Git,
     /// Whether remotes are known only by what was last fetched from them.
     offline: bool,
+    network: Option<Result<Network>>,
 }
 
 /// How a [`Checkout`] may reach its remotes.
@@ -32,8 +33,8 @@ pub(crate) struct RemoteAccess {
     pub(crate) offline: bool,
     /// Whether git may ask for credentials at the terminal.
     pub(crate) may_prompt: bool,
-    /// The environment variables that git gets whenever it runs.
-    pub(crate) variables: Vec<(&'static str, String)>,
+    /// The error says why no remote can be contacted.
+    pub(crate) network: Result<Network>,
 }
 
 /// A commit of upstream's, and the branch that it was found on.
@@ -86,13 +87,17 @@ impl Checkout {
         Some(Self {
             git: Git::in_work_tree(root),
             offline: true,
+            network: None,
         })
     }
 
     pub(crate) fn with_remote_access(mut self, access: RemoteAccess) -> Self {
         self.offline = access.offline;
         self.git.may_prompt = access.may_prompt;
-        self.git.variables = access.variables;
+        if let Ok(network) = &access.network {
+            self.git.variables = network.variables();
+        }
+        self.network = Some(access.network);
         self
     }
 
@@ -109,6 +114,17 @@ impl Checkout {
 
     fn line(&self, arguments: &[&str]) -> Result<String> {
         self.git.line(arguments).map_err(with_git_hint)
+    }
+
+    /// Like [`Self::line`], for a command that contacts `remote`.
+    fn run_on_remote(&self, remote: &str, arguments: &[&str]) -> Result<String> {
+        let Some(network) = self.network.clone().transpose()? else {
+            return self.line(arguments);
+        };
+        let output = network
+            .run(&self.git, remote, arguments, b"")
+            .map_err(with_git_hint)?;
+        Ok(String::from_utf8_lossy(&output).trim().into())
     }
 
     /// Returns the id of the commit that `revision` names, or `None` if there is none.

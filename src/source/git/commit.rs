@@ -1,40 +1,18 @@
-//! Presents one commit of a mirror as a source, whose blobs are fetched on demand.
+//! Opens one commit of a repository as a source.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::{self, Read as _};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use itertools::Itertools as _;
+use tracing::debug;
 
-use crate::folder::{Contents, Item, OpenListing, SourceFile};
-use crate::git::tree::{self, EntryKind};
-use crate::git::{CommitId, GitRef, GitUrl, Mirror, Readers};
+use super::contents::CommitContents;
+use crate::folder::OpenListing;
+use crate::git::{CommitId, GitId, GitRef, GitUrl, Mirror, may_be_short_id};
 use crate::object::TreePath;
-use crate::platform::is_executable;
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::Result;
 use crate::util::progress::Task;
-
-/// The most bytes of a link's text that are read. No path is longer.
-const MAX_LINK_TEXT: u64 = 4096;
-
-struct Blob {
-    id: String,
-    executable: bool,
-}
-
-/// The files of one commit.
-struct CommitContents {
-    // This comes before the mirror, so that its processes end before a temporary folder is removed.
-    readers: Readers,
-    mirror: Arc<Mirror>,
-    commit: CommitId,
-    blobs: HashMap<TreePath, Blob>,
-    /// The ids of the blobs that the mirror lacks.
-    missing: RwLock<HashSet<String>>,
-    /// The size of each blob that has been prefetched, by its id.
-    sizes: RwLock<HashMap<String, u64>>,
-}
 
 impl Fetcher<'_> {
     /// Fetches the tip of `reference`, or of the default branch.
@@ -52,6 +30,27 @@ impl Fetcher<'_> {
         };
         open_commit(mirror.into(), &commit, location)
     }
+
+    /// Replaces a short commit id in `location` with the full one, since a short id may become
+    /// ambiguous. The name of a branch or tag stays, even if it looks like an id.
+    pub(crate) fn expand_short_id(&self, location: &mut Location) -> Result<()> {
+        if let Location::Git {
+            url,
+            reference: Some(reference),
+        } = location
+            && may_be_short_id(&reference.to_string())
+            && !(self.offline && !url.is_local())
+        {
+            let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
+            if let Some(commit) = self
+                .open_mirror(url, "source")?
+                .expand_short_id(reference)?
+            {
+                *reference = commit.as_str().parse()?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Opens a `commit` whose trees the mirror has already.
@@ -60,149 +59,37 @@ pub(super) fn open_commit(
     commit: &CommitId,
     location: Location,
 ) -> Result<Source> {
-    let list = ["ls-tree", "-r", "-t", "-z", commit.as_str()];
-    let rows = mirror
-        .git
-        .run(&list, b"")
-        .inspect_err(|_| mirror.mark_damaged())?;
-    let missing = mirror
-        .missing_blobs(commit)
-        .inspect_err(|_| mirror.mark_damaged())?;
-
     let mut listing = OpenListing::new();
-    let mut blobs = HashMap::new();
-    let mut links = Vec::new();
-    for entry in tree::entries(&rows) {
-        // Git refuses to check out names such as `..`, and so no skill has them.
-        let Ok(path) = TreePath::parse(entry.path) else {
-            continue;
-        };
-        if path.as_bytes() != entry.path {
-            continue;
-        }
-        let Some((folder, name)) = path.split_last() else {
-            continue;
-        };
-        if entry.kind() == EntryKind::Link {
-            links.push(path.clone());
-        }
-        let item = match entry.kind() {
-            EntryKind::Folder => Item::Folder,
-            EntryKind::Submodule => Item::Submodule,
-            EntryKind::File | EntryKind::Link => {
-                blobs.insert(
-                    path,
-                    Blob {
-                        id: entry.id.into(),
-                        executable: is_executable(entry.mode),
-                    },
-                );
-                Item::File
-            }
-        };
-        listing.entry(folder).or_default().insert(name, item);
-    }
-    let contents = CommitContents {
-        readers: Readers::default(),
-        mirror,
-        commit: commit.clone(),
-        blobs,
-        missing: missing.into(),
-        sizes: RwLock::default(),
-    };
-
-    // A link's text is in a blob, so links are listed as files until those have been fetched.
-    contents.prefetch(&mut links.iter())?;
-    for path in &links {
-        if let Some((folder, name)) = path.split_last() {
-            listing
-                .entry(folder)
-                .or_default()
-                .insert(name, contents.read_link(path));
-        }
-    }
+    let root = TreePath::default();
+    let contents = CommitContents::open_at(mirror, commit, &root, &mut listing)?;
     Ok(Source {
         commit: Some(commit.to_string()),
         ..Source::new(location, listing.into(), contents)
     })
 }
 
-impl CommitContents {
-    fn blob(&self, path: &TreePath) -> io::Result<&Blob> {
-        self.blobs
-            .get(path)
-            .ok_or_else(|| io::ErrorKind::NotFound.into())
-    }
-
-    fn read_link(&self, path: &TreePath) -> Item {
-        let mut text = Vec::new();
-        match self
-            .open(path)
-            .and_then(|file| file.reader.take(MAX_LINK_TEXT).read_to_end(&mut text))
-        {
-            Ok(_) => Item::Link(text.into()),
-            Err(error) => Item::Unreadable(error.to_string().into()),
-        }
-    }
-}
-
-impl Contents for CommitContents {
-    fn prefetch(&self, files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
-        let wanted: BTreeSet<_> = files
-            .filter_map(|path| Some(self.blobs.get(path)?.id.as_str()))
+impl Source {
+    /// Returns those of `commits` that have left the history of this source, as after a forced push.
+    /// Only a git source can lose any.
+    pub(crate) fn lost_commits(
+        &self,
+        commits: impl IntoIterator<Item = String>,
+    ) -> BTreeSet<String> {
+        let (Some(mirror), Some(tip)) = (self.contents.mirror(), &self.commit) else {
+            return BTreeSet::new();
+        };
+        let commits: Vec<_> = commits
+            .into_iter()
+            .filter_map(|commit| GitId::parse(&commit))
+            .unique()
             .collect();
-        if wanted.is_empty() {
-            return Ok(());
-        }
-        let mut missing = self.missing.write();
-        let to_fetch: Vec<_> = wanted
-            .iter()
-            .copied()
-            .filter(|id| missing.contains(*id))
-            .collect();
-        if !to_fetch.is_empty() {
-            self.mirror.fetch_blobs(&self.commit, &to_fetch)?;
-            missing.retain(|id| !wanted.contains(id.as_str()));
-        }
-
-        let input: String = wanted.iter().flat_map(|id| [id, "\n"]).collect();
-        let list_sizes = [
-            "cat-file",
-            "--buffer",
-            "--batch-check=%(objectname) %(objectsize)",
-        ];
-        let rows = self
-            .mirror
-            .git
-            .run(&list_sizes, input.as_bytes())
-            .inspect_err(|_| self.mirror.mark_damaged())?;
-        let mut sizes = self.sizes.write();
-        for row in String::from_utf8_lossy(&rows).lines() {
-            if let Some((id, size)) = row.split_once(' ')
-                && let Ok(size) = size.parse()
-            {
-                sizes.insert(id.into(), size);
+        match mirror.commits_outside(&CommitId::from_output(tip), &commits) {
+            Ok(lost) => lost.iter().map(|commit| commit.as_str().into()).collect(),
+            Err(error) => {
+                // The commits stay recorded, and the next update asks again.
+                debug!(%error, "could not look for commits");
+                BTreeSet::new()
             }
         }
-        Ok(())
-    }
-
-    fn size(&self, file: &TreePath) -> io::Result<u64> {
-        let size = self.sizes.read().get(&self.blob(file)?.id).copied();
-        size.ok_or_else(|| io::Error::other("the remote did not send it"))
-    }
-
-    fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
-        let blob = self.blob(file)?;
-        let (reader, size) = self
-            .readers
-            .open(&self.mirror.git, &blob.id)
-            .inspect_err(|_| self.mirror.mark_damaged())?;
-        Ok(SourceFile {
-            reader: Box::new(reader),
-            size,
-            executable: blob.executable,
-            mode: None,
-        })
     }
 }

@@ -5,22 +5,22 @@ use std::io::Read as _;
 use std::sync::Arc;
 
 use super::commit::open_commit;
-use crate::git::mirror::{Refspec, fetch_by_id_arguments};
 use crate::git::tree::{self, EntryKind};
-use crate::git::{CommitId, FETCH, GitId, GitRef, GitUrl, Mirror, Readers};
+use crate::git::{CommitId, GitId, GitUrl, Mirror, ObjectFormat, Readers, Tips};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::{IoContext as _, Result};
 use crate::util::progress::Task;
 
-/// All commits that lead to one branch or tag, with their trees. Blobs are fetched when needed.
+/// All commits that lead to some branches or tags, with their trees. Blobs are fetched when needed.
 pub(crate) struct GitHistory {
     // This comes before the mirror, so that its processes end before a temporary folder is removed.
     readers: Readers,
     mirror: Arc<Mirror>,
     location: Location,
-    refspec: Refspec,
+    /// The ids of those branches and tags.
+    tips: Vec<GitId>,
     /// Every folder that has ever held a `SKILL.md`.
     skill_folders: BTreeSet<TreePath>,
 }
@@ -35,21 +35,14 @@ pub(crate) struct Revision {
 }
 
 impl GitHistory {
-    /// Fetches the history of `reference`, or of the default branch.
-    pub(crate) fn fetch(
-        fetcher: &Fetcher<'_>,
-        url: &GitUrl,
-        reference: Option<&GitRef>,
-    ) -> Result<Self> {
+    pub(crate) fn fetch(fetcher: &Fetcher<'_>, url: &GitUrl, wanted: Tips<'_>) -> Result<Self> {
         let _task = Task::begin(
             &**fetcher.progress,
             &format!("Fetching the history of {url}"),
             None,
         );
         let mirror = fetcher.open_mirror(url, "history")?;
-        let refspec = Refspec::new(reference);
-        let options = ["--filter=blob:none", "origin", &refspec.to_argument()];
-        mirror.fetch(&[&FETCH[..], &options].concat(), b"")?;
+        let tips = mirror.fetch_history(wanted)?;
 
         let log = [
             "log",
@@ -61,11 +54,14 @@ impl GitHistory {
         ];
         let manifests = [
             "--full-history",
-            &refspec.local,
+            "--stdin",
             "--",
             ":(glob,icase)**/SKILL.md",
         ];
-        let paths = mirror.git.run(&[&log[..], &manifests].concat(), b"")?;
+        let paths = mirror
+            .git
+            .run(&[&log[..], &manifests].concat(), &lines_of(&tips))
+            .inspect_err(|_| mirror.mark_damaged())?;
         let mut skill_folders = BTreeSet::new();
         for path in paths.split(|byte| *byte == 0) {
             if let Some((folder, name)) = TreePath::of_git(path).and_then(|path| path.split_last())
@@ -79,11 +75,15 @@ impl GitHistory {
             mirror: Arc::new(mirror),
             location: Location::Git {
                 url: url.clone(),
-                reference: reference.cloned(),
+                reference: None,
             },
-            refspec,
+            tips,
             skill_folders,
         })
+    }
+
+    pub(crate) fn format(&self) -> ObjectFormat {
+        self.tips.first().map_or(ObjectFormat::Sha1, GitId::format)
     }
 
     /// Lists each content that the skill at `path` has had, the newest first. Skills are often
@@ -112,14 +112,17 @@ impl GitHistory {
                 "rev-list",
                 "--full-history",
                 "--date-order",
-                &self.refspec.local,
+                "--stdin",
                 "--",
             ];
             if !folder.is_root() {
                 arguments.push(&pathspec);
             }
-            let commits = self.mirror.git.line(&arguments)?;
-            let commits: Vec<_> = commits.lines().map(CommitId::from_output).collect();
+            let commits = self.mirror.git.run(&arguments, &lines_of(&self.tips))?;
+            let commits: Vec<_> = String::from_utf8_lossy(&commits)
+                .lines()
+                .map(CommitId::from_output)
+                .collect();
             let trees = self.trees_at(&commits, folder)?;
             for (commit, tree) in commits.into_iter().zip(trees) {
                 if let Some(tree) = tree
@@ -206,27 +209,12 @@ impl GitHistory {
         let present = self.mirror.git.run(&present, input.as_bytes())?;
         let present = String::from_utf8_lossy(&present);
         let present: HashSet<_> = present.lines().collect();
-        let missing = input.lines().filter(|blob| !present.contains(blob));
-        let missing: String = missing.flat_map(|blob| [blob, "\n"]).collect();
+        let mut missing: Vec<_> = blobs.iter().copied().cloned().collect();
+        missing.retain(|blob| !present.contains(blob.as_str()));
         if missing.is_empty() {
             return Ok(());
         }
-        if let Err(error) = self
-            .mirror
-            .fetch(&fetch_by_id_arguments(), missing.as_bytes())
-        {
-            // Some servers filter, yet refuse to send an object by its id.
-            let whole = [
-                "--refetch",
-                "--no-filter",
-                "origin",
-                &self.refspec.to_argument(),
-            ];
-            self.mirror
-                .fetch(&[&FETCH[..], &whole].concat(), b"")
-                .map_err(|_| error)?;
-        }
-        Ok(())
+        self.mirror.fetch_past_blobs(&self.tips, &missing)
     }
 
     /// Reads a blob that has been fetched. Returns `None` if it is larger than `max_size`.
@@ -255,4 +243,10 @@ impl GitHistory {
             self.location.clone(),
         )
     }
+}
+
+/// Formats `ids` as input for git.
+fn lines_of(ids: &[GitId]) -> Vec<u8> {
+    let text: String = ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
+    text.into_bytes()
 }

@@ -48,7 +48,7 @@ pub(super) fn as_installed(
             if let Some(node) = copied.get(path)
                 && let Some((blob, size)) = node.as_file()
                 && size <= MAX_LINK_LENGTH
-                && GitId::of_blob(&store.blob(blob)?) == *text_id
+                && GitId::of_blob(text_id.format(), &store.blob(blob)?) == *text_id
             {
                 installed.retain(|file, _| !path.contains(file));
                 installed.insert(path.clone(), *node);

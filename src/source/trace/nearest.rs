@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::copy::AdoptedCopy;
 use super::similarity::Difference;
-use crate::git::GitId;
+use crate::git::{GitId, ObjectFormat};
 use crate::object::{TreeId, TreePath};
 use crate::source::git::history::{GitHistory, Revision};
 use crate::store::Store;
@@ -36,7 +36,7 @@ pub(super) fn rank<'a>(
     revisions: &'a [Revision],
     adopted: &AdoptedCopy<'_>,
 ) -> Result<Vec<Candidate<'a>>> {
-    let copy = read_copy(store, adopted.copy)?;
+    let copy = read_copy(store, git.format(), adopted.copy)?;
     let mut candidates = Vec::new();
     for revision in revisions {
         let files = git.files(revision)?;
@@ -73,7 +73,11 @@ pub(super) fn rank<'a>(
     Ok(candidates)
 }
 
-fn read_copy(store: &Store, tree: TreeId) -> Result<BTreeMap<TreePath, CopyFile>> {
+fn read_copy(
+    store: &Store,
+    format: ObjectFormat,
+    tree: TreeId,
+) -> Result<BTreeMap<TreePath, CopyFile>> {
     let mut files = BTreeMap::new();
     for (path, node) in store.files(tree)? {
         let Some((blob, size)) = node.as_file() else {
@@ -84,7 +88,7 @@ fn read_copy(store: &Store, tree: TreeId) -> Result<BTreeMap<TreePath, CopyFile>
         files.insert(
             path,
             CopyFile {
-                id: GitId::of_blob(&bytes),
+                id: GitId::of_blob(format, &bytes),
                 text: is_text.then_some(bytes),
             },
         );

@@ -11,7 +11,7 @@ use super::nearest::{Candidate, rank};
 use super::rewrites::undo_rewrites;
 use super::similarity::share_kept;
 use crate::folder::intake::Limits;
-use crate::git::{CommitId, Git, GitUrl};
+use crate::git::{CommitId, Git, GitUrl, ObjectFormat, Tips};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, manifest_bytes};
 use crate::source::git::history::{GitHistory, Revision};
@@ -143,7 +143,9 @@ impl<'a> Tracer<'a> {
         let mut revisions = git.revisions(&path, &names)?;
 
         // A recorded git id is that of a commit, or else that of the skill's tree.
-        if let Some(RecordedHash::Git(id)) = &adopted.recorded {
+        if let Some(id) = &adopted.recorded.as_ref().and_then(RecordedHash::as_git_id)
+            && id.format() == git.format()
+        {
             let in_commit = git.trees_at(&[id.clone().into()], &path)?.pop().flatten();
             let tree = in_commit.as_ref().unwrap_or(id);
             if let Some(revision) = revisions.iter().find(|revision| revision.tree == *tree) {
@@ -164,7 +166,9 @@ impl<'a> Tracer<'a> {
         };
         // The recorded version is gone, as after a forced push. What the copy lacks of the newest
         // one is then most likely upstream's later work, and must not pass for an edit.
-        if matches!(adopted.recorded, Some(RecordedHash::Git(_)))
+        let recorded_id = adopted.recorded.as_ref().and_then(RecordedHash::as_git_id);
+        if recorded_id
+            .is_some_and(|id| id.format() == ObjectFormat::Sha1 || id.format() == git.format())
             && nearest.revision.tree == revisions[0].tree
             && nearest.difference.removed > 0
         {
@@ -285,7 +289,7 @@ impl<'a> Tracer<'a> {
     fn fetch_history(&self) -> Result<Option<SourceHistory>> {
         match self.location {
             Location::Git { url, reference } => {
-                let git = GitHistory::fetch(&self.fetcher, url, reference.as_ref())?;
+                let git = GitHistory::fetch(&self.fetcher, url, Tips::One(reference.as_ref()))?;
                 Ok(Some(SourceHistory {
                     git,
                     prefix: TreePath::default(),
@@ -302,7 +306,7 @@ impl<'a> Tracer<'a> {
                     return Ok(None);
                 }
                 let url = GitUrl::of_path(&RealPath::resolve(&checkout.repository)?)?;
-                let git = GitHistory::fetch(&self.fetcher, &url, None)?;
+                let git = GitHistory::fetch(&self.fetcher, &url, Tips::One(None))?;
                 Ok(Some(SourceHistory {
                     git,
                     prefix: TreePath::parse(prefix)?,

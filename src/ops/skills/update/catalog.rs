@@ -15,8 +15,8 @@ use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
 use crate::ops::skills::trace::{origin_to_trace, trace_origin};
 use crate::skill::rules::RuleId;
-use crate::source::Source;
 use crate::source::trace::Tracer;
+use crate::source::{Location, Source};
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 
@@ -77,6 +77,10 @@ fn check_source(
         };
 
     check.revoked.extend(&source.revoked);
+    let commits = followers
+        .iter()
+        .filter_map(|(_, origin)| origin.commit.clone());
+    check.lost_commits.extend(source.lost_commits(commits));
     let limits = current.catalog.policy()?.limits;
     let tracer = Tracer::new(&home.store, home.fetcher(), &location, &limits);
     let checker = SourceChecker {
@@ -127,10 +131,22 @@ pub(super) fn check_catalog_skills(
         }
     }
     let adoptions = Adoptions::new(&home.store, current.head);
-    for (name, followers) in by_source {
-        check_source(home, current, &adoptions, name, &followers, check)?;
-    }
-    Ok(())
+    check.add_each(
+        home,
+        &Vec::from_iter(by_source),
+        |(name, _)| location_of(home, current, name),
+        |(name, followers), check| check_source(home, current, &adoptions, name, followers, check),
+    )
+}
+
+/// Returns where the catalog's source `name` is, if that can be told.
+pub(super) fn location_of(
+    home: &Home,
+    current: &HomeState<'_>,
+    name: &SourceName,
+) -> Option<Location> {
+    let record = current.catalog.source(name).ok()??;
+    locate(name, &record, &current.settings, &home.environment).ok()
 }
 
 impl SourceChecker<'_, '_, '_> {

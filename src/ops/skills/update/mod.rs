@@ -87,6 +87,7 @@ pub(crate) fn plan_update<'a>(
         seen: check.seen.clone(),
         searches: check.searches.clone(),
         lacking: check.lacking.clone(),
+        lost_commits: check.lost_commits.clone(),
         revoked: check.revoked.clone(),
         accept,
     };

@@ -1,6 +1,6 @@
 //! Checks the origins of a project's pins for updates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::moves::Followed;
 use super::report::{UpdateCheck, UpdateState};
@@ -17,7 +17,8 @@ use crate::ops::skills::trace::sought_for;
 use crate::plan::project::edit::{Pinnable, selected_pins};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::project::overlays::{Carried, carry_pin};
-use crate::project::{PinOrigin, Project};
+use crate::project::{Pin, PinOrigin, Project};
+use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::trace::Tracer;
 use crate::util::code::Code;
@@ -46,52 +47,98 @@ pub(super) fn check_pins(
         let (_, pins) = by_source
             .entry(location.identity())
             .or_insert((location, Vec::new()));
-        pins.push((id, path, base.tree, pin));
+        pins.push(FollowedPin {
+            id,
+            path,
+            pin,
+            base,
+        });
     }
 
-    let limits = current.catalog.policy()?.limits;
     let adoptions = Adoptions::new(&home.store, current.head);
-    for (location, pins) in by_source.into_values() {
-        let followed: Vec<_> = pins
-            .iter()
-            .map(|(id, path, tree, pin)| Followed {
+    check.add_each(
+        home,
+        &Vec::from_iter(by_source.into_values()),
+        |(location, _)| Some(location.clone()),
+        |(location, pins), check| {
+            check_origin(home, current, &project, &adoptions, location, pins, check)
+        },
+    )
+}
+
+/// A pin, with its path in the source that it follows.
+struct FollowedPin<'a> {
+    id: SkillId,
+    path: TreePath,
+    pin: &'a Pin,
+    /// The pin without its overlay.
+    base: Pin,
+}
+
+/// Checks the source at `location` for the `pins` that follow it.
+fn check_origin(
+    home: &Home,
+    current: &HomeState<'_>,
+    project: &Project,
+    adoptions: &Adoptions<'_>,
+    location: &Location,
+    pins: &[FollowedPin<'_>],
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let followed: Vec<_> = pins
+        .iter()
+        .map(
+            |FollowedPin {
+                 id,
+                 path,
+                 pin,
+                 base,
+             }| Followed {
                 id,
                 path,
-                tree: *tree,
+                tree: base.tree,
                 via: pin.surroundings.via.as_ref(),
                 with_variants: !pin.surroundings.variants.is_empty(),
                 is_untraced: false,
-            })
-            .collect();
-        let (_, record) = source_at(
-            &current.catalog,
-            &current.settings,
-            &home.environment,
-            &location,
-        )?;
-        let (source, upstreams) =
-            match follow_source(home, current, &location, &record.signers, &followed) {
-                Ok(answer) => answer,
-                Err(error) => {
-                    check.could_not_check(&location.to_string(), &followed, error)?;
-                    continue;
-                }
-            };
-        let tracer = Tracer::new(&home.store, home.fetcher(), &location, &limits);
-        let checker = PinChecker {
-            home,
-            current,
-            project: &project,
-            adoptions: &adoptions,
-            tracer: &tracer,
-            location: &location,
-            commit: source.commit.as_deref(),
+            },
+        )
+        .collect();
+    let (_, record) = source_at(
+        &current.catalog,
+        &current.settings,
+        &home.environment,
+        location,
+    )?;
+    let (source, upstreams) =
+        match follow_source(home, current, location, &record.signers, &followed) {
+            Ok(answer) => answer,
+            Err(error) => return check.could_not_check(&location.to_string(), &followed, error),
         };
-        for (skill, upstream) in followed.iter().zip(upstreams) {
-            checker.check_pin(skill, upstream, check)?;
-        }
+    let limits = current.catalog.policy()?.limits;
+    let tracer = Tracer::new(&home.store, home.fetcher(), location, &limits);
+    let checker = PinChecker {
+        home,
+        current,
+        project,
+        adoptions,
+        tracer: &tracer,
+        location,
+        commit: source.commit.as_deref(),
+        lost_commits: source
+            .lost_commits(pins.iter().filter_map(|followed| commit_of(followed.pin))),
+    };
+    for (skill, upstream) in followed.iter().zip(upstreams) {
+        checker.check_pin(skill, upstream, check)?;
     }
     Ok(())
+}
+
+/// Returns the commit that `pin`, or the base of its overlay, comes from.
+fn commit_of(pin: &Pin) -> Option<String> {
+    match pin.without_overlay().origin {
+        PinOrigin::Git { commit, .. } => Some(commit.to_string()),
+        PinOrigin::Project(_) | PinOrigin::Vendored => None,
+    }
 }
 
 /// One opened source, with all that is needed to compare a project's pins with it.
@@ -103,6 +150,8 @@ struct PinChecker<'a, 'h, 't> {
     tracer: &'a Tracer<'t>,
     location: &'a Location,
     commit: Option<&'a str>,
+    /// The pinned commits that have left the source's history.
+    lost_commits: BTreeSet<String>,
 }
 
 impl PinChecker<'_, '_, '_> {
@@ -122,11 +171,11 @@ impl PinChecker<'_, '_, '_> {
             ..
         } = *self;
         let label = location.to_string();
-        let lacks_license = project
-            .lock
-            .pins
-            .get(skill.id)
-            .is_some_and(|pin| pin.repository_license.is_none());
+        let pin = project.lock.pins.get(skill.id);
+        let lacks_license = pin.is_some_and(|pin| pin.repository_license.is_none());
+        let has_lost_commit = pin
+            .and_then(commit_of)
+            .is_some_and(|commit| self.lost_commits.contains(&commit));
         let mut state = UpdateState::Current;
         if let Upstream::At {
             path,
@@ -135,7 +184,10 @@ impl PinChecker<'_, '_, '_> {
             surroundings,
             ..
         } = &upstream
-            && (*tree != skill.tree || path != skill.path || (lacks_license && license.is_some()))
+            && (*tree != skill.tree
+                || path != skill.path
+                || has_lost_commit
+                || (lacks_license && license.is_some()))
         {
             if current.catalog.refusal(*tree)?.is_some() {
                 state = UpdateState::Rejected;

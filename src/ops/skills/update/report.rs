@@ -10,9 +10,12 @@ use super::upstream::Upstream;
 use crate::catalog::{Origin, SourceName, UpstreamNotice};
 use crate::curate::follow::Follow;
 use crate::curate::trace::Search;
+use crate::home::Home;
+use crate::home::side_by_side::fetch_side_by_side;
 use crate::object::{TreeId, TreePath};
 use crate::plan::project::edit::Pinnable;
 use crate::skill::{Finding, Requests, SkillId};
+use crate::source::Location;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Merge3;
@@ -92,6 +95,8 @@ pub struct UpdateCheck {
     pub(super) searches: BTreeMap<SkillId, Search>,
     /// The skills that are gone from a source, or blocked there.
     pub(super) lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
+    /// The recorded commits that have left their sources' histories.
+    pub(super) lost_commits: BTreeSet<String>,
     /// The trees that upstream catalogs have revoked.
     pub(super) revoked: BTreeSet<TreeId>,
     /// The edits that bring followed sets up to date.
@@ -106,6 +111,55 @@ pub struct UpdateCheck {
 }
 
 impl UpdateCheck {
+    /// Calls `check_source` for all `sources` side by side, and adds what it records, in order.
+    pub(super) fn add_each<S: Sync>(
+        &mut self,
+        home: &Home,
+        sources: &[S],
+        location_of: impl Fn(&S) -> Option<Location>,
+        check_source: impl Fn(&S, &mut Self) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let check_alone = |source: &S| {
+            let mut part = Self::default();
+            check_source(source, &mut part).map(|()| part)
+        };
+        for part in fetch_side_by_side(home, sources, location_of, check_alone) {
+            self.append(part?);
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, other: Self) {
+        let Self {
+            skills,
+            findings,
+            seen,
+            searches,
+            lacking,
+            lost_commits,
+            revoked,
+            follows,
+            conflicts,
+            moves,
+            moved_and_changed,
+            notices,
+        } = other;
+        self.skills.extend(skills);
+        self.findings.extend(findings);
+        for (id, origins) in seen {
+            self.seen.entry(id).or_default().extend(origins);
+        }
+        self.searches.extend(searches);
+        self.lacking.extend(lacking);
+        self.lost_commits.extend(lost_commits);
+        self.revoked.extend(revoked);
+        self.follows.extend(follows);
+        self.conflicts.extend(conflicts);
+        self.moves.extend(moves);
+        self.moved_and_changed.extend(moved_and_changed);
+        self.notices.append(notices);
+    }
+
     /// Records that `error` kept `followed` from being checked. A fault of this machine's disk is
     /// returned instead, since it must stop the command.
     pub(super) fn could_not_check(

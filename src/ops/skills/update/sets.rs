@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::catalog::location_of;
 use super::report::UpdateCheck;
 use crate::catalog::{SetName, SourceName};
 use crate::curate::add::{Add, OnConflict};
@@ -24,20 +25,34 @@ pub(crate) fn check_followed_sets(
             by_source.entry(source).or_default().push(name);
         }
     }
-    for (source, sets) in by_source {
-        let record = current.catalog.source(&source)?;
-        if record.is_none_or(|record| record.pin.is_some()) {
-            continue;
+    check.add_each(
+        home,
+        &Vec::from_iter(by_source),
+        |(source, _)| location_of(home, current, source),
+        |(source, sets), check| check_sets_of(home, current, source, sets, check),
+    )
+}
+
+/// Checks the `sets` that follow `source`, unless that is pinned.
+fn check_sets_of(
+    home: &Home,
+    current: &HomeState<'_>,
+    source: &SourceName,
+    sets: &[SetName],
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let record = current.catalog.source(source)?;
+    if record.is_none_or(|record| record.pin.is_some()) {
+        return Ok(());
+    }
+    if let Err(error) = follow_sets(home, current, source, sets, check) {
+        if error.is_disk_fault() {
+            return Err(error);
         }
-        if let Err(error) = follow_sets(home, current, &source, &sets, check) {
-            if error.is_disk_fault() {
-                return Err(error);
-            }
-            check.notices.could_not_check(format!(
-                "could not check the sets of `{source}`, which stay as they are: {error}; {}",
-                error.hint()
-            ));
-        }
+        check.notices.could_not_check(format!(
+            "could not check the sets of `{source}`, which stay as they are: {error}; {}",
+            error.hint()
+        ));
     }
     Ok(())
 }
