@@ -13,6 +13,7 @@ mod curation;
 mod deploy;
 mod growth;
 mod measure;
+mod origins;
 mod recipes;
 mod retrieval;
 mod tui;
@@ -24,6 +25,7 @@ const SUITES: &[(&str, fn())] = &[
     ("peers", deploy::against_peers),
     ("scale", deploy::at_ten_times_the_size),
     ("large-file", deploy::one_large_file),
+    ("origins", origins::far_away),
     ("catalog", growth::large_catalog),
     ("curation", curation::at_ten_times_the_size),
     ("overlays", growth::many_overlays),
