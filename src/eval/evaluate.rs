@@ -27,7 +27,7 @@ use crate::net::Endpoint;
 use crate::object::TreeId;
 use crate::platform::conventions::{SANDBOX, SandboxKind};
 use crate::platform::process::Cancellation;
-use crate::render;
+use crate::render::{self, Variants};
 use crate::skill::SkillId;
 use crate::store::durable::random_token;
 use crate::util::code::Code;
@@ -150,8 +150,8 @@ pub(crate) fn prepare_evaluation<'a>(
         confined: sandbox.why_unconfined().is_none(),
         runs: Vec::new(),
     };
-    // Both arms bear one name, so that only their content differs.
-    let named = |tree| render::alias(&home.store, tree, id);
+    // Both arms bear one name, so that only their content differs. Each is the generic variant.
+    let named = |tree| render::alias(&home.store, Variants::of(&home.store, tree)?.generic, id);
     let trial = Trial {
         store: &home.store,
         environment: &home.environment,

@@ -1,13 +1,14 @@
 //! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so
 //! its history is admitted by the usual rules, never rolls back, and never mixes with ours.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::catalog::{ResolveRequest, Resolver, SetState, Settings};
 use crate::folder::intake::Limits;
 use crate::git::without_credentials;
 use crate::home::purged_files::holds_purged;
 use crate::home::{Home, Options};
+use crate::object::TreePath;
 use crate::plan::consent::Consent;
 use crate::plan::merge::{MergeOptions, fetch_url, plan_merge};
 use crate::render;
@@ -86,6 +87,7 @@ fn pull(follower: &Home, address: &str, signers: &BTreeSet<Fingerprint>) -> Resu
 fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<Source> {
     let current = follower.current()?;
     let mut skills = Vec::new();
+    let mut stated_siblings = HashMap::new();
     for skill in current.catalog.skills()? {
         let Some(tree) = current.catalog.deployable(&skill)? else {
             continue;
@@ -93,11 +95,11 @@ fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<
         if !current.catalog.exclusions(&skill.id, tree, &[])?.is_empty() {
             continue;
         }
-        let named = if skill.record.alias {
-            render::alias(&follower.store, tree, &skill.id)?
-        } else {
-            tree
-        };
+        let mut adjustments = skill.adjustments().unwrap_or_default();
+        // Paths are rewritten by the follower, so that a revocation still names the tree that it has.
+        let siblings = std::mem::take(&mut adjustments.siblings);
+        stated_siblings.insert(TreePath::parse(skill.id.as_str())?, siblings);
+        let named = render::adjust_every_variant(&follower.store, tree, &skill.id, &adjustments)?;
         let license = skill.repository_license(tree).map(String::from);
         skills.push((skill.id.clone(), named, license));
     }
@@ -130,6 +132,7 @@ fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<
         .keys()
         .copied()
         .collect();
+    source.stated_siblings = stated_siblings;
     source.commit = current.head.map(|head| head.to_string());
     source.signers = current.settings.trusted;
     Ok(source)

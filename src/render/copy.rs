@@ -29,3 +29,25 @@ pub(crate) fn copy_of(
     }
     Ok(tree)
 }
+
+/// Like [`copy_of`], for a tree that goes into a catalog again. It keeps all of its variants, and
+/// each is adjusted.
+pub(crate) fn adjust_every_variant(
+    store: &Store,
+    tree: TreeId,
+    id: &SkillId,
+    adjustments: &Adjustments,
+) -> Result<TreeId> {
+    let each = Adjustments {
+        has_variants: false,
+        ..adjustments.clone()
+    };
+    if !adjustments.has_variants {
+        return copy_of(store, tree, id, &each, &[]);
+    }
+    let mut variants = Variants::of(store, tree)?;
+    for tree in variants.others.values_mut().chain([&mut variants.generic]) {
+        *tree = copy_of(store, *tree, id, &each, &[])?;
+    }
+    variants.join(store)
+}

@@ -15,7 +15,7 @@ pub(crate) mod text;
 mod variant;
 
 pub(crate) use alias::alias;
-pub(crate) use copy::copy_of;
+pub(crate) use copy::{adjust_every_variant, copy_of};
 pub(crate) use edits::edits_of;
 pub(crate) use files::folder_of_manifest;
 pub(crate) use variant::Variants;

@@ -8,7 +8,7 @@ use crate::folder::intake::{Inventory, Limits, Verdict};
 use crate::folder::{Contents, Item, Listing, Resolved};
 use crate::object::{TreeId, TreePath};
 use crate::platform::conventions::PathText as _;
-use crate::skill::{Finding, SkillId};
+use crate::skill::{Finding, Siblings, SkillId};
 use crate::store::Files;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -37,6 +37,9 @@ pub(crate) struct Source {
     pub(crate) has_namesakes: bool,
     /// For a plugin of a marketplace, its present name and then its former ones.
     pub(crate) plugin_names: Vec<String>,
+    /// For a catalog, the siblings that it has recorded for each skill. Their paths are those of the
+    /// skill's first source.
+    pub(crate) stated_siblings: HashMap<TreePath, Siblings>,
     pub(super) listing: Listing,
     pub(super) contents: Box<dyn Contents>,
     /// The name of the root folder.
@@ -66,6 +69,7 @@ impl Source {
             revoked: BTreeSet::new(),
             sets: BTreeMap::new(),
             has_namesakes: false,
+            stated_siblings: HashMap::new(),
             listing,
             contents: Box::new(contents),
             roots: None,

@@ -106,12 +106,14 @@ impl Follower<'_> {
             .iter()
             .map(|part| percent_decode_str(part).decode_utf8_lossy().into())
             .collect();
-        let Some((real, _)) = self.source.find(self.skill, &way.join("/")) else {
-            self.note_missing(&way, outside);
-            return;
+        let stated = self.stated_sibling_on(&way);
+        let real = match (&stated, self.source.find(self.skill, &way.join("/"))) {
+            (Some(sibling), _) => sibling.folder.join_path(&sibling.file),
+            (None, Some((real, _))) => real,
+            (None, None) => return self.note_missing(&way, outside),
         };
         let path = &self.reference.path;
-        if let Some(sibling) = self.sibling_on(&way)
+        if let Some(sibling) = stated.or_else(|| self.sibling_on(&way))
             && let Some(id) = self.source.id_of(&sibling.folder)
         {
             if sibling.folder != *self.skill {
@@ -161,6 +163,22 @@ impl Follower<'_> {
         } else {
             outside.findings.push(warning);
         }
+    }
+
+    /// Returns the skill that the source says `way` leads into.
+    fn stated_sibling_on(&self, way: &[String]) -> Option<Sibling> {
+        let stated = self.source.stated_siblings.get(self.skill)?;
+        for length in 1..=way.len() {
+            let (to_folder, rest) = way.split_at(length);
+            if let Some((to_folder, id)) = stated.get_key_value(&to_folder.join("/")) {
+                return Some(Sibling {
+                    way: to_folder.clone(),
+                    folder: TreePath::parse(id.as_str()).ok()?,
+                    file: TreePath::parse(rest.join("/")).ok()?,
+                });
+            }
+        }
+        None
     }
 
     /// Returns the first skill that `way` enters, which may be the one that it has left.

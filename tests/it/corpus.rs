@@ -27,9 +27,9 @@ fn check(repository: &Path) {
     machine.commit("src");
     let url = file_url(machine.path("src"));
     machine.ok(&format!(
-        "add {url} --all --to ./from-git --home ./git-home --yes"
+        "add {url} --all --on-conflict rename --to ./from-git --home ./git-home --yes"
     ));
-    machine.ok("add ./src --all --to ./from-folder --yes");
+    machine.ok("add ./src --all --on-conflict rename --to ./from-folder --yes");
 
     let skills = machine.json(0, "list")["skills"].take();
     assert_eq!(
@@ -42,24 +42,44 @@ fn check(repository: &Path) {
     );
     for skill in skills.as_array().unwrap() {
         let original = machine.contents(Path::new("src").join(text(&skill["origins"][0]["path"])));
-        for target in ["from-git", "from-folder"] {
-            assert!(
-                machine.contents(Path::new(target).join(text(&skill["id"]))) == original,
-                "{}",
-                skill["id"]
-            );
+        let id = text(&skill["id"]);
+        let copy = machine.contents(Path::new("from-folder").join(&id));
+        assert!(
+            copy == machine.contents(Path::new("from-git").join(&id)),
+            "{id}"
+        );
+        assert!(copy.keys().eq(original.keys()), "{id}");
+        for (path, (mode, bytes)) in &copy {
+            let (original_mode, original_bytes) = &original[path];
+            assert_eq!(mode, original_mode);
+            if bytes != original_bytes {
+                assert_only_name_and_paths_differ(&id, original_bytes, bytes);
+            }
         }
     }
     machine.ok("fsck");
 
     let standings = column(&machine.json(0, "add ./src --list")["skills"], "standing");
-    let [taken, nested, duplicates] = ["primary", "nested", "duplicate"]
+    let [primary, namesakes, nested, duplicates] = ["primary", "namesake", "nested", "duplicate"]
         .map(|kind| standings.iter().filter(|found| *found == kind).count());
-    assert_eq!(taken, skills.as_array().unwrap().len());
+    // A namesake that is identical to another is taken once.
+    let taken = skills.as_array().unwrap().len();
+    assert!((primary..=primary + namesakes).contains(&taken));
     let name = repository.file_name().unwrap().display();
     tell(&format!(
         "{name}: {taken} taken, {nested} nested, {duplicates} duplicates"
     ));
+}
+
+/// Checks that a copy of a file differs only by the skill's id as its name, and in paths to siblings.
+fn assert_only_name_and_paths_differ(id: &str, original: &[u8], copy: &[u8]) {
+    let lines = |bytes| std::str::from_utf8(bytes).unwrap().split_inclusive('\n');
+    assert_eq!(lines(original).count(), lines(copy).count(), "{id}");
+    for (before, after) in lines(original).zip(lines(copy)) {
+        let is_name = before.starts_with("name:") && after.trim_end() == format!("name: {id}");
+        let is_path = before.contains("../") && after.contains("../");
+        assert!(before == after || is_name || is_path, "{id}: {after}");
+    }
 }
 
 #[test]
@@ -175,9 +195,9 @@ fn every_repository_has_the_same_ids_and_bytes_on_windows() {
             .arg(repository.unwrap().path())
             .arg(".");
         Run::of(&mut tar).exits(0);
-        linux.all(&["add ./src.tar --all --to ./on-linux"]);
+        linux.all(&["add ./src.tar --all --on-conflict rename --to ./on-linux"]);
         windows.all(&[
-            "add ./src.tar --all --to ./on-windows",
+            "add ./src.tar --all --on-conflict rename --to ./on-windows",
             "status --check --verify",
         ]);
 

@@ -78,6 +78,9 @@ fn show_decisions(ui: &Ui, details: &SkillDetails) {
     for exclusion in &details.exclusions {
         field(ui, "excluded", &exclusion.message);
     }
+    if !details.variants.is_empty() {
+        field(ui, "variants", joined(&details.variants));
+    }
     fields(ui, "waived", &details.waived);
     if details.held {
         field(ui, "held", "updates pass it over");

@@ -7,7 +7,7 @@ use crate::catalog::layout::CatalogDir;
 use crate::curate::{Edit, Session};
 use crate::object::TreeId;
 use crate::render;
-use crate::skill::SkillId;
+use crate::skill::{Adjustments, SkillId};
 use crate::util::code::Code;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
@@ -196,7 +196,12 @@ fn fork(session: &mut Session<'_>, original: &Skill, id: &SkillId) -> Result<()>
         )
     })?;
     // Renaming makes the fork a different tree, so decisions about one never apply to the other.
-    let renamed = render::alias(catalog.store, tree, id)?;
+    let renaming = Adjustments {
+        alias: true,
+        has_variants: original.record.has_variants,
+        ..Adjustments::default()
+    };
+    let renamed = render::adjust_every_variant(catalog.store, tree, id, &renaming)?;
     warn_of_signature(
         catalog.store,
         id,

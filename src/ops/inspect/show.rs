@@ -7,16 +7,17 @@ use serde::Serialize;
 
 use super::list::{SkillInfo, add_description, source_locations};
 use super::served::Served;
-use crate::catalog::Relations;
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::judgment::Judgment;
+use crate::catalog::{Catalog, Relations, Skill};
 use crate::eval::results::{AttachedEvaluation, AttachedVerification};
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{TreeId, TreePath};
 use crate::serve::file_info::FileInfo;
+use crate::skill::references::Reference;
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, License, SkillId};
+use crate::skill::{Finding, License, Report, SkillId, VariantFile, VariantName};
 use crate::util::error::Result;
 
 /// A skill with its files.
@@ -25,6 +26,8 @@ pub(crate) struct SkillDetails {
     #[serde(flatten)]
     pub(crate) info: SkillInfo,
     pub(crate) files: Vec<FileInfo>,
+    /// The agents' folders for which it has a variant of its own.
+    pub(crate) variants: BTreeSet<VariantName>,
     pub(crate) relations: Relations,
     /// The links that other skills have to it, by kind.
     pub(crate) linked_from: BTreeMap<&'static str, Vec<SkillId>>,
@@ -81,6 +84,7 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
         evaluations: AttachedEvaluation::all_of(&skill),
         verification: AttachedVerification::of(&skill),
         files: Vec::new(),
+        variants: BTreeSet::new(),
         license: None,
         findings: Vec::new(),
         exclusions: Vec::new(),
@@ -92,10 +96,15 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
         return Ok(details);
     };
 
-    details.files = FileInfo::all(home.store.files(tree)?);
+    let files = home.store.files(tree)?;
+    details.variants = files
+        .keys()
+        .filter_map(|path| Some(VariantFile::at(path)?.variant))
+        .collect();
+    details.files = FileInfo::all(files);
     // If the tree is damaged, `info` already has that as the skill's problem.
     if let Ok(report) = lint_report(home, tree, id) {
-        details.findings.clone_from(&report.findings);
+        details.findings = findings_that_hold(catalog, &skill, &report);
     }
     if skill.is_flagged(tree) {
         let message = "a registry has flagged this skill as suspicious";
@@ -111,4 +120,28 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     details.exclusions = catalog.exclusions(id, tree, &details.findings)?;
     details.waived = catalog.decision(tree)?.waived;
     Ok(details)
+}
+
+/// Returns the findings of `report`, without those about paths that lead to skills of the catalog.
+fn findings_that_hold(catalog: &Catalog<'_>, skill: &Skill, report: &Report) -> Vec<Finding> {
+    let works = |file: &TreePath, reference: &Reference| {
+        let Some(way) = reference.way_out(file) else {
+            return true;
+        };
+        let is_rewritten = (1..=way.len())
+            .any(|length| skill.record.siblings.contains_key(&way[..length].join("/")));
+        let sibling = way.get(1).and_then(|name| name.parse().ok());
+        is_rewritten || sibling.is_some_and(|id| catalog.has_skill(&id) == Ok(true))
+    };
+    let mut dead_in = BTreeSet::new();
+    for (file, reference) in &report.references {
+        if reference.is_link && !works(file, reference) {
+            dead_in.insert((file, Some(reference.line)));
+        }
+    }
+    let mut findings = report.findings.clone();
+    findings.retain(|finding| {
+        finding.rule != RuleId::OutsideReference || dead_in.contains(&(&finding.file, finding.line))
+    });
+    findings
 }

@@ -65,7 +65,7 @@ impl Machine {
     }
 
     /// Makes `./editor` a shell script, which runs in the checkout.
-    fn editor(&self, script: &str) -> String {
+    pub fn editor(&self, script: &str) -> String {
         self.write("editor", format!("#!/bin/sh\n{script}\n"));
         self.chmod("editor", 0o755);
         format!("EDITOR={}", self.path("editor").with_slashes())

@@ -41,6 +41,10 @@ fn links_follow_siblings_to_their_ids_and_are_not_warned_of() {
         machine.body("out/build-sdk"),
         "See `../build-sdk/SKILL.md`."
     );
+    assert_eq!(
+        machine.json(0, "show bot")["findings"],
+        serde_json::json!([])
+    );
     machine
         .ok("add o/r --all --to ./out --yes")
         .prints("Nothing to do");
@@ -136,5 +140,36 @@ fn shared_files_are_named_with_a_remedy() {
             "placeholder:kit/skills/plan/SKILL.md",
             "outside-reference:kit/skills/plan/own/notes.md"
         ]
+    );
+}
+
+#[test]
+fn links_work_in_routers_and_for_those_who_follow_the_catalog() {
+    let machine = with_siblings();
+    machine.all(&[
+        "add o/r --all --to ./out",
+        "remote add origin ./remote",
+        "push",
+    ]);
+    let follower = machine.peer("b");
+    let key = machine.fingerprint();
+    follower.ok(&format!(
+        "add catalog:./remote --trust {key} --all --to ./theirs --yes"
+    ));
+    assert_eq!(machine.contents("theirs/bot"), machine.contents("out/bot"));
+
+    machine.all(&["target add ./routed --rule all --mode router", "sync"]);
+    assert!(machine.body("routed/bot").contains("../build-sdk/SKILL.md"));
+    assert!(machine.exists("routed/build-sdk/SKILL.md"));
+}
+
+#[test]
+fn pinned_links_lead_to_the_folders_of_the_commit() {
+    let machine = with_siblings();
+    machine.all(&["target add ./out --pin-links", "add o/r --all --to ./out"]);
+    assert!(
+        machine
+            .body("out/bot")
+            .contains("/skills/sdk/SKILL.md#top)")
     );
 }

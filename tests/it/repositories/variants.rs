@@ -180,3 +180,17 @@ fn a_vendored_skill_keeps_its_variants() {
     machine.peer("b").ok("@app sync --locked --yes");
     assert_is_variant(&machine, "app/.claude/skills/look", "claude");
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "its editor is a shell script")]
+fn a_fork_renames_and_an_edit_changes_every_variant() {
+    let machine = with_variants();
+    machine.all(&["add o/r --all --to claude-code", "fork look peek"]);
+    machine.ok("show peek").prints("agent, claude, cursor");
+    let editor = machine.editor("perl -pi -e s/shared/mine/ \"$1\"");
+    machine.ok(&format!("{editor} edit peek --yes"));
+    machine.ok("accept peek --to claude-code --sync --yes");
+    let text = machine.read("user/.claude/skills/peek/SKILL.md");
+    assert!(text.contains("name: peek\n"), "{text}");
+    assert!(text.ends_with("mine\n\nmore\n\nfor claude\n"), "{text}");
+}
