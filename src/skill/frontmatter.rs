@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use serde_saphyr::budget::BudgetBreach;
+use unicode_normalization::UnicodeNormalization as _;
+use unicode_normalization::char::is_combining_mark;
 
 use super::lenient::key_span;
 use super::rules::RuleId;
@@ -12,7 +14,7 @@ use super::{Finding, lenient};
 use crate::object::TreePath;
 use crate::util::document::odd_space;
 use crate::util::encoding::Text;
-use crate::util::name::is_slug;
+use crate::util::name::{MAX_LENGTH, is_slug};
 
 const MAX_DESCRIPTION: usize = 1024;
 /// How far down the opening fence may be. Comments and upload wrappers before it are short.
@@ -202,6 +204,18 @@ impl Frontmatter {
                 None,
                 "there is no `name`, so the folder's name is used".into(),
             ),
+            Some(name) if !name.is_ascii() && is_valid_in_any_script(name) => {
+                if name.nfkc().eq(folder.nfkc()) {
+                    let message = format!(
+                        "`{name}` is not in ASCII, so some agents skip the skill, and its id differs"
+                    );
+                    warn(RuleId::NonAsciiName, self.name_line, message);
+                } else {
+                    let message =
+                        format!("the name `{name}` is not that of the folder, `{folder}`");
+                    warn(RuleId::NameMismatch, self.name_line, message);
+                }
+            }
             Some(name) if !is_slug(name) => warn(
                 RuleId::InvalidName,
                 self.name_line,
@@ -239,4 +253,19 @@ impl Frontmatter {
         }
         findings
     }
+}
+
+/// Whether the specification's reference validator accepts `name`. It takes the letters and digits
+/// of every script.
+fn is_valid_in_any_script(name: &str) -> bool {
+    let name: String = name.nfkc().collect();
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_alphanumeric() && !is_combining_mark(c))
+    };
+    name.chars().count() <= MAX_LENGTH
+        && name == name.to_lowercase()
+        && name.split('-').all(is_word)
 }

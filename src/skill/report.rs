@@ -12,6 +12,7 @@ use super::{Finding, Frontmatter, MANIFEST, VariantFile, is_manifest, links, sec
 use crate::agent::Agent;
 use crate::object::TreePath;
 use crate::util::encoding::{Text, has_bom};
+use crate::util::name::is_slug;
 
 const MAX_BODY_LINES: usize = 500;
 
@@ -159,10 +160,10 @@ impl Report {
         if frontmatter.description.is_none() {
             self.caveats.push(Caveat::NoDescription);
         }
-        if self
-            .findings
-            .iter()
-            .any(|finding| finding.rule == RuleId::InvalidName)
+        if frontmatter
+            .name
+            .as_deref()
+            .is_some_and(|name| !is_slug(name))
         {
             self.caveats.push(Caveat::InvalidName);
         }

@@ -71,6 +71,7 @@ pub(crate) enum RuleId {
     NoFrontmatter,
     NoManifest,
     NoName,
+    NonAsciiName,
     OutsideReference,
     OverLimit,
     Placeholder,

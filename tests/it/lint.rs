@@ -198,3 +198,23 @@ fn fix_keeps_a_private_mode_and_mends_old_line_ends() {
         [(0o100_600, manifest("tea", "one").into())]
     );
 }
+
+#[test]
+fn strict_takes_a_name_in_any_script_as_the_reference_validator_does() {
+    for (folder, name, code, rule) in [
+        ("café", "café", 0, "non-ascii-name:2"),
+        ("cafe\u{301}", "café", 0, "non-ascii-name:2"),
+        ("技能-2", "技能-2", 0, "non-ascii-name:2"),
+        ("cafe", "café", 1, "name-mismatch:2"),
+        ("Café", "Café", 1, "invalid-name:2"),
+        ("技--能", "技--能", 1, "invalid-name:2"),
+        ("tea☕", "tea☕", 1, "invalid-name:2"),
+    ] {
+        let machine = Machine::new();
+        machine.write(format!("{folder}/SKILL.md"), manifest(name, ""));
+        assert_eq!(
+            findings(&machine, code, &format!("{folder} --strict")),
+            [rule]
+        );
+    }
+}
