@@ -4,15 +4,14 @@ use std::fs::File;
 use std::io::{self, Read as _, Seek as _, Write as _};
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::debug;
 use url::Url;
 
 use super::error::{Failure, shown, unavailable};
-use super::reply::{Redirects, Reply};
+use super::reply::{Credentials, Headers, Redirects, Reply};
+use super::retry_after::requested_wait;
 use super::sha256::Sha256;
 use super::transport::Transport;
 use crate::util::environment::Environment;
@@ -23,6 +22,8 @@ const MAX_ATTEMPTS: u32 = 4;
 const MAX_JSON_SIZE: u64 = 64 << 20;
 /// The pause before the first retry. It doubles with each further one.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+/// The same after status 429 that names no wait, since rate limits are counted in seconds.
+const FIRST_RATE_LIMIT_BACKOFF: Duration = Duration::from_secs(1);
 /// A request is not retried if the server asks for a longer wait than this.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,12 +33,13 @@ const IDLE_TIMEOUTS_PER_DOWNLOAD: u32 = 30;
 /// Fetches URLs. Create one for a source or a service, and use it for all requests there.
 ///
 /// No error or log event from here holds a URL's credentials or the API key.
+#[derive(Clone)]
 pub(crate) struct Client {
     transport: Transport,
     /// How long the server may stay silent.
     idle_timeout: Duration,
     attempts: u32,
-    api_key: Option<String>,
+    headers: Headers,
 }
 
 /// A complete body, saved in an anonymous temporary file.
@@ -78,8 +80,27 @@ impl Client {
             transport: Transport::new(environment, idle_timeout, redirects)?,
             idle_timeout,
             attempts: if timeout.is_some() { 1 } else { MAX_ATTEMPTS },
-            api_key: api_key.map(|key| key.to_string_lossy().trim().into()),
+            headers: Headers {
+                credentials: api_key
+                    .map(|key| Credentials::Bearer(key.to_string_lossy().trim().into())),
+                accept: None,
+            },
         })
+    }
+
+    /// Returns a client that shares this one's connections, and sends `credentials` with every
+    /// request. Use it only for the URLs that they are meant for.
+    pub(crate) fn with_credentials(&self, credentials: Option<Credentials>) -> Self {
+        let mut client = self.clone();
+        client.headers.credentials = credentials;
+        client
+    }
+
+    /// Returns a client that shares this one's connections, and asks for these media `types`.
+    pub(crate) fn accepting(&self, types: &'static str) -> Self {
+        let mut client = self.clone();
+        client.headers.accept = Some(types);
+        client
     }
 
     /// Enables retries in spite of a timeout, for batch jobs.
@@ -136,9 +157,14 @@ impl Client {
                 Ok(value) => return Ok(value),
                 Err(Failure {
                     retry_after: Some(wait),
-                    ..
+                    error,
                 }) if retries + 1 < self.attempts => {
-                    let pause = wait.max(FIRST_BACKOFF * 2_u32.pow(retries));
+                    let backoff = if wait.is_zero() && error.cause() == Cause::Request(Some(429)) {
+                        FIRST_RATE_LIMIT_BACKOFF
+                    } else {
+                        FIRST_BACKOFF
+                    };
+                    let pause = wait.max(backoff * 2_u32.pow(retries));
                     retries += 1;
                     debug!(url = %shown(url), retry = retries, ?pause, "retrying HTTP request");
                     std::thread::sleep(pause);
@@ -153,7 +179,7 @@ impl Client {
         let method = if body.is_some() { "POST" } else { "GET" };
         let reply = self
             .transport
-            .send(url, body, self.api_key.as_deref())
+            .send(url, body, &self.headers)
             .inspect_err(|_| debug!(%method, url = %shown(url), "HTTP request got no response"))?;
         debug!(%method, url = %shown(url), status = reply.status, "HTTP request");
         match reply.status {
@@ -165,6 +191,7 @@ impl Client {
 
     /// Describes a reply with an error status, and decides whether to retry.
     fn status_failure(&self, url: &Url, reply: Reply) -> Failure {
+        let wait = requested_wait(&reply).unwrap_or_default();
         let mut body = Vec::new();
         // The body only adds detail, so any part of it will do.
         let _ = reply.body.take(8 << 10).read_to_end(&mut body);
@@ -179,11 +206,6 @@ impl Client {
         if !matches!(reply.status, 408 | 429 | 500 | 502..=504) {
             return error.into();
         }
-        let wait = reply
-            .retry_after
-            .as_deref()
-            .and_then(parse_retry_after)
-            .unwrap_or_default();
         if wait > MAX_RETRY_AFTER {
             let hint = format!("the server asks to try again in {} seconds", wait.as_secs());
             return error.with_hint(hint).into();
@@ -197,7 +219,7 @@ impl Client {
     /// Masks the API key in a response, which may quote it and is then printed or stored. A short
     /// key is only a placeholder, and is left alone.
     fn mask_api_key(&self, text: String) -> String {
-        match &self.api_key {
+        match self.headers.credentials.as_ref().map(Credentials::secret) {
             Some(key) if key.len() >= 8 => text.replace(key, "[key]"),
             _ => text,
         }
@@ -255,13 +277,4 @@ fn too_large(url: &Url, limit: u64) -> Error {
         format_args!("it is over the limit `download-size` of {limit} bytes"),
     )
     .with_hint("if that is no mistake, raise the limit with `skillstow policy set`")
-}
-
-/// Parses the header `Retry-After`, which is a number of seconds or a date.
-fn parse_retry_after(text: &str) -> Option<Duration> {
-    if let Ok(seconds) = text.trim().parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    let date = DateTimeParser::new().parse_timestamp(text.trim()).ok()?;
-    date.duration_since(Timestamp::now()).try_into().ok()
 }

@@ -6,6 +6,7 @@ mod endpoint;
 mod error;
 pub(crate) mod proxy;
 mod reply;
+mod retry_after;
 mod sha256;
 #[cfg_attr(not(feature = "network"), path = "no_transport.rs")]
 mod transport;
@@ -16,6 +17,7 @@ pub(crate) use chat::{Answer, Chat, object_schema};
 pub(crate) use client::{Client, Download};
 pub(crate) use endpoint::Endpoint;
 pub(crate) use error::{shown, unavailable};
+pub(crate) use reply::Credentials;
 pub(crate) use sha256::Sha256;
 pub(crate) use user_info::{encode_user_info, split_user_info};
 pub(crate) use web_url::WebUrl;

@@ -6,11 +6,12 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::{Failure, unavailable};
-use super::reply::{Redirects, Reply};
+use super::reply::{Headers, Redirects, Reply};
 use crate::util::environment::Environment;
 use crate::util::error::Result;
 
 /// A transport on which every request fails.
+#[derive(Clone)]
 pub(super) struct Transport;
 
 impl Transport {
@@ -18,12 +19,7 @@ impl Transport {
         Ok(Self)
     }
 
-    pub(super) fn send(
-        &self,
-        url: &Url,
-        _: Option<&Value>,
-        _: Option<&str>,
-    ) -> Result<Reply, Failure> {
+    pub(super) fn send(&self, url: &Url, _: Option<&Value>, _: &Headers) -> Result<Reply, Failure> {
         Err(unavailable(
             url,
             "this skillstow was built without the feature `network`",

@@ -19,12 +19,17 @@ pub(crate) fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Op
 
 /// The value for `NO_PROXY` that exempts this machine as well as the hosts that the user exempts.
 pub(crate) fn hosts_without_proxy(environment: &Environment) -> String {
-    match proxy_variable(environment, "NO_PROXY") {
+    let listed = proxy_variable(environment, "NO_PROXY").unwrap_or_default();
+    let mut hosts = vec![LOOPBACK];
+    for host in listed.split([',', ' ']).filter(|host| !host.is_empty()) {
         // curl takes a star for all hosts only if it stands alone.
-        Some(hosts) if hosts.split(',').any(|host| host.trim() == "*") => "*".into(),
-        Some(hosts) => format!("{LOOPBACK},{hosts}"),
-        None => LOOPBACK.into(),
+        if host == "*" {
+            return "*".into();
+        }
+        // Neither curl nor `reqwest` knows `*.example.com`, which many other programs take.
+        hosts.push(host.strip_prefix('*').unwrap_or(host));
     }
+    hosts.join(",")
 }
 
 /// Whether `url` names this machine.
@@ -52,5 +57,7 @@ mod tests {
         let both = [("NO_PROXY", "a.test"), ("no_proxy", "b.test")];
         assert_eq!(hosts(&both), format!("{LOOPBACK},b.test"));
         assert_eq!(hosts(&[("NO_PROXY", "a.test, *")]), "*");
+        let loose = [("NO_PROXY", "*.a.test b.test")];
+        assert_eq!(hosts(&loose), format!("{LOOPBACK},.a.test,b.test"));
     }
 }

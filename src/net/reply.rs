@@ -11,6 +11,30 @@ pub(super) enum Redirects {
     LoopbackOnly,
 }
 
+/// What a request proves its sender with. Either value is a secret.
+#[derive(Clone)]
+pub(crate) enum Credentials {
+    Bearer(String),
+    /// `USER:PASSWORD` in base64.
+    Basic(String),
+}
+
+impl Credentials {
+    pub(super) fn secret(&self) -> &str {
+        match self {
+            Self::Bearer(secret) | Self::Basic(secret) => secret,
+        }
+    }
+}
+
+/// The headers that a client adds to each of its requests.
+#[derive(Clone, Default)]
+pub(super) struct Headers {
+    /// These are not passed on when a redirect leads to another host or port.
+    pub(super) credentials: Option<Credentials>,
+    pub(super) accept: Option<&'static str>,
+}
+
 /// A response whose body has not been read yet.
 pub(crate) struct Reply {
     /// The final URL, after redirects.
@@ -18,6 +42,8 @@ pub(crate) struct Reply {
     pub(super) status: u16,
     /// The header `Retry-After`.
     pub(super) retry_after: Option<String>,
+    /// The header `RateLimit-Reset`, or else `X-RateLimit-Reset`.
+    pub(super) rate_limit_reset: Option<String>,
     pub(super) content_length: Option<u64>,
     pub(crate) body: Box<dyn Read + Send>,
 }

@@ -28,7 +28,9 @@ fn a_file_is_followed_through_redirects_and_its_credentials_stay_private() {
     let run = machine.ok(&format!(
         "add {url}/tea.zip?token=s3cret --to ./out --yes --verbose"
     ));
-    assert!(server.requests()[0].contains("authorization: Basic"));
+    for request in server.requests() {
+        assert!(request.contains("authorization: Basic"));
+    }
     assert!(!(run.stdout + &run.stderr + &machine.ok("source list").stdout).contains("s3cret"));
 
     server.serve("/tea.zip", manifest("tea", "another file"));
@@ -448,5 +450,74 @@ fn git_gives_up_on_a_silent_server() {
     machine
         .run(&format!("{variables} add {}/r.git --all --yes", server.url))
         .exits(2)
-        .says("too slow");
+        .says("timed out");
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_as_its_headers_say() {
+    let (machine, server, text) = (Machine::new(), Server::start(), manifest("tea", "one"));
+    let add = format!("SKILLSTOW_LOG=debug add {}/SKILL.md --list", server.url);
+    let answer_once = |status: &str| {
+        server.script("/SKILL.md", &[(status, b""), ("200 OK", text.as_bytes())]);
+        machine.run(&add)
+    };
+    answer_once("429 Slow").exits(0).says("pause=1s");
+    answer_once("429 Slow\r\nRateLimit-Reset: 0.25")
+        .exits(0)
+        .says("pause=250ms");
+    answer_once("429 Slow\r\nRateLimit-Reset: 90")
+        .exits(2)
+        .says("again in 90 seconds");
+    answer_once("429 Slow\r\nX-RateLimit-Reset: 99999999999")
+        .exits(2)
+        .says("try again in");
+    answer_once("429 Slow\r\nX-RateLimit-Reset: 1500000000").exits(0);
+    answer_once("503 Down\r\nRateLimit-Reset: 90").exits(0);
+}
+
+/// Starts a SOCKS5 proxy for one connection, which it answers itself with `body`. Returns its
+/// address, and a thread that ends with the host that it was asked for.
+fn socks_proxy(body: String) -> (std::net::SocketAddr, std::thread::JoinHandle<String>) {
+    use std::io::{BufRead as _, BufReader, Read as _, Write as _};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let thread = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let mut reader = BufReader::new(stream.try_clone().unwrap());
+        let mut read = |count: u8| {
+            let mut bytes = vec![0; count.into()];
+            reader.read_exact(&mut bytes).unwrap();
+            bytes
+        };
+        let methods = read(2)[1];
+        read(methods);
+        stream.write_all(&[5, 0]).unwrap();
+        let length = read(5)[4];
+        let host = String::from_utf8(read(length)).unwrap();
+        read(2);
+        stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
+        reader
+            .lines()
+            .find(|line| line.as_ref().unwrap().is_empty());
+        write!(
+            stream,
+            "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+        host
+    });
+    (address, thread)
+}
+
+#[test]
+fn a_socks_proxy_is_used() {
+    let (address, proxy) = socks_proxy(manifest("tea", "one"));
+    Machine::new()
+        .ok(&format!(
+            "ALL_PROXY=socks5h://{address} add http://skills.test/SKILL.md --list"
+        ))
+        .prints("tea");
+    assert_eq!(proxy.join().unwrap(), "skills.test");
 }
