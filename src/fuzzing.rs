@@ -24,7 +24,7 @@ use crate::recipe::inputs::Inputs;
 use crate::recipe::interpreter::{ApplyMode, Interpreter};
 use crate::recipe::skill::RecipeSkill;
 use crate::skill::{Frontmatter, Report, references};
-use crate::source::{Fetcher, Location, ParsedSource, Source};
+use crate::source::{Fetcher, Location, Readings, Source};
 use crate::store::{Layout, Operation, Store};
 use crate::trust;
 use crate::trust::SignerList;
@@ -183,15 +183,16 @@ pub fn spelling(bytes: &[u8]) {
     let typed = String::from_utf8_lossy(bytes);
     let environment = Environment::new("/nowhere", []);
     let _ = Address::parse(&typed, &environment).map(|address| address.to_string());
-    let Ok(spelling) = ParsedSource::parse(&typed, &environment) else {
+    let Ok(readings) = Readings::parse(&typed, &environment) else {
         return;
     };
-    spelling.with_longer_ref();
-    if let Location::Git { url, .. } = spelling.location {
-        // This is what a lock or a catalog holds, and what another machine reads.
-        let shared = url.to_string();
-        assert!(!shared.starts_with('-'));
-        assert_eq!(shared.parse::<GitUrl>().unwrap(), url.public());
+    for reading in readings.iter() {
+        if let Location::Git { url, .. } = &reading.location {
+            // This is what a lock or a catalog holds, and what another machine reads.
+            let shared = url.to_string();
+            assert!(!shared.starts_with('-'));
+            assert_eq!(shared.parse::<GitUrl>().unwrap(), url.public());
+        }
     }
 }
 
@@ -231,8 +232,9 @@ pub fn archive(bytes: &[u8]) {
         connections: &Default::default(),
         used_mirrors: &Default::default(),
     };
-    let location = ParsedSource::parse("./skill.zip", environment)
+    let location = Readings::parse("./skill.zip", environment)
         .unwrap()
+        .likeliest
         .location;
     let _ = Source::open(&location, &fetcher, &limits)
         .and_then(|source| source.discover(&TreePath::default(), &limits));

@@ -5,7 +5,7 @@ use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
 use crate::git::without_credentials;
 use crate::net::WebUrl;
 use crate::platform::conventions::is_local_path;
-use crate::source::{HubSkill, Location};
+use crate::source::{HubSkill, Location, NpmPackage};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::name::unique_slug;
@@ -28,6 +28,11 @@ fn record_for(location: &Location) -> SourceRecord {
         ),
         Location::Web(url) => ("web", Some(url.to_string()), None),
         Location::ClawHub(skill) => ("clawhub", Some(skill.name()), skill.version.clone()),
+        Location::Npm(package) => (
+            "npm",
+            Some(package.name().into()),
+            package.wanted().map(String::from),
+        ),
         Location::InstalledPlugins => ("claude-plugins", None, None),
         Location::Builtin => ("builtin", None, None),
         Location::Catalog(address) => ("catalog", Some(without_credentials(address)), None),
@@ -90,6 +95,10 @@ pub(crate) fn locate(
         ("clawhub", Some(skill)) => {
             Location::ClawHub(skill.parse::<HubSkill>()?.at(record.reference.clone()))
         }
+        ("npm", Some(name)) => Location::Npm(
+            name.parse::<NpmPackage>()?
+                .at(record.reference.as_deref())?,
+        ),
         ("builtin", _) => Location::Builtin,
         ("claude-plugins", _) => Location::InstalledPlugins,
         ("catalog", Some(url)) if !is_local_path(url) => Location::Catalog(url.clone()),

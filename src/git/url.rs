@@ -23,37 +23,31 @@ pub(crate) struct GitUrl {
 }
 
 impl GitUrl {
-    /// Whether `text` has the form `user@host:path`, or `host.name:path`.
+    /// Whether `text` has the form `user@host:path` or `host:path`. The host may be an alias from
+    /// the SSH settings or from git's `insteadOf`.
     pub(crate) fn is_scp_like(text: &str) -> bool {
-        text.split_once(':').is_some_and(|(host, path)| {
-            !host.contains('/')
-                && host.contains(['@', '.'])
-                && !host.starts_with('.')
-                && !path.starts_with("//")
-        })
+        let Some((host, path)) = text.split_once(':') else {
+            return false;
+        };
+        if host.contains('/') || host.starts_with('.') || path.starts_with("//") {
+            return false;
+        }
+        if host.contains(['@', '.']) {
+            return true;
+        }
+        // A single letter is a drive, and `user:password@host` must never be shown.
+        let first_name = path.split('/').next().unwrap_or_default();
+        host.len() > 1
+            && host
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_".contains(c))
+            && !SCHEMES.contains(&host)
+            && !path.is_empty()
+            && (!first_name.contains('@') || first_name.contains(".git"))
     }
 
     pub(crate) fn is_local(&self) -> bool {
         self.public.starts_with("file://")
-    }
-
-    /// Whether the URL's scheme, host or ending leaves no doubt that it is a repository.
-    pub(crate) fn is_surely_git(&self) -> bool {
-        let forges = [
-            "github.com/",
-            "gitlab.com/",
-            "bitbucket.org/",
-            "codeberg.org/",
-            "dev.azure.com/",
-        ];
-        let place = self
-            .public
-            .strip_prefix("https://")
-            .or(self.public.strip_prefix("http://"));
-        place.is_none_or(|place| {
-            place.trim_end_matches('/').ends_with(".git")
-                || forges.iter().any(|forge| place.starts_with(forge))
-        })
     }
 
     /// Returns the URL of a repository on this machine.

@@ -50,6 +50,7 @@ pub(crate) fn license_for_deployment(
             },
             path,
         ),
+        PinOrigin::Npm { release, path, .. } => (Location::Npm(release), path),
         PinOrigin::Project(path) => (
             Location::Folder(project.inside(&path)?),
             TreePath::default(),

@@ -19,6 +19,8 @@ pub struct FetchedSource {
     pub(crate) discovery: Discovery,
     /// The one skill that the typed address named, if it named any.
     pub(crate) named_skill: Option<String>,
+    /// A warning about how the typed address was read, if it may have meant something else.
+    pub(crate) doubt: Option<String>,
     /// The catalog's record of the source.
     pub(crate) record: SourceRecord,
 }
@@ -120,13 +122,12 @@ pub(crate) fn fetch_source_with(
     options: &FetchOptions,
 ) -> Result<FetchedSource> {
     let current = home.current()?;
-    let limits = current.catalog.policy()?.limits;
     let OpenedSource {
         parsed,
         source,
+        discovery,
         record,
     } = open_typed(home, &current, typed, options)?;
-    let discovery = source.discover(&parsed.scope, &limits)?;
     tracing::debug!(skills = discovery.skills.len(), "searched the source");
     if discovery.skills.is_empty() {
         let passed_over = discovery
@@ -139,7 +140,15 @@ pub(crate) fn fetch_source_with(
             "a skill is a folder with a `SKILL.md`",
         ));
     }
+    let doubt = parsed.ignored_anchor.map(|anchor| {
+        format!(
+            "`{}` has no branch or tag `{anchor}`, so that is taken for a heading on its page, and \
+             the default branch is read",
+            source.location
+        )
+    });
     Ok(FetchedSource {
+        doubt,
         source,
         discovery,
         named_skill: parsed.skill,

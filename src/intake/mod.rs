@@ -1,5 +1,6 @@
 //! Fetches sources and reads their skills, under the catalog's limits and policy.
 
+mod attempts;
 mod choose;
 pub(crate) mod fetch;
 pub(crate) mod open;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::attempts::{Attempts, Failure};
 use super::options::FetchOptions;
 use super::upstream_catalog::open_catalog;
 use crate::catalog::{SourceName, SourceRecord};
@@ -10,10 +11,11 @@ use crate::folder::intake::Limits;
 use crate::git::without_credentials;
 use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
-use crate::source::{Location, ParsedSource, Source};
+use crate::object::TreePath;
+use crate::source::{Discovery, Location, ParsedSource, Readings, Source, latest_release_page};
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
-use crate::util::error::{Cause, Error, Result};
+use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 use crate::util::notice::Need;
 
@@ -38,20 +40,30 @@ pub(crate) fn named_source(
     typed: &str,
 ) -> Result<(SourceName, SourceRecord)> {
     let sources = current.catalog.sources()?;
-    let parsed = ParsedSource::parse(typed, &home.environment).ok();
     let mut matches = Vec::new();
     for (name, record) in &sources {
-        let has_name = name.as_str() == typed
-            || name
-                .as_str()
-                .rsplit_once('-')
-                .is_some_and(|(label, _)| label == typed);
-        let has_address = parsed.as_ref().is_some_and(|parsed| {
-            locate(name, record, &current.settings, &home.environment)
-                .is_ok_and(|location| location.identity() == parsed.location.identity())
-        });
-        if has_name || has_address {
+        let label = name.as_str().rsplit_once('-').map(|(label, _)| label);
+        if name.as_str() == typed || label == Some(typed) {
             matches.push((name, record));
+        }
+    }
+    if let Ok(readings) = Readings::parse(typed, &home.environment) {
+        // A skill or an anchor chooses no source, so a reading with a ref in its place goes first.
+        let mut readings: Vec<_> = readings.iter().collect();
+        readings.retain(|reading| reading.ignored_anchor.is_none());
+        readings.sort_by_key(|reading| reading.skill.is_some());
+        for reading in readings {
+            let identity = reading.location.identity();
+            let found = sources.iter().find(|(name, record)| {
+                locate(name, record, &current.settings, &home.environment)
+                    .is_ok_and(|location| location.identity() == identity)
+            });
+            if let Some((name, record)) = found {
+                if matches.iter().all(|(other, _)| *other != name) {
+                    matches.push((name, record));
+                }
+                break;
+            }
         }
     }
     match matches[..] {
@@ -75,6 +87,8 @@ pub(super) struct OpenedSource {
     /// The reading of the typed text that worked.
     pub(super) parsed: ParsedSource,
     pub(super) source: Source,
+    /// The skills in the part of the source that was named.
+    pub(super) discovery: Discovery,
     /// The catalog's record of the source.
     pub(super) record: SourceRecord,
 }
@@ -87,25 +101,19 @@ pub(super) fn open_typed(
     typed: &str,
     options: &FetchOptions,
 ) -> Result<OpenedSource> {
-    let mut parsed = if may_be_source_name(home, typed)
-        && let Ok((name, record)) = named_source(home, current, typed)
-    {
-        ParsedSource::whole(locate(
-            &name,
-            &record,
-            &current.settings,
-            &home.environment,
-        )?)
-    } else {
-        ParsedSource::parse(typed, &home.environment)?
-    };
-    if let Location::Folder(path) = &parsed.location {
+    let readings = readings_of(home, current, typed)?;
+    if let Location::Folder(path) = &readings.likeliest.location {
         refuse_overlap(("source", path), ("home", home.store.layout().root()))?;
     }
 
     let limits = current.catalog.policy()?.limits;
-    let mut first_failure = None;
+    let mut attempts = Attempts::new(readings, home.options.offline);
     loop {
+        let mut parsed = attempts.current().clone();
+        if let Err(error) = home.fetcher().expand_short_id(&mut parsed.location) {
+            attempts.move_on(Failure::NotOpened(error))?;
+            continue;
+        }
         let location = parsed.location.clone().with_plugin(options.plugin.clone());
         let (name, record) = source_at(
             &current.catalog,
@@ -123,27 +131,76 @@ pub(super) fn open_typed(
         let failure = match open_source(home, &pinned, &signers, &limits) {
             Ok(mut source) => {
                 source.location = location;
-                return Ok(OpenedSource {
-                    parsed,
-                    source,
-                    record,
-                });
+                match discover_named(&source, &parsed, &limits) {
+                    Ok(discovery) => {
+                        return Ok(OpenedSource {
+                            parsed,
+                            source,
+                            discovery,
+                            record,
+                        });
+                    }
+                    Err(error) => Failure::LacksWhatIsNamed(error),
+                }
             }
-            Err(failure) => failure,
+            Err(error) => Failure::NotOpened(error),
         };
-        let Some(alternative) = parsed.alternative(&failure) else {
-            // If git found nothing but a web server answered, the server's error says more.
-            let server_answered = matches!(location, Location::Web(_))
-                && !matches!(failure.cause(), Cause::Request(_));
-            return Err(if server_answered {
-                failure
-            } else {
-                first_failure.unwrap_or(failure)
-            });
-        };
-        parsed = alternative;
-        first_failure.get_or_insert(failure);
+        attempts.move_on(failure)?;
     }
+}
+
+fn readings_of(home: &Home, current: &HomeState<'_>, typed: &str) -> Result<Readings> {
+    if may_be_source_name(home, typed)
+        && let Ok((name, record)) = named_source(home, current, typed)
+    {
+        return Ok(locate(&name, &record, &current.settings, &home.environment)?.into());
+    }
+    if let Some(page) = latest_release_page(typed, &home.environment) {
+        let release = home.fetcher().latest_release(&page.url)?;
+        return Readings::of_repository(release.as_str(), &home.environment);
+    }
+    Readings::parse(typed, &home.environment)
+}
+
+/// Finds the skills that `parsed` means. Fails if `source` lacks the path or the skill that it names.
+fn discover_named(source: &Source, parsed: &ParsedSource, limits: &Limits) -> Result<Discovery> {
+    let discovery = discover_at(source, &parsed.scope, limits)?;
+    if let Some(skill) = &parsed.skill {
+        discovery.select(source, skill)?;
+    }
+    Ok(discovery)
+}
+
+/// Finds the skills at `path`. A file or folder inside a skill stands for that skill, and any other
+/// file for its folder.
+fn discover_at(source: &Source, path: &TreePath, limits: &Limits) -> Result<Discovery> {
+    let Some((parent, _)) = path.split_last() else {
+        return source.discover(path, limits);
+    };
+    let skill_around = skill_at_or_above(source, &parent);
+    if source.is_folder(path) == Some(false) {
+        let discovery = source.discover(&skill_around.unwrap_or(parent), limits)?;
+        if discovery.skills.is_empty() {
+            return Err(Error::not_found(
+                format!("`{path}` of `{}` is in no skill", source.location),
+                "leave out the path, and use `--list`",
+            ));
+        }
+        return Ok(discovery);
+    }
+    let discovery = source.discover(path, limits)?;
+    match skill_around {
+        Some(skill) if discovery.skills.is_empty() => source.discover(&skill, limits),
+        _ => Ok(discovery),
+    }
+}
+
+fn skill_at_or_above(source: &Source, folder: &TreePath) -> Option<TreePath> {
+    let mut folder = folder.clone();
+    while source.has_skill(&folder) != Ok(true) {
+        (folder, _) = folder.split_last()?;
+    }
+    Some(folder)
 }
 
 /// Returns whether `typed` is neither an address nor an existing path.

@@ -45,6 +45,9 @@ pub(crate) fn take_in(
     } = fetched;
     let chosen = Chosen::from(fetched, options)?;
     let mut intake = Intake::default();
+    if let Some(doubt) = &fetched.doubt {
+        intake.notices.warn(Code::NotFound, doubt.clone());
+    }
     if let Some(message) = chosen.describe_passed_over() {
         intake.notices.warn(Code::Skipped, message);
     }

@@ -11,6 +11,7 @@ use super::pin::{Pin, PinOrigin, Placement, Rendering};
 use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole, Surroundings};
+use crate::source::NpmPackage;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 
@@ -62,6 +63,14 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         None => None,
     };
     let origin = match (entry.url, entry.commit, path) {
+        (Some(url), Some(version), Some(path)) if url.starts_with("npm:") => {
+            let package: NpmPackage = url["npm:".len()..].parse()?;
+            PinOrigin::Npm {
+                release: package.at(Some(&version))?,
+                package: package.at(entry.reference.as_deref())?,
+                path,
+            }
+        }
         (Some(url), Some(commit), Some(path)) => PinOrigin::Git {
             url: url.parse()?,
             reference: entry.reference.map(|text| text.parse()).transpose()?,
@@ -112,6 +121,16 @@ pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static s
                 fields.push(("ref", reference.to_string()));
             }
             fields.extend([("commit", commit.to_string()), ("path", path.to_string())]);
+        }
+        PinOrigin::Npm {
+            package,
+            release,
+            path,
+        } => {
+            fields.push(("url", format!("npm:{}", package.name())));
+            fields.extend(package.wanted().map(|wanted| ("ref", wanted.into())));
+            fields.push(("commit", release.wanted().unwrap_or_default().into()));
+            fields.push(("path", path.to_string()));
         }
         PinOrigin::Project(path) => fields.push(("path", path.to_string())),
         PinOrigin::Vendored => {}

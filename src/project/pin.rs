@@ -8,6 +8,7 @@ use crate::catalog::Category;
 use crate::git::{GitRef, GitUrl};
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole, Surroundings, VariantName};
+use crate::source::{Location, NpmPackage};
 use crate::util::merge3::Merge3;
 
 /// The lock's entry for one skill.
@@ -38,6 +39,13 @@ pub(crate) enum PinOrigin {
         url: GitUrl,
         reference: Option<GitRef>,
         commit: GitRef,
+        path: TreePath,
+    },
+    Npm {
+        /// The package, with the range or tag that `update` follows.
+        package: NpmPackage,
+        /// The same package at the exact version that has the tree.
+        release: NpmPackage,
         path: TreePath,
     },
     /// A folder of the project.
@@ -135,17 +143,32 @@ impl Pin {
 }
 
 impl PinOrigin {
-    /// Returns the repository and ref, if any, and the path: the parts that `update` follows.
-    pub(crate) fn without_commit(&self) -> (Option<(&str, &Option<GitRef>)>, Option<&TreePath>) {
+    /// Returns the repository or package that `update` follows, and the skill's path in it.
+    pub(crate) fn followed(&self) -> Option<(Location, &TreePath)> {
         match self {
             Self::Git {
                 url,
                 reference,
                 path,
                 ..
-            } => (Some((url.identity(), reference)), Some(path)),
-            Self::Project(path) => (None, Some(path)),
-            Self::Vendored => (None, None),
+            } => {
+                let location = Location::Git {
+                    url: url.clone(),
+                    reference: reference.clone(),
+                };
+                Some((location, path))
+            }
+            Self::Npm { package, path, .. } => Some((Location::Npm(package.clone()), path)),
+            Self::Project(_) | Self::Vendored => None,
+        }
+    }
+
+    /// Returns the identity of the source, if any, and the path: the parts that `update` follows.
+    pub(crate) fn without_commit(&self) -> (Option<String>, Option<&TreePath>) {
+        match (self.followed(), self) {
+            (Some((location, path)), _) => (Some(location.identity()), Some(path)),
+            (None, Self::Project(path)) => (None, Some(path)),
+            (None, _) => (None, None),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::object::TreePath;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
-pub(super) const DEFAULT_SITE: &str = "https://clawhub.ai";
+const DEFAULT_SITE: &str = "https://clawhub.ai";
 
 /// Where ClawHub's command line notes what it has installed, now and under its earlier name.
 pub(super) const ORIGIN_FILES: [&str; 2] = [".clawhub/origin.json", ".clawdhub/origin.json"];
@@ -53,6 +53,21 @@ pub(crate) struct HubSkill {
 }
 
 impl HubSkill {
+    /// Returns the skill that a page of ClawHub shows, or `None` if `address` is no such page.
+    pub(super) fn of_page(address: &str) -> Result<Option<Self>> {
+        let address = address.replacen("://www.", "://", 1);
+        let Some(rest) = address.strip_prefix(&format!("{DEFAULT_SITE}/")) else {
+            return Ok(None);
+        };
+        let path = rest.split(['?', '#']).next().unwrap_or_default();
+        // A skill's page has further pages beneath it, such as its security audit.
+        let name = match path.split('/').collect::<Vec<_>>()[..] {
+            [owner, "skills", slug, ..] if !slug.is_empty() => format!("{owner}/{slug}"),
+            _ => path.into(),
+        };
+        name.parse().map(Some)
+    }
+
     /// Returns `[OWNER/]SLUG`.
     pub(crate) fn name(&self) -> String {
         match &self.owner {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use super::HubSkill;
+use super::{HubSkill, NpmPackage};
 use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::net::WebUrl;
 use crate::platform::conventions::is_rooted;
@@ -23,6 +23,7 @@ pub(crate) enum Location {
     /// An archive or a `SKILL.md` on the web, or a site with a well-known index.
     Web(WebUrl),
     ClawHub(HubSkill),
+    Npm(NpmPackage),
     /// One plugin in a marketplace of Claude Code's.
     Plugin {
         marketplace: Box<Self>,
@@ -67,6 +68,7 @@ impl Location {
                 reference: Some(revision.parse()?),
             }),
             Self::ClawHub(skill) => Some(Self::ClawHub(skill.clone().at(Some(revision.into())))),
+            Self::Npm(package) => Some(Self::Npm(package.at(Some(revision))?)),
             _ => None,
         })
     }
@@ -111,6 +113,17 @@ impl Location {
         }
     }
 
+    /// Whether both are one repository or one package, at whatever ref or version.
+    pub(crate) fn is_same_but_for_ref(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Git { url, .. }, Self::Git { url: other, .. }) => {
+                url.identity() == other.identity()
+            }
+            (Self::Npm(package), Self::Npm(other)) => package.name() == other.name(),
+            _ => false,
+        }
+    }
+
     /// Returns a short name for the source, from which an id may be made.
     pub(crate) fn label(&self) -> &str {
         match self {
@@ -121,6 +134,7 @@ impl Location {
                 .or(web.url.host_str())
                 .unwrap_or_default(),
             Self::ClawHub(skill) => &skill.slug,
+            Self::Npm(package) => package.name_without_scope(),
             Self::Plugin { name, .. } => name,
             Self::InstalledPlugins => "claude-plugins",
             Self::Builtin => "builtin",
@@ -163,6 +177,7 @@ impl fmt::Display for Location {
             } => write!(f, "{url}#{reference}"),
             Self::Web(url) => url.fmt(f),
             Self::ClawHub(skill) => skill.fmt(f),
+            Self::Npm(package) => package.fmt(f),
             Self::Plugin { marketplace, name } => write!(f, "{marketplace} (plugin {name})"),
             Self::InstalledPlugins => f.write_str("claude-plugins:"),
             Self::Builtin => f.write_str("builtin:"),

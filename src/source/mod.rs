@@ -1,7 +1,7 @@
 //! Where skills come from: naming a source, fetching it, finding its skills and reading them.
 //!
-//! What the user types becomes a [`ParsedSource`], which holds a [`Location`]. [`Source::open`]
-//! fetches that. [`Source::discover`] then finds the skills, and [`Source::take`] reads the chosen
+//! What the user types becomes [`Readings`], each of which holds a [`Location`]. [`Source::open`]
+//! fetches one. [`Source::discover`] then finds the skills, and [`Source::take`] reads the chosen
 //! ones into the store.
 
 mod archive;
@@ -20,6 +20,7 @@ pub(crate) mod importers;
 mod license;
 mod location;
 mod manifest;
+mod npm;
 mod open;
 mod outside_references;
 mod parse;
@@ -40,6 +41,6 @@ pub(crate) use fetcher::Fetcher;
 pub(crate) use found::{DiscoveryRank, Found, IdBasis};
 pub(crate) use hub_skill::{HubSkill, clawhub_site};
 pub(crate) use location::Location;
-pub(crate) use parse::ParsedSource;
-use plugin::claude_code as installed;
+pub(crate) use npm::NpmPackage;
+pub(crate) use parse::{ParsedSource, Readings, latest_release_page};
 pub(crate) use read_skills::{ReadSkill, SkillFolders};

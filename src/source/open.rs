@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::plugin::{Client, LIST_FILES, Marketplace, claude_code, installed};
 use super::web::{MAX_JSON, download, read_json};
-use super::{Fetcher, Location, ParsedSource, Source, builtin, corpus};
+use super::{Fetcher, Location, NpmPackage, Readings, Source, builtin, corpus};
 use crate::folder::intake::Limits;
 use crate::net::WebUrl;
 use crate::object::TreePath;
@@ -30,6 +30,7 @@ impl Source {
             Location::Git { url, reference } => fetcher.open_git(url, reference.as_ref()),
             Location::Web(url) => fetcher.open_web(url, limits),
             Location::ClawHub(skill) => fetcher.open_clawhub(skill, limits),
+            Location::Npm(package) => fetcher.open_npm(package, limits),
             Location::Plugin { marketplace, name } => {
                 open_plugin(fetcher, marketplace, name, limits)
             }
@@ -175,10 +176,16 @@ fn locate_external_plugin(
                 "if you trust that command, run it yourself and add the folder that it makes",
             );
         }
+        // Which registry is asked, and so who gets the user's token, is for npm's settings to say.
+        "npm" if !text("registry").is_empty() => {
+            let package: NpmPackage = text("package").parse()?;
+            let hint = format!("if you trust that, name it in `.npmrc` and add `{package}`");
+            return refuse("is an npm package in a registry of its own", &hint);
+        }
         "npm" => {
-            let package = text("package");
-            let hint = format!("run `npm pack {package}`, and add the archive that it writes");
-            return refuse("is an npm package", &hint);
+            let package: NpmPackage = text("package").parse()?;
+            let package = package.at(source["version"].as_str().or(package.wanted()))?;
+            return Ok((Location::Npm(package), TreePath::default()));
         }
         other => {
             return refuse(
@@ -187,7 +194,10 @@ fn locate_external_plugin(
             );
         }
     };
-    match ParsedSource::of_repository(&address, fetcher.environment)?.location {
+    match Readings::of_repository(&address, fetcher.environment)?
+        .likeliest
+        .location
+    {
         // A stranger's list must not name repositories on this machine.
         Location::Git { url, .. } if !url.is_local() => {
             let reference = source["sha"].as_str().or(source["ref"].as_str());

@@ -5,6 +5,7 @@ use std::io::{Read as _, Seek as _};
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::Fetcher;
 use super::archive::{cannot_read, refuse_html};
 use super::location::ARCHIVE_ENDINGS;
 use crate::net::{Client, Download, shown, unavailable};
@@ -16,8 +17,29 @@ pub(super) const MAX_JSON: u64 = 16 << 20;
 
 /// Whether the `path` of a URL names an archive or a Markdown file.
 pub(super) fn names_file(path: &str) -> bool {
+    path.to_lowercase().ends_with(".md") || names_archive(path)
+}
+
+pub(super) fn names_archive(path: &str) -> bool {
     let path = path.to_lowercase();
-    path.ends_with(".md") || ARCHIVE_ENDINGS.iter().any(|ending| path.ends_with(ending))
+    ARCHIVE_ENDINGS.iter().any(|ending| path.ends_with(ending))
+}
+
+impl Fetcher<'_> {
+    /// Returns the address of the release that a forge's `page` for its latest release leads to.
+    pub(crate) fn latest_release(&self, page: &Url) -> Result<Url> {
+        let hint = "paste the address of the release itself, or name its tag after `#`";
+        let reply = self.client(page)?.get(page);
+        let Some(reply) = reply.map_err(|error| error.with_hint(hint))? else {
+            return Err(unavailable(page, "it is private, or there is no release").with_hint(hint));
+        };
+        let path = reply.url.path();
+        let is_release = path.contains("/releases/tag/") || path.contains("/-/releases/");
+        if !is_release || path == page.path() {
+            return Err(unavailable(page, "it leads to no release").with_hint(hint));
+        }
+        Ok(reply.url)
+    }
 }
 
 /// Downloads `url`. Unlike with [`Client::download`], it is an error if that is not found.

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers fail a test by panicking")]
 
 mod add;
+mod addresses;
 mod adopt;
 mod archives;
 mod authoring;
@@ -41,6 +42,7 @@ mod lost_home;
 mod maintenance;
 mod model;
 mod modes;
+mod npm;
 mod output;
 mod overlays;
 #[cfg(target_os = "linux")]

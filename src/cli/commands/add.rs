@@ -249,6 +249,9 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
         sets: source.sets(),
         findings: source.findings(),
     })?;
+    if let Some(doubt) = &source.doubt {
+        ui.warn(doubt);
+    }
     view::findings(ui, source.findings());
     ui.out(heading(source));
     let id_width = source

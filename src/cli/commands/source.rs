@@ -44,6 +44,9 @@ impl SourceArgs {
             SourceCommand::Install(args) => return install(context, &home, args),
             SourceCommand::Add(args) => {
                 let source = args.fetch(context, &home)?;
+                if let Some(doubt) = &source.doubt {
+                    context.ui.warn(doubt);
+                }
                 plan_source_add(&home, &source, args.patterns())
             }
             SourceCommand::Remove { source } => plan_source_remove(&home, &source),
@@ -75,7 +78,7 @@ enum SourceCommand {
     Pin {
         /// Its name or address, as `source list` has it
         source: String,
-        /// A git ref or a ClawHub version [default: where it was last seen]
+        /// A git ref, or a version on npm or ClawHub [default: where it was last seen]
         revision: Option<String>,
     },
     /// Follow a source again
@@ -112,9 +115,9 @@ struct InstallArgs {
 
 #[derive(clap::Args)]
 pub(super) struct SourceSpec {
-    /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, clawhub:OWNER/SLUG,
-    /// PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or a known source's
-    /// name
+    /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, npm:PACKAGE,
+    /// clawhub:OWNER/SLUG, PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or
+    /// a known source's name
     source: String,
     /// Take this plugin of the marketplace there
     #[arg(long, value_name = "NAME")]

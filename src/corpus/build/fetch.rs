@@ -21,7 +21,7 @@ use crate::intake::options::AddOptions;
 use crate::intake::take::{Intake, take_in};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
-use crate::source::ParsedSource;
+use crate::source::Readings;
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
@@ -60,8 +60,9 @@ pub(super) fn fetch_sources(
         &listed,
         |entry| {
             Some(
-                ParsedSource::parse(&entry.source, &home.environment)
+                Readings::parse(&entry.source, &home.environment)
                     .ok()?
+                    .likeliest
                     .location,
             )
         },

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::git::{GitUrl, without_credentials};
-use crate::source::{Location, ParsedSource};
+use crate::source::{Location, Readings};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
@@ -33,7 +33,10 @@ impl Address {
         if is_web && !looks_like_git(typed) {
             return Ok(Self::Http(typed.into()));
         }
-        match ParsedSource::of_repository(typed, environment)?.location {
+        match Readings::of_repository(typed, environment)?
+            .likeliest
+            .location
+        {
             Location::Git {
                 url,
                 reference: None,

@@ -12,7 +12,7 @@ use crate::object::{Node, TreePath};
 use crate::plan::Plan;
 use crate::plan::new_folder::{plan_tree, room_for};
 use crate::skill::{MANIFEST, SkillId, fix};
-use crate::source::ParsedSource;
+use crate::source::Readings;
 use crate::source::git::repository::Repository;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -94,15 +94,15 @@ pub(crate) fn plan_new_from<'a>(
 }
 
 /// Parses the address of a repository. As for `add`, the name of a known source will do.
-pub(crate) fn parse_repository(home: &Home, typed: &str) -> Result<ParsedSource> {
+pub(crate) fn parse_repository(home: &Home, typed: &str) -> Result<Readings> {
     if may_be_source_name(home, typed) {
         let current = home.current()?;
         if let Ok((name, record)) = named_source(home, &current, typed) {
             return locate(&name, &record, &current.settings, &home.environment)
-                .map(ParsedSource::whole);
+                .map(Readings::from);
         }
     }
-    ParsedSource::of_repository(typed, &home.environment)
+    Readings::of_repository(typed, &home.environment)
 }
 
 fn plan_folder<'a>(

@@ -19,7 +19,7 @@ use crate::home::{Home, HomeState};
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::source::git::repository::Repository;
-use crate::source::{DiscoveryRank, Location, ParsedSource, Source};
+use crate::source::{DiscoveryRank, Location, Readings, Source};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 
@@ -85,7 +85,7 @@ pub(crate) fn check_evidence(
     let named = repository
         .map(|typed| parse_repository(home, typed))
         .transpose()?;
-    if let Some(Location::Folder(folder)) = named.as_ref().map(|named| &named.location) {
+    if let Some(Location::Folder(folder)) = named.as_ref().map(|named| &named.likeliest.location) {
         Repository::of_checkout(folder)?;
     }
     for typed in skills.iter().collect::<BTreeSet<_>>() {
@@ -133,11 +133,12 @@ pub(crate) fn check_evidence(
 fn check_subjects(
     home: &Home,
     subjects: &[Subject],
-    named: Option<&ParsedSource>,
+    named: Option<&Readings>,
 ) -> Vec<EvidenceCheck> {
     let mut by_repository = BTreeMap::<_, Vec<_>>::new();
     for (index, subject) in subjects.iter().enumerate() {
-        let identity = repository_of(subject, named).map(|parsed| parsed.location.identity());
+        let identity =
+            repository_of(subject, named).map(|parsed| parsed.likeliest.location.identity());
         by_repository.entry(identity).or_default().push(index);
     }
     let groups: Vec<_> = by_repository.into_values().collect();
@@ -152,8 +153,13 @@ fn check_subjects(
         }
         checks
     };
-    let location_of =
-        |indexes: &Vec<usize>| Some(repository_of(&subjects[indexes[0]], named)?.location);
+    let location_of = |indexes: &Vec<usize>| {
+        Some(
+            repository_of(&subjects[indexes[0]], named)?
+                .likeliest
+                .location,
+        )
+    };
     let checks = fetch_side_by_side(home, &groups, location_of, check_group);
     let in_order: BTreeMap<_, _> = checks.into_iter().flatten().collect();
     in_order.into_values().collect()
@@ -162,7 +168,7 @@ fn check_subjects(
 fn check_subject(
     home: &Home,
     subject: &Subject,
-    named: Option<&ParsedSource>,
+    named: Option<&Readings>,
     opened: &mut Opened,
 ) -> EvidenceCheck {
     let mut check = EvidenceCheck {
@@ -184,7 +190,7 @@ fn check_subject(
 
 /// Returns the repository that the user has `named`, or else the one that the skill's provenance
 /// records, or else the one that the skill is kept in.
-fn repository_of(subject: &Subject, named: Option<&ParsedSource>) -> Option<ParsedSource> {
+fn repository_of(subject: &Subject, named: Option<&Readings>) -> Option<Readings> {
     if named.is_some() {
         return named.cloned();
     }
@@ -193,9 +199,7 @@ fn repository_of(subject: &Subject, named: Option<&ParsedSource>) -> Option<Pars
         url,
         reference: None,
     });
-    recorded
-        .or(subject.kept_in.clone())
-        .map(ParsedSource::whole)
+    recorded.or(subject.kept_in.clone()).map(Readings::from)
 }
 
 fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subject {
@@ -221,7 +225,7 @@ fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subjec
 fn compare_evidence(
     home: &Home,
     subject: &Subject,
-    named: Option<&ParsedSource>,
+    named: Option<&Readings>,
     opened: &mut Opened,
     check: &mut EvidenceCheck,
 ) -> Result<Freshness> {
@@ -241,7 +245,10 @@ fn compare_evidence(
     let parsed = repository_of(subject, named).ok_or_else(nowhere)?;
     let branch = provenance.reference.as_ref();
     let repository = opened
-        .entry((parsed.location.identity(), branch.map(GitRef::to_string)))
+        .entry((
+            parsed.likeliest.location.identity(),
+            branch.map(GitRef::to_string),
+        ))
         .or_insert_with(|| open_upstream(home, parsed, branch).map(Rc::new))
         .clone();
     let (before, repository) = repository
@@ -288,9 +295,9 @@ fn compare_evidence(
 
 /// Opens the repository. A remote is read at the recorded branch if it has one of that name, but
 /// never at a tag, which would not move.
-fn open_upstream(home: &Home, parsed: ParsedSource, branch: Option<&GitRef>) -> Result<Repository> {
+fn open_upstream(home: &Home, parsed: Readings, branch: Option<&GitRef>) -> Result<Repository> {
     let is_out_of_reach = |url: &GitUrl| home.options.offline && !url.is_local();
-    match (&parsed.location, branch) {
+    match (&parsed.likeliest.location, branch) {
         (Location::Git { url, .. }, _) if is_out_of_reach(url) => Err(Error::invalid(
             format!("`{url}` is on another machine"),
             "run the command without `--offline`, or name a checkout with `--repo`",

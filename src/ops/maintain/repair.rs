@@ -167,7 +167,7 @@ fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec
     Ok(failures)
 }
 
-/// Locates the source `name`, at the commit that `origin` records if it is in git.
+/// Locates the source `name`, at the commit that `origin` records if it is in git or npm.
 fn source_of(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -179,6 +179,8 @@ fn source_of(
     let mut location = locate(name, &record, settings, &home.environment)?;
     if let Location::Git { reference, .. } = &mut location {
         *reference = origin.commit.as_deref().map(str::parse).transpose()?;
+    } else if let Location::Npm(package) = &mut location {
+        *package = package.at(origin.commit.as_deref())?;
     }
     Ok(DamagedAtSource {
         location,

@@ -43,18 +43,10 @@ pub(crate) fn upstream_of(
     pin: &Pin,
 ) -> Result<Option<(Location, TreePath)>> {
     Ok(match &pin.origin {
-        PinOrigin::Git {
-            url,
-            reference,
-            path,
-            ..
-        } => Some((
-            Location::Git {
-                url: url.clone(),
-                reference: reference.clone(),
-            },
-            path.clone(),
-        )),
+        PinOrigin::Git { .. } | PinOrigin::Npm { .. } => {
+            let followed = pin.origin.followed();
+            followed.map(|(location, path)| (location, path.clone()))
+        }
         PinOrigin::Project(path) => {
             Some((Location::Folder(project.inside(path)?), TreePath::default()))
         }

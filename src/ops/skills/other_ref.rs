@@ -1,15 +1,15 @@
-//! Recognises an addition that moves a known repository to another ref, as from one release to the
+//! Recognises an addition that moves a known repository or npm package to another ref, as from one release to the
 //! next, and finds the skills which that ref lacks.
 
 use std::collections::BTreeSet;
 
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, SourceRecord};
 use crate::curate::add::{IncomingSkill, OnConflict, RefMove};
 use crate::git::GitUrl;
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
 use crate::object::TreePath;
-use crate::project::{PinOrigin, Project};
+use crate::project::Project;
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::util::code::Code;
@@ -20,20 +20,21 @@ use crate::util::notice::{Notices, some_skills};
 pub(super) struct AdditionAtRef<'a> {
     fetched: &'a FetchedSource,
     options: &'a AddOptions,
-    url: &'a GitUrl,
     reference: Option<String>,
     paths: BTreeSet<&'a TreePath>,
 }
 
 impl<'a> AdditionAtRef<'a> {
-    /// Returns `None` unless the skills come from git, and may take the place of their namesakes.
+    /// Returns `None` unless the skills come from git or npm, and may take the place of their namesakes.
     pub(super) fn of(
         fetched: &'a FetchedSource,
         options: &'a AddOptions,
         incoming: &'a [IncomingSkill],
     ) -> Option<Self> {
-        let Location::Git { url, reference } = &fetched.source.location else {
-            return None;
+        let reference = match &fetched.source.location {
+            Location::Git { reference, .. } => reference.as_ref().map(ToString::to_string),
+            Location::Npm(package) => package.wanted().map(String::from),
+            _ => return None,
         };
         let keeps_both = options.as_id.is_some()
             || matches!(
@@ -46,8 +47,7 @@ impl<'a> AdditionAtRef<'a> {
         Some(Self {
             fetched,
             options,
-            url,
-            reference: reference.as_ref().map(ToString::to_string),
+            reference,
             paths: incoming.iter().map(|skill| &skill.found.path).collect(),
         })
     }
@@ -56,14 +56,7 @@ impl<'a> AdditionAtRef<'a> {
     pub(super) fn moved_source(&self, catalog: &Catalog<'_>) -> Result<Option<RefMove>> {
         let mut others = Vec::new();
         for (name, record) in catalog.sources()? {
-            let url = record
-                .url
-                .as_deref()
-                .and_then(|url| url.parse::<GitUrl>().ok());
-            let is_same_repository = record.kind == "git"
-                && record.plugin.is_none()
-                && url.is_some_and(|url| url.identity() == self.url.identity());
-            if !is_same_repository {
+            if !self.is_same_place(&record) {
                 continue;
             }
             if record.reference == self.reference {
@@ -102,18 +95,15 @@ impl<'a> AdditionAtRef<'a> {
 
     /// Returns the project's pins from an earlier ref that this one lacks.
     pub(super) fn pins_gone(&self, project: &Project) -> Vec<SkillId> {
+        let location = &self.fetched.source.location;
         let mut gone = Vec::new();
         for (id, pin) in &project.lock.pins {
-            if let PinOrigin::Git {
-                url,
-                reference,
-                path,
-                ..
-            } = pin.without_overlay().origin
-                && url.identity() == self.url.identity()
-                && reference.map(|reference| reference.to_string()) != self.reference
+            let origin = pin.without_overlay().origin;
+            if let Some((followed, path)) = origin.followed()
+                && followed.is_same_but_for_ref(location)
+                && followed.identity() != location.identity()
                 && !self.names_skills()
-                && self.lacks(id, &path)
+                && self.lacks(id, path)
             {
                 gone.push(id.clone());
             }
@@ -141,11 +131,26 @@ impl<'a> AdditionAtRef<'a> {
         notices.warn(Code::Gone, message);
     }
 
+    /// Whether `record` is of this repository or package, at whatever ref.
+    fn is_same_place(&self, record: &SourceRecord) -> bool {
+        let Some(address) = record.url.as_deref().filter(|_| record.plugin.is_none()) else {
+            return false;
+        };
+        match (record.kind.as_str(), &self.fetched.source.location) {
+            ("git", Location::Git { url, .. }) => address
+                .parse::<GitUrl>()
+                .is_ok_and(|other| other.identity() == url.identity()),
+            ("npm", Location::Npm(package)) => address == package.name(),
+            _ => false,
+        }
+    }
+
     /// Whether this ref is meant to take the place of `earlier`. Two branches may well be followed
     /// side by side, but two releases are not.
     fn succeeds(&self, earlier: Option<&str>) -> bool {
         let is_version = |reference: Option<&str>| reference.is_some_and(ends_with_version);
         self.options.on_conflict == Some(OnConflict::Replace)
+            || matches!(self.fetched.source.location, Location::Npm(_))
             || (is_version(earlier) && is_version(self.reference.as_deref()))
     }
 

@@ -144,15 +144,12 @@ fn choose_id(
 
 /// Whether `new` is a version of the skill that `pin` holds, at whatever commit or ref.
 fn is_same_skill(pin: &Pin, new: &Pinnable) -> bool {
+    if let Some((location, path)) = pin.origin.followed()
+        && let Some((new_location, new_path)) = new.origin.followed()
+    {
+        return location.is_same_but_for_ref(&new_location) && path == new_path;
+    }
     match (&pin.origin, &new.origin) {
-        (
-            PinOrigin::Git { url, path, .. },
-            PinOrigin::Git {
-                url: new_url,
-                path: new_path,
-                ..
-            },
-        ) => url.identity() == new_url.identity() && path == new_path,
         (PinOrigin::Project(path), PinOrigin::Project(new_path)) => path == new_path,
         _ => pin.tree == new.tree,
     }

@@ -145,23 +145,32 @@ impl Origin<'_> {
             }
             opened => opened?,
         };
-
-        let mut failures = Vec::new();
-        let found = source.take_known(&pinned.trees, limits, &home.store, home.progress())?;
-        for (known, verdict) in pinned.trees.iter().zip(found) {
-            let reason = match verdict {
-                Ok(tree) if tree == known.tree => continue,
-                Ok(tree) => format!("its origin has tree {tree:.12} there"),
-                Err(refusal) => refusal.to_string(),
-            };
-            failures.push(Failure::of([known], reason));
-        }
-        Ok(failures)
+        read_known_trees(home, &source, &pinned.trees, limits)
     }
 }
 
+/// Reads `trees` from `source` into the store, and returns a failure for each that it does not have.
+pub(super) fn read_known_trees(
+    home: &Home,
+    source: &Source,
+    trees: &[KnownTree],
+    limits: &Limits,
+) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
+    let found = source.take_known(trees, limits, &home.store, home.progress())?;
+    for (known, verdict) in trees.iter().zip(found) {
+        let reason = match verdict {
+            Ok(tree) if tree == known.tree => continue,
+            Ok(tree) => format!("its origin has tree {tree:.12} there"),
+            Err(refusal) => refusal.to_string(),
+        };
+        failures.push(Failure::of([known], reason));
+    }
+    Ok(failures)
+}
+
 impl Failure {
-    fn of<'a>(trees: impl IntoIterator<Item = &'a KnownTree>, reason: String) -> Self {
+    pub(super) fn of<'a>(trees: impl IntoIterator<Item = &'a KnownTree>, reason: String) -> Self {
         let skills = trees
             .into_iter()
             .map(|known| (known.id.clone(), known.tree))

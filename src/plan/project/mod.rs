@@ -9,6 +9,7 @@ pub(crate) mod edit;
 mod git_origins;
 mod graphs;
 mod index_note;
+mod npm_origins;
 pub(crate) mod obtain;
 pub(crate) mod outputs;
 pub(crate) mod overlays;

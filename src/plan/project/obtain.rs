@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools as _;
 
 use super::git_origins::{Failure, fetch_git_origins};
+use super::npm_origins::fetch_npm_origins;
 use super::placement::render_placement;
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source_location::locate;
@@ -62,7 +63,9 @@ pub(crate) fn obtain_pins(
     }
     let mut needs = Vec::new();
     let mut reported = BTreeSet::new();
-    for Failure { skills, reason } in fetch_git_origins(home, &missing, &limits) {
+    let mut failures = fetch_git_origins(home, &missing, &limits);
+    failures.extend(fetch_npm_origins(home, &missing, &limits));
+    for Failure { skills, reason } in failures {
         needs.push(unobtainable(&skills, &reason));
         reported.extend(skills.into_iter().map(|(_, tree)| tree));
     }
@@ -221,6 +224,11 @@ pub(crate) fn origin_for_pin(
             url: url.public(),
             reference: reference.clone(),
             commit: commit.parse()?,
+            path: path.clone(),
+        },
+        (Location::Npm(package), Some(version)) => PinOrigin::Npm {
+            package: package.clone(),
+            release: package.at(Some(version))?,
             path: path.clone(),
         },
         (Location::Folder(source), _) => {

@@ -153,14 +153,16 @@ pub(super) fn name_pinned_siblings(
 
 /// Returns the id of the pin whose origin lies at the path `way` from `origin`.
 fn pin_beside<'p>(project: &'p Project, origin: &PinOrigin, way: &str) -> Option<&'p SkillId> {
-    let (repository, path) = origin.without_commit();
+    let (_, path) = origin.without_commit();
     let folder = links::resolve(path?, way)?;
     for (id, pin) in &project.lock.pins {
         let other = pin.base.as_ref().map_or(&pin.origin, |(_, origin)| origin);
-        let (other_repository, other_path) = other.without_commit();
-        if other_path == Some(&folder)
-            && other_repository.map(|(url, _)| url) == repository.map(|(url, _)| url)
-        {
+        let (_, other_path) = other.without_commit();
+        let is_same_source = match (origin.followed(), other.followed()) {
+            (Some((ours, _)), Some((theirs, _))) => ours.is_same_but_for_ref(&theirs),
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        };
+        if other_path == Some(&folder) && is_same_source {
             return Some(id);
         }
     }

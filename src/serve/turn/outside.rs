@@ -245,14 +245,19 @@ fn fetch_and_check(
 ) -> Result<Download> {
     let current = home.current()?;
     let fetched = fetch_source(home, source)?;
-    let Some(topmost) = fetched
-        .skills()
-        .iter()
-        .min_by_key(|found| found.path.names().count())
-    else {
+    let found = match &fetched.named_skill {
+        Some(name) => Some(fetched.discovery.select(&fetched.source, name)?),
+        None => {
+            let skills = fetched.skills().iter();
+            skills
+                .min_by_key(|found| found.path.names().count())
+                .cloned()
+        }
+    };
+    let Some(found) = found else {
         return Ok(Download::Refused);
     };
-    let Some(skill) = check_outsider(home, &current, &fetched.source, topmost, audience, &[])?
+    let Some(skill) = check_outsider(home, &current, &fetched.source, &found, audience, &[])?
     else {
         return Ok(Download::Refused);
     };

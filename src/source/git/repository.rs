@@ -7,7 +7,7 @@ use bstr::ByteSlice as _;
 
 use crate::git::{Git, GitRef, GitUrl, Mirror, checkout};
 use crate::object::TreePath;
-use crate::source::{Fetcher, Location, ParsedSource};
+use crate::source::{Fetcher, Location, ParsedSource, Readings};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 use crate::util::progress::Task;
@@ -35,32 +35,28 @@ enum Storage {
 
 impl Repository {
     /// Opens the folder or remote that the user has named.
-    pub(crate) fn open(mut parsed: ParsedSource, fetcher: &Fetcher<'_>) -> Result<Self> {
-        let mut first_error = None;
-        loop {
-            let (url, reference) = match &parsed.location {
-                Location::Folder(folder) => return Self::of_checkout(folder),
-                Location::Git { url, reference } => (url, reference.clone()),
-                other => return Err(no_repository(other)),
-            };
-            let error = match Self::of_remote(url, reference, fetcher) {
-                Ok(remote) => {
-                    return Ok(Self {
-                        scope: parsed.scope,
-                        ..remote
-                    });
-                }
-                Err(error) => error,
-            };
-            // What was taken for a folder may be part of the branch's name.
-            if error.kind() == ErrorKind::NotFound
-                && let Some(longer) = parsed.with_longer_ref()
-            {
-                first_error.get_or_insert(error);
-                parsed = longer;
-            } else {
-                return Err(first_error.unwrap_or(error));
+    pub(crate) fn open(readings: Readings, fetcher: &Fetcher<'_>) -> Result<Self> {
+        let first_error = match Self::of_reading(readings.likeliest, fetcher) {
+            Err(error) if error.kind() == ErrorKind::NotFound => error,
+            result => return result,
+        };
+        // What was taken for a folder may be part of the branch's name.
+        for reading in readings.others {
+            if let Ok(repository) = Self::of_reading(reading, fetcher) {
+                return Ok(repository);
             }
+        }
+        Err(first_error)
+    }
+
+    fn of_reading(parsed: ParsedSource, fetcher: &Fetcher<'_>) -> Result<Self> {
+        match parsed.location {
+            Location::Folder(folder) => Self::of_checkout(&folder),
+            Location::Git { url, reference } => Ok(Self {
+                scope: parsed.scope,
+                ..Self::of_remote(&url, reference, fetcher)?
+            }),
+            other => Err(no_repository(other)),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::object::TreePath;
 use crate::platform::conventions::PathText as _;
 use crate::skill::{MANIFEST, read_yaml};
 use crate::source::recorded::RecordedHash;
-use crate::source::{Location, ParsedSource};
+use crate::source::{Location, Readings};
 use crate::util::document::read_toml;
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
@@ -81,8 +81,9 @@ impl Origin {
         path: &str,
     ) -> Option<Self> {
         // With this working folder, `owner/repo` is never taken for a folder that happens to exist.
-        let parsed =
-            ParsedSource::of_repository(address, &Environment::new("/nowhere", [])).ok()?;
+        let parsed = Readings::of_repository(address, &Environment::new("/nowhere", []))
+            .ok()?
+            .likeliest;
         let Location::Git {
             url,
             reference: in_address,

@@ -12,7 +12,7 @@ use crate::ops::project::nearest::load_project;
 use crate::ops::project::pins::upstream_of;
 use crate::ops::scope::Scope;
 use crate::skill::SkillId;
-use crate::source::{Location, ParsedSource};
+use crate::source::{Location, Readings};
 use crate::util::error::{Error, Result};
 
 /// Returns the skills that the words `typed` stand for, or all skills if there are none. A word is
@@ -84,12 +84,17 @@ fn skills_of_source(home: &Home, scope: Scope, typed: &str) -> Result<Vec<SkillI
 fn location_named(home: &Home, current: &HomeState<'_>, typed: &str) -> Option<Location> {
     match named_source(home, current, typed) {
         Ok((name, record)) => locate(&name, &record, &current.settings, &home.environment).ok(),
-        Err(_) => Some(ParsedSource::parse(typed, &home.environment).ok()?.location),
+        Err(_) => Some(
+            Readings::parse(typed, &home.environment)
+                .ok()?
+                .likeliest
+                .location,
+        ),
     }
 }
 
-/// Whether naming `wanted` means `location` too. A repository means all of its refs, a marketplace
-/// all of its plugins, and a folder all that is in it.
+/// Whether naming `wanted` means `location` too. A repository means all of its refs, a package
+/// all of its versions, a marketplace all of its plugins, and a folder all that is in it.
 fn is_meant(location: &Location, wanted: &Location) -> bool {
     if location.identity() == wanted.identity() {
         return true;
@@ -104,6 +109,9 @@ fn is_meant(location: &Location, wanted: &Location) -> bool {
                 reference: None,
             },
         ) => url.identity() == wanted.identity(),
+        (Location::Npm(package), Location::Npm(wanted)) => {
+            wanted.wanted().is_none() && package.name() == wanted.name()
+        }
         _ => false,
     }
 }

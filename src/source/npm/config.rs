@@ -1,0 +1,183 @@
+//! Chooses the registry for a package, and the credentials for each request, as npm would.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::npmrc::{self, Settings};
+use super::package::NpmPackage;
+use crate::net::{Credentials, WebUrl};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
+
+const DEFAULT_REGISTRY: &str = "https://registry.npmjs.org/";
+
+/// The registry that one package comes from, with the user's settings for it.
+pub(super) struct Registry {
+    /// The registry's address, which ends with a slash and has no credentials.
+    pub(super) url: Url,
+    /// The credentials that were written into that address.
+    in_address: Option<Credentials>,
+    settings: Settings,
+}
+
+impl Registry {
+    pub(super) fn of(package: &NpmPackage, environment: &Environment) -> Result<Self> {
+        let settings = npmrc::load(environment)?;
+        let key = match package
+            .scope()
+            .map(|scope| format!("{scope}:registry").to_lowercase())
+        {
+            Some(key) if settings.get(&key).is_some_and(|value| !value.is_empty()) => key,
+            _ => "registry".into(),
+        };
+        let address = match settings.get(&key) {
+            Some(address) if !address.is_empty() => address,
+            _ => DEFAULT_REGISTRY,
+        };
+        refuse_unset_variable(&key, address)?;
+        let Ok(WebUrl { mut url, .. }) = address.parse() else {
+            return Err(Error::invalid(
+                format!("npm's setting `{key}` is not a web address"),
+                "write it as `https://HOST/PATH/`, in `.npmrc` or in its `npm_config_` variable",
+            ));
+        };
+        if !url.path().ends_with('/') {
+            url.set_path(&format!("{}/", url.path()));
+        }
+        let in_address = url.password().map(|password| {
+            let pair = format!("{}:{password}", url.username());
+            basic(&percent_decode_str(&pair).collect::<Vec<_>>())
+        });
+        // These fail only for a URL without a host.
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
+        Ok(Self {
+            url,
+            in_address,
+            settings,
+        })
+    }
+
+    /// Returns the address of the list of a package's versions.
+    pub(super) fn metadata_url(&self, package: &NpmPackage) -> Url {
+        self.beneath(&package.name().replace('/', "%2f"))
+    }
+
+    /// Returns where to get the tarball that the registry lists at `url`. A mirror often passes on
+    /// the public registry's addresses, and serves those files itself.
+    pub(super) fn tarball_url(&self, url: Url) -> Url {
+        match url.as_str().strip_prefix(DEFAULT_REGISTRY) {
+            Some(path) => self.beneath(path),
+            None => url,
+        }
+    }
+
+    fn beneath(&self, path: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}{path}", self.url.path()));
+        url
+    }
+
+    /// Returns the credentials that the settings have for `url`. Those of the registry go only to
+    /// its own scheme, host and port.
+    pub(super) fn credentials_for(&self, url: &Url) -> Result<Option<Credentials>> {
+        if let Some(credentials) = self.configured_for(url)? {
+            return Ok(Some(credentials));
+        }
+        if url.origin() != self.url.origin() {
+            return Ok(None);
+        }
+        Ok(self.configured_for(&self.url)?.or(self.in_address.clone()))
+    }
+
+    /// Looks for keys such as `//HOST/PATH/:_authToken`, beginning with the longest path.
+    fn configured_for(&self, url: &Url) -> Result<Option<Credentials>> {
+        let whole = settings_prefix(url);
+        let mut prefix = whole.as_str();
+        while prefix.len() > "//".len() {
+            if let Some(credentials) = self.configured_at(prefix)? {
+                return Ok(Some(credentials));
+            }
+            prefix = match prefix.strip_suffix('/') {
+                Some(shorter) => shorter,
+                None => prefix.trim_end_matches(|c| c != '/'),
+            };
+        }
+        Ok(None)
+    }
+
+    fn configured_at(&self, prefix: &str) -> Result<Option<Credentials>> {
+        let get = |name: &str| -> Result<Option<&String>> {
+            let key = format!("{prefix}:{name}");
+            let value = self.settings.get(&key.to_lowercase());
+            if let Some(value) = value {
+                refuse_unset_variable(&key, value)?;
+            }
+            Ok(value.filter(|value| !value.is_empty()))
+        };
+        if let Some(token) = get("_authToken")? {
+            return Ok(Some(Credentials::Bearer(token.clone())));
+        }
+        if let Some(pair) = get("_auth")? {
+            return Ok(Some(Credentials::Basic(pair.clone())));
+        }
+        let (Some(user), Some(password)) = (get("username")?, get("_password")?) else {
+            return Ok(None);
+        };
+        let Ok(password) = BASE64_STANDARD.decode(password) else {
+            return Err(Error::invalid(
+                format!("npm's setting `{prefix}:_password` is not in base64"),
+                "encode it, or run `npm login`",
+            ));
+        };
+        Ok(Some(basic(&[user.as_bytes(), b":", &password].concat())))
+    }
+}
+
+/// Returns `url` as the keys of its credentials begin: `//HOST/PATH`.
+pub(super) fn settings_prefix(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    match url.port() {
+        Some(port) => format!("//{host}:{port}{}", url.path()),
+        None => format!("//{host}{}", url.path()),
+    }
+}
+
+fn basic(user_and_password: &[u8]) -> Credentials {
+    Credentials::Basic(BASE64_STANDARD.encode(user_and_password))
+}
+
+/// Fails if the `value` of `key` still has a `${NAME}` in it.
+fn refuse_unset_variable(key: &str, value: &str) -> Result<()> {
+    if let Some((_, rest)) = value.split_once("${")
+        && let Some((name, _)) = rest.split_once('}')
+    {
+        return Err(Error::invalid(
+            format!("npm's setting `{key}` needs the variable `{name}`, which is not set"),
+            format!("set it, or write `${{{name}?}}` in `.npmrc` if it may be missing"),
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mirror_is_asked_for_the_tarballs_of_the_public_registry() {
+        let mirror = Registry {
+            url: "https://mirror.test/npm/".parse().unwrap(),
+            in_address: None,
+            settings: Settings::new(),
+        };
+        let tarball = |url: &str| mirror.tarball_url(url.parse().unwrap()).to_string();
+        assert_eq!(
+            tarball(&format!("{DEFAULT_REGISTRY}@o/a/-/a-1.0.0.tgz")),
+            "https://mirror.test/npm/@o/a/-/a-1.0.0.tgz"
+        );
+        assert_eq!(tarball("https://cdn.test/a.tgz"), "https://cdn.test/a.tgz");
+    }
+}
