@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::ops::Not;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
+use crate::folder::disk::has_receipt;
 use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::store::{HomeLock, Layout, durable};
@@ -19,6 +20,7 @@ use crate::util::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::util::encoding::{Text, encode_like};
 use crate::util::error::{Error, Result, if_found};
 use crate::util::name::{parse_variant, parsed_from_string};
+use crate::util::path::TypedPath;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -61,6 +63,9 @@ pub(crate) struct Settings {
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) sources: BTreeMap<SourceName, PathBuf>,
+    /// Where the path of a source led when it was given, if that path is itself a link.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) link_destinations: BTreeMap<SourceName, PathBuf>,
     /// The queries of web sources' addresses, which may be credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) queries: BTreeMap<SourceName, String>,
@@ -149,6 +154,32 @@ impl Settings {
                     .with_source(error)
             },
         )
+    }
+
+    /// Returns where the source `name` is on this machine, or `None` if that is not known.
+    pub(crate) fn source_path(&self, name: &SourceName) -> Option<&Path> {
+        let path = self.sources.get(name)?;
+        // People link their skills into an agent's folder, where a copy may since have replaced the
+        // link.
+        if let Some(destination) = self.link_destinations.get(name)
+            && !path.is_symlink()
+            && path.parent().is_some_and(has_receipt)
+        {
+            return Some(destination);
+        }
+        Some(path)
+    }
+
+    /// Says where the source `name` is, or with `None` forgets that.
+    pub(crate) fn set_source_path(&mut self, name: &SourceName, path: Option<&TypedPath>) {
+        self.sources.remove(name);
+        self.link_destinations.remove(name);
+        let Some(path) = path else { return };
+        self.sources.insert(name.clone(), path.as_typed().into());
+        if path.as_typed().is_symlink() {
+            self.link_destinations
+                .insert(name.clone(), path.to_path_buf());
+        }
     }
 
     /// Lists the keys that commands set, with their values.

@@ -1,7 +1,7 @@
 //! Profiles, their targets, and where those are on this machine.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::skill::{SkillId, SkillRole};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 use crate::util::name::{suggest, unique_slug};
-use crate::util::path::RealPath;
+use crate::util::path::{RealPath, TypedPath};
 
 /// A named list of targets. Each machine uses one of the catalog's profiles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +109,8 @@ pub(crate) struct NamedTarget {
     pub(crate) name: TargetName,
     pub(crate) record: TargetRecord,
     pub(crate) path: RealPath,
+    /// The path with its links, if one was typed that has any.
+    pub(crate) through_link: Option<PathBuf>,
 }
 
 impl NamedTarget {
@@ -119,12 +121,13 @@ impl NamedTarget {
         environment: &Environment,
     ) -> Result<Self> {
         if has_separator(typed) {
-            let path = environment.real_path(Path::new(typed))?;
+            let path = environment.typed_path(Path::new(typed))?;
             let name = name_for_path(&path, settings, environment)?;
             return Ok(Self {
                 record: TargetRecord::named(&name),
                 name,
-                path,
+                path: path.real().clone(),
+                through_link: path.has_link().then(|| path.as_typed().into()),
             });
         }
         let name = match settings.slots.keys().find(|name| name.as_str() == typed) {
@@ -135,6 +138,7 @@ impl NamedTarget {
         Ok(Self {
             name,
             path: record.locate(settings, environment)?,
+            through_link: None,
             record,
         })
     }
@@ -142,27 +146,35 @@ impl NamedTarget {
 
 /// Names the target at `path`: after the slot or agent that is there, or else as a new slot.
 fn name_for_path(
-    path: &RealPath,
+    path: &TypedPath,
     settings: &Settings,
     environment: &Environment,
 ) -> Result<TargetName> {
-    // A slot's path is stored resolved, so comparing the text usually spares asking the disk.
+    // Comparing the text usually spares asking the disk.
     if let Some((name, _)) = settings
         .slots
         .iter()
-        .find(|(_, slot)| slot.as_path() == &**path)
+        .find(|(_, slot)| slot.as_path() == path.as_typed())
     {
         return Ok(name.clone());
     }
     for (name, slot) in &settings.slots {
-        if environment.real_path(slot).is_ok_and(|slot| slot == *path) {
+        if environment
+            .real_path(slot)
+            .is_ok_and(|slot| slot == *path.real())
+        {
             return Ok(name.clone());
         }
     }
-    match agent_at(path, settings, environment) {
-        Some(agent) => agent.id.parse(),
-        None => unique_slug(path.last_name(), &path.to_string()).parse(),
+    if let Some(agent) = agent_at(path, settings, environment) {
+        return agent.id.parse();
     }
+    let mut name = unique_slug(path.last_name(), &path.to_string()).parse::<TargetName>()?;
+    // A slot keeps its name when its link or its setting is pointed elsewhere.
+    while settings.slots.contains_key(&name) {
+        name = unique_slug(path.last_name(), name.as_str()).parse()?;
+    }
+    Ok(name)
 }
 
 /// Returns the agent whose user folder is `path`. If several share it, returns the first one that
@@ -239,7 +251,7 @@ impl TargetRecord {
                         format!("run `skillstow target set {slot} --path FOLDER`"),
                     )
                 })?;
-                environment.stored_path(path)
+                Ok(environment.stored_path(path)?.real().clone())
             }
             (Some(agent), None) => {
                 match settings
@@ -247,7 +259,7 @@ impl TargetRecord {
                     .iter()
                     .find(|(name, _)| name.as_str() == agent)
                 {
-                    Some((_, path)) => environment.stored_path(path),
+                    Some((_, path)) => Ok(environment.stored_path(path)?.real().clone()),
                     None => RealPath::resolve(&Agent::find(agent)?.user_folder(environment)?),
                 }
             }

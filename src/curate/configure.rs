@@ -124,11 +124,11 @@ impl Configure {
         };
         let mut folders = Vec::new();
         for typed in std::env::split_paths(list) {
-            let folder = environment.real_path(&typed)?;
+            let folder = environment.typed_path(&typed)?;
             if !folder.is_dir() {
                 return Err(self.wrong_value("name folders that exist, with `:` between them"));
             }
-            folders.push(folder.to_path_buf());
+            folders.push(folder.as_typed().into());
         }
         Ok(folders)
     }
@@ -146,11 +146,14 @@ impl Configure {
                 suggest(typed, names, "see `skillstow source list`"),
             ));
         };
-        match self.path(session.environment)? {
-            Some(path) if !path.exists() => return Err(self.wrong_value("give a path that exists")),
-            Some(path) => session.settings.sources.insert(name.clone(), path),
-            None => session.settings.sources.remove(name),
-        };
+        let path = self
+            .value()
+            .map(|typed| session.environment.typed_path(Path::new(typed)))
+            .transpose()?;
+        if path.as_ref().is_some_and(|path| !path.exists()) {
+            return Err(self.wrong_value("give a path that exists"));
+        }
+        session.settings.set_source_path(name, path.as_ref());
         Ok(())
     }
 }

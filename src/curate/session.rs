@@ -89,11 +89,10 @@ impl Session<'_> {
         if let Some(query) = location.query() {
             self.settings.queries.insert(name.clone(), query.into());
         }
-        if let Some(path) = location.local_path() {
-            self.settings
-                .sources
-                .entry(name.clone())
-                .or_insert_with(|| path.into());
+        if let Some(path) = location.typed_path()
+            && (path.has_link() || !self.settings.sources.contains_key(name))
+        {
+            self.settings.set_source_path(name, Some(&path));
         }
     }
 
@@ -138,11 +137,14 @@ impl Session<'_> {
 
     /// Keeps the folder of a target that is a path in the settings, since a profile holds no path.
     fn remember_slot(&mut self, target: &NamedTarget) {
-        if let Some(slot) = &target.record.slot {
-            self.settings
-                .slots
-                .entry(slot.clone())
-                .or_insert_with(|| target.path.to_path_buf());
+        let Some(slot) = &target.record.slot else {
+            return;
+        };
+        let slots = &mut self.settings.slots;
+        if let Some(path) = &target.through_link {
+            slots.insert(slot.clone(), path.clone());
+        } else if !slots.contains_key(slot) {
+            slots.insert(slot.clone(), target.path.to_path_buf());
         }
     }
 

@@ -4,7 +4,7 @@
 use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
 use crate::git::without_credentials;
 use crate::net::WebUrl;
-use crate::platform::conventions::is_local_path;
+use crate::platform::conventions::{PathText as _, is_local_path};
 use crate::source::{HubSkill, Location, NpmPackage};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -61,7 +61,7 @@ pub(crate) fn locate(
     settings: &Settings,
     environment: &Environment,
 ) -> Result<Location> {
-    let local_path = || match settings.sources.get(name) {
+    let local_path = || match settings.source_path(name) {
         Some(path) => environment.stored_path(path),
         None => Err(Error::new(
             ErrorKind::SourceUnavailable,
@@ -102,7 +102,7 @@ pub(crate) fn locate(
         ("builtin", _) => Location::Builtin,
         ("claude-plugins", _) => Location::InstalledPlugins,
         ("catalog", Some(url)) if !is_local_path(url) => Location::Catalog(url.clone()),
-        ("catalog", _) => Location::Catalog(local_path()?.to_string()),
+        ("catalog", _) => Location::Catalog(local_path()?.as_typed().with_slashes()),
         (kind, _) => {
             let message = format!("the source `{name}` is of the unknown kind `{kind}`");
             return Err(Error::new(
@@ -131,9 +131,15 @@ pub(crate) fn source_at(
         }
     }
     let mut name = unique_slug(location.label(), &identity).parse()?;
-    // A source keeps its name when it moves to another ref.
-    while let Some(record) = catalog.source(&name)?
-        && record.kind == "git"
+    let is_elsewhere = |name: &SourceName| {
+        let path = settings.source_path(name);
+        path.is_some_and(|path| environment.stored_path(path).ok() != location.typed_path())
+    };
+    // A source keeps its name when it moves to another ref, or its path comes to lead elsewhere.
+    while is_elsewhere(&name)
+        || catalog
+            .source(&name)?
+            .is_some_and(|record| record.kind == "git")
     {
         name = unique_slug(location.label(), name.as_str()).parse()?;
     }

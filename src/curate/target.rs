@@ -156,7 +156,7 @@ impl TargetEdit {
         if let Some(path) = &self.path {
             let slot = target.slot.as_ref().unwrap_or(name);
             if direction == Direction::Add {
-                let folder = session.environment.real_path(path)?.to_path_buf();
+                let folder = session.environment.typed_path(path)?.as_typed().into();
                 session.settings.slots.insert(slot.clone(), folder);
             } else {
                 session.settings.slots.remove(slot);

@@ -225,7 +225,7 @@ impl DiskRemote {
 
     fn open<'a>(&'a self, store: &'a Store) -> Remote<'a> {
         Remote {
-            address: Address::Folder(RealPath::resolve(self.folder.path()).unwrap()),
+            address: Address::Folder(RealPath::resolve(self.folder.path()).unwrap().into()),
             store,
             fetcher: Fetcher {
                 layout: store.layout(),

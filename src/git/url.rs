@@ -2,6 +2,7 @@
 //! command.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -51,12 +52,26 @@ impl GitUrl {
     }
 
     /// Returns the URL of a repository on this machine.
-    pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
+    pub(crate) fn of_path(path: &Path) -> Result<Self> {
         const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');
         // A path with a drive needs a slash before it, as in `file:///C:/skills`.
         let path = path.with_slashes();
         let path = utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), SPECIAL);
         format!("file:///{path}").parse()
+    }
+
+    /// For a repository on this machine, returns the URL of the place that its path leads to.
+    pub(crate) fn without_links(&self) -> Self {
+        if self.is_local()
+            && let Ok(url) = url::Url::parse(&self.public)
+            && let Ok(path) = url.to_file_path()
+            && path.ancestors().any(Path::is_symlink)
+            && let Ok(real) = RealPath::resolve(&path)
+            && let Ok(resolved) = Self::of_path(&real)
+        {
+            return resolved;
+        }
+        self.clone()
     }
 
     /// Returns the URL without its credentials, as it may be stored and shared.

@@ -110,8 +110,9 @@ pub(crate) fn check_target<'a>(
 
 /// Refuses a target that overlaps a local source which some skill still follows.
 fn check_against_sources(home: &Home, current: &HomeState<'_>, target: &RealPath) -> Result<()> {
-    for (name, path) in &current.settings.sources {
-        let Ok(source) = home.environment.real_path(path) else {
+    for name in current.settings.sources.keys() {
+        let path = current.settings.source_path(name);
+        let Some(Ok(source)) = path.map(|path| home.environment.real_path(path)) else {
             continue;
         };
         if !source.overlaps(target) {

@@ -52,7 +52,7 @@ pub(crate) fn license_for_deployment(
         ),
         PinOrigin::Npm { release, path, .. } => (Location::Npm(release), path),
         PinOrigin::Project(path) => (
-            Location::Folder(project.inside(&path)?),
+            Location::Folder(project.inside(&path)?.into()),
             TreePath::default(),
         ),
         PinOrigin::Vendored => return Ok(recorded),

@@ -34,7 +34,7 @@ impl Source {
             return Self::of_folder(&RealPath::resolve(path.parent().unwrap_or(path))?);
         }
         Self::unpack(
-            Location::File(path.clone()),
+            Location::File(path.clone().into()),
             fs_err::File::open(&**path)?.into(),
             limits,
         )

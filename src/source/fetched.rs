@@ -122,7 +122,7 @@ impl Source {
 
     fn of_disk(path: &RealPath, folder: DiskFolder) -> Result<Self> {
         Ok(Self::new(
-            Location::Folder(path.clone()),
+            Location::Folder(path.clone().into()),
             folder.list()?,
             folder,
         ))

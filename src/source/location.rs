@@ -8,14 +8,14 @@ use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::net::WebUrl;
 use crate::platform::conventions::is_rooted;
 use crate::util::error::Result;
-use crate::util::path::RealPath;
+use crate::util::path::{RealPath, TypedPath};
 
 /// The address of a source. `Display` shows it without credentials.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
-    Folder(RealPath),
+    Folder(TypedPath),
     /// An archive, or a lone `SKILL.md`.
-    File(RealPath),
+    File(TypedPath),
     Git {
         url: GitUrl,
         reference: Option<GitRef>,
@@ -83,6 +83,15 @@ impl Location {
         }
     }
 
+    /// Like [`Self::local_path`], with the links through which the path was typed.
+    pub(crate) fn typed_path(&self) -> Option<TypedPath> {
+        match self {
+            Self::Folder(path) | Self::File(path) => Some(path.clone()),
+            Self::Plugin { marketplace, .. } => marketplace.typed_path(),
+            _ => TypedPath::resolve(self.local_path()?).ok(),
+        }
+    }
+
     /// Returns the query of a web address. It may be a credential, and may as well choose the file.
     pub(crate) fn query(&self) -> Option<&str> {
         match self {
@@ -98,12 +107,18 @@ impl Location {
             Self::Git {
                 url,
                 reference: None,
-            } => url.identity().into(),
+            } => url.without_links().identity().into(),
             Self::Git {
                 url,
                 reference: Some(reference),
             } => {
-                format!("{}#{reference}", url.identity())
+                format!("{}#{reference}", url.without_links().identity())
+            }
+            Self::Catalog(address) if is_rooted(address) => {
+                match RealPath::resolve(address.as_ref()) {
+                    Ok(path) => format!("catalog:{path}"),
+                    Err(_) => self.to_string(),
+                }
             }
             Self::Web(web) if web.url.query().is_some() => {
                 format!("{web}?{}", web.url.query().unwrap_or_default())

@@ -9,7 +9,7 @@ use crate::platform::conventions::{
     self, HOME_VARIABLES, PathText as _, is_from_another_system, variable_key,
 };
 use crate::util::error::{Error, Result};
-use crate::util::path::RealPath;
+use crate::util::path::{RealPath, TypedPath};
 
 /// A working folder and variables, handed in because the library does not read its own.
 #[derive(Clone)]
@@ -117,8 +117,8 @@ impl Environment {
         })
     }
 
-    /// Like [`Self::real_path`], for a path in the settings, which another system may have written.
-    pub(crate) fn stored_path(&self, path: &Path) -> Result<RealPath> {
+    /// Like [`Self::typed_path`], for a path in the settings, which another system may have written.
+    pub(crate) fn stored_path(&self, path: &Path) -> Result<TypedPath> {
         if is_from_another_system(path) {
             return Err(Error::not_found(
                 format!(
@@ -129,17 +129,25 @@ impl Environment {
                  or with `skillstow settings set`",
             ));
         }
-        self.real_path(path)
+        self.typed_path(path)
     }
 
     /// Like [`Self::absolute`], and also resolves links.
     pub(crate) fn real_path(&self, path: &Path) -> Result<RealPath> {
-        let absolute = self.absolute(path).ok_or_else(|| {
+        RealPath::resolve(&self.expanded(path)?)
+    }
+
+    /// Like [`Self::real_path`], for a path that is to be remembered with its links.
+    pub(crate) fn typed_path(&self, path: &Path) -> Result<TypedPath> {
+        TypedPath::resolve(&self.expanded(path)?)
+    }
+
+    fn expanded(&self, path: &Path) -> Result<PathBuf> {
+        self.absolute(path).ok_or_else(|| {
             Error::invalid(
                 format!("cannot expand `{}`", path.with_slashes()),
                 "set `HOME`, or write the path out",
             )
-        })?;
-        RealPath::resolve(&absolute)
+        })
     }
 }

@@ -115,6 +115,87 @@ impl RealPath {
     }
 }
 
+/// A path as the user has typed it, and the place that it leads to now.
+///
+/// It dereferences to that place, and compares as it, so guards and identities see no link. Only the
+/// settings keep the typed form, so that a link which is pointed elsewhere later is followed.
+#[derive(Clone, Debug)]
+pub(crate) struct TypedPath {
+    real: RealPath,
+    typed: Arc<Path>,
+}
+
+impl TypedPath {
+    /// Resolves an absolute path.
+    pub(crate) fn resolve(path: &Path) -> Result<Self> {
+        let real = RealPath::resolve(path)?;
+        // What `..` means depends on the links before it, so those are not kept.
+        let last_step_up = path.ancestors().find(|part| part.ends_with(".."));
+        let mut typed = PathBuf::new();
+        if let Some(start) = last_step_up {
+            typed.push(RealPath::resolve(start)?);
+        }
+        let resolved_parts = last_step_up.map_or(0, |start| start.components().count());
+        typed.extend(path.components().skip(resolved_parts));
+
+        // A link such as `/dev/stdin` leads somewhere else in each process.
+        let is_lasting = !typed.starts_with("/dev/fd")
+            && !typed.starts_with("/dev/stdin")
+            && !typed.starts_with("/proc");
+        if is_lasting && typed.to_str().is_some() && typed.ancestors().any(Path::is_symlink) {
+            return Ok(Self {
+                real,
+                typed: typed.into(),
+            });
+        }
+        Ok(real.into())
+    }
+
+    pub(crate) fn real(&self) -> &RealPath {
+        &self.real
+    }
+
+    /// Returns the absolute path with its links.
+    pub(crate) fn as_typed(&self) -> &Path {
+        &self.typed
+    }
+
+    pub(crate) fn has_link(&self) -> bool {
+        *self.typed != *self.real
+    }
+}
+
+impl From<RealPath> for TypedPath {
+    fn from(real: RealPath) -> Self {
+        Self {
+            typed: Arc::clone(&real.0),
+            real,
+        }
+    }
+}
+
+impl Deref for TypedPath {
+    type Target = RealPath;
+
+    fn deref(&self) -> &RealPath {
+        &self.real
+    }
+}
+
+impl PartialEq for TypedPath {
+    fn eq(&self, other: &Self) -> bool {
+        self.real == other.real
+    }
+}
+
+impl Eq for TypedPath {}
+
+impl fmt::Display for TypedPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.real.fmt(f)
+    }
+}
+
 /// Gives the part of `path` that exists the spelling that it has on disk, so that `~/Skills` and
 /// `~/skills` compare equal where they are one folder.
 fn spelled_as_on_disk(path: &Path) -> PathBuf {

@@ -51,6 +51,7 @@ mod plugin_layouts;
 mod plugins;
 mod pool;
 mod project;
+mod project_links;
 mod properties;
 #[cfg(unix)]
 mod pty;

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use crate::git::{GitUrl, without_credentials};
+use crate::platform::conventions::PathText as _;
 use crate::source::{Location, Readings};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::path::RealPath;
+use crate::util::path::TypedPath;
 
 /// Where a remote is, and so what kind it is.
 #[derive(Clone)]
@@ -14,7 +15,7 @@ pub(crate) enum Address {
     /// A repository whose default branch is a pool folder.
     Git(GitUrl),
     /// Packs and a head file, or else a pool folder, which can only be read.
-    Folder(RealPath),
+    Folder(TypedPath),
     /// The URL of packs and a head file on a web server. The URL may hold credentials.
     Http(String),
     /// The `s3://` URL of packs and a head file in a bucket.
@@ -57,7 +58,7 @@ impl Address {
     pub(crate) fn to_setting(&self) -> String {
         match self {
             Self::Git(url) => format!("git+{}", url.expose()),
-            Self::Folder(path) => path.to_string(),
+            Self::Folder(path) => path.as_typed().with_slashes(),
             Self::Http(url) | Self::S3(url) => url.clone(),
         }
     }

@@ -347,7 +347,7 @@ fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subje
         let page = file
             .ok_or_else(no_provenance)
             .and_then(|file| source.head_of(&file, MAX_PAGE + 1));
-        let kept_in = Some(Location::Folder(folder.clone()));
+        let kept_in = Some(Location::Folder(folder.clone().into()));
         Ok(Subject {
             id: skill.id,
             folder: Some(folder),

@@ -85,7 +85,7 @@ pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> R
             check_places(
                 home,
                 plan.before(),
-                Some(&Location::Folder(source)),
+                Some(&Location::Folder(source.into())),
                 [].iter(),
             )?;
         }

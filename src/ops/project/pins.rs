@@ -13,6 +13,7 @@ use crate::skill::SkillId;
 use crate::source::Location;
 use crate::util::error::Result;
 use crate::util::notice::Notices;
+use crate::util::path::TypedPath;
 
 /// Plans applying `edit` to the pins of the nearest project.
 pub(crate) fn plan_pins(
@@ -48,7 +49,9 @@ pub(crate) fn upstream_of(
             followed.map(|(location, path)| (location, path.clone()))
         }
         PinOrigin::Project(path) => {
-            Some((Location::Folder(project.inside(path)?), TreePath::default()))
+            let real = project.inside(path)?;
+            let folder = TypedPath::resolve(&project.root.join(path)).unwrap_or(real.into());
+            Some((Location::Folder(folder), TreePath::default()))
         }
         PinOrigin::Vendored => {
             let Some(skill) = current.catalog.skill(id)? else {

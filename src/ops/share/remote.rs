@@ -12,6 +12,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::merge::{DEFAULT_REMOTE, Incoming, fetch_from, name_remote};
 use crate::plan::request::Request;
+use crate::platform::conventions::is_rooted;
 use crate::store::History;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
@@ -34,7 +35,12 @@ pub(crate) fn open_remotes(home: &Home) -> Result<Vec<RemoteInfo>> {
 pub(crate) fn remote_infos(home: &Home, current: &HomeState<'_>) -> Result<Vec<RemoteInfo>> {
     let seen = remote_heads(home);
     let info = |(name, setting): (&RemoteName, &String)| {
-        let url = Address::parse(setting, &home.environment)?.to_string();
+        let url = match Address::parse(setting, &home.environment) {
+            Ok(address) => address.to_string(),
+            // It lies behind a link that leads nowhere now, perhaps into an unmounted disk.
+            Err(_) if is_rooted(setting) => setting.clone(),
+            Err(error) => return Err(error),
+        };
         let tips = seen.get(&url).cloned().unwrap_or_default();
         let unpushed = if current.head.is_none_or(|head| tips.contains(&head)) {
             0

@@ -238,11 +238,22 @@ pub(crate) fn origin_for_pin(
                 && !Git::ignores(&folder)
                 && read_project_folder(home, project, &within) == Ok(Some(tree))
             {
-                PinOrigin::Project(within)
+                let through_links = project
+                    .relative(&source.as_typed().join(path))
+                    .filter(|typed| has_only_shared_links(project, typed));
+                PinOrigin::Project(through_links.unwrap_or(within))
             } else {
                 PinOrigin::Vendored
             }
         }
         _ => PinOrigin::Vendored,
+    })
+}
+
+/// Whether each link in `path` would lead to the same place in a clone of the project.
+fn has_only_shared_links(project: &Project, path: &TreePath) -> bool {
+    project.links_in(path).iter().all(|link| {
+        let link = project.root.join(link);
+        fs_err::read_link(&link).is_ok_and(|text| text.is_relative()) && !Git::ignores(&link)
     })
 }

@@ -164,7 +164,7 @@ impl<'a> Importers<'a> {
         } else {
             base.join(path)
         };
-        let folder = self.environment.real_path(&path).ok()?;
+        let folder = self.environment.typed_path(&path).ok()?;
         Some(Origin::new(Location::Folder(folder), TreePath::default()))
     }
 }

@@ -7,7 +7,7 @@ use super::remote::{Accepted, read_remote, with_scheme};
 use crate::git::{GitUrl, without_credentials};
 use crate::net::{WebUrl, encode_user_info};
 use crate::object::TreePath;
-use crate::platform::conventions::{is_local_path, is_rooted};
+use crate::platform::conventions::{PathText as _, is_local_path, is_rooted};
 use crate::source::hub_skill::HubSkill;
 use crate::source::plugin::claude_code;
 use crate::source::{Location, builtin};
@@ -31,7 +31,7 @@ impl Readings {
         if let Some(path) = environment.absolute(Path::new(typed))
             && path.is_file()
         {
-            return Ok(Location::File(environment.real_path(&path)?).into());
+            return Ok(Location::File(environment.typed_path(&path)?).into());
         }
         if !exists(typed, environment)
             && !is_rooted(typed)
@@ -98,8 +98,8 @@ fn parse_name(text: &str, environment: &Environment) -> Result<Option<ParsedSour
     };
     match text.split_once(':') {
         Some(("catalog", address)) if is_local_path(address) => {
-            let path = environment.real_path(Path::new(address))?;
-            return whole(Location::Catalog(path.to_string()));
+            let path = environment.typed_path(Path::new(address))?;
+            return whole(Location::Catalog(path.as_typed().with_slashes()));
         }
         Some(("catalog", address)) => return whole(Location::Catalog(address.into())),
         Some(("builtin", name)) => return part(Location::Builtin, builtin::scope(name)?),
@@ -150,12 +150,12 @@ fn parse_folder_or_remote(
         return read_remote(typed.trim(), accepted);
     }
 
-    let path = environment.real_path(Path::new(typed))?;
+    let path = environment.typed_path(Path::new(typed))?;
     let is_bare_repository = ["HEAD", "objects", "refs"]
         .iter()
         .all(|part| path.join(part).exists());
     if is_bare_repository {
-        let url = GitUrl::of_path(&path)?;
+        let url = GitUrl::of_path(path.as_typed())?;
         return Ok(Location::Git {
             url,
             reference: None,

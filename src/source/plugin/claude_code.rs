@@ -14,7 +14,7 @@ use crate::platform::conventions::PathText as _;
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result, if_found};
-use crate::util::path::RealPath;
+use crate::util::path::TypedPath;
 
 /// A plugin that Claude Code has installed.
 pub(crate) struct InstalledPlugin {
@@ -117,6 +117,10 @@ pub(crate) fn installed_plugins(environment: &Environment) -> Result<Option<Vec<
         }
         if let Some(switch) = plugin.ids.iter().find_map(|id| switches.get(id)) {
             plugin.is_enabled = *switch;
+        } else if switches.values().any(|is_on| *is_on) {
+            // Claude Code loads only the plugins that its settings switch on. If they switch on
+            // none, that may be done by settings that are not read here, such as a company's.
+            plugin.is_enabled = false;
         }
         plugin.is_enabled &= !is_removed;
 
@@ -214,7 +218,7 @@ fn enabled_plugins(here: &Path, environment: &Environment) -> Result<BTreeMap<St
 }
 
 /// Returns Claude Code's record of the marketplace `name`, and the place of its copy.
-fn marketplace_record(name: &str, environment: &Environment) -> Result<(Value, RealPath)> {
+fn marketplace_record(name: &str, environment: &Environment) -> Result<(Value, TypedPath)> {
     let path = plugins_folder(environment)?.join("known_marketplaces.json");
     let record = read_json(&path)?.unwrap_or_default()[name].clone();
     let place = record["installLocation"].as_str().ok_or_else(|| {
@@ -223,13 +227,13 @@ fn marketplace_record(name: &str, environment: &Environment) -> Result<(Value, R
             "name its repository or folder, with `--plugin NAME`",
         )
     })?;
-    let place = environment.real_path(Path::new(place))?;
+    let place = environment.typed_path(Path::new(place))?;
     Ok((record, place))
 }
 
 /// Returns the place of Claude Code's copy of the marketplace `name`. That is a folder, or just the
 /// list if the marketplace was added by the list's URL.
-pub(in crate::source) fn marketplace(name: &str, environment: &Environment) -> Result<RealPath> {
+pub(in crate::source) fn marketplace(name: &str, environment: &Environment) -> Result<TypedPath> {
     let (_, place) = marketplace_record(name, environment)?;
     Ok(place)
 }

@@ -214,7 +214,7 @@ pub(super) fn origin_of(
     let origin = importers.recover(&installed).unwrap_or_else(|| Recovered {
         tool: Installer::Link,
         hash: None,
-        location: Location::Folder(copy.real.clone()),
+        location: Location::Folder(copy.real.clone().into()),
         path: TreePath::default(),
     });
     if let Location::Folder(path) = &origin.location

@@ -101,7 +101,7 @@ fn is_meant(location: &Location, wanted: &Location) -> bool {
     }
     match (location, wanted) {
         (Location::Plugin { marketplace, .. }, _) => is_meant(marketplace, wanted),
-        (Location::Folder(folder), Location::Folder(wanted)) => folder.starts_with(wanted),
+        (Location::Folder(folder), Location::Folder(wanted)) => folder.starts_with(wanted.real()),
         (
             Location::Git { url, .. },
             Location::Git {

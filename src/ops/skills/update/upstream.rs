@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::moves::{Followed, Whereabouts, find_skills};
 use crate::catalog::Policy;
-use crate::home::overlap_check::refuse_overlap;
+use crate::home::overlap_check::{check_places, refuse_overlap};
 use crate::home::{Home, HomeState};
 use crate::intake::open::open_source;
 use crate::intake::take::{PolicyCheck, check_policy};
@@ -42,7 +42,7 @@ pub(super) fn follow_source(
     signers: &BTreeSet<Fingerprint>,
     followed: &[Followed<'_>],
 ) -> Result<(Source, Vec<Upstream>)> {
-    check_reachable(home, location)?;
+    check_reachable(home, current, location)?;
     let policy = current.catalog.policy()?;
     let source = open_source(home, location, signers, &policy.limits)?;
 
@@ -92,7 +92,7 @@ pub(super) fn follow_source(
 }
 
 /// Fails if `location` cannot or must not be read from this machine.
-fn check_reachable(home: &Home, location: &Location) -> Result<()> {
+fn check_reachable(home: &Home, current: &HomeState<'_>, location: &Location) -> Result<()> {
     match location {
         Location::Git { url, .. } if home.options.offline && !url.is_local() => {
             Err(Error::invalid(
@@ -105,7 +105,12 @@ fn check_reachable(home: &Home, location: &Location) -> Result<()> {
             "bring it back; if it has moved, `skillstow source list` tells how to follow",
         )),
         Location::Folder(path) => {
-            refuse_overlap(("source", path), ("home", home.store.layout().root()))
+            refuse_overlap(("source", path), ("home", home.store.layout().root()))?;
+            // A link may have been pointed at a target since the source was added.
+            if path.has_link() {
+                check_places(home, current, Some(location), [].iter())?;
+            }
+            Ok(())
         }
         _ => Ok(()),
     }
