@@ -68,8 +68,8 @@ impl Progress for Bars {
     fn pause(&self) {
         if let Some(bar) = &*self.current.read() {
             bar.set_draw_target(ProgressDrawTarget::hidden());
-            // The bar leaves its last line behind, with the cursor at the end of it.
-            let _ = writeln!(io::stderr());
+            // A hidden bar leaves its last line behind, which this erases.
+            let _ = write!(anstream::AutoStream::always(io::stderr()), "\r\x1b[2K");
         }
     }
 

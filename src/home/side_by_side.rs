@@ -59,7 +59,6 @@ fn limit_for(location: &Location) -> Option<String> {
         Location::Plugin { marketplace, .. } if matches!(**marketplace, Location::Git { .. }) => {
             None
         }
-        Location::Web(_) => Some(server_of(location)),
         // These may go on to use git with the same host, and must not then wait for themselves.
         _ => Some(format!("sources at {}", server_of(location))),
     }

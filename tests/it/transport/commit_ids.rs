@@ -2,8 +2,29 @@
 
 use std::collections::HashSet;
 
-use super::with_repository;
+use super::{pin_in_project, with_repository};
 use crate::harness::{Machine, column};
+
+#[test]
+fn a_short_id_is_recorded_in_full() {
+    let machine = with_repository();
+    let first = machine.git("forge/o/r", "rev-parse HEAD");
+    machine.skill("forge/o/r/skills/tea", "two");
+    machine.commit("forge/o/r");
+    machine.ok(&format!("add o/r#{first:.7}@tea --to ./out --yes"));
+    assert_eq!(machine.body("out/tea"), "one");
+    let origins = &machine.json(0, "show tea")["origins"];
+    assert_eq!(column(origins, "commit"), [first.as_str()]);
+    assert!(column(origins, "location")[0].ends_with(&format!("#{first}")));
+
+    pin_in_project(&machine, &format!("o/r#{:.9}", first.to_uppercase()));
+    assert!(
+        machine
+            .read("app/skillstow.lock")
+            .contains(&format!("ref = \"{first}\""))
+    );
+    assert_eq!(machine.error("add o/r#0000000 --all --yes"), "not-found");
+}
 
 #[test]
 fn a_branch_or_tag_wins_over_a_short_id() {
