@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::open::{OpenedSource, open_typed};
 use super::options::{AddOptions, FetchOptions, SourcePatterns};
+use super::renamed_plugin::match_renamed_plugin;
 use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::Add;
 use crate::home::Home;
@@ -122,12 +123,14 @@ pub(crate) fn fetch_source_with(
     options: &FetchOptions,
 ) -> Result<FetchedSource> {
     let current = home.current()?;
+    let mut opened = open_typed(home, &current, typed, options)?;
+    match_renamed_plugin(home, &current, &mut opened)?;
     let OpenedSource {
         parsed,
         source,
         discovery,
         record,
-    } = open_typed(home, &current, typed, options)?;
+    } = opened;
     tracing::debug!(skills = discovery.skills.len(), "searched the source");
     if discovery.skills.is_empty() {
         let passed_over = discovery

@@ -5,5 +5,6 @@ mod choose;
 pub(crate) mod fetch;
 pub(crate) mod open;
 pub(crate) mod options;
+mod renamed_plugin;
 pub(crate) mod take;
 pub(crate) mod upstream_catalog;

@@ -157,8 +157,13 @@ fn a_former_name_finds_the_plugin_or_says_what_became_of_it() {
         machine.run(&command).exits(2).says(why);
     }
     assert_eq!(listed(&machine, "box@acme"), "tea");
-    machine.ok("add o/market --plugin kit --to ./out --yes");
+    machine.all(&[
+        "add o/market --plugin kit --to ./out",
+        "add o/market --plugin tools",
+    ]);
     assert_eq!(machine.body("out/tea"), "two");
+    assert_eq!(source_count(&machine), 1);
+    machine.ok("source list").prints("(plugin tools)");
 }
 
 #[test]
@@ -176,7 +181,11 @@ fn update_follows_a_plugin_that_was_added_under_its_former_name() {
     machine.ok("accept tea --sync --yes");
     assert_eq!(machine.body("out/tea"), "two");
     assert_eq!(machine.body("out/mint"), "one");
+
+    machine.ok("add o/market --plugin tools --yes");
     assert_eq!(source_count(&machine), 2);
+    machine.ok("source pin kit --yes");
+    assert_eq!(machine.needs("add o/market --plugin tools --yes"), ["held"]);
 }
 
 #[test]
