@@ -145,8 +145,8 @@ pub(crate) fn fetch_source_with(
     }
     let doubt = parsed.ignored_anchor.map(|anchor| {
         format!(
-            "`{}` has no branch or tag `{anchor}`, so that is taken for a heading on its page, and \
-             the default branch is read",
+            "there is no branch or tag `{anchor}`, so that is taken for an anchor on the page, and \
+             `{}` is read",
             source.location
         )
     });

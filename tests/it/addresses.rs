@@ -39,7 +39,7 @@ fn forges() -> Machine {
 }
 
 fn serve_forge_at(machine: &Machine, prefix: &str) {
-    let forge = file_url(&machine.path("forge"));
+    let forge = file_url(machine.path("forge"));
     machine.git(
         "",
         &format!("config --global --add url.{forge}/.insteadOf {prefix}"),

@@ -144,7 +144,7 @@ fn parse(text: &str) -> HashMap<String, Section> {
             let value = value.trim();
             match &outer {
                 Some((name, outer_indent)) if indent > *outer_indent => {
-                    key = format!("{name}.{key}")
+                    key = format!("{name}.{key}");
                 }
                 _ if value.is_empty() => outer = Some((key.clone(), indent)),
                 _ => outer = None,

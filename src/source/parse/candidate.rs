@@ -17,6 +17,8 @@ pub(super) struct Candidate {
     pub(super) ignored_anchor: Option<String>,
     /// Whether the address is written as a browser shows it, so that a `#` may begin an anchor.
     pub(super) is_from_browser: bool,
+    /// Whether the address had a query, which nobody types by hand.
+    pub(super) had_query: bool,
 }
 
 impl Candidate {

@@ -7,14 +7,23 @@ pub(super) fn apply_fragment(candidate: Candidate, fragment: Option<&str>) -> Ve
     let Some(fragment) = fragment else {
         return vec![candidate];
     };
-    if !candidate.is_from_browser {
-        return apply_ref(&candidate, fragment);
-    }
-    if candidate.reference.is_some() || is_surely_anchor(fragment) {
+    let may_be_anchor = if !candidate.is_from_browser {
+        // Packages give their home page as `https://HOST/OWNER/REPO.git#readme`.
+        fragment == "readme" && candidate.url.starts_with("http") && candidate.url.ends_with(".git")
+    } else if is_surely_anchor(fragment) {
         return vec![candidate];
-    }
+    } else if candidate.reference.is_some() || candidate.had_query {
+        // Only what looks like a release may be meant to override the page.
+        let is_release = is_version(fragment) && !may_be_heading(fragment);
+        if !is_release && !fragment.contains('@') {
+            return vec![candidate];
+        }
+        true
+    } else {
+        may_be_heading(fragment)
+    };
     let mut candidates = apply_ref(&candidate, fragment);
-    if may_be_heading(fragment) {
+    if may_be_anchor {
         candidates.push(Candidate {
             ignored_anchor: Some(fragment.into()),
             ..candidate

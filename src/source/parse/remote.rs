@@ -110,7 +110,7 @@ fn lacks_scheme_before_password(typed: &str) -> bool {
         .split_once(':')
         .is_some_and(|(user, _)| !user.contains('@'));
     // In `HOST:r.git#@scope/name@1.0.0`, the `@` belongs to a ref.
-    has_password && rest.contains('/') && !user_info.contains(".git")
+    has_password && rest.contains('/') && !user_info.contains(".git#")
 }
 
 /// Lists the readings of an address that has no fragment.
@@ -194,6 +194,7 @@ fn read_web_address(text: &str, address: &WebAddress<'_>) -> Vec<Candidate> {
     } else {
         Candidate {
             is_from_browser: true,
+            had_query: address.query.is_some(),
             ..Candidate::of_repository(split_at_first(text, '?').0)
         }
     };
@@ -203,6 +204,7 @@ fn read_web_address(text: &str, address: &WebAddress<'_>) -> Vec<Candidate> {
 
     let repository = Candidate {
         is_from_browser: !is_clone_url,
+        had_query: address.query.is_some(),
         ..Candidate::of_repository(&page.repository)
     };
     let mut candidates = match &page.view {

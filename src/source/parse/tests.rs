@@ -321,6 +321,15 @@ fn an_ambiguous_address_has_its_readings_in_order() {
         ),
         ("o/r/tea#fix", &["#fix tea -"]),
         ("https://github.com/o/r#usage", &["#usage . -", " . -"]),
+        ("https://github.com/o/r?tab=readme-ov-file#usage", &[" . -"]),
+        (
+            "https://github.com/o/r.git#readme",
+            &[".git#readme . -", ".git . -"],
+        ),
+        (
+            "https://github.com/o/r/tree/main#v2",
+            &["#v2 . -", "#main . -"],
+        ),
         ("https://github.com/o/r#v2", &["#v2 . -"]),
         ("https://github.com/o/r#abc1234", &["#abc1234 . -"]),
     ] {
