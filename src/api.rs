@@ -8,6 +8,7 @@ use crate::home::recovery::recover_home;
 use crate::home::{Home, Options};
 use crate::intake::fetch::{FetchedSource, fetch_source};
 use crate::intake::options::AddOptions;
+use crate::ops::editable::sync::plan_editable_sync;
 use crate::ops::inspect::history::{
     LogOptions, OperationInfo, SnapshotInfo, list_operations, list_snapshots,
 };
@@ -28,7 +29,6 @@ use crate::ops::skills::undo::{UndoOptions, plan_undo};
 use crate::ops::skills::update::report::UpdateCheck;
 use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
-use crate::plan::make::plan_sync;
 use crate::plan::project::edit::LockOptions;
 use crate::plan::request::SyncOptions;
 use crate::recipe::commands::notes::recipe_roots;
@@ -121,7 +121,7 @@ impl Home {
 
     /// Plans making the targets match the catalog, and the nearest project's match its lock.
     pub fn plan_sync(&self, options: SyncOptions) -> Result<Plan<'_>> {
-        plan_sync(self, options)
+        Ok(plan_editable_sync(self, options)?.plan)
     }
 
     /// Why the nearest project's lock is out of date, if it is.

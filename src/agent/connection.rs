@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Agent;
 use super::config_edits::{edit_hooks, edit_json_servers, edit_toml_servers};
-use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED};
+use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED, SESSION_START};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -21,6 +21,9 @@ pub(crate) enum ConnectMode {
     Mcp,
     /// A hook searches for every prompt.
     Hook,
+    /// A hook brings the copies of editable skills up to date when a session starts. It serves
+    /// nothing, and so goes with either of the other modes.
+    Sync,
 }
 
 /// The file in which one agent is connected in one mode.
@@ -47,7 +50,7 @@ enum Shape {
     OpenCodeServers,
 }
 
-const CONNECTORS: [Connector; 8] = [
+const CONNECTORS: [Connector; 11] = [
     Connector {
         agent: "claude-code",
         user_file: "~/.claude.json",
@@ -105,6 +108,33 @@ const CONNECTORS: [Connector; 8] = [
         project_file: "opencode.json",
         shape: Shape::OpenCodeServers,
     },
+    Connector {
+        agent: "claude-code",
+        user_file: "~/.claude/settings.json",
+        project_file: ".claude/settings.json",
+        shape: Shape::Hook {
+            event: SESSION_START,
+            units_per_second: 1,
+        },
+    },
+    Connector {
+        agent: "codex",
+        user_file: "~/.codex/hooks.json",
+        project_file: ".codex/hooks.json",
+        shape: Shape::Hook {
+            event: SESSION_START,
+            units_per_second: 1,
+        },
+    },
+    Connector {
+        agent: "gemini-cli",
+        user_file: "~/.gemini/settings.json",
+        project_file: ".gemini/settings.json",
+        shape: Shape::Hook {
+            event: SESSION_START,
+            units_per_second: 1000,
+        },
+    },
 ];
 
 impl Connector {
@@ -116,15 +146,20 @@ impl Connector {
             .map(|connector| connector.agent)
             .collect();
         if !supported_agents.contains(&agent.id) {
-            let what = if mode == ConnectMode::Hook {
-                "a hook"
-            } else {
+            let what = if mode == ConnectMode::Mcp {
                 "an MCP server"
+            } else {
+                "a hook"
+            };
+            let otherwise = if mode == ConnectMode::Sync {
+                "`skillstow sync --watch` works for any agent"
+            } else {
+                "any agent with MCP can be set to run `skillstow mcp`"
             };
             return Err(Error::invalid(
                 format!("skillstow cannot give {} {what}", agent.name),
                 format!(
-                    "that works for {}; any agent with MCP can be set to run `skillstow mcp`",
+                    "that works for {}; {otherwise}",
                     supported_agents.join(", ")
                 ),
             ));
@@ -136,17 +171,22 @@ impl Connector {
     }
 
     pub(crate) fn mode(&self) -> ConnectMode {
-        if matches!(self.shape, Shape::Hook { .. }) {
-            ConnectMode::Hook
-        } else {
-            ConnectMode::Mcp
+        match self.shape {
+            Shape::Hook {
+                event: SESSION_START,
+                ..
+            } => ConnectMode::Sync,
+            Shape::Hook { .. } => ConnectMode::Hook,
+            _ => ConnectMode::Mcp,
         }
     }
 
     /// Returns what a person must do before `agent` uses a new entry.
     pub(crate) fn activation(agent: &Agent, mode: ConnectMode) -> &'static str {
         match (agent.id, mode) {
-            ("codex", ConnectMode::Hook) => "restart the agent, and approve the hook with `/hooks`",
+            ("codex", ConnectMode::Hook | ConnectMode::Sync) => {
+                "restart the agent, and approve the hook with `/hooks`"
+            }
             _ => "restart the agent",
         }
     }

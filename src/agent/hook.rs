@@ -9,6 +9,8 @@ use crate::util::encoding::BOM;
 pub(super) const PROMPT_SUBMITTED: &str = "UserPromptSubmit";
 /// Gemini CLI's name for the event.
 pub(super) const BEFORE_AGENT: &str = "BeforeAgent";
+/// What all three call the start of a session.
+pub(super) const SESSION_START: &str = "SessionStart";
 
 /// One call of a hook.
 pub(crate) struct HookEvent {

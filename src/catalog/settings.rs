@@ -66,6 +66,9 @@ pub(crate) struct Settings {
     /// Where the path of a source led when it was given, if that path is itself a link.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) link_destinations: BTreeMap<SourceName, PathBuf>,
+    /// The skills whose changes need no review, each with the source that is the user's own folder.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) editable: BTreeMap<SkillId, SourceName>,
     /// The queries of web sources' addresses, which may be credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) queries: BTreeMap<SourceName, String>,
@@ -216,6 +219,9 @@ impl Settings {
         for (name, path) in &self.sources {
             entries.insert(format!("sources.{name}"), show(path));
         }
+        for (id, source) in &self.editable {
+            entries.insert(format!("editable.{id}"), source.to_string());
+        }
         for name in self.queries.keys() {
             entries.insert(format!("queries.{name}"), "(not shown)".into());
         }
@@ -266,6 +272,14 @@ impl Settings {
         revert_value(&mut self.judge, before.judge, &after.judge);
         revert_value(&mut self.search, before.search, &after.search);
         revert_value(&mut self.disabled, before.disabled, &after.disabled);
+        for id in before.editable.keys().chain(after.editable.keys()) {
+            if self.editable.get(id) == after.editable.get(id) {
+                match before.editable.get(id) {
+                    Some(source) => self.editable.insert(id.clone(), source.clone()),
+                    None => self.editable.remove(id),
+                };
+            }
+        }
 
         for name in before
             .slots

@@ -241,7 +241,7 @@ impl Context<'_> {
     }
 
     /// Pushes the new snapshot to the remotes, if the setting `git-sync` says so.
-    fn push_by_policy(&self, home: &Home) -> Result<()> {
+    pub(super) fn push_by_policy(&self, home: &Home) -> Result<()> {
         let ui = self.ui;
         for DuePush { remote, asks } in pushes_due(home, self.may_ask())? {
             ui.flush_for_prompt();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice};
 
-#[derive(Args, Default)]
+#[derive(Clone, Args, Default)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct GlobalArgs {
     /// The folder that holds all of skillstow's own state [env: SKILLSTOW_HOME]

@@ -75,6 +75,8 @@ pub(crate) struct Add {
     pub(crate) reconsider: bool,
     pub(crate) accept: bool,
     pub(crate) targets: Vec<NamedTarget>,
+    /// Whether `sync` is to take later changes to the skills without a review.
+    pub(crate) editable: bool,
     /// The known source that `location` takes the place of.
     pub(crate) moves: Option<RefMove>,
 }
@@ -140,6 +142,11 @@ impl Edit for Add {
         }
         self.name_siblings(session, &source, &record, &placed)?;
         let taken: Vec<_> = placed.into_iter().map(|(id, _)| id).collect();
+        if self.editable {
+            for id in &taken {
+                session.settings.editable.insert(id.clone(), source.clone());
+            }
+        }
         if !taken.is_empty() || record.choices != choices_before {
             self.remember_source(session, &source, record)?;
         }

@@ -11,7 +11,7 @@ use crate::catalog::{Adopted, NamedTarget, Origin, SourceName};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{SkillId, Surroundings};
 use crate::source::Location;
-use crate::source::importers::Recovered;
+use crate::source::importers::{Installer, Recovered};
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
@@ -102,6 +102,10 @@ impl Adoptee {
         {
             let source = add_source(session, &recovered.location)?;
             skill.observe(&source, self.origin_from(recovered));
+            if recovered.tool == Installer::Link {
+                // Agents have been reading that folder as it changed, with no review.
+                session.settings.editable.insert(id.clone(), source);
+            }
         }
         if skill.accepted.is_none() {
             skill.pending = Some(self.tree);
@@ -144,6 +148,7 @@ impl Traced {
                 continue;
             };
             let source = add_source(session, &self.location)?;
+            session.settings.editable.remove(id);
             skill.record.origins.clear();
             skill.record.offers.clear();
             skill.record.news.clear();

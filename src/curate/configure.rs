@@ -53,9 +53,15 @@ impl Edit for Configure {
                 settings.search.patience = self.parsed("give whole seconds, from 1")?;
             }
             "search.folders" => settings.search.folders = self.folders(environment)?,
-            key => match key.strip_prefix("sources.") {
-                Some(source) => self.set_source_path(session, source)?,
-                None => return Err(unknown_key(key)),
+            key => match key.split_once('.') {
+                Some(("sources", source)) => self.set_source_path(session, source)?,
+                Some(("editable", _)) if self.value.is_some() => {
+                    return Err(self.wrong_value("use `skillstow add FOLDER --editable`"));
+                }
+                Some(("editable", id)) => {
+                    settings.editable.remove(&id.parse()?);
+                }
+                _ => return Err(unknown_key(key)),
             },
         }
         let verb = if self.value.is_some() { "Set" } else { "Unset" };

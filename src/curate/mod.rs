@@ -13,6 +13,7 @@ pub(crate) mod category;
 mod change;
 pub(crate) mod configure;
 pub(crate) mod disable;
+pub(crate) mod editable;
 pub(crate) mod effects;
 pub(crate) mod evidence;
 pub(crate) mod follow;

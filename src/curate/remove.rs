@@ -71,6 +71,7 @@ impl Remove {
 fn remove_from_catalog(session: &mut Session<'_>, skills: Vec<Skill>) -> Result<()> {
     for skill in &skills {
         session.draft.remove_skill(&skill.id);
+        session.settings.editable.remove(&skill.id);
         if skill.record.alias {
             forget_chosen_id(session, skill)?;
         }

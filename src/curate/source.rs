@@ -111,6 +111,7 @@ fn remove_source(session: &mut Session<'_>, name: &SourceName) -> Result<()> {
                 .edit(path, |set: &mut Set| set.follows = None)?;
         }
     }
+    session.settings.editable.retain(|_, source| source != name);
     session.draft.set(CatalogDir::Sources.path(name), None);
     Ok(())
 }

@@ -116,6 +116,20 @@ impl Inventory {
         Ok(Ok(hashed))
     }
 
+    /// Returns the id of the tree. Nothing is stored or examined.
+    pub(crate) fn tree_id(
+        &self,
+        contents: &dyn Contents,
+        limits: &Limits,
+    ) -> Result<Verdict<TreeId>> {
+        let hashed = match self.hash_files(contents, limits)? {
+            Ok(hashed) => hashed,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let nodes: Vec<_> = self.names().iter().map(|name| hashed[name]).collect();
+        Ok(Ok(store_folder(&self.root, &nodes, &mut Hashing)?))
+    }
+
     /// Adds what each of `variants` has in place of this skill's own files.
     pub(crate) fn with_variants(
         mut self,

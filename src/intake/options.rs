@@ -38,6 +38,9 @@ pub struct AddOptions {
     pub force: bool,
     /// Take back the rejection of these trees.
     pub reconsider: bool,
+    /// The source is a folder that the user works in. Its skills are accepted, and each sync takes
+    /// their changes without a review.
+    pub editable: bool,
     /// Pin the skills in the nearest project, or a new one here. `targets` are then beneath it.
     pub project: bool,
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod authoring;
 pub(crate) mod curation;
+pub(crate) mod editable;
 pub(crate) mod inspect;
 pub(crate) mod maintain;
 pub(crate) mod overlay;

@@ -29,12 +29,16 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
         Deployment::None if request.is_for_project() => record_copies_of_old_pins(planner, focus),
         Deployment::None => Ok(()),
         Deployment::Sync(options) => {
-            if !request.is_for_project() {
+            if !request.is_for_project() && options.unattended.is_none() {
                 open_project(planner, options)?;
             }
             let mut only = None;
             if !options.skills.is_empty() {
                 only = Some(options.skills.iter().cloned().collect());
+            } else if let Some(bounds) = &options.unattended
+                && !bounds.restores_missing
+            {
+                only = Some(bounds.skills.clone());
             }
             let targets = if options.locked {
                 Targets::ProjectOnly
@@ -53,18 +57,22 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
         }
         Deployment::Revert(revert) => plan_revert(planner, revert),
         Deployment::Eject(targets) => plan_ejection(planner, targets),
-        Deployment::Write(folders) => plan_writes(planner, "Write a skill's files", folders),
-        Deployment::Configure(message, folders) => plan_writes(planner, message, folders),
+        Deployment::Write(folders) => {
+            planner.catalog.message = "Write a skill's files".into();
+            plan_writes(planner, folders)
+        }
+        Deployment::Configure(message, folders) => {
+            planner.catalog.message.clone_from(message);
+            plan_writes(planner, folders)
+        }
     }
 }
 
 /// Plans writing single files. It stops if any is no longer as the command has read it.
-fn plan_writes(
+pub(super) fn plan_writes(
     planner: &mut Planner<'_>,
-    message: &str,
     folders: &BTreeMap<RealPath, Vec<Difference>>,
 ) -> Result<()> {
-    planner.catalog.message = message.into();
     for (root, writes) in folders {
         let caching = Caching {
             trust: false,

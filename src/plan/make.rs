@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::change::Change;
-use super::deployment::plan_deployment;
+use super::deployment::{plan_deployment, plan_writes};
 use super::finished::{Listing, Plan};
 use super::identity::changed_identity;
 use super::impact::predict_sync;
@@ -69,6 +69,12 @@ fn plan_once<'a>(home: &'a Home, request: &Arc<Request>) -> Result<Plan<'a>> {
         let skill_count = focus.len();
         memory::release_after(skill_count);
         plan_deployment(&mut planner, focus)?;
+        plan_writes(&mut planner, &request.writes)?;
+        if request.keeps_catalog {
+            planner.catalog.after = planner.catalog.before.clone();
+            planner.forecast = Forecast::default();
+            edited = CatalogChanges::default();
+        }
         memory::release_after(skill_count);
         predict_sync(&mut planner)?;
         plan_project_files(&mut planner)?;

@@ -6,7 +6,7 @@ use super::project::edit::PinEdit;
 use super::push::Push;
 use crate::catalog::Difference;
 use crate::curate::Edit;
-use crate::deploy::Intent;
+use crate::deploy::{Intent, ScannedSkill, State};
 use crate::exchange::remote::Address;
 use crate::home::collection::Collection;
 use crate::home::erasure::Purge;
@@ -31,6 +31,10 @@ pub(crate) struct Request {
     pub(crate) capture: CaptureRequest,
     /// What happens in the targets.
     pub(crate) deployment: Deployment,
+    /// Files of the user's to write besides, by folder.
+    pub(crate) writes: BTreeMap<RealPath, Vec<Difference>>,
+    /// Whether `edit` only decides what is deployed, and the catalog stays as it is.
+    pub(crate) keeps_catalog: bool,
     /// The pool folder, if the command is about one.
     pub(crate) pool: Option<PoolRequest>,
     pub(crate) maintenance: Option<Maintenance>,
@@ -78,6 +82,22 @@ pub struct SyncOptions {
     pub locked: bool,
     /// Also remove litter such as `__pycache__` from copies that otherwise stay as they are.
     pub(crate) clears_litter: bool,
+    pub(crate) unattended: Option<Unattended>,
+}
+
+/// The bounds of a sync whose plan nobody sees. It never looks at a project.
+#[derive(Clone, Debug)]
+pub(crate) struct Unattended {
+    /// The skills whose copies may change.
+    pub(crate) skills: BTreeSet<SkillId>,
+    /// Whether a missing copy of any other skill is put back too.
+    pub(crate) restores_missing: bool,
+}
+
+impl Unattended {
+    pub(super) fn may_change(&self, copy: &ScannedSkill) -> bool {
+        self.skills.contains(&copy.id) || (self.restores_missing && copy.state() == State::Missing)
+    }
 }
 
 /// What a command does on disk outside the home.

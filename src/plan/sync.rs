@@ -117,7 +117,10 @@ fn plan_target(
     }
     planner.claim_captured(&mut desired);
 
-    let scan = TargetScan::of(&home.store, desired, home.caching(), task)?;
+    let mut scan = TargetScan::of(&home.store, desired, home.caching(), task)?;
+    if let Some(bounds) = &options.unattended {
+        scan.skills.retain(|copy| bounds.may_change(copy));
+    }
     unmet.retain(|id| scan.skills.iter().all(|skill| skill.id != **id));
     for skill in &scan.skills {
         if skill.may_be_an_edit() {

@@ -22,6 +22,17 @@ pub(crate) fn catch_termination(is_requested: &Arc<AtomicBool>) -> io::Result<()
     Ok(())
 }
 
+/// Like [`catch_termination`], except that the process still ends while `may_end` is true.
+pub(crate) fn catch_termination_unless(
+    may_end: &Arc<AtomicBool>,
+    is_requested: &Arc<AtomicBool>,
+) -> io::Result<()> {
+    for signal in TERMINATION {
+        flag::register_conditional_default(*signal, Arc::clone(may_end))?;
+    }
+    catch_termination(is_requested)
+}
+
 /// Like [`catch_termination`], and also for a request to quit (`Ctrl-\`) where there is one.
 #[cfg(feature = "tui")]
 pub(crate) fn catch_termination_and_quit(is_requested: &Arc<AtomicBool>) -> io::Result<()> {

@@ -73,7 +73,7 @@ struct WantedEntry {
     command: Vec<String>,
 }
 
-/// Plans adding our entry for one mode, and removing that for the other.
+/// Plans adding our entry for one mode, and removing that for the other way of serving.
 pub(crate) fn plan_connect<'a>(
     home: &'a Home,
     agent: &str,
@@ -84,6 +84,12 @@ pub(crate) fn plan_connect<'a>(
         agent: Some(agent.id.into()),
         ..options.audience.clone()
     };
+    if options.mode == ConnectMode::Sync && (audience.is_narrowed() || !audience.tools.is_empty()) {
+        return Err(Error::invalid(
+            "`--mode sync` serves no skills, so it takes no set, role or tool",
+            "leave those out, or give them to another mode",
+        ));
+    }
     // This fails for a mistyped set, which would otherwise only make every turn silent.
     let current = home.current()?;
     AccessFilter::new(home, &current, &audience)?;
@@ -93,7 +99,9 @@ pub(crate) fn plan_connect<'a>(
         command: command_line(home, agent, options)?,
     };
     let mut connection = plan_settings(home, agent, Some(&entry), options.place)?;
-    if current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
+    if options.mode != ConnectMode::Sync
+        && current.catalog.entries_in(CatalogDir::Skills)?.is_empty()
+    {
         let message = "the catalog has no accepted skill to serve yet; `skillstow add` and \
                        `skillstow accept` bring some";
         connection.plan = connection
@@ -123,7 +131,8 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Result<
         }
     }
 
-    let mut command = vec![program, subcommand(options.mode).into()];
+    let mut command = vec![program];
+    command.extend(subcommand(options.mode));
     let mut add_flag = |flag: &str, value: String| command.extend([flag.into(), value]);
     add_flag("--agent", agent.id.into());
     for set in &options.audience.sets {
@@ -141,15 +150,15 @@ fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Result<
     Ok(command)
 }
 
-fn subcommand(mode: ConnectMode) -> &'static str {
-    if mode == ConnectMode::Hook {
-        "hook"
-    } else {
-        "mcp"
+fn subcommand(mode: ConnectMode) -> Vec<String> {
+    match mode {
+        ConnectMode::Mcp => vec!["mcp".into()],
+        ConnectMode::Hook => vec!["hook".into()],
+        ConnectMode::Sync => vec!["hook".into(), "--sync".into()],
     }
 }
 
-/// Plans making `wanted` our only entry in the agent's settings, or leaving none.
+/// Plans putting `wanted` into the agent's settings in place of any rival, or leaving no entry of ours.
 fn plan_settings<'a>(
     home: &'a Home,
     agent: &Agent,
@@ -166,6 +175,10 @@ fn plan_settings<'a>(
         let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
         let mut new = old.clone();
         for connector in &connectors {
+            let is_for_sync = connector.mode() == ConnectMode::Sync;
+            if wanted.is_some() && is_for_sync != (mode == ConnectMode::Sync) {
+                continue;
+            }
             let entry = wanted.filter(|entry| entry.mode == connector.mode());
             new = connector.edit(&path, &new, entry.map(|entry| &entry.command[..]))?;
         }
@@ -258,13 +271,9 @@ fn own_text(
 ) -> Result<String> {
     let mut text = String::new();
     for connector in connectors {
-        let plainest = [
-            PROGRAM_NAME,
-            subcommand(connector.mode()),
-            "--agent",
-            agent.id,
-        ]
-        .map(String::from);
+        let mut plainest = vec![PROGRAM_NAME.to_owned()];
+        plainest.extend(subcommand(connector.mode()));
+        plainest.extend(["--agent".into(), agent.id.into()]);
         text.push_str(&connector.edit(path, "", Some(&plainest))?);
         if let Some(entry) = wanted {
             text.push_str(&connector.edit(path, "", Some(&entry.command))?);

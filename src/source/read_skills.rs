@@ -184,6 +184,15 @@ impl Source {
         )
     }
 
+    /// Returns the id of a skill's tree, and neither stores nor examines it.
+    pub(crate) fn tree_id(&self, skill: &SkillFolders, limits: &Limits) -> Result<Verdict<TreeId>> {
+        let mut prepared = self.prepare(std::slice::from_ref(skill), limits, &())?;
+        match prepared.remove(0).inventory {
+            Ok(inventory) => inventory.tree_id(&*self.contents, limits),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
     /// Chooses the files of each skill, and fetches them all in one go.
     fn prepare<'p>(
         &self,
@@ -288,7 +297,7 @@ impl Source {
         if self.manifest(path).is_none() {
             return Ok(ReadSkill::refused(unreadable(path, "it has no `SKILL.md`")));
         }
-        let (tree, mut report) =
+        let (tree, report) =
             match inventory.store(&self.folder_name(path), &*self.contents, limits, sink)? {
                 Ok(stored) => stored,
                 Err(refusal) => return Ok(ReadSkill::refused(refusal)),
@@ -305,7 +314,7 @@ impl Source {
             return Ok(ReadSkill::refused(refusal.clone()));
         }
         // The source can say more about what lies outside the skill than the tree can.
-        let outside = self.follow_references(path, &std::mem::take(&mut report.references));
+        let outside = self.follow_references(path, &report.references);
         findings.retain(|finding| !outside.supersedes(finding));
         findings.extend(outside.findings);
         findings.extend(outside.links.iter().map(|link| link.warning.clone()));

@@ -19,6 +19,7 @@ mod discovery;
 mod docs;
 mod doctor;
 mod drift;
+mod editable;
 mod everyday;
 mod evidence;
 // The manual's examples are for a Unix shell.

@@ -32,7 +32,7 @@ use crate::util::notice::{Need, pluralize};
   skillstow add obra/superpowers --all --to claude-code --to codex
   skillstow add owner/repo#v2 --skill pdf --as team-pdf --to ./skills
   skillstow add owner/repo@pdf --project --to claude-code
-  skillstow add ./my-skill --to cursor
+  skillstow add ./my-skill --editable --to cursor
   skillstow add git@example.com:team/skills.git --list")]
 pub(in crate::cli) struct AddArgs {
     #[command(flatten)]
@@ -74,6 +74,9 @@ pub(in crate::cli) struct AddArgs {
     /// Take back the rejection of this content
     #[arg(long)]
     reconsider: bool,
+    /// Follow this folder as you work in it: `sync` takes its changes without a review
+    #[arg(long, short, conflicts_with_all = ["list", "set"])]
+    editable: bool,
     /// Pin the skills in the nearest project, or a new one here. --to is then beneath it
     #[arg(long)]
     project: bool,
@@ -106,6 +109,7 @@ impl AddArgs {
         }
 
         let takes_all = self.all;
+        let is_editable = self.editable;
         let mut options = self.into_options();
         let offered = source.offered().count();
         let is_chosen = takes_all || source.is_narrowed_by(&options);
@@ -144,7 +148,11 @@ impl AddArgs {
         let heading = heading(&source);
         // A large source's listing takes much memory, so free it before deploying.
         drop(source);
-        carry_out(context, &home, heading, addition)
+        let exit = carry_out(context, &home, heading, addition)?;
+        if is_editable && exit == Exit::Done && !context.global.dry_run {
+            hint_at_editing(ui);
+        }
+        Ok(exit)
     }
 
     fn into_options(self) -> AddOptions {
@@ -157,6 +165,7 @@ impl AddArgs {
             force: self.force,
             sets: self.set,
             reconsider: self.reconsider,
+            editable: self.editable,
             project: self.project,
             git_rules: self.git_rules,
             on_conflict: self.on_conflict.map(|choice| match choice {
@@ -219,6 +228,14 @@ fn carry_out(
         ));
     }
     Ok(exit)
+}
+
+pub(super) fn hint_at_editing(ui: &Ui) {
+    ui.hint(format_args!(
+        "after you edit it, `{}` updates the copies, and `{}` does so on each save",
+        ui.suggest(&["sync"]),
+        ui.suggest(&["sync", "--watch"])
+    ));
 }
 
 /// Whether `change` leaves a skill with a version that waits to be accepted.

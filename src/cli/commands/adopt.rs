@@ -78,6 +78,14 @@ fn show(ui: &Ui, skills: &[AdoptedSkill]) {
     if shown < skills.len() {
         ui.out_styled(DIM, "  … and more; `--verbose` lists them all");
     }
+    if skills.iter().any(|skill| skill.editable) {
+        ui.out(format!(
+            "Copies take the place of the links to your own folders. Go on editing in those \
+             folders: `{}` updates the copies, and `{}` does so on each save.",
+            ui.suggest(&["sync"]),
+            ui.suggest(&["sync", "--watch"])
+        ));
+    }
 }
 
 fn describe(skill: &AdoptedSkill) -> Line {
@@ -88,6 +96,11 @@ fn describe(skill: &AdoptedSkill) -> Line {
             YELLOW,
             format_args!("differs ({:.8}): {folders}", skill.tree),
         )
+    } else if let Some(origin) = &skill.origin
+        && skill.editable
+    {
+        line.text(tilde(origin.as_ref()))
+            .styled(DIM, " (your own folder, so it is editable)")
     } else if let Some(origin) = &skill.origin
         && let Some(tool) = skill.tool
     {

@@ -10,7 +10,7 @@ use crate::util::error::Result;
 /// Keep the edits in deployed copies
 ///
 /// They become an overlay on the skill's upstream, which `update` carries forward, or the next
-/// version of a skill that has no upstream.
+/// version of a skill that has no upstream. Those of an editable skill go into its folder.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow capture --all --sync

@@ -14,10 +14,11 @@ use crate::util::error::Result;
 
 /// Have an agent get skills from the catalog as it needs them
 ///
-/// It edits that agent's settings. One mode removes the other.
+/// It edits that agent's settings. `mcp` and `hook` replace each other, and `sync` goes with either.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow connect claude-code
+  skillstow connect claude-code --mode sync
   skillstow connect codex --mode hook --role reviewer")]
 pub(in crate::cli) struct ConnectArgs {
     /// claude-code, codex, gemini-cli, cursor or opencode
@@ -38,6 +39,8 @@ enum Mode {
     Mcp,
     /// Every prompt is searched for
     Hook,
+    /// The copies of editable skills are updated when a session starts
+    Sync,
 }
 
 /// Take back `connect`
@@ -56,10 +59,10 @@ pub(in crate::cli) struct DisconnectArgs {
 impl ConnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let options = ConnectOptions {
-            mode: if self.mode == Mode::Hook {
-                ConnectMode::Hook
-            } else {
-                ConnectMode::Mcp
+            mode: match self.mode {
+                Mode::Mcp => ConnectMode::Mcp,
+                Mode::Hook => ConnectMode::Hook,
+                Mode::Sync => ConnectMode::Sync,
             },
             audience: self.audience.into_audience(None),
             place: settings_place(self.project),

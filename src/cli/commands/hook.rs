@@ -11,6 +11,8 @@ use crate::agent::hook::HookEvent;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::ui::Ui;
+use crate::ops::editable::sync::{Occasion, plan_unattended_sync};
+use crate::plan::consent::Consent;
 use crate::serve::turn::run::serve_turn;
 use crate::serve::turn::types::{Turn, TurnOptions};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -33,6 +35,9 @@ pub(in crate::cli) struct HookArgs {
     /// Print what this prompt would be given, to --agent or else to any, without counting it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
+    /// At the start of a session, update the copies of editable skills and put back missing ones
+    #[arg(long, conflicts_with = "prompt")]
+    sync: bool,
     /// The agent's id [default: inferred from its JSON]
     #[arg(long)]
     agent: Option<String>,
@@ -45,6 +50,10 @@ impl HookArgs {
     /// status for a reason to stop.
     pub(super) fn run(self, context: &Context<'_>) -> Exit {
         let ui = context.ui;
+        if self.sync {
+            answer_session_start(context);
+            return Exit::Done;
+        }
         let is_trial = self.prompt.is_some();
         let event = match &self.prompt {
             Some(prompt) => Ok(HookEvent::trial(prompt, self.agent.clone())),
@@ -98,6 +107,32 @@ impl HookArgs {
             ))
         })
     }
+}
+
+/// Syncs, and has the agent tell the user of anything that was left undone.
+fn answer_session_start(context: &Context<'_>) {
+    let problems = sync_at_session_start(context)
+        .unwrap_or_else(|error| vec![format!("{error}; {}", error.hint())]);
+    let mut answer = json!({});
+    if let Some(first) = problems.first() {
+        let message = format!("skillstow: {first}. `skillstow sync` tells more.");
+        answer = json!({"systemMessage": message});
+    }
+    let ui = context.ui;
+    if let Err(error) = ui.print_document(&answer).and_then(|()| ui.finish()) {
+        ui.warn(error);
+    }
+}
+
+/// Returns what was left undone.
+fn sync_at_session_start(context: &Context<'_>) -> Result<Vec<String>> {
+    let home = context.home_to_write()?;
+    let plan = plan_unattended_sync(&home, Occasion::SessionStart)?.plan;
+    let mut needs = plan.needs().to_vec();
+    if !context.global.dry_run {
+        needs.extend(plan.apply(Consent::ToCommand)?.needs);
+    }
+    Ok(needs.into_iter().map(|need| need.message).collect())
 }
 
 /// Prints, for a person, what `--prompt` would be given.

@@ -83,6 +83,7 @@ mod tui;
 mod undo;
 mod update;
 mod waive;
+mod watch;
 mod why;
 
 use clap::{CommandFactory as _, Parser, Subcommand};

@@ -243,6 +243,11 @@ fn show_next_steps(ui: &Ui, status: &Status) {
         .iter()
         .filter(|id| !conflicted.contains(id))
         .collect();
+    show_waiting(
+        ui,
+        &Vec::from_iter(&status.edited),
+        "changed in your folders",
+    );
     show_waiting(ui, &pending, "waiting for `accept` or `reject`");
     show_waiting(
         ui,
@@ -277,7 +282,7 @@ fn hint_at_copies(ui: &Ui, status: &Status) {
     let unsettled = || copies().filter(|copy| !copy.is_settled());
     let needs_sync =
         |copy: &CopyStatus| copy.lingers || matches!(copy.state, State::Outdated | State::Missing);
-    if unsettled().any(needs_sync) {
+    if unsettled().any(needs_sync) || !status.edited.is_empty() {
         ui.hint(format_args!(
             "run `{}` to bring the targets in line",
             ui.suggest(&["sync"])

@@ -1,11 +1,13 @@
 //! Implements `skillstow sync`.
 
+use super::watch::watch;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::{json, prompt, view};
 use crate::curate::selection::Selection;
 use crate::deploy::State;
 use crate::home::Home;
+use crate::ops::editable::sync::plan_editable_sync;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
 use crate::ops::scope::Scope;
@@ -16,11 +18,12 @@ use crate::util::error::Result;
 
 /// Make the targets match the catalog, and the project's match its lock
 ///
-/// Restores missing copies, replaces outdated ones and prunes unwanted ones. Edited and foreign
+/// Takes the changes to editable skills, restores missing copies, replaces outdated ones and prunes unwanted ones. Edited and foreign
 /// copies are left as they are, and make the exit status 1.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow sync
+  skillstow sync --watch
   skillstow sync --locked --yes
   skillstow sync pdf --to claude-code --force")]
 pub(in crate::cli) struct SyncArgs {
@@ -36,10 +39,16 @@ pub(in crate::cli) struct SyncArgs {
     /// Only the nearest project, failing if its lock is out of date. It never writes the lock
     #[arg(long)]
     locked: bool,
+    /// Keep running, and update the copies of editable skills on each save
+    #[arg(long, conflicts_with_all = ["skills", "to", "force", "locked", "dry_run", "json", "plan"])]
+    watch: bool,
 }
 
 impl SyncArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        if self.watch {
+            return watch(context);
+        }
         let home = context.home_to_change()?;
         let mut options = SyncOptions {
             skills: self.skills,
@@ -48,8 +57,9 @@ impl SyncArgs {
             locked: self.locked,
             ..SyncOptions::default()
         };
-        let plan = plan_sync(&home, options.clone())?;
-        let decided = context.decide(plan)?;
+        let sync = plan_editable_sync(&home, options.clone())?;
+        view::findings(context.ui, &sync.findings);
+        let decided = context.decide(sync.plan)?;
         let exit = context.conclude(&home, &decided, json::Alone {})?;
         let edited = decided.plan().drifted();
         if edited.is_empty()

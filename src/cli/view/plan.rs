@@ -101,7 +101,10 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
             }
             Change::Record(change) => curation.extend(record_lines(ui, change)),
             Change::Setting(change) => {
-                if change.key.starts_with("slots.") || change.key.starts_with("sources.") {
+                if change.key.starts_with("slots.")
+                    || change.key.starts_with("editable.")
+                    || change.key.starts_with("sources.")
+                {
                     implied.push(setting_line(change));
                 } else {
                     others.push(setting_line(change));

@@ -8,6 +8,7 @@ use crate::curate::selection::Selection;
 use crate::home::lookup::nearest_project;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
+use crate::ops::editable::write_back::request_for_edits;
 use crate::ops::project::capture::capture_pins;
 use crate::ops::project::nearest::load_project;
 use crate::ops::scope::Scope;
@@ -108,6 +109,11 @@ pub(crate) fn plan_capture<'a>(
             &mut notices,
         )?);
     }
+    let revise = Revise {
+        revisions,
+        prefer,
+        verb: "Capture",
+    };
     let request = Request {
         pins,
         deployment: sync.map_or(Deployment::None, Deployment::Sync),
@@ -115,15 +121,7 @@ pub(crate) fn plan_capture<'a>(
             skills: edited.into_keys().collect(),
             copies,
         },
-        notices,
-        ..Request::of(
-            Revise {
-                revisions,
-                prefer,
-                verb: "Capture",
-            },
-            None,
-        )
+        ..request_for_edits(home, &current, revise, notices)?
     };
     Ok(Capture {
         plan: make_plan(home, request)?,

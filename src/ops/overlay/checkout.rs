@@ -13,8 +13,9 @@ use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
 use crate::home::copies::write_copy;
 use crate::object::TreeId;
+use crate::ops::editable::write_back::request_for_edits;
 use crate::plan::make::make_plan;
-use crate::plan::request::{Request, SyncOptions};
+use crate::plan::request::{Deployment, Request, SyncOptions};
 use crate::skill::SkillId;
 use crate::store::durable::{delete_folder_patiently, rename_patiently};
 use crate::util::diff::Diff;
@@ -257,13 +258,11 @@ pub(crate) fn plan_checkout_edits<'a>(
                 prefer: *prefer,
                 verb: "Edit",
             };
-            make_plan(
-                home,
-                Request {
-                    notices,
-                    ..Request::of(edit, sync)
-                },
-            )?
+            let request = Request {
+                deployment: sync.map_or(Deployment::None, Deployment::Sync),
+                ..request_for_edits(home, &current, edit, notices)?
+            };
+            make_plan(home, request)?
         }
     };
     Ok(Capture {

@@ -21,6 +21,7 @@ use crate::plan::request::{Deployment, Request, SyncOptions};
 use crate::platform::conventions::PathText as _;
 use crate::project::{Project, Sides};
 use crate::skill::Finding;
+use crate::source::Location;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
@@ -56,6 +57,9 @@ pub(crate) fn plan_add<'a>(
     options
         .skills
         .extend(sets.values().flatten().map(ToString::to_string));
+    if options.editable {
+        check_editable(fetched, &options)?;
+    }
     if options.project {
         return plan_project_add(home, fetched, options);
     }
@@ -92,7 +96,7 @@ pub(crate) fn plan_add<'a>(
     };
     let add = Add {
         skills,
-        accept: !targets.is_empty(),
+        accept: !targets.is_empty() || options.editable,
         moves,
         ..fetched.addition(options)
     };
@@ -111,6 +115,27 @@ pub(crate) fn plan_add<'a>(
         plan: make_plan(home, request)?,
         findings,
     })
+}
+
+fn check_editable(fetched: &FetchedSource, options: &AddOptions) -> Result<()> {
+    if options.project {
+        return Err(Error::invalid(
+            "a project's skills are pinned, and so cannot be editable",
+            "leave out `--project`; or leave out `--editable`, and move the pin with \
+             `skillstow update --project --sync`",
+        ));
+    }
+    if !matches!(fetched.source.location, Location::Folder(_)) || !fetched.source.is_users_folder()
+    {
+        return Err(Error::invalid(
+            format!(
+                "`{}` is no folder to work in, so it cannot be editable",
+                fetched.location()
+            ),
+            "clone or unpack it, and add that folder",
+        ));
+    }
+    Ok(())
 }
 
 /// Plans pinning skills in the nearest project, or in a new one in the current folder.

@@ -18,6 +18,7 @@ use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::home::recovery::has_unfinished_work;
 use crate::object::TreePath;
+use crate::ops::editable::folders::{EditableSkill, changed};
 use crate::ops::share::pool::pool_status;
 use crate::ops::share::remote::remote_infos;
 use crate::plan::destination::{
@@ -58,10 +59,16 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
         home.caching()
     };
     let mut status = inspect_targets(home, caching, Detail::Names)?;
+    let current = home.current()?;
+    for editable in changed(&current, EditableSkill::all(home, &current)?)? {
+        if skills.is_empty() || skills.contains(&editable.skill.id) {
+            status.edited.push(editable.skill.id);
+        }
+    }
+    status.edited.sort();
     if skills.is_empty() && targets.is_empty() {
         return Ok(status);
     }
-    let current = home.current()?;
     let project = nearest_project(home)?;
     if !skills.is_empty() {
         let copies = || status.targets.iter().flat_map(|target| &target.skills);
@@ -185,6 +192,7 @@ pub(super) fn inspect_once(
         targets,
         pending: merged.union(&upstreams).cloned().collect(),
         conflicted: upstreams.difference(&merged).cloned().collect(),
+        edited: Vec::new(),
         unfinished: has_unfinished_work(home)?,
         unfinished_recipes: unfinished_recipes(home)?,
         project: project_status,

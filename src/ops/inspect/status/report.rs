@@ -26,6 +26,8 @@ pub struct Status {
     pub pending: Vec<SkillId>,
     /// The pending skills whose overlay conflicts with the new content.
     pub conflicted: Vec<SkillId>,
+    /// The editable skills whose folders have changed since the last `sync`.
+    pub edited: Vec<SkillId>,
     /// An operation is under way, or was interrupted.
     pub unfinished: bool,
     /// The projects in which a recipe command is under way or was interrupted, or an upgrade waits.
@@ -49,7 +51,7 @@ impl Status {
         let are_targets_clean = self.targets.iter().all(|target| {
             target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)
         });
-        is_project_clean && are_targets_clean
+        is_project_clean && are_targets_clean && self.edited.is_empty()
     }
 }
 

@@ -68,6 +68,8 @@ pub(crate) struct AdoptedSkill {
     pub(crate) origin: Option<String>,
     /// The tool that recorded the origin.
     pub(crate) tool: Option<&'static str>,
+    /// It is a link to a folder of the user's, which it goes on following.
+    pub(crate) editable: bool,
     /// Other copies of this id have other content, so none is adopted.
     pub(crate) differs: bool,
 }
@@ -121,6 +123,7 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
             if found.iter().any(|(id, _)| *id == skill.id) {
                 skill.origin = Some(location.to_string());
                 skill.tool = Some("--trace");
+                skill.editable = false;
             }
         }
         traced = Some(Traced {
@@ -279,6 +282,10 @@ impl Adopter<'_> {
                 copies: copies.iter().map(|copy| copy.path.clone()).collect(),
                 origin: origin.as_ref().map(|origin| origin.location.to_string()),
                 tool: origin.as_ref().map(|origin| origin.tool.name()),
+                editable: !differs
+                    && origin
+                        .as_ref()
+                        .is_some_and(|origin| origin.tool == Installer::Link),
                 differs,
             });
             if !differs {

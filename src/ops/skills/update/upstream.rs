@@ -35,7 +35,7 @@ pub(crate) enum Upstream {
 }
 
 /// Opens the source at `location`, and returns it with what it has for each of `followed`.
-pub(super) fn follow_source(
+pub(crate) fn follow_source(
     home: &Home,
     current: &HomeState<'_>,
     location: &Location,

@@ -1,0 +1,102 @@
+//! Plans a sync that first takes in what the folders of editable skills hold.
+
+use std::collections::BTreeSet;
+
+use super::folders::{EditableSkill, FolderContents, changed};
+use crate::curate::editable::TakeVersions;
+use crate::home::{Home, HomeState};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::{Deployment, Request, SyncOptions, Unattended};
+use crate::skill::{Finding, ROUTER};
+use crate::util::error::Result;
+
+/// The plan for a sync, and what lint and the scan have found in the skills that have changed.
+pub(crate) struct EditableSync<'a> {
+    pub(crate) plan: Plan<'a>,
+    pub(crate) findings: Vec<Finding>,
+    /// Whether some folder has a new version.
+    pub(crate) has_new_versions: bool,
+}
+
+/// Why a sync runs without anyone looking at its plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// A file has been saved, and more saves may follow. The copies change, and the catalog does not.
+    Saved,
+    /// The saving has ended, so the catalog gets a snapshot too.
+    Paused,
+    /// An agent is starting. Missing copies of any skill come back too.
+    SessionStart,
+}
+
+/// Plans `sync`. With `options.locked`, no folder is read.
+pub(crate) fn plan_editable_sync(home: &Home, options: SyncOptions) -> Result<EditableSync<'_>> {
+    let current = home.current()?;
+    let mut skills = Vec::new();
+    if !options.locked {
+        skills = EditableSkill::all(home, &current)?;
+    }
+    if !options.skills.is_empty() {
+        skills.retain(|editable| options.skills.contains(&editable.skill.id));
+    }
+    let contents = read_changes(home, &current, skills)?;
+    plan(home, contents, options, Request::default())
+}
+
+/// Plans a sync that needs no question: it leaves projects alone, and changes only the copies of
+/// editable skills.
+pub(crate) fn plan_unattended_sync(home: &Home, occasion: Occasion) -> Result<EditableSync<'_>> {
+    let current = home.current()?;
+    let skills = EditableSkill::all(home, &current)?;
+    let mut ids: BTreeSet<_> = skills.iter().map(|each| each.skill.id.clone()).collect();
+    let contents = read_changes(home, &current, skills)?;
+    if !contents.versions.is_empty() {
+        // A router may hold the skill, or quote its description.
+        ids.insert(ROUTER.parse()?);
+    }
+    let options = SyncOptions {
+        unattended: Some(Unattended {
+            skills: ids,
+            restores_missing: occasion == Occasion::SessionStart,
+        }),
+        ..SyncOptions::default()
+    };
+    let request = Request {
+        keeps_catalog: occasion == Occasion::Saved,
+        ..Request::default()
+    };
+    plan(home, contents, options, request)
+}
+
+fn read_changes(
+    home: &Home,
+    current: &HomeState<'_>,
+    skills: Vec<EditableSkill>,
+) -> Result<FolderContents> {
+    FolderContents::read(home, current, changed(current, skills)?)
+}
+
+fn plan(
+    home: &Home,
+    contents: FolderContents,
+    options: SyncOptions,
+    mut request: Request,
+) -> Result<EditableSync<'_>> {
+    let FolderContents {
+        versions,
+        findings,
+        notices,
+    } = contents;
+    let has_new_versions = !versions.is_empty();
+    if has_new_versions {
+        request.edit = Some(Box::new(TakeVersions(versions)));
+    }
+    request.deployment = Deployment::Sync(options);
+    request.notices = notices;
+    Ok(EditableSync {
+        plan: make_plan(home, request)?,
+        findings,
+        has_new_versions,
+    })
+}
