@@ -81,6 +81,39 @@ impl HookEvent {
     }
 }
 
+/// Returns what to answer `agent` at the start of a session, once the skills in the files
+/// `manifests` have changed. `message` is for the user.
+///
+/// Agents have read their skills before they run this hook. Claude Code can be told to read them
+/// again, and for the others the model is told.
+pub(crate) fn answer_session_start(
+    agent: Option<&Agent>,
+    manifests: &[String],
+    message: Option<String>,
+) -> Value {
+    let mut answer = json!({});
+    if let Some(message) = message {
+        answer["systemMessage"] = message.into();
+    }
+    if let Some(agent) = agent
+        && !manifests.is_empty()
+    {
+        let mut output = json!({"hookEventName": SESSION_START});
+        if agent.id == "claude-code" {
+            output["reloadSkills"] = true.into();
+        } else {
+            let files = manifests.join("\n");
+            let context = format!(
+                "These skills have changed since they were listed for you. Before you use one, \
+                 read its file:\n{files}"
+            );
+            output["additionalContext"] = context.into();
+        }
+        answer["hookSpecificOutput"] = output;
+    }
+    answer
+}
+
 /// Infers which agent has sent an event. Returns `None` if it takes no context from this event.
 fn sender(fields: &Value) -> Option<&'static str> {
     // Cursor runs Claude Code's hooks too, and ignores their context.

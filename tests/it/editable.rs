@@ -236,6 +236,20 @@ fn a_session_start_touches_only_editable_skills_and_missing_copies() {
 }
 
 #[test]
+fn an_agent_that_has_read_its_skills_already_is_told_of_the_change() {
+    let machine = editing_tea();
+    machine.ok("accept tea --to claude-code --to gemini-cli --sync --yes");
+    machine.skill("mine/tea", "new");
+    let hook = "hook --sync --agent claude-code";
+    machine.ok(hook).prints("reloadSkills");
+    assert_eq!(machine.ok(hook).stdout.trim(), "{}");
+
+    machine.skill("mine/tea", "newer");
+    let answer = machine.ok("hook --sync --agent gemini-cli").stdout;
+    assert!(answer.contains(".gemini/skills/tea/SKILL.md") && !answer.contains(".claude"));
+}
+
+#[test]
 fn the_sync_hook_goes_with_either_way_of_serving() {
     let machine = editing_tea();
     let events = || {

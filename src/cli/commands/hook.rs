@@ -7,12 +7,11 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::filter_flags::AudienceArgs;
-use crate::agent::hook::HookEvent;
+use crate::agent::hook::{HookEvent, answer_session_start};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::ui::Ui;
-use crate::ops::editable::sync::{Occasion, plan_unattended_sync};
-use crate::plan::consent::Consent;
+use crate::ops::editable::session_start::sync_for_session;
 use crate::serve::turn::run::serve_turn;
 use crate::serve::turn::types::{Turn, TurnOptions};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -51,7 +50,7 @@ impl HookArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Exit {
         let ui = context.ui;
         if self.sync {
-            answer_session_start(context);
+            start_session(context, self.agent.as_deref());
             return Exit::Done;
         }
         let is_trial = self.prompt.is_some();
@@ -109,30 +108,19 @@ impl HookArgs {
     }
 }
 
-/// Syncs, and has the agent tell the user of anything that was left undone.
-fn answer_session_start(context: &Context<'_>) {
-    let problems = sync_at_session_start(context)
-        .unwrap_or_else(|error| vec![format!("{error}; {}", error.hint())]);
-    let mut answer = json!({});
-    if let Some(first) = problems.first() {
-        let message = format!("skillstow: {first}. `skillstow sync` tells more.");
-        answer = json!({"systemMessage": message});
-    }
+/// Syncs, and answers the agent. A failure becomes a message for the user.
+fn start_session(context: &Context<'_>, agent: Option<&str>) {
+    let answer = context
+        .home_to_write()
+        .and_then(|home| sync_for_session(&home, agent))
+        .unwrap_or_else(|error| {
+            let message = format!("skillstow: {error}; {}", error.hint());
+            answer_session_start(None, &[], Some(message))
+        });
     let ui = context.ui;
     if let Err(error) = ui.print_document(&answer).and_then(|()| ui.finish()) {
         ui.warn(error);
     }
-}
-
-/// Returns what was left undone.
-fn sync_at_session_start(context: &Context<'_>) -> Result<Vec<String>> {
-    let home = context.home_to_write()?;
-    let plan = plan_unattended_sync(&home, Occasion::SessionStart)?.plan;
-    let mut needs = plan.needs().to_vec();
-    if !context.global.dry_run {
-        needs.extend(plan.apply(Consent::ToCommand)?.needs);
-    }
-    Ok(needs.into_iter().map(|need| need.message).collect())
 }
 
 /// Prints, for a person, what `--prompt` would be given.

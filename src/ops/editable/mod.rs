@@ -5,6 +5,7 @@
 
 pub(crate) mod folders;
 pub(crate) mod new;
+pub(crate) mod session_start;
 pub(crate) mod sync;
 pub(crate) mod watcher;
 pub(crate) mod write_back;
