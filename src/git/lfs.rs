@@ -118,7 +118,12 @@ impl Mirror {
                 fs_err::rename(fetched, self.large_files().join(digest))?;
             }
         }
-        outcome.map(drop)
+        match outcome {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(error.with_hint("try `git lfs pull` in a clone, and add that folder"))
+            }
+        }
     }
 
     fn large_files(&self) -> PathBuf {

@@ -42,6 +42,11 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    /// Whether a variable is set, even if to nothing.
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        self.variables.contains_key(&variable_key(name.as_ref()))
+    }
+
     /// Iterates over the variables whose names begin with `prefix`, except empty and non-UTF-8
     /// ones.
     pub(crate) fn variables_from(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {

@@ -61,7 +61,9 @@ impl Route {
                 .protocol()
                 .is_some_and(|protocol| match variable("GIT_ALLOW_PROTOCOL") {
                     Some(list) => list.split(':').any(|allowed| allowed == protocol),
-                    None if variable("GIT_PROTOCOL_FROM_USER").is_some() => false,
+                    // An empty list allows nothing.
+                    None if environment.has_variable("GIT_ALLOW_PROTOCOL") => false,
+                    None if environment.has_variable("GIT_PROTOCOL_FROM_USER") => false,
                     None => setting(&format!("protocol.{protocol}.allow"))
                         .or(setting("protocol.allow"))
                         .is_none_or(|policy| policy == "always" || policy == "user"),

@@ -39,7 +39,7 @@ impl Fetcher<'_> {
             reference: Some(reference),
         } = location
             && may_be_short_id(&reference.to_string())
-            && !(self.offline && !url.is_local())
+            && (!self.offline || url.is_local())
         {
             let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
             if let Some(commit) = self

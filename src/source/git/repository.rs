@@ -30,7 +30,7 @@ pub(crate) struct Repository {
 
 enum Storage {
     Checkout(Git, RealPath),
-    Mirror(Mirror),
+    Mirror(Box<Mirror>),
 }
 
 impl Repository {
@@ -73,7 +73,7 @@ impl Repository {
             reference,
             url: (!url.is_local()).then(|| url.public()),
             scope: TreePath::default(),
-            storage: Storage::Mirror(mirror),
+            storage: Storage::Mirror(mirror.into()),
         })
     }
 

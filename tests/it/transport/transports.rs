@@ -141,6 +141,11 @@ fn a_transport_that_git_forbids_is_not_used() {
         .run(add)
         .exits(2)
         .says("transport 'ssh' not allowed");
+    let nothing_allowed = machine.through(&["env", "GIT_ALLOW_PROTOCOL=", crate::harness::PROGRAM]);
+    nothing_allowed
+        .run(add)
+        .exits(2)
+        .says("transport 'ssh' not allowed");
     machine.git("", "config --global protocol.ssh.allow never");
     let by_setting = machine.through(&["env", "-u", "GIT_ALLOW_PROTOCOL", crate::harness::PROGRAM]);
     by_setting
