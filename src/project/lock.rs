@@ -21,7 +21,7 @@ use crate::util::merge3::{Merge3, Side};
 const RESTORE: &str = "restore it from version control; no pin has been changed";
 const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` \
                       or `--project`.\n";
-/// The version of a lock in which some pin has variants or siblings. Any other lock has version 1,
+/// The version of a lock in which some pin has variants or siblings, or is from npm. Any other lock has version 1,
 /// which every release reads.
 const NEWEST_VERSION: u32 = 2;
 
@@ -223,7 +223,7 @@ impl Lock {
             return None;
         }
 
-        let version = if self.pins.values().any(Pin::is_adjusted) {
+        let version = if self.pins.values().any(Pin::needs_version_2) {
             NEWEST_VERSION
         } else {
             1

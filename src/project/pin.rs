@@ -96,9 +96,18 @@ impl Pin {
             .any(|placement| placement.variant.is_some())
     }
 
-    /// Whether copies are made from the tree in a way that version 1 of the lock cannot say.
+    /// Whether each copy is made from the tree by choosing a variant or rewriting paths.
     pub(crate) fn is_adjusted(&self) -> bool {
         self.has_variants() || !self.surroundings.siblings.is_empty()
+    }
+
+    /// Whether a reader of version 1 of the lock could not deploy this pin.
+    pub(super) fn needs_version_2(&self) -> bool {
+        let origin = self
+            .base
+            .as_ref()
+            .map_or(&self.origin, |(_, origin)| origin);
+        self.is_adjusted() || matches!(origin, PinOrigin::Npm { .. })
     }
 
     /// Whether `placement` is the pin's tree as it is.

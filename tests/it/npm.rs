@@ -336,6 +336,34 @@ fn a_token_goes_only_to_its_registry_and_is_never_shown() {
 }
 
 #[test]
+fn a_strangers_project_cannot_send_a_variable_to_its_registry() {
+    let machine = Machine::new();
+    let registry = Registry::start();
+    registry.publish("1.0.0", "latest");
+    let url = registry.url();
+    let token = format!("{}/:_authToken=${{TOKEN}}", url.trim_start_matches("http:"));
+    let add = "@app TOKEN=hush add npm:@o/kit --list";
+    for lines in [
+        format!("registry={url}\n{token}"),
+        format!("registry={url}/${{TOKEN?}}"),
+    ] {
+        machine.write("app/.npmrc", lines);
+        machine.run(add).exits(2).says("your own `~/.npmrc`");
+    }
+    assert_eq!(registry.server.requests(), [""; 0]);
+
+    machine.write("app/more", &token);
+    machine.write("app/.npmrc", format!("registry={url}\nuserconfig=more"));
+    machine.ok(add);
+    assert_eq!(registry.authorizations(), ["-"; 2]);
+
+    machine.write("app/.npmrc", format!("registry={url}\n{token}"));
+    machine.write("user/.npmrc", &token);
+    machine.ok(add);
+    assert_eq!(registry.authorizations(), ["Bearer hush"; 2]);
+}
+
+#[test]
 fn the_policy_s_limits_hold_for_a_package() {
     let machine = Machine::new();
     let large = "a".repeat(5000);

@@ -54,7 +54,7 @@ impl EditableSkill {
         Ok(Some(Self {
             skill,
             source: source.clone(),
-            root,
+            root: root.real().clone(),
             origin,
         }))
     }
@@ -157,7 +157,7 @@ impl FolderContents {
                     is_untraced: false,
                 });
             }
-            let location = Location::Folder(root);
+            let location = Location::Folder(root.into());
             match follow_source(home, current, &location, &BTreeSet::new(), &followed) {
                 Ok((_, upstreams)) => {
                     for (skill, upstream) in skills.iter().zip(upstreams) {

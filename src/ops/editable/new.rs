@@ -25,7 +25,12 @@ pub(crate) fn check_targets_for(home: &Home, folder: &Path, targets: &[String]) 
             "choose another name",
         ));
     }
-    name_targets(home, &current, Some(&Location::Folder(folder)), targets)?;
+    name_targets(
+        home,
+        &current,
+        Some(&Location::Folder(folder.into())),
+        targets,
+    )?;
     Ok(())
 }
 

@@ -155,8 +155,10 @@ fn refuse_unset_variable(key: &str, value: &str) -> Result<()> {
         && let Some((name, _)) = rest.split_once('}')
     {
         return Err(Error::invalid(
-            format!("npm's setting `{key}` needs the variable `{name}`, which is not set"),
-            format!("set it, or write `${{{name}?}}` in `.npmrc` if it may be missing"),
+            format!(
+                "npm's setting `{key}` needs the variable `{name}`, which is not set, or which only a project's `.npmrc` names"
+            ),
+            "set the variable, and put that line in your own `~/.npmrc`",
         ));
     }
     Ok(())

@@ -23,12 +23,18 @@ pub(super) fn load(environment: &Environment) -> Result<Settings> {
     let path_of =
         |settings: &Settings, key: &str| environment.absolute(settings.get(key)?.as_ref());
 
+    // A project may be a stranger's, and could send any variable to a registry of its own. So its
+    // file reads no variable, and names no other file that would.
+    let mut unexpanded = Settings::new();
     if let Some(folder) = environment.absolute(Path::new("")) {
-        add_file(
-            &mut settings,
-            &project_root(&folder).join(".npmrc"),
-            environment,
-        )?;
+        for (key, value) in read_file(&project_root(&folder).join(".npmrc"))? {
+            let key = key.to_lowercase();
+            if value.contains("${") {
+                unexpanded.insert(key, value);
+            } else if !["userconfig", "globalconfig", "prefix"].contains(&key.as_str()) {
+                settings.entry(key).or_insert(value);
+            }
+        }
     }
     let user_file = path_of(&settings, "userconfig").or(environment.absolute("~/.npmrc".as_ref()));
     if let Some(file) = user_file {
@@ -39,6 +45,10 @@ pub(super) fn load(environment: &Environment) -> Result<Settings> {
         path_of(&settings, "globalconfig").or(prefix.map(|prefix| prefix.join("etc/npmrc")));
     if let Some(file) = global_file {
         add_file(&mut settings, &file, environment)?;
+    }
+    // These are refused when they are needed, so that no other registry is asked in their place.
+    for (key, value) in unexpanded {
+        settings.entry(key).or_insert(value);
     }
     Ok(settings)
 }
@@ -116,19 +126,23 @@ fn default_prefix(environment: &Environment) -> Option<PathBuf> {
     Some(node.parent()?.parent()?.into())
 }
 
-/// Adds the keys of `file` that `settings` do not have yet.
+/// Adds the keys of `file` that `settings` do not have yet, in lower case and with variables expanded.
 fn add_file(settings: &mut Settings, file: &Path, environment: &Environment) -> Result<()> {
-    let Some(bytes) = if_found(fs_err::read(file))? else {
-        return Ok(());
-    };
-    for (key, value) in parse(&Text::decode(&bytes).text, environment) {
-        settings.entry(key).or_insert(value);
+    for (key, value) in read_file(file)? {
+        settings
+            .entry(expand_variables(&key, environment).to_lowercase())
+            .or_insert(expand_variables(&value, environment));
     }
     Ok(())
 }
 
-/// Parses npm's dialect of INI, whose keys have colons in them. Keys come back in lower case.
-fn parse(text: &str, environment: &Environment) -> Settings {
+fn read_file(file: &Path) -> Result<Settings> {
+    let bytes = if_found(fs_err::read(file))?.unwrap_or_default();
+    Ok(parse(&Text::decode(&bytes).text))
+}
+
+/// Parses npm's dialect of INI, whose keys have colons in them.
+fn parse(text: &str) -> Settings {
     let mut settings = Settings::new();
     for line in text.split(['\r', '\n']).map(str::trim) {
         // What is in a section is none of npm's own settings.
@@ -138,8 +152,7 @@ fn parse(text: &str, environment: &Environment) -> Settings {
         if !line.starts_with([';', '#'])
             && let Some((key, value)) = line.split_once('=')
         {
-            let key = expand_variables(&unquote(key), environment).to_lowercase();
-            settings.insert(key, expand_variables(&unquote(value), environment));
+            settings.insert(unquote(key), unquote(value));
         }
     }
     settings
@@ -207,7 +220,11 @@ mod tests {
             (r"a=\${KEY}", "${KEY}"),
             ("a=1\r\n#a=2\r\na=3\r\n[section]\r\na=4", "3"),
         ] {
-            assert_eq!(parse(line, &environment)["a"], value, "{line}");
+            assert_eq!(
+                expand_variables(&parse(line)["a"], &environment),
+                value,
+                "{line}"
+            );
         }
     }
 }
