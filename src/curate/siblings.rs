@@ -42,6 +42,12 @@ impl SourceSkills<'_> {
                 *id = earlier_id;
             }
         }
+        // A sibling that has moved in the source still lies beside the skill in a target.
+        for (way, id) in earlier.iter().flat_map(|earlier| &earlier.siblings) {
+            if !surroundings.siblings.contains_key(way) && (self.read)(id)?.is_some() {
+                surroundings.siblings.insert(way.clone(), id.clone());
+            }
+        }
         surroundings.keep_only_displaced_siblings();
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::accept::accept_unless_held_back;
 use super::trace::{FoundEdits, Search};
 use super::{Edit, Session};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
-use crate::object::{TreeId, TreePath};
+use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -194,12 +194,6 @@ impl Update {
     }
 }
 
-/// Whether other content at `now` may not be the skill that was at `before`. A skill moves to or
-/// from the root whenever its source loses or gains other skills.
-pub(crate) fn may_be_another_skill(before: &TreePath, now: &TreePath) -> bool {
-    before != now && !before.is_root() && !now.is_root()
-}
-
 /// Returns the need to look at the pending version, if that comes from another folder than the
 /// accepted one.
 fn need_to_review_move(skill: &Skill) -> Option<Need> {
@@ -207,7 +201,6 @@ fn need_to_review_move(skill: &Skill) -> Option<Need> {
         if let Some(origin) = skill.record.origins.get(source)
             && origin.adopted.is_none()
             && offer.has_moved_from(origin)
-            && may_be_another_skill(&origin.path, &offer.path)
         {
             let id = skill.id.as_str();
             let message = format!(

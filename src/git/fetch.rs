@@ -10,7 +10,7 @@ use super::mirror::Mirror;
 use super::network::may_pass_on_retry;
 use super::protocol::{Filter, PackRequest, Wanted};
 use super::url::GitRef;
-use crate::util::error::{Cause, Error, Result};
+use crate::util::error::{ErrorKind, Error, Result};
 
 /// The branches and tags whose history is to be fetched.
 #[derive(Clone, Copy)]
@@ -182,7 +182,7 @@ impl Mirror {
         };
         self.exclusively(|| match self.remote.fetch(&self.git, by_id) {
             // Some servers filter, yet refuse to send an object by its id.
-            Err(error) if error.cause() != Cause::Silence => {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
                 self.remote.fetch(&self.git, whole).map_err(|_| error)
             }
             result => result,

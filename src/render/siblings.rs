@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use super::files::{text_of, with_text};
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::references::{Reference, references_in};
+use crate::skill::references::{Reference, Start, references_in};
 use crate::skill::{Siblings, is_markdown};
 use crate::store::Store;
 use crate::util::diff::Diff;
@@ -28,10 +28,15 @@ pub(super) fn relink(store: &Store, tree: TreeId, siblings: &Siblings) -> Result
 }
 
 fn relinked(file: &TreePath, text: &str, siblings: &Siblings) -> String {
+    with_paths(text, |reference| path_in_target(file, reference, siblings))
+}
+
+/// Returns `text` with each reference's path replaced by what `change` returns for it, if anything.
+fn with_paths(text: &str, change: impl Fn(&Reference) -> Option<String>) -> String {
     let mut rewritten = String::new();
     let mut copied = 0;
     for reference in references_in(text) {
-        if let Some(path) = path_in_target(file, &reference, siblings) {
+        if let Some(path) = change(&reference) {
             rewritten.push_str(&text[copied..reference.range.start]);
             rewritten.push_str(&path);
             copied = reference.range.end;
@@ -60,7 +65,7 @@ fn path_in_target(file: &TreePath, reference: &Reference, siblings: &Siblings) -
     None
 }
 
-/// Gives the lines of the file `edited` that were only relinked their original text back.
+/// Gives the paths in the file `edited` that were rewritten their original text back.
 /// `rendering` is the file before and after it was deployed.
 pub(super) fn restore_links(store: &Store, rendering: Diff<Node>, edited: Node) -> Result<Node> {
     if rendering.before == rendering.after {
@@ -73,24 +78,25 @@ pub(super) fn restore_links(store: &Store, rendering: Diff<Node>, edited: Node) 
     ) else {
         return Ok(edited);
     };
-    // Relinking keeps the number and the order of these lines.
-    let before = lines_that_lead_up(&canonical);
-    let after = lines_that_lead_up(&deployed);
-    if before.len() != after.len() {
+    // Relinking keeps the number and the order of these paths.
+    let before = paths_that_lead_up(&canonical);
+    let after = paths_that_lead_up(&deployed);
+    if before.len() != after.len() || before == after {
         return Ok(edited);
     }
     let originals: HashMap<_, _> = after.into_iter().zip(before).collect();
-    let mut restored = String::new();
-    for line in text.split_inclusive('\n') {
-        let content = line.trim_end_matches(['\r', '\n']);
-        restored.push_str(originals.get(content).unwrap_or(&content));
-        restored.push_str(&line[content.len()..]);
-    }
+    let restored = with_paths(&text, |reference| originals.get(&reference.path).cloned());
     Ok(with_text(store, edited, &restored))
 }
 
-fn lines_that_lead_up(text: &str) -> Vec<&str> {
-    text.lines().filter(|line| line.contains("../")).collect()
+fn paths_that_lead_up(text: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    for reference in references_in(text) {
+        if matches!(reference.start, Start::File | Start::Skill) {
+            paths.push(reference.path);
+        }
+    }
+    paths
 }
 
 #[cfg(test)]

@@ -48,5 +48,7 @@ pub(crate) use role::SkillRole;
 pub(crate) use rules::Rule;
 pub(crate) use summary::Summary;
 pub(crate) use surroundings::{Adjustments, Siblings, Surroundings, VariantFolders};
-pub(crate) use variants::{VARIANTS_FOLDER, VariantFile, VariantName, holds_variants};
+pub(crate) use variants::{
+    VARIANTS_FOLDER, VariantFile, VariantName, holds_variants, path_in_copies,
+};
 pub(crate) use yaml::read_yaml;

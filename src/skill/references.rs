@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::links;
+use super::variants::path_in_copies;
 use crate::object::TreePath;
 
 /// What skills write for the path of their own folder.
@@ -73,7 +74,7 @@ impl Reference {
     /// Returns how many folders beneath the skill's the path starts, if it starts in the skill.
     pub(crate) fn depth(&self, file: &TreePath) -> Option<usize> {
         match self.start {
-            Start::File => Some(file.names().count().saturating_sub(1)),
+            Start::File => Some(path_in_copies(file).names().count().saturating_sub(1)),
             Start::Skill => Some(0),
             Start::Plugin | Start::Unstated => None,
         }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::caveat::{CLAUDE_LISTING_LIMIT, Caveat};
 use super::fields::{Fields, Requirements};
-use super::file_kind::is_debris;
+use super::file_kind::{is_debris, is_markdown};
 use super::references::{Reference, Start, may_lead_out, references_in};
 use super::requests::commands_on_load;
-use super::rules::RuleId;
+use super::rules::{FAILING, RuleId};
+use super::variants::path_in_copies;
 use super::{Finding, Frontmatter, MANIFEST, VariantFile, is_manifest, links, secrets};
 use crate::agent::Agent;
 use crate::object::TreePath;
@@ -106,19 +107,35 @@ impl Report {
         }
     }
 
-    /// Checks whether a variant's own `SKILL.md` runs anything. Its style is left alone.
+    /// Notes the references of a variant's own file. Of its `SKILL.md`, it checks what that runs
+    /// and whether agents can load it, and leaves its style alone.
     pub(super) fn check_variant(&mut self, file: &VariantFile, bytes: &[u8]) {
-        if !file
+        if file.is_absent || !is_markdown(&file.path) {
+            return;
+        }
+        let is_manifest = file
             .path
             .as_bytes()
-            .eq_ignore_ascii_case(MANIFEST.as_bytes())
-        {
+            .eq_ignore_ascii_case(MANIFEST.as_bytes());
+        if may_lead_out(bytes) {
+            for reference in references_in(&String::from_utf8_lossy(bytes)) {
+                if reference.start != Start::Unstated {
+                    self.references.push((file.stored_path(), reference));
+                }
+            }
+        }
+        if !is_manifest {
             return;
         }
         let mut own = Self::default();
         own.check_manifest(&file.stored_path(), bytes, "");
         for finding in own.findings {
-            if matches!(finding.rule, RuleId::RunsOnLoad | RuleId::OverLimit) {
+            if FAILING.contains(&finding.rule)
+                || matches!(
+                    finding.rule,
+                    RuleId::RunsOnLoad | RuleId::OverLimit | RuleId::Placeholder
+                )
+            {
                 self.findings.push(finding);
             }
         }
@@ -238,13 +255,5 @@ impl Report {
             self.findings
                 .push(Finding::note(RuleId::LongBody, file, message));
         }
-    }
-}
-
-/// Returns the path that a file of a skill's tree has in the copies that get it.
-fn path_in_copies(stored: &TreePath) -> TreePath {
-    match VariantFile::at(stored) {
-        Some(file) => file.path,
-        None => stored.clone(),
     }
 }

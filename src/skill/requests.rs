@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::fields::Fields;
 use super::file_kind::is_script;
 use super::pattern::compile;
-use super::{Frontmatter, manifest_bytes};
+use super::{Frontmatter, MANIFEST, VariantFile, manifest_bytes};
 use crate::object::TreeId;
 use crate::store::Store;
 use crate::util::encoding::Text;
@@ -61,27 +61,22 @@ impl Requests {
         let Some(tree) = tree else {
             return Ok(Self::default());
         };
-        let manifest = manifest_bytes(store, tree)?;
-        let text = Text::decode(&manifest);
-        let fields = Fields::new(&text.text, Frontmatter::parse(&text).span);
-        let mut requests = Self {
-            tools: fields.tools(),
-            hooks: fields.hooks(),
-            ..Self::default()
-        };
-        for (_, command) in commands_on_load(&text.text) {
-            requests.hooks.insert(format!("on load: {command}"));
-        }
-
+        let mut requests = Self::default();
+        requests.add_manifest(&manifest_bytes(store, tree)?, "");
         for (path, node) in store.files(tree)? {
+            let variant = VariantFile::at(&path);
+            if variant.as_ref().is_some_and(|file| file.is_absent) {
+                continue;
+            }
             if node.is_executable() || is_script(&path) {
                 requests.executables.insert(path.to_string());
             }
             let Some((blob, size)) = node.as_file() else {
                 continue;
             };
+            let path_in_copies = variant.as_ref().map_or(&path, |file| &file.path);
             if matches!(
-                path.as_bytes(),
+                path_in_copies.as_bytes(),
                 b".claude-plugin/plugin.json" | b"hooks/hooks.json" | b".mcp.json"
             ) {
                 // With the blob's id, any change to the file shows as a new hook.
@@ -91,6 +86,14 @@ impl Requests {
                 continue;
             }
             let bytes = store.blob(blob)?;
+            if let Some(file) = &variant
+                && file
+                    .path
+                    .as_bytes()
+                    .eq_ignore_ascii_case(MANIFEST.as_bytes())
+            {
+                requests.add_manifest(&bytes, &format!(" (for {})", file.variant));
+            }
             if bytes.starts_with(b"#!") {
                 requests.executables.insert(path.to_string());
             }
@@ -101,6 +104,21 @@ impl Requests {
             }
         }
         Ok(requests)
+    }
+
+    /// Adds the tools and hooks of a `SKILL.md`, each with `suffix`.
+    fn add_manifest(&mut self, manifest: &[u8], suffix: &str) {
+        let text = Text::decode(manifest);
+        let fields = Fields::new(&text.text, Frontmatter::parse(&text).span);
+        for tool in fields.tools() {
+            self.tools.insert(tool + suffix);
+        }
+        for hook in fields.hooks() {
+            self.hooks.insert(hook + suffix);
+        }
+        for (_, command) in commands_on_load(&text.text) {
+            self.hooks.insert(format!("on load: {command}{suffix}"));
+        }
     }
 
     /// Iterates over the non-empty sets, each with its name.

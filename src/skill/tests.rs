@@ -200,7 +200,8 @@ fn an_id_is_the_name_or_a_slug_of_the_folder() {
     ] {
         assert_eq!(id(name, "-My Tea").unwrap(), "my-tea");
     }
-    assert_eq!(id("绿茶", "绿茶"), None);
+    assert_eq!(id("绿茶", "绿茶").unwrap(), "lu-cha");
+    assert_eq!(id("🍵", "🍵"), None);
     assert_eq!(
         "a".repeat(64)
             .parse::<SkillId>()

@@ -70,3 +70,11 @@ impl VariantFile {
             .join_path(&self.path)
     }
 }
+
+/// Returns the path that a file of a skill's tree has in the copies that get it.
+pub(crate) fn path_in_copies(stored: &TreePath) -> TreePath {
+    match VariantFile::at(stored) {
+        Some(file) => file.path,
+        None => stored.clone(),
+    }
+}

@@ -83,13 +83,10 @@ impl Source {
     /// `SKILL.md` and the source has `total` copies that are not all theirs, they only hold what a
     /// contributor has installed, which may be out of date.
     fn were_built_apart(&self, family: &[&TreePath], total: usize) -> bool {
-        let mut texts = Vec::new();
-        for path in family {
-            if AgentPath::of(path).variant.is_some() {
-                texts.push(self.manifest_text(path).map(|(_, text)| text));
-            }
-        }
-        texts.len() == total || texts.iter().any(|text| *text != texts[0])
+        let for_agents = family
+            .iter()
+            .filter(|path| AgentPath::of(path).variant.is_some());
+        for_agents.count() == total || self.agents_have_different_manifests(family)
     }
 
     /// Marks each of `copies` after the first as a namesake or a duplicate, unless it is a variant.

@@ -10,7 +10,7 @@ use crate::folder::{Item, Resolved};
 use crate::object::TreePath;
 use crate::skill::references::{Reference, Start};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, MANIFEST, Siblings, SkillId};
+use crate::skill::{Finding, MANIFEST, Siblings, SkillId, path_in_copies};
 
 /// A path that works in a target only if the skill `needs` is there too.
 pub(crate) struct SiblingLink {
@@ -61,7 +61,7 @@ impl Source {
         let mut outside = Outside::default();
         let mut seen = HashSet::new();
         for (file, reference) in references {
-            if !seen.insert((file, &reference.path)) {
+            if !seen.insert((path_in_copies(file), &reference.path)) {
                 continue;
             }
             let follower = Follower {

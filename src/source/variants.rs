@@ -3,10 +3,15 @@
 //! Their paths differ only in the names of agents, as `.claude/skills/pdf`,
 //! `dist/cursor/.cursor/skills/pdf` and `providers/codex/skills/pdf` do from their kin.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools as _;
+
 use super::Source;
 use crate::agent::Agent;
 use crate::object::{Name, TreePath};
 use crate::skill::{VariantFolders, VariantName};
+use crate::util::error::Result;
 
 /// A skill's path, split into the agent that it names and the rest.
 pub(super) struct AgentPath {
@@ -88,6 +93,51 @@ pub(super) fn variants_among<'p>(
 }
 
 impl Source {
+    /// Returns those of `skills` that are the generic form of a skill which was built for several
+    /// agents.
+    pub(crate) fn generic_forms_among<'p>(
+        &self,
+        skills: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Result<BTreeSet<TreePath>> {
+        let mut families: BTreeMap<_, Vec<_>> = skills
+            .into_iter()
+            .map(|path| (AgentPath::of(path).rest, Vec::new()))
+            .collect();
+        for folder in self.listing.folders.keys() {
+            if self.manifest(folder).is_some()
+                && let Some(family) = families.get_mut(&AgentPath::of(folder).rest)
+            {
+                family.push(folder);
+            }
+        }
+        let mut generic_forms = BTreeSet::new();
+        for mut family in families.into_values() {
+            family.sort();
+            let Some(generic) = generic_among(&family) else {
+                continue;
+            };
+            let manifests: Vec<_> = family
+                .iter()
+                .filter_map(|path| self.manifest(path)?.real.ok())
+                .collect();
+            self.contents.prefetch(&mut manifests.iter())?;
+            if self.agents_have_different_manifests(&family) {
+                generic_forms.insert(generic.clone());
+            }
+        }
+        Ok(generic_forms)
+    }
+
+    /// Whether the folders of `family` that are named for agents differ in their `SKILL.md`.
+    pub(super) fn agents_have_different_manifests(&self, family: &[&TreePath]) -> bool {
+        let for_agents = family
+            .iter()
+            .filter(|path| AgentPath::of(path).variant.is_some());
+        !for_agents
+            .map(|path| self.manifest_text(path).map(|(_, text)| text))
+            .all_equal()
+    }
+
     /// Returns the variants that the skill at `generic` has now. No file is read.
     pub(crate) fn variants_of(&self, generic: &TreePath) -> VariantFolders {
         let own_name = generic.as_ref().file_name();

@@ -204,3 +204,17 @@ fn a_file_that_only_looks_like_a_page_is_downloaded() {
     let address = format!("{}/a/b/raw/c/SKILL.md?key=1#top", server.url);
     assert_eq!(listed(&machine, &address), "tea");
 }
+
+#[test]
+fn a_repository_may_be_named_like_a_file() {
+    let machine = Machine::new();
+    machine.skill("forge/o/boss.skill/tea", "one");
+    machine.commit("forge/o/boss.skill");
+    for ending in ["", "#3d-models", "/search?q=tea"] {
+        machine
+            .ok(&format!(
+                "add https://github.com/o/boss.skill{ending} --list"
+            ))
+            .prints("tea");
+    }
+}

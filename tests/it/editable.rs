@@ -95,6 +95,33 @@ fn a_change_is_still_scanned_and_a_missing_folder_deletes_nothing() {
 }
 
 #[test]
+fn a_namesake_elsewhere_in_the_source_is_not_the_users_work() {
+    let machine = Machine::new();
+    machine.skill("work/mine/tea", "mine");
+    machine.skill("work/downloads/tea", "theirs");
+    machine.ok("add ./work --skill mine/tea --editable --to ./out --yes");
+    machine.delete("work/mine");
+    machine.ok("sync --yes").says("has left");
+    machine.all(&["update", "sync"]);
+    assert_eq!(machine.body("out/tea"), "mine");
+}
+
+#[test]
+fn an_edit_to_a_linked_file_is_left_with_the_reason() {
+    let machine = editing_tea();
+    machine.write("mine/shared.md", "shared\n");
+    machine.link("mine/tea/notes.md", "../shared.md");
+    machine.ok("sync --yes");
+    machine.write("out/tea/notes.md", "edited\n");
+    machine
+        .run("capture tea --yes")
+        .exits(1)
+        .says("through a link");
+    assert_eq!(machine.read("mine/shared.md"), "shared\n");
+    assert_eq!(machine.read("out/tea/notes.md"), "edited\n");
+}
+
+#[test]
 fn only_a_folder_outside_a_lock_can_be_editable() {
     let machine = Machine::new();
     machine.skill("forge/o/r/tea", "one");

@@ -336,6 +336,45 @@ fn a_token_goes_only_to_its_registry_and_is_never_shown() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its npm is a shell script")]
+fn without_a_setting_npm_is_asked_for_its_registry() {
+    let machine = Machine::new();
+    let registry = Registry::start();
+    registry.publish("1.0.0", "latest");
+    let add = format!(
+        "PATH={} add npm:@o/kit --list",
+        machine.path("bin").display()
+    );
+    machine.run(&add).exits(2).says("no npm registry is set");
+
+    machine.write("bin/npm", format!("#!/bin/sh\necho {}\n", registry.url()));
+    machine.chmod("bin/npm", 0o755);
+    machine.ok(&add).prints("tea");
+}
+
+#[test]
+fn a_namesake_in_another_registry_is_no_update() {
+    let machine = Machine::new();
+    let (private, public) = (Registry::start(), Registry::of(&machine));
+    private.publish("1.0.0", "latest");
+    let theirs = manifest("tea", "theirs");
+    public.publish_files(
+        "2.0.0",
+        "latest",
+        &[("package/skills/tea/SKILL.md", &theirs)],
+    );
+    machine.write("app/.npmrc", format!("registry={}", private.url()));
+    machine.ok("@app add npm:@o/kit --to ../out --yes");
+    let ours = machine.contents("out/tea");
+
+    let update = "update --accept --sync --yes";
+    machine.run(update).exits(1).says("may be someone else's");
+    public.publish_files("1.0.0", "old", &[("package/skills/tea/SKILL.md", &theirs)]);
+    machine.run(update).exits(1).says("may be someone else's");
+    assert_eq!(machine.contents("out/tea"), ours);
+}
+
+#[test]
 fn a_strangers_project_cannot_send_a_variable_to_its_registry() {
     let machine = Machine::new();
     let registry = Registry::start();

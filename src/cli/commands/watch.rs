@@ -44,7 +44,7 @@ pub(super) fn watch(context: &Context<'_>) -> Result<Exit> {
     session.sync(Occasion::Paused);
     let what = match Vec::from_iter(watcher.folders())[..] {
         [folder] => tilde(folder),
-        ref folders => pluralize(folders.len(), "skill"),
+        ref folders => pluralize(folders.len(), "folder"),
     };
     context.ui.out(format!("Watching {what}; Ctrl-C ends this"));
     context.ui.flush();

@@ -200,10 +200,7 @@ impl Session {
             };
             let mut message = Message::default();
             let capabilities = self.chosen_capabilities();
-            message.line(&format!(
-                "want {}{capabilities} multi_ack_detailed",
-                any_ref.id.as_str()
-            ));
+            message.line(&format!("want {}{capabilities}", any_ref.id.as_str()));
             message.flush();
             for commit in commits {
                 message.line(&format!("have {}", commit.as_str()));
@@ -347,6 +344,8 @@ impl Session {
     fn chosen_capabilities(&self) -> String {
         let mut chosen = String::new();
         for capability in [
+            // Azure DevOps refuses a client that lacks this.
+            "multi_ack_detailed",
             "side-band-64k",
             "thin-pack",
             "ofs-delta",

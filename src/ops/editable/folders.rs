@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::catalog::{Origin, Skill, SourceName};
+use crate::catalog::{Origin, Record, Skill, SourceName};
 use crate::curate::editable::NewVersion;
 use crate::curate::siblings::SourceSkills;
 use crate::curate::source_location::locate;
@@ -12,6 +12,7 @@ use crate::home::{Home, HomeState};
 use crate::object::TreePath;
 use crate::ops::skills::update::moves::Followed;
 use crate::ops::skills::update::upstream::{Upstream, follow_source};
+use crate::platform::conventions::PathText as _;
 use crate::skill::rules::{Concern, FAILING};
 use crate::skill::{Finding, SkillId};
 use crate::source::{Location, SkillFolders, Source};
@@ -39,7 +40,11 @@ impl EditableSkill {
         let Some(skill) = current.catalog.skill(id)? else {
             return Ok(None);
         };
-        let Some(origin) = skill.latest_origins().get(source).copied().cloned() else {
+        // An offer from another folder is only a guess of `update`, until it is accepted.
+        let Record {
+            origins, offers, ..
+        } = &skill.record;
+        let Some(origin) = origins.get(source).or(offers.get(source)).cloned() else {
             return Ok(None);
         };
         let record = current.catalog.source(source)?.unwrap_or_default();
@@ -70,6 +75,15 @@ impl EditableSkill {
 
     pub(crate) fn folder(&self) -> PathBuf {
         self.root.join(&self.origin.path)
+    }
+
+    /// Returns the skill's folder, and those of its variants.
+    pub(super) fn all_folders(&self) -> Vec<PathBuf> {
+        let mut folders = vec![self.folder()];
+        for path in self.origin.surroundings.variants.values() {
+            folders.push(self.root.join(path));
+        }
+        folders
     }
 
     /// Whether `source` has other content for the skill than has been accepted or rejected.
@@ -152,6 +166,7 @@ impl FolderContents {
                     id: &skill.id,
                     path: &origin.path,
                     tree: skill.without_overlay().accepted.unwrap_or(origin.tree),
+                    revision: None,
                     via: origin.surroundings.via.as_ref(),
                     with_variants: !origin.surroundings.variants.is_empty(),
                     is_untraced: false,
@@ -182,7 +197,26 @@ impl FolderContents {
         upstream: Upstream,
     ) -> Result<()> {
         let id = &editable.skill.id;
+        let Origin {
+            path: known_path,
+            tree: known_tree,
+            ..
+        } = &editable.origin;
         match upstream {
+            // The user has vouched for one folder, and not for others of its name.
+            Upstream::At {
+                path,
+                tree,
+                surroundings,
+                ..
+            } if path != *known_path && tree != *known_tree && surroundings.via.is_none() => {
+                let message = format!(
+                    "`{id}` has left `{}`, and its copies stay; if it is now at `{path}`, run \
+                     `skillstow update {id}` and accept that",
+                    editable.folder().with_slashes()
+                );
+                self.notices.warn(Code::Gone, message);
+            }
             Upstream::At {
                 path,
                 tree,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::folders::{EditableSkill, FolderContents, changed};
 use crate::curate::editable::TakeVersions;
-use crate::home::{Home, HomeState};
+use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request, SyncOptions, Unattended};
@@ -40,7 +40,7 @@ pub(crate) fn plan_editable_sync(home: &Home, options: SyncOptions) -> Result<Ed
     if !options.skills.is_empty() {
         skills.retain(|editable| options.skills.contains(&editable.skill.id));
     }
-    let contents = read_changes(home, &current, skills)?;
+    let contents = FolderContents::read(home, &current, changed(&current, skills)?)?;
     plan(home, contents, options, Request::default())
 }
 
@@ -50,7 +50,13 @@ pub(crate) fn plan_unattended_sync(home: &Home, occasion: Occasion) -> Result<Ed
     let current = home.current()?;
     let skills = EditableSkill::all(home, &current)?;
     let mut ids: BTreeSet<_> = skills.iter().map(|each| each.skill.id.clone()).collect();
-    let contents = read_changes(home, &current, skills)?;
+    let changed = changed(&current, skills)?;
+    // The copies of a skill that cannot be taken stay, even if they are newer than the catalog.
+    for editable in &changed {
+        ids.remove(&editable.skill.id);
+    }
+    let contents = FolderContents::read(home, &current, changed)?;
+    ids.extend(contents.versions.iter().map(|version| version.id.clone()));
     if !contents.versions.is_empty() {
         // A router may hold the skill, or quote its description.
         ids.insert(ROUTER.parse()?);
@@ -67,14 +73,6 @@ pub(crate) fn plan_unattended_sync(home: &Home, occasion: Occasion) -> Result<Ed
         ..Request::default()
     };
     plan(home, contents, options, request)
-}
-
-fn read_changes(
-    home: &Home,
-    current: &HomeState<'_>,
-    skills: Vec<EditableSkill>,
-) -> Result<FolderContents> {
-    FolderContents::read(home, current, changed(current, skills)?)
 }
 
 fn plan(

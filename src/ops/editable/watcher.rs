@@ -36,7 +36,8 @@ impl FolderWatcher {
         let skills = EditableSkill::all(home, &current)?;
         let folders: BTreeSet<_> = skills
             .iter()
-            .map(|skill| PathBuf::from_iter(skill.folder().components()))
+            .flat_map(EditableSkill::all_folders)
+            .map(|folder| PathBuf::from_iter(folder.components()))
             .collect();
         let settings = home.store.layout().settings().to_path_buf();
 

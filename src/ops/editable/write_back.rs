@@ -1,6 +1,7 @@
 //! Writes edits of an editable skill into its folder, where any other skill would get an overlay.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use bstr::ByteSlice as _;
 
@@ -110,10 +111,38 @@ impl FolderWriter<'_> {
         }
 
         let writes = changed_files(store, &folder, Diff::new(in_folder, merged.tree))?;
+        for write in &writes {
+            if let Some(why) = obstacle(&folder, write) {
+                let message = format!(
+                    "the edits to `{id}` were left where they are, since `{folder}/{}` {why}; make \
+                     that change in the folder yourself, and take it back in the copy",
+                    write.path
+                );
+                self.notices
+                    .needs
+                    .push(Need::manual(Code::Conflict, message));
+                return Ok(());
+            }
+        }
         self.writes.insert(folder, writes);
         version.origin.tree = merged.tree;
         self.versions.push(version);
         Ok(())
+    }
+}
+
+/// Says why `write` cannot be made in `folder`, if it cannot.
+fn obstacle(folder: &RealPath, write: &Difference) -> Option<&'static str> {
+    let path = folder.join(&write.path);
+    let mut within = path.ancestors().take_while(|part| *part != &**folder);
+    if within.clone().any(Path::is_symlink) {
+        Some("is reached through a link, whose target others may share")
+    } else if write.before.is_none() && path.exists() {
+        Some("is there already, as a folder or a local file")
+    } else if within.any(|part| part != path && part.is_file()) {
+        Some("would lie beneath a file")
+    } else {
+        None
     }
 }
 

@@ -115,6 +115,7 @@ fn fetch_upstream(
             id: &derivation.skill,
             path,
             tree: derivation.base,
+            revision: None,
             via: None,
             with_variants: skill.record.has_variants,
             is_untraced: false,

@@ -85,6 +85,7 @@ pub(crate) fn upstream_of_pin(
             id,
             path: &path,
             tree: base.tree,
+            revision: None,
             via: base.surroundings.via.as_ref(),
             with_variants: !base.surroundings.variants.is_empty(),
             is_untraced: false,

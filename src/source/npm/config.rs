@@ -1,5 +1,7 @@
 //! Chooses the registry for a package, and the credentials for each request, as npm would.
 
+use std::process::{Command, Stdio};
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
@@ -10,8 +12,6 @@ use super::package::NpmPackage;
 use crate::net::{Credentials, WebUrl};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
-
-const DEFAULT_REGISTRY: &str = "https://registry.npmjs.org/";
 
 /// The registry that one package comes from, with the user's settings for it.
 pub(super) struct Registry {
@@ -33,10 +33,10 @@ impl Registry {
             _ => "registry".into(),
         };
         let address = match settings.get(&key) {
-            Some(address) if !address.is_empty() => address,
-            _ => DEFAULT_REGISTRY,
+            Some(address) if !address.is_empty() => address.clone(),
+            _ => default_registry(environment)?,
         };
-        refuse_unset_variable(&key, address)?;
+        refuse_unset_variable(&key, &address)?;
         let Ok(WebUrl { mut url, .. }) = address.parse() else {
             return Err(Error::invalid(
                 format!("npm's setting `{key}` is not a web address"),
@@ -65,12 +65,15 @@ impl Registry {
         self.beneath(&package.name().replace('/', "%2f"))
     }
 
-    /// Returns where to get the tarball that the registry lists at `url`. A mirror often passes on
-    /// the public registry's addresses, and serves those files itself.
-    pub(super) fn tarball_url(&self, url: Url) -> Url {
-        match url.as_str().strip_prefix(DEFAULT_REGISTRY) {
-            Some(path) => self.beneath(path),
-            None => url,
+    /// Returns where to get the tarball of `package` that the registry lists at `url`. A mirror
+    /// often passes on the addresses of the registry that it mirrors, and serves those files itself.
+    pub(super) fn tarball_url(&self, package: &NpmPackage, url: Url) -> Url {
+        let path = url.path().trim_start_matches('/');
+        let is_at_a_registrys_root = path.starts_with(&format!("{}/-/", package.name()));
+        if is_at_a_registrys_root && url.origin() != self.url.origin() && url.query().is_none() {
+            self.beneath(path)
+        } else {
+            url
         }
     }
 
@@ -136,6 +139,29 @@ impl Registry {
     }
 }
 
+/// Asks the user's npm which registry it uses where no setting names one.
+fn default_registry(environment: &Environment) -> Result<String> {
+    let unknown = |why: &str| {
+        Error::not_found(
+            format!("no npm registry is set, and {why}"),
+            "install npm, or name a registry in `~/.npmrc` or in the variable `npm_config_registry`",
+        )
+    };
+    let npm = environment
+        .find_program("npm")
+        .ok_or_else(|| unknown("there is no `npm` to ask for its default"))?;
+    // With these flags it reads no project's settings, contacts no host and writes no log.
+    let output = Command::new(npm)
+        .args(["config", "get", "registry", "--global"])
+        .args(["--no-update-notifier", "--logs-max=0"])
+        .stdin(Stdio::null())
+        .output()?;
+    if !output.status.success() {
+        return Err(unknown("`npm config get registry` has failed"));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
 /// Returns `url` as the keys of its credentials begin: `//HOST/PATH`.
 pub(super) fn settings_prefix(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
@@ -169,15 +195,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mirror_is_asked_for_the_tarballs_of_the_public_registry() {
+    fn a_mirror_is_asked_for_the_tarballs_of_the_registry_that_it_mirrors() {
         let mirror = Registry {
             url: "https://mirror.test/npm/".parse().unwrap(),
             in_address: None,
             settings: Settings::new(),
         };
-        let tarball = |url: &str| mirror.tarball_url(url.parse().unwrap()).to_string();
+        let package = "@o/a".parse().unwrap();
+        let tarball = |url: &str| {
+            mirror
+                .tarball_url(&package, url.parse().unwrap())
+                .to_string()
+        };
         assert_eq!(
-            tarball(&format!("{DEFAULT_REGISTRY}@o/a/-/a-1.0.0.tgz")),
+            tarball("https://public.test/@o/a/-/a-1.0.0.tgz"),
             "https://mirror.test/npm/@o/a/-/a-1.0.0.tgz"
         );
         assert_eq!(tarball("https://cdn.test/a.tgz"), "https://cdn.test/a.tgz");

@@ -51,7 +51,7 @@ impl Fetcher<'_> {
                     .with_hint("name another version"),
             );
         };
-        let url = registry.tarball_url(resolve_link(&url, link)?);
+        let url = registry.tarball_url(package, resolve_link(&url, link)?);
         let mut tarball = download(&client, &registry, &url, limits)?;
         integrity::verify(&mut tarball, &release.dist)?;
 

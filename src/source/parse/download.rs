@@ -9,16 +9,23 @@ pub(super) fn as_download(address: &WebAddress<'_>, fragment: Option<&str>) -> O
     let mut segments = address.segments.clone();
     let name = segments.last().copied().unwrap_or_default();
     let digest = fragment.filter(|fragment| fragment.starts_with("sha256"));
-    let shows_ref = ForgePage::of(address).is_some_and(|page| page.has_ref());
+    let page = ForgePage::of(address);
+    // A repository may have a name such as `notes.md` or `boss.skill`.
+    if segments.len() == 2 && page.as_ref().is_some_and(|page| !page.is_guess) {
+        return None;
+    }
+    let shows_ref = page.is_some_and(|page| page.has_ref());
+    let is_file_view =
+        |(index, segment): (usize, &&str)| *segment == "blob" || (index == 2 && *segment == "src");
     let is_index = segments.contains(&".well-known")
         || name.ends_with("index.json")
         || name.ends_with("marketplace.json");
 
     let is_download = if !shows_ref {
         name.is_empty() || is_index || web::names_file(name) || digest.is_some()
-    } else if let Some(blob) = segments.iter().position(|segment| *segment == "blob") {
+    } else if let Some(view) = segments.iter().enumerate().position(is_file_view) {
         // The page about an archive in a repository stands for the archive.
-        segments[blob] = "raw";
+        segments[view] = "raw";
         web::names_archive(name)
     } else {
         !segments.contains(&"tree") && (is_index || web::names_archive(name) || digest.is_some())

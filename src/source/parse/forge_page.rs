@@ -66,13 +66,15 @@ const HOSTS: [(&str, Forge); 4] = [
 ];
 
 /// The first segments of pages that belong to a repository, and show none of its files.
-const OTHER_PAGES: [&str; 23] = [
+const OTHER_PAGES: [&str; 27] = [
     "actions",
     "activity",
     "branches",
     "commits",
+    "compare",
     "discussions",
     "downloads",
+    "find",
     "forks",
     "graphs",
     "issues",
@@ -80,10 +82,12 @@ const OTHER_PAGES: [&str; 23] = [
     "network",
     "overview",
     "pipelines",
+    "projects",
     "pull-requests",
     "pulls",
     "pulse",
     "releases",
+    "search",
     "security",
     "settings",
     "stargazers",

@@ -86,5 +86,6 @@ fn may_be_heading(fragment: &str) -> bool {
 /// Whether `text` begins as `1.2.0` or `v2` do.
 fn is_version(text: &str) -> bool {
     let number = text.strip_prefix('v').unwrap_or(text);
-    number.starts_with(|c: char| c.is_ascii_digit())
+    let major = number.split(|c: char| !c.is_ascii_alphanumeric()).next();
+    major.is_some_and(|major| major.parse::<u64>().is_ok())
 }

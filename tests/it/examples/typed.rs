@@ -262,6 +262,15 @@ fn following_a_teams_catalog() {
 }
 
 #[test]
+fn writing_ones_own_skills() {
+    let machine = Machine::in_memory();
+    let [example] = examples("docs/own-skills.md");
+    machine.skill("work/my-skills/tea", "one");
+    machine.types("work", &example);
+    assert!(machine.has_skill(CLAUDE, "release-notes") && machine.has_skill(CODEX, "tea"));
+}
+
+#[test]
 fn coming_and_leaving() {
     let machine = Machine::in_memory();
     let [coming, naming_sources, leaving] = examples("docs/switching.md");

@@ -78,6 +78,14 @@ fn links_follow_the_id_that_a_sibling_has_here() {
     machine.commit(REPOSITORY);
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body("out/bot"), expected);
+    // Its author moves it, and leaves the link dead.
+    machine.rename(
+        &format!("{REPOSITORY}/skills/sdk"),
+        &format!("{REPOSITORY}/kits/sdk"),
+    );
+    machine.commit(REPOSITORY);
+    machine.ok("update --sync --yes");
+    assert_eq!(machine.body("out/bot"), expected);
     machine.all(&["source remove o/r", "sync"]);
     assert_eq!(machine.body("out/bot"), expected);
 }
@@ -87,6 +95,7 @@ fn a_rewritten_link_is_no_edit() {
     let machine = with_siblings();
     machine.ok("add o/r --all --to ./out --yes");
     machine.swap("out/bot/SKILL.md", "one", "mine");
+    machine.swap("out/bot/SKILL.md", "[sdk]", "[the kit]");
     machine.ok("capture bot --yes");
     let diff = machine.ok("diff bot --upstream").stdout;
     assert!(

@@ -176,6 +176,16 @@ fn update_takes_a_source_by_address_or_name() {
         checked(&machine, "update ./mine tea --yes"),
         ["mint:current", "tea:current"]
     );
+    for one in [
+        "o/r@tea",
+        "o/r/tea",
+        "https://github.com/o/r/blob/main/tea/SKILL.md",
+    ] {
+        assert_eq!(
+            checked(&machine, &format!("update {one} --yes")),
+            ["tea:current"]
+        );
+    }
     let teammate = machine.peer("b");
     assert_eq!(
         checked(&teammate, "@app update o/r --project --yes"),
@@ -183,4 +193,20 @@ fn update_takes_a_source_by_address_or_name() {
     );
     assert_eq!(machine.error("update o/other --yes"), "not-found");
     assert_eq!(machine.error("update tae --yes"), "not-found");
+}
+
+#[test]
+fn a_namesake_of_a_skill_that_was_the_whole_repository_waits_too() {
+    let machine = Machine::new();
+    machine.upstream_skill(".", "tea", "one");
+    machine.commit(REPOSITORY);
+    machine.ok("add o/r --to ./out --yes");
+    machine.delete(&format!("{REPOSITORY}/SKILL.md"));
+    machine.upstream_skill("examples/tea", "tea", "another");
+    machine.commit(REPOSITORY);
+    assert_eq!(
+        machine.needs("update --accept --sync --yes"),
+        ["provenance-changed"]
+    );
+    assert_eq!(machine.body("out/tea"), "one");
 }

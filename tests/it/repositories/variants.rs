@@ -194,3 +194,39 @@ fn a_fork_renames_and_an_edit_changes_every_variant() {
     assert!(text.contains("name: peek\n"), "{text}");
     assert!(text.ends_with("mine\n\nmore\n\nfor claude\n"), "{text}");
 }
+
+#[test]
+fn a_skill_gains_the_variants_that_upstream_adds_and_what_they_ask_for_is_told() {
+    let machine = Machine::new();
+    machine.upstream_skill(".agents/skills/look", "look", "agents");
+    machine.commit(REPOSITORY);
+    machine.ok("add o/r --to claude-code --yes");
+    machine.upstream_file(
+        ".claude/skills/look/SKILL.md",
+        "---\nname: look\ndescription: Looks.\nallowed-tools: Bash\n---\nclaude\n",
+    );
+    machine.commit(REPOSITORY);
+    machine.ok("update --yes").prints("Bash (for claude)");
+    machine.ok("accept look --sync --yes");
+    assert_eq!(machine.body(CLAUDE), "claude");
+}
+
+#[test]
+fn the_paths_in_a_variant_are_followed_too() {
+    let machine = Machine::new();
+    for agent in ["agents", "claude"] {
+        machine.upstream_skill(&format!(".{agent}/skills/lib"), "real-lib", agent);
+    }
+    machine.upstream_skill(".agents/skills/look", "look", "agents");
+    let links = "[l](../lib/SKILL.md) [s](../../gone.md)";
+    machine.upstream_skill(".claude/skills/look", "look", links);
+    machine.commit(REPOSITORY);
+    machine
+        .ok("add o/r --all --to claude-code --yes")
+        .says("`../../gone.md` is outside the skill");
+    assert!(
+        machine
+            .body(CLAUDE)
+            .starts_with("[l](../real-lib/SKILL.md)")
+    );
+}

@@ -58,6 +58,7 @@ fn check_source(
             id: &skill.id,
             path: &origin.path,
             tree: origin.tree,
+            revision: origin.commit.clone(),
             via: origin.surroundings.via.as_ref(),
             with_variants: !origin.surroundings.variants.is_empty(),
             is_untraced: skill.is_untraced(&current.catalog)?,
@@ -237,7 +238,11 @@ impl SourceChecker<'_, '_, '_> {
             .map_or(followed.tree, |tree| skill.original_of(tree));
         check.report(
             store,
-            &Followed { tree, ..*followed },
+            &Followed {
+                tree,
+                revision: None,
+                ..*followed
+            },
             self.label,
             upstream,
             state,

@@ -16,6 +16,8 @@ pub(crate) struct Followed<'a> {
     pub(crate) id: &'a SkillId,
     pub(crate) path: &'a TreePath,
     pub(crate) tree: TreeId,
+    /// The commit or version that had `tree`, if that is known.
+    pub(crate) revision: Option<String>,
     /// The path through a link by which the user has named it.
     pub(crate) via: Option<&'a TreePath>,
     /// Whether it was taken together with its variants.

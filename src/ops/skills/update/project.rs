@@ -7,7 +7,6 @@ use super::report::{UpdateCheck, UpdateState};
 use super::upstream::{Upstream, follow_source};
 use crate::curate::selection::Selection;
 use crate::curate::source_location::source_at;
-use crate::curate::update::may_be_another_skill;
 use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
@@ -18,7 +17,7 @@ use crate::plan::project::edit::{Pinnable, selected_pins};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::project::overlays::{Carried, carry_pin};
 use crate::project::{Pin, PinOrigin, Project};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Surroundings};
 use crate::source::Location;
 use crate::source::trace::Tracer;
 use crate::util::code::Code;
@@ -97,6 +96,7 @@ fn check_origin(
                 id,
                 path,
                 tree: base.tree,
+                revision: npm_version_of(pin),
                 via: pin.surroundings.via.as_ref(),
                 with_variants: !pin.surroundings.variants.is_empty(),
                 is_untraced: false,
@@ -187,6 +187,7 @@ impl PinChecker<'_, '_, '_> {
             && (*tree != skill.tree
                 || path != skill.path
                 || has_lost_commit
+                || pin.is_some_and(|pin| lacks_siblings(pin, surroundings))
                 || (lacks_license && license.is_some()))
         {
             if current.catalog.refusal(*tree)?.is_some() {
@@ -200,20 +201,30 @@ impl PinChecker<'_, '_, '_> {
             } else {
                 if *tree != skill.tree {
                     state = UpdateState::Changed;
-                    if surroundings.via.is_none() && may_be_another_skill(skill.path, path) {
+                    if surroundings.via.is_none() && path != skill.path {
                         check
                             .moved_and_changed
                             .insert(skill.id.clone(), path.clone());
                     }
                 }
                 let origin = origin_for_pin(home, project, location, commit, path, *tree)?;
+                let mut surroundings = surroundings.clone();
+                for (way, id) in pin.iter().flat_map(|pin| &pin.surroundings.siblings) {
+                    // A sibling that has moved upstream is still beside this skill here.
+                    if project.lock.pins.contains_key(id) {
+                        surroundings
+                            .siblings
+                            .entry(way.clone())
+                            .or_insert(id.clone());
+                    }
+                }
                 let new = Pinnable {
                     id: skill.id.clone(),
                     tree: *tree,
                     origin,
                     base: None,
                     repository_license: license.clone(),
-                    surroundings: surroundings.clone(),
+                    surroundings,
                 };
                 let base = match self.base_of_adopted(skill, path, *tree) {
                     Ok(base) => base,
@@ -250,5 +261,20 @@ impl PinChecker<'_, '_, '_> {
         };
         let sought = sought_for(skill.id, skill.tree, adopted, path, tree);
         Ok(self.tracer.find_base(&sought)?.map(|base| base.tree))
+    }
+}
+
+/// Whether the source has a path to rewrite that `pin` does not know of.
+fn lacks_siblings(pin: &Pin, seen: &Surroundings) -> bool {
+    let mut seen = seen.clone();
+    seen.keep_only_displaced_siblings();
+    let known = &pin.surroundings.siblings;
+    seen.siblings.keys().any(|way| !known.contains_key(way))
+}
+
+fn npm_version_of(pin: &Pin) -> Option<String> {
+    match pin.without_overlay().origin {
+        PinOrigin::Npm { release, .. } => release.wanted().map(ToString::to_string),
+        _ => None,
     }
 }

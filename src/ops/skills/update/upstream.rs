@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::moves::{Followed, Whereabouts, find_skills};
 use crate::catalog::Policy;
+use crate::folder::intake::Limits;
 use crate::home::overlap_check::{check_places, refuse_overlap};
 use crate::home::{Home, HomeState};
 use crate::intake::open::open_source;
@@ -13,7 +14,7 @@ use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Surroundings, VariantFolders};
 use crate::source::{Location, ReadSkill, SkillFolders, Source};
 use crate::trust::Fingerprint;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
 /// What a source has in place of a skill that was taken from it.
@@ -47,11 +48,17 @@ pub(crate) fn follow_source(
     let source = open_source(home, location, signers, &policy.limits)?;
 
     let found = find_skills(&current.catalog, &source, followed, &policy.limits)?;
+    // An adopted copy is first compared with the one folder that it was copied from.
+    let without_variants = followed
+        .iter()
+        .filter(|skill| !skill.with_variants && !skill.is_untraced);
+    let have_gained_variants =
+        source.generic_forms_among(without_variants.map(|skill| skill.path))?;
     let mut folders = Vec::new();
     for (skill, whereabouts) in followed.iter().zip(&found) {
         if let Whereabouts::At(path) = whereabouts {
             let mut variants = VariantFolders::new();
-            if skill.with_variants {
+            if skill.with_variants || have_gained_variants.contains(path) {
                 variants = source.variants_of(path);
             }
             let path = path.clone();
@@ -88,7 +95,59 @@ pub(crate) fn follow_source(
             }
         }
     }
+    if matches!(location, Location::Npm(_)) {
+        check_same_package(home, location, followed, &upstreams, &policy.limits)?;
+    }
     Ok((source, upstreams))
+}
+
+/// Fails unless the registry that has offered a change also has the version from which the changed
+/// skill was taken, with the same content.
+///
+/// Which registry is asked depends on the machine and the working folder, and anyone may publish a
+/// package under a private one's name in another registry.
+fn check_same_package(
+    home: &Home,
+    location: &Location,
+    followed: &[Followed<'_>],
+    upstreams: &[Upstream],
+    limits: &Limits,
+) -> Result<()> {
+    for (skill, upstream) in followed.iter().zip(upstreams) {
+        if matches!(upstream, Upstream::At { tree, .. } if *tree != skill.tree)
+            && let Some(version) = &skill.revision
+            && let Some(release) = location.at(version)?
+        {
+            let mut tree = None;
+            match Source::open(&release, &home.fetcher(), limits) {
+                Ok(earlier) => {
+                    let mut variants = VariantFolders::new();
+                    if skill.with_variants {
+                        variants = earlier.variants_of(skill.path);
+                    }
+                    let path = skill.path.clone();
+                    tree = earlier
+                        .tree_id(&SkillFolders { path, variants }, limits)?
+                        .ok();
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+            if tree == Some(skill.tree) {
+                return Ok(());
+            }
+            return Err(Error::new(
+                ErrorKind::SourceUnavailable,
+                format!(
+                    "the registry that was asked lacks the version {version} that you have, so its \
+                     package may be someone else's"
+                ),
+                "name the right registry in your own `~/.npmrc`; if it is the right one, add the \
+                 package again with `--on-conflict replace`",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Fails if `location` cannot or must not be read from this machine.
