@@ -202,9 +202,10 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         view::fields(ui, "only for", &definition.agents);
         view::fields(ui, "needs", &definition.needs);
         view::fields(ui, "assigned", &set.assigned);
-        view::fields(ui, "listing", set.listing.iter().map(describe_listing));
         show_skills(ui, "member", &set.members);
         show_skills(ui, "excluded skill", &set.excluded);
+        ui.out("");
+        view::fields(ui, "listing", set.listing.iter().map(describe_listing));
     }
     for problem in &set.problems {
         ui.warn(problem);
