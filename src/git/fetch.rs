@@ -10,7 +10,7 @@ use super::mirror::Mirror;
 use super::network::may_pass_on_retry;
 use super::protocol::{Filter, PackRequest, Wanted};
 use super::url::GitRef;
-use crate::util::error::{ErrorKind, Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 
 /// The branches and tags whose history is to be fetched.
 #[derive(Clone, Copy)]
