@@ -10,6 +10,7 @@ mod draft;
 mod evaluation;
 pub(crate) mod exclusion;
 pub(crate) mod graph;
+mod home_path;
 pub(crate) mod judgment;
 pub(crate) mod layout;
 pub(crate) mod merge;
@@ -32,6 +33,7 @@ mod taxonomy;
 #[cfg(test)]
 mod tests;
 mod transitions;
+mod version;
 
 pub(crate) use curation::{Curation, Relations};
 pub(crate) use diff::Difference;
@@ -39,6 +41,7 @@ pub(crate) use draft::Draft;
 pub(crate) use evaluation::{
     Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification,
 };
+pub(crate) use home_path::HomePath;
 pub(crate) use names::{ProfileName, RemoteName};
 pub use names::{SourceName, TargetName};
 pub(crate) use policy::{Policy, Thresholds};
@@ -60,3 +63,4 @@ pub use skill::Lifecycle;
 pub(crate) use skill::Skill;
 pub(crate) use target::{NamedTarget, Profile, TargetRecord};
 pub(crate) use taxonomy::{Capability, Category, CategoryRecord};
+pub(crate) use version::short_version;

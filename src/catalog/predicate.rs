@@ -9,8 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Capability, Catalog, Category, Curation, SourceName};
+use crate::git::without_credentials;
 use crate::util::error::{Error, Result};
-use crate::util::name::{parsed_from_string, suggest};
+use crate::util::name::{suggest, without_digest};
 
 /// Terms joined by `+`, all of which must hold: `category:code+!capability:shell`.
 ///
@@ -31,6 +32,8 @@ enum Test {
     Category(Category),
     Capability(Capability),
     Source(SourceName),
+    /// A source as it was typed, such as `owner/repo`. [`Predicate::checked`] replaces it with its name.
+    SourceAt(String),
 }
 
 impl Predicate {
@@ -43,6 +46,7 @@ impl Predicate {
                 }
                 Test::Capability(capability) => curation.capabilities.contains(capability),
                 Test::Source(source) => sources.contains(source),
+                Test::SourceAt(_) => false,
             };
             holds != term.is_negated
         })
@@ -64,7 +68,8 @@ impl Predicate {
         let mut terms = BTreeSet::new();
         for mut term in self.0.iter().cloned() {
             match &mut term.test {
-                Test::Source(name) => *name = catalog.full_source_name(name)?,
+                Test::Source(name) => *name = catalog.full_source_name(name.as_str())?,
+                Test::SourceAt(typed) => term.test = Test::Source(catalog.full_source_name(typed)?),
                 Test::Capability(capability) => catalog.check_capability(capability)?,
                 Test::All | Test::Category(_) => {}
             }
@@ -75,24 +80,27 @@ impl Predicate {
 }
 
 impl Catalog<'_> {
-    /// Finds the one source that is named `typed`, with or without the hash that ends its name.
-    fn full_source_name(&self, typed: &SourceName) -> Result<SourceName> {
-        let names: Vec<_> = self.sources()?.into_iter().map(|(name, _)| name).collect();
-        let is_meant = |name: &&SourceName| {
-            *name == typed
-                || name
-                    .as_str()
-                    .rsplit_once('-')
-                    .is_some_and(|(label, _)| label == typed.as_str())
-        };
-        match names.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+    /// Finds the one source that `typed` means: by its name, with or without the hash that ends it,
+    /// or as a person would type it.
+    fn full_source_name(&self, typed: &str) -> Result<SourceName> {
+        let sources = self.sources()?;
+        let mut meant = Vec::new();
+        for (name, record) in &sources {
+            if name.as_str() == typed
+                || without_digest(name.as_str()) == typed
+                || record.short_name(name).eq_ignore_ascii_case(typed)
+            {
+                meant.push(name);
+            }
+        }
+        match meant[..] {
             [name] => Ok(name.clone()),
             _ => Err(Error::not_found(
                 format!("`{typed}` is not the name of one source"),
                 suggest(
-                    typed.as_str(),
-                    names.iter().map(SourceName::as_str),
-                    "see `skillstow source list`",
+                    typed,
+                    sources.iter().map(|(name, _)| name.as_str()),
+                    "see `skillstow source list --verbose`",
                 ),
             )),
         }
@@ -140,6 +148,9 @@ impl FromStr for Predicate {
                 None if word == "all" => Test::All,
                 Some(("category", name)) => Test::Category(name.trim().parse()?),
                 Some(("capability", name)) => Test::Capability(name.trim().parse()?),
+                Some(("source", typed)) if typed.contains(['/', ':']) => {
+                    Test::SourceAt(without_credentials(typed.trim()))
+                }
                 Some(("source", name)) => Test::Source(name.trim().parse()?),
                 _ => {
                     return Err(invalid(
@@ -160,7 +171,23 @@ impl FromStr for Predicate {
     }
 }
 
-parsed_from_string!(Predicate);
+impl TryFrom<String> for Predicate {
+    type Error = Error;
+
+    /// Reads a stored rule, which names its sources as the catalog does.
+    fn try_from(text: String) -> Result<Self> {
+        let predicate: Self = text.parse()?;
+        for term in predicate.0.iter() {
+            if let Test::SourceAt(typed) = &term.test {
+                return Err(Error::invalid(
+                    format!("`{typed}` is not a valid source name"),
+                    "in a file, give the name that `skillstow source list --verbose` shows",
+                ));
+            }
+        }
+        Ok(predicate)
+    }
+}
 
 impl From<Predicate> for String {
     fn from(predicate: Predicate) -> Self {
@@ -182,6 +209,7 @@ impl fmt::Display for Predicate {
                 Test::Category(name) => write!(f, "category:{name}"),
                 Test::Capability(name) => write!(f, "capability:{name}"),
                 Test::Source(name) => write!(f, "source:{name}"),
+                Test::SourceAt(typed) => write!(f, "source:{typed}"),
             }?;
         }
         Ok(())

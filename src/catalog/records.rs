@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::CatalogDir;
 use super::{
-    Catalog, Curation, EvaluationId, EvaluationSummary, ProfileName, SourceName, TargetName,
-    Verification,
+    Catalog, Curation, EvaluationId, EvaluationSummary, HomePath, ProfileName, SourceName,
+    TargetName, Verification,
 };
+use crate::git::GitUrl;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Siblings, SkillId, SkillRole, Surroundings};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
+use crate::util::name::without_digest;
 use crate::util::ratio::Ratio;
 
 /// The stored facts about one skill, in `records/`.
@@ -196,6 +198,9 @@ pub(crate) struct SourceRecord {
     pub(crate) url: Option<String>,
     #[serde(rename = "ref")]
     pub(crate) reference: Option<String>,
+    /// Where a local source was on the machine that added it, if that was beneath `~`.
+    #[serde(rename = "under-home")]
+    pub(crate) under_home: Option<HomePath>,
     /// Whether the address has a query, which is in the settings of the machine that added it.
     #[serde(rename = "has-query", skip_serializing_if = "Not::not")]
     pub(crate) has_query: bool,
@@ -219,6 +224,29 @@ pub(crate) struct SourceRecord {
     /// How clashes of ids were decided, by the skill's path in the source.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) choices: BTreeMap<TreePath, Choice>,
+}
+
+impl SourceRecord {
+    /// Returns the source `name` as a person would type it, such as `owner/repo`. It needs nothing
+    /// that is private to a machine.
+    pub(crate) fn short_name(&self, name: &SourceName) -> String {
+        let Some(url) = &self.url else {
+            return match &self.under_home {
+                Some(path) => path.to_string(),
+                None => without_digest(name.as_str()).into(),
+            };
+        };
+        match (self.kind.as_str(), url.parse::<GitUrl>()) {
+            ("git", Ok(url)) => url.short_name().into(),
+            ("npm" | "clawhub" | "catalog", _) => format!("{}:{url}", self.kind),
+            _ => url.clone(),
+        }
+    }
+
+    /// Whether the source is a path, which each machine has to locate for itself.
+    pub(crate) fn is_local(&self) -> bool {
+        self.url.is_none() && matches!(self.kind.as_str(), "folder" | "file" | "catalog")
+    }
 }
 
 /// How to take in a skill whose id is already in use.
@@ -274,6 +302,12 @@ impl Catalog<'_> {
 
     pub(crate) fn source(&self, name: &SourceName) -> Result<Option<SourceRecord>> {
         self.document(&CatalogDir::Sources.path(name))
+    }
+
+    /// Returns the source `name` as a person would type it.
+    pub(crate) fn source_label(&self, name: &SourceName) -> String {
+        let record = self.source(name).ok().flatten();
+        record.unwrap_or_default().short_name(name)
     }
 
     pub(crate) fn sources(&self) -> Result<Vec<(SourceName, SourceRecord)>> {

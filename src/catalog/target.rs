@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::CatalogDir;
 use super::{
-    Assignment, Capability, Catalog, Mode, Predicate, Presentation, ProfileName, RoleName,
-    Settings, TargetName,
+    Assignment, Capability, Catalog, HomePath, Mode, Predicate, Presentation, ProfileName,
+    RoleName, Settings, TargetName,
 };
 use crate::agent::Agent;
-use crate::platform::conventions::has_separator;
+use crate::platform::conventions::{PathText as _, has_separator};
 use crate::skill::{SkillId, SkillRole};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
-use crate::util::name::{suggest, unique_slug};
+use crate::util::name::{suggest, unique_slug, without_digest};
 use crate::util::path::{RealPath, TypedPath};
 
 /// A named list of targets. Each machine uses one of the catalog's profiles.
@@ -34,6 +34,8 @@ pub(crate) struct TargetRecord {
     /// The agent whose user folder this is or, if there is a slot, the agent that reads the slot.
     pub(crate) agent: Option<String>,
     pub(crate) slot: Option<TargetName>,
+    /// The slot's folder on a machine whose settings name none.
+    pub(crate) under_home: Option<HomePath>,
     /// A role whose sets the target gets besides its own.
     pub(crate) role: Option<RoleName>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -62,6 +64,23 @@ impl Profile {
             combined.unite(target.presentation())?;
         }
         Ok(combined)
+    }
+
+    /// Returns the target `name` as a person would type it: an agent's id, or a path.
+    pub(crate) fn label(&self, name: &TargetName, settings: &Settings) -> String {
+        let label = without_digest(name.as_str());
+        if label == name.as_str() {
+            return label.into();
+        }
+        let under_home = self
+            .targets
+            .get(name)
+            .and_then(|target| target.under_home.as_ref());
+        match (settings.slots.get(name), under_home) {
+            (Some(path), _) => path.with_slashes(),
+            (None, Some(path)) => path.to_string(),
+            (None, None) => label.into(),
+        }
     }
 
     /// The targets that `typed` means: one by name, or all those at a path.
@@ -124,7 +143,7 @@ impl NamedTarget {
             let path = environment.typed_path(Path::new(typed))?;
             let name = name_for_path(&path, settings, environment)?;
             return Ok(Self {
-                record: TargetRecord::named(&name),
+                record: TargetRecord::at(&name, path.as_typed(), environment),
                 name,
                 path: path.real().clone(),
                 through_link: path.has_link().then(|| path.as_typed().into()),
@@ -169,7 +188,12 @@ fn name_for_path(
     if let Some(agent) = agent_at(path, settings, environment) {
         return agent.id.parse();
     }
-    let mut name = unique_slug(path.last_name(), &path.to_string()).parse::<TargetName>()?;
+    // A path beneath `~` gets the same name on each machine, wherever `~` is.
+    let identity = match HomePath::of(path.as_typed(), environment) {
+        Some(under_home) => under_home.to_string(),
+        None => path.to_string(),
+    };
+    let mut name = unique_slug(path.last_name(), &identity).parse::<TargetName>()?;
     // A slot keeps its name when its link or its setting is pointed elsewhere.
     while settings.slots.contains_key(&name) {
         name = unique_slug(path.last_name(), name.as_str()).parse()?;
@@ -177,8 +201,8 @@ fn name_for_path(
     Ok(name)
 }
 
-/// Returns the agent whose user folder is `path`. If several share it, returns the first one that
-/// is installed.
+/// Returns the agent whose user folder is `path`. If several share it, one that is installed is
+/// preferred, and then Codex, which is the best known of those that share one.
 fn agent_at(
     path: &RealPath,
     settings: &Settings,
@@ -197,12 +221,9 @@ fn agent_at(
             agents.push(agent);
         }
     }
-    match agents[..] {
-        [only] => Some(only),
-        _ => agents
-            .into_iter()
-            .find(|agent| agent.is_detected(environment)),
-    }
+    agents
+        .into_iter()
+        .min_by_key(|agent| (!agent.is_detected(environment), agent.id != "codex"))
 }
 
 impl TargetName {
@@ -227,6 +248,15 @@ impl TargetRecord {
         }
     }
 
+    /// Like [`Self::named`], for a target that the user has given by its absolute `path`.
+    pub(crate) fn at(name: &TargetName, path: &Path, environment: &Environment) -> Self {
+        let mut record = Self::named(name);
+        if record.slot.is_some() {
+            record.under_home = HomePath::of(path, environment).filter(HomePath::is_safe_as_target);
+        }
+        record
+    }
+
     pub(crate) fn presentation(&self) -> Presentation {
         Presentation {
             mode: self.mode.unwrap_or_default(),
@@ -245,9 +275,18 @@ impl TargetRecord {
     ) -> Result<RealPath> {
         match (&self.agent, &self.slot) {
             (_, Some(slot)) => {
-                let path = settings.slots.get(slot).ok_or_else(|| {
+                let travelled = self
+                    .under_home
+                    .as_ref()
+                    .filter(|path| path.is_safe_as_target())
+                    .and_then(|path| path.locate(environment));
+                let path = settings.slots.get(slot).or(travelled.as_ref());
+                let path = path.ok_or_else(|| {
                     Error::not_found(
-                        format!("the slot `{slot}` has no folder on this machine"),
+                        format!(
+                            "the target `{}` has no folder on this machine",
+                            without_digest(slot.as_str())
+                        ),
                         format!("run `skillstow target set {slot} --path FOLDER`"),
                     )
                 })?;

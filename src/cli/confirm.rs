@@ -1,8 +1,7 @@
 //! The path of every change: show the plan, get consent, apply it, and say what is left.
 //!
 //! [`Context::seek_consent`] is the same for ordinary plans and for those of recipes, whose
-//! applying
-//! and reporting are in `confirm_recipe`.
+//! applying and reporting are in `confirm_recipe`.
 
 use std::time::Instant;
 
@@ -10,6 +9,7 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::exit::Exit;
+use super::prompt::{Alternative, Reply};
 use super::view::Timing;
 use super::{json, prompt, view};
 use crate::home::Home;
@@ -18,8 +18,6 @@ use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::Change;
 use crate::plan::consent::{Confirmable, Consent, ConsentDecision};
-use crate::plan::make::plan_sync;
-use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Warning};
 
@@ -53,6 +51,10 @@ impl Decided<'_> {
             || (plan.changes().is_empty() && plan.needs().is_empty())
     }
 
+    pub(super) fn was_applied(&self) -> bool {
+        self.outcome.applied
+    }
+
     pub(super) fn was_declined(&self) -> bool {
         self.declined
     }
@@ -60,6 +62,13 @@ impl Decided<'_> {
     pub(super) fn plan(&self) -> &Plan<'_> {
         &self.outcome.plan
     }
+}
+
+/// What has come of asking about a plan with more answers than yes and no.
+pub(super) enum Offered<'a, T> {
+    Decided(Box<Decided<'a>>),
+    /// The person has chosen this alternative, and nothing has been applied.
+    Other(T),
 }
 
 impl Context<'_> {
@@ -134,6 +143,41 @@ impl Context<'_> {
         self.conclude(home, &self.decide(plan)?, more)
     }
 
+    /// Like [`Self::decide`], and a person who is asked may choose one of `alternatives` instead.
+    pub(super) fn offer<'a, T: Copy>(
+        &self,
+        plan: Plan<'a>,
+        alternatives: &[Alternative<T>],
+    ) -> Result<Offered<'a, T>> {
+        if !matches!(self.consent_flags().decide(&plan), ConsentDecision::Ask) {
+            return Ok(Offered::Decided(Box::new(self.decide(plan)?)));
+        }
+        let ui = self.ui;
+        view::plan::show(ui, &plan, Timing::Now);
+        ui.warnings(plan.warnings());
+        ui.flush_for_prompt();
+        ui.needs(plan.needs());
+        let decided = match prompt::confirm_or(question_about(&plan), alternatives)? {
+            Reply::Other(choice) => return Ok(Offered::Other(choice)),
+            Reply::Yes => self.apply_agreed(plan)?,
+            Reply::No => Decided {
+                outcome: Outcome::unapplied(plan),
+                declined: true,
+                was_asked: true,
+            },
+        };
+        Ok(Offered::Decided(Box::new(decided)))
+    }
+
+    /// Applies a plan that a person has just agreed to.
+    pub(super) fn apply_agreed<'a>(&self, plan: Plan<'a>) -> Result<Decided<'a>> {
+        Ok(Decided {
+            outcome: self.apply(plan, Consent::ToPlan)?,
+            declined: false,
+            was_asked: true,
+        })
+    }
+
     /// Shows `plan`, and applies it if there is consent.
     pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Decided<'a>> {
         let ui = self.ui;
@@ -142,11 +186,7 @@ impl Context<'_> {
                 .plan
                 .replace((!plan.changes().is_empty()).then(|| plan.id().into()));
         }
-        let question = if plan.needs().is_empty() {
-            "Apply this plan?"
-        } else {
-            "Apply this plan, without those?"
-        };
+        let question = question_about(&plan);
         let answer = self.seek_consent(&plan, question, |timing| {
             // The terminal interface passes the plan's id on by itself, so it need not be shown.
             let timing = if ui.recording.is_some() {
@@ -194,7 +234,7 @@ impl Context<'_> {
         Ok(outcome)
     }
 
-    /// Reports what came of a plan, and offers what follows from it: a push, and a sync.
+    /// Reports what came of a plan, and what follows from it: a push, and a sync.
     pub(super) fn conclude(
         &self,
         home: &Home,
@@ -218,26 +258,13 @@ impl Context<'_> {
             ));
         }
 
-        let needs_sync = *applied && (!plan.impact().is_empty() || plan.leaves_project_behind());
-        if !needs_sync {
-            return Ok(exit);
-        }
-        if !self.may_ask() {
+        if *applied && (!plan.impact().is_empty() || plan.leaves_project_behind()) {
             ui.hint(format_args!(
-                "run `{}` to bring the targets in line",
+                "run `{}` to change the agents' copies too",
                 ui.suggest(&["sync"])
             ));
-            return Ok(exit);
         }
-        ui.out("");
-        let mut sync = self.decide(plan_sync(home, SyncOptions::default())?)?;
-        // The command itself is done, so it is no failure to leave the sync for later.
-        sync.declined = false;
-        if self.report(&sync, json::Alone {})? == Exit::Done {
-            Ok(exit)
-        } else {
-            Ok(Exit::Attention)
-        }
+        Ok(exit)
     }
 
     /// Pushes the new snapshot to the remotes, if the setting `git-sync` says so.
@@ -313,5 +340,13 @@ impl Context<'_> {
         })?;
         self.ui.needs(&needs);
         Ok(Exit::Attention)
+    }
+}
+
+fn question_about(plan: &Plan<'_>) -> &'static str {
+    if plan.needs().is_empty() {
+        "Apply this plan?"
+    } else {
+        "Apply this plan, without those?"
     }
 }

@@ -11,6 +11,7 @@ use super::ui::Ui;
 use crate::home::recovery::recover_home;
 use crate::home::{Home, Options};
 use crate::plan::consent::ConsentFlags;
+use crate::plan::request::SyncOptions;
 use crate::platform::conventions::local_data_folder;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -96,6 +97,15 @@ impl Context<'_> {
     /// Whether to ask about what the flags leave open.
     pub(super) fn may_ask(&self) -> bool {
         self.ui.interactive && !self.global.yes && self.global.plan.is_none()
+    }
+
+    /// Returns the sync that goes with a change when a person is asked about it, so that they see one
+    /// plan with all that will happen.
+    pub(super) fn implied_sync(&self) -> Option<SyncOptions> {
+        self.may_ask().then(|| SyncOptions {
+            is_implied: true,
+            ..SyncOptions::default()
+        })
     }
 
     fn open(&self, access: Access) -> Result<Home> {

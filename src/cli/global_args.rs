@@ -7,7 +7,7 @@ use clap::{Args, ColorChoice};
 #[derive(Clone, Args, Default)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct GlobalArgs {
-    /// The folder that holds all of skillstow's own state [env: SKILLSTOW_HOME]
+    /// Where skillstow keeps its data [env: SKILLSTOW_HOME]
     #[arg(long, global = true, value_name = "DIR")]
     pub(super) home: Option<PathBuf>,
     /// Consent to the plan. It never implies --force
@@ -31,8 +31,15 @@ pub(super) struct GlobalArgs {
     /// List everything in place of a summary
     #[arg(long, short, global = true)]
     pub(super) verbose: bool,
-    /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    /// When to use colour: auto, always or never
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        hide_default_value = true,
+        hide_possible_values = true
+    )]
     pub(super) color: ColorChoice,
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgMatches, ColorChoice, Parser};
+use clap::{ArgMatches, Args as _, ColorChoice, FromArgMatches as _, Parser};
 use itertools::Itertools as _;
 
 use super::exit::ERROR_STATUS;
@@ -15,11 +15,19 @@ use super::ui::Ui;
 use crate::git::without_credentials;
 use crate::util::error::Error;
 
-/// The headings of `--help`, each with the commands that are listed under it.
+/// The commands that `--help` lists.
+const EVERYDAY: [&str; 13] = [
+    "find", "add", "new", "adopt", "list", "status", "sync", "update", "capture", "restore",
+    "remove", "undo", "clone",
+];
+
+/// The headings of `help --all`, each with the commands that are listed under it.
 const TASKS: &[(&str, &[&str])] = &[
     (
         "Take skills in",
-        &["adopt", "add", "update", "source", "hold", "remove"],
+        &[
+            "find", "adopt", "add", "update", "outdated", "source", "hold", "remove",
+        ],
     ),
     (
         "Decide",
@@ -94,27 +102,23 @@ const TASKS: &[(&str, &[&str])] = &[
 ];
 
 const FIRST_STEPS: &str = "
-  skillstow adopt                                  # take in the skills that your agents have
-  skillstow add owner/repo --all --to claude-code  # deploy new ones
-  skillstow help add                               # any command's flags and examples";
+  skillstow adopt                                 # take over what you have
+  skillstow find pdf --to claude-code,codex       # install a public skill
+  skillstow new release-notes --to claude-code    # start your own";
+
+const MORE_HELP: &str =
+    "`skillstow help add` explains a command, and `skillstow help --all` lists all.";
 
 /// Pairs the names that other tools give their commands with a hint at ours.
-const FOREIGN_COMMANDS: [(&[&str], &str); 6] = [
-    (
-        &["install"],
-        "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock",
-    ),
-    (
-        &["uninstall", "rm", "delete"],
-        "`skillstow remove` takes skills out",
-    ),
+const FOREIGN_COMMANDS: [(&[&str], &str); 5] = [
+    (&["rm", "delete"], "`skillstow remove` takes skills out"),
     (
         &["rollback", "revert"],
-        "`skillstow undo` reverts a command, and `skillstow restore` brings back a revision",
+        "`skillstow undo` reverts a command, and `skillstow restore` rolls a skill back",
     ),
     (
-        &["upgrade", "outdated"],
-        "`skillstow update` fetches what has changed upstream",
+        &["upgrade"],
+        "`skillstow update` takes what has changed upstream",
     ),
     (
         &["init"],
@@ -138,7 +142,49 @@ pub(super) fn parse<T: Parser>(
         Err(_) => {}
     }
     let command = T::command().color(colour_choice(arguments));
-    adjust(group_by_task(with_examples(command))).try_get_matches_from(arguments)
+    let mut arguments = arguments.to_vec();
+    let mut groups: &[(&str, &[&str])] = &[("Commands", &EVERYDAY)];
+    if asks_for_all_commands(&arguments) {
+        arguments.retain(|word| word != "--all");
+        groups = TASKS;
+    }
+    adjust(with_groups(with_examples(command), groups)).try_get_matches_from(arguments)
+}
+
+/// Whether the line is `help --all`, or the same with `--help`.
+fn asks_for_all_commands(arguments: &[OsString]) -> bool {
+    let has = |wanted: &[&str]| {
+        arguments
+            .iter()
+            .any(|word| wanted.iter().any(|own| word == own))
+    };
+    has(&["--all"]) && has(&["help", "--help", "-h"]) && command_word(arguments).is_none()
+}
+
+/// Returns the index of the first word that names a command, and is no flag's value.
+fn command_word(arguments: &[OsString]) -> Option<usize> {
+    (1..arguments.len()).find(|&index| {
+        arguments[index - 1] != "--home"
+            && arguments[index]
+                .to_str()
+                .is_some_and(|word| is_command(word) || word == "install" || word == "uninstall")
+    })
+}
+
+/// Returns the line with `sync` in place of `install`, which is what package managers mean by `install`
+/// without a source. Returns `None` for any other command.
+pub(super) fn install_as_sync(arguments: &[OsString]) -> Option<Vec<OsString>> {
+    let index = command_word(arguments).filter(|&index| arguments[index] == "install")?;
+    let mut arguments = arguments.to_vec();
+    arguments[index] = "sync".into();
+    Some(arguments)
+}
+
+/// Returns the global flags if the line has nothing else.
+pub(super) fn only_global_flags(arguments: &[OsString]) -> Option<GlobalArgs> {
+    let matches =
+        GlobalArgs::augment_args(clap::Command::new("skillstow")).try_get_matches_from(arguments);
+    GlobalArgs::from_arg_matches(&matches.ok()?).ok()
 }
 
 /// Finds the value of `--color`. Clap stops at `--help` or a mistake without returning any flag.
@@ -165,12 +211,12 @@ pub(super) fn reference(root: clap::Command) -> clap::Command {
     with_examples(root.disable_help_subcommand(true)).after_help(format!("Examples:{FIRST_STEPS}"))
 }
 
-/// Lists the commands by task, which clap cannot do by itself.
-fn group_by_task(command: clap::Command) -> clap::Command {
+/// Lists the commands of `groups` under their headings, which clap cannot do by itself.
+fn with_groups(command: clap::Command, groups: &[(&str, &[&str])]) -> clap::Command {
     let header = *command.get_styles().get_header();
     let literal = *command.get_styles().get_literal();
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
-    for (task, names) in TASKS {
+    for (task, names) in groups {
         let _ = writeln!(template, "\n{header}{task}:{header:#}");
         for subcommand in names
             .iter()
@@ -189,7 +235,7 @@ fn group_by_task(command: clap::Command) -> clap::Command {
     }
     let _ = write!(
         template,
-        "\n{header}Global options:{header:#}\n{{options}}\n\nTo begin:{FIRST_STEPS}"
+        "\n{header}Global options:{header:#}\n{{options}}\n\nTo begin:{FIRST_STEPS}\n\n{MORE_HELP}"
     );
     // The `help` command would list bare names, which clap copies before they are described.
     let own = "{about}\n\n{usage-heading} {usage}";
@@ -298,14 +344,12 @@ fn is_command(word: &str) -> bool {
     TASKS.iter().any(|(_, names)| names.contains(&word))
 }
 
-/// Whether the first word that names a command, and is no flag's value, is `hook`.
+/// Whether the command is `hook`.
 fn is_hook(arguments: &[OsString]) -> bool {
-    for (previous, word) in arguments.iter().tuple_windows() {
-        if previous != "--home" && word.to_str().is_some_and(is_command) {
-            return word == "hook";
-        }
+    match command_word(arguments) {
+        Some(index) => arguments[index] == "hook",
+        None => arguments.iter().any(|word| word == "hook"),
     }
-    arguments.iter().any(|word| word == "hook")
 }
 
 /// Whether `argument` has no credentials or control characters. Clap echoes arguments as they are.
@@ -374,6 +418,60 @@ mod tests {
             .filter(clap::Error::use_stderr)
             .map(|error| format!("{line}: {}", usage_error(&error)))
             .collect()
+    }
+
+    /// Returns the commands that the strings in a source file suggest, with an example for each blank.
+    fn suggested_commands(source: &str) -> Vec<String> {
+        let code = source
+            .lines()
+            .filter(|line| !line.trim().starts_with("//"))
+            .join("\n");
+        let code = code.split("#[cfg(test)]").next().unwrap();
+        let joined = regex::Regex::new(r"\\\n\s*").unwrap().replace_all(code, "");
+        let command = regex::Regex::new(r"`(skillstow [^`\n]+)`").unwrap();
+        let blank = regex::Regex::new(r"\{[^}]*\}|\b[A-Z][A-Z-]+\b").unwrap();
+        let found = command.captures_iter(&joined);
+        found
+            .map(|found| blank.replace_all(&found[1], "1234").into_owned())
+            .collect()
+    }
+
+    #[test]
+    fn every_command_in_a_message_has_real_subcommands_and_flags() {
+        let mut pending = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
+        let mut commands = Vec::new();
+        while let Some(path) = pending.pop() {
+            if path.is_dir() {
+                pending.extend(
+                    fs_err::read_dir(path)
+                        .unwrap()
+                        .map(|entry| entry.unwrap().path()),
+                );
+            } else if path.extension().is_some_and(|ending| ending == "rs") {
+                commands.extend(suggested_commands(&fs_err::read_to_string(path).unwrap()));
+            }
+        }
+        assert!(commands.len() > 200);
+        commands.retain(|line| {
+            let words = line
+                .split(' ')
+                .filter(|word| *word != "--all" || !line.contains(" help "));
+            let kind = Cli::command()
+                .try_get_matches_from(words)
+                .err()
+                .map(|error| error.kind());
+            let is_all_blank = line.starts_with("skillstow 1234");
+            !is_all_blank
+                && matches!(
+                    kind,
+                    Some(
+                        ErrorKind::UnknownArgument
+                            | ErrorKind::InvalidSubcommand
+                            | ErrorKind::ArgumentConflict
+                    )
+                )
+        });
+        assert_eq!(commands, [""; 0]);
     }
 
     #[test]

@@ -28,12 +28,11 @@ use crate::ops::inspect::agents::AgentInfo;
 use crate::ops::inspect::budget::Budget;
 use crate::ops::inspect::doctor::diagnosis::Diagnosis;
 use crate::ops::inspect::history::{OperationInfo, SnapshotInfo};
-use crate::ops::inspect::list::SkillInfo;
 use crate::ops::inspect::skill_diff::SkillDiff;
 use crate::ops::overlay::derived::DerivedSkill;
 use crate::ops::overlay::diff::Divergence;
 use crate::ops::share::remote::RemoteInfo;
-use crate::ops::skills::adopt::AdoptedSkill;
+use crate::ops::skills::adopt::survey::AdoptedSkill;
 use crate::ops::skills::review::Waiting;
 use crate::ops::skills::sources::SourceInfo;
 use crate::ops::skills::update::report::SourceCheck;
@@ -226,7 +225,8 @@ documents! {
     Rules<'a> { rules: &'a [Rule] }
     ServedCounts<'a> { skills: &'a [ServedCount] }
     Sets<'a> { sets: &'a [SetInfo] }
-    Skills<'a> { skills: &'a [SkillInfo] }
+    SkillText<'a> { text: &'a str }
+    Outdated<'a> { skills: &'a [SourceCheck], findings: &'a [Finding], needs: Vec<NextStep<'a>> }
     Snapshots<'a> { snapshots: &'a [SnapshotInfo] }
     Sources<'a> { sources: &'a [SourceInfo] }
     Suites<'a> { suites: &'a [SuiteInfo] }

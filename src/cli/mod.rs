@@ -5,6 +5,7 @@
 //! through which it opens the home, prints, and has its plan confirmed and applied.
 
 mod commands;
+mod complete;
 mod confirm;
 mod confirm_recipe;
 mod context;
@@ -15,6 +16,7 @@ mod help;
 mod json;
 mod line;
 mod logging;
+mod pager;
 mod progress;
 mod prompt;
 #[cfg(feature = "tui")]
@@ -26,9 +28,11 @@ mod view;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use commands::{Cli, Command};
 use context::Context;
 use exit::{ERROR_STATUS, Exit};
+use global_args::GlobalArgs;
 use ui::Ui;
 
 use crate::plan::project::stub_check::check_stubs;
@@ -49,18 +53,45 @@ fn parse_and_run() -> ExitCode {
 
     allow_many_open_files();
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let Cli { command, global } = match skill_names::parse(&arguments) {
-        Ok(cli) => cli,
-        Err(error) => return help::report_usage(&error, &arguments),
-    };
+    if complete::answer_shell(&arguments, commands::all_commands) {
+        return ExitCode::SUCCESS;
+    }
+    let mut parsed = skill_names::parse(&arguments);
+    if parsed
+        .as_ref()
+        .is_err_and(|error| error.kind() == ErrorKind::MissingRequiredArgument)
+        && let Some(as_sync) = help::install_as_sync(&arguments)
+        && let Ok(sync) = skill_names::parse(&as_sync)
+    {
+        parsed = Ok(sync);
+    }
+    match parsed {
+        Ok(Cli { command, global }) => {
+            let name = command.name();
+            run_and_report(&Ui::new(&global, &arguments), &global, name, |context| {
+                run(context, command)
+            })
+        }
+        Err(error) => {
+            if let Some(global) = help::only_global_flags(&arguments)
+                && let ui = Ui::new(&global, &arguments)
+                && ui.interactive
+            {
+                return run_and_report(&ui, &global, "", commands::overview::run);
+            }
+            help::report_usage(&error, &arguments)
+        }
+    }
+}
 
-    let ui = Ui::new(&global, &arguments);
-    let context = Context {
-        ui: &ui,
-        global: &global,
-    };
-    let name = command.name();
-    let status = match run(&context, command) {
+fn run_and_report(
+    ui: &Ui,
+    global: &GlobalArgs,
+    name: &str,
+    run: impl FnOnce(&Context<'_>) -> Result<Exit>,
+) -> ExitCode {
+    let result = run(&Context { ui, global }).and_then(|exit| ui.finish().map(|()| exit));
+    let status = match result {
         Ok(exit) => exit.status(),
         Err(error) => {
             ui.error(error.kind().code(), &error.to_string(), error.hint());
@@ -84,6 +115,5 @@ fn run(context: &Context<'_>, command: Command) -> Result<Exit> {
     {
         context.ui.warn(stale.message);
     }
-    context.ui.finish()?;
     Ok(exit)
 }

@@ -63,23 +63,59 @@ impl Theme for Questions {
     }
 }
 
-/// Asks until the answer is yes or no. The answer is a whole line, so that the Enter after a `y`
-/// is not left over for the next question.
+/// Asks until the answer is yes or no.
 pub(super) fn confirm(question: &str) -> Result<bool> {
+    Ok(confirm_or::<()>(question, &[])? == Reply::Yes)
+}
+
+/// An answer that a question offers besides yes and no.
+pub(super) struct Alternative<T> {
+    /// The word to type. Its first letter is enough.
+    pub(super) word: &'static str,
+    pub(super) meaning: &'static str,
+    pub(super) value: T,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reply<T> {
+    Yes,
+    No,
+    Other(T),
+}
+
+/// Asks until the answer is yes, no or one of `alternatives`. The answer is a whole line, so that the
+/// Enter after a `y` is not left over for the next question.
+pub(super) fn confirm_or<T: Copy>(
+    question: &str,
+    alternatives: &[Alternative<T>],
+) -> Result<Reply<T>> {
     let terminal = Term::stderr();
+    let mut letters = String::from("y/N");
+    for Alternative { word, meaning, .. } in alternatives {
+        terminal.write_line(&format!("  {word:.1}: {meaning}"))?;
+        letters += &format!("/{word:.1}");
+    }
     loop {
-        terminal.write_str(&format!("{} [y/N] ", escape(question)))?;
+        terminal.write_str(&format!("{} [{letters}] ", escape(question)))?;
         let answer = read_line(&terminal, Echo::On)?.unwrap_or_default();
-        match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => return Ok(true),
-            "" | "n" | "no" => return Ok(false),
-            _ => terminal.write_line("Type y or n, then Enter.")?,
+        let answer = answer.trim().to_lowercase();
+        let is = |word: &str| answer == word || answer == word[..1];
+        if is("yes") {
+            return Ok(Reply::Yes);
         }
+        if answer.is_empty() || is("no") {
+            return Ok(Reply::No);
+        }
+        if let Some(chosen) = alternatives.iter().find(|other| is(other.word)) {
+            return Ok(Reply::Other(chosen.value));
+        }
+        terminal.write_line("Type y or n, then Enter.")?;
     }
 }
 
 /// Asks for one of `items`, and returns its index. Returns `None` if the person backs out.
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
+    let items = items.iter().map(|text| fit_to_line(text));
     ask(|| {
         Select::with_theme(&Questions)
             .with_prompt(question)
@@ -163,14 +199,7 @@ pub(super) fn choose_some(
     question: &str,
     items: impl Iterator<Item = (String, bool)>,
 ) -> Result<Option<Vec<usize>>> {
-    // A wrapped item would throw the redrawing off.
-    let width = usize::from(Term::stderr().size().1).saturating_sub(8);
-    let items = items.map(|(text, checked)| {
-        (
-            truncate_str(&escape(&shorten(&text, width)), width, "…").into_owned(),
-            checked,
-        )
-    });
+    let items = items.map(|(text, checked)| (fit_to_line(&shorten(&text, usize::MAX)), checked));
     let question = format!("{question} (space selects, `a` selects all, enter goes on)");
     ask(|| {
         MultiSelect::new()
@@ -180,6 +209,12 @@ pub(super) fn choose_some(
             .max_length(15)
             .interact_opt()
     })
+}
+
+/// Cuts a picker's item to the terminal's width, since a wrapped one would throw the redrawing off.
+fn fit_to_line(text: &str) -> String {
+    let width = usize::from(Term::stderr().size().1).saturating_sub(8);
+    truncate_str(&escape(text), width, "…").into_owned()
 }
 
 /// Runs `prompt`, turns Ctrl-C into `None`, and shows the cursor again.

@@ -18,7 +18,7 @@ use super::global_args::GlobalArgs;
 use super::json;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
 use crate::git::without_credentials;
-use crate::platform::conventions::PathText as _;
+use crate::platform::conventions::{PathText as _, is_rooted};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::{Need, Remedy, Warning};
 use crate::util::progress::Progress;
@@ -147,6 +147,18 @@ impl Ui {
         }
     }
 
+    /// Returns the results that `print` prints, in place of writing them.
+    pub(super) fn capture(&self, print: impl FnOnce()) -> String {
+        self.flush();
+        print();
+        let text = self.buffer.take();
+        if self.stderr.borrow().current_choice() == ColorChoice::Never {
+            anstream::adapter::strip_str(&text).to_string()
+        } else {
+            text
+        }
+    }
+
     /// Flushes, and makes sure that the person about to be asked has seen the results.
     pub(super) fn flush_for_prompt(&self) {
         if !io::stdout().is_terminal() {
@@ -191,7 +203,7 @@ impl Ui {
                 Line::new()
                     .styled(YELLOW.bold(), "warning")
                     .styled(BOLD, ": ")
-                    .text(message),
+                    .text(with_tildes(&self.for_this_home(&message.to_string()))),
             );
         }
     }
@@ -238,7 +250,7 @@ impl Ui {
                 Line::new()
                     .styled(YELLOW.bold(), need.code)
                     .styled(BOLD, ": ")
-                    .text(self.for_this_home(&need.message)),
+                    .text(with_tildes(&self.for_this_home(&need.message))),
             );
             let is_last_of_its_remedy = needs[..shown]
                 .get(index + 1)
@@ -364,6 +376,23 @@ fn hint(message: impl Display) -> Line {
         .styled(CYAN.bold(), "hint")
         .styled(BOLD, ": ")
         .text(message)
+}
+
+/// Writes `~` for the user's home folder in the paths that `message` quotes.
+fn with_tildes(message: &str) -> String {
+    match std::env::home_dir().filter(|home| home.parent().is_some()) {
+        Some(home) => message.replace(&format!("`{}/", home.with_slashes()), "`~/"),
+        None => message.into(),
+    }
+}
+
+/// Like [`tilde`], for a label that may be a path.
+pub(super) fn tilde_if_path(label: &str) -> String {
+    if is_rooted(label) {
+        tilde(label.as_ref())
+    } else {
+        label.into()
+    }
 }
 
 /// Displays `path` with `~` for the user's home folder.

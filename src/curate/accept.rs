@@ -13,6 +13,8 @@ use crate::util::notice::{Need, some_skills};
 
 pub(crate) struct Accept {
     pub(crate) skills: Selection,
+    /// Whether a glob or a filter has chosen the skills.
+    pub(crate) is_bulk: bool,
     /// Take back each skill's last rejection.
     pub(crate) reconsider: bool,
     /// Where an adopted skill's base is unknown, keep how it differs from its source as edits.
@@ -49,9 +51,9 @@ impl Edit for Accept {
 }
 
 impl Accept {
-    /// Whether the user has named the skills. Some decisions are never taken by `--all`.
+    /// Whether the user has named the skills. Some decisions are never taken by `--all` or a filter.
     fn is_by_name(&self) -> bool {
-        self.skills != Selection::All
+        self.skills != Selection::All && !self.is_bulk
     }
 
     /// Gets `skill` ready to be accepted. Returns false, and reports why, if it must stay as it is.
@@ -170,7 +172,7 @@ impl Accept {
 
     fn accept(&self, session: &mut Session<'_>, skill: &mut Skill) -> Result<()> {
         // `--all` changes the routes only of the skills that were waiting.
-        let changes_routes = self.is_by_name() || skill.pending.is_some();
+        let changes_routes = self.skills != Selection::All || skill.pending.is_some();
         if self.library_only && changes_routes {
             skill.record.routes.clear();
         }

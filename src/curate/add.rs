@@ -17,6 +17,7 @@ use crate::source::{DiscoveryRank, Found, IdBasis, Location};
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
 use crate::util::error::Result;
+use crate::util::name::without_digest;
 use crate::util::notice::{Need, some_skills};
 
 /// What to do when the catalog has an id with other content.
@@ -156,9 +157,9 @@ impl Edit for Add {
 
         // A local path is private, so the message has the source's name in its place.
         let from = if self.location.local_path().is_some() {
-            source.to_string()
+            without_digest(source.as_str()).to_owned()
         } else {
-            self.location.to_string()
+            self.location.short_name()
         };
         let message = format!("Add {} from {from}", some_skills(&taken));
         session.focus.extend(taken);

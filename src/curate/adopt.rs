@@ -7,7 +7,7 @@ use super::add::existing_or_new;
 use super::trace::{FoundEdits, Trace};
 use super::{Edit, Session};
 use crate::catalog::layout::CatalogDir;
-use crate::catalog::{Adopted, NamedTarget, Origin, SourceName};
+use crate::catalog::{Adopted, NamedTarget, Origin, SourceName, TargetName};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{SkillId, Surroundings};
 use crate::source::Location;
@@ -27,6 +27,8 @@ pub(crate) struct Adoptee {
     /// The local files in its folder.
     pub(crate) left_out: Vec<TreePath>,
     pub(crate) targets: Vec<Arc<NamedTarget>>,
+    /// Those of `targets` where it stays a git clone on this machine. Other machines get a copy.
+    pub(crate) cloned_at: Vec<TargetName>,
 }
 
 pub(crate) struct Adopt {
@@ -110,6 +112,10 @@ impl Adoptee {
         if skill.accepted.is_none() {
             skill.pending = Some(self.tree);
             skill.accept(&mut session.draft)?;
+        }
+        for target in &self.cloned_at {
+            let disabled = session.settings.disabled.at.entry(target.clone());
+            disabled.or_default().insert(id.clone());
         }
         session.route(&mut skill, self.targets.iter().map(Arc::as_ref));
         session.draft.put_skill(&skill)?;

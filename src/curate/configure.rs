@@ -142,9 +142,7 @@ impl Configure {
     /// Says where a source that is a local folder, file or catalog is on this machine.
     fn set_source_path(&self, session: &mut Session<'_>, typed: &str) -> Result<()> {
         let mut sources = session.draft.base.sources()?;
-        sources.retain(|(_, record)| {
-            record.url.is_none() && matches!(record.kind.as_str(), "folder" | "file" | "catalog")
-        });
+        sources.retain(|(_, record)| record.is_local());
         let Some((name, _)) = sources.iter().find(|(name, _)| name.as_str() == typed) else {
             let names = sources.iter().map(|(name, _)| name.as_str());
             return Err(Error::not_found(

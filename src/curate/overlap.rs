@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::minhash::stable_hash;
+use super::naming::{Naming, name_keys};
 use super::wording::{Wording, pairs_sharing_a_key, similar_pairs};
 use crate::catalog::{Catalog, Curation, Skill, SourceName};
 use crate::object::{Node, TreeId};
@@ -20,7 +21,8 @@ use crate::util::error::Result;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Overlap {
     pub(crate) skills: [SkillId; 2],
-    /// From 0 to 1: three parts text, one part description, and one part labels if both have any.
+    /// From 0 to 1: three parts text, one part description, and one part labels if both have any. If
+    /// their names say the same, it is halfway from there to 1.
     pub(crate) score: f64,
     /// The estimated share of three-word runs that their `SKILL.md` files have in common.
     pub(crate) text: f64,
@@ -46,6 +48,7 @@ struct Features {
     id: SkillId,
     tree: TreeId,
     wording: Wording,
+    naming: Naming,
     curation: Curation,
     /// Each source, with a hash of the skill's place in it.
     origins: Box<[(SourceName, u64)]>,
@@ -94,7 +97,11 @@ pub(crate) fn overlaps(catalog: &Catalog<'_>, only: &[SkillId], limit: usize) ->
     });
     let mut best = Vec::new();
     for &(_, (a, b)) in scored.iter().take(limit) {
-        best.push(skills[a].describe_pair(&skills[b], links.remove(&(a, b)).unwrap_or_default()));
+        best.push(skills[a].describe_pair(
+            catalog,
+            &skills[b],
+            links.remove(&(a, b)).unwrap_or_default(),
+        ));
     }
     Ok(Overlaps {
         pairs: best,
@@ -135,6 +142,8 @@ fn candidates(skills: &[Box<Features>]) -> Vec<Pair> {
         keyed.extend(skill.keys().map(|key| (key, index)));
     }
     let mut pairs = pairs_sharing_a_key(keyed);
+    let namings: Vec<_> = skills.iter().map(|skill| skill.naming).collect();
+    pairs.extend(pairs_sharing_a_key(name_keys(&namings)));
     let wordings: Vec<_> = skills.iter().map(|skill| &skill.wording).collect();
     pairs.extend(similar_pairs(&wordings));
     pairs
@@ -147,6 +156,7 @@ fn candidates_with(skills: &[Box<Features>], chosen: &BTreeSet<usize>) -> Vec<Pa
         let keys: BTreeSet<_> = skills[a].keys().collect();
         for (b, other) in skills.iter().enumerate() {
             let is_candidate = skills[a].wording.is_similar_to(&other.wording)
+                || skills[a].naming.relation(other.naming).is_some()
                 || other.keys().any(|key| keys.contains(&key));
             if a != b && is_candidate {
                 pairs.push((a.min(b), a.max(b)));
@@ -172,6 +182,7 @@ impl Features {
             origins: origins.collect(),
             tree: skill.accepted.or(skill.pending)?,
             wording: Wording::default(),
+            naming: Naming::of(&skill.id),
             id: skill.id,
             curation: skill.record.curation,
         }))
@@ -214,17 +225,27 @@ impl Features {
         }
         let similarity = self.wording.similarity(&other.wording);
         let by_wording = 3.0 * similarity.text + similarity.description;
-        match label_similarity(&self.curation, &other.curation) {
+        let score = match label_similarity(&self.curation, &other.curation) {
             Some(by_labels) => (by_wording + by_labels) / 5.0,
             None => by_wording / 4.0,
+        };
+        match self.naming.relation(other.naming) {
+            Some(_) => score.midpoint(1.0),
+            None => score,
         }
     }
 
     /// Puts into words what two skills have in common, after the `evidence` that is known already.
-    fn describe_pair(&self, other: &Self, mut evidence: Vec<String>) -> Overlap {
+    fn describe_pair(
+        &self,
+        catalog: &Catalog<'_>,
+        other: &Self,
+        mut evidence: Vec<String>,
+    ) -> Overlap {
         if self.tree == other.tree {
             evidence.push("the very same content".into());
         }
+        evidence.extend(self.naming.relation(other.naming).map(String::from));
         let similarity = self.wording.similarity(&other.wording);
         let text = rounded(similarity.text);
         let description = rounded(similarity.description);
@@ -250,10 +271,11 @@ impl Features {
         evidence.extend(both("made for", &ours.supports, &theirs.supports));
         for origin in &self.origins {
             let (source, _) = origin;
+            let label = catalog.source_label(source);
             if other.origins.contains(origin) {
-                evidence.push(format!("both from one folder of `{source}`"));
+                evidence.push(format!("both from one folder of `{label}`"));
             } else if other.origins.iter().any(|(theirs, _)| theirs == source) {
-                evidence.push(format!("both from `{source}`"));
+                evidence.push(format!("both from `{label}`"));
             }
         }
         Overlap {

@@ -52,6 +52,14 @@ pub(crate) struct Session<'a> {
 }
 
 impl Session<'_> {
+    /// Makes the changes so far the base of the draft, so that a further edit reads them.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        let unchanged = Draft::new(self.draft.base.clone());
+        let draft = std::mem::replace(&mut self.draft, unchanged);
+        self.draft = Draft::new(draft.finish()?);
+        Ok(())
+    }
+
     /// Returns who signs on this machine, or `None` if there is no key yet.
     pub(super) fn current_signer(&self) -> Result<Option<Signer>> {
         existing_signer(
@@ -127,15 +135,19 @@ impl Session<'_> {
         let path = CatalogDir::Profiles.path(&self.settings.profile);
         self.draft.edit(path, |profile: &mut Profile| {
             for target in targets {
-                profile
+                let record = profile
                     .targets
                     .entry(target.name.clone())
                     .or_insert_with(|| target.record.clone());
+                if record.slot.is_some() && record.under_home.is_none() {
+                    record.under_home.clone_from(&target.record.under_home);
+                }
             }
         })
     }
 
-    /// Keeps the folder of a target that is a path in the settings, since a profile holds no path.
+    /// Keeps the folder of a target that is a path in the settings, since a profile holds no
+    /// absolute path.
     fn remember_slot(&mut self, target: &NamedTarget) {
         let Some(slot) = &target.record.slot else {
             return;

@@ -1,7 +1,7 @@
 //! Converts between a source's record, which is shared, and its location on this machine. The
-//! record has no local path and no query: those are private, and are kept in the settings.
+//! record has no absolute path and no query: those are private, and are kept in the settings.
 
-use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
+use crate::catalog::{Catalog, HomePath, Settings, SourceName, SourceRecord};
 use crate::git::without_credentials;
 use crate::net::WebUrl;
 use crate::platform::conventions::{PathText as _, is_local_path};
@@ -143,8 +143,11 @@ pub(crate) fn source_at(
     {
         name = unique_slug(location.label(), name.as_str()).parse()?;
     }
-    let record = catalog
-        .source(&name)?
-        .unwrap_or_else(|| record_for(location));
+    let record = catalog.source(&name)?.unwrap_or_else(|| SourceRecord {
+        under_home: location
+            .typed_path()
+            .and_then(|path| HomePath::of(path.as_typed(), environment)),
+        ..record_for(location)
+    });
     Ok((name, record))
 }

@@ -103,15 +103,16 @@ impl EditTarget {
         if self.action != TargetAction::Add {
             return profile.find(&self.typed, &session.settings, session.environment);
         }
-        // With `--path`, any name will do. Other machines give that name their own path.
-        if self.edit.path.is_some()
+        // With `--path`, any name will do. Other machines may give that name their own path.
+        if let Some(path) = &self.edit.path
             && Agent::find(&self.typed).is_err()
             && let Ok(name) = self.typed.parse::<TargetName>()
         {
+            let path = session.environment.typed_path(path)?;
             profile
                 .targets
                 .entry(name.clone())
-                .or_insert_with(|| TargetRecord::named(&name));
+                .or_insert_with(|| TargetRecord::at(&name, path.as_typed(), session.environment));
             return Ok([name].into());
         }
         session.find_or_add_target(profile, &self.typed)

@@ -26,6 +26,8 @@ pub(crate) struct Update {
     pub(crate) revoked: BTreeSet<TreeId>,
     /// Accept new versions at once.
     pub(crate) accept: bool,
+    /// With `accept`, a skill that has never been accepted still waits.
+    pub(crate) spares_candidates: bool,
 }
 
 /// A skill with what its sources have now, before anything is accepted.
@@ -70,6 +72,7 @@ impl Edit for Update {
                 found_edits.note(&skill.id, skill.accepted, trace);
             }
 
+            let accepts = self.accept && (skill.accepted.is_some() || !self.spares_candidates);
             if sources_differ {
                 let message = format!(
                     "the sources of `{}` now differ; \
@@ -78,17 +81,17 @@ impl Edit for Update {
                 );
                 session.notices.warn(Code::SourcesDiffer, message);
             } else if has_new_version
-                && self.accept
-                && let Some(need) = need_to_review_move(&skill)
+                && accepts
+                && let Some(need) = need_to_review_move(&catalog, &skill)
             {
                 session.notices.needs.push(need);
-            } else if has_new_version && self.accept {
+            } else if has_new_version && accepts {
                 accept_unless_held_back(session, &mut skill)?;
             } else if has_new_version {
                 session.notices.needs.extend(skill.untraced_need(&catalog)?);
             }
             self.report_revocation(&skill, &mut session.notices);
-            warn_of_new_notices(&before, &skill, &mut session.notices);
+            warn_of_new_notices(&catalog, &before, &skill, &mut session.notices);
 
             if skill != before {
                 session.draft.put_skill(&skill)?;
@@ -196,11 +199,12 @@ impl Update {
 
 /// Returns the need to look at the pending version, if that comes from another folder than the
 /// accepted one.
-fn need_to_review_move(skill: &Skill) -> Option<Need> {
+fn need_to_review_move(catalog: &Catalog<'_>, skill: &Skill) -> Option<Need> {
     for (source, offer) in &skill.record.offers {
         if let Some(origin) = skill.record.origins.get(source)
             && origin.adopted.is_none()
             && offer.has_moved_from(origin)
+            && !is_only_unwrapped(catalog, source, origin, offer)
         {
             let id = skill.id.as_str();
             let message = format!(
@@ -215,8 +219,24 @@ fn need_to_review_move(skill: &Skill) -> Option<Need> {
     None
 }
 
+/// Whether two paths differ only because the lone folder of an archive counts as its root.
+fn is_only_unwrapped(
+    catalog: &Catalog<'_>,
+    source: &SourceName,
+    old: &Origin,
+    new: &Origin,
+) -> bool {
+    let is_archive = matches!(catalog.source(source), Ok(Some(record)) if ["file", "web"].contains(&record.kind.as_str()));
+    is_archive && (old.path.without_first() == new.path || new.path.without_first() == old.path)
+}
+
 /// Warns if a source has newly changed the skill's licence or flagged it.
-fn warn_of_new_notices(before: &Skill, after: &Skill, notices: &mut Notices) {
+fn warn_of_new_notices(
+    catalog: &Catalog<'_>,
+    before: &Skill,
+    after: &Skill,
+    notices: &mut Notices,
+) {
     for (source, notice) in &after.record.news {
         if before.record.news.get(source) == Some(notice) {
             continue;
@@ -226,6 +246,7 @@ fn warn_of_new_notices(before: &Skill, after: &Skill, notices: &mut Notices) {
             UpstreamNotice::Flagged => "has flagged it as suspicious",
             _ => continue,
         };
+        let source = catalog.source_label(source);
         let message = format!("`{}`: {source} {what}; see `skillstow review`", after.id);
         notices.warn(Code::ProvenanceChanged, message);
     }

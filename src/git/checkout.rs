@@ -9,7 +9,8 @@ pub(crate) fn read_in(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     Git::in_work_tree(folder).run(arguments, b"").ok()
 }
 
-fn read_text_in(folder: &Path, arguments: &[&str]) -> Option<String> {
+/// Like [`read_in`], for output that is text.
+pub(crate) fn read_text_in(folder: &Path, arguments: &[&str]) -> Option<String> {
     String::from_utf8(read_in(folder, arguments)?).ok()
 }
 

@@ -99,6 +99,21 @@ impl GitUrl {
         }
     }
 
+    /// Returns `owner/repo` for a repository on GitHub, and the whole address for any other.
+    pub(crate) fn short_name(&self) -> &str {
+        let address = self.identity();
+        for start in [
+            "https://github.com/",
+            "git@github.com:",
+            "ssh://git@github.com/",
+        ] {
+            if let Some(name) = address.strip_prefix(start) {
+                return name;
+            }
+        }
+        address
+    }
+
     /// Returns the last part of the path, without `.git`.
     pub(crate) fn repository_name(&self) -> &str {
         let url = self

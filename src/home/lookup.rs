@@ -36,7 +36,7 @@ pub(crate) fn find_tree(home: &Home, typed: &str) -> Result<TreeId> {
         [tree] if prefix.len() >= MIN_TREE_PREFIX => Ok(tree),
         _ => Err(Error::not_found(
             format!("`{typed}` is neither a skill nor the start of one known tree's id"),
-            "`skillstow show SKILL` prints the whole id",
+            "`skillstow show SKILL --verbose` prints the whole id",
         )),
     }
 }

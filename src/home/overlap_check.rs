@@ -11,8 +11,8 @@ use crate::source::{ADOPT_HINT, Location};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 
-/// Resolves a target that the user has typed. For a target that the profile has from another
-/// machine, the error says that it lacks a folder here, and not that the agent is unknown.
+/// Resolves a target that the user has typed. It may be one that the profile has from another
+/// machine, and the settings do not know.
 pub(crate) fn name_target(
     home: &Home,
     current: &HomeState<'_>,
@@ -22,9 +22,15 @@ pub(crate) fn name_target(
         Ok(target) => return Ok(target),
         Err(error) => error,
     };
-    for (name, reason) in profile_folders(home, current)?.without_folder {
+    let profile = current.catalog.chosen_profile(&current.settings.profile)?;
+    for (name, record) in profile.targets {
         if name.as_str() == typed {
-            return Err(reason);
+            return Ok(NamedTarget {
+                path: record.locate(&current.settings, &home.environment)?,
+                name,
+                record,
+                through_link: None,
+            });
         }
     }
     Err(unknown)

@@ -8,8 +8,8 @@ use unicode_normalization::UnicodeNormalization as _;
 use super::Home;
 use crate::catalog::{Catalog, Skill};
 use crate::object::TreePath;
-use crate::project::{Pin, Project, Rendering, Sides, VENDOR};
-use crate::skill::{SkillId, Summary};
+use crate::project::{Pin, PinOrigin, Project, Rendering, Sides, VENDOR};
+use crate::skill::{SkillId, Summary, manifest_bytes};
 use crate::util::error::{Error, Result};
 
 /// Returns the id of the skill that `typed` stands for, among the catalog's skills and the nearest
@@ -99,7 +99,7 @@ pub(crate) fn is_hex(typed: &str) -> bool {
 }
 
 /// Loads the nearest project. A broken one is reported by the commands that need it.
-fn readable_project(home: &Home) -> Option<Project> {
+pub(crate) fn readable_project(home: &Home) -> Option<Project> {
     let root = Project::nearest(&home.environment).ok()??;
     Project::load(&root, Sides::Refuse).ok()
 }
@@ -129,17 +129,37 @@ fn is_renamed(pin: &Pin) -> bool {
         .any(|placement| placement.rendering == Rendering::Alias)
 }
 
+/// Parses the `SKILL.md` of a pin.
+pub(crate) fn summary_of_pin(
+    home: &Home,
+    project: &Project,
+    id: &SkillId,
+    pin: &Pin,
+) -> Option<Summary> {
+    Some(Summary::of_manifest(&manifest_of_pin(
+        home, project, id, pin,
+    )?))
+}
+
 /// Reads the `SKILL.md` of a pin. A clone may have the skill's files and not its tree.
-fn summary_of_pin(home: &Home, project: &Project, id: &SkillId, pin: &Pin) -> Option<Summary> {
-    if let Ok(summary) = Summary::of(&home.store, pin.tree) {
-        return Some(summary);
+pub(crate) fn manifest_of_pin(
+    home: &Home,
+    project: &Project,
+    id: &SkillId,
+    pin: &Pin,
+) -> Option<Vec<u8>> {
+    if let Ok(bytes) = manifest_bytes(&home.store, pin.tree) {
+        return Some(bytes);
     }
-    let mut folders = vec![VENDOR.to_owned()];
-    folders.extend(pin.targets.keys().map(TreePath::to_string));
+    let mut folders = vec![format!("{VENDOR}/{id}")];
+    if let PinOrigin::Project(path) = &pin.origin {
+        folders.push(path.to_string());
+    }
+    folders.extend(pin.targets.keys().map(|target| format!("{target}/{id}")));
     folders.iter().find_map(|folder| {
-        let path = TreePath::parse(format!("{folder}/{id}/SKILL.md")).ok()?;
+        let path = TreePath::parse(format!("{folder}/SKILL.md")).ok()?;
         let path = project.inside(&path).ok().filter(|path| path.is_file())?;
-        Some(Summary::of_manifest(&fs_err::read(path).ok()?))
+        fs_err::read(path).ok()
     })
 }
 

@@ -9,7 +9,7 @@ use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::Add;
 use crate::home::Home;
 use crate::skill::{Finding, SkillId};
-use crate::source::{Discovery, DiscoveryRank, Found, Location, Source};
+use crate::source::{Discovery, Found, Location, Source};
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
@@ -69,12 +69,7 @@ impl FetchedSource {
 
     /// Returns the skills that `--all` takes.
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
-        self.skills().iter().filter(|found| {
-            matches!(
-                found.rank,
-                DiscoveryRank::Primary | DiscoveryRank::Namesake(_)
-            )
-        })
+        self.skills().iter().filter(|found| found.rank.is_offered())
     }
 
     /// Returns whether the skills are chosen already, so that the user need not be asked. The

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools as _;
+
 use super::attempts::{Attempts, Failure};
 use super::options::FetchOptions;
 use super::upstream_catalog::open_catalog;
@@ -66,10 +68,24 @@ pub(crate) fn named_source(
             }
         }
     }
+    if matches.is_empty() {
+        for (name, record) in &sources {
+            let location = locate(name, record, &current.settings, &home.environment);
+            if record.short_name(name) == typed
+                || location.is_ok_and(|location| location.is_called(typed))
+            {
+                matches.push((name, record));
+            }
+        }
+    }
     match matches[..] {
         [(name, record)] => Ok((name.clone(), record.clone())),
         [] => {
-            let names = sources.iter().map(|(name, _)| name.as_str());
+            let names: Vec<_> = sources
+                .iter()
+                .map(|(name, record)| record.short_name(name))
+                .collect();
+            let names = names.iter().map(String::as_str);
             Err(Error::not_found(
                 format!("the catalog has no source `{}`", without_credentials(typed)),
                 suggest(typed, names, "see `skillstow source list`"),
@@ -77,7 +93,10 @@ pub(crate) fn named_source(
         }
         _ => Err(Error::invalid(
             format!("several sources are called `{typed}`"),
-            "give the whole name, from `skillstow source list`",
+            format!(
+                "give one of their whole names: {}",
+                matches.iter().map(|(name, _)| name).join(", ")
+            ),
         )),
     }
 }

@@ -97,7 +97,7 @@ impl SourcePatterns {
     }
 }
 
-fn compile_globs(patterns: &BTreeSet<String>) -> Result<GlobSet> {
+pub(crate) fn compile_globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Result<GlobSet> {
     let invalid = |error: globset::Error| {
         Error::invalid(
             error.to_string(),

@@ -17,30 +17,37 @@ use crate::util::notice::{Warning, some_skills};
 use crate::util::path::RealPath;
 
 /// Warns of each target whose descriptions will not fit into its agent's context, and of skills
-/// that an agent will see twice. If `only` some skills are synced, a target counts only if one
-/// arrives there.
-pub(super) fn advise_on_targets(
-    planner: &mut Planner<'_>,
-    only: Option<&BTreeSet<SkillId>>,
-) -> Result<()> {
+/// that an agent will see twice. Only a command that causes this, or adds to it, is told.
+pub(super) fn advise_on_targets(planner: &mut Planner<'_>) -> Result<()> {
     if let Some(warnings) = double_exposure_warnings(planner) {
         planner.notices.warnings.extend(warnings);
     }
     let after = &planner.catalog.after;
     let profile = after.catalog.profile(&after.settings.profile)?;
+    let before = &planner.catalog.before;
+    let former_profile = before.catalog.profile(&before.settings.profile)?;
+    let store = &planner.home.store;
     for dir in planner.disk.dirs.iter().filter(|dir| dir.is_target()) {
-        let is_concerned = only.is_none() || dir.arrivals().next().is_some();
+        let budget_in = |profile| {
+            ListingBudget::at(
+                &dir.root,
+                planner.disk.targets_at(&dir.root),
+                profile,
+                planner.project_after(),
+            )
+        };
+        let budget = budget_in(&profile);
+        let Some(limit) = budget.limit else { continue };
+        let has_new_limit = budget_in(&former_profile).limit != Some(limit);
+        let is_concerned = has_new_limit || dir.arrivals().next().is_some();
         if !is_concerned || planner.router_dirs.contains(&dir.root) {
             continue;
         }
-        let names = planner.disk.targets_at(&dir.root);
-        let budget = ListingBudget::at(&dir.root, names, &profile, planner.project_after());
-        if let Some(limit) = budget.limit
-            && budget.exceeds(
-                limit,
-                &planner.home.store,
-                &skills_afterwards(&planner.disk, &dir.root),
-            )
+        let installs = dir
+            .changes()
+            .any(|change| change.action == CopyAction::Install);
+        if budget.exceeds(limit, store, &skills_afterwards(&planner.disk, &dir.root))
+            && (installs || has_new_limit || !budget.exceeds(limit, store, &skills_now(&dir.root)))
         {
             let message = format!(
                 "listing the skills in `{}` takes over {limit} characters, past which descriptions \
@@ -53,17 +60,20 @@ pub(super) fn advise_on_targets(
     Ok(())
 }
 
-/// Returns the skills that the target at `root` will hold, with their trees.
+/// Returns the skills that the target at `root` holds, with their trees.
+fn skills_now(root: &RealPath) -> BTreeMap<SkillId, TreeId> {
+    let entries = Receipt::load(root)
+        .map(|(receipt, _)| receipt.skills)
+        .unwrap_or_default();
+    entries
+        .into_iter()
+        .map(|(id, entry)| (id, entry.canonical))
+        .collect()
+}
+
+/// Like [`skills_now`], once the plan has been applied.
 fn skills_afterwards(disk: &DiskUpdate, root: &RealPath) -> BTreeMap<SkillId, TreeId> {
-    let mut skills = BTreeMap::new();
-    if let Ok((receipt, _)) = Receipt::load(root) {
-        skills.extend(
-            receipt
-                .skills
-                .into_iter()
-                .map(|(id, entry)| (id, entry.canonical)),
-        );
-    }
+    let mut skills = skills_now(root);
     for dir in disk
         .dirs
         .iter()

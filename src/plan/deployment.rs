@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::captured::{note_captured, record_captured};
 use super::destination::{Destination, DestinationScope, choose_destinations, find_destinations};
-use super::parts::ProjectUpdate;
+use super::parts::{ProjectUpdate, skill_at};
 use super::planner::{Planner, Targets};
 use super::project::pins::open_project;
 use super::request::{Deployment, SyncOptions};
 use super::revert::plan_revert;
 use super::sync::plan_copies;
 use crate::catalog::Difference;
-use crate::deploy::{Caching, DirPlan, FilePlanner, Receipt, TargetScan};
+use crate::deploy::{Caching, DirPlan, FilePlanner, Receipt, SkipReason, TargetScan};
 use crate::home::lookup::nearest_project;
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -28,6 +28,9 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
         Deployment::None if !planner.captured.is_empty() => record_captured(planner),
         Deployment::None if request.is_for_project() => record_copies_of_old_pins(planner, focus),
         Deployment::None => Ok(()),
+        Deployment::Sync(options) if options.is_implied => {
+            plan_implied_sync(planner, options, focus)
+        }
         Deployment::Sync(options) => {
             if !request.is_for_project() && options.unattended.is_none() {
                 open_project(planner, options)?;
@@ -53,7 +56,8 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
             plan_copies(planner, options, targets, Some(focus))
         }
         Deployment::Adopt(_) => {
-            plan_copies(planner, &SyncOptions::default(), Targets::All, Some(focus))
+            let targets = planner.own_targets();
+            plan_copies(planner, &SyncOptions::default(), targets, Some(focus))
         }
         Deployment::Revert(revert) => plan_revert(planner, revert),
         Deployment::Eject(targets) => plan_ejection(planner, targets),
@@ -66,6 +70,27 @@ pub(super) fn plan_deployment(planner: &mut Planner<'_>, focus: BTreeSet<SkillId
             plan_writes(planner, folders)
         }
     }
+}
+
+/// Plans a sync that goes with another command, and drops its complaints about copies of skills that
+/// the command does not concern.
+fn plan_implied_sync(
+    planner: &mut Planner<'_>,
+    options: &SyncOptions,
+    mut concerned: BTreeSet<SkillId>,
+) -> Result<()> {
+    for impact in planner.forecast.impact.values() {
+        concerned.extend(impact.skills.iter().cloned());
+    }
+    let targets = planner.own_targets();
+    plan_copies(planner, options, targets, None)?;
+    for dir in planner.disk.dirs.iter_mut().filter(|dir| dir.is_target()) {
+        dir.skipped.retain(|skipped| {
+            !matches!(skipped.reason, SkipReason::Drifted | SkipReason::Foreign)
+                || skill_at(&skipped.path).is_none_or(|id| concerned.contains(&id))
+        });
+    }
+    Ok(())
 }
 
 /// Plans writing single files. It stops if any is no longer as the command has read it.

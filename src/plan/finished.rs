@@ -126,6 +126,11 @@ impl<'a> Plan<'a> {
         self.forecast.leaves_project_behind
     }
 
+    /// Whether the plan syncs the copies although no flag has said so.
+    pub(crate) fn has_implied_sync(&self) -> bool {
+        self.request.has_implied_sync()
+    }
+
     /// Returns the operation that the plan undoes, with that operation's message.
     pub(crate) fn undone(&self) -> Option<(OperationId, &str)> {
         match &self.request.deployment {

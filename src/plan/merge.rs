@@ -3,6 +3,7 @@
 use super::Plan;
 use crate::catalog::{ProfileName, RemoteName};
 use crate::curate::merge::Merge;
+use crate::curate::travelled_sources::locate_travelled_sources;
 use crate::curate::{Edit, Session};
 use crate::exchange::Offer;
 use crate::exchange::remote::Address;
@@ -181,6 +182,15 @@ impl Edit for MergeAndConfigure {
         {
             session.draft.base.chosen_profile(profile)?;
             session.settings.profile = profile.clone();
+        }
+        if !session.notices.stops {
+            let Session {
+                draft,
+                settings,
+                environment,
+                ..
+            } = session;
+            locate_travelled_sources(&draft.base, settings, environment)?;
         }
         Ok(message)
     }

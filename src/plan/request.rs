@@ -62,6 +62,11 @@ impl Request {
         self.pins.is_some()
     }
 
+    /// Whether the copies are synced although no flag has said so.
+    pub(super) fn has_implied_sync(&self) -> bool {
+        matches!(&self.deployment, Deployment::Sync(options) if options.is_implied)
+    }
+
     /// Whether the command leaves the copies in the targets for a later `sync`.
     pub(super) fn leaves_copies(&self) -> bool {
         matches!(self.deployment, Deployment::None)
@@ -83,6 +88,9 @@ pub struct SyncOptions {
     /// Also remove litter such as `__pycache__` from copies that otherwise stay as they are.
     pub(crate) clears_litter: bool,
     pub(crate) unattended: Option<Unattended>,
+    /// The sync was not asked for, and only goes with another command. It then looks at no project
+    /// that the command is not about, and says nothing of copies that the command does not concern.
+    pub(crate) is_implied: bool,
 }
 
 /// The bounds of a sync whose plan nobody sees. It never looks at a project.

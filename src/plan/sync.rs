@@ -78,6 +78,7 @@ pub(super) fn plan_copies(
     }
     drop(task);
 
+    let affected: BTreeSet<_> = planner.forecast.impact.keys().cloned().collect();
     if only.is_none() && options.targets.is_empty() && targets == Targets::All {
         planner.forecast.impact.clear();
     }
@@ -87,18 +88,20 @@ pub(super) fn plan_copies(
         planner.notices.warn(Code::NotRouted, message);
     }
     if options.targets.is_empty() {
-        for Unplaced { error, .. } in unplaced {
+        for Unplaced { name, error, .. } in unplaced {
             let message = format!("{error}; {}", error.hint());
-            planner
-                .notices
-                .needs
-                .push(Need::manual(Code::Unavailable, message));
+            if !options.is_implied {
+                let need = Need::manual(Code::Unavailable, message);
+                planner.notices.needs.push(need);
+            } else if affected.contains(&name) {
+                planner.notices.warn(Code::Unavailable, message);
+            }
         }
     }
 
     obtain_deployed_pins(planner)?;
     vet_arrivals(planner)?;
-    advise_on_targets(planner, only.as_ref())
+    advise_on_targets(planner)
 }
 
 /// Compares one target with `desired`, and returns the steps that make them match. The skills that

@@ -302,6 +302,13 @@ impl ProjectFile {
         }
     }
 
+    /// Says that the copies are under version control.
+    pub(crate) fn commit_copies(&mut self) {
+        self.copies = Copies::Committed;
+        self.is_edited = true;
+        toml::set(self.document.as_table_mut(), "copies", "committed".into());
+    }
+
     /// Removes a skill from `folder`, under every key that names the folder.
     pub(crate) fn remove(&mut self, folder: &TreePath, skill: &SkillId) {
         if !self

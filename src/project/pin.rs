@@ -172,6 +172,15 @@ impl PinOrigin {
         }
     }
 
+    /// Returns the commit, or the package's exact version.
+    pub(crate) fn revision(&self) -> Option<String> {
+        match self {
+            Self::Git { commit, .. } => Some(commit.to_string()),
+            Self::Npm { release, .. } => release.wanted().map(String::from),
+            Self::Project(_) | Self::Vendored => None,
+        }
+    }
+
     /// Returns the identity of the source, if any, and the path: the parts that `update` follows.
     pub(crate) fn without_commit(&self) -> (Option<String>, Option<&TreePath>) {
         match (self.followed(), self) {

@@ -7,6 +7,7 @@ pub(crate) mod assistant;
 pub(crate) mod block;
 mod bm25;
 mod confidence;
+pub(crate) mod directory;
 pub(crate) mod fusion;
 pub(crate) mod index;
 mod lexical;

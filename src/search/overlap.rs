@@ -71,6 +71,13 @@ impl OverlapFilter {
         matches.into_iter().any(is_specific) || !self.words.iter().any(is_specific)
     }
 
+    /// Returns how many words of the query `text` has.
+    pub(super) fn count_in(&self, text: &str) -> usize {
+        let found = terms(text);
+        let is_found = |word: &&Vec<String>| word.iter().any(|term| found.contains(term));
+        self.words.iter().filter(is_found).count()
+    }
+
     /// Returns how many words must match. That grows with the query, since any two words of a long
     /// prompt are in some description.
     fn required_matches(&self) -> usize {

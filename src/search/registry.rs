@@ -78,7 +78,7 @@ impl Registry {
 }
 
 /// Returns `base` with more path `segments` and query `parameters`.
-fn url_under(base: &Url, segments: &[&str], parameters: &[(&str, &str)]) -> Url {
+pub(super) fn url_under(base: &Url, segments: &[&str], parameters: &[(&str, &str)]) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);
@@ -89,7 +89,7 @@ fn url_under(base: &Url, segments: &[&str], parameters: &[(&str, &str)]) -> Url 
     url
 }
 
-fn items<'a>(list: &'a Value, url: &Url) -> Result<&'a Vec<Value>> {
+pub(super) fn items<'a>(list: &'a Value, url: &Url) -> Result<&'a Vec<Value>> {
     list.as_array()
         .ok_or_else(|| unavailable(url, "its answer has no list of skills"))
 }
@@ -172,20 +172,31 @@ fn has_good_scores(item: &Value) -> bool {
 
 fn search_clawhub(client: &Client, site: &Url, query: &str) -> Result<Vec<Listed>> {
     let overlap = OverlapFilter::new(query);
-    let parameters = [
-        ("q", query),
-        ("limit", REQUESTED_HITS),
-        ("nonSuspiciousOnly", "true"),
-    ];
-    let url = url_under(site, &["api", "v1", "search"], &parameters);
-    let answer: Value = client.json(&url, None)?;
-    Ok(items(&answer["results"], &url)?
+    Ok(ask_clawhub(client, site, query, REQUESTED_HITS)?
         .iter()
-        .filter(|item| !is_flagged(item))
         .filter(|item| overlap.passes(item, &["slug", "displayName", "summary"]))
         .filter_map(clawhub_listing)
         .take(MAX_HITS)
         .collect())
+}
+
+/// Returns ClawHub's hits for `query`, best first, without those that it marks as dangerous.
+pub(super) fn ask_clawhub(
+    client: &Client,
+    site: &Url,
+    query: &str,
+    limit: &str,
+) -> Result<Vec<Value>> {
+    let parameters = [
+        ("q", query),
+        ("limit", limit),
+        ("nonSuspiciousOnly", "true"),
+    ];
+    let url = url_under(site, &["api", "v1", "search"], &parameters);
+    let answer: Value = client.json(&url, None)?;
+    let mut hits = items(&answer["results"], &url)?.clone();
+    hits.retain(|item| !is_flagged(item));
+    Ok(hits)
 }
 
 /// Whether ClawHub marks a skill as dangerous, in any of the fields that it has used for that.
@@ -215,7 +226,7 @@ fn is_flagged(item: &Value) -> bool {
 
 /// Converts a hit of ClawHub. Returns `None` if its name is missing or malformed, or if it is kept
 /// in a place that `add` has no name for.
-fn clawhub_listing(item: &Value) -> Option<Listed> {
+pub(super) fn clawhub_listing(item: &Value) -> Option<Listed> {
     let slug = item["slug"].as_str()?;
     let source = match item["source"].as_str() {
         None | Some("clawhub") => {
@@ -241,16 +252,18 @@ fn clawhub_listing(item: &Value) -> Option<Listed> {
 /// Turns `skills-sh:OWNER/REPO/SKILL` into a source for `add`.
 fn github_source(reference: &str) -> Option<String> {
     let names: Vec<_> = reference.strip_prefix("skills-sh:")?.split('/').collect();
-    let is_plain = |name: &&str| {
-        name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
     match names[..] {
-        [owner, repository, skill] if names.iter().all(is_plain) => {
+        [owner, repository, skill] if names.iter().all(|name| is_plain_name(name)) => {
             Some(format!("github:{owner}/{repository}@{skill}"))
         }
         _ => None,
     }
+}
+
+/// Whether `name` can be one part of a repository's address, and nothing else.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -22,6 +22,7 @@ use crate::plan::request::{Deployment, Request};
 use crate::platform::conventions::PathText as _;
 use crate::project::Original;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::jsonc::malformed;
 use crate::util::notice::Warning;
@@ -165,6 +166,65 @@ fn plan_settings<'a>(
     wanted: Option<&WantedEntry>,
     place: SettingsPlace,
 ) -> Result<Connection<'a>> {
+    let SettingsEdits { folders, edits } = edit_settings(home, agent, wanted, place, |_| true)?;
+    let verb = if wanted.is_some() {
+        "Connect"
+    } else {
+        "Disconnect"
+    };
+    let request = Request {
+        deployment: Deployment::Configure(format!("{verb} {}", agent.id), folders),
+        ..Request::default()
+    };
+    Ok(Connection {
+        plan: make_plan(home, request)?,
+        edits,
+        next_step: wanted.map(|entry| Connector::activation(agent, entry.mode)),
+    })
+}
+
+/// The changes to an agent's settings: for the planner by folder, and for people by file.
+#[derive(Default)]
+pub(crate) struct SettingsEdits {
+    pub(crate) folders: BTreeMap<RealPath, Vec<Difference>>,
+    pub(crate) edits: Vec<FileEdit>,
+}
+
+/// Works out how to remove this home's entries from the user's settings of `agent`, and leave those
+/// of any other home. `names_home` is as in [`ConnectOptions`].
+pub(crate) fn disconnection_of_home(
+    home: &Home,
+    agent: &Agent,
+    names_home: bool,
+) -> Result<SettingsEdits> {
+    if Connector::all_of(agent, ConnectMode::default()).is_err() {
+        return Ok(SettingsEdits::default());
+    }
+    let root = home.store.layout().root().with_slashes();
+    let is_for_this_home = |change: Diff<&str>| {
+        let removes =
+            |word: &str| change.before.matches(word).count() > change.after.matches(word).count();
+        if removes("--home") {
+            // The path must end there, or it would match that of a home beside this one.
+            ['"', '\'', ' ', '\\']
+                .iter()
+                .any(|end| removes(&format!("{root}{end}")))
+        } else {
+            !names_home
+        }
+    };
+    edit_settings(home, agent, None, SettingsPlace::User, is_for_this_home)
+}
+
+/// Works out the new text of each of the agent's files. Each entry's change is made only if
+/// `is_meant` says so.
+fn edit_settings(
+    home: &Home,
+    agent: &Agent,
+    wanted: Option<&WantedEntry>,
+    place: SettingsPlace,
+    is_meant: impl Fn(Diff<&str>) -> bool,
+) -> Result<SettingsEdits> {
     let mode = wanted.map(|entry| entry.mode).unwrap_or_default();
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let mut edits = Vec::new();
@@ -180,7 +240,10 @@ fn plan_settings<'a>(
                 continue;
             }
             let entry = wanted.filter(|entry| entry.mode == connector.mode());
-            new = connector.edit(&path, &new, entry.map(|entry| &entry.command[..]))?;
+            let edited = connector.edit(&path, &new, entry.map(|entry| &entry.command[..]))?;
+            if is_meant(Diff::new(&new, &edited)) {
+                new = edited;
+            }
         }
         if new == old {
             continue;
@@ -208,24 +271,7 @@ fn plan_settings<'a>(
             path,
         });
     }
-
-    let verb = if wanted.is_some() {
-        "Connect"
-    } else {
-        "Disconnect"
-    };
-    let deployment = Deployment::Configure(format!("{verb} {}", agent.id), folders);
-    Ok(Connection {
-        plan: make_plan(
-            home,
-            Request {
-                deployment,
-                ..Request::default()
-            },
-        )?,
-        edits,
-        next_step: wanted.map(|entry| Connector::activation(agent, entry.mode)),
-    })
+    Ok(SettingsEdits { folders, edits })
 }
 
 /// Returns the agent's settings files, each with the connectors that have an entry in it.

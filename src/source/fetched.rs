@@ -90,7 +90,7 @@ impl Source {
             )
         };
         if !path.exists() {
-            let hint = "check the path; a GitHub repository is written `owner/repo`";
+            let hint = "check the path; a GitHub repository is written `owner/repo`, and `skillstow find` searches for one";
             return Err(unavailable("does not exist", hint));
         }
         if !path.is_dir() {

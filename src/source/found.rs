@@ -61,6 +61,11 @@ pub(crate) enum DiscoveryRank {
 }
 
 impl DiscoveryRank {
+    /// Whether `--all` takes the skill.
+    pub(crate) fn is_offered(&self) -> bool {
+        matches!(self, Self::Primary | Self::Namesake(_))
+    }
+
     /// Whether this is a skill of its own, and no copy or part of another.
     pub(crate) fn is_distinct(&self) -> bool {
         !matches!(

@@ -139,6 +139,33 @@ impl Location {
         }
     }
 
+    /// Returns the source as a person would type it, such as `owner/repo#v2`.
+    pub(crate) fn short_name(&self) -> String {
+        match self {
+            Self::Git {
+                url,
+                reference: None,
+            } => url.short_name().into(),
+            Self::Git {
+                url,
+                reference: Some(reference),
+            } => format!("{}#{reference}", url.short_name()),
+            Self::Plugin { marketplace, name } => {
+                format!("{} (plugin {name})", marketplace.short_name())
+            }
+            _ => self.to_string(),
+        }
+    }
+
+    /// Whether `typed` is this source's short name, with or without its ref.
+    pub(crate) fn is_called(&self, typed: &str) -> bool {
+        match self {
+            Self::Git { url, .. } if url.short_name().eq_ignore_ascii_case(typed) => true,
+            Self::Plugin { marketplace, .. } => marketplace.is_called(typed),
+            _ => self.short_name() == typed,
+        }
+    }
+
     /// Returns a short name for the source, from which an id may be made.
     pub(crate) fn label(&self) -> &str {
         match self {

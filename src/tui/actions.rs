@@ -67,7 +67,7 @@ const OF_SKILL: &[Action] = &[
     action(
         's',
         "add to a set",
-        &[SET, EDIT, Asked("", Q::Set), Each("--skill=")],
+        &[SET, EDIT, Asked("", Q::SetOrNew), Each("--skill=")],
     ),
     action(
         'c',
@@ -91,7 +91,7 @@ const OF_SKILL: &[Action] = &[
     action(
         'X',
         "exclude from a set",
-        &[SET, EDIT, Asked("", Q::Set), Each("--exclude=")],
+        &[SET, EDIT, Asked("", Q::SetOrNew), Each("--exclude=")],
     ),
     action('p', "capture edits", &[Fixed("capture"), Each("")]),
     action('d', "disable here", &[Fixed("disable"), Each("")]),

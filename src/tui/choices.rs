@@ -21,6 +21,8 @@ pub(super) enum Question {
     Skill,
     SkillOfCategory,
     Set,
+    /// A set to edit, or the name of one to create in its place.
+    SetOrNew,
     /// A member, exclusion, rule or constraint of the current set.
     PartOfSet,
     SetState,
@@ -119,6 +121,7 @@ impl Question {
         match self {
             Self::Skill | Self::SkillOfCategory => "Which skill?",
             Self::Set => "Which set?",
+            Self::SetOrNew => "Which set? Type a new name to create one",
             Self::PartOfSet => "Take what out?",
             Self::SetState => "Which state?",
             Self::Category => "Which category?",
@@ -139,6 +142,7 @@ impl Question {
         matches!(
             self,
             Self::Capability
+                | Self::SetOrNew
                 | Self::Rule
                 | Self::Agent
                 | Self::Name
@@ -158,7 +162,7 @@ impl Question {
                 };
                 plain(skill_ids(home, &filter)?)
             }
-            Self::Set => plain(list_sets(home)?.into_iter().map(|set| set.name)),
+            Self::Set | Self::SetOrNew => plain(list_sets(home)?.into_iter().map(|set| set.name)),
             Self::PartOfSet => {
                 let set = show_set(home, &key.parse()?)?.definition;
                 let mut parts = flags("member", "skill", set.skills);

@@ -68,6 +68,17 @@ impl Picker {
         matches!(&self.purpose, Purpose::Argument { question, .. } if question.accepts_text())
     }
 
+    /// Says what choosing the typed text means.
+    pub(super) fn typed_note(&self) -> &'static str {
+        match &self.purpose {
+            Purpose::Argument {
+                question: Question::SetOrNew,
+                ..
+            } => "create this set",
+            _ => "as typed",
+        }
+    }
+
     /// Whether the typed text is listed as a choice, after the labels that match.
     pub(super) fn offers_typed(&self) -> bool {
         self.accepts_text()

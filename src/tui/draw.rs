@@ -338,7 +338,7 @@ fn picker(frame: &mut Frame<'_>, within: Rect, picker: &Picker) {
         let label = match picker.matches.get(position) {
             Some(index) => span(&picker.labels[*index]),
             None if position == picker.matches.len() && picker.offers_typed() => {
-                span(format_args!("{} (as typed)", picker.typed))
+                span(format_args!("{} ({})", picker.typed, picker.typed_note()))
             }
             None => break,
         };

@@ -163,6 +163,12 @@ impl App {
                     None if prefix.is_empty() => typed.trim().trim_start_matches('-'),
                     None => typed.trim(),
                 };
+                if question == Question::SetOrNew
+                    && !values.iter().any(|set| set == value)
+                    && let Some(subcommand) = draft.words.last_mut()
+                {
+                    *subcommand = "create".into();
+                }
                 let is_left_out = question == Question::Reason && value.is_empty();
                 if !is_left_out {
                     draft.words.push(format!("{prefix}{value}"));

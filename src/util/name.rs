@@ -43,6 +43,18 @@ pub(crate) fn unique_slug(label: &str, identity: &str) -> String {
     )
 }
 
+/// Returns the readable part of a slug that [`unique_slug`] has made. Any other slug stays whole.
+pub(crate) fn without_digest(slug: &str) -> &str {
+    match slug.rsplit_once('-') {
+        Some((label, digest))
+            if digest.len() == 8 && digest.bytes().all(|byte| byte.is_ascii_hexdigit()) =>
+        {
+            label
+        }
+        _ => slug,
+    }
+}
+
 /// Returns a hint that names the candidate nearest to a mistyped word, or else just `fallback`.
 pub(crate) fn suggest<'a>(
     typed: &str,

@@ -78,7 +78,7 @@ fn without_a_target_skills_wait_as_candidates() {
     let machine = with_source();
     machine
         .ok("add ./src --all --yes")
-        .says("nothing is deployed yet");
+        .says("nothing is installed yet");
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:candidate"]);
     machine.ok("accept mint --yes");
     machine

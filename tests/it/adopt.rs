@@ -67,11 +67,12 @@ fn what_a_copy_could_not_reproduce_stays_as_it_is() {
     machine
         .run("adopt --to codex --yes")
         .exits(1)
-        .says("a repository")
+        .says("stays a git clone")
         .says("named `tea`")
         .says("hidden-characters");
     assert_eq!(machine.contents(CLAUDE), before);
-    assert_eq!(machine.states(), ["cloned:healthy", "tea:healthy"]);
+    assert_eq!(machine.states()[..2], ["cloned:healthy", "tea:healthy"]);
+    machine.ok("status --check");
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn a_name_is_never_a_path() {
     }
     assert_eq!(machine.body("deep/victim"), "mine");
     machine.delete("deep/out/.skillstow/receipt.json");
-    machine.ok("sync --yes").prints("record");
+    machine.ok("sync --yes").prints("as it is");
 }
 
 #[test]

@@ -2,18 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Machine, Run};
+use crate::harness::Machine;
 use crate::system::PathText as _;
 
 #[test]
-#[cfg_attr(windows, ignore = "the `bash` on `PATH` there is WSL's")]
-fn completions_and_manual_pages_know_the_commands() {
+fn the_manual_pages_know_the_commands() {
     let machine = Machine::new();
-    machine.write("script", machine.ok("completions bash").stdout);
-    let complete = ". ./script; COMP_WORDS=(skillstow recipe upg); COMP_CWORD=2; _skillstow skillstow upg recipe; echo $COMPREPLY";
-    Run::of(machine.program("bash").args(["-c", complete]))
-        .exits(0)
-        .prints("upgrade");
     machine.ok("man pages");
     assert!(
         machine

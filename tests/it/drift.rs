@@ -163,7 +163,7 @@ fn an_identical_copy_counts_as_ours_and_undo_leaves_it() {
     machine.skill("out/tea", "one");
     machine
         .ok("add ./src --to ./out --yes")
-        .prints("record  tea");
+        .prints("keep    tea");
     machine.ok("undo --yes");
     assert_eq!(machine.body("out/tea"), "one");
 }

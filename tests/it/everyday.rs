@@ -21,19 +21,22 @@ fn transcript(machine: &Machine, commands: &[&str]) -> String {
 /// Compares `text` with the snapshot `name`, without the ids, times and keys that differ in each run.
 #[track_caller]
 fn assert_snapshot(name: &str, text: &str) {
-    let filters = vec![
-        (r"SHA256:[!-~]+", "[key]"),
-        (r"\b[0-9a-f]{8,64}\b", "[id]"),
-        (r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?", "[time]"),
-        (r" in \d+(\.\d+)? ?m?s\b", " in [duration]"),
-    ];
-    insta::with_settings!({filters => filters, omit_expression => true}, {
+    insta::with_settings!({filters => varying_parts(), omit_expression => true}, {
         insta::assert_snapshot!(name, text);
     });
 }
 
+pub fn varying_parts() -> Vec<(&'static str, &'static str)> {
+    vec![
+        (r"SHA256:[A-Za-z0-9+/]+", "[key]"),
+        (r"\b[0-9a-f]{7,64}\b", "[id]"),
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?", "[time]"),
+        (r" in \d+(\.\d+)? ?m?s\b", " in [duration]"),
+    ]
+}
+
 /// A machine that can reach a repository with two skills.
-fn with_repository() -> Machine {
+pub fn with_repository() -> Machine {
     let machine = Machine::new();
     machine.skill(
         "forge/acme/kit/tea",
@@ -44,13 +47,13 @@ fn with_repository() -> Machine {
     machine
 }
 
-fn installed() -> Machine {
+pub fn installed() -> Machine {
     let machine = with_repository();
     machine.ok("add acme/kit --all --to claude-code --yes");
     machine
 }
 
-fn change_upstream(machine: &Machine) {
+pub fn change_upstream(machine: &Machine) {
     machine.skill(
         "forge/acme/kit/tea",
         "Boil fresh water.\n\nSteep for three minutes.\n\nPour.",

@@ -5,7 +5,10 @@ use crate::harness::{Machine, column, manifest, text};
 #[test]
 fn the_verbs_of_other_tools_lead_to_ours() {
     let machine = Machine::deployed();
-    machine.run("install tea").exits(2).says("`skillstow add`");
+    machine
+        .run("install chai")
+        .exits(2)
+        .says("`skillstow find`");
     machine.run("rollback").exits(2).says("`skillstow undo`");
     assert!(
         !machine
@@ -35,7 +38,7 @@ fn an_empty_home_says_how_to_begin() {
     let machine = Machine::new();
     for (command, next) in [
         ("status", "skillstow adopt"),
-        ("list", "skillstow add"),
+        ("list", "skillstow find"),
         ("source", "skillstow add"),
         ("remote", "remote add"),
         ("served", "connect"),
@@ -180,8 +183,9 @@ fn a_clone_without_a_catalog_is_pointed_at_its_project() {
         .says("covers the repository");
     machine.ok("@app add ../src --all --project --to codex --to claude-code --to ./own --yes");
     let mate = machine.peer("mate");
-    mate.ok("@app list").says("this project needs none");
-    mate.ok("@app update --yes").says("`--project` moves them");
+    mate.ok("@app list").prints("In the project");
+    mate.ok("@app update --yes")
+        .says("`--project` is for those");
     mate.run("@app remove tea --yes")
         .exits(2)
         .says("`--project`");

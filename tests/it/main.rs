@@ -26,16 +26,22 @@ mod evidence;
 #[cfg(unix)]
 mod examples;
 mod faults;
+mod find;
 mod formats;
 mod frozen;
 mod git;
 mod harness;
 mod hints;
+#[cfg(unix)]
+mod hints_as_printed;
 mod history;
+#[cfg(unix)]
+mod jobs;
 mod layers;
 mod licenses;
 mod line_ends;
 mod lint;
+mod listing;
 mod local_files;
 mod lock;
 mod logging;
@@ -62,6 +68,7 @@ mod remotes;
 mod repositories;
 mod scan;
 mod schemas;
+mod second_machine;
 mod secrets_in;
 mod server;
 mod serving;

@@ -17,8 +17,8 @@ fn a_large_plan_is_a_few_lines() {
     assert_eq!(
         lines[1..lines.len() - 1],
         [
-            "Catalog",
-            "  + add     40 skills: s00, s01, s02 and 37 more (routed)",
+            "Your library",
+            "  + add     40 skills: s00, s01, s02 and 37 more",
             "~/.claude/skills (claude-code)",
             "  + install 40 copies: s00, s01, s02 and 37 more",
         ]
@@ -30,7 +30,7 @@ fn a_large_plan_is_a_few_lines() {
     assert_eq!(quiet.stdout + &quiet.stderr, "");
     assert_eq!(
         machine.ok("status").stdout,
-        "~/.claude/skills (claude-code): 40 healthy\n"
+        "~/.claude/skills (claude-code): 40 up to date\n"
     );
 }
 

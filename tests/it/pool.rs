@@ -94,7 +94,7 @@ fn hand_edits_show_in_status_are_never_overwritten_and_enter_by_commit() {
     machine.skill("pool/skills/sage", "new");
     machine
         .ok("commit --prefer theirs -m Mine --sync --yes")
-        .prints("accept  tea")
+        .prints("change  tea")
         .prints("add     sage");
     assert_eq!(machine.sees("tea"), "by hand");
     machine.ok("commit").prints("Nothing to do");

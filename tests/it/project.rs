@@ -235,7 +235,7 @@ fn committed_copies_are_checked_against_the_lock_alone() {
     machine.write("clone/.claude/skills/tea/extra", "");
     mate.run("@clone status --check")
         .exits(1)
-        .prints("drifted     tea");
+        .prints("edited      tea");
 
     machine.rename("away", "forge");
     change_upstream(&machine, "two");

@@ -2,7 +2,7 @@
 
 use std::io::{Read as _, Write};
 use std::process::Command;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
@@ -82,6 +82,11 @@ impl Pty {
                 self.raw.extend(bytes);
             })
             .is_ok()
+    }
+
+    /// Whether the program has closed the terminal, and all its output has been read.
+    pub fn has_ended(&self) -> bool {
+        self.output.try_recv() == Err(TryRecvError::Disconnected)
     }
 
     /// Reads output until `is_there` holds. Returns false if that takes too long.

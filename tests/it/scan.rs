@@ -210,6 +210,8 @@ fn an_update_says_first_what_is_newly_asked_for() {
     );
     machine.write("src/tea/brew.py", "");
     let news = "tea: new tools: Bash(kettle on:*)\ntea: new hooks: Stop: echo done\ntea: new hosts: new.example\ntea: new executables: brew.py\n";
-    assert!(machine.ok("update --yes").stdout.starts_with(news));
+    machine
+        .ok("update --yes")
+        .prints(&format!("1 tool, 1 hook, 1 host, 1 executable\n{news}"));
     assert!(machine.ok("diff").stdout.starts_with(news));
 }

@@ -34,7 +34,7 @@ impl Terminal {
 
     /// Says yes to every question and takes every default, until the end. All that was shown counts as `stdout`.
     pub fn agree(mut self) -> Run {
-        let mut answers = [("[y/N]", "y\r", 0), ("enter goes on):\r\n", "\r", 0)];
+        let mut answers = [("[y/N", "y\r", 0), ("enter goes on):\r\n", "\r", 0)];
         while self.read_more() {
             for (question, key, answered) in &mut answers {
                 let asked = self.screen.matches(*question).count();
@@ -65,6 +65,11 @@ impl Terminal {
     /// Returns `None` if a signal has ended the command.
     fn exit_code(&mut self) -> Option<i32> {
         while self.read_more() {}
+        assert!(
+            self.pty.has_ended(),
+            "it still waits, after:\n{}",
+            self.screen
+        );
         let status = self.pty.child.wait().unwrap();
         status
             .signal()
@@ -91,7 +96,7 @@ fn a_bare_add_offers_skills_and_the_agents_detected() {
 }
 
 #[test]
-fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
+fn the_copies_are_part_of_the_one_plan_and_no_means_no() {
     let machine = Machine::deployed();
     assert_eq!(
         Terminal::start(&machine, "remove tea")
@@ -103,14 +108,17 @@ fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 
     let mut terminal = Terminal::start(&machine, "remove tea");
+    terminal.wait_for("Apply this plan?").press("y\n");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.states(), ["mint:healthy"]);
+
+    let mut terminal = Terminal::start(&machine, "remove mint --no-sync");
     terminal
         .wait_for("Apply this plan?")
         .press("y\n")
-        .wait_for("Applied")
-        .wait_for("Apply this plan?")
-        .press("y\n");
+        .wait_for("skillstow sync");
     assert_eq!(terminal.exit_code(), Some(0));
-    assert_eq!(machine.states(), ["mint:healthy"]);
+    assert!(machine.exists("out/mint"));
 }
 
 #[test]
@@ -240,7 +248,8 @@ fn an_answer_is_a_whole_line() {
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 
     // Nothing of the first answer is left over for the second question.
-    let mut terminal = Terminal::start(&machine, "remove tea");
+    let both = format!("{PROGRAM} remove tea; {PROGRAM} remove mint");
+    let mut terminal = Terminal::running(&machine, &both);
     terminal
         .wait_for("[y/N]")
         .press("Yes\r")
@@ -248,7 +257,7 @@ fn an_answer_is_a_whole_line() {
         .wait_for("[y/N]")
         .press("y\r");
     assert_eq!(terminal.exit_code(), Some(0));
-    assert_eq!(machine.states(), ["mint:healthy"]);
+    assert_eq!(machine.states(), [""; 0]);
 }
 
 #[test]

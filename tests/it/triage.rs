@@ -128,7 +128,7 @@ fn accept_routes_and_remove_takes_off_several_targets() {
     }
     machine
         .ok("add ./src --all --yes")
-        .says("accept --all --to AGENT --sync");
+        .says("skillstow accept mint tea");
     machine.ok("accept tea --to ./a --to ./b --to ./c --sync --yes");
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
     assert_eq!(machine.states(), ["tea:healthy"; 3]);

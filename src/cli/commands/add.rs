@@ -1,21 +1,26 @@
 //! Implements `skillstow add`.
 
 use clap::ValueEnum;
+use itertools::Itertools as _;
 
+use super::flags::split_targets;
 use super::picker;
 use super::source::SourceSpec;
-use crate::catalog::SetName;
+use crate::catalog::{SetName, short_version};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
-use crate::cli::ui::Ui;
-use crate::cli::{json, prompt, view};
+use crate::cli::ui::{FEW, Ui, tilde_if_path};
+use crate::cli::{json, view};
 use crate::curate::add::OnConflict;
 use crate::home::Home;
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
+use crate::ops::inspect::agents::list_agents;
 use crate::ops::inspect::diff::diff_plan;
+use crate::ops::project::nearest::starts_a_repositorys_project;
 use crate::ops::skills::add::{Addition, plan_add};
+use crate::ops::skills::route::{plan_route, skill_in_place_of_source};
 use crate::plan::change::Change;
 use crate::skill::SkillId;
 use crate::source::DiscoveryRank;
@@ -23,13 +28,14 @@ use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, pluralize};
 
-/// Take skills from a folder, repository, archive, site or catalog, and deploy them
+/// Install skills from a source, or give one to another agent
 ///
-/// Without --to, the skills enter the catalog as candidates. In a terminal, a picker offers the
-/// source's skills and the agents found on this machine.
+/// A source is a repository, folder, archive, site, package or catalog. In a terminal, a picker offers its
+/// skills and the agents found on this machine. Without --to, the skills only wait for review.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  skillstow add obra/superpowers --all --to claude-code --to codex
+  skillstow add obra/superpowers --all --to claude-code,codex
+  skillstow add pdf --to cursor
   skillstow add owner/repo#v2 --skill pdf --as team-pdf --to ./skills
   skillstow add owner/repo@pdf --project --to claude-code
   skillstow add ./my-skill --editable --to cursor
@@ -59,7 +65,7 @@ pub(in crate::cli) struct AddArgs {
     /// What to do when the catalog has an id with other content. The choice is remembered
     #[arg(long, value_name = "CHOICE")]
     on_conflict: Option<Choice>,
-    /// Accept the skills and deploy them here: an agent's id, or a path with a `/`. May repeat
+    /// Install them for these agents, as in claude-code,codex, or in a folder with a `/`. May repeat
     #[arg(long, value_name = "TARGET")]
     to: Vec<String>,
     /// Accept and route the skills, and leave deploying to `sync`
@@ -103,63 +109,44 @@ impl AddArgs {
         } else {
             context.home_to_change()?
         };
+        if self.may_name_a_skill(context)
+            && let Some(id) = skill_in_place_of_source(&home, &self.source.source)?
+        {
+            return give(context, &home, &id, self.into_options());
+        }
         let source = self.source.fetch(context, &home)?;
         if self.list {
             return list(ui, &source);
         }
 
-        let takes_all = self.all;
+        let takes = if self.all { Takes::All } else { Takes::Chosen };
         let is_editable = self.editable;
-        let mut options = self.into_options();
-        let offered = source.offered().count();
-        let is_chosen = takes_all || source.is_narrowed_by(&options);
-        if context.may_ask() {
-            let must_choose = !is_chosen && offered != 1;
-            let backed_out = (must_choose && !picker::choose_skills(&source, &mut options)?)
-                || !picker::choose_agents(&home, &mut options)?;
-            if backed_out {
-                ui.note("Nothing was chosen");
-                return Ok(Exit::Attention);
-            }
-        } else if !is_chosen && offered > 1 {
-            let message = format!(
-                "the source has {}; choose with `--all` or `--skill NAME`, or see them with \
-                 `--list`",
-                pluralize(offered, "skill")
-            );
-            let need = Need::rerun(Code::Selection, message, &["--all"]);
-            return context.refuse(
-                need,
-                json::Choices {
-                    skills: source.skills(),
-                },
-            );
-        }
-
-        let mut addition = plan_add(&home, &source, options.clone())?;
-        let lacking_rules = addition.plan.missing_git_rules().join(" and ");
-        if !lacking_rules.is_empty()
-            && context.may_ask()
-            && prompt::confirm(&format!("Add the project's rules to {lacking_rules}?"))?
-        {
-            options.git_rules = true;
-            addition = plan_add(&home, &source, options)?;
-        }
-        let heading = heading(&source);
-        // A large source's listing takes much memory, so free it before deploying.
-        drop(source);
-        let exit = carry_out(context, &home, heading, addition)?;
+        let exit = add_from(context, &home, source, self.into_options(), takes)?;
         if is_editable && exit == Exit::Done && !context.global.dry_run {
             hint_at_editing(ui);
         }
         Ok(exit)
     }
 
+    /// Whether the flags say only where a skill is to go, and nothing that is about a source.
+    fn may_name_a_skill(&self, context: &Context<'_>) -> bool {
+        let is_about_a_source = self.list
+            || self.all
+            || self.editable
+            || self.reconsider
+            || !self.skill.is_empty()
+            || !self.set.is_empty()
+            || self.as_id.is_some()
+            || self.on_conflict.is_some()
+            || self.source.has_flags();
+        !is_about_a_source && (!self.to.is_empty() || self.project || context.may_ask())
+    }
+
     fn into_options(self) -> AddOptions {
         AddOptions {
             patterns: self.source.patterns(),
             skills: self.skill,
-            targets: self.to,
+            targets: split_targets(self.to),
             as_id: self.as_id,
             no_sync: self.no_sync,
             force: self.force,
@@ -178,10 +165,84 @@ impl AddArgs {
     }
 }
 
+/// Gives the skill `id`, which is here already, to more agents.
+pub(super) fn give(
+    context: &Context<'_>,
+    home: &Home,
+    id: &SkillId,
+    mut options: AddOptions,
+) -> Result<Exit> {
+    if context.may_ask() && !picker::choose_agents(home, &mut options)? {
+        context.ui.note("Nothing was chosen");
+        return Ok(Exit::Attention);
+    }
+    let plan = plan_route(home, id, &options)?;
+    let report = json::Added {
+        findings: &[],
+        diffs: &[],
+        to_commit: &plan.to_commit(),
+    };
+    context.carry_out_with(home, plan, report)
+}
+
+/// Which skills of a source are added.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Takes {
+    All,
+    /// Those that the options name, or else those that a person picks.
+    Chosen,
+}
+
+/// Adds skills of `source`. A person is asked for the skills and agents that `options` leave open.
+pub(super) fn add_from(
+    context: &Context<'_>,
+    home: &Home,
+    source: FetchedSource,
+    mut options: AddOptions,
+    takes: Takes,
+) -> Result<Exit> {
+    let ui = context.ui;
+    let offered = source.offered().count();
+    let is_chosen = takes == Takes::All || source.is_narrowed_by(&options);
+    if context.may_ask() {
+        let must_choose = !is_chosen && offered != 1;
+        let backed_out = (must_choose && !picker::choose_skills(&source, &mut options)?)
+            || !picker::choose_agents(home, &mut options)?;
+        if backed_out {
+            ui.note("Nothing was chosen");
+            return Ok(Exit::Attention);
+        }
+    } else if !is_chosen && offered > 1 {
+        let message = format!(
+            "the source has {}; choose with `--all` or `--skill NAME`, or see them with \
+                 `--list`",
+            pluralize(offered, "skill")
+        );
+        let need = Need::rerun(Code::Selection, message, &["--all"]);
+        return context.refuse(
+            need,
+            json::Choices {
+                skills: source.skills(),
+            },
+        );
+    }
+
+    // A person sees the rules in the plan, and so needs no question of their own about them.
+    options.git_rules |=
+        options.project && context.may_ask() && starts_a_repositorys_project(home)?;
+    let addition = plan_add(home, &source, options)?;
+    let heading = heading(&source);
+    let name = source.source.location.short_name();
+    // A large source's listing takes much memory, so free it before deploying.
+    drop(source);
+    carry_out(context, home, &name, heading, addition)
+}
+
 /// Shows and applies the plan, and says what is left for the person to do.
 fn carry_out(
     context: &Context<'_>,
     home: &Home,
+    source: &str,
     heading: Line,
     addition: Addition<'_>,
 ) -> Result<Exit> {
@@ -190,7 +251,7 @@ fn carry_out(
     view::findings(ui, &findings);
     let to_commit = plan.to_commit();
     let lacking_rules = plan.missing_git_rules();
-    let leaves_pending = plan.changes().iter().any(leaves_pending);
+    let waiting: Vec<_> = plan.changes().iter().filter_map(left_waiting).collect();
     let diffs = if to_commit.is_empty() {
         Vec::new()
     } else {
@@ -211,11 +272,8 @@ fn carry_out(
         return Ok(exit);
     }
 
-    if leaves_pending {
-        ui.hint(format_args!(
-            "nothing is deployed yet; `{}` does that, and without `--to` keeps them for search",
-            ui.suggest(&["accept", "--all", "--to", "AGENT", "--sync"])
-        ));
+    if !waiting.is_empty() {
+        hint_at_installing(ui, home, source, &waiting);
     }
     if !to_commit.is_empty() && !ui.quiet {
         ui.out(format!("Commit {}", to_commit.join(", ")));
@@ -238,23 +296,48 @@ pub(super) fn hint_at_editing(ui: &Ui) {
     ));
 }
 
-/// Whether `change` leaves a skill with a version that waits to be accepted.
-fn leaves_pending(change: &Change) -> bool {
+/// Returns the skill if `change` leaves it with a version that waits to be accepted.
+fn left_waiting(change: &Change) -> Option<SkillId> {
     let Change::Skill(change) = change else {
-        return false;
+        return None;
     };
-    change
-        .after
-        .as_ref()
-        .is_some_and(|after| after.pending.is_some())
+    change.after.as_ref()?.pending?;
+    Some(change.skill.clone())
+}
+
+/// Gives the command that accepts just the `waiting` skills, for the agents found on this machine.
+fn hint_at_installing(ui: &Ui, home: &Home, source: &str, waiting: &[SkillId]) {
+    let mut words = vec!["accept"];
+    if waiting.len() > FEW {
+        words.extend(["--source", source, "--lifecycle", "candidate"]);
+    } else {
+        words.extend(waiting.iter().map(SkillId::as_str));
+    }
+    let agents = list_agents(home)
+        .into_iter()
+        .filter(|agent| agent.suggested);
+    let agents = agents.map(|agent| agent.id).join(",");
+    if agents.is_empty() {
+        ui.hint(format_args!(
+            "nothing is installed yet; `{}` accepts them, and with `--to` installs them for an agent",
+            ui.suggest(&words)
+        ));
+    } else {
+        words.extend(["--to", &agents, "--sync"]);
+        ui.hint(format_args!(
+            "nothing is installed yet; `{}` does that",
+            ui.suggest(&words)
+        ));
+    }
 }
 
 fn heading(source: &FetchedSource) -> Line {
-    let commit = source
+    let version = source
         .commit()
-        .map(|commit| format!(" at {commit:.12}"))
+        .map(|commit| format!(" at {}", short_version(commit)))
         .unwrap_or_default();
-    Line::new().styled(DIM, format_args!("From {}{commit}", source.location()))
+    let place = tilde_if_path(&source.source.location.short_name());
+    Line::new().styled(DIM, format_args!("From {place}{version}"))
 }
 
 /// Prints the skills and sets that `source` offers.

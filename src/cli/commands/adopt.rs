@@ -1,16 +1,20 @@
 //! Implements `skillstow adopt`.
 
+use super::flags::split_targets;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
-use crate::cli::ui::{FEW, Ui, tilde};
+use crate::cli::ui::{FEW, Ui, tilde, tilde_if_path};
 use crate::cli::{json, view};
-use crate::ops::skills::adopt::{AdoptOptions, AdoptedSkill, plan_adopt};
+use crate::git::GitUrl;
+use crate::ops::scope::Scope;
+use crate::ops::skills::adopt::plan_adopt;
+use crate::ops::skills::adopt::survey::{AdoptOptions, AdoptedSkill};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
-/// Take in the skills that your agents already have, where they stand
+/// Take over the skills that your agents already have
 ///
 /// Equal copies become one skill, with the origin that the tool which installed it knows. Only a
 /// link to the very same content is replaced, and `undo` reverts it all.
@@ -20,7 +24,7 @@ use crate::util::notice::pluralize;
   skillstow adopt --to claude-code --to codex
   skillstow adopt pdf --from cursor
   skillstow adopt pdf --trace anthropics/skills
-  skillstow adopt --from ./.claude/skills")]
+  skillstow adopt --project")]
 pub(in crate::cli) struct AdoptArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
@@ -35,6 +39,9 @@ pub(in crate::cli) struct AdoptArgs {
     /// keep their edits
     #[arg(long, value_name = "SOURCE")]
     trace: Option<String>,
+    /// Pin the skills in the agents' folders of the nearest project, or of a new one here
+    #[arg(long)]
+    project: bool,
 }
 
 impl AdoptArgs {
@@ -43,8 +50,9 @@ impl AdoptArgs {
         let home = context.home_to_change()?;
         let options = AdoptOptions {
             skills: self.skills,
-            targets: self.to,
-            from: self.from,
+            targets: split_targets(self.to),
+            from: split_targets(self.from),
+            scope: Scope::from_project_flag(self.project),
             trace: self.trace,
         };
         let adoption = plan_adopt(&home, &options)?;
@@ -56,7 +64,12 @@ impl AdoptArgs {
             skills: &adoption.skills,
             findings: &adoption.findings,
         };
-        context.carry_out_with(&home, adoption.plan, report)
+        let to_commit = adoption.plan.to_commit();
+        let exit = context.carry_out_with(&home, adoption.plan, report)?;
+        if exit == Exit::Done && !to_commit.is_empty() && !context.global.dry_run && !ui.quiet {
+            ui.out(format!("Commit {}", to_commit.join(", ")));
+        }
+        Ok(exit)
     }
 }
 
@@ -104,8 +117,16 @@ fn describe(skill: &AdoptedSkill) -> Line {
     } else if let Some(origin) = &skill.origin
         && let Some(tool) = skill.tool
     {
-        line.text(origin).styled(DIM, format_args!(" (by {tool})"))
+        line.text(short_origin(origin))
+            .styled(DIM, format_args!(" (by {tool})"))
     } else {
         line.styled(DIM, "no known origin")
+    }
+}
+
+fn short_origin(origin: &str) -> String {
+    match origin.parse::<GitUrl>() {
+        Ok(url) => url.short_name().into(),
+        Err(_) => tilde_if_path(origin),
     }
 }

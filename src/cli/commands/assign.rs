@@ -1,6 +1,6 @@
 //! Implements `skillstow assign` and `skillstow unassign`.
 
-use super::flags::ThenSync;
+use super::flags::{ThenSync, split_targets};
 use crate::catalog::{ProfileName, RoleName, SetName};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
@@ -76,11 +76,16 @@ struct Assignees {
 }
 
 impl Assignees {
-    fn options(self, sets: Vec<SetName>, targets: Vec<String>) -> AssignOptions {
+    fn options(
+        self,
+        context: &Context<'_>,
+        sets: Vec<SetName>,
+        targets: Vec<String>,
+    ) -> AssignOptions {
         AssignOptions {
             sets: sets.into_iter().collect(),
             targets,
-            sync: self.then.options(),
+            sync: self.then.options(context),
             roles: self.role,
             project: self.project,
             profile: self.profile,
@@ -92,7 +97,9 @@ impl Assignees {
 impl AssignArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let mut options = self.assignees.options(self.sets, self.to);
+        let mut options = self
+            .assignees
+            .options(context, self.sets, split_targets(self.to));
         options.at = match self.at {
             Some(revision) => Amendment::Set(revision),
             None if self.follow => Amendment::Clear,
@@ -112,7 +119,9 @@ impl AssignArgs {
 impl UnassignArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let mut options = self.assignees.options(self.sets, self.from);
+        let mut options = self
+            .assignees
+            .options(context, self.sets, split_targets(self.from));
         options.direction = Direction::Remove;
         let plan = plan_assign(&home, options)?;
         context.carry_out(&home, plan)

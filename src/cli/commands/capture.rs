@@ -7,7 +7,7 @@ use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
 use crate::ops::scope::Scope;
 use crate::util::error::Result;
 
-/// Keep the edits in deployed copies
+/// Keep the edits that were made to an agent's copy
 ///
 /// They become an overlay on the skill's upstream, which `update` carries forward, or the next
 /// version of a skill that has no upstream. Those of an editable skill go into its folder.
@@ -39,7 +39,7 @@ impl CaptureArgs {
             from: self.from,
             scope: Scope::from_project_flag(self.project),
             prefer: self.prefer.map(Into::into),
-            sync: self.then.options(),
+            sync: self.then.options(context),
         };
         let capture = plan_capture(&home, &self.skills.selection(), options)?;
         Ok(context.take_edits(&home, capture)?.exit)

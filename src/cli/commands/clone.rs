@@ -7,10 +7,13 @@ use crate::cli::exit::Exit;
 use crate::plan::merge::fetch_url;
 use crate::util::error::Result;
 
-/// Take a remote's catalog into this home, and name that remote `origin`
+/// Set this machine up with the skills of another
+///
+/// On the other machine, run `skillstow remote add origin URL` and `skillstow push` first. The URL may be an
+/// empty git repository or a shared folder. From then on, `push` and `pull` keep the two in step.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  skillstow clone git@example.com:team/pool.git --sync
+  skillstow clone git@example.com:me/skills.git
   skillstow clone s3://bucket/skills --trust SHA256:… --profile laptop")]
 pub(in crate::cli) struct CloneArgs {
     /// A git repository, a folder, an http(s):// URL, or s3://bucket/prefix

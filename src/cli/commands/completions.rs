@@ -4,10 +4,10 @@ use clap_complete::Shell;
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::json;
+use crate::cli::{complete, json};
 use crate::util::error::Result;
 
-/// Print a script that completes commands and flags in a shell
+/// Print a script that completes commands, flags, skills, agents and sets in a shell
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow completions bash > ~/.local/share/bash-completion/completions/skillstow
@@ -18,12 +18,9 @@ pub(in crate::cli) struct CompletionsArgs {
 }
 
 impl CompletionsArgs {
-    /// Prints the script for `root`, which describes all commands.
-    pub(super) fn run(self, context: &Context<'_>, mut root: clap::Command) -> Result<Exit> {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut root, "skillstow", &mut script);
-        let script = String::from_utf8_lossy(&script);
+        let script = complete::script(self.shell)?;
         if ui.json {
             ui.print_json(&json::Script { script: &script })?;
         } else {

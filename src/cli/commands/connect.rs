@@ -86,7 +86,11 @@ impl DisconnectArgs {
 }
 
 /// Shows the edits to the agent's settings, applies them, and says what the person must do next.
-fn carry_out(context: &Context<'_>, home: &Home, connection: Connection<'_>) -> Result<Exit> {
+pub(super) fn carry_out(
+    context: &Context<'_>,
+    home: &Home,
+    connection: Connection<'_>,
+) -> Result<Exit> {
     let ui = context.ui;
     let Connection {
         plan,

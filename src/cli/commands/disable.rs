@@ -1,6 +1,6 @@
 //! Implements `skillstow disable` and `skillstow enable`.
 
-use super::flags::ThenSync;
+use super::flags::{ThenSync, split_targets};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::amend::Direction;
@@ -29,7 +29,13 @@ impl DisableArgs {
     pub(super) fn run(self, context: &Context<'_>, direction: Direction) -> Result<Exit> {
         let home = context.home_to_write()?;
         let skills = self.skills.into_iter().collect();
-        let plan = plan_disable(&home, skills, self.to, direction, self.then.options())?;
+        let plan = plan_disable(
+            &home,
+            skills,
+            split_targets(self.to),
+            direction,
+            self.then.options(context),
+        )?;
         context.carry_out(&home, plan)
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{DIM, Line};
-use crate::cli::ui::{FEW, Ui, tilde};
+use crate::cli::ui::{FEW, Ui, tilde, tilde_if_path};
 use crate::cli::{json, view};
 use crate::ops::inspect::doctor::diagnose;
 use crate::ops::inspect::doctor::diagnosis::{Diagnosis, Problem};
@@ -123,7 +123,7 @@ fn show_summary(ui: &Ui, diagnosis: &Diagnosis) {
         }
     }
     for source in &diagnosis.sources {
-        let location = source.location.as_deref().unwrap_or(source.name.as_str());
+        let location = tilde_if_path(&source.short_name);
         row(
             ui,
             "source",
@@ -141,7 +141,7 @@ fn describe_target(target: &TargetStatus) -> String {
     let states = joined_or_none(
         counts
             .iter()
-            .map(|(state, count)| format!("{count} {state}")),
+            .map(|(state, count)| format!("{count} {}", view::state_in_words(*state))),
     );
     match &target.path {
         Some(path) => format!("{}: {states}", tilde(path)),

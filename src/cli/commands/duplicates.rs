@@ -49,7 +49,7 @@ impl DuplicatesArgs {
         let wanted = DuplicateOptions {
             skills: self.skills,
             supersede: self.supersede,
-            sync: self.then.options(),
+            sync: self.then.options(context),
         };
         let found = plan_duplicates(&home, wanted, &options, &may_send)?;
 

@@ -34,6 +34,6 @@ impl EditArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
         let checkout = open_for_edit(&home, &self.skill, self.prefer.map(Into::into))?;
-        context.edit(&home, checkout, &self.files, self.then.options())
+        context.edit(&home, checkout, &self.files, self.then.options(context))
     }
 }

@@ -1,11 +1,13 @@
 //! Implements `skillstow eject`.
 
+use super::connect;
+use super::flags::split_targets;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::ops::skills::eject::plan_eject;
 use crate::util::error::Result;
 
-/// Drop the receipts, and leave the copies working without skillstow
+/// Stop managing the copies, which go on working, and disconnect the agents
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow eject
@@ -19,7 +21,8 @@ pub(in crate::cli) struct EjectArgs {
 impl EjectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = plan_eject(&home, self.from)?;
-        context.carry_out(&home, plan)
+        let names_home = context.chosen_home().is_some();
+        let ejection = plan_eject(&home, split_targets(self.from), names_home)?;
+        connect::carry_out(context, &home, ejection)
     }
 }

@@ -26,7 +26,12 @@ pub(in crate::cli) struct ExcludeArgs {
 impl ExcludeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = plan_exclude(&home, self.skill, self.duplicate_of, self.then.options())?;
+        let plan = plan_exclude(
+            &home,
+            self.skill,
+            self.duplicate_of,
+            self.then.options(context),
+        )?;
         context.carry_out(&home, plan)
     }
 }

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use crate::agent::Agent;
 use crate::catalog::{Category, Predicate};
+use crate::cli::context::Context;
 use crate::curate::amend::Direction;
 use crate::curate::selection::Selection;
 use crate::plan::request::SyncOptions;
+use crate::platform::conventions::{has_separator, is_local_path};
 use crate::skill::SkillId;
 use crate::util::merge3::Side;
 
@@ -34,23 +37,52 @@ impl SkillsOrAll {
 
 #[derive(Args)]
 pub(super) struct ThenSync {
-    /// Bring the targets in line too, in the same operation
+    /// Change the agents' copies too. A terminal does so by default, unless --yes is given
     #[arg(long)]
     sync: bool,
+    /// Leave the copies for a later `sync`
+    #[arg(long, conflicts_with = "sync")]
+    no_sync: bool,
     /// With --sync, replace edited and foreign copies, keeping them for `undo`
     #[arg(long, requires = "sync")]
     force: bool,
 }
 
 impl ThenSync {
-    /// Returns the options of the sync that is to follow, or `None` without `--sync`.
-    pub(super) fn options(&self) -> Option<SyncOptions> {
-        let options = SyncOptions {
+    /// Returns the options of the sync that is to follow, or `None` if none is.
+    pub(super) fn options(&self, context: &Context<'_>) -> Option<SyncOptions> {
+        if self.no_sync {
+            return None;
+        }
+        if !self.sync {
+            return context.implied_sync();
+        }
+        Some(SyncOptions {
             force: self.force,
             ..SyncOptions::default()
-        };
-        self.sync.then_some(options)
+        })
     }
+}
+
+/// Splits the values of a flag such as `--to` that list several targets, as in `codex,cursor`.
+pub(super) fn split_targets(typed: Vec<String>) -> Vec<String> {
+    let begins_a_target = |piece: &str| Agent::find(piece).is_ok() || is_local_path(piece);
+    let mut targets = Vec::new();
+    for value in typed {
+        let pieces: Vec<_> = value
+            .split(',')
+            .map(str::trim)
+            .filter(|piece| !piece.is_empty())
+            .collect();
+        // A folder may have a comma in its name.
+        let is_list = pieces.len() > 1 && pieces[1..].iter().all(|piece| begins_a_target(piece));
+        if is_list || (!has_separator(&value) && !pieces.is_empty()) {
+            targets.extend(pieces.into_iter().map(String::from));
+        } else {
+            targets.push(value);
+        }
+    }
+    targets
 }
 
 #[derive(Args)]

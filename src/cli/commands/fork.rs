@@ -24,7 +24,7 @@ pub(in crate::cli) struct ForkArgs {
 impl ForkArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = plan_fork(&home, self.skill, self.new, self.then.options())?;
+        let plan = plan_fork(&home, self.skill, self.new, self.then.options(context))?;
         context.carry_out(&home, plan)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::flags::split_targets;
 use crate::catalog::{RoleName, SetName};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
@@ -35,7 +36,7 @@ impl GapsArgs {
         let options = GapOptions {
             sets: self.set,
             roles: self.role,
-            targets: self.to,
+            targets: split_targets(self.to),
         };
         let home = context.home()?;
         let all = find_gaps(&home, &options)?;

@@ -48,7 +48,7 @@ impl MergeArgs {
             trust: self.trust,
             prefer: self.prefer.map(Side::from),
             drop_revoked: self.drop_revoked,
-            sync: self.then.options(),
+            sync: self.then.options(context),
             ..MergeOptions::default()
         };
         if let Profile::Named(name) = &profile {

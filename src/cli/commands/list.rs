@@ -1,25 +1,45 @@
 //! Implements `skillstow list`.
 
-use super::filter_flags::FilterArgs;
+use clap::builder::styling::Style;
+
+use super::filter_flags::{FilterArgs, with_aliases};
 use crate::catalog::Lifecycle;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::json;
-use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
-use crate::cli::ui::Ui;
+use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW};
+use crate::cli::ui::{Ui, tilde, tilde_if_path};
+use crate::cli::view::table::{Column, Table};
+use crate::cli::view::{joined, some_of};
+use crate::ops::inspect::choose::with_words;
 use crate::ops::inspect::filter::SkillFilter;
-use crate::ops::inspect::list::{SkillInfo, list_where};
-use crate::ops::project::nearest::project_has_pins;
+use crate::ops::inspect::installed::{InstalledSkills, list_installed};
+use crate::ops::inspect::list::SkillInfo;
+use crate::ops::scope::Scope;
 use crate::util::error::Result;
 
-/// List the catalog's skills
+/// Show what is installed where
 ///
-/// A skill must pass every filter, and any one value of a filter that is repeated.
+/// In a project, its skills come first. A skill must pass every filter, and any one value of a filter
+/// that is repeated.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  skillstow list --category code --lifecycle accepted
-  skillstow list --set review --state drifted --json")]
+#[command(
+    mut_arg("compatible", with_aliases),
+    after_help = "Examples:
+  skillstow list --for codex
+  skillstow list 'pdf-*' --source anthropics/skills
+  skillstow list --unclassified --ids
+  skillstow list --set review --state edited --json"
+)]
 pub(in crate::cli) struct ListArgs {
+    /// Only these skills, or those whose ids match these globs
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Only the nearest project's skills
+    #[arg(long)]
+    project: bool,
+    /// Print only the ids, one on each line
+    #[arg(long)]
+    ids: bool,
     #[command(flatten)]
     filter: FilterArgs,
 }
@@ -27,29 +47,39 @@ pub(in crate::cli) struct ListArgs {
 impl ListArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let filter = self.filter.into_filter();
         let home = context.home()?;
-        let skills = list_where(&home, &filter)?;
+        let filter = with_words(&home, self.filter.into_filter(), &self.skills)?;
+        let installed = list_installed(&home, Scope::from_project_flag(self.project), &filter)?;
+        let pins = installed
+            .project
+            .as_ref()
+            .map_or(&[][..], |project| &project.skills);
         if ui.json {
-            ui.print_json(&json::Skills { skills: &skills })?;
+            ui.print_json(&installed)?;
+        } else if self.ids {
+            for skill in if self.project {
+                pins
+            } else {
+                &installed.skills
+            } {
+                ui.out(skill.id.as_str());
+            }
         } else {
-            show(ui, &skills);
+            show(ui, &installed);
         }
 
-        if skills.is_empty() && filter != SkillFilter::default() {
-            ui.hint("no skill passes those filters");
-        } else if skills.is_empty() && project_has_pins(&home) {
-            ui.hint(format_args!(
-                "the catalog is empty, and this project needs none; `{}` lists what it pins",
-                ui.suggest(&["status", "--verbose"])
-            ));
-        } else if skills.is_empty() {
-            ui.hint(format_args!(
-                "the catalog is empty; run `{}`",
-                ui.suggest(&["add", "SOURCE"])
-            ));
+        if installed.skills.is_empty() && pins.is_empty() {
+            if filter == SkillFilter::default() {
+                ui.hint(format_args!(
+                    "there are no skills yet; `{}` takes in those that your agents have, and `{}` looks for new ones",
+                    ui.suggest(&["adopt"]),
+                    ui.suggest(&["find", "WORDS"])
+                ));
+            } else {
+                ui.hint("no skill passes those filters");
+            }
         }
-        for skill in &skills {
+        for skill in &installed.skills {
             if let Some(problem) = &skill.problem {
                 ui.warn(format_args!(
                     "`{}` cannot be read: {problem}; `{}` names all that is affected",
@@ -63,33 +93,80 @@ impl ListArgs {
     }
 }
 
-fn show(ui: &Ui, skills: &[SkillInfo]) {
-    let id_width = skills
-        .iter()
-        .map(|skill| skill.id.as_str().len())
-        .max()
-        .unwrap_or(0);
-    let room = if ui.verbose {
-        usize::MAX
-    } else {
-        ui.width().min(160).saturating_sub(id_width + 14)
-    };
-    for skill in skills {
-        let style = match skill.lifecycle {
-            Lifecycle::Candidate => YELLOW,
-            Lifecycle::Excluded => DIM,
-            _ => GREEN,
-        };
-        let has_update = skill.pending.is_some() && skill.lifecycle != Lifecycle::Candidate;
-        let update = if has_update { "(update waits) " } else { "" };
-        let line = Line::new()
-            .styled(BOLD, format_args!("{:id_width$}  ", skill.id))
-            .styled(style, format_args!("{:10}  ", skill.lifecycle))
-            .styled(YELLOW, update)
-            .text(shorten(
-                &skill.description,
-                room.saturating_sub(update.len()),
-            ));
-        ui.out(line);
+const COLUMNS: [Column; 6] = [
+    Column::new("SKILL", BOLD),
+    Column::new("AGENTS", GREEN),
+    Column::new("SOURCE", Style::new()),
+    Column::new("VERSION", DIM),
+    Column::new("NOTES", YELLOW),
+    Column::prose("DESCRIPTION"),
+];
+
+fn show(ui: &Ui, installed: &InstalledSkills) {
+    let mut own = Vec::from_iter(&installed.skills);
+    if let Some(project) = &installed.project
+        && !project.skills.is_empty()
+    {
+        ui.out(
+            Line::new()
+                .text("In the project ")
+                .styled(BOLD, tilde(&project.path)),
+        );
+        Table::new(
+            ui,
+            &COLUMNS,
+            project.skills.iter().map(|skill| row(ui, skill)),
+        )
+        .print(ui);
+        // Pinning a skill puts it into the catalog too, which is not worth a second row.
+        own.retain(|skill| {
+            !skill.agents.is_empty() || project.skills.iter().all(|pin| pin.id != skill.id)
+        });
+        if !own.is_empty() {
+            ui.out("");
+            ui.out("Your own, in every project");
+        }
     }
+    Table::new(ui, &COLUMNS, own.into_iter().map(|skill| row(ui, skill))).print(ui);
+}
+
+fn row(ui: &Ui, skill: &SkillInfo) -> [String; 6] {
+    let agents: Vec<_> = skill
+        .agents
+        .iter()
+        .map(|label| tilde_if_path(label))
+        .collect();
+    [
+        skill.id.to_string(),
+        some_of(&agents, ui.at_most(agents.len(), 3)),
+        skill
+            .source
+            .as_deref()
+            .map(tilde_if_path)
+            .unwrap_or_default(),
+        skill.version.clone().unwrap_or_default(),
+        joined(notes(skill)),
+        skill.description.clone(),
+    ]
+}
+
+/// Lists what is out of the ordinary about a skill.
+pub(super) fn notes(skill: &SkillInfo) -> Vec<&'static str> {
+    let all = [
+        (
+            "waiting for review",
+            skill.lifecycle == Lifecycle::Candidate,
+        ),
+        ("rejected", skill.lifecycle == Lifecycle::Excluded),
+        ("deprecated", skill.lifecycle == Lifecycle::Deprecated),
+        ("fork", skill.lifecycle == Lifecycle::Forked),
+        ("editable", skill.editable),
+        ("edited", skill.edited),
+        ("held", skill.held),
+        ("update waiting", skill.update_waits),
+    ];
+    all.into_iter()
+        .filter(|(_, applies)| *applies)
+        .map(|(note, _)| note)
+        .collect()
 }

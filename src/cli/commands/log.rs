@@ -1,5 +1,7 @@
 //! Implements `skillstow log`.
 
+use itertools::Itertools as _;
+
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::json;
@@ -84,11 +86,17 @@ fn show_snapshots(ui: &Ui, home: &Home, options: &LogOptions) -> Result<()> {
     ui.print_json(&json::Snapshots {
         snapshots: &snapshots,
     })?;
+    let has_one_signer = snapshots
+        .iter()
+        .map(|snapshot| &snapshot.signer)
+        .all_equal();
     for snapshot in snapshots {
         let signer = if ui.verbose || options.signatures {
             format!(" ({})", snapshot.signer)
+        } else if has_one_signer {
+            String::new()
         } else {
-            format!(" ({:.15})", snapshot.signer)
+            format!(" ({:.15})", snapshot.signer.to_string())
         };
         let line = row(
             format!("{:.12}", snapshot.id),

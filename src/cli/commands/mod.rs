@@ -28,6 +28,7 @@ mod eject;
 mod eval;
 mod exclude;
 mod filter_flags;
+mod find;
 mod flags;
 mod fork;
 mod fsck;
@@ -50,6 +51,7 @@ mod model_flags;
 mod new;
 mod overlap;
 mod overlay;
+pub(super) mod overview;
 mod picker;
 mod policy;
 mod pool;
@@ -100,7 +102,7 @@ use crate::ops::project::nearest::with_project_hint;
 use crate::tui::Transcript;
 use crate::util::error::Result;
 
-/// Keep AI-agent skills in a signed store, and deploy exact copies
+/// Install, update and share the skills of AI agents, and never lose an edit
 #[derive(Parser)]
 #[command(
     name = "skillstow",
@@ -119,10 +121,16 @@ pub(super) struct Cli {
 #[strum(serialize_all = "kebab-case")]
 #[command(defer = true)]
 pub(super) enum Command {
+    Find(find::FindArgs),
+    #[command(visible_alias = "install")]
     Add(add::AddArgs),
+    /// List the skills that have new versions, and change nothing
+    #[command(after_help = "Examples:\n  skillstow outdated\n  skillstow outdated --project")]
+    Outdated(update::OutdatedArgs),
     Update(update::UpdateArgs),
     Accept(accept::AcceptArgs),
     Reject(reject::RejectArgs),
+    #[command(visible_alias = "uninstall")]
     Remove(remove::RemoveArgs),
     Sync(sync::SyncArgs),
     Status(status::StatusArgs),
@@ -242,7 +250,9 @@ impl Command {
 
     fn dispatch(self, context: &Context<'_>) -> Result<Exit> {
         match self {
+            Self::Find(args) => args.run(context),
             Self::Add(args) => args.run(context),
+            Self::Outdated(args) => args.run(context),
             Self::Update(args) => args.run(context),
             Self::Accept(args) => args.run(context),
             Self::Reject(args) => args.run(context),
@@ -317,7 +327,7 @@ impl Command {
             Self::Corpus(args) => args.run(context),
             Self::Eval(args) => args.run(context),
             Self::Recipe(args) => args.run(context),
-            Self::Completions(args) => args.run(context, all_commands()),
+            Self::Completions(args) => args.run(context),
             Self::Man(args) => args.run(context, &all_commands()),
             Self::Schema(args) => args.run(context, all_commands),
             Self::Hook(args) => Ok(args.run(context)),

@@ -1,6 +1,7 @@
 //! Implements `skillstow new`.
 
 use super::add::hint_at_editing;
+use super::flags::split_targets;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::global_args::GlobalArgs;
@@ -11,11 +12,11 @@ use crate::plan::consent::Consent;
 use crate::skill::{MANIFEST, SkillId};
 use crate::util::error::Result;
 
-/// Start a skill that passes `lint --strict`
+/// Start a skill of your own
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow new release-notes --description 'Writes release notes. Use when tagging a version.'
-  skillstow new review-sql --to claude-code --to codex
+  skillstow new review-sql --to claude-code,codex
   skillstow new httpx --from encode/httpx --evidence httpx --evidence docs --sub-skill async")]
 pub(in crate::cli) struct NewArgs {
     /// Its id, and the name of its folder
@@ -42,7 +43,8 @@ pub(in crate::cli) struct NewArgs {
 }
 
 impl NewArgs {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+    pub(super) fn run(mut self, context: &Context<'_>) -> Result<Exit> {
+        self.to = split_targets(self.to);
         let home = context.home_to_write()?;
         let folder = self.parent.join(self.name.as_str());
         if !self.to.is_empty() {

@@ -99,10 +99,10 @@ impl OverlayArgs {
                 return export(ui, &export_overlay(&home, scope.get(), &skill)?);
             }
             OverlayCommand::Drop { skill, scope, then } => {
-                plan_overlay_drop(&home, scope.get(), skill, then.options())?
+                plan_overlay_drop(&home, scope.get(), skill, then.options(context))?
             }
             OverlayCommand::Fork { skill, new, then } => {
-                plan_overlay_fork(&home, skill, new, then.options())?
+                plan_overlay_fork(&home, skill, new, then.options(context))?
             }
         };
         let mut diffs = diff_plan(&plan)?;

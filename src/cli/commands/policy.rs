@@ -26,7 +26,7 @@ impl PolicyArgs {
             None => return show(context),
         };
         let home = context.home_to_change()?;
-        let plan = plan_policy(&home, key, values, then.options())?;
+        let plan = plan_policy(&home, key, values, then.options(context))?;
         context.carry_out(&home, plan)
     }
 }

@@ -90,7 +90,9 @@ impl ProfileArgs {
                 description,
                 from,
             } => plan_profile_create(&home, name, description, from)?,
-            ProfileCommand::Use { name, then } => plan_profile_use(&home, name, then.options())?,
+            ProfileCommand::Use { name, then } => {
+                plan_profile_use(&home, name, then.options(context))?
+            }
             ProfileCommand::Remove { name } => plan_profile_remove(&home, name)?,
         };
         context.carry_out(&home, plan)

@@ -123,7 +123,7 @@ impl RecordArgs {
         relations.supersedes.extend(fields.supersedes);
         relations.derives_from.extend(fields.derives_from);
         let home = context.home_to_change()?;
-        let plan = plan_record_edit(&home, Selection::Named(skills), edit, then.options())?;
+        let plan = plan_record_edit(&home, Selection::Named(skills), edit, then.options(context))?;
         context.carry_out(&home, plan)
     }
 }

@@ -65,7 +65,7 @@ impl ResolveArgs {
         }
 
         if let Some(side) = side {
-            let plan = plan_resolve_for(&home, &unmerged, side, self.then.options())?;
+            let plan = plan_resolve_for(&home, &unmerged, side, self.then.options(context))?;
             let diffs = diff_plan(&plan)?;
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
@@ -94,6 +94,6 @@ impl ResolveArgs {
             files.push(".".into());
         }
         let checkout = open_for_resolving(&home, unmerged)?;
-        context.edit(&home, checkout, &files, self.then.options())
+        context.edit(&home, checkout, &files, self.then.options(context))
     }
 }

@@ -1,5 +1,6 @@
 //! Implements `skillstow review`.
 
+use super::filter_flags::FilterArgs;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
@@ -7,7 +8,9 @@ use crate::cli::{json, prompt, view};
 use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::ops::authoring::lint::lint_findings;
+use crate::ops::inspect::choose::with_words;
 use crate::ops::inspect::diff::diff_skills;
+use crate::ops::inspect::filter::skills_passing;
 use crate::ops::skills::accept::{AcceptOptions, plan_accept};
 use crate::ops::skills::reject::{RejectOptions, plan_reject};
 use crate::ops::skills::review::{Waiting, WaitingKind, list_waiting};
@@ -18,11 +21,16 @@ use crate::util::error::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow review
-  skillstow review --list")]
+  skillstow review --list --source acme/kit")]
 pub(in crate::cli) struct ReviewArgs {
+    /// Only these skills, or those whose ids match these globs
+    #[arg(value_name = "SKILL")]
+    skills: Vec<String>,
     /// Only list
     #[arg(long)]
     list: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl ReviewArgs {
@@ -34,7 +42,11 @@ impl ReviewArgs {
         } else {
             context.home()?
         };
-        let waiting = list_waiting(&home)?;
+        let filter = with_words(&home, self.filter.into_filter(), &self.skills)?;
+        let mut waiting = list_waiting(&home)?;
+        if let Some(passing) = skills_passing(&home, &home.current()?, &filter)? {
+            waiting.retain(|skill| passing.binary_search(&skill.id).is_ok());
+        }
         ui.print_json(&json::WaitingSkills { waiting: &waiting })?;
         for skill in &waiting {
             ui.out(describe(skill));
@@ -94,19 +106,20 @@ fn step_through(context: &Context<'_>, home: &Home, waiting: &[Waiting]) -> Resu
         let Some(decision) = prompt::choose_value(&question, &DECISIONS)? else {
             break;
         };
+        let sync = context.implied_sync();
         let plan = match decision {
             Decision::Skip => continue,
-            Decision::Accept => plan_accept(home, selection, AcceptOptions::default())?,
-            Decision::AcceptForLibrary => {
+            Decision::Accept | Decision::AcceptForLibrary => {
                 let options = AcceptOptions {
-                    library_only: true,
+                    library_only: matches!(decision, Decision::AcceptForLibrary),
+                    sync,
                     ..AcceptOptions::default()
                 };
                 plan_accept(home, selection, options)?
             }
             Decision::Reject => {
                 let reason = prompt::text("Why?")?;
-                plan_reject(home, selection, RejectOptions { reason, sync: None })?
+                plan_reject(home, selection, RejectOptions { reason, sync })?
             }
             Decision::Investigate => {
                 let note = prompt::text("What is to be found out?")?;

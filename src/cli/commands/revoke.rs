@@ -25,7 +25,7 @@ pub(in crate::cli) struct RevokeArgs {
 impl RevokeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = plan_revoke_tree(&home, &self.tree, self.reason, self.then.options())?;
+        let plan = plan_revoke_tree(&home, &self.tree, self.reason, self.then.options(context))?;
         context.carry_out(&home, plan)
     }
 }

@@ -29,7 +29,7 @@ impl RouterArgs {
         } else {
             RouterState::Off
         };
-        let plan = plan_router(&home, state, self.then.options())?;
+        let plan = plan_router(&home, state, self.then.options(context))?;
         context.carry_out(&home, plan)
     }
 }

@@ -18,6 +18,7 @@ use crate::ops::authoring::lint::LintReport;
 use crate::ops::curation::assignments::Registry;
 use crate::ops::curation::profiles::ProfileInfo;
 use crate::ops::curation::sets::SetInfo;
+use crate::ops::inspect::installed::InstalledSkills;
 use crate::ops::inspect::search::Hits;
 use crate::ops::inspect::show::SkillDetails;
 use crate::ops::inspect::status::report::Status;
@@ -25,6 +26,7 @@ use crate::ops::inspect::why::Explanation;
 use crate::ops::maintain::fsck::Integrity;
 use crate::ops::share::pool::PoolReview;
 use crate::ops::share::trust::Trust;
+use crate::ops::skills::find::FoundSkills;
 use crate::project::project_file_schema;
 use crate::recipe::commands::restore::ProjectSnapshot;
 use crate::recipe::commands::status::RecipeStatus;
@@ -123,7 +125,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "category" | "category-list" => any_of![Categories],
         "classify" => any_of![Changed<Alone>, Suggestions],
         "completions" => any_of![Script],
-        "connect" | "disconnect" => any_of![Changed<Connected>],
+        "connect" | "disconnect" | "eject" => any_of![Changed<Connected>],
         "corpus-build" => any_of![Changed<Built>],
         "corpus-export" => any_of![CorpusExport],
         "diff" => any_of![Diffs, Divergences],
@@ -139,7 +141,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "judge" => any_of![Changed<Judged>],
         "key" => any_of![Signer],
         "lint" => any_of![LintReport, Changed<LintReport>, Rules],
-        "list" => any_of![Skills],
+        "list" => any_of![InstalledSkills],
         "lock" => any_of![Changed<Alone>, Checked],
         "log" => any_of![Snapshots, Operations],
         "man" => any_of![Written],
@@ -166,13 +168,15 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "set" | "set-list" => any_of![Sets],
         "set-show" => any_of![SetInfo],
         "settings" => any_of![Settings],
-        "show" => any_of![SkillDetails],
+        "show" => any_of![SkillDetails, SkillText],
         "signer" | "signer-list" => any_of![Trust],
         "source" | "source-list" => any_of![Sources],
         "source-install" => any_of![Installed],
         "stale" => any_of![EvidenceChecks],
         "status" => any_of![Status],
-        "update" => any_of![Changed<Updated>],
+        "update" => any_of![Changed<Updated>, Outdated],
+        "outdated" => any_of![Outdated],
+        "find" => any_of![FoundSkills],
         "why" => any_of![Explanation],
         "mcp" | "schema" | "tui" => Vec::new(),
         _ => any_of![Changed<Alone>],

@@ -2,21 +2,25 @@
 
 use std::ffi::OsString;
 
-use super::filter_flags::FilterArgs;
+use super::filter_flags::{FilterArgs, with_aliases};
 use crate::catalog::RoleName;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::view;
-use crate::ops::inspect::search::{Scoring, SearchOptions, search_skills};
+use crate::ops::inspect::search::{Hit, Scoring, SearchOptions, search_everywhere};
+use crate::skill::secrets::redact;
 use crate::util::error::Result;
 
-/// Rank the accepted skills for a request
+/// Search your own skills, and the project's
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    mut_arg("compatible", with_aliases),
+    after_help = "Examples:
   skillstow search merge two pdf files
-  skillstow search \"flaky test\" --category code --limit 3 --explain")]
+  skillstow search \"flaky test\" --category code --limit 3 --explain"
+)]
 pub(in crate::cli) struct SearchArgs {
     /// Plain words; none of it is syntax
     #[arg(required = true, value_name = "QUERY")]
@@ -45,37 +49,46 @@ impl SearchArgs {
         let query = self.words.join(" ".as_ref());
         let ui = context.ui;
         let home = context.home()?;
-        let found = search_skills(&home, &query.to_string_lossy(), &options)?;
+        let found = search_everywhere(&home, &query.to_string_lossy(), &options)?;
         ui.print_json(&found)?;
         ui.warnings(&found.warnings);
-        let width = found
-            .hits
-            .iter()
-            .map(|hit| hit.id.as_str().len())
-            .max()
-            .unwrap_or(0);
-        let room = if ui.verbose {
-            usize::MAX
-        } else {
-            ui.width().min(160).saturating_sub(width + 10)
-        };
-        for hit in &found.hits {
-            let line = Line::new().styled(DIM, format_args!("{:6.2}  ", hit.score));
-            ui.out(
-                line.styled(BOLD, format_args!("{:width$}  ", hit.id))
-                    .text(shorten(&hit.description, room)),
-            );
-            if self.explain {
-                explain(ui, &hit.explanation);
-            }
-        }
-        if found.hits.is_empty() && options.limit > 0 {
+        show(ui, &found.hits, self.explain);
+        if !found.candidates.is_empty() {
+            ui.out_styled(DIM, "Waiting for review");
+            show(ui, &found.candidates, self.explain);
+        } else if found.hits.is_empty() && options.limit > 0 {
+            let find = ui.suggest(&[
+                "find",
+                redact(&query.to_string_lossy()).trim_start_matches('-'),
+            ]);
             ui.hint(format_args!(
-                "no accepted skill matches; try other words, or see with `{}` whether any waits",
-                ui.suggest(&["review"])
+                "none of your skills matches; `{find}` searches the public directories"
             ));
         }
         Ok(Exit::Done)
+    }
+}
+
+fn show(ui: &Ui, hits: &[Hit], explains: bool) {
+    let width = hits
+        .iter()
+        .map(|hit| hit.id.as_str().len())
+        .max()
+        .unwrap_or(0);
+    let room = if ui.verbose {
+        usize::MAX
+    } else {
+        ui.width().min(160).saturating_sub(width + 10)
+    };
+    for hit in hits {
+        let line = Line::new()
+            .styled(DIM, format_args!("{:6.2}  ", hit.score))
+            .styled(BOLD, format_args!("{:width$}  ", hit.id))
+            .text(shorten(&hit.description, room));
+        ui.out(line);
+        if explains {
+            explain(ui, &hit.explanation);
+        }
     }
 }
 

@@ -139,7 +139,7 @@ impl SetArgs {
                 name,
                 fields.into_set(),
                 or_remove.direction(),
-                then.options(),
+                then.options(context),
             ),
             SetCommand::Remove { name } => plan_set_remove(&home, name),
         };

@@ -4,7 +4,7 @@ use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::ui::Ui;
+use crate::cli::ui::{Ui, tilde_if_path};
 use crate::cli::{json, prompt};
 use crate::home::Home;
 use crate::intake::fetch::{FetchedSource, fetch_source_with};
@@ -54,7 +54,7 @@ impl SourceArgs {
                 plan_source_pin(&home, &source, revision.as_deref())
             }
             SourceCommand::Role { source, role, then } => {
-                plan_source_role(&home, &source, role, then.options())
+                plan_source_role(&home, &source, role, then.options(context))
             }
             SourceCommand::Unpin { source } => plan_source_unpin(&home, &source),
         };
@@ -117,8 +117,8 @@ struct InstallArgs {
 pub(super) struct SourceSpec {
     /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, npm:PACKAGE,
     /// clawhub:OWNER/SLUG, PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or
-    /// a known source's name
-    source: String,
+    /// a known source's name. For `add`, also a skill that you have
+    pub(super) source: String,
     /// Take this plugin of the marketplace there
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
@@ -134,6 +134,12 @@ pub(super) struct SourceSpec {
 }
 
 impl SourceSpec {
+    pub(super) fn has_flags(&self) -> bool {
+        self.plugin.is_some()
+            || !self.trust.is_empty()
+            || self.patterns() != SourcePatterns::default()
+    }
+
     pub(super) fn patterns(&self) -> SourcePatterns {
         SourcePatterns {
             include: self.include.iter().cloned().collect(),
@@ -178,12 +184,12 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
         ));
     }
     for source in &sources {
-        ui.out(describe(source));
+        ui.out(describe(ui, source));
     }
     Ok(Exit::Done)
 }
 
-fn describe(source: &SourceInfo) -> Line {
+fn describe(ui: &Ui, source: &SourceInfo) -> Line {
     let mut facts = vec![source.kind.clone(), pluralize(source.skills.len(), "skill")];
     match source.pin.as_deref() {
         Some("*") => facts.push("pinned".into()),
@@ -207,12 +213,11 @@ fn describe(source: &SourceInfo) -> Line {
     if let Some(problem) = &source.problem {
         facts.push(problem.clone());
     }
+    if ui.verbose {
+        facts.insert(0, format!("named {}", source.name));
+    }
     Line::new()
-        .styled(BOLD, &source.name)
-        .text(format_args!(
-            "  {}",
-            source.location.as_deref().unwrap_or_default()
-        ))
+        .styled(BOLD, tilde_if_path(&source.short_name))
         .styled(DIM, format_args!(" ({})", facts.join(", ")))
 }
 

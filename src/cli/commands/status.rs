@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use clap::builder::styling::Style;
 
+use super::flags::split_targets;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::view::{some_of, target_heading};
+use crate::cli::view::{some_of, state_in_words, target_heading};
 use crate::deploy::State;
 use crate::ops::inspect::status::report::{CopyStatus, Status, TargetStatus};
 use crate::ops::inspect::status::{StatusOptions, read_status};
@@ -17,8 +18,8 @@ use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
-/// Show every target and skill with its state
-#[derive(clap::Args)]
+/// Show which copies are edited, outdated or missing
+#[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   skillstow status
   skillstow status pdf --to claude-code
@@ -42,7 +43,7 @@ impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let options = StatusOptions {
             skills: self.skills,
-            targets: self.to,
+            targets: split_targets(self.to),
             verify: self.verify,
         };
         let ui = context.ui;
@@ -76,9 +77,8 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
     let mut heading = target_heading(ui, target.path.as_ref(), target.names.iter()).text(":");
     for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
         let label = match (state, is_settled) {
-            (State::Foreign, true) => "foreign and left alone".into(),
-            (State::Foreign, false) => "foreign and in the way".into(),
-            _ => state.to_string(),
+            (State::Foreign, false) => "not managed and in the way".into(),
+            _ => state_in_words(*state),
         };
         heading = heading.text(if index == 0 { " " } else { ", " }).styled(
             colour(*state, *is_settled),
@@ -118,7 +118,7 @@ fn show_copy(ui: &Ui, copy: &CopyStatus) {
     let line = Line::new()
         .styled(
             colour(copy.state, copy.is_settled()),
-            format_args!("  {:11} ", copy.state),
+            format_args!("  {:11} ", state_in_words(copy.state)),
         )
         .styled(BOLD, &copy.id);
     ui.out(if copy.lingers {
@@ -229,11 +229,11 @@ fn show_next_steps(ui: &Ui, status: &Status) {
             ui.suggest(&["connect", "AGENT"])
         ));
     } else if status.targets.is_empty() {
-        ui.out("No targets yet");
+        ui.out("No skills yet");
         ui.hint(format_args!(
-            "`{}` takes in the skills that your agents have, and `{}` new ones",
+            "`{}` takes over the skills that your agents have, and `{}` looks for new ones",
             ui.suggest(&["adopt"]),
-            ui.suggest(&["add", "SOURCE", "--to", "AGENT"])
+            ui.suggest(&["find", "WORDS"])
         ));
     }
 
@@ -284,7 +284,7 @@ fn hint_at_copies(ui: &Ui, status: &Status) {
         |copy: &CopyStatus| copy.lingers || matches!(copy.state, State::Outdated | State::Missing);
     if unsettled().any(needs_sync) || !status.edited.is_empty() {
         ui.hint(format_args!(
-            "run `{}` to bring the targets in line",
+            "run `{}` to bring them up to date",
             ui.suggest(&["sync"])
         ));
     }
@@ -306,7 +306,7 @@ fn hint_at_copies(ui: &Ui, status: &Status) {
 
     if unsettled().any(|copy| copy.state == State::Foreign && !copy.lingers) {
         ui.hint(format_args!(
-            "`{force}` replaces foreign folders that are in the way, and `undo` brings \
+            "`{force}` replaces the folders that are in the way, and `undo` brings \
              them back"
         ));
     }

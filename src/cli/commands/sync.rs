@@ -1,5 +1,6 @@
 //! Implements `skillstow sync`.
 
+use super::flags::split_targets;
 use super::watch::watch;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
@@ -16,7 +17,7 @@ use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// Make the targets match the catalog, and the project's match its lock
+/// Bring every agent's copies up to date
 ///
 /// Takes the changes to editable skills, restores missing copies, replaces outdated ones and prunes unwanted ones. Edited and foreign
 /// copies are left as they are, and make the exit status 1.
@@ -52,7 +53,7 @@ impl SyncArgs {
         let home = context.home_to_change()?;
         let mut options = SyncOptions {
             skills: self.skills,
-            targets: self.to,
+            targets: split_targets(self.to),
             force: self.force,
             locked: self.locked,
             ..SyncOptions::default()

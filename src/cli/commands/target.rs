@@ -141,7 +141,12 @@ impl TargetArgs {
                 target,
                 fields,
                 then,
-            } => plan_target_add(&home, target, fields.edit(self.profile), then.options()),
+            } => plan_target_add(
+                &home,
+                target,
+                fields.edit(self.profile),
+                then.options(context),
+            ),
             TargetCommand::Set {
                 target,
                 fields,
@@ -150,10 +155,10 @@ impl TargetArgs {
             } => {
                 let mut edit = fields.edit(self.profile);
                 edit.direction = or_remove.direction();
-                plan_target_set(&home, target, edit, then.options())
+                plan_target_set(&home, target, edit, then.options(context))
             }
             TargetCommand::Remove { target, then } => {
-                plan_target_remove(&home, target, self.profile, then.options())
+                plan_target_remove(&home, target, self.profile, then.options(context))
             }
         };
         context.carry_out(&home, plan?)

@@ -6,7 +6,7 @@ use crate::ops::skills::undo::{UndoOptions, plan_undo};
 use crate::store::OperationId;
 use crate::util::error::Result;
 
-/// Revert an operation in the catalog and the targets
+/// Take back the last change
 ///
 /// An undo is an operation too, so a second `undo` redoes. To go further back, name an operation
 /// from `skillstow log --operations`.

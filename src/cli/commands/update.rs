@@ -1,143 +1,295 @@
-//! Implements `skillstow update`.
+//! Implements `skillstow update` and `skillstow outdated`.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::flags::ThenSync;
+use crate::cli::confirm::{Decided, Offered};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
+use crate::cli::pager::page;
+use crate::cli::prompt::{self, Alternative};
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::{json, view};
+use crate::curate::selection::Selection;
+use crate::home::Home;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::nearest::project_has_pins;
 use crate::ops::scope::Scope;
-use crate::ops::skills::update::report::{SourceCheck, UpdateState};
+use crate::ops::skills::update::new_versions::{NewVersion, new_versions};
+use crate::ops::skills::update::report::{UpdateCheck, UpdateState};
 use crate::ops::skills::update::select::select;
 use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
 use crate::plan::change::Change;
+use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::notice::pluralize;
 
-/// Fetch sources; changed content waits for `accept`
+/// See what has changed upstream, and take it
+///
+/// In a terminal it shows the new versions, and one answer takes them, with your edits merged in. Anywhere
+/// else, and with --yes, they wait for `accept` unless --accept is given.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  skillstow update --dry-run
-  skillstow update pdf --accept --sync
-  skillstow update owner/repo")]
+  skillstow update
+  skillstow update owner/repo
+  skillstow update pdf --accept --keep-edits --sync --yes")]
 pub(in crate::cli) struct UpdateArgs {
-    /// Only these skills, or those that follow these sources
-    #[arg(value_name = "SKILL|SOURCE")]
-    skills: Vec<String>,
-    /// Show what changed, and accept it
+    #[command(flatten)]
+    which: OutdatedArgs,
+    /// Change nothing, and exit 1 if anything is newer
+    #[arg(long, conflicts_with_all = ["accept", "keep_edits", "sync"])]
+    check: bool,
+    /// Accept the new versions
     #[arg(long)]
     accept: bool,
-    /// Follow the origins in the nearest project's lock, and move its pins
-    #[arg(long)]
-    project: bool,
+    /// First capture any edits in the copies, so that they are merged into the new versions
+    #[arg(long, conflicts_with_all = ["force", "project"])]
+    keep_edits: bool,
     #[command(flatten)]
     then: ThenSync,
 }
 
-impl UpdateArgs {
+#[derive(clap::Args)]
+pub(in crate::cli) struct OutdatedArgs {
+    /// Only these skills, or those that follow these sources
+    #[arg(value_name = "SKILL|SOURCE")]
+    skills: Vec<String>,
+    /// The nearest project's skills, and not your own
+    #[arg(long)]
+    project: bool,
+}
+
+impl OutdatedArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let home = context.home_to_change()?;
-        let scope = Scope::from_project_flag(self.project);
-        let skills = select(&home, scope, &self.skills)?;
-        let check = check_sources(&home, scope, &skills)?;
-        let options = UpdateOptions {
-            accept: self.accept,
-            sync: self.then.options(),
-        };
-        let plan = plan_update(&home, scope, &check, options)?;
+        let home = context.home()?;
+        let check = self.check(ui, &home)?;
+        let versions = new_versions(&home, &check)?;
+        if !ui.quiet {
+            view::updates::summary(ui, &check.skills);
+        }
+        view::updates::show(ui, &versions);
+        if ui.verbose {
+            view::diff::patches(ui, versions.iter().map(|version| &version.diff));
+        }
+        let needs = &check.notices.needs;
+        ui.print_json(&json::Outdated {
+            skills: &check.skills,
+            findings: &check.findings,
+            needs: ui.next_steps(needs),
+        })?;
+        ui.needs(needs);
+        self.hint_at_project(ui, &home);
+        Ok(Exit::done_if(versions.is_empty() && needs.is_empty()))
+    }
 
-        let accepts = self.accept || self.project;
-        if !accepts {
-            for skill in &check.skills {
-                view::diff::requests(ui, &skill.id, &skill.requests);
+    fn scope(&self) -> Scope {
+        Scope::from_project_flag(self.project)
+    }
+
+    /// Asks the sources. A skill that was named and cannot be checked here is warned of.
+    fn check(&self, ui: &Ui, home: &Home) -> Result<UpdateCheck> {
+        let skills = select(home, self.scope(), &self.skills)?;
+        let check = check_sources(home, self.scope(), &skills)?;
+        for skill in &check.skills {
+            if skill.state == UpdateState::Elsewhere
+                && skills != Selection::All
+                && let Some(detail) = &skill.detail
+            {
+                ui.warn(format_args!(
+                    "`{}` is not on this machine; {}",
+                    skill.source,
+                    ui.for_this_home(detail)
+                ));
             }
         }
-        view::findings(ui, &check.findings);
-        let diffs = if accepts {
-            diff_plan(&plan)?
-        } else {
-            Vec::new()
-        };
-        if !ui.quiet {
-            summarize(ui, &check.skills);
-            view::diff::show(ui, &diffs);
+        Ok(check)
+    }
+
+    fn hint_at_project(&self, ui: &Ui, home: &Home) {
+        if !self.project && project_has_pins(home) {
+            ui.hint("this project's skills were not looked at; `--project` is for those");
+        }
+    }
+}
+
+/// What a person may want before they answer.
+#[derive(Clone, Copy)]
+enum Detour {
+    ReadDiffs,
+    PickSkills,
+}
+
+const DETOURS: [Alternative<Detour>; 2] = [
+    Alternative {
+        word: "diff",
+        meaning: "read the changes",
+        value: Detour::ReadDiffs,
+    },
+    Alternative {
+        word: "pick",
+        meaning: "pick which skills to update",
+        value: Detour::PickSkills,
+    },
+];
+
+impl UpdateArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        if self.check {
+            return self.which.run(context);
+        }
+        let ui = context.ui;
+        let home = context.home_to_change()?;
+        let scope = self.which.scope();
+        let check = self.which.check(ui, &home)?;
+        let options = self.options(context);
+        let takes_versions = options.accept || scope == Scope::Project;
+        let plan = plan_update(&home, scope, &check, options.clone())?;
+        // This also fetches the versions that a project pins, which the table compares with.
+        let mut diffs = Vec::new();
+        if scope == Scope::Project || (takes_versions && ui.json) {
+            diffs = diff_plan(&plan)?;
         }
 
-        let waits = !accepts
-            && check
-                .skills
-                .iter()
-                .any(|skill| leaves_update_waiting(&plan, skill));
+        let versions = new_versions(&home, &check)?;
+        if !ui.quiet {
+            view::updates::summary(ui, &check.skills);
+        }
+        view::updates::show(ui, &versions);
+        let upstream_diffs = || versions.iter().map(|version| &version.diff);
+        if takes_versions
+            && !ui.quiet
+            && (ui.verbose || view::diff::fit_on_a_screen(upstream_diffs()))
+        {
+            view::diff::patches(ui, upstream_diffs());
+        }
+        warn_of_newly_gone(ui, &plan, &check);
+
+        let replan = |left_out: &BTreeSet<SkillId>| {
+            plan_update(&home, scope, &check.without(left_out), options.clone())
+        };
+        let decided = decide(context, &home, plan, &versions, replan)?;
         let report = json::Updated {
             skills: &check.skills,
             findings: &check.findings,
             diffs: &diffs,
         };
-        let exit = context.carry_out_with(&home, plan, report)?;
-        let was_recorded = exit == Exit::Done && !context.global.dry_run;
-        if was_recorded && waits {
-            ui.hint(format_args!(
-                "review with `{}`, then run `{}`",
-                ui.suggest(&["diff"]),
-                ui.suggest(&["accept", "SKILL", "--sync"])
-            ));
+        let exit = context.conclude(&home, &decided, report)?;
+        if exit == Exit::Done && !takes_versions && !context.global.dry_run {
+            hint_at_accepting(ui, decided.plan(), &check);
         }
-        if !self.project && project_has_pins(&home) {
-            ui.hint("this project's pins stay as they are; `--project` moves them");
-        }
+        self.which.hint_at_project(ui, &home);
         Ok(exit)
     }
-}
 
-/// Whether the skill has changed upstream, and `plan` leaves that to be decided. An overlay that
-/// upstream has absorbed may leave nothing to decide.
-fn leaves_update_waiting(plan: &Plan<'_>, check: &SourceCheck) -> bool {
-    if check.state != UpdateState::Changed {
-        return false;
-    }
-    for change in plan.changes() {
-        if let Change::Skill(change) = change
-            && change.skill == check.id
-            && let Some(after) = &change.after
-            && after.pending.is_none()
-        {
-            return false;
+    /// A person who is asked sees the new versions first, and so needs no second command to take them.
+    fn options(&self, context: &Context<'_>) -> UpdateOptions {
+        let is_asked = context.may_ask() && !self.which.project;
+        let sync = self.then.options(context);
+        let replaces_copies = sync.as_ref().is_some_and(|sync| !sync.force);
+        UpdateOptions {
+            accept: self.accept || is_asked,
+            spares_candidates: !self.accept,
+            keep_edits: self.keep_edits || (is_asked && replaces_copies),
+            sync,
         }
     }
-    true
 }
 
-/// Counts the checked skills by state, and warns of those that are gone upstream.
-fn summarize(ui: &Ui, checks: &[SourceCheck]) {
-    let mut by_state = BTreeMap::<_, Vec<_>>::new();
-    for check in checks {
-        by_state.entry(check.state).or_default().push(check);
+/// Asks about `plan` until the person has said yes or no. `replan` makes the plan without some skills.
+fn decide<'a>(
+    context: &Context<'_>,
+    home: &Home,
+    mut plan: Plan<'a>,
+    versions: &[NewVersion],
+    replan: impl Fn(&BTreeSet<SkillId>) -> Result<Plan<'a>>,
+) -> Result<Decided<'a>> {
+    let ui = context.ui;
+    let detours = &DETOURS[..versions.len().min(DETOURS.len())];
+    let mut left_out = BTreeSet::new();
+    loop {
+        let is_picked = |version: &NewVersion| !left_out.contains(&version.diff.skill);
+        match context.offer(plan, detours)? {
+            Offered::Decided(decided) => return Ok(*decided),
+            Offered::Other(Detour::ReadDiffs) => {
+                let picked = versions.iter().filter(|version| is_picked(version));
+                page(ui, &home.environment, || {
+                    view::diff::patches(ui, picked.map(|version| &version.diff))
+                });
+            }
+            Offered::Other(Detour::PickSkills) => {
+                let lines = view::updates::table(ui, versions).lines();
+                let items = lines.into_iter().zip(versions.iter().map(is_picked));
+                if let Some(picked) = prompt::choose_some("Skills to update", items)? {
+                    left_out = versions
+                        .iter()
+                        .map(|version| version.diff.skill.clone())
+                        .collect();
+                    for index in picked {
+                        left_out.remove(&versions[index].diff.skill);
+                    }
+                }
+            }
+        }
+        plan = replan(&left_out)?;
     }
-    if !checks.is_empty() {
-        let skills = pluralize(checks.chunk_by(|a, b| a.id == b.id).count(), "skill");
-        let counts = by_state.iter().map(|(state, checks)| match state {
-            UpdateState::Gone => format!("{} gone upstream", checks.len()),
-            _ => format!("{} {state}", checks.len()).replace('-', " "),
-        });
-        ui.out(format!("Checked {skills}: {}", view::joined(counts)));
-    }
+}
 
-    let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
-    for check in &gone[..ui.at_most(gone.len(), FEW)] {
-        let detail = check
+/// Returns the skills whose records `plan` changes.
+fn changed_records<'p>(plan: &'p Plan<'_>) -> BTreeSet<&'p SkillId> {
+    let mut ids = BTreeSet::new();
+    for change in plan.changes() {
+        if let Change::Skill(change) = change {
+            ids.insert(&change.skill);
+        }
+    }
+    ids
+}
+
+/// Warns of the skills that are gone upstream, unless the catalog has recorded that before.
+fn warn_of_newly_gone(ui: &Ui, plan: &Plan<'_>, check: &UpdateCheck) {
+    let recorded = changed_records(plan);
+    let is_project = plan.edited_project().is_some();
+    let mut gone = Vec::from_iter(&check.skills);
+    gone.retain(|skill| {
+        skill.state == UpdateState::Gone && (is_project || recorded.contains(&skill.id))
+    });
+    for skill in &gone[..ui.at_most(gone.len(), FEW)] {
+        let detail = skill
             .detail
             .as_ref()
             .map(|detail| format!(" ({detail})"))
             .unwrap_or_default();
-        let remove = ui.suggest(&["remove", check.id.as_str(), "--sync"]);
+        let mut remove = vec!["remove", skill.id.as_str(), "--sync"];
+        if is_project {
+            remove.push("--project");
+        }
         ui.warn(format_args!(
-            "`{}` is gone from `{}`{detail}; it stays until `{remove}`",
-            check.id, check.source
+            "`{}` is gone from `{}`{detail}; it stays until `{}`",
+            skill.id,
+            skill.source,
+            ui.suggest(&remove)
+        ));
+    }
+}
+
+/// Says how to take the new versions that `plan` has left waiting. An overlay that upstream has absorbed
+/// may leave none.
+fn hint_at_accepting(ui: &Ui, plan: &Plan<'_>, check: &UpdateCheck) {
+    let mut waiting = check.changed_ids();
+    let catalog = &plan.after().catalog;
+    waiting.retain(|id| matches!(catalog.skill(id), Ok(Some(skill)) if skill.pending.is_some()));
+    if waiting.len() > FEW {
+        ui.hint(format_args!(
+            "`{}` goes through them",
+            ui.suggest(&["review"])
+        ));
+    } else if !waiting.is_empty() {
+        let ids: Vec<_> = waiting.iter().map(SkillId::as_str).collect();
+        ui.hint(format_args!(
+            "read the changes with `{}`, and take them with `{}`",
+            ui.suggest(&[&["diff"], &ids[..]].concat()),
+            ui.suggest(&[&["accept"], &ids[..], &["--sync"]].concat())
         ));
     }
 }

@@ -33,7 +33,7 @@ pub(in crate::cli) struct WaiveArgs {
 impl WaiveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let sync = self.then.options();
+        let sync = self.then.options(context);
         let plan = if self.withdraw {
             plan_unwaive(&home, &self.tree, &self.rules, sync)
         } else {

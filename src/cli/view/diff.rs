@@ -21,16 +21,31 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
     for diff in diffs {
         requests(ui, &diff.skill, &diff.requests);
     }
+    patches(ui, diffs);
+}
+
+/// Whether `diffs` are few enough lines to print unasked.
+pub(in crate::cli) fn fit_on_a_screen<'a>(diffs: impl IntoIterator<Item = &'a SkillDiff>) -> bool {
+    const LINES: usize = 40;
+    const LINES_OF_HEADING: usize = 2;
+    let files = diffs.into_iter().flat_map(|diff| &diff.files);
+    let length = |file: &FileChange| {
+        file.patch.as_deref().unwrap_or_default().lines().count() + LINES_OF_HEADING
+    };
+    files.map(length).sum::<usize>() <= LINES
+}
+
+/// Like [`show`], without what the skills newly ask for.
+pub(in crate::cli) fn patches<'a>(ui: &Ui, diffs: impl IntoIterator<Item = &'a SkillDiff>) {
     for diff in diffs {
-        let subject = match &diff.target {
-            Some(target) => format!("edited in {}", tilde(target)),
-            None => format!("{} → {}", short_id(diff.before), short_id(diff.after)),
-        };
-        ui.out(
-            Line::new()
-                .styled(BOLD, &diff.skill)
-                .styled(DIM, format_args!(" ({subject})")),
-        );
+        let mut heading = Line::new().styled(BOLD, &diff.skill);
+        if let Some(target) = &diff.target {
+            heading = heading.styled(DIM, format_args!(" (edited in {})", tilde(target)));
+        } else if ui.verbose {
+            let trees = format!(" ({} → {})", short_id(diff.before), short_id(diff.after));
+            heading = heading.styled(DIM, trees);
+        }
+        ui.out(heading);
         for file in &diff.files {
             show_file(ui, &diff.skill, file);
         }

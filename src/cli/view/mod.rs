@@ -7,6 +7,9 @@ pub(super) mod membership;
 pub(super) mod plan;
 pub(super) mod recipe;
 pub(super) mod review;
+mod skill_change;
+pub(super) mod table;
+pub(super) mod updates;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -16,6 +19,7 @@ use itertools::Itertools as _;
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{Ui, tilde};
 use crate::catalog::TargetName;
+use crate::deploy::State;
 use crate::skill::{Finding, Severity};
 use crate::util::notice::pluralize;
 use crate::util::path::RealPath;
@@ -36,6 +40,16 @@ pub(super) fn severity(severity: Severity) -> Line {
         _ => DIM,
     };
     Line::new().styled(style, severity)
+}
+
+/// Names the state of a copy in a person's words.
+pub(super) fn state_in_words(state: State) -> String {
+    match state {
+        State::Healthy => "up to date".into(),
+        State::Drifted => "edited".into(),
+        State::Foreign => "not managed".into(),
+        _ => state.to_string().replace('-', " "),
+    }
 }
 
 /// Joins `items` with commas.

@@ -7,16 +7,16 @@ use clap::builder::styling::Style;
 use itertools::Itertools as _;
 
 use super::membership::describe_key;
+use super::skill_change::{describe_skill, in_words, note_for_group, target_label, verb};
 use super::{Timing, joined, membership, some_of, target_heading};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::curate::impact::Impact;
-use crate::curate::{RecordChange, SkillAction, SkillChange, SkillSummary};
+use crate::curate::{RecordChange, SkillAction, SkillChange};
 use crate::deploy::{CopyAction, CopyChange};
-use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::apply::Outcome;
-use crate::plan::change::{Change, PinChange, SettingChange};
+use crate::plan::change::{Change, PinChange, SettingChange, StoreAction};
 use crate::plan::consent::Confirmable as _;
 use crate::util::notice::pluralize;
 
@@ -74,7 +74,12 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, timing: Timing) {
     if plan.changes().is_empty() && plan.needs().is_empty() {
         ui.out("Nothing to do");
     } else if timing == Timing::Later && !plan.changes().is_empty() {
-        ui.out_styled(DIM, format_args!("Plan {:.12}", plan.id()));
+        let flag = if plan.has_implied_sync() {
+            ", with --sync"
+        } else {
+            ""
+        };
+        ui.out_styled(DIM, format_args!("Plan {:.12}{flag}", plan.id()));
     }
 }
 
@@ -89,11 +94,8 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
-                let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
-                skills
-                    .entry((change.action, lifecycle))
-                    .or_default()
-                    .push(&**change);
+                let group = (change.action, verb(change), note_for_group(change));
+                skills.entry(group).or_default().push(&**change);
             }
             Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
             Change::Record(change) if is_implied(change) => {
@@ -114,6 +116,12 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
                 let verb = change.action.to_string().replace('-', " ");
                 others.push(item(&DANGER, &verb, &change.subject, ""));
             }
+            Change::Store(change)
+                if !ui.verbose
+                    && matches!(change.action, StoreAction::Advance | StoreAction::Merge) =>
+            {
+                others.push(item(&CHANGE, "take", "the incoming history", ""));
+            }
             Change::Store(change) => {
                 others.push(item(
                     &CHANGE,
@@ -133,16 +141,20 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     if !changes_catalog && others.is_empty() {
         return;
     }
-    ui.out_styled(
-        BOLD,
-        if changes_catalog && plan.needs_consent() {
-            "Catalog"
-        } else {
-            "Home"
-        },
-    );
+    if changes_catalog && plan.needs_consent() {
+        ui.out_styled(
+            BOLD,
+            if skills.is_empty() || ui.verbose {
+                "Catalog"
+            } else {
+                "Your library"
+            },
+        );
+    } else {
+        ui.out_styled(BOLD, "This machine");
+    }
     for changes in skills.values() {
-        show_skills(ui, changes);
+        show_skills(ui, plan, changes);
     }
     if !ui.verbose && !skills.is_empty() {
         implied.clear();
@@ -171,6 +183,15 @@ fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
 }
 
 fn setting_line(change: &SettingChange) -> Line {
+    if let Some(value) = &change.value {
+        match change.key.split_once('.') {
+            Some(("trusted", key)) => return item(&GAIN, "trust", key, ""),
+            Some(("remotes", name)) => {
+                return item(&GAIN, "add", &format!("the remote {name}"), value);
+            }
+            _ => {}
+        }
+    }
     match &change.value {
         Some(value) => item(&GAIN, "set", &format!("{} = {value}", change.key), ""),
         None => item(&LOSS, "unset", &change.key, ""),
@@ -199,12 +220,15 @@ fn is_verdict(change: &RecordChange) -> bool {
 /// Whether `change` only adds targets that have nothing but an agent or a slot.
 fn is_plain_target(change: &RecordChange) -> bool {
     change.keys.iter().all(|key| {
-        key.before.is_null() && [".agent", ".slot"].iter().any(|end| key.key.ends_with(end))
+        key.before.is_null()
+            && [".agent", ".slot", ".under-home"]
+                .iter()
+                .any(|end| key.key.ends_with(end))
     })
 }
 
-/// Prints changes that all have the same action and resulting lifecycle.
-fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
+/// Prints changes that all have the same action.
+fn show_skills(ui: &Ui, plan: &Plan<'_>, changes: &[&SkillChange]) {
     let Some(first) = changes.first() else { return };
     let mark = match first.action {
         SkillAction::Add => GAIN,
@@ -212,61 +236,25 @@ fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
         SkillAction::Amend => METADATA,
         _ => CHANGE,
     };
-    let rows: Vec<_> = changes
-        .iter()
-        .map(|change| Row {
-            name: change.skill.to_string(),
-            note: describe_skill(change),
-        })
-        .collect();
-    let lifecycle = first
-        .after
-        .as_ref()
-        .map(|after| after.lifecycle.to_string())
-        .unwrap_or_default();
-    show_group(
-        ui,
-        &mark,
-        &first.action.to_string(),
-        &rows,
-        "skill",
-        &lifecycle,
-    );
-}
-
-/// Says what `change` alters in a skill, as a list of `old → new`.
-pub(super) fn describe_skill(change: &SkillChange) -> String {
-    let Some(after) = &change.after else {
-        return String::new();
-    };
-    let Some(before) = &change.before else {
-        return after.lifecycle.to_string();
-    };
-    let tree =
-        |tree: Option<TreeId>| tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"));
-    let facts = |side: &SkillSummary| {
-        [
-            ("", side.lifecycle.to_string()),
-            ("accepted ", tree(side.accepted)),
-            (
-                "pending ",
-                tree(
-                    side.pending
-                        .filter(|pending| Some(*pending) != after.accepted),
-                ),
-            ),
-            ("targets ", side.targets.len().to_string()),
-            ("sources ", side.sources.len().to_string()),
-        ]
-    };
-    let mut parts = Vec::new();
-    for ((label, old), (_, new)) in facts(before).into_iter().zip(facts(after)) {
-        if old != new {
-            parts.push(format!("{label}{old} → {new}"));
-        }
+    let is_summed_up = ui.at_most(changes.len(), LISTED) < changes.len();
+    let mut rows = Vec::new();
+    for change in changes {
+        let note = if ui.verbose {
+            describe_skill(change)
+        } else if is_summed_up {
+            String::new()
+        } else {
+            in_words(plan, change)
+        };
+        let name = change.skill.to_string();
+        rows.push(Row { name, note });
     }
-    parts.extend(change.keys.iter().map(describe_key));
-    parts.join(", ")
+    let verb = if ui.verbose {
+        first.action.to_string()
+    } else {
+        verb(first).into()
+    };
+    show_group(ui, &mark, &verb, &rows, "skill", note_for_group(first));
 }
 
 /// Prints the changes to the project's lock.
@@ -276,7 +264,7 @@ fn show_pins(ui: &Ui, plan: &Plan<'_>) {
         .iter()
         .any(|change| matches!(change, Change::Pin(_)))
     {
-        ui.out_styled(BOLD, "Lock");
+        ui.out_styled(BOLD, "Project");
     }
     let mut added = Vec::new();
     let mut moved = Vec::new();
@@ -284,9 +272,9 @@ fn show_pins(ui: &Ui, plan: &Plan<'_>) {
     for change in plan.changes() {
         let Change::Pin(pin) = change else { continue };
         match (pin.before, pin.after) {
-            (None, Some(_)) => added.push(pin_row(pin)),
-            (Some(_), Some(_)) => moved.push(pin_row(pin)),
-            (Some(_), None) => removed.push(pin_row(pin)),
+            (None, Some(_)) => added.push(pin_row(ui, pin)),
+            (Some(_), Some(_)) => moved.push(pin_row(ui, pin)),
+            (Some(_), None) => removed.push(pin_row(ui, pin)),
             (None, None) => {}
         }
     }
@@ -295,9 +283,12 @@ fn show_pins(ui: &Ui, plan: &Plan<'_>) {
     show_group(ui, &LOSS, "unpin", &removed, "skill", "");
 }
 
-fn pin_row(pin: &PinChange) -> Row {
+fn pin_row(ui: &Ui, pin: &PinChange) -> Row {
     let note = match (pin.before, pin.after) {
-        (Some(before), Some(after)) if before != after => format!("{before:.8} → {after:.8}"),
+        (Some(before), Some(after)) if before != after && ui.verbose => {
+            format!("{before:.8} → {after:.8}")
+        }
+        (Some(before), Some(after)) if before != after => "to another version".into(),
         _ => joined(&pin.targets),
     };
     Row {
@@ -332,7 +323,12 @@ fn show_targets(ui: &Ui, plan: &Plan<'_>) {
 /// Prints changes that have the same target and action, and are either all forced or all not.
 fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
     let Some(first) = changes.first() else { return };
-    let verb = first.action.to_string();
+    let verb = match first.action {
+        CopyAction::Record if !ui.verbose => "keep".into(),
+        CopyAction::Forget if !ui.verbose => "release".into(),
+        CopyAction::Install | CopyAction::Replace if noun != "copy" => "write".into(),
+        action => action.to_string(),
+    };
     if first.forced {
         // Whatever displaces a person's own files is named, however many there are.
         for change in changes {
@@ -344,7 +340,9 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
             CopyAction::Install => (GAIN, ""),
             CopyAction::Remove => (LOSS, ""),
             CopyAction::Replace => (CHANGE, ""),
-            _ => (METADATA, "receipt only"),
+            _ if ui.verbose => (METADATA, "receipt only"),
+            CopyAction::Forget => (METADATA, "it stays, unmanaged"),
+            _ => (METADATA, "as it is"),
         };
         let rows: Vec<_> = changes
             .iter()
@@ -399,7 +397,8 @@ fn item(mark: &Mark, verb: &str, subject: &str, note: &str) -> Line {
 
 /// Prints what the next `sync` would do at each target.
 fn show_impact(ui: &Ui, plan: &Plan<'_>) {
-    for (target, impact) in plan.impact() {
+    for (name, impact) in plan.impact() {
+        let target = target_label(name, plan.after());
         ui.out_styled(
             DIM,
             format_args!("On the next sync, {target}: {}", describe_impact(impact)),
@@ -444,7 +443,7 @@ pub(in crate::cli) fn show_outcome(ui: &Ui, outcome: &Outcome<'_>, took: Duratio
     if let Some(id) = outcome.operation {
         ids.push(format!("operation {id}"));
     }
-    let results = if ids.is_empty() {
+    let results = if ids.is_empty() || !ui.verbose {
         String::new()
     } else {
         format!(" ({})", ids.join(", "))

@@ -2,7 +2,7 @@
 //! in code spans or blocks, where it cannot be markup.
 
 use super::membership::{describe_key, describe_member};
-use super::plan::describe_skill;
+use super::skill_change::describe_skill;
 use crate::cli::ui::Ui;
 use crate::folder::compare::FileChange;
 use crate::ops::share::pool::PoolReview;

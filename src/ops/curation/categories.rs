@@ -1,20 +1,25 @@
 //! Lists and edits the taxonomy, and puts skills into its categories.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::Category;
 use crate::curate::category::CategoryEdit;
+use crate::curate::record::{EditRecords, RecordEdit};
 use crate::curate::routing::ClassifyByRouting;
 use crate::curate::selection::Selection;
-use crate::curate::suggest::{Suggestions, suggestions};
+use crate::curate::suggest::{Suggestion, Suggestions, suggestions};
+use crate::curate::{Edit as _, Session};
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
+use crate::skill::SkillId;
 use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// An area or a family of the taxonomy.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -92,4 +97,41 @@ pub(crate) fn plan_classify_by_routing(
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
     make_plan(home, Request::of(ClassifyByRouting(skills), sync))
+}
+
+/// Plans putting each skill into the best of its `suggestions`, or into all that its routing metadata
+/// names.
+pub(crate) fn plan_classify_as_suggested<'a>(
+    home: &'a Home,
+    suggestions: &[Suggestion],
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'a>> {
+    let mut by_routing = Vec::new();
+    let mut by_category = BTreeMap::<Category, Vec<SkillId>>::new();
+    let mut count = 0;
+    for best in suggestions.iter().dedup_by(|a, b| a.skill == b.skill) {
+        count += 1;
+        if best.from_routing {
+            by_routing.push(best.skill.clone());
+        } else {
+            by_category
+                .entry(best.category.clone())
+                .or_default()
+                .push(best.skill.clone());
+        }
+    }
+    let edit = move |session: &mut Session<'_>| {
+        ClassifyByRouting(Selection::Named(by_routing.clone())).apply(session)?;
+        for (category, skills) in &by_category {
+            let mut edit = RecordEdit::default();
+            edit.curation.categories.insert(category.clone());
+            let skills = Selection::Named(skills.clone());
+            EditRecords { skills, edit }.apply(session)?;
+        }
+        Ok(format!(
+            "Classify {} as suggested",
+            pluralize(count, "skill")
+        ))
+    };
+    make_plan(home, Request::of(edit, sync))
 }

@@ -9,6 +9,7 @@ use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, 
 use crate::deploy::State;
 use crate::home::{Home, HomeState};
 use crate::intake::open::named_source;
+use crate::intake::options::compile_globs;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -16,6 +17,12 @@ use crate::util::error::Result;
 /// values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SkillFilter {
+    /// Globs over ids.
+    pub(crate) patterns: Vec<String>,
+    /// Only skills that are in no category.
+    pub(crate) unclassified: bool,
+    /// Targets that are to have the skill: agent ids, or paths if they have a `/`.
+    pub(crate) targets: Vec<String>,
     /// An area stands for its families too.
     pub(crate) categories: Vec<Category>,
     pub(crate) capabilities: Vec<Capability>,
@@ -29,7 +36,38 @@ pub(crate) struct SkillFilter {
     pub(crate) states: Vec<State>,
 }
 
-/// Returns the skills that pass the sets and states of `filter`, which needs none of their records.
+impl SkillFilter {
+    /// Returns those of `ids` that pass the patterns, and the conditions on copies.
+    pub(crate) fn by_id_and_copies(
+        &self,
+        home: &Home,
+        mut ids: BTreeSet<SkillId>,
+    ) -> Result<BTreeSet<SkillId>> {
+        if !self.patterns.is_empty() {
+            let globs = compile_globs(&self.patterns)?;
+            ids.retain(|id| globs.is_match(id.as_str()));
+        }
+        if !self.states.is_empty() || !self.targets.is_empty() {
+            let options = StatusOptions {
+                targets: self.targets.clone(),
+                ..StatusOptions::default()
+            };
+            let mut found = BTreeSet::new();
+            for target in read_status(home, &options)?.targets {
+                for copy in target.skills {
+                    if self.states.contains(&copy.state) || (self.states.is_empty() && copy.wanted)
+                    {
+                        found.insert(copy.id);
+                    }
+                }
+            }
+            ids.retain(|id| found.contains(id.as_str()));
+        }
+        Ok(ids)
+    }
+}
+
+/// Returns the skills that pass those fields of `filter` which need none of their records.
 pub(crate) fn prefilter(
     home: &Home,
     current: &HomeState<'_>,
@@ -59,18 +97,7 @@ pub(crate) fn prefilter(
             .map(|(id, _)| id.clone())
             .collect();
     }
-    if !filter.states.is_empty() {
-        let copies = read_status(home, &StatusOptions::default())?
-            .targets
-            .into_iter()
-            .flat_map(|target| target.skills);
-        let found: BTreeSet<_> = copies
-            .filter(|copy| filter.states.contains(&copy.state))
-            .map(|copy| copy.id)
-            .collect();
-        ids.retain(|id| found.contains(id.as_str()));
-    }
-    Ok(ids)
+    filter.by_id_and_copies(home, ids)
 }
 
 /// Returns a test for the fields of `filter` that `prefilter` leaves. An unknown name in them is an
@@ -104,6 +131,7 @@ pub(crate) fn skill_matcher<'f>(
             && passes(&sources, |source| {
                 skill.latest_origins().contains_key(source)
             })
+            && (!filter.unclassified || curation.categories.is_empty())
             && passes(&agents, |agent| curation.suits(agent))
     })
 }

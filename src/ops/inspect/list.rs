@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::filter::{SkillFilter, prefilter, skill_matcher};
 use super::served::Served;
-use crate::catalog::{Curation, Derivation, Lifecycle, Origin, Skill, SourceName, TargetName};
+use crate::catalog::{
+    Curation, Derivation, Lifecycle, Origin, Profile, Settings, Skill, SourceName, TargetName,
+};
 use crate::curate::source_location::locate;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
@@ -34,6 +36,20 @@ pub struct SkillInfo {
     pub pending: Option<TreeId>,
     /// In the current profile.
     pub targets: Vec<TargetName>,
+    /// Those targets as a person would type them: agents' ids, and paths.
+    pub(crate) agents: Vec<String>,
+    /// Its first source as a person would type it, such as `owner/repo`.
+    pub(crate) source: Option<String>,
+    /// The version that its source gave it, in short.
+    pub(crate) version: Option<String>,
+    /// It has edits of the user's. `list` also counts those that are only in a copy so far.
+    pub(crate) edited: bool,
+    /// It follows a folder that the user works in.
+    pub(crate) editable: bool,
+    /// Updates pass it over.
+    pub(crate) held: bool,
+    /// A newer version waits for a decision.
+    pub(crate) update_waits: bool,
     pub(crate) curation: Curation,
     /// Set for an overlay or a fork.
     pub(crate) derived_from: Option<Derivation>,
@@ -67,14 +83,14 @@ pub(crate) fn list_skills(home: &Home) -> Result<Vec<SkillInfo>> {
 pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
     let current = home.current()?;
     let sources = current.catalog.sources()?.into_iter().map(|(name, _)| name);
-    let locations = source_locations(home, &current, sources)?;
+    let names = Names::of(home, &current, sources)?;
     let passes = skill_matcher(home, &current, filter)?;
     let served = Served::of(&current, None)?;
     let describe = |skill: Skill| {
         if !passes(&skill, served.lifecycle(&skill)) {
             return None;
         }
-        Some(Box::new(SkillInfo::of(&served, skill, &locations)))
+        Some(Box::new(SkillInfo::of(&served, skill, &names)))
     };
     let candidates = prefilter(home, &current, filter)?;
     let described = current.catalog.map_skills(candidates, describe)?;
@@ -92,20 +108,39 @@ pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillI
     Ok(infos)
 }
 
-/// Returns the location of each of the sources `names` that this machine can locate.
-pub(crate) fn source_locations(
-    home: &Home,
-    current: &HomeState<'_>,
-    names: impl Iterator<Item = SourceName>,
-) -> Result<BTreeMap<SourceName, Location>> {
-    let mut locations = BTreeMap::new();
-    for name in names {
-        let record = current.catalog.source(&name)?.unwrap_or_default();
-        if let Ok(location) = locate(&name, &record, &current.settings, &home.environment) {
-            locations.insert(name, location);
+/// What this machine calls the catalog's sources and targets.
+pub(super) struct Names<'a> {
+    settings: &'a Settings,
+    profile: Profile,
+    /// The sources that this machine can locate.
+    locations: BTreeMap<SourceName, Location>,
+    short_names: BTreeMap<SourceName, String>,
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn of(
+        home: &Home,
+        current: &'a HomeState<'_>,
+        sources: impl Iterator<Item = SourceName>,
+    ) -> Result<Self> {
+        let settings = &current.settings;
+        let mut names = Self {
+            settings,
+            profile: current.catalog.profile(&settings.profile)?,
+            locations: BTreeMap::new(),
+            short_names: BTreeMap::new(),
+        };
+        for name in sources {
+            let record = current.catalog.source(&name)?.unwrap_or_default();
+            let mut short_name = record.short_name(&name);
+            if let Ok(location) = locate(&name, &record, settings, &home.environment) {
+                short_name = location.short_name();
+                names.locations.insert(name.clone(), location);
+            }
+            names.short_names.insert(name, short_name);
         }
+        Ok(names)
     }
-    Ok(locations)
 }
 
 /// Reads the skill's description from the store. A failure becomes the skill's problem.
@@ -123,14 +158,10 @@ pub(crate) fn add_description(home: &Home, mut info: SkillInfo) -> SkillInfo {
 
 impl SkillInfo {
     /// Describes a skill from its record alone, which leaves the description empty.
-    pub(super) fn of(
-        served: &Served,
-        skill: Skill,
-        locations: &BTreeMap<SourceName, Location>,
-    ) -> Self {
+    pub(super) fn of(served: &Served, skill: Skill, names: &Names<'_>) -> Self {
         let origin = |(source, origin): (&SourceName, &Origin)| OriginInfo {
             source: source.clone(),
-            location: locations.get(source).map(Location::to_string),
+            location: names.locations.get(source).map(Location::to_string),
             path: origin.path.clone(),
             commit: origin.commit.clone(),
             tree: origin.tree,
@@ -141,7 +172,19 @@ impl SkillInfo {
             .iter()
             .chain(&skill.record.origins)
             .collect();
+        let targets = served.targets(&skill);
+        let label = |name| names.profile.label(name, names.settings);
         Self {
+            agents: targets.iter().map(label).collect(),
+            source: origins
+                .keys()
+                .find_map(|name| names.short_names.get(*name).cloned()),
+            version: skill.version().map(String::from),
+            edited: skill.overlay().is_some(),
+            editable: names.settings.editable.contains_key(&skill.id),
+            held: skill.record.held,
+            update_waits: skill.accepted.is_some()
+                && (skill.pending.is_some() || skill.is_conflicted()),
             id: skill.id.clone(),
             tree: skill.shown_tree(),
             problem: skill.damage.as_ref().map(ToString::to_string),
@@ -149,7 +192,7 @@ impl SkillInfo {
             lifecycle: served.lifecycle(&skill),
             origins: origins.into_iter().map(origin).collect(),
             pending: skill.pending,
-            targets: served.targets(&skill).into_iter().collect(),
+            targets: targets.into_iter().collect(),
             curation: skill.record.curation,
             derived_from: skill.record.derived_from,
         }

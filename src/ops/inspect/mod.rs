@@ -3,11 +3,15 @@
 pub(crate) mod agents;
 pub(crate) mod browse;
 pub(crate) mod budget;
+pub(crate) mod choose;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod filter;
 pub(crate) mod history;
+pub(crate) mod installed;
 pub(crate) mod list;
+pub(crate) mod overview;
+pub(crate) mod pinned;
 pub(crate) mod search;
 pub(crate) mod served;
 pub(crate) mod show;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::list::{SkillInfo, add_description, source_locations};
+use super::list::{Names, SkillInfo, add_description};
+use super::pinned::describe_pin;
 use super::served::Served;
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::judgment::Judgment;
@@ -13,12 +14,16 @@ use crate::catalog::{Catalog, Relations, Skill};
 use crate::eval::results::{AttachedEvaluation, AttachedVerification};
 use crate::home::Home;
 use crate::home::scans::lint_report;
+use crate::home::skill_names::{manifest_of_pin, readable_project};
 use crate::object::{TreeId, TreePath};
+use crate::plan::project::obtain::read_from_project;
 use crate::serve::file_info::FileInfo;
 use crate::skill::references::Reference;
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, License, Report, SkillId, VariantFile, VariantName};
-use crate::util::error::Result;
+use crate::skill::secrets::redact;
+use crate::skill::{Finding, License, Report, SkillId, VariantFile, VariantName, manifest_bytes};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
 
 /// A skill with its files.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -35,7 +40,8 @@ pub(crate) struct SkillDetails {
     pub(crate) rejected: Option<TreeId>,
     /// Why it was rejected.
     pub(crate) reason: Option<String>,
-    pub(crate) held: bool,
+    /// The version that the nearest project pins, if it pins this skill.
+    pub(crate) pinned: Option<SkillInfo>,
     pub(crate) license: Option<License>,
     /// What lint and the scan found, with paths from the skill's root.
     pub(crate) findings: Vec<Finding>,
@@ -50,12 +56,30 @@ pub(crate) struct SkillDetails {
     pub(crate) verification: Option<AttachedVerification>,
 }
 
-/// Describes one skill, with the files of its accepted version, or else of its pending one.
+/// Describes one skill, with the files of its accepted version, or else of its pending one. A skill
+/// that only the nearest project has is described as it is pinned there.
 pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     let current = home.current()?;
     let catalog = &current.catalog;
-    let skill = catalog.known_skill(id)?;
-    let locations = source_locations(home, &current, skill.latest_origins().into_keys().cloned())?;
+    let mut pinned = None;
+    let mut skill = catalog.known_skill(id);
+    if let Some(project) = readable_project(home)
+        && let Some(pin) = project.lock.pins.get(id)
+    {
+        if !home.store.has_tree(pin.tree) {
+            // Without its files, there is still all that the lock says.
+            let _ = read_from_project(home, &project, id, pin);
+        }
+        pinned = Some(describe_pin(home, &project, id, pin)?);
+        if !catalog.has_skill(id)? {
+            skill = Ok(Skill {
+                accepted: home.store.has_tree(pin.tree).then_some(pin.tree),
+                ..Skill::new(id.clone())
+            });
+        }
+    }
+    let skill = skill?;
+    let names = Names::of(home, &current, skill.latest_origins().into_keys().cloned())?;
     let rejection = match skill.record.rejected {
         Some(tree) => catalog.decision(tree)?,
         None => Default::default(),
@@ -70,8 +94,13 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     }
 
     let served = Served::of(&current, Some(&[id.clone()].into()))?;
+    let info = match &pinned {
+        Some(pinned) if !catalog.has_skill(id)? => pinned.clone(),
+        _ => add_description(home, SkillInfo::of(&served, skill.clone(), &names)),
+    };
     let mut details = SkillDetails {
-        info: add_description(home, SkillInfo::of(&served, skill.clone(), &locations)),
+        info,
+        pinned,
         relations: relations.remove(id).unwrap_or_default(),
         linked_from,
         rejected: if rejection.rejected {
@@ -80,7 +109,6 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
             None
         },
         reason: rejection.reason,
-        held: skill.record.held,
         evaluations: AttachedEvaluation::all_of(&skill),
         verification: AttachedVerification::of(&skill),
         files: Vec::new(),
@@ -120,6 +148,31 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     details.exclusions = catalog.exclusions(id, tree, &details.findings)?;
     details.waived = catalog.decision(tree)?.waived;
     Ok(details)
+}
+
+/// Returns the `SKILL.md` that an agent here would read: the one that the nearest project pins, or else
+/// the catalog's. Secrets in it are masked.
+pub(crate) fn skill_text(home: &Home, id: &SkillId) -> Result<String> {
+    let bytes = if let Some(project) = readable_project(home)
+        && let Some(pin) = project.lock.pins.get(id)
+    {
+        manifest_of_pin(home, &project, id, pin).ok_or_else(|| {
+            Error::not_found(
+                format!("the files of `{id}` have not been fetched yet"),
+                "run `skillstow sync`",
+            )
+        })?
+    } else {
+        let skill = home.current()?.catalog.known_skill(id)?;
+        let tree = skill.shown_tree().ok_or_else(|| {
+            Error::not_found(
+                format!("`{id}` has no content"),
+                format!("see `skillstow show {id}`"),
+            )
+        })?;
+        manifest_bytes(&home.store, tree)?
+    };
+    Ok(redact(&Text::decode(&bytes).text).into_owned())
 }
 
 /// Returns the findings of `report`, without those about paths that lead to skills of the catalog.

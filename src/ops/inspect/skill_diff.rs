@@ -25,6 +25,29 @@ pub(crate) struct SkillDiff {
     pub(crate) files: Vec<FileChange>,
 }
 
+/// How many lines a diff adds and removes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LineCounts {
+    pub(crate) added: usize,
+    pub(crate) removed: usize,
+}
+
+impl SkillDiff {
+    pub(crate) fn line_counts(&self) -> LineCounts {
+        let mut counts = LineCounts::default();
+        for patch in self.files.iter().filter_map(|file| file.patch.as_ref()) {
+            for line in patch.lines() {
+                if line.starts_with('+') {
+                    counts.added += 1;
+                } else if line.starts_with('-') {
+                    counts.removed += 1;
+                }
+            }
+        }
+        counts
+    }
+}
+
 /// Returns the diff of each of `changes` whose accepted tree, or else pending tree, has changed.
 pub(crate) fn diff_changes(home: &Home, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
     let tree = |side: &Option<SkillSummary>| {

@@ -55,6 +55,26 @@ pub(crate) fn plan_capture<'a>(
     skills: &Selection,
     options: CaptureOptions,
 ) -> Result<Capture<'a>> {
+    let project = match options.scope {
+        Scope::Catalog => nearest_project(home)?,
+        Scope::Project => Some(load_project(home)?),
+    };
+    let (request, findings) = request_for_capture(home, project, skills, options)?;
+    Ok(Capture {
+        plan: make_plan(home, request)?,
+        findings,
+        is_partial: false,
+    })
+}
+
+/// Reads the edits in the copies of `skills`, also in those of `project`. Returns the request that
+/// takes them in, and the new findings.
+pub(crate) fn request_for_capture(
+    home: &Home,
+    project: Option<Project>,
+    skills: &Selection,
+    options: CaptureOptions,
+) -> Result<(Request, Vec<Finding>)> {
     let CaptureOptions {
         from,
         scope,
@@ -62,10 +82,6 @@ pub(crate) fn plan_capture<'a>(
         sync,
     } = options;
     let current = home.current()?;
-    let project = match scope {
-        Scope::Catalog => nearest_project(home)?,
-        Scope::Project => Some(load_project(home)?),
-    };
     let mut notices = Notices::default();
     let search = CopySearch {
         scope,
@@ -123,11 +139,7 @@ pub(crate) fn plan_capture<'a>(
         },
         ..request_for_edits(home, &current, revise, notices)?
     };
-    Ok(Capture {
-        plan: make_plan(home, request)?,
-        findings,
-        is_partial: false,
-    })
+    Ok((request, findings))
 }
 
 /// Collects the parts of a capture, one skill at a time.

@@ -37,3 +37,10 @@ pub(crate) fn with_project_hint(home: &Home, error: Error) -> Error {
 pub(crate) fn load_project(home: &Home) -> Result<Project> {
     Project::load(&project_root(home)?, Sides::Refuse)
 }
+
+/// Returns whether there is no project yet, and one would start in a git repository.
+pub(crate) fn starts_a_repositorys_project(home: &Home) -> Result<bool> {
+    let here = home.environment.real_path(".".as_ref())?;
+    let is_in_repository = here.ancestors().any(|folder| folder.join(".git").exists());
+    Ok(is_in_repository && Project::nearest(&home.environment)?.is_none())
+}

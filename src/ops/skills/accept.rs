@@ -13,6 +13,8 @@ use crate::util::error::Result;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AcceptOptions {
+    /// Whether a glob or a filter has chosen the skills, which then are accepted as by `--all`.
+    pub(crate) is_bulk: bool,
     /// Take back each skill's last rejection.
     pub reconsider: bool,
     /// If the base of an adopted skill cannot be found, keep its differences from the source as
@@ -33,6 +35,7 @@ pub(crate) fn plan_accept(
     options: AcceptOptions,
 ) -> Result<Plan<'_>> {
     let AcceptOptions {
+        is_bulk,
         reconsider,
         keep_edits,
         library_only,
@@ -45,6 +48,7 @@ pub(crate) fn plan_accept(
         Request::of(
             Accept {
                 skills,
+                is_bulk,
                 reconsider,
                 keep_edits,
                 library_only,

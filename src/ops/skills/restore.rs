@@ -1,9 +1,12 @@
 //! Plans `restore`, which brings back what an earlier revision of the catalog had.
 
 use crate::curate::history::Restore;
+use crate::curate::roll_back::{RollBack, revision_before};
 use crate::curate::selection::Selection;
+use crate::curate::{Edit, Session};
 use crate::home::Home;
 use crate::home::lookup::find_revision;
+use crate::home::skill_names::past_or_present_skill_named;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
@@ -16,6 +19,8 @@ use crate::util::error::Result;
 pub struct RestoreOptions {
     /// The skills to restore, without any other curation. If empty, everything is restored.
     pub skills: Vec<SkillId>,
+    /// Hold those skills, so that updates pass them over.
+    pub hold: bool,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
@@ -27,16 +32,71 @@ pub(crate) fn plan_restore<'a>(
     revision: &str,
     options: RestoreOptions,
 ) -> Result<Plan<'a>> {
-    let RestoreOptions { skills, sync } = options;
-    let skills = Selection::all_unless_named(skills);
-    make_plan(
-        home,
-        Request::of(
-            Restore {
-                revision: find_revision(home, revision)?,
-                skills,
-            },
-            sync,
-        ),
-    )
+    let restore = Restore {
+        revision: find_revision(home, revision)?,
+        skills: Selection::all_unless_named(options.skills.clone()),
+    };
+    plan(home, restore, options)
+}
+
+/// Plans taking each of the skills in `options` back to the version that it had before.
+pub(crate) fn plan_roll_back(home: &Home, options: RestoreOptions) -> Result<Plan<'_>> {
+    let current = home.current()?;
+    let mut skills = Vec::new();
+    for id in &options.skills {
+        skills.push((
+            id.clone(),
+            revision_before(&current.catalog, current.head, id)?,
+        ));
+    }
+    plan(home, RollBack { skills }, options)
+}
+
+/// Returns the skill that `typed` names in the place of a revision. The id of a present skill wins over
+/// the start of a revision's.
+pub(crate) fn skill_in_place_of_revision(home: &Home, typed: &str) -> Result<Option<SkillId>> {
+    if let Ok(id) = typed.parse()
+        && typed != "head"
+        && home.current()?.catalog.has_skill(&id)?
+    {
+        return Ok(Some(id));
+    }
+    if find_revision(home, typed).is_ok() {
+        return Ok(None);
+    }
+    past_or_present_skill_named(home, typed)
+}
+
+fn plan(home: &Home, edit: impl Edit + 'static, options: RestoreOptions) -> Result<Plan<'_>> {
+    let edit = ThenHold {
+        edit,
+        hold: options.hold,
+    };
+    make_plan(home, Request::of(edit, options.sync))
+}
+
+/// An edit, after which the skills that it is about may be held.
+struct ThenHold<E> {
+    edit: E,
+    hold: bool,
+}
+
+impl<E: Edit> Edit for ThenHold<E> {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let message = self.edit.apply(session)?;
+        if !self.hold {
+            return Ok(message);
+        }
+        for id in &session.focus {
+            if let Some(mut skill) = session.draft.skill(id)? {
+                skill.record.held = true;
+                session.draft.put_skill(&skill)?;
+            }
+        }
+        Ok(format!("{message}, and hold"))
+    }
+
+    fn is_foreign(&self) -> bool {
+        self.edit.is_foreign()
+    }
 }

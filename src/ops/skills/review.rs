@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::catalog::{Skill, UpstreamNotice};
+use crate::catalog::{Catalog, Skill, UpstreamNotice};
 use crate::home::Home;
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -56,7 +56,7 @@ pub(crate) fn list_waiting(home: &Home) -> Result<Vec<Waiting>> {
         };
         let investigating = catalog.decision(tree)?.investigating;
         let objection = catalog.condemned(tree)?.map(|exclusion| exclusion.message);
-        let (kind, detail) = match reason_to_wait(&skill) {
+        let (kind, detail) = match reason_to_wait(&catalog, &skill) {
             Some((kind, detail)) => (kind, objection.or(detail)),
             None if objection.is_some() => (WaitingKind::Flagged, objection),
             None if investigating.is_some() => (WaitingKind::Investigating, None),
@@ -75,7 +75,7 @@ pub(crate) fn list_waiting(home: &Home) -> Result<Vec<Waiting>> {
 }
 
 /// Returns why `skill` waits, and any detail, going by its record alone.
-fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
+fn reason_to_wait(catalog: &Catalog<'_>, skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     let record = &skill.record;
     if skill.is_conflicted() {
         return Some((
@@ -99,8 +99,9 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
             Some((source, offer)) => (
                 WaitingKind::ProvenanceChanged,
                 Some(format!(
-                    "other content, now from `{}` in {source}",
-                    offer.path
+                    "other content, now from `{}` in {}",
+                    offer.path,
+                    catalog.source_label(source)
                 )),
             ),
             None => (WaitingKind::Changed, flag),
@@ -108,6 +109,7 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     }
     record.news.iter().find_map(|(source, news)| {
         let origin = *skill.latest_origins().get(source)?;
+        let source = catalog.source_label(source);
         let (kind, detail) = match news {
             UpstreamNotice::Gone => (WaitingKind::Gone, format!("{source} no longer has it")),
             UpstreamNotice::Moved => (

@@ -25,6 +25,8 @@ use crate::util::error::{Error, Result};
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SourceInfo {
     pub(crate) name: SourceName,
+    /// The source as a person would type it, such as `owner/repo`.
+    pub(crate) short_name: String,
     pub(crate) kind: String,
     /// Where the source is, if this machine knows.
     pub(crate) location: Option<String>,
@@ -61,6 +63,10 @@ pub(crate) fn list_sources(home: &Home) -> Result<Vec<SourceInfo>> {
             .filter(|skill| skill.latest_origins().contains_key(&name));
         sources.push(SourceInfo {
             problem,
+            short_name: match &location {
+                Ok(location) => location.short_name(),
+                Err(_) => record.short_name(&name),
+            },
             location: location.ok().map(|location| location.to_string()),
             skills: followers.map(|skill| skill.id.clone()).collect(),
             patterns: SourcePatterns::of(&record),

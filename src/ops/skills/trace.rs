@@ -121,6 +121,18 @@ pub(crate) struct Copied {
     is_named: bool,
 }
 
+impl Copied {
+    /// Describes a skill that is being adopted, and that the user has not named.
+    pub(crate) fn of(adoptee: &Adoptee) -> Self {
+        Self {
+            id: adoptee.id.clone(),
+            tree: adoptee.tree,
+            left_out: adoptee.left_out.clone(),
+            is_named: false,
+        }
+    }
+}
+
 /// Chooses the skills to look for, among `adoptees` and the catalog's skills. If none is `named`,
 /// all that have no origin are chosen.
 pub(crate) fn copies_to_trace(
@@ -130,20 +142,11 @@ pub(crate) fn copies_to_trace(
 ) -> Result<Vec<Copied>> {
     let is_named = !named.is_empty();
     let mut copies = Vec::new();
-    for Adoptee {
-        id,
-        tree,
-        origin,
-        left_out,
-        ..
-    } in adoptees
-    {
-        if (is_named || origin.is_none()) && catalog.skill(id)?.is_none() {
+    for adoptee in adoptees {
+        if (is_named || adoptee.origin.is_none()) && catalog.skill(&adoptee.id)?.is_none() {
             copies.push(Copied {
-                id: id.clone(),
-                tree: *tree,
-                left_out: left_out.clone(),
                 is_named,
+                ..Copied::of(adoptee)
             });
         }
     }

@@ -82,6 +82,18 @@ pub(crate) enum PinEdit {
         targets: BTreeMap<String, TreePath>,
         options: PinOptions,
     },
+    /// Pins skills that are in the project's targets already.
+    Adopt {
+        pins: Vec<AdoptedPin>,
+        /// Whether the project file is to say that the copies are under version control.
+        commits_copies: bool,
+    },
+    /// Routes a skill that the lock or the catalog has to more `targets`.
+    Route {
+        skill: SkillId,
+        targets: BTreeMap<String, TreePath>,
+        git_rules: bool,
+    },
     /// Moves existing pins to other trees.
     Move(Vec<Pinnable>),
     /// Takes skills off the targets `from`, or off all of them if it is empty.
@@ -98,7 +110,14 @@ pub(crate) enum PinEdit {
     },
 }
 
+/// A skill that was found in a project, with its folders by their keys in the project file.
+pub(crate) struct AdoptedPin {
+    pub(crate) pin: Pinnable,
+    pub(crate) targets: BTreeMap<String, TreePath>,
+}
+
 /// How skills are added to a project.
+#[derive(Default)]
 pub(crate) struct PinOptions {
     /// The id for a single skill.
     pub(crate) as_id: Option<SkillId>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::add::add_pin;
 use super::check::check_pins;
-use super::edit::{LockOptions, PinEdit, Pinnable, selected_pins};
+use super::edit::{AdoptedPin, LockOptions, PinEdit, PinOptions, Pinnable, selected_pins};
 use super::graphs::{label_pins, pin_requirements, refuse_removing_requirements};
 use super::overlays::has_own_changes;
 use super::pin::{
@@ -65,6 +65,7 @@ pub(in crate::plan) fn edit_pins(
     let writes_git_rules = match edit {
         PinEdit::Add { options, .. } => options.git_rules,
         PinEdit::Resolve(options) => options.git_rules,
+        PinEdit::Route { git_rules, .. } => *git_rules,
         _ => false,
     };
     planner.project = Some(ProjectUpdate {
@@ -97,6 +98,37 @@ fn apply_edit(
                 }
             }
             name_pinned_siblings(&planner.home.store, project, &pinned)?;
+        }
+        PinEdit::Adopt {
+            pins,
+            commits_copies,
+        } => {
+            for AdoptedPin { pin, targets } in pins {
+                focus.extend(add_pin(
+                    planner,
+                    project,
+                    pin,
+                    targets,
+                    &PinOptions::default(),
+                )?);
+            }
+            if *commits_copies {
+                project.file.commit_copies();
+            }
+        }
+        PinEdit::Route { skill, targets, .. } => {
+            for (key, folder) in targets {
+                project.file.add(key, folder, skill);
+                if !add_folder(project, skill, folder)
+                    && !pin_from_catalog(planner, project, skill, Some(folder.clone()), None)?
+                {
+                    let message = format!("`{skill}` has no accepted version to pin");
+                    let need = Need::run(Code::NotAccepted, message, &["accept", skill.as_str()]);
+                    planner.notices.stop(need);
+                    break;
+                }
+            }
+            focus.insert(skill.clone());
         }
         PinEdit::Move(incoming) => {
             let mut moved = Vec::new();

@@ -15,6 +15,8 @@ pub(crate) enum Installer {
     Apm,
     /// ClawHub's command line.
     ClawHub,
+    /// The skill's folder is a clone of its repository.
+    Git,
     /// No tool: the skill is a link to a folder, which is then its origin.
     #[strum(serialize = "a link")]
     Link,

@@ -6,6 +6,7 @@ mod apm;
 mod clawhub;
 mod context;
 mod gh_skill;
+mod git_clone;
 mod installer;
 mod recover;
 mod skills;

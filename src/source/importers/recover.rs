@@ -2,7 +2,7 @@
 
 use super::context::{Importers, Installed, Origin};
 use super::installer::Installer;
-use super::{apm, clawhub, gh_skill, skills, skillshare, tome};
+use super::{apm, clawhub, gh_skill, git_clone, skills, skillshare, tome};
 use crate::object::TreePath;
 use crate::source::Location;
 use crate::source::recorded::RecordedHash;
@@ -21,10 +21,11 @@ pub(crate) struct Recovered {
 type Recover = fn(&mut Importers<'_>, &Installed<'_>) -> Option<Origin>;
 
 /// Tools that know a skill by its bytes or its real path come before those that know only its name.
-const TOOLS: [(Installer, Recover); 6] = [
+const TOOLS: [(Installer, Recover); 7] = [
     (Installer::GhSkill, gh_skill::recover),
     (Installer::Tome, tome::recover),
     (Installer::Skillshare, skillshare::recover),
+    (Installer::Git, git_clone::recover),
     (Installer::ClawHub, clawhub::recover),
     (Installer::Skills, skills::recover),
     (Installer::Apm, apm::recover),

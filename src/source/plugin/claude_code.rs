@@ -29,8 +29,8 @@ pub(crate) struct InstalledPlugin {
 }
 
 /// A marketplace that Claude Code has a copy of.
-struct KnownMarketplace {
-    marketplace: Marketplace,
+pub(super) struct KnownMarketplace {
+    pub(super) marketplace: Marketplace,
     /// Its folder, if that is the user's own. Claude Code loads plugins from there, and not from
     /// its cache.
     own_folder: Option<PathBuf>,
@@ -217,10 +217,24 @@ fn enabled_plugins(here: &Path, environment: &Environment) -> Result<BTreeMap<St
     Ok(switches)
 }
 
+/// Returns Claude Code's records of its marketplaces, by name.
+fn marketplace_records(environment: &Environment) -> Result<Value> {
+    let path = plugins_folder(environment)?.join("known_marketplaces.json");
+    Ok(read_json(&path)?.unwrap_or_default())
+}
+
+pub(crate) fn marketplace_names(environment: &Environment) -> Result<Vec<String>> {
+    let records = marketplace_records(environment)?;
+    Ok(records
+        .as_object()
+        .into_iter()
+        .flat_map(|names| names.keys().cloned())
+        .collect())
+}
+
 /// Returns Claude Code's record of the marketplace `name`, and the place of its copy.
 fn marketplace_record(name: &str, environment: &Environment) -> Result<(Value, TypedPath)> {
-    let path = plugins_folder(environment)?.join("known_marketplaces.json");
-    let record = read_json(&path)?.unwrap_or_default()[name].clone();
+    let record = marketplace_records(environment)?[name].clone();
     let place = record["installLocation"].as_str().ok_or_else(|| {
         Error::not_found(
             format!("Claude Code knows no marketplace `{name}`"),
@@ -238,7 +252,7 @@ pub(in crate::source) fn marketplace(name: &str, environment: &Environment) -> R
     Ok(place)
 }
 
-fn known_marketplace(name: &str, environment: &Environment) -> Result<KnownMarketplace> {
+pub(super) fn known_marketplace(name: &str, environment: &Environment) -> Result<KnownMarketplace> {
     let (record, place) = marketplace_record(name, environment)?;
     let list = if place.is_file() {
         read_json(&place)?

@@ -5,6 +5,7 @@ pub(crate) mod claude_code;
 pub(super) mod installed;
 mod layout;
 mod marketplace;
+pub(crate) mod offers;
 mod package;
 mod search_area;
 

@@ -39,7 +39,7 @@ fn routing_is_suggested_and_taken_only_with_consent() {
     assert_eq!(found["warnings"], json!([]));
     machine
         .ok("classify --suggest")
-        .says("classify --from-routing");
+        .says("classify --suggest --apply");
     assert_eq!(machine.needs("classify --from-routing"), ["consent"]);
     assert!(machine.state() == before);
 

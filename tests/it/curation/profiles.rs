@@ -52,7 +52,7 @@ fn disabling_is_private_and_a_copy_that_lingers_fails_the_check() {
     machine
         .run("status --check")
         .exits(1)
-        .prints("disabled-locally mint (still there)");
+        .prints("disabled locally mint (still there)");
     machine.all(&["sync", "status --check"]);
     assert_eq!(
         (machine.copies("a").len(), machine.copies("b").len()),

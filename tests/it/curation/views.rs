@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::pantry;
-use crate::harness::{Machine, column, manifest, noise, text};
+use crate::harness::{Machine, column, manifest, noise};
 
 #[test]
 fn list_filters_by_each_facet() {
@@ -123,7 +123,7 @@ fn overlap_finds_near_copies_and_shared_labels_and_changes_nothing() {
         [json!(["copy", "s7"]), json!(["s1", "s2"])]
     );
     assert!((0.7..0.95).contains(&pairs[0]["text"].as_f64().unwrap()));
-    assert!(text(&pairs[0]["evidence"][1]).starts_with("both from `src-"));
+    assert_eq!(pairs[0]["evidence"][1], "both from `src`");
     assert_eq!(
         [&pairs[1]["evidence"][0], &pairs[1]["evidence"][1]],
         [
@@ -178,7 +178,9 @@ fn budget_counts_descriptions_and_sync_warns_past_it() {
     );
     assert_eq!(column(&budget["skills"], "id"), ["oolong", "mint", "quiet"]);
     assert_eq!(machine.json(0, "sync --yes")["warnings"], json!([]));
-    machine.ok("target set claude-code --budget 33 --yes");
-    machine.ok("sync --yes").says("takes over 33 characters");
+    machine
+        .ok("target set claude-code --budget 33 --sync --yes")
+        .says("takes over 33 characters");
+    assert_eq!(machine.json(0, "sync --yes")["warnings"], json!([]));
     machine.run("budget --check").exits(1);
 }

@@ -52,10 +52,24 @@ fn the_tour_of_the_readme() {
     assert_eq!(
         [
             machine.sees("tea"),
-            machine.read(&format!("{CODEX}/tea/notes.md"))
+            machine.read(&format!("{CLAUDE}/tea/notes.md"))
         ],
         ["one", "mine"]
     );
+}
+
+#[test]
+fn the_everyday_jobs() {
+    let machine = Machine::in_memory();
+    let [example] = examples("docs/everyday.md");
+    let (installing, later) = split_before(&example, "update");
+    machine.upstream("owner/repo", "pdf", "one");
+    machine
+        .types("", installing)
+        .prints("claude-code, codex, gemini-cli");
+    machine.upstream("owner/repo", "pdf", "two");
+    machine.types("", later).prints("+two").prints("-two");
+    assert!(!machine.has_skill(CLAUDE, "pdf"));
 }
 
 #[test]

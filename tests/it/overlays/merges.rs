@@ -111,7 +111,7 @@ fn an_absorbed_overlay_gives_one_notice_and_advises_no_decision() {
     assert_eq!(machine.warnings("update --dry-run"), ["absorbed"]);
     assert!(!machine.ok("update --yes").stderr.contains("accept"));
     machine.swap("src/tea/SKILL.md", "five", "FIVE");
-    machine.ok("update --yes").says("accept SKILL");
+    machine.ok("update --yes").says("skillstow accept");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod commit_ids;
 mod large_files;
+#[cfg(unix)]
+mod passwords;
 mod rewritten;
 mod servers;
 mod side_by_side;

@@ -1,14 +1,11 @@
 //! Many sources are fetched at once, within a limit, with one prompt at a time.
 
-use std::time::Duration;
-
-use super::servers::{Web, online, stand_in_for_ssh, take_ssh_counts, web_server};
+use super::servers::{online, stand_in_for_ssh, take_ssh_counts};
 use super::{clone_project, pin_in_project};
 use crate::harness::{Machine, column};
-use crate::pty::Pty;
 
 /// Makes `count` repositories of two skills each, and adds them from beneath `base`.
-fn add_sources(machine: &Machine, base: &str, count: usize) {
+pub(super) fn add_sources(machine: &Machine, base: &str, count: usize) {
     for number in 0..count {
         machine.skill(&format!("forge/r{number}/tea-{number}"), "one");
         machine.skill(&format!("forge/r{number}/mint-{number}"), "one");
@@ -60,45 +57,4 @@ fn each_source_that_fails_is_one_error_and_stops_no_other() {
         machine.needs(&clone_project(&machine, "clone")),
         ["unobtainable"; 2]
     );
-}
-
-/// Answers `count` prompts that end in `prompt`, and checks that nothing is written while one waits.
-fn answer_slowly(machine: &Machine, prompt: &str, count: usize) {
-    let mut command = machine.command("update --yes");
-    command.env("TERM", "xterm");
-    let mut pty = Pty::start(&command, (120, 40));
-    for answered in 0..count {
-        pty.until(prompt, |pty| pty.text().matches(prompt).count() > answered);
-        // The person takes longer than a server may.
-        while pty.read(Duration::from_secs(3)) {}
-        assert_eq!(pty.text().matches(prompt).count(), answered + 1);
-        assert!(pty.text().trim_end().ends_with(prompt), "{}", pty.text());
-        pty.press("secret\r");
-    }
-    assert!(pty.child.wait().unwrap().success(), "{}", pty.text());
-}
-
-#[test]
-#[cfg_attr(windows, ignore = "its servers need a POSIX shell")]
-fn ssh_asks_for_one_password_at_a_time_and_waits_for_it() {
-    let machine = online(&Machine::new(), &["SKILLSTOW_HTTP_TIMEOUT=2"]);
-    stand_in_for_ssh(&machine, "");
-    add_sources(&machine, "git@far.test:", 3);
-    let ask = "printf 'password:' >/dev/tty && read answer </dev/tty && test $answer = secret || exit 255";
-    stand_in_for_ssh(&machine, ask);
-    answer_slowly(&machine, "password:", 3);
-}
-
-#[test]
-#[cfg_attr(windows, ignore = "its servers need a POSIX shell")]
-fn git_asks_for_one_password_at_a_time_and_waits_for_it() {
-    let machine = online(&Machine::new(), &["SKILLSTOW_HTTP_TIMEOUT=2"]);
-    let url = web_server(&machine, Web::GitWithPassword).url;
-    add_sources(
-        &machine,
-        &format!("{}/", url.replace("//", "//me:secret@")),
-        2,
-    );
-    machine.git("", "config --global credential.username me");
-    answer_slowly(&machine, "':", 2);
 }

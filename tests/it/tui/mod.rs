@@ -112,6 +112,22 @@ fn each_view_looks_as_it_should_at_80_by_24() {
 }
 
 #[test]
+fn adding_to_a_set_that_is_not_there_creates_it() {
+    let machine = library();
+    let mut tui = machine.tui("");
+    tui.sees("dill")
+        .press("Gs")
+        .sees("Type a new name")
+        .press("hot");
+    tui.sees("hot (create this set)")
+        .press("\r")
+        .sees("y apply")
+        .press("y")
+        .sees("Applied");
+    assert_eq!(machine.ok("list --set hot --ids").stdout, "tea\n");
+}
+
+#[test]
 fn a_set_edit_and_a_sync_come_to_the_same_as_the_commands() {
     let (machine, by_commands) = (library(), library());
     by_commands.all(&["accept dill", "set edit kitchen --skill dill", "sync"]);

@@ -65,7 +65,7 @@ pub(crate) fn check_agent_folders(
                 Severity::Note,
                 Need::run(
                     Code::Unmanaged,
-                    format!("in `{folder}`, and in no receipt: {names}"),
+                    format!("in `{folder}`, and not managed yet: {names}"),
                     &["adopt"],
                 ),
             );

@@ -150,18 +150,18 @@ fn check_source_records(home: &Home, found: &mut Diagnosis) -> Result<()> {
                 "{} cannot be updated: {problem}",
                 some_skills(&source.skills)
             );
-            // A source that this machine has never located is someone else's to remove.
-            let need = if source.location.is_some() {
+            // A source that this machine has never located is another machine's, and no fault.
+            if source.location.is_some() {
                 let message = format!("{message}. If it is gone for good, forget it");
-                Need::run(
-                    Code::SourceUnavailable,
-                    message,
-                    &["source", "remove", source.name.as_str()],
-                )
+                let command = ["source", "remove", source.name.as_str()];
+                let need = Need::run(Code::SourceUnavailable, message, &command);
+                found.add(Severity::Warning, need);
             } else {
-                Need::manual(Code::SourceUnavailable, message)
-            };
-            found.add(Severity::Warning, need);
+                found.add(
+                    Severity::Note,
+                    Need::manual(Code::SourceUnavailable, message),
+                );
+            }
         }
     }
     for plugin in wanted_plugins(home, Vec::new())?.ids {

@@ -1,5 +1,7 @@
 //! Defines what `status` reports about the targets and the copies in them.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -7,6 +9,7 @@ use crate::catalog::TargetName;
 use crate::deploy::State;
 use crate::folder::compare::FileChange;
 use crate::object::{SnapshotId, TreePath};
+use crate::ops::scope::Scope;
 use crate::ops::share::pool::PoolStatus;
 use crate::ops::share::remote::RemoteInfo;
 use crate::plan::project::outputs::{Output, OutputState};
@@ -39,6 +42,15 @@ pub struct Status {
 }
 
 impl Status {
+    /// Returns the skills that have an edited copy in a target of `scope`.
+    pub(crate) fn edited_copies(&self, scope: Scope) -> BTreeSet<SkillId> {
+        let copies = self.targets.iter().flat_map(|target| &target.skills);
+        copies
+            .filter(|copy| copy.state == State::Drifted && copy.pinned == (scope == Scope::Project))
+            .filter_map(|copy| copy.id.parse().ok())
+            .collect()
+    }
+
     /// Returns whether everything could be checked, and `sync --force` would change no copy.
     pub fn is_clean(&self) -> bool {
         let is_project_clean = self.project.as_ref().is_none_or(|project| {

@@ -9,7 +9,7 @@ use super::upstream::{Upstream, follow_source};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
 use crate::curate::selection::Selection;
 use crate::curate::siblings::SourceSkills;
-use crate::curate::source_location::locate;
+use crate::curate::source_location::{locate, path_hint};
 use crate::curate::trace::Search;
 use crate::home::adoptions::Adoptions;
 use crate::home::{Home, HomeState};
@@ -33,8 +33,16 @@ fn check_source(
     let location = locate(name, &record, &current.settings, &home.environment);
     let label = match &location {
         Ok(location) => location.to_string(),
-        Err(_) => name.to_string(),
+        Err(_) => record.short_name(name),
     };
+    if record.is_local() && current.settings.source_path(name).is_none() {
+        for (skill, _) in followers {
+            let detail = Some(path_hint(name));
+            let elsewhere = SourceCheck::bare(&skill.id, &label, UpdateState::Elsewhere, detail);
+            check.skills.push(elsewhere);
+        }
+        return Ok(());
+    }
     // A source that is pinned without a revision has no location to read.
     let location = match (location, &record.pin) {
         (Ok(location), Some(pin)) => location.at(pin).transpose(),
@@ -240,10 +248,13 @@ impl SourceChecker<'_, '_, '_> {
             store,
             &Followed {
                 tree,
-                revision: None,
+                revision: skill
+                    .accepted_origin()
+                    .and_then(|origin| origin.commit.clone()),
                 ..*followed
             },
             self.label,
+            self.source.commit.as_deref(),
             upstream,
             state,
         )

@@ -3,6 +3,7 @@
 
 pub(crate) mod catalog;
 pub(crate) mod moves;
+pub(crate) mod new_versions;
 pub(crate) mod project;
 pub(crate) mod report;
 pub(crate) mod select;
@@ -15,9 +16,12 @@ use report::UpdateCheck;
 use sets::check_followed_sets;
 
 use crate::curate::selection::Selection;
+use crate::curate::travelled_sources::locate_travelled_sources;
 use crate::curate::update::Update;
 use crate::curate::{Edit as _, Session};
 use crate::home::Home;
+use crate::ops::inspect::status::{StatusOptions, read_status};
+use crate::ops::overlay::capture::{CaptureOptions, request_for_capture};
 use crate::ops::project::pins::plan_pins;
 use crate::ops::scope::Scope;
 use crate::plan::Plan;
@@ -35,16 +39,22 @@ pub struct UpdateOptions {
     /// Accept changed content, which otherwise waits for review. A project's pins move without
     /// this, unless their skills have moved too.
     pub accept: bool,
+    /// With `accept`, a skill that has never been accepted still waits.
+    pub(crate) spares_candidates: bool,
+    /// Capture the edits in the copies of changed skills first, so that they are merged with the new
+    /// versions. It has no effect in a project.
+    pub keep_edits: bool,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
 
 /// Fetches the sources of `skills`, and reads what they have at the same paths.
 pub(crate) fn check_sources(home: &Home, scope: Scope, skills: &Selection) -> Result<UpdateCheck> {
-    let current = home.current()?;
+    let mut current = home.current()?;
     let mut check = UpdateCheck::default();
     match scope {
         Scope::Catalog => {
+            locate_travelled_sources(&current.catalog, &mut current.settings, &home.environment)?;
             check_catalog_skills(home, &current, skills, &mut check)?;
             if *skills == Selection::All {
                 check_followed_sets(home, &current, &mut check)?;
@@ -63,7 +73,12 @@ pub(crate) fn plan_update<'a>(
     check: &UpdateCheck,
     options: UpdateOptions,
 ) -> Result<Plan<'a>> {
-    let UpdateOptions { accept, sync } = options;
+    let UpdateOptions {
+        accept,
+        spares_candidates,
+        keep_edits,
+        sync,
+    } = options;
     let mut notices = check.notices.clone();
     if scope == Scope::Project {
         let mut moves = check.moves.clone();
@@ -72,7 +87,7 @@ pub(crate) fn plan_update<'a>(
             for (id, path) in &check.moved_and_changed {
                 let message = format!(
                     "`{id}` keeps its pin, since it has moved to `{path}` and changed, and may be \
-                     another skill; `--accept --dry-run` shows the difference"
+                     another skill; `--accept --dry-run --verbose` shows the difference"
                 );
                 let command = ["update", id.as_str(), "--project", "--accept", "--sync"];
                 notices
@@ -90,23 +105,58 @@ pub(crate) fn plan_update<'a>(
         lost_commits: check.lost_commits.clone(),
         revoked: check.revoked.clone(),
         accept,
+        spares_candidates,
     };
     let mut follows = check.follows.clone();
     for follow in &mut follows {
         follow.add.accept = accept;
     }
+    let mut capture = Request::default();
+    if keep_edits {
+        capture = request_for_edits_in_the_way(home, check)?;
+    }
+    notices.append(capture.notices);
+
     let edit = move |session: &mut Session<'_>| {
+        locate_travelled_sources(
+            &session.draft.base,
+            &mut session.settings,
+            session.environment,
+        )?;
+        if let Some(capture) = &capture.edit {
+            capture.apply(session)?;
+            session.settle()?;
+        }
         let message = update.apply(session)?;
         for follow in &follows {
             follow.apply(session)?;
         }
         Ok(message)
     };
-    make_plan(
-        home,
-        Request {
-            notices,
-            ..Request::of(edit, sync)
-        },
-    )
+    let request = Request {
+        notices,
+        capture: capture.capture,
+        ..Request::of(edit, sync)
+    };
+    make_plan(home, request)
+}
+
+/// Returns the request that captures the edits in the copies of the skills that have changed upstream.
+fn request_for_edits_in_the_way(home: &Home, check: &UpdateCheck) -> Result<Request> {
+    let editable = home.current()?.settings.editable;
+    let mut changed = check.changed_ids();
+    // An editable skill's edits belong in its folder, which only `capture` may write to.
+    changed.retain(|id| !editable.contains_key(id));
+    if changed.is_empty() {
+        return Ok(Request::default());
+    }
+    let status = read_status(home, &StatusOptions::default())?;
+    let mut edited = status.edited_copies(Scope::Catalog);
+    edited.retain(|id| changed.contains(id));
+    if edited.is_empty() {
+        return Ok(Request::default());
+    }
+    let skills = Selection::Named(edited.into_iter().collect());
+    let (request, _) = request_for_capture(home, None, &skills, CaptureOptions::default())?;
+    Ok(request)
 }

@@ -96,7 +96,7 @@ fn check_origin(
                 id,
                 path,
                 tree: base.tree,
-                revision: npm_version_of(pin),
+                revision: base.origin.revision(),
                 via: pin.surroundings.via.as_ref(),
                 with_variants: !pin.surroundings.variants.is_empty(),
                 is_untraced: false,
@@ -239,7 +239,7 @@ impl PinChecker<'_, '_, '_> {
                 }
             }
         }
-        check.report(&home.store, skill, &label, upstream, state)
+        check.report(&home.store, skill, &label, commit, upstream, state)
     }
 
     /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive
@@ -270,11 +270,4 @@ fn lacks_siblings(pin: &Pin, seen: &Surroundings) -> bool {
     seen.keep_only_displaced_siblings();
     let known = &pin.surroundings.siblings;
     seen.siblings.keys().any(|way| !known.contains_key(way))
-}
-
-fn npm_version_of(pin: &Pin) -> Option<String> {
-    match pin.without_overlay().origin {
-        PinOrigin::Npm { release, .. } => release.wanted().map(ToString::to_string),
-        _ => None,
-    }
 }

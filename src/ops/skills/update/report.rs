@@ -43,6 +43,8 @@ pub enum UpdateState {
     Blocked,
     /// The source could not be read, so nothing is known.
     CouldNotCheck,
+    /// The source is a folder on another machine, so it was not looked at.
+    Elsewhere,
 }
 
 /// One skill at one of its sources.
@@ -57,10 +59,20 @@ pub struct SourceCheck {
     pub state: UpdateState,
     /// What the source has now.
     pub tree: Option<TreeId>,
+    /// The commit or version that the skill in use was taken from, if its source has those.
+    pub version: Option<String>,
+    /// The commit or version that the source is at now.
+    pub new_version: Option<String>,
     /// Why, if the state needs a reason.
     pub detail: Option<String>,
     /// The permissions that changed content asks for, and that the last version did not.
     pub(crate) requests: Requests,
+    /// For changed content, the tree that it is compared with.
+    #[serde(skip)]
+    pub(super) before: Option<TreeId>,
+    /// What lint and the scan found in changed content.
+    #[serde(skip)]
+    pub(super) findings: Vec<Finding>,
 }
 
 impl SourceCheck {
@@ -77,12 +89,16 @@ impl SourceCheck {
             tree: None,
             detail,
             requests: Requests::default(),
+            version: None,
+            new_version: None,
+            before: None,
+            findings: Vec::new(),
         }
     }
 }
 
 /// The result of asking the sources, from which an update is planned.
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct UpdateCheck {
     /// Each skill at each of its sources, in order of id.
@@ -111,6 +127,31 @@ pub struct UpdateCheck {
 }
 
 impl UpdateCheck {
+    /// Returns the skills for which some source has new content.
+    pub(crate) fn changed_ids(&self) -> BTreeSet<SkillId> {
+        let changed = self
+            .skills
+            .iter()
+            .filter(|skill| skill.state == UpdateState::Changed);
+        changed.map(|skill| skill.id.clone()).collect()
+    }
+
+    /// Returns this check as if the skills `ids` had not been part of it.
+    pub(crate) fn without(&self, ids: &BTreeSet<SkillId>) -> Self {
+        let mut check = self.clone();
+        check.skills.retain(|skill| !ids.contains(&skill.id));
+        check.seen.retain(|id, _| !ids.contains(id));
+        check.moves.retain(|pin| !ids.contains(&pin.id));
+        check.moved_and_changed.retain(|id, _| !ids.contains(id));
+        for follow in &mut check.follows {
+            follow
+                .add
+                .skills
+                .retain(|skill| !ids.contains(&skill.found.id));
+        }
+        check
+    }
+
     /// Calls `check_source` for all `sources` side by side, and adds what it records, in order.
     pub(super) fn add_each<S: Sync>(
         &mut self,
@@ -196,18 +237,25 @@ impl UpdateCheck {
         store: &Store,
         skill: &Followed<'_>,
         source: &str,
+        new_version: Option<&str>,
         upstream: Upstream,
         state: UpdateState,
     ) -> Result<()> {
-        let bare = |state, detail| SourceCheck::bare(skill.id, source, state, detail);
+        let bare = |state, detail| SourceCheck {
+            version: skill.revision.clone(),
+            new_version: new_version.map(String::from),
+            ..SourceCheck::bare(skill.id, source, state, detail)
+        };
         let check = match upstream {
             Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
-                self.findings.extend(warnings);
+                self.findings.extend(warnings.iter().cloned());
                 // A version that only a lock names may not be here to compare with.
                 let before = Some(skill.tree).filter(|before| store.has_tree(*before));
                 SourceCheck {
                     tree: Some(tree),
                     requests: Requests::added(store, before, Some(tree))?,
+                    before: Some(skill.tree),
+                    findings: warnings,
                     ..bare(state, None)
                 }
             }

@@ -89,7 +89,10 @@ fn skills_of_source(home: &Home, scope: Scope, typed: &str) -> Result<Vec<SkillI
             return Ok(ids);
         }
     }
-    Ok(Vec::new())
+    let called = followers
+        .into_iter()
+        .filter(|follower| follower.location.is_called(typed));
+    Ok(called.map(|follower| follower.id).collect())
 }
 
 /// Lists what each skill of the catalog, or each pin of the project, follows.
