@@ -1,5 +1,6 @@
 //! The methods of [`Home`] that the library offers. Each calls the function that does the work.
 
+use crate::ops::skills::update::report::CheckOptions;
 use std::path::Path;
 use std::time::Duration;
 
@@ -124,14 +125,14 @@ impl Home {
         Ok(plan_editable_sync(self, options)?.plan)
     }
 
-    /// Why the nearest project's lock is out of date, if it is.
+    /// Why the nearest project's lock is out of date or breaks a rule, if it does.
     pub fn check_lock(&self) -> Result<Option<Need>> {
-        check_lock(self)
+        Ok(check_lock(self)?.into_iter().next())
     }
 
     /// Plans making the lock match the project file.
     pub fn plan_lock(&self, options: LockOptions) -> Result<Plan<'_>> {
-        plan_lock(self, options)
+        Ok(plan_lock(self, options)?.plan)
     }
 
     /// Ranks the skills that an agent may have. The first call builds an index, and later ones
@@ -152,7 +153,7 @@ impl Home {
 
     /// Fetches the sources of `skills`, and reads what they have at the same paths.
     pub fn check_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
-        check_sources(self, Scope::Catalog, skills)
+        check_sources(self, Scope::Catalog, skills, &CheckOptions::default())
     }
 
     /// Plans recording what `check` found.

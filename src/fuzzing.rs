@@ -224,6 +224,7 @@ pub fn archive(bytes: &[u8]) {
     let environment = &Environment::new(folder.path(), []);
     let progress: Arc<dyn Progress> = Arc::new(());
     let fetcher = Fetcher {
+        cutoff: None,
         layout: store.layout(),
         environment,
         offline: true,

@@ -62,6 +62,7 @@ mod ops;
 mod plan;
 mod platform;
 mod project;
+mod publish;
 mod recipe;
 mod render;
 mod search;

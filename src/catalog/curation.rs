@@ -77,6 +77,13 @@ pub(crate) struct Relations {
     pub(crate) supersedes: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) derives_from: BTreeSet<SkillId>,
+    /// The skills that the author of the accepted version says it needs. They are put into `requires`,
+    /// and leave it when the author drops them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) declared: BTreeSet<SkillId>,
+    /// The skills that the files of the accepted version refer to.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) links_to: BTreeSet<SkillId>,
 }
 
 impl Relations {

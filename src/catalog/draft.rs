@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use super::layout::{CatalogDir, DisplayPath};
 use super::reader::{read_bytes, read_document};
 use super::skill::read_skill;
-use super::{Catalog, Skill, SourceName, SourceRecord};
+use super::{Catalog, Relations, Skill, SourceName, SourceRecord};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
-use crate::skill::{SkillId, holds_variants};
+use crate::skill::{SkillId, Surroundings, holds_variants};
 use crate::trust::SignerList;
 use crate::util::document::write_toml;
 use crate::util::error::Result;
@@ -66,6 +66,7 @@ impl<'a> Draft<'a> {
         let mut record = skill.record.clone();
         if let Some(origin) = skill.accepted_origin() {
             record.siblings.clone_from(&origin.surroundings.siblings);
+            self.follow_author(&skill.id, &origin.surroundings)?;
         }
         // A tree that is not stored here cannot be deployed either.
         if let Some(tree) = skill.accepted
@@ -92,6 +93,24 @@ impl<'a> Draft<'a> {
             }
         }
         self.put_document(CatalogDir::Records.path(&skill.id), &record)
+    }
+
+    /// Makes the relations of `id` follow what its accepted version says of other skills. One that the
+    /// catalog lacks is passed over, since requiring it would take `id` off its targets.
+    fn follow_author(&mut self, id: &SkillId, said: &Surroundings) -> Result<()> {
+        let path = CatalogDir::Relations.path(id);
+        if said.needs.is_empty() && said.links.is_empty() && self.node(&path)?.is_none() {
+            return Ok(());
+        }
+        let mut declared = said.needs.clone();
+        declared.retain(|needed| matches!(self.skill(needed), Ok(Some(skill)) if skill.accepted.or(skill.pending).is_some()));
+        self.edit(path, |relations: &mut Relations| {
+            let dropped = &relations.declared - &declared;
+            let added = &declared - &relations.declared;
+            relations.requires = &(&relations.requires - &dropped) | &added;
+            relations.declared = declared;
+            relations.links_to.clone_from(&said.links);
+        })
     }
 
     pub(crate) fn remove_skill(&mut self, id: &SkillId) {

@@ -15,14 +15,19 @@ use crate::folder::intake::Limits;
 use crate::object::TreePath;
 use crate::skill::license::is_class_or_id;
 use crate::skill::{LicenseClass, Rule};
+use crate::source::MinimumAge;
+use crate::source::allowed::is_allowed;
 use crate::util::document::read_toml_in_any_case;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
-/// The contents of `policy.toml`. Each field is one table.
+/// The contents of `policy.toml`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub(crate) struct Policy {
+    /// Patterns for the sources that skills may be taken from. `None` allows all.
+    pub(crate) allowed_sources: Option<BTreeSet<String>>,
+    pub(crate) minimum_age: Option<MinimumAge>,
     pub(crate) limits: Limits,
     pub(crate) licenses: Licenses,
     pub(crate) scan: ScanPolicy,
@@ -84,14 +89,17 @@ pub(crate) struct ScanPolicy {
 }
 
 impl Policy {
-    /// Lists each key, as `table.name`, with its value.
+    /// Lists each key, as `name` or `table.name`, with its value.
     pub(crate) fn entries(&self) -> Vec<(String, Value)> {
         let mut entries = Vec::new();
         let Ok(Value::Object(tables)) = serde_json::to_value(self) else {
             return entries;
         };
         for (table, keys) in tables {
-            let Value::Object(keys) = keys else { continue };
+            let Value::Object(keys) = keys else {
+                entries.push((table, keys));
+                continue;
+            };
             for (key, value) in keys {
                 entries.push((format!("{table}.{key}"), value));
             }
@@ -101,6 +109,9 @@ impl Policy {
 
     /// Refuses an unknown rule, flag or licence, which would let everything or nothing pass.
     pub(crate) fn check(&self) -> Result<()> {
+        if let Some(patterns) = &self.allowed_sources {
+            is_allowed(patterns, "")?;
+        }
         for rule in &self.scan.block {
             Rule::find(rule)?;
         }
@@ -118,6 +129,11 @@ impl Policy {
 
     /// Sets one key in the document of `policy.toml`. Empty `values` remove the key.
     pub(crate) fn set(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
+        let key = match key {
+            "allowed-sources" | "minimum-age" => return set_top_level(document, key, values),
+            "licenses" => "licenses.deploy",
+            _ => key,
+        };
         let keys: Vec<_> = Self::default()
             .entries()
             .into_iter()
@@ -152,6 +168,25 @@ impl Policy {
         }
         Ok(())
     }
+}
+
+/// Sets a key that is in no table.
+fn set_top_level(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
+    if values.is_empty() {
+        document.remove(key);
+    } else if key == "minimum-age" {
+        let age: MinimumAge = values.join(" ").parse()?;
+        document.insert(key, toml_edit::value(age.to_string()));
+    } else {
+        // A comma within braces belongs to its pattern.
+        let patterns = values
+            .iter()
+            .flat_map(|value| value.split(|c| c == ',' && !value.contains('{')));
+        let patterns: BTreeSet<String> = patterns.map(|pattern| pattern.trim().into()).collect();
+        is_allowed(&patterns, "")?;
+        document.insert(key, toml_edit::value(Array::from_iter(patterns)));
+    }
+    Ok(())
 }
 
 /// Checks what a user typed for the key `table.name`, and converts it to TOML.
@@ -189,7 +224,7 @@ fn parse_value(table: &str, name: &str, values: &[String]) -> Result<Item> {
     Ok(toml_edit::value(list?))
 }
 
-fn known_license(word: &str) -> Result<&str> {
+pub(crate) fn known_license(word: &str) -> Result<&str> {
     if is_class_or_id(word) {
         return Ok(word);
     }

@@ -1,6 +1,6 @@
 //! Names a skill's version for people.
 
-use super::Skill;
+use super::{Origin, Skill};
 
 /// Shortens a commit or a digest to seven digits. A version such as `1.2.0` stays as it is.
 pub(crate) fn short_version(revision: &str) -> &str {
@@ -20,6 +20,13 @@ impl Skill {
             Some(_) => self.accepted_origin(),
             None => self.record.offers.values().next(),
         };
-        Some(short_version(origin?.commit.as_deref()?))
+        origin?.version().map(short_version)
+    }
+}
+
+impl Origin {
+    /// Returns the tag, or else the revision.
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.surroundings.tag.as_deref().or(self.commit.as_deref())
     }
 }

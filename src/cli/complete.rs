@@ -71,11 +71,14 @@ pub(super) fn answer_shell(arguments: &[OsString], all_commands: fn() -> Command
 type ReadNames = fn(&Home) -> Result<BTreeSet<String>>;
 
 fn with_candidates(command: Command, global: &GlobalArgs) -> Command {
-    let offer_names = |argument: Arg| {
+    let offer_names = |mut argument: Arg| {
         let Some(read) = names_for(&argument) else {
             return argument;
         };
         let global = global.clone();
+        if matches!(argument.get_long(), Some("to" | "from")) {
+            argument = argument.value_delimiter(',');
+        }
         argument.add(ArgValueCandidates::new(move || {
             let ui = Ui::new(&global, &[]);
             let home = Context {
@@ -105,6 +108,8 @@ fn names_for(argument: &Arg) -> Option<ReadNames> {
         Some(skills)
     } else if value_name == "TARGET" || value_name == "AGENT" {
         Some(agents)
+    } else if argument.get_long() == Some("source") {
+        Some(sources)
     } else {
         None
     }
@@ -125,6 +130,14 @@ fn sets(home: &Home) -> Result<BTreeSet<String>> {
         .sets()?
         .keys()
         .map(SetName::to_string)
+        .collect())
+}
+
+fn sources(home: &Home) -> Result<BTreeSet<String>> {
+    let sources = home.current()?.catalog.sources()?;
+    Ok(sources
+        .iter()
+        .map(|(name, record)| record.short_name(name))
         .collect())
 }
 

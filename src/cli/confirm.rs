@@ -326,7 +326,11 @@ impl Context<'_> {
 
     /// Ends a command that needs a flag before it can even plan.
     pub(super) fn refuse(&self, need: Need, more: impl Serialize) -> Result<Exit> {
-        let needs = [need];
+        self.refuse_all(&[need], more)
+    }
+
+    /// Like [`Self::refuse`], for several needs.
+    pub(super) fn refuse_all(&self, needs: &[Need], more: impl Serialize) -> Result<Exit> {
         self.ui.print_json(&json::Refusal {
             plan: json::NoPlan {
                 id: (),
@@ -334,11 +338,11 @@ impl Context<'_> {
             },
             applied: false,
             operation: (),
-            needs: self.ui.next_steps(&needs),
+            needs: self.ui.next_steps(needs),
             warnings: &[],
             more,
         })?;
-        self.ui.needs(&needs);
+        self.ui.needs(needs);
         Ok(Exit::Attention)
     }
 }

@@ -93,7 +93,7 @@ const TASKS: &[(&str, &[&str])] = &[
     (
         "Share",
         &[
-            "bundle", "remote", "clone", "push", "pull", "pool", "commit",
+            "bundle", "remote", "clone", "push", "pull", "pool", "commit", "publish",
         ],
     ),
     ("Trust", &["key", "signer", "revoke"]),
@@ -428,7 +428,7 @@ mod tests {
             .join("\n");
         let code = code.split("#[cfg(test)]").next().unwrap();
         let joined = regex::Regex::new(r"\\\n\s*").unwrap().replace_all(code, "");
-        let command = regex::Regex::new(r"`(skillstow [^`\n]+)`").unwrap();
+        let command = regex::Regex::new(r#"`(skillstow [^`\n"]+)`"#).unwrap();
         let blank = regex::Regex::new(r"\{[^}]*\}|\b[A-Z][A-Z-]+\b").unwrap();
         let found = command.captures_iter(&joined);
         found

@@ -19,6 +19,7 @@ use crate::curate::impact::Impact;
 use crate::eval::page::EvaluationReport;
 use crate::eval::results::SuiteInfo;
 use crate::folder::compare::FileChange;
+use crate::intake::closure::Brought;
 use crate::ops::authoring::stale::EvidenceCheck;
 use crate::ops::curation::categories::CategoryInfo;
 use crate::ops::curation::gaps::Gaps;
@@ -31,6 +32,7 @@ use crate::ops::inspect::history::{OperationInfo, SnapshotInfo};
 use crate::ops::inspect::skill_diff::SkillDiff;
 use crate::ops::overlay::derived::DerivedSkill;
 use crate::ops::overlay::diff::Divergence;
+use crate::ops::project::review::PinReview;
 use crate::ops::share::remote::RemoteInfo;
 use crate::ops::skills::adopt::survey::AdoptedSkill;
 use crate::ops::skills::review::Waiting;
@@ -115,6 +117,8 @@ documents! {
         impact: &'a BTreeMap<TargetName, Impact>,
     }
     Added<'a> {
+        /// The skills that come because the chosen ones need them or link to them.
+        dependencies: &'a [Brought],
         findings: &'a [Finding],
         diffs: &'a [SkillDiff],
         /// The project's files that belong under version control.
@@ -133,6 +137,7 @@ documents! {
         sources: &'a [SourceOutcome],
         estimate: Option<&'a Estimate>,
     }
+    Published<'a> { skills: &'a [SkillId] }
     Verified<'a> { verified: &'a [VerifiedSkill] }
 }
 
@@ -212,6 +217,12 @@ documents! {
     }
     Settings<'a> { settings: &'a BTreeMap<String, String> }
     Agents<'a> { agents: &'a [AgentInfo] }
+    Branch<'a> {
+        /// The commit that was compared with.
+        base: &'a str,
+        skills: &'a [PinReview],
+        needs: Vec<NextStep<'a>>,
+    }
     Budgets<'a> { targets: &'a [Budget] }
     Categories<'a> { categories: &'a [CategoryInfo] }
     DerivedSkills<'a> { skills: &'a [DerivedSkill] }
@@ -226,7 +237,7 @@ documents! {
     ServedCounts<'a> { skills: &'a [ServedCount] }
     Sets<'a> { sets: &'a [SetInfo] }
     SkillText<'a> { text: &'a str }
-    Outdated<'a> { skills: &'a [SourceCheck], findings: &'a [Finding], needs: Vec<NextStep<'a>> }
+    Outdated<'a> { skills: &'a [SourceCheck], findings: &'a [Finding], needs: Vec<NextStep<'a>>, warnings: &'a [Warning] }
     Snapshots<'a> { snapshots: &'a [SnapshotInfo] }
     Sources<'a> { sources: &'a [SourceInfo] }
     Suites<'a> { suites: &'a [SuiteInfo] }

@@ -1,7 +1,7 @@
 //! Prints results to standard output, and everything else to standard error.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io;
@@ -43,7 +43,9 @@ pub(super) struct Ui {
     /// The warnings that have been shown. None is shown twice.
     warned: RefCell<HashSet<String>>,
     /// The command's own arguments, without credentials, for hints that repeat it.
-    arguments: Vec<String>,
+    arguments: RefCell<Vec<String>>,
+    /// The flags that a terminal has made unnecessary, and that `--plan` would need.
+    pub(super) implied_flags: RefCell<BTreeSet<&'static str>>,
     /// The values of `--value` that may be secrets, which no suggested command repeats.
     pub(super) concealed: RefCell<Vec<String>>,
     home_flag: Option<PathBuf>,
@@ -83,11 +85,14 @@ impl Ui {
             stderr: AutoStream::new(io::stderr(), colour).into(),
             buffer: RefCell::default(),
             write_error: RefCell::default(),
-            arguments: arguments
-                .iter()
-                .skip(1)
-                .map(|word| without_credentials(&word.to_string_lossy()))
-                .collect(),
+            arguments: RefCell::new(
+                arguments
+                    .iter()
+                    .skip(1)
+                    .map(|word| without_credentials(&word.to_string_lossy()))
+                    .collect(),
+            ),
+            implied_flags: RefCell::default(),
             concealed: RefCell::default(),
             warned: RefCell::default(),
             home_flag: global.home.clone(),
@@ -281,11 +286,24 @@ impl Ui {
         needs.iter().map(step).collect()
     }
 
+    /// Notes that the command acts as if it had been given `flag`.
+    pub(super) fn imply(&self, flag: &'static str) {
+        self.implied_flags.borrow_mut().insert(flag);
+    }
+
+    /// Makes hints repeat the command with these `arguments`, which the running one goes on as.
+    pub(super) fn go_on_as(&self, mut arguments: Vec<String>) {
+        if let Some(home) = &self.home_flag {
+            arguments.splice(..0, ["--home".into(), home.with_slashes()]);
+        }
+        self.arguments.replace(arguments);
+    }
+
     /// Returns the command's own arguments, without any `--value` that may be a secret.
     fn own_arguments(&self) -> Vec<String> {
         let concealed = self.concealed.borrow();
         let mut words: Vec<String> = Vec::new();
-        for word in &self.arguments {
+        for word in self.arguments.borrow().iter() {
             let pair = word.strip_prefix("--value=").unwrap_or(word);
             if concealed
                 .iter()

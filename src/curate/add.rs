@@ -1,6 +1,9 @@
 //! The edit of `add`: takes skills into the catalog, and routes them to targets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::accept::accept_unless_held_back;
 use super::siblings::SourceSkills;
@@ -13,7 +16,7 @@ use crate::catalog::{
 };
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Siblings, SkillId, Surroundings};
-use crate::source::{DiscoveryRank, Found, IdBasis, Location};
+use crate::source::{DiscoveryRank, Found, IdBasis, Location, Source};
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -43,14 +46,42 @@ pub(crate) struct IncomingSkill {
     pub(crate) flagged: bool,
     /// The other skills of the source that it leads into.
     pub(crate) siblings: Siblings,
+    pub(crate) ties: Ties,
+}
+
+/// How an incoming skill stands to other skills.
+#[derive(Clone, Default)]
+pub(crate) struct Ties {
+    /// The skills that its author says it needs.
+    pub(crate) needs: BTreeSet<SkillId>,
+    /// The other skills that it refers to.
+    pub(crate) links: BTreeSet<SkillId>,
+    /// Why it comes, if the user has not chosen it.
+    pub(crate) brought: Option<Tie>,
+}
+
+/// Why one skill brings another along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Tie {
+    Needs,
+    Links,
 }
 
 impl IncomingSkill {
-    pub(crate) fn surroundings(&self) -> Surroundings {
+    fn names_other_skills(&self) -> bool {
+        !self.siblings.is_empty() || !self.ties.needs.is_empty() || !self.ties.links.is_empty()
+    }
+
+    /// `tag` is the one that the source is at.
+    pub(crate) fn surroundings(&self, tag: Option<&String>) -> Surroundings {
         Surroundings {
             via: self.found.via.clone(),
             variants: self.found.variants.clone(),
             siblings: self.siblings.clone(),
+            tag: tag.cloned(),
+            needs: self.ties.needs.clone(),
+            links: self.ties.links.clone(),
         }
     }
 }
@@ -60,6 +91,7 @@ impl IncomingSkill {
 pub(crate) struct Add {
     pub(crate) location: Location,
     pub(crate) commit: Option<String>,
+    pub(crate) tag: Option<String>,
     /// The keys to trust for a source that is another catalog.
     pub(crate) signers: BTreeSet<Fingerprint>,
     pub(crate) patterns: Patterns,
@@ -80,6 +112,29 @@ pub(crate) struct Add {
     pub(crate) editable: bool,
     /// The known source that `location` takes the place of.
     pub(crate) moves: Option<RefMove>,
+}
+
+/// The edit that takes nothing from the source yet.
+impl From<&Source> for Add {
+    fn from(source: &Source) -> Self {
+        Self {
+            location: source.location.clone(),
+            commit: source.commit.clone(),
+            tag: source.versions.tag.clone(),
+            signers: source.signers.clone(),
+            patterns: Patterns::default(),
+            skills: Vec::new(),
+            as_id: None,
+            on_conflict: None,
+            updates: false,
+            numbers_namesakes: source.has_namesakes,
+            reconsider: false,
+            accept: false,
+            targets: Vec::new(),
+            editable: false,
+            moves: None,
+        }
+    }
 }
 
 /// A git source that goes to another ref.
@@ -201,8 +256,12 @@ impl Add {
         choice: &mut Choice,
     ) -> Result<Option<Placement>> {
         let IncomingSkill { found, tree, .. } = incoming;
+        let as_id = self
+            .as_id
+            .as_ref()
+            .filter(|_| incoming.ties.brought.is_none());
         let mut id = &found.id;
-        if let Some(chosen) = self.as_id.as_ref().or(choice.id.as_ref()) {
+        if let Some(chosen) = as_id.or(choice.id.as_ref()) {
             id = chosen;
         } else if let IdBasis::Transliteration {
             ascii_part: Some(stored),
@@ -223,7 +282,7 @@ impl Add {
                 OnConflict::Rename
             } else if let Some(chosen) = self.on_conflict {
                 chosen
-            } else if choice.skip && self.as_id.is_none() {
+            } else if choice.skip && as_id.is_none() {
                 OnConflict::Skip
             } else {
                 let need = if is_its_origin && self.moves.is_some() {
@@ -264,7 +323,7 @@ impl Add {
         }
 
         let is_renamed = skill.id != found.id;
-        let keeps_stored_id = self.as_id.is_none() && skill.follows(source, &found.path);
+        let keeps_stored_id = as_id.is_none() && skill.follows(source, &found.path);
         if is_renamed && !keeps_stored_id && found.id_basis != IdBasis::Content {
             skill.record.alias = true;
         } else if replaces {
@@ -295,15 +354,27 @@ impl Add {
             replaces: placement.replaces,
             flagged: incoming.flagged,
             adopted: None,
-            surroundings: incoming.surroundings(),
+            surroundings: incoming.surroundings(self.tag.as_ref()),
         };
-        // The siblings get their ids once all skills have one. Until then, nothing has changed.
-        origin.surroundings.siblings.clear();
-        if !incoming.siblings.is_empty()
-            && let Some(earlier) = placement.skill.latest_origins().get(source)
-        {
-            let siblings = &earlier.surroundings.siblings;
-            origin.surroundings.siblings.clone_from(siblings);
+        // The skills that it names get their ids once all skills have one. Until then, nothing has changed.
+        if incoming.names_other_skills() {
+            let earlier = placement
+                .skill
+                .latest_origins()
+                .get(source)
+                .map(|earlier| earlier.surroundings.clone());
+            let Surroundings {
+                siblings,
+                needs,
+                links,
+                ..
+            } = earlier.unwrap_or_default();
+            origin.surroundings = Surroundings {
+                siblings,
+                needs,
+                links,
+                ..origin.surroundings
+            };
         }
         let mut upstream = placement.skill.without_overlay();
         if upstream.accepted != Some(tree) {
@@ -321,12 +392,15 @@ impl Add {
         if self.accept && is_waiting {
             accept_unless_held_back(session, &mut skill)?;
         }
-        session.route(&mut skill, &self.targets);
+        // A skill that is only needed goes wherever the other one does, and leaves with it.
+        if incoming.ties.brought != Some(Tie::Needs) {
+            session.route(&mut skill, &self.targets);
+        }
         session.draft.put_skill(&skill)?;
         Ok(skill.id)
     }
 
-    /// Records the ids of the siblings of each skill in `placed`, in its origin at `source`.
+    /// Records the ids of the skills that each one in `placed` names, in its origin at `source`.
     fn name_siblings(
         &self,
         session: &mut Session<'_>,
@@ -334,8 +408,12 @@ impl Add {
         record: &SourceRecord,
         placed: &[(SkillId, &IncomingSkill)],
     ) -> Result<()> {
+        let mut ids = BTreeMap::new();
         for (id, incoming) in placed {
-            if incoming.siblings.is_empty() {
+            ids.entry(&incoming.found.id).or_insert(id);
+        }
+        for (id, incoming) in placed {
+            if !incoming.names_other_skills() {
                 continue;
             }
             let mut skill = existing_or_new(&session.draft, id)?;
@@ -350,8 +428,14 @@ impl Add {
                 record,
                 read: &|id| session.draft.skill(id),
             };
-            let mut surroundings = incoming.surroundings();
+            let mut surroundings = incoming.surroundings(self.tag.as_ref());
             skills.name_siblings(&origin.path, &mut surroundings, Some(&origin.surroundings))?;
+            for named in [&mut surroundings.needs, &mut surroundings.links] {
+                *named = named
+                    .iter()
+                    .map(|id| ids.get(id).copied().unwrap_or(id).clone())
+                    .collect();
+            }
             origin.surroundings = surroundings;
             session.draft.put_skill(&skill)?;
         }

@@ -75,6 +75,11 @@ pub(crate) fn preview<'a>(
         after = withdraw::withdraw_refused(before, after, &mut notices)?;
         after = overlay::settle(before, after, &mut notices)?;
         stop_as_invalid(validate::new_cycles(before, &after)?, &mut notices);
+        if !edit.is_foreign() {
+            for need in validate::unaccepted_dependencies(before, &after)? {
+                notices.stop(need);
+            }
+        }
         stop_as_invalid(
             guard::frozen_outside_history(parents, before, &after)?,
             &mut notices,

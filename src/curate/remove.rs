@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Choice, Set, Skill, SourceRecord, TargetName};
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::some_skills;
+use crate::util::notice::{Need, some_skills};
 
 pub(crate) struct Remove {
     pub(crate) skills: Selection,
@@ -77,6 +77,7 @@ fn remove_from_catalog(session: &mut Session<'_>, skills: Vec<Skill>) -> Result<
         }
     }
     let ids: BTreeSet<_> = skills.into_iter().map(|skill| skill.id).collect();
+    report_dependents(session, &ids)?;
     warn_of_frozen_assignments(session, &ids)?;
 
     // Sets keep their exclusions, so that a skill that comes back does not slip in.
@@ -87,6 +88,39 @@ fn remove_from_catalog(session: &mut Session<'_>, skills: Vec<Skill>) -> Result<
                 .edit(CatalogDir::Sets.path(name), |set: &mut Set| {
                     set.skills.retain(|id| !ids.contains(id));
                 })?;
+        }
+    }
+    Ok(())
+}
+
+/// Stops the plan if a skill that stays needs one of those `removed`, and warns if it links to one.
+fn report_dependents(session: &mut Session<'_>, removed: &BTreeSet<SkillId>) -> Result<()> {
+    let mut relations = session.draft.base.all_relations()?;
+    relations.retain(|id, _| !removed.contains(id));
+    for gone in removed {
+        let mut needing = Vec::new();
+        let mut linking = Vec::new();
+        for (id, links) in &relations {
+            if links.declared.contains(gone) && links.requires.contains(gone) {
+                needing.push(id.as_str());
+            } else if links.links_to.contains(gone) {
+                linking.push(id.as_str());
+            }
+        }
+        if !needing.is_empty() {
+            let message = format!(
+                "`{gone}` is needed by {}; remove them together, or keep it",
+                needing.join(", ")
+            );
+            session
+                .notices
+                .stop(Need::manual(Code::Requirement, message));
+        } else if !linking.is_empty() {
+            let message = format!(
+                "the links from {} to `{gone}` will lead nowhere",
+                some_skills(linking)
+            );
+            session.notices.warn(Code::DanglingLink, message);
         }
     }
     Ok(())

@@ -10,6 +10,9 @@ use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::notice::some_skills;
 
+/// How the message of such a snapshot begins. Only that tells it from an update to an older version.
+const ROLL_BACK: &str = "Roll back";
+
 /// Changes only the version of each skill. Its agents, its labels and its user's edits stay.
 pub(crate) struct RollBack {
     /// Each skill, with the revision that has the version to go back to.
@@ -36,7 +39,7 @@ impl Edit for RollBack {
             session.focus.insert(id.clone());
             session.settle()?;
         }
-        Ok(format!("Roll back {}", some_skills(&session.focus)))
+        Ok(format!("{ROLL_BACK} {}", some_skills(&session.focus)))
     }
 
     /// A revision that came with a merge has never been head here, and so was never validated.
@@ -66,8 +69,9 @@ fn upstream_version(skill: &Skill) -> Option<TreeId> {
     skill.without_overlay().accepted
 }
 
-/// Finds the last revision before `id` first got the version that it has at `head`. So rolling back
-/// twice goes back two versions. For a skill that is gone, it is the last revision that has it.
+/// Finds the last revision in which `id` had the version before the one that it has at `head`. Versions
+/// that have been rolled back do not count, so rolling back twice goes back two versions. For a skill
+/// that is gone, it is the last revision that has it.
 pub(crate) fn revision_before(
     catalog: &Catalog<'_>,
     head: Option<SnapshotId>,
@@ -75,17 +79,20 @@ pub(crate) fn revision_before(
 ) -> Result<SnapshotId> {
     let current = catalog.skill(id)?.as_ref().and_then(upstream_version);
     let mut found = None;
+    // Whether the oldest revision so far that has the current version is a rollback.
+    let mut was_rolled_back = false;
     for entry in catalog.store.ancestry(head) {
-        let (revision, _) = entry?;
+        let (revision, snapshot) = entry?;
         // A bundle may have brought revisions without their content.
         let skill = Catalog::at(catalog.store, Some(revision)).and_then(|then| then.skill(id));
         let Some(tree) = skill.ok().flatten().as_ref().and_then(upstream_version) else {
             continue;
         };
         if Some(tree) == current {
-            found = None;
-        } else if found.is_none() && catalog.refusal(tree)?.is_none() {
+            was_rolled_back = snapshot.body.message.starts_with(ROLL_BACK);
+        } else if !was_rolled_back && catalog.refusal(tree)?.is_none() {
             found = Some(revision);
+            break;
         }
     }
     found.ok_or_else(|| {

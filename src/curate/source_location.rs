@@ -2,7 +2,7 @@
 //! record has no absolute path and no query: those are private, and are kept in the settings.
 
 use crate::catalog::{Catalog, HomePath, Settings, SourceName, SourceRecord};
-use crate::git::without_credentials;
+use crate::git::{GitRef, without_credentials};
 use crate::net::WebUrl;
 use crate::platform::conventions::{PathText as _, is_local_path};
 use crate::source::{HubSkill, Location, NpmPackage};
@@ -74,7 +74,11 @@ pub(crate) fn locate(
         ("file", _) => Location::File(local_path()?),
         ("git", Some(url)) => Location::Git {
             url: url.parse()?,
-            reference: record.reference.as_deref().map(str::parse).transpose()?,
+            reference: record
+                .reference
+                .as_deref()
+                .map(GitRef::followed)
+                .transpose()?,
         },
         ("web", Some(url)) => {
             let mut web = url.parse::<WebUrl>()?;

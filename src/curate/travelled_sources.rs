@@ -1,6 +1,6 @@
 //! Finds on this machine the folders that another machine has added as sources.
 
-use crate::catalog::{Catalog, Settings, SourceName};
+use crate::catalog::{Catalog, Settings, SourceName, UpstreamNotice};
 use crate::source::{SkillFolders, Source};
 use crate::util::environment::Environment;
 use crate::util::error::Result;
@@ -10,7 +10,7 @@ use crate::util::path::TypedPath;
 /// folder there is the same one.
 ///
 /// A teammate's `~/skills` is not your `~/skills`, and an update would share whatever yours holds. So
-/// the folder must have some skill of that source in a version that the catalog has seen.
+/// the folder must have every skill of that source, each in a version that this home has seen.
 pub(crate) fn locate_travelled_sources(
     catalog: &Catalog<'_>,
     settings: &mut Settings,
@@ -21,7 +21,7 @@ pub(crate) fn locate_travelled_sources(
             && !settings.sources.contains_key(&name)
             && let Some(path) = record.under_home.and_then(|path| path.locate(environment))
             && let Ok(folder) = TypedPath::resolve(&path)
-            && holds_a_known_version(catalog, &name, &folder)?
+            && holds_only_known_versions(catalog, &name, &folder)?
         {
             settings.set_source_path(&name, Some(&folder));
         }
@@ -29,7 +29,7 @@ pub(crate) fn locate_travelled_sources(
     Ok(())
 }
 
-fn holds_a_known_version(
+fn holds_only_known_versions(
     catalog: &Catalog<'_>,
     name: &SourceName,
     folder: &TypedPath,
@@ -38,10 +38,15 @@ fn holds_a_known_version(
         return Ok(false);
     };
     let limits = catalog.policy()?.limits;
+    let mut has_any = false;
     for skill in catalog.skills()? {
         let Some(origin) = skill.latest_origins().get(name).copied() else {
             continue;
         };
+        let is_gone = matches!(
+            skill.record.news.get(name),
+            Some(UpstreamNotice::Gone | UpstreamNotice::Kept)
+        );
         let folders = SkillFolders {
             path: origin.path.clone(),
             variants: origin.surroundings.variants.clone(),
@@ -50,8 +55,10 @@ fn holds_a_known_version(
             && let Ok(Ok(tree)) = source.tree_id(&folders, &limits)
             && (tree == origin.tree || catalog.store.lists_tree(tree))
         {
-            return Ok(true);
+            has_any = true;
+        } else if !is_gone || source.skill_behind(&origin.path).is_some() {
+            return Ok(false);
         }
     }
-    Ok(false)
+    Ok(has_any)
 }

@@ -13,7 +13,9 @@ use crate::catalog::{Catalog, Difference, Draft, Profile, Skill};
 use crate::folder::intake::Limits;
 use crate::folder::vet::{vet, vet_folder};
 use crate::object::Node;
+use crate::util::code::Code;
 use crate::util::error::Result;
+use crate::util::notice::{Need, some_skills};
 
 /// A merge can drop a source or a target that a skill still names. This takes each such record back
 /// from the first of `others` that has it.
@@ -199,4 +201,40 @@ pub(super) fn new_cycles(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Ve
         }
     }
     Ok(faults)
+}
+
+/// Returns a need for each skill that has newly come to need one which still waits for review.
+pub(super) fn unaccepted_dependencies(
+    before: &Catalog<'_>,
+    after: &Catalog<'_>,
+) -> Result<Vec<Need>> {
+    let mut needs = Vec::new();
+    let relations = CatalogDir::Relations.folder();
+    if before.node(&relations)? == after.node(&relations)? {
+        return Ok(needs);
+    }
+    for (id, relations) in after.all_relations()? {
+        let earlier = before.relations(&id).unwrap_or_default().declared;
+        let mut waiting = Vec::new();
+        for needed in relations.declared.difference(&earlier) {
+            if after
+                .skill(needed)?
+                .is_some_and(|skill| skill.accepted.is_none() && skill.pending.is_some())
+            {
+                waiting.push(needed.as_str());
+            }
+        }
+        if !waiting.is_empty() {
+            let message = format!(
+                "`{id}` needs {}, which must be accepted first, or with it",
+                some_skills(&waiting)
+            );
+            needs.push(Need::run(
+                Code::Requirement,
+                message,
+                &[&["accept"], &waiting[..]].concat(),
+            ));
+        }
+    }
+    Ok(needs)
 }

@@ -10,7 +10,7 @@ use super::comparison::Contrast;
 use super::record::{Arm, Evaluation, Run};
 use crate::catalog::{Comparison, Interval};
 use crate::util::ratio::Ratio;
-use crate::util::text::one_line;
+use crate::util::text::{html, one_line};
 
 /// An evaluation, with what it shows.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -41,11 +41,7 @@ impl Display for Comparison {
 }
 
 fn escaped(text: impl Display) -> String {
-    let text = one_line(&text.to_string(), 400);
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+    html(&one_line(&text.to_string(), 400))
 }
 
 fn score(score: Option<Ratio>) -> String {

@@ -228,6 +228,7 @@ impl DiskRemote {
             address: Address::Folder(RealPath::resolve(self.folder.path()).unwrap().into()),
             store,
             fetcher: Fetcher {
+                cutoff: None,
                 layout: store.layout(),
                 environment: &self.environment,
                 offline: true,

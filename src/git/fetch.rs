@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use itertools::Itertools as _;
+use jiff::Timestamp;
 
 use super::command::MISSING_REF_HINT;
-use super::id::{CommitId, GitId, may_be_short_id};
+use super::id::{CommitId, GitId};
 use super::mirror::Mirror;
 use super::network::may_pass_on_retry;
 use super::protocol::{Filter, PackRequest, Wanted};
@@ -21,45 +22,7 @@ pub(crate) enum Tips<'a> {
 }
 
 impl Mirror {
-    /// Fetches the commit that `reference` names, with its trees but no blobs. Without a
-    /// `reference`, that is the tip of the default branch.
-    pub(crate) fn fetch_commit(&self, reference: Option<&GitRef>) -> Result<CommitId> {
-        let name = name_of(reference);
-        if let Some(id) = GitId::parse(&name) {
-            return self.fetch_commit_by_id(&id);
-        }
-        // This ref remembers the tip, for offline use and so that only changes need be sent.
-        let local = format!(
-            "refs/skillstow/{:.32}",
-            blake3::hash(name.as_bytes()).to_hex()
-        );
-        if self.offline {
-            return self
-                .git
-                .resolve_commit(&local)
-                .map_err(|_| self.needs_network());
-        }
-        self.prepare()?;
-        let last_seen = self.git.resolve_commit(&local).ok();
-        let id = self.resolve_on_remote(&name)?;
-        if let Some(commit) = &last_seen
-            && commit.as_str() == id.as_str()
-        {
-            // Most likely nothing more is needed, and another source may be waiting for the host.
-            self.disconnect();
-            return Ok(commit.clone());
-        }
-        self.exclusively(|| {
-            let commit = self.receive_commit(&id, last_seen.as_slice())?;
-            if last_seen.as_ref() != Some(&commit) {
-                self.git
-                    .run(&["update-ref", &local, commit.as_str()], b"")?;
-            }
-            Ok(commit)
-        })
-    }
-
-    fn fetch_commit_by_id(&self, id: &GitId) -> Result<CommitId> {
+    pub(super) fn fetch_commit_by_id(&self, id: &GitId) -> Result<CommitId> {
         if self.offline {
             return self
                 .git
@@ -70,7 +33,7 @@ impl Mirror {
     }
 
     /// Fetches the commit or tag `id` unless the mirror has it, and returns the commit.
-    fn receive_commit(&self, id: &GitId, haves: &[CommitId]) -> Result<CommitId> {
+    pub(super) fn receive_commit(&self, id: &GitId, haves: &[CommitId]) -> Result<CommitId> {
         if let Ok(commit) = self.git.resolve_commit(id.as_str()) {
             return Ok(commit);
         }
@@ -106,7 +69,11 @@ impl Mirror {
     fn fetch_history_without(&self, filter: Filter, tips: Tips<'_>) -> Result<Vec<GitId>> {
         self.prepare()?;
         let tips = match tips {
-            Tips::One(reference) => vec![self.resolve_on_remote(&name_of(reference))?],
+            Tips::One(reference) => vec![
+                self.resolve_on_remote(&GitRef::name_or_head(reference))?
+                    .best
+                    .id,
+            ],
             Tips::All => self.all_tips()?,
         };
         self.exclusively(|| {
@@ -214,7 +181,7 @@ impl Mirror {
                 }
             }
             None => {
-                let history = self.list_commits(Tips::One(Some(&tip.as_str().parse()?)))?;
+                let history = self.list_commits(Tips::One(Some(&tip.as_str().parse()?)), &[])?;
                 outside.extend(
                     unknown
                         .iter()
@@ -230,47 +197,6 @@ impl Mirror {
         Ok(outside)
     }
 
-    /// Returns the commit whose id begins with `reference`, or `None` if that names a ref.
-    pub(crate) fn expand_short_id(&self, reference: &GitRef) -> Result<Option<GitId>> {
-        self.prepare()?;
-        let name = reference.to_string();
-        match self.find_ref(&name)? {
-            Some(_) => Ok(None),
-            None => self.find_short_id(&name).map(Some),
-        }
-    }
-
-    /// Returns the id that `name`, a ref or a full or short commit id, has on the remote.
-    fn resolve_on_remote(&self, name: &str) -> Result<GitId> {
-        if let Some(id) = GitId::parse(name) {
-            return Ok(id);
-        }
-        match self.find_ref(name)? {
-            Some(id) => Ok(id),
-            None if may_be_short_id(name) => self.find_short_id(name),
-            None => Err(self.missing_ref(name)),
-        }
-    }
-
-    /// Looks `name` up among the remote's refs, in the order in which git does.
-    fn find_ref(&self, name: &str) -> Result<Option<GitId>> {
-        let candidates = [
-            name.to_owned(),
-            format!("refs/{name}"),
-            format!("refs/tags/{name}"),
-            format!("refs/heads/{name}"),
-            format!("refs/remotes/{name}"),
-            format!("refs/remotes/{name}/HEAD"),
-        ];
-        let refs = self.remote.list_refs(&self.git, &candidates)?;
-        for candidate in candidates {
-            if let Some(found) = refs.iter().find(|found| found.name == candidate) {
-                return Ok(Some(found.id.clone()));
-            }
-        }
-        Ok(None)
-    }
-
     /// Returns the ids of all branches and tags of the remote.
     fn all_tips(&self) -> Result<Vec<GitId>> {
         let prefixes = ["HEAD", "refs/heads/", "refs/tags/"].map(String::from);
@@ -283,9 +209,9 @@ impl Mirror {
     }
 
     /// Finds the one commit whose id begins with `prefix`. No server does that for a client.
-    fn find_short_id(&self, prefix: &str) -> Result<GitId> {
+    pub(super) fn find_short_id(&self, prefix: &str) -> Result<GitId> {
         let lower_case = prefix.to_ascii_lowercase();
-        let mut commits = self.list_commits(Tips::All)?;
+        let mut commits = self.list_commits(Tips::All, &[])?;
         commits.retain(|commit| commit.as_str().starts_with(&lower_case));
         match &commits[..] {
             [] => Err(self.missing_ref(prefix)),
@@ -301,8 +227,22 @@ impl Mirror {
         }
     }
 
-    /// Lists the commits that lead to `tips`. They are fetched without their files.
-    fn list_commits(&self, tips: Tips<'_>) -> Result<Vec<GitId>> {
+    /// Returns the newest commit that a branch had before `tip`, among those not dated after `cutoff`.
+    pub(super) fn last_commit_until(
+        &self,
+        tip: &CommitId,
+        cutoff: Timestamp,
+    ) -> Result<Option<GitId>> {
+        let until = format!("--min-age={}", cutoff.as_second());
+        let options = ["--first-parent", "--max-count=1", &until];
+        Ok(self
+            .list_commits(Tips::One(Some(&tip.as_str().parse()?)), &options)?
+            .pop())
+    }
+
+    /// Lists the commits that lead to `tips`, with these `options` of `git rev-list`. They are fetched
+    /// without their files.
+    fn list_commits(&self, tips: Tips<'_>, options: &[&str]) -> Result<Vec<GitId>> {
         let mirror = self.inner("commits", &self.url);
         let tips = match mirror.fetch_history_without(Filter::TreesAndBlobs, tips) {
             // A server may allow only some filters.
@@ -312,7 +252,10 @@ impl Mirror {
         let input: String = tips.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
         let rows = mirror
             .git
-            .run(&["rev-list", "--stdin"], input.as_bytes())
+            .run(
+                &[&["rev-list", "--stdin"], options].concat(),
+                input.as_bytes(),
+            )
             .inspect_err(|_| mirror.mark_damaged())?;
         Ok(String::from_utf8_lossy(&rows)
             .lines()
@@ -346,13 +289,8 @@ impl Mirror {
         self.remote.fetch(&self.git, afresh)
     }
 
-    fn missing_ref(&self, name: &str) -> Error {
+    pub(super) fn missing_ref(&self, name: &str) -> Error {
         let message = format!("`{}` has no branch, tag or commit `{name}`", self.url);
         Error::not_found(message, MISSING_REF_HINT)
     }
-}
-
-/// Returns the name to ask the remote for.
-fn name_of(reference: Option<&GitRef>) -> String {
-    reference.map_or_else(|| "HEAD".into(), GitRef::to_string)
 }

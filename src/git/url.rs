@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
+use super::releases::{Release, TagRange};
 use crate::net::{encode_user_info, split_user_info};
 use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result};
@@ -251,9 +252,59 @@ impl fmt::Debug for GitUrl {
     }
 }
 
-/// A branch, a tag, or a full commit id.
+/// A branch, a tag, or a full commit id. What a source follows may also be a range of versions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct GitRef(String);
+
+impl GitRef {
+    /// Parses what a source follows. Unlike `parse`, this takes a range.
+    pub(crate) fn followed(text: &str) -> Result<Self> {
+        if TagRange::parse(text).is_some()
+            && !text.starts_with('-')
+            && !text.contains(char::is_control)
+        {
+            return Ok(Self(text.into()));
+        }
+        text.parse().map_err(|error: Error| {
+            error.with_hint("name a branch, a tag, a commit, or a range such as `^1.2`")
+        })
+    }
+
+    pub(crate) fn range(&self) -> Option<TagRange> {
+        TagRange::parse(&self.0)
+    }
+
+    /// Whether this is a range that names no series of tags.
+    pub(crate) fn lacks_series(&self) -> bool {
+        self.range().is_some_and(|range| range.series.is_none())
+    }
+
+    /// Returns this range within `series`. Anything else, and a range with a series, stays as it is.
+    pub(crate) fn in_series(&self, series: &str) -> Self {
+        if self.lacks_series() && !series.is_empty() {
+            Self(format!("{series}@{}", self.0))
+        } else {
+            self.clone()
+        }
+    }
+
+    /// Like [`Self::in_series`], for the series of the range `other`, if it has one.
+    pub(crate) fn in_series_of(&self, other: Option<&Self>) -> Self {
+        let series = other.and_then(|other| other.range()?.series);
+        self.in_series(&series.unwrap_or_default())
+    }
+
+    /// Whether this is the tag `tag`, or a range that has it.
+    pub(crate) fn admits(&self, tag: &str) -> bool {
+        let in_range = self.range().zip(Release::parse(tag));
+        self.0 == tag || in_range.is_some_and(|(range, release)| range.admits(&release))
+    }
+
+    /// Returns the name to ask a remote for. Without a `reference`, that is its default branch.
+    pub(super) fn name_or_head(reference: Option<&Self>) -> String {
+        reference.map_or_else(|| "HEAD".into(), Self::to_string)
+    }
+}
 
 impl FromStr for GitRef {
     type Err = Error;

@@ -7,6 +7,7 @@
 pub(crate) mod adoptions;
 pub(crate) mod backup;
 pub(crate) mod bundles;
+pub(crate) mod clones;
 pub(crate) mod collection;
 pub(crate) mod copies;
 pub(crate) mod erasure;
@@ -22,6 +23,7 @@ pub(crate) mod purged_files;
 pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;
+pub(crate) mod rules;
 pub(crate) mod scans;
 pub(crate) mod side_by_side;
 pub(crate) mod skill_names;
@@ -211,6 +213,7 @@ impl Home {
 
     pub(crate) fn fetcher(&self) -> Fetcher<'_> {
         Fetcher {
+            cutoff: None,
             layout: self.store.layout(),
             environment: &self.environment,
             offline: self.options.offline,

@@ -39,23 +39,27 @@ pub(crate) fn license_for_deployment(
     if recorded.from.is_some() {
         return Ok(recorded);
     }
-    let original = pin.without_overlay();
-    let (location, path) = match original.origin {
-        PinOrigin::Git {
-            url, commit, path, ..
-        } => (
-            Location::Git {
-                url,
-                reference: Some(commit),
-            },
-            path,
-        ),
-        PinOrigin::Npm { release, path, .. } => (Location::Npm(release), path),
-        PinOrigin::Project(path) => (
-            Location::Folder(project.inside(&path)?.into()),
+    if *pin.upstream() == PinOrigin::Vendored {
+        return Ok(recorded);
+    }
+    license_at_origin(home, catalog, project, pin)
+}
+
+/// Returns the licence of `pin`, with that of its repository as the repository itself has it. For a
+/// vendored pin there is only the lock's word.
+pub(crate) fn license_at_origin(
+    home: &Home,
+    catalog: &Catalog<'_>,
+    project: &Project,
+    pin: &Pin,
+) -> Result<License> {
+    let (location, path) = match (pin.upstream().exact(), pin.upstream()) {
+        (Some((location, path)), _) => (location, path.clone()),
+        (None, PinOrigin::Project(path)) => (
+            Location::Folder(project.inside(path)?.into()),
             TreePath::default(),
         ),
-        PinOrigin::Vendored => return Ok(recorded),
+        (None, _) => return License::of(&home.store, pin.tree, pin.repository_license.as_deref()),
     };
     let limits = catalog.policy()?.limits;
     let source = Source::open(&location, &home.fetcher(), &limits)?;

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::open::{OpenedSource, open_typed};
+use super::open::{OpenedSource, open_readings, open_typed};
 use super::options::{AddOptions, FetchOptions, SourcePatterns};
 use super::renamed_plugin::match_renamed_plugin;
 use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::Add;
-use crate::home::Home;
+use crate::home::{Home, HomeState};
 use crate::skill::{Finding, SkillId};
-use crate::source::{Discovery, Found, Location, Source};
+use crate::source::{Discovery, Found, Location, Readings, Source};
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
@@ -50,20 +50,13 @@ impl FetchedSource {
     /// Returns an `Add` edit for this source with no skills or targets, for the caller to fill in.
     pub(crate) fn addition(&self, options: AddOptions) -> Add {
         Add {
-            signers: self.source.signers.clone(),
-            location: self.source.location.clone(),
-            commit: self.source.commit.clone(),
             patterns: options.patterns.into(),
-            skills: Vec::new(),
             as_id: options.as_id,
             on_conflict: options.on_conflict,
             updates: options.editable,
             editable: options.editable,
-            numbers_namesakes: self.source.has_namesakes,
             reconsider: options.reconsider,
-            accept: false,
-            targets: Vec::new(),
-            moves: None,
+            ..Add::from(&self.source)
         }
     }
 
@@ -119,8 +112,31 @@ pub(crate) fn fetch_source_with(
     options: &FetchOptions,
 ) -> Result<FetchedSource> {
     let current = home.current()?;
-    let mut opened = open_typed(home, &current, typed, options)?;
-    match_renamed_plugin(home, &current, &mut opened)?;
+    let opened = open_typed(home, &current, typed, options)?;
+    with_skills(home, &current, opened)
+}
+
+/// Like `fetch_source_with`, for an address that has been parsed.
+pub(crate) fn fetch_readings(
+    home: &Home,
+    current: &HomeState<'_>,
+    readings: Readings,
+    options: &FetchOptions,
+) -> Result<FetchedSource> {
+    with_skills(
+        home,
+        current,
+        open_readings(home, current, readings, options)?,
+    )
+}
+
+/// Fails if the source has no skill.
+fn with_skills(
+    home: &Home,
+    current: &HomeState<'_>,
+    mut opened: OpenedSource,
+) -> Result<FetchedSource> {
+    match_renamed_plugin(home, current, &mut opened)?;
     let OpenedSource {
         parsed,
         source,

@@ -2,7 +2,9 @@
 
 mod attempts;
 mod choose;
+pub(crate) mod closure;
 pub(crate) mod fetch;
+mod installed;
 pub(crate) mod open;
 pub(crate) mod options;
 mod renamed_plugin;

@@ -12,9 +12,12 @@ use crate::curate::source_location::{locate, source_at};
 use crate::folder::intake::Limits;
 use crate::git::without_credentials;
 use crate::home::overlap_check::refuse_overlap;
+use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
-use crate::source::{Discovery, Location, ParsedSource, Readings, Source, latest_release_page};
+use crate::source::{
+    Discovery, Fetcher, Location, ParsedSource, Readings, Source, latest_release_page,
+};
 use crate::trust::Fingerprint;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -31,6 +34,37 @@ pub(crate) fn open_source(
     match location {
         Location::Catalog(address) => open_catalog(home, address, signers, limits),
         _ => Source::open(location, &home.fetcher(), limits),
+    }
+}
+
+/// Like [`open_source`], at the newest version that `rules` allow. Fails with a need if they allow none.
+pub(crate) fn open_allowed(
+    home: &Home,
+    rules: &Rules,
+    location: &Location,
+    signers: &BTreeSet<Fingerprint>,
+    limits: &Limits,
+) -> Result<Source> {
+    refuse(rules.forbids_source(location)?)?;
+    let source = match location {
+        Location::Catalog(address) => open_catalog(home, address, signers, limits)?,
+        _ => {
+            let fetcher = Fetcher {
+                cutoff: rules.cutoff(),
+                ..home.fetcher()
+            };
+            Source::open(location, &fetcher, limits)?
+        }
+    };
+    let holder = source.plugin_holder.as_ref().unwrap_or(location);
+    refuse(rules.forbids_as_too_new(home, holder, source.commit.as_deref(), limits)?)?;
+    Ok(source)
+}
+
+fn refuse(need: Option<Need>) -> Result<()> {
+    match need {
+        Some(need) => Err(Error::refused(need, "nothing was taken from there")),
+        None => Ok(()),
     }
 }
 
@@ -120,16 +154,30 @@ pub(super) fn open_typed(
     typed: &str,
     options: &FetchOptions,
 ) -> Result<OpenedSource> {
-    let readings = readings_of(home, current, typed)?;
+    open_readings(home, current, readings_of(home, current, typed)?, options)
+}
+
+/// Opens the first of `readings` that works.
+pub(super) fn open_readings(
+    home: &Home,
+    current: &HomeState<'_>,
+    readings: Readings,
+    options: &FetchOptions,
+) -> Result<OpenedSource> {
     if let Location::Folder(path) = &readings.likeliest.location {
         refuse_overlap(("source", path), ("home", home.store.layout().root()))?;
     }
 
-    let limits = current.catalog.policy()?.limits;
+    let policy = current.catalog.policy()?;
+    let rules = options
+        .rules
+        .clone()
+        .unwrap_or_else(|| Rules::of(&policy, None));
+    let limits = policy.limits;
     let mut attempts = Attempts::new(readings, home.options.offline);
     loop {
         let mut parsed = attempts.current().clone();
-        if let Err(error) = home.fetcher().expand_short_id(&mut parsed.location) {
+        if let Err(error) = settle_ref(home, &rules, &mut parsed, options) {
             attempts.move_on(Failure::NotOpened(error))?;
             continue;
         }
@@ -140,14 +188,17 @@ pub(super) fn open_typed(
             &home.environment,
             &location,
         )?;
-        let pinned = pinned_location(&location, &name, &record)?;
+        let mut pinned = location.clone();
+        if !options.ignores_pin {
+            pinned = pinned_location(&location, &name, &record)?;
+        }
         let signers = record
             .signers
             .iter()
             .chain(&options.trust)
             .cloned()
             .collect();
-        let failure = match open_source(home, &pinned, &signers, &limits) {
+        let failure = match open_allowed(home, &rules, &pinned, &signers, &limits) {
             Ok(mut source) => {
                 source.location = location;
                 match discover_named(&source, &parsed, &limits) {
@@ -166,6 +217,29 @@ pub(super) fn open_typed(
         };
         attempts.move_on(failure)?;
     }
+}
+
+/// Gives `parsed` the ref that will be recorded: a whole commit id, or a range within the series of tags
+/// of the one skill that is asked for.
+fn settle_ref(
+    home: &Home,
+    rules: &Rules,
+    parsed: &mut ParsedSource,
+    options: &FetchOptions,
+) -> Result<()> {
+    refuse(rules.forbids_source(&parsed.location)?)?;
+    home.fetcher().expand_short_id(&mut parsed.location)?;
+    let folder = parsed.scope.split_last().map(|(_, name)| name.to_string());
+    let skill = parsed
+        .skill
+        .as_ref()
+        .or(options.only_skill.as_ref())
+        .or(folder.as_ref());
+    if let Some(skill) = skill {
+        let releases = home.fetcher().releases_for(&parsed.location)?;
+        parsed.location.narrow_to_series(&releases, skill);
+    }
+    Ok(())
 }
 
 fn readings_of(home: &Home, current: &HomeState<'_>, typed: &str) -> Result<Readings> {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::OnConflict;
 use crate::curate::source::Patterns;
+use crate::home::rules::Rules;
 use crate::skill::SkillId;
 use crate::source::Found;
 use crate::trust::Fingerprint;
@@ -45,13 +46,23 @@ pub struct AddOptions {
     pub project: bool,
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
     pub git_rules: bool,
+    /// Take only the chosen skills, and none that they need or link to.
+    pub no_dependencies: bool,
+    /// The other sources from which the skills that these need may be taken.
+    pub allowed_sources: Vec<String>,
     /// If no skill is named, take each folder as a skill of its own, and pass over none.
     pub(crate) with_every_copy: bool,
 }
 
 /// What some kinds of source need besides their address.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct FetchOptions {
+    /// The rules that hold, if they are not just the catalog's.
+    pub(crate) rules: Option<Rules>,
+    /// The one skill that will be taken, if that is known. A range then follows its own series of tags.
+    pub(crate) only_skill: Option<String>,
+    /// Whether to read the source as it is now, although the catalog keeps it at some revision.
+    pub(crate) ignores_pin: bool,
     /// The one plugin to take from a marketplace.
     pub(crate) plugin: Option<String>,
     /// The keys that may sign the other catalog. They gain no authority over this one.

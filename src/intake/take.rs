@@ -6,12 +6,12 @@ use super::choose::Chosen;
 use super::fetch::FetchedSource;
 use super::options::AddOptions;
 use crate::catalog::Policy;
-use crate::curate::add::IncomingSkill;
+use crate::curate::add::{IncomingSkill, Ties};
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Severity, SkillId};
-use crate::source::{DiscoveryRank, Found, ReadSkill, SkillFolders};
+use crate::source::{DiscoveryRank, Found, ReadSkill, SiblingLink, SkillFolders, Source};
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
@@ -26,6 +26,8 @@ pub(crate) struct Intake {
     pub(crate) left_out: Vec<(SkillId, Option<TreeId>, String)>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) notices: Notices,
+    /// The paths into skills that will not be there. Each has its warning among `findings`.
+    pub(super) broken_links: Vec<SiblingLink>,
 }
 
 /// Reads the skills of `fetched` that `options` choose into the store. `targets` are the folders
@@ -52,17 +54,9 @@ pub(crate) fn take_in(
         intake.notices.warn(Code::Skipped, message);
     }
     let chosen = chosen.skills;
-    let mut folders = Vec::new();
-    for found in &chosen {
-        folders.push(SkillFolders {
-            path: found.path.clone(),
-            variants: found.variants.clone(),
-        });
-    }
     let policy = current.catalog.policy()?;
     let limits = &policy.limits;
-    tracing::debug!(skills = folders.len(), "reading skills into the store");
-    let read_skills = source.take_with_variants(&folders, limits, &home.store, home.progress())?;
+    let read_skills = read_into_store(home, source, &chosen, &policy)?;
 
     if options.skills.is_empty() && named_skill.is_none() {
         intake.findings.clone_from(&discovery.findings);
@@ -96,57 +90,128 @@ pub(crate) fn take_in(
         }
     }
 
-    let ids: BTreeSet<_> = chosen.iter().map(|found| found.id.clone()).collect();
-    let will_be_there = |id: &SkillId, file: &TreePath| {
-        let has_it = |target: &RealPath| target.join(id.as_str()).join(file).exists();
-        if ids.contains(id) {
-            true
-        } else if targets.is_empty() {
-            current.catalog.has_skill(id) == Ok(true)
-        } else {
-            targets.iter().all(has_it)
-        }
-    };
-    for (found, mut read) in chosen.into_iter().zip(read_skills) {
-        if is_copy_of_taken(&intake.skills, &found, &read) {
-            continue;
-        }
-        read.drop_warnings_of_working_links(will_be_there);
-        match check_policy(home, current, &policy, &found.id, &mut read)? {
-            PolicyCheck::Allowed(tree) => {
-                let found = Found {
-                    description: String::new(),
-                    ..found
-                };
-                let flagged = read
-                    .findings
-                    .iter()
-                    .any(|finding| finding.rule == RuleId::Flagged);
-                intake.skills.push(IncomingSkill {
-                    found,
-                    tree,
-                    license: read.license,
-                    flagged,
-                    siblings: read.siblings,
-                });
-            }
-            PolicyCheck::Blocked(needs) => {
-                let reason = needs
-                    .first()
-                    .map(|need| need.message.clone())
-                    .unwrap_or_default();
-                intake
-                    .left_out
-                    .push((found.id.clone(), read.tree.as_ref().ok().copied(), reason));
-                intake.notices.needs.extend(needs);
-            }
-        }
-        intake.findings.extend(read.findings);
-        if let Err(finding) = read.tree {
-            intake.findings.push(finding);
+    intake.admit(
+        home,
+        current,
+        &policy,
+        chosen.into_iter().zip(read_skills).collect(),
+        targets,
+    )?;
+    Ok(intake)
+}
+
+/// Reads exactly the skills `chosen` into the store, and checks them against policy.
+pub(super) fn take_found(
+    home: &Home,
+    current: &HomeState<'_>,
+    source: &Source,
+    chosen: Vec<Found>,
+    targets: &[RealPath],
+) -> Result<Intake> {
+    let policy = current.catalog.policy()?;
+    let read_skills = read_into_store(home, source, &chosen, &policy)?;
+    let mut intake = Intake::default();
+    intake.admit(
+        home,
+        current,
+        &policy,
+        chosen.into_iter().zip(read_skills).collect(),
+        targets,
+    )?;
+    Ok(intake)
+}
+
+fn read_into_store(
+    home: &Home,
+    source: &Source,
+    chosen: &[Found],
+    policy: &Policy,
+) -> Result<Vec<ReadSkill>> {
+    let mut folders = Vec::new();
+    for found in chosen {
+        folders.push(SkillFolders {
+            path: found.path.clone(),
+            variants: found.variants.clone(),
+        });
+    }
+    tracing::debug!(skills = folders.len(), "reading skills into the store");
+    source.take_with_variants(&folders, &policy.limits, &home.store, home.progress())
+}
+
+impl Intake {
+    /// Starts from one skill that has been read already.
+    pub(crate) fn of(skill: IncomingSkill) -> Self {
+        Self {
+            skills: vec![skill],
+            ..Self::default()
         }
     }
-    Ok(intake)
+
+    /// Sorts the skills that were read into those that policy allows and the others.
+    fn admit(
+        &mut self,
+        home: &Home,
+        current: &HomeState<'_>,
+        policy: &Policy,
+        skills: Vec<(Found, ReadSkill)>,
+        targets: &[RealPath],
+    ) -> Result<()> {
+        let ids: BTreeSet<_> = skills.iter().map(|(found, _)| found.id.clone()).collect();
+        let will_be_there = |id: &SkillId, file: &TreePath| {
+            let has_it = |target: &RealPath| target.join(id.as_str()).join(file).exists();
+            if ids.contains(id) {
+                true
+            } else if targets.is_empty() {
+                current.catalog.has_skill(id) == Ok(true)
+            } else {
+                targets.iter().all(has_it)
+            }
+        };
+        for (found, mut read) in skills {
+            if is_copy_of_taken(&self.skills, &found, &read) {
+                continue;
+            }
+            self.broken_links
+                .extend(read.drop_warnings_of_working_links(will_be_there));
+            match check_policy(home, current, policy, &found.id, &mut read)? {
+                PolicyCheck::Allowed(tree) => {
+                    let found = Found {
+                        description: String::new(),
+                        ..found
+                    };
+                    let flagged = read
+                        .findings
+                        .iter()
+                        .any(|finding| finding.rule == RuleId::Flagged);
+                    self.skills.push(IncomingSkill {
+                        found,
+                        tree,
+                        license: read.license,
+                        flagged,
+                        siblings: read.siblings,
+                        ties: Ties::default(),
+                    });
+                }
+                PolicyCheck::Blocked(needs) => {
+                    let reason = needs
+                        .first()
+                        .map(|need| need.message.clone())
+                        .unwrap_or_default();
+                    self.left_out.push((
+                        found.id.clone(),
+                        read.tree.as_ref().ok().copied(),
+                        reason,
+                    ));
+                    self.notices.needs.extend(needs);
+                }
+            }
+            self.findings.extend(read.findings);
+            if let Err(finding) = read.tree {
+                self.findings.push(finding);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Returns whether `found` is only another copy of a skill in `taken`, which is sorted by id.

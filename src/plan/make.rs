@@ -1,5 +1,7 @@
 //! Makes a plan from a request, by running each step of planning in order.
 
+use crate::home::clones::kept_clones;
+use crate::platform::conventions::PathText as _;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -57,6 +59,7 @@ fn plan_once<'a>(home: &'a Home, request: &Arc<Request>) -> Result<Plan<'a>> {
     {
         tracing::debug!("planning the catalog's edit");
         (edited, focus) = edit_catalog(&mut planner, &**edit)?;
+        warn_of_clones_left_behind(&mut planner)?;
     }
     if let Some((root, edit)) = &request.pins
         && !planner.is_stopped()
@@ -139,6 +142,28 @@ fn edit_catalog(
     planner.forecast.impact = preview.effects.impact;
     planner.notices.append(preview.notices);
     Ok((preview.changes, preview.focus))
+}
+
+/// Warns of each git clone in an agent's folder whose skill the plan changes or removes.
+fn warn_of_clones_left_behind(planner: &mut Planner<'_>) -> Result<()> {
+    let CatalogUpdate { before, after, .. } = &planner.catalog;
+    for (id, folder) in kept_clones(planner.home, before) {
+        let old = before.catalog.skill(&id)?.and_then(|skill| skill.accepted);
+        let new = after.catalog.skill(&id)?.and_then(|skill| skill.accepted);
+        if old != new {
+            let step = if new.is_some() {
+                "run `git pull` there"
+            } else {
+                "delete it yourself"
+            };
+            let message = format!(
+                "`{}` is your own git clone, and stays as it is; {step}",
+                folder.with_slashes()
+            );
+            planner.notices.warn(Code::Kept, message);
+        }
+    }
+    Ok(())
 }
 
 /// Lists the changes and needs that planning has found, and leaves the planner's notes behind.

@@ -7,6 +7,7 @@ use super::destination::{Destination, Destinations, Unplaced, choose_destination
 use super::gate::vet_arrivals;
 use super::planner::{Planner, Targets};
 use super::project::obtain::obtain_pins;
+use super::project::rules::{Scrutiny, broken_rules};
 use super::rendered::note_rendered_target;
 use super::request::{Deployment, SyncOptions};
 use crate::deploy::{DesiredState, DirPlan, TargetScan};
@@ -27,6 +28,9 @@ pub(super) fn plan_copies(
     targets: Targets,
     only: Option<BTreeSet<SkillId>>,
 ) -> Result<()> {
+    if stop_for_broken_rules(planner, only.as_ref())? {
+        return Ok(());
+    }
     obtain_rendered_pins(planner)?;
     let found = planner.find_destinations(targets, only.as_ref())?;
     // The project's index and git rules name all its stubs, so a sync of some targets leaves those.
@@ -211,4 +215,28 @@ fn has_lfs_pointer(store: &Store, tree: TreeId) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Stops the plan if a pin that it may deploy breaks a rule, and returns whether one does.
+fn stop_for_broken_rules(
+    planner: &mut Planner<'_>,
+    only: Option<&BTreeSet<SkillId>>,
+) -> Result<bool> {
+    let Some(project) = planner.project_after() else {
+        return Ok(false);
+    };
+    let mut pins = Vec::from_iter(&project.lock.pins);
+    pins.retain(|(id, _)| only.is_none_or(|only| only.contains(id)));
+    let needs = broken_rules(
+        planner.home,
+        &planner.catalog.after,
+        project,
+        pins,
+        Scrutiny::Sync,
+    )?;
+    let is_broken = !needs.is_empty();
+    for need in needs {
+        planner.notices.stop(need);
+    }
+    Ok(is_broken)
 }

@@ -9,6 +9,7 @@ use toml_edit::{Key, Value};
 use super::paths::{LOCK, relative_path};
 use super::pin::{Pin, PinOrigin, Placement, Rendering};
 use crate::catalog::Category;
+use crate::git::GitRef;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole, Surroundings};
 use crate::source::NpmPackage;
@@ -73,7 +74,11 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         }
         (Some(url), Some(commit), Some(path)) => PinOrigin::Git {
             url: url.parse()?,
-            reference: entry.reference.map(|text| text.parse()).transpose()?,
+            reference: entry
+                .reference
+                .as_deref()
+                .map(GitRef::followed)
+                .transpose()?,
             commit: commit.parse()?,
             path,
         },
@@ -141,6 +146,13 @@ pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static s
 /// Renders a pin as TOML, without a final line end.
 pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
     let mut fields = origin_fields(pin.tree, &pin.origin);
+    if let Some(tag) = &pin.surroundings.tag {
+        let after_ref = fields
+            .iter()
+            .position(|(key, _)| *key == "commit")
+            .unwrap_or(fields.len());
+        fields.insert(after_ref, ("tag", tag.clone()));
+    }
     if let Some(license) = &pin.repository_license {
         fields.push(("repository-license", license.clone()));
     }
@@ -161,9 +173,18 @@ pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
         let names = Value::from_iter(pin.categories.iter().map(Category::as_str));
         let _ = writeln!(text, "categories = {names}");
     }
-    if !pin.requires.is_empty() {
-        let ids = Value::from_iter(pin.requires.iter().map(SkillId::as_str));
-        let _ = writeln!(text, "requires = {ids}");
+    for (key, ids) in [
+        ("requires", &pin.requires),
+        ("needs", &pin.surroundings.needs),
+        ("links", &pin.surroundings.links),
+    ] {
+        if !ids.is_empty() {
+            let _ = writeln!(
+                text,
+                "{key} = {}",
+                Value::from_iter(ids.iter().map(SkillId::as_str))
+            );
+        }
     }
     for (name, path) in &pin.surroundings.variants {
         let _ = writeln!(text, "variants.{name} = {}", Value::from(path.to_string()));

@@ -5,17 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{IgnoredAny, IntoDeserializer as _};
 use toml_edit::{Array, DocumentMut, TableLike, Value};
 
+use super::declaration::{Declaration, DeclarationToml};
 use super::file_checks::{check_forbidden_keys, check_version};
 use super::markers::{self, Conflict, Sides};
+use super::merge_keys::merge_keys;
 use super::paths::{FILE, relative_path};
+use super::pin::Pin;
+use super::rules::ProjectRules;
 use super::{Original, assignment, skill_list};
 use crate::agent::Agent;
 use crate::catalog::{Assignment, Capability, Host, Mode, Presentation, SetName};
 use crate::object::{SnapshotId, TreePath};
 use crate::skill::{SkillId, SkillRole};
+use crate::source::MinimumAge;
 use crate::trust::Fingerprint;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
@@ -51,6 +56,15 @@ struct Fields {
     copies: Copies,
     /// Every locked tree must have been accepted in a trusted snapshot.
     require_signed: bool,
+    /// Patterns for the sources that skills may come from, such as `acme/*`.
+    allowed_sources: Option<BTreeSet<String>>,
+    /// The licences that skills may have, as classes or SPDX ids.
+    licenses: Option<BTreeSet<String>>,
+    /// How old a version must be, such as `7d`.
+    #[schemars(with = "Option<String>")]
+    minimum_age: Option<MinimumAge>,
+    /// Where each skill comes from. One that no target lists goes to all of them.
+    skills: BTreeMap<SkillId, DeclarationToml>,
     /// By an agent's id, or by a path within the project.
     targets: BTreeMap<String, TargetFields>,
 }
@@ -91,7 +105,11 @@ pub(crate) struct ProjectFile {
     is_edited: bool,
     pub(crate) copies: Copies,
     pub(crate) require_signed: bool,
-    /// The skills listed for each folder. Agents that share a folder share its skills.
+    pub(crate) rules: ProjectRules,
+    pub(crate) declarations: BTreeMap<SkillId, Declaration>,
+    /// The declared skills that no target lists, and that so go to all.
+    everywhere: BTreeSet<SkillId>,
+    /// The skills for each folder. Agents that share a folder share its skills.
     pub(crate) targets: BTreeMap<TreePath, BTreeSet<SkillId>>,
     /// The keys under `targets`, with their folders.
     pub(crate) keys: BTreeMap<String, TreePath>,
@@ -110,14 +128,18 @@ impl ProjectFile {
         base: impl FnOnce() -> Option<String>,
     ) -> Result<Self> {
         match markers::split(FILE, &original.text, sides, base)? {
-            Some(conflict) => Self::resolve(&conflict, original),
+            Some(conflict) => Self::resolve(&conflict, original, sides),
             None if original.node.is_some() => Self::from_text(&original.text.clone(), original),
             None => Self::from_text(NEW, original),
         }
     }
 
     /// Merges the sides of a file that has conflict markers.
-    fn resolve(conflict: &Conflict, original: Original) -> Result<Self> {
+    fn resolve(conflict: &Conflict, original: Original, sides: Sides) -> Result<Self> {
+        let prefer = match sides {
+            Sides::Unite(prefer) => prefer,
+            Sides::Refuse => None,
+        };
         let read = |text: &str| Self::from_text(text, original.clone());
         let ours = read(&conflict.ours)?;
         let theirs = read(&conflict.theirs)?;
@@ -133,6 +155,9 @@ impl ProjectFile {
             Ok(both) if both.lists_each_skill_once() => both,
             _ => ours.clone(),
         };
+        let documents = sides.map(|side| side.map(|side| &side.document));
+        merge_keys(&mut merged.document, documents, prefer)?;
+        merged = read(&merged.document.to_string())?;
         merged.is_edited = true;
         if theirs.require_signed && !merged.require_signed {
             merged.require_signed = true;
@@ -142,7 +167,9 @@ impl ProjectFile {
         }
 
         for (skill, folder) in merged.owned_routes().difference(&wanted) {
-            merged.remove(folder, skill);
+            if !merged.everywhere.contains(skill) {
+                merged.remove(folder, skill);
+            }
         }
         for (key, folder) in ours.keys.iter().chain(&theirs.keys) {
             for (skill, _) in wanted.iter().filter(|(_, wanted_at)| wanted_at == folder) {
@@ -201,10 +228,26 @@ impl ProjectFile {
             document,
             copies: fields.copies,
             require_signed: fields.require_signed,
+            rules: ProjectRules {
+                allowed_sources: fields.allowed_sources,
+                licenses: fields.licenses,
+                minimum_age: fields.minimum_age,
+            },
             ..Self::default()
         };
+        file.rules.check()?;
         for (key, target) in fields.targets {
             file.read_target(key, target)?;
+        }
+        for (id, declared) in fields.skills {
+            file.declarations
+                .insert(id.clone(), Declaration::read(&id, declared)?);
+            if file.routes().all(|(listed, _)| *listed != id) {
+                file.everywhere.insert(id);
+            }
+        }
+        for skills in file.targets.values_mut() {
+            skills.extend(file.everywhere.iter().cloned());
         }
         file.presentations
             .retain(|_, presentation| !presentation.is_plain());
@@ -279,12 +322,12 @@ impl ProjectFile {
     /// Lists a skill for `folder`. It goes under `key`, unless the file lacks that key and already
     /// has the folder under another.
     pub(crate) fn add(&mut self, key: &str, folder: &TreePath, skill: &SkillId) {
-        if !self
+        let is_known = self.targets.contains_key(folder);
+        let skills = self
             .targets
             .entry(folder.clone())
-            .or_default()
-            .insert(skill.clone())
-        {
+            .or_insert_with(|| self.everywhere.clone());
+        if !skills.insert(skill.clone()) && is_known {
             return;
         }
         let key = match self.keys_of(folder).into_iter().next() {
@@ -297,8 +340,68 @@ impl ProjectFile {
             host.agents.insert(agent.id.into());
         }
         self.is_edited = true;
-        if let Some(list) = self.list(&key) {
+        if self.everywhere.contains(skill) {
+            self.table(&key);
+        } else if let Some(list) = self.list(&key) {
             skill_list::insert(list, skill);
+        }
+    }
+
+    /// Whether the file has a table `[skills]`, even an empty one.
+    pub(crate) fn declares_sources(&self) -> bool {
+        self.document.contains_key("skills")
+    }
+
+    /// Declares that `id` comes from where `pin` does. If that cannot be said, any declaration goes.
+    pub(crate) fn declare(&mut self, id: &SkillId, pin: &Pin) {
+        let Some(value) = Declaration::toml_for(id, pin) else {
+            self.list_by_name(id);
+            self.undeclare(id);
+            return;
+        };
+        let declared = DeclarationToml::deserialize(value.clone().into_deserializer());
+        if let Some(declaration) = declared
+            .ok()
+            .and_then(|declared| Declaration::read(id, declared).ok())
+            && let Some(table) = toml::table_at(&mut self.document, &["skills"])
+        {
+            toml::set(table, id.as_str(), value);
+            self.declarations.insert(id.clone(), declaration);
+            self.is_edited = true;
+        }
+    }
+
+    /// Removes the declaration of `id`. If no target lists it, it leaves them all.
+    pub(crate) fn undeclare(&mut self, id: &SkillId) {
+        if self.declarations.remove(id).is_some()
+            && let Some(table) = toml::table_at(&mut self.document, &["skills"])
+        {
+            table.remove(id.as_str());
+            self.is_edited = true;
+        }
+        if self.everywhere.remove(id) {
+            for skills in self.targets.values_mut() {
+                skills.remove(id);
+            }
+        }
+    }
+
+    /// Lists a skill that goes everywhere under each target, so that it can be taken off one.
+    fn list_by_name(&mut self, skill: &SkillId) {
+        if !self.everywhere.remove(skill) {
+            return;
+        }
+        for (key, folder) in self
+            .keys
+            .clone()
+            .into_iter()
+            .unique_by(|(_, folder)| folder.clone())
+        {
+            self.targets
+                .entry(folder.clone())
+                .or_default()
+                .remove(skill);
+            self.add(&key, &folder, skill);
         }
     }
 
@@ -311,6 +414,7 @@ impl ProjectFile {
 
     /// Removes a skill from `folder`, under every key that names the folder.
     pub(crate) fn remove(&mut self, folder: &TreePath, skill: &SkillId) {
+        self.list_by_name(skill);
         if !self
             .targets
             .get_mut(folder)
@@ -324,6 +428,10 @@ impl ProjectFile {
                 skill_list::remove(list, skill);
             }
         }
+        // Otherwise its declaration would send it to every target.
+        if self.routes().all(|(listed, _)| listed != skill) {
+            self.undeclare(skill);
+        }
     }
 
     /// Writes the folder's assignment under `key`, and removes it from the folder's other keys.
@@ -333,7 +441,9 @@ impl ProjectFile {
         }
         self.is_edited = true;
         self.keys.insert(key.into(), folder.clone());
-        self.targets.entry(folder.clone()).or_default();
+        self.targets
+            .entry(folder.clone())
+            .or_insert_with(|| self.everywhere.clone());
         let host = self.hosts.entry(folder.clone()).or_default();
         if let Ok(agent) = Agent::find(key) {
             host.agents.insert(agent.id.into());

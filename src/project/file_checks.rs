@@ -40,12 +40,12 @@ fn check_key(key: &str) -> Result<()> {
         "source" | "sources" => (
             ErrorKind::ProjectSource,
             "add sources",
-            "use `skillstow add SOURCE --project`",
+            "declare each skill under `[skills]`, or use `skillstow add SOURCE --project`",
         ),
         "policy" | "limits" => (
             ErrorKind::ProjectPolicy,
             "change policy",
-            "edit `policy.toml` in the catalog's pool folder",
+            "set `allowed-sources`, `licenses` or `minimum-age` at the top, or change the catalog's with `skillstow policy set`",
         ),
         "profile" | "profiles" => (
             ErrorKind::ProjectProfile,

@@ -4,15 +4,18 @@
 
 mod applied;
 mod assignment;
+mod declaration;
 mod entries;
 mod file;
 mod file_checks;
 mod git_rules;
 mod lock;
 mod markers;
+mod merge_keys;
 mod original;
 pub(crate) mod paths;
 mod pin;
+mod rules;
 mod skill_list;
 #[cfg(test)]
 mod tests;
@@ -20,6 +23,7 @@ mod workspace;
 
 pub(crate) use applied::Applied;
 pub(crate) use assignment::Locked;
+pub(crate) use declaration::Declaration;
 pub(crate) use file::{Copies, ProjectFile, project_file_schema};
 pub(crate) use git_rules::{git_rules, has_block, pattern_for, with_block};
 pub(crate) use lock::Lock;

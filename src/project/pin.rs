@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::catalog::Category;
-use crate::git::{GitRef, GitUrl};
+use crate::git::{GitRef, GitUrl, Release};
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole, Surroundings, VariantName};
 use crate::source::{Location, NpmPackage};
@@ -103,11 +103,63 @@ impl Pin {
 
     /// Whether a reader of version 1 of the lock could not deploy this pin.
     pub(super) fn needs_version_2(&self) -> bool {
-        let origin = self
-            .base
+        self.is_adjusted()
+            || self.follows_range()
+            || matches!(self.upstream(), PinOrigin::Npm { .. })
+    }
+
+    /// Whether it follows a range of tags. A ref that only looks like one has led to no other tag.
+    pub(crate) fn follows_range(&self) -> bool {
+        let PinOrigin::Git {
+            reference: Some(reference),
+            ..
+        } = self.upstream()
+        else {
+            return false;
+        };
+        reference.range().is_some() && self.surroundings.tag.is_some()
+    }
+
+    /// Returns the origin of the pin, or of the base of its overlay.
+    pub(crate) fn upstream(&self) -> &PinOrigin {
+        self.base
             .as_ref()
-            .map_or(&self.origin, |(_, origin)| origin);
-        self.is_adjusted() || matches!(origin, PinOrigin::Npm { .. })
+            .map_or(&self.origin, |(_, origin)| origin)
+    }
+
+    pub(crate) fn upstream_mut(&mut self) -> &mut PinOrigin {
+        self.base
+            .as_mut()
+            .map_or(&mut self.origin, |(_, origin)| origin)
+    }
+
+    /// Returns the tag, or else the commit or the package's version.
+    pub(crate) fn version(&self) -> Option<String> {
+        if let Some(tag) = &self.surroundings.tag {
+            return Some(tag.clone());
+        }
+        match self.upstream() {
+            PinOrigin::Git {
+                reference: Some(reference),
+                ..
+            } if Release::parse(&reference.to_string()).is_some() => Some(reference.to_string()),
+            origin => origin.revision(),
+        }
+    }
+
+    /// Whether the pin was taken from `tag`. A pin of the tag that it follows need not repeat it.
+    pub(crate) fn is_at_tag(&self, tag: &str) -> bool {
+        match (&self.surroundings.tag, self.upstream()) {
+            (Some(own), _) => own == tag,
+            (
+                None,
+                PinOrigin::Git {
+                    reference: Some(reference),
+                    ..
+                },
+            ) => reference.to_string() == tag,
+            (None, _) => false,
+        }
     }
 
     /// Whether `placement` is the pin's tree as it is.
@@ -168,6 +220,23 @@ impl PinOrigin {
                 Some((location, path))
             }
             Self::Npm { package, path, .. } => Some((Location::Npm(package.clone()), path)),
+            Self::Project(_) | Self::Vendored => None,
+        }
+    }
+
+    /// Returns the repository at the commit, or the package at its exact version, and the skill's path.
+    pub(crate) fn exact(&self) -> Option<(Location, &TreePath)> {
+        match self {
+            Self::Git {
+                url, commit, path, ..
+            } => Some((
+                Location::Git {
+                    url: url.clone(),
+                    reference: Some(commit.clone()),
+                },
+                path,
+            )),
+            Self::Npm { release, path, .. } => Some((Location::Npm(release.clone()), path)),
             Self::Project(_) | Self::Vendored => None,
         }
     }

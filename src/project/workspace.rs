@@ -241,6 +241,18 @@ impl Project {
         {
             reasons.push(format!("listed in `{FILE}`"));
         }
+        for (id, pin) in self
+            .lock
+            .pins
+            .iter()
+            .filter(|(_, pin)| pin.targets.contains_key(folder))
+        {
+            if pin.surroundings.needs.contains(skill) || pin.requires.contains(skill) {
+                reasons.push(format!("required by `{id}`"));
+            } else if pin.surroundings.links.contains(skill) {
+                reasons.push(format!("linked to by `{id}`"));
+            }
+        }
         if let Some(locked) = self.lock.assignments.get(folder)
             && locked.skills.contains(skill)
         {
@@ -256,7 +268,8 @@ impl Project {
         reasons
     }
 
-    /// Each skill and folder that the file lists, by itself or through a set.
+    /// Each skill and folder that the file lists: by itself, through a set, or through a declared skill
+    /// that brings it along.
     pub(crate) fn routes(&self) -> BTreeSet<(&SkillId, &TreePath)> {
         let assigned = self
             .lock
@@ -265,7 +278,52 @@ impl Project {
             .filter(|(folder, _)| self.file.assignments.contains_key(folder));
         let members = assigned
             .flat_map(|(folder, locked)| locked.skills.iter().map(move |skill| (skill, folder)));
-        self.file.routes().chain(members).collect()
+        self.file
+            .routes()
+            .chain(members)
+            .chain(self.brought_along())
+            .collect()
+    }
+
+    /// Each skill and folder that a declared skill needs, or links to among the pins, directly or not.
+    fn brought_along(&self) -> BTreeSet<(&SkillId, &TreePath)> {
+        let pins = &self.lock.pins;
+        let mut pending: Vec<_> = self.file.routes().collect();
+        pending.retain(|(id, _)| self.file.declarations.contains_key(id));
+        let mut found = BTreeSet::new();
+        while let Some((id, folder)) = pending.pop() {
+            let Some(pin) = pins.get(id) else {
+                continue;
+            };
+            let links = pin
+                .surroundings
+                .links
+                .iter()
+                .filter(|linked| pins.contains_key(linked));
+            for other in pin
+                .surroundings
+                .needs
+                .iter()
+                .chain(&pin.requires)
+                .chain(links)
+            {
+                if found.insert((other, folder)) {
+                    pending.push((other, folder));
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether the pin of `id` comes from where the file says, if the file says that.
+    pub(crate) fn is_as_declared(&self, id: &SkillId) -> bool {
+        let Some(declaration) = self.file.declarations.get(id) else {
+            return true;
+        };
+        self.lock
+            .pins
+            .get(id)
+            .is_some_and(|pin| declaration.is_met_by(id, pin.upstream()))
     }
 
     /// Returns the folders whose sets differ between the file and the lock.
@@ -313,6 +371,13 @@ impl Project {
             format!("the sets for `{folder}` have changed")
         } else if let Some((skill, folder)) = self.unpinned().first() {
             format!("`{skill}` for `{folder}` is listed and not pinned")
+        } else if let Some(id) = self
+            .file
+            .declarations
+            .keys()
+            .find(|id| !self.is_as_declared(id))
+        {
+            format!("`{id}` is not pinned from the source or at the version that `{FILE}` declares")
         } else if let Some((skill, folder)) = self.unlisted().first() {
             format!("`{skill}` for `{folder}` is pinned and no longer listed")
         } else {

@@ -133,7 +133,7 @@ impl Requirements {
 }
 
 /// Treats a single value as a list of one, and null as an empty list.
-fn as_list(value: &Value) -> &[Value] {
+pub(super) fn as_list(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,

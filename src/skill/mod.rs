@@ -1,6 +1,7 @@
 //! What makes a folder a skill: its id, its `SKILL.md`, its licence, and the checks on its files.
 
 mod caveat;
+mod dependency;
 mod examine;
 mod fields;
 mod file_kind;
@@ -13,6 +14,7 @@ pub(crate) mod license;
 pub(crate) mod license_texts;
 pub(crate) mod links;
 mod manifest;
+mod new_findings;
 mod pattern;
 pub(crate) mod references;
 mod report;
@@ -30,6 +32,7 @@ mod tests;
 mod variants;
 mod yaml;
 
+pub(crate) use dependency::Dependency;
 pub(crate) use examine::Examiner;
 pub(crate) use fields::Requirements;
 pub(crate) use file_kind::{is_markdown, is_script};
@@ -42,6 +45,7 @@ pub(crate) use license::{License, LicenseClass};
 pub(crate) use manifest::{
     MANIFEST, description, field_text, is_manifest, manifest_bytes, manifest_of, metadata,
 };
+pub(crate) use new_findings::keep_only_new;
 pub(crate) use report::Report;
 pub(crate) use requests::Requests;
 pub(crate) use role::SkillRole;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::caveat::CLAUDE_LISTING_LIMIT;
+use super::dependency::{self, Dependency};
 use super::fields::Fields;
 use super::{Frontmatter, Requirements, SkillRole, manifest_bytes, read_yaml};
 use crate::object::TreeId;
@@ -104,6 +105,11 @@ impl Summary {
         }
         let entry_points = metadata["entry-points"].as_str().unwrap_or_default();
         Some(entry_points.split_whitespace().map(String::from).collect())
+    }
+
+    /// Returns the skills that its author says it needs.
+    pub(crate) fn dependencies(&self) -> Vec<Dependency> {
+        dependency::declared(&self.fields())
     }
 
     pub(crate) fn requirements(&self) -> Requirements {

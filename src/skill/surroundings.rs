@@ -1,6 +1,6 @@
 //! What ties a skill's folder to the rest of its source, and what that means for its copies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,14 @@ pub(crate) struct Surroundings {
     pub(crate) variants: VariantFolders,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) siblings: Siblings,
+    /// The tag that had the commit, if the source follows a tag or a range.
+    pub(crate) tag: Option<String>,
+    /// The skills that its author says it needs.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) needs: BTreeSet<SkillId>,
+    /// The other skills that it refers to, and can do without.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) links: BTreeSet<SkillId>,
 }
 
 impl Surroundings {

@@ -122,6 +122,7 @@ impl Source {
                 path,
                 description: secrets::redact(&summary.description).into_owned(),
                 rank: standing,
+                dependencies: summary.dependencies(),
                 name: summary.name,
                 id_basis,
                 variants: VariantFolders::new(),

@@ -6,6 +6,7 @@ use super::location::Location;
 use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::{Inventory, Limits, Verdict};
 use crate::folder::{Contents, Item, Listing, Resolved};
+use crate::git::Versions;
 use crate::object::{TreeId, TreePath};
 use crate::platform::conventions::PathText as _;
 use crate::skill::{Finding, Siblings, SkillId};
@@ -27,6 +28,7 @@ pub(crate) struct Source {
     /// The revision that was fetched: a git commit, a digest, a version or a snapshot. A folder has
     /// none.
     pub(crate) commit: Option<String>,
+    pub(crate) versions: Versions,
     /// The keys that are trusted for the source, if it is a catalog.
     pub(crate) signers: BTreeSet<Fingerprint>,
     /// The trees that the source has revoked, if it is a catalog.
@@ -37,6 +39,8 @@ pub(crate) struct Source {
     pub(crate) has_namesakes: bool,
     /// For a plugin of a marketplace, its present name and then its former ones.
     pub(crate) plugin_names: Vec<String>,
+    /// For a plugin, the repository or package that holds it, and that `commit` belongs to.
+    pub(crate) plugin_holder: Option<Location>,
     /// For a catalog, the siblings that it has recorded for each skill. Their paths are those of the
     /// skill's first source.
     pub(crate) stated_siblings: HashMap<TreePath, Siblings>,
@@ -65,6 +69,7 @@ impl Source {
             label: location.label().into(),
             location,
             commit: None,
+            versions: Versions::default(),
             signers: BTreeSet::new(),
             revoked: BTreeSet::new(),
             sets: BTreeMap::new(),
@@ -75,6 +80,7 @@ impl Source {
             roots: None,
             disabled_roots: Vec::new(),
             plugin_names: Vec::new(),
+            plugin_holder: None,
             findings: Vec::new(),
             stated_licenses: HashMap::new(),
         }
@@ -126,6 +132,11 @@ impl Source {
             folder.list()?,
             folder,
         ))
+    }
+
+    /// Returns the tag that was fetched, or else the revision.
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.versions.tag.as_deref().or(self.commit.as_deref())
     }
 
     /// Whether this is a folder on the user's disk, as opposed to a commit, an archive or a

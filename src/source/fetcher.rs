@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use url::Url;
 
@@ -22,6 +23,8 @@ pub(crate) struct Fetcher<'a> {
     pub(crate) offline: bool,
     /// Whether git and ssh may ask for credentials.
     pub(crate) may_prompt: bool,
+    /// The latest date that a version may have, where a source has older ones to choose from.
+    pub(crate) cutoff: Option<Timestamp>,
     pub(crate) progress: &'a Arc<dyn Progress>,
     pub(crate) connections: &'a Arc<Connections>,
     /// Collects the path of each mirror in the home that is opened.

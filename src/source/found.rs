@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::object::TreePath;
-use crate::skill::{SkillId, VariantFolders};
+use crate::skill::{Dependency, SkillId, VariantFolders};
 
 /// A folder with a `SKILL.md`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -20,12 +20,31 @@ pub(crate) struct Found {
     pub(crate) name: Option<String>,
     #[serde(skip)]
     pub(crate) id_basis: IdBasis,
+    #[serde(skip)]
+    pub(crate) dependencies: Vec<Dependency>,
     /// The folders that hold its variants for single agents.
     #[serde(skip)]
     pub(crate) variants: VariantFolders,
     /// The path that the user gave for it, if that leads through a link.
     #[serde(skip)]
     pub(crate) via: Option<TreePath>,
+}
+
+impl Found {
+    /// Stands for a skill whose id and folder are known, and that was not searched for.
+    pub(crate) fn bare(id: SkillId, path: TreePath) -> Self {
+        Self {
+            id,
+            path,
+            description: String::new(),
+            rank: DiscoveryRank::Primary,
+            name: None,
+            id_basis: IdBasis::Name,
+            dependencies: Vec::new(),
+            variants: VariantFolders::new(),
+            via: None,
+        }
+    }
 }
 
 /// What a skill's id is made from. Any id but a name may come out otherwise next time, so the

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::{HubSkill, NpmPackage};
-use crate::git::{GitRef, GitUrl, without_credentials};
+use crate::git::{GitRef, GitUrl, Release, series_of_skill, without_credentials};
 use crate::net::WebUrl;
 use crate::platform::conventions::is_rooted;
 use crate::util::error::Result;
@@ -63,12 +63,8 @@ impl Location {
             return Ok(None);
         }
         Ok(match self {
-            Self::Git { url, .. } => Some(Self::Git {
-                url: url.clone(),
-                reference: Some(revision.parse()?),
-            }),
+            Self::Git { .. } | Self::Npm(_) => Some(self.following(revision)?),
             Self::ClawHub(skill) => Some(Self::ClawHub(skill.clone().at(Some(revision.into())))),
-            Self::Npm(package) => Some(Self::Npm(package.at(Some(revision))?)),
             _ => None,
         })
     }
@@ -136,6 +132,56 @@ impl Location {
             }
             (Self::Npm(package), Self::Npm(other)) => package.name() == other.name(),
             _ => false,
+        }
+    }
+
+    /// Returns the same repository or package with `version`, which may be a range.
+    pub(crate) fn following(&self, version: &str) -> Result<Self> {
+        Ok(match self {
+            Self::Git { url, .. } => Self::Git {
+                url: url.clone(),
+                reference: Some(GitRef::followed(version)?),
+            },
+            Self::Npm(package) => Self::Npm(package.at(Some(version))?),
+            _ => self.clone(),
+        })
+    }
+
+    /// Returns the ref of a repository, or the version or range of a package.
+    pub(crate) fn reference(&self) -> Option<String> {
+        match self {
+            Self::Git { reference, .. } => reference.as_ref().map(ToString::to_string),
+            Self::Npm(package) => package.wanted().map(String::from),
+            _ => None,
+        }
+    }
+
+    /// Narrows a range to the tags that are named after `skill`, if `releases` has any.
+    pub(crate) fn narrow_to_series(&mut self, releases: &[Release], skill: &str) {
+        if let Self::Git {
+            reference: Some(reference),
+            ..
+        } = self
+            && let Some(series) = series_of_skill(releases, skill)
+        {
+            *reference = reference.in_series(series);
+        }
+    }
+
+    /// Returns this location as the successor of `earlier`, whose series of tags a range keeps.
+    pub(crate) fn succeeding(&self, earlier: &Self) -> Self {
+        match (self, earlier) {
+            (
+                Self::Git {
+                    url,
+                    reference: Some(reference),
+                },
+                Self::Git { reference: old, .. },
+            ) => Self::Git {
+                url: url.clone(),
+                reference: Some(reference.in_series_of(old.as_ref())),
+            },
+            _ => self.clone(),
         }
     }
 

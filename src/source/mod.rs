@@ -4,6 +4,8 @@
 //! fetches one. [`Source::discover`] then finds the skills, and [`Source::take`] reads the chosen
 //! ones into the store.
 
+mod age;
+pub(crate) mod allowed;
 mod archive;
 pub(crate) mod builtin;
 mod clawhub;
@@ -35,6 +37,7 @@ mod walk;
 mod web;
 mod web_index;
 
+pub(crate) use age::{Dated, MinimumAge};
 pub(crate) use discover::Discovery;
 pub(crate) use fetched::{ADOPT_HINT, Source};
 pub(crate) use fetcher::Fetcher;
@@ -42,5 +45,6 @@ pub(crate) use found::{DiscoveryRank, Found, IdBasis};
 pub(crate) use hub_skill::{HubSkill, clawhub_site};
 pub(crate) use location::Location;
 pub(crate) use npm::NpmPackage;
+pub(crate) use outside_references::SiblingLink;
 pub(crate) use parse::{ParsedSource, Readings, latest_release_page};
 pub(crate) use read_skills::{ReadSkill, SkillFolders};

@@ -90,6 +90,7 @@ fn open_plugin(
     };
     let area = source.plugin_skills(&folder, entry, marketplace.client)?;
     source.roots = Some(area.roots);
+    source.plugin_holder = Some(source.location.clone());
     source.findings.extend(area.findings);
     source.plugin_names = marketplace.names_of(entry);
     Ok(source)

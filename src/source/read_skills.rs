@@ -82,16 +82,20 @@ impl ReadSkill {
     }
 
     /// Drops the warnings of paths that will work. `will_be_there` says that of a file of the skill
-    /// with some id.
+    /// with some id. Returns the paths that will not.
     pub(crate) fn drop_warnings_of_working_links(
         &mut self,
         will_be_there: impl Fn(&SkillId, &TreePath) -> bool,
-    ) {
+    ) -> Vec<SiblingLink> {
+        let mut broken = Vec::new();
         for link in std::mem::take(&mut self.sibling_links) {
             if will_be_there(&link.needs, &link.file) {
                 self.findings.retain(|finding| *finding != link.warning);
+            } else {
+                broken.push(link);
             }
         }
+        broken
     }
 }
 

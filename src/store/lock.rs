@@ -71,6 +71,13 @@ impl FileLock {
     }
 }
 
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread is just starting has the file open too.
+        let _ = self.file.unlock();
+    }
+}
+
 /// Proof that this process is the home's only writer.
 pub(crate) struct HomeLock {
     _lock: FileLock,

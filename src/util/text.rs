@@ -74,3 +74,11 @@ pub(crate) fn git_quoted(path: &[u8]) -> String {
     };
     format!("\"{}\"", path.iter().map(escape).collect::<String>())
 }
+
+/// Escapes text for HTML, between tags or in an attribute in double quotes.
+pub(crate) fn html(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}

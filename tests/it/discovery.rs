@@ -226,7 +226,7 @@ fn a_reference_that_leaves_the_skill_names_what_is_missing() {
     machine.skill("src/skills/shared", "one");
     machine.write("src/LIST.md", "");
     machine
-        .ok("add ./src --skill tea --dry-run")
+        .ok("add ./src --skill tea --no-deps --dry-run")
         .says("SKILL.md:5: `../shared/SKILL.md` needs the skill `shared`");
     let together = machine.json(0, "add ./src --all --dry-run");
     assert_eq!(

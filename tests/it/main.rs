@@ -76,6 +76,7 @@ mod skill_names;
 mod sources;
 mod system;
 mod targets;
+mod teams;
 #[cfg(unix)]
 mod terminal;
 mod trace;

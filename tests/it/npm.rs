@@ -105,6 +105,30 @@ fn a_package_is_unpacked_as_npm_does_and_nothing_in_it_runs() {
 }
 
 #[test]
+fn a_minimum_age_goes_by_the_registrys_dates() {
+    let machine = Machine::new();
+    let registry = Registry::of(&machine);
+    for (version, date) in [
+        ("1.0.0", "2020-01-01T00:00:00.000Z"),
+        ("1.1.0", "2999-01-01T00:00:00.000Z"),
+    ] {
+        registry.publish(version, "latest");
+        registry.edit(|metadata| metadata["time"][version] = date.into());
+    }
+    machine.write(
+        "app/skillstow.toml",
+        "minimum-age = '7d'\n[skills]\ntea = 'npm:@o/kit@^1'\n[targets.codex]\n",
+    );
+    machine.all(&["@app lock", "@app sync --locked"]);
+    assert_eq!(machine.body("app/.agents/skills/tea"), "1.0.0");
+    machine.run("add npm:@o/kit@1.1.0 --list").exits(0);
+    machine
+        .run("@app add npm:@o/kit@1.1.0 --project --yes")
+        .exits(1)
+        .says("by the registry's clock");
+}
+
+#[test]
 fn versions_ranges_and_tags_choose_what_npm_would() {
     let machine = Machine::new();
     let registry = Registry::of(&machine);

@@ -142,3 +142,17 @@ fn eject_disconnects_the_agents_of_this_home_only() {
     machine.ok("undo --yes");
     assert_eq!(machine.contents("user"), before);
 }
+
+#[test]
+fn one_skill_in_common_does_not_make_a_teammates_folder_the_source() {
+    let machine = with_own_skills();
+    machine.skill("user/own/notes", "shared");
+    machine.ok("add ~/own --all --yes");
+    machine.skill("user-laptop/own/tea", "one");
+    machine.skill("user-laptop/own/notes", "private");
+    let laptop = laptop_of(&machine);
+    assert_eq!(
+        column(&laptop.json(0, "update --yes")["skills"], "state"),
+        ["elsewhere"; 2]
+    );
+}

@@ -11,7 +11,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::{FEW, Ui, tilde_if_path};
-use crate::cli::{json, view};
+use crate::cli::{json, prompt, view};
 use crate::curate::add::OnConflict;
 use crate::home::Home;
 use crate::intake::fetch::FetchedSource;
@@ -19,14 +19,14 @@ use crate::intake::options::AddOptions;
 use crate::ops::inspect::agents::list_agents;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::nearest::starts_a_repositorys_project;
-use crate::ops::skills::add::{Addition, plan_add};
+use crate::ops::skills::add::{Addition, fetch_options, plan_add};
 use crate::ops::skills::route::{plan_route, skill_in_place_of_source};
 use crate::plan::change::Change;
 use crate::skill::SkillId;
 use crate::source::DiscoveryRank;
 use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::{Need, pluralize};
+use crate::util::notice::{Need, Remedy, pluralize};
 
 /// Install skills from a source, or give one to another agent
 ///
@@ -37,6 +37,7 @@ use crate::util::notice::{Need, pluralize};
   skillstow add obra/superpowers --all --to claude-code,codex
   skillstow add pdf --to cursor
   skillstow add owner/repo#v2 --skill pdf --as team-pdf --to ./skills
+  skillstow add 'owner/repo#^1.2' --all --project --to codex
   skillstow add owner/repo@pdf --project --to claude-code
   skillstow add ./my-skill --editable --to cursor
   skillstow add git@example.com:team/skills.git --list")]
@@ -80,6 +81,12 @@ pub(in crate::cli) struct AddArgs {
     /// Take back the rejection of this content
     #[arg(long)]
     reconsider: bool,
+    /// Take only the chosen skills, and none that they need or link to
+    #[arg(long)]
+    no_deps: bool,
+    /// Agree to taking what they need from this other source, which --yes does not. May repeat
+    #[arg(long, value_name = "SOURCE", conflicts_with = "no_deps")]
+    allow_source: Vec<String>,
     /// Follow this folder as you work in it: `sync` takes its changes without a review
     #[arg(long, short, conflicts_with_all = ["list", "set"])]
     editable: bool,
@@ -109,19 +116,22 @@ impl AddArgs {
         } else {
             context.home_to_change()?
         };
+        let options = self.options();
         if self.may_name_a_skill(context)
             && let Some(id) = skill_in_place_of_source(&home, &self.source.source)?
         {
-            return give(context, &home, &id, self.into_options());
+            return give(context, &home, &id, options);
         }
-        let source = self.source.fetch(context, &home)?;
+        let source = self
+            .source
+            .fetch(context, &home, fetch_options(&home, &options)?)?;
         if self.list {
             return list(ui, &source);
         }
 
         let takes = if self.all { Takes::All } else { Takes::Chosen };
         let is_editable = self.editable;
-        let exit = add_from(context, &home, source, self.into_options(), takes)?;
+        let exit = add_from(context, &home, source, options, takes)?;
         if is_editable && exit == Exit::Done && !context.global.dry_run {
             hint_at_editing(ui);
         }
@@ -142,17 +152,19 @@ impl AddArgs {
         !is_about_a_source && (!self.to.is_empty() || self.project || context.may_ask())
     }
 
-    fn into_options(self) -> AddOptions {
+    fn options(&self) -> AddOptions {
         AddOptions {
             patterns: self.source.patterns(),
-            skills: self.skill,
-            targets: split_targets(self.to),
-            as_id: self.as_id,
+            skills: self.skill.clone(),
+            targets: split_targets(self.to.clone()),
+            as_id: self.as_id.clone(),
             no_sync: self.no_sync,
             force: self.force,
-            sets: self.set,
+            sets: self.set.clone(),
             reconsider: self.reconsider,
             editable: self.editable,
+            no_dependencies: self.no_deps,
+            allowed_sources: self.allow_source.clone(),
             project: self.project,
             git_rules: self.git_rules,
             on_conflict: self.on_conflict.map(|choice| match choice {
@@ -179,6 +191,7 @@ pub(super) fn give(
     let plan = plan_route(home, id, &options)?;
     let report = json::Added {
         findings: &[],
+        dependencies: &[],
         diffs: &[],
         to_commit: &plan.to_commit(),
     };
@@ -230,12 +243,34 @@ pub(super) fn add_from(
     // A person sees the rules in the plan, and so needs no question of their own about them.
     options.git_rules |=
         options.project && context.may_ask() && starts_a_repositorys_project(home)?;
-    let addition = plan_add(home, &source, options)?;
+    let mut addition = plan_add(home, &source, options.clone())?;
+    while context.may_ask()
+        && let Some((message, other)) = source_to_agree_to(&addition)
+        && !options.allowed_sources.contains(&other)
+        && prompt::confirm(&format!("{message}. Fetch it?"))?
+    {
+        options.allowed_sources.push(other);
+        addition = plan_add(home, &source, options.clone())?;
+    }
     let heading = heading(&source);
     let name = source.source.location.short_name();
     // A large source's listing takes much memory, so free it before deploying.
     drop(source);
     carry_out(context, home, &name, heading, addition)
+}
+
+/// Returns the first other source that the addition waits for consent to, after the reason.
+fn source_to_agree_to(addition: &Addition<'_>) -> Option<(String, String)> {
+    addition
+        .plan
+        .needs()
+        .iter()
+        .find_map(|need| match &need.remedy {
+            Remedy::Rerun(flags) if need.code == Code::Consent => {
+                Some((need.message.clone(), flags.last()?.clone()))
+            }
+            _ => None,
+        })
 }
 
 /// Shows and applies the plan, and says what is left for the person to do.
@@ -247,7 +282,11 @@ fn carry_out(
     addition: Addition<'_>,
 ) -> Result<Exit> {
     let ui = context.ui;
-    let Addition { plan, findings, .. } = addition;
+    let Addition {
+        plan,
+        findings,
+        brought,
+    } = addition;
     view::findings(ui, &findings);
     let to_commit = plan.to_commit();
     let lacking_rules = plan.missing_git_rules();
@@ -259,11 +298,13 @@ fn carry_out(
     };
     if !ui.quiet {
         ui.out(heading);
+        view::brought(ui, &brought);
         view::diff::show(ui, &diffs);
     }
 
     let report = json::Added {
         findings: &findings,
+        dependencies: &brought,
         diffs: &diffs,
         to_commit: &to_commit,
     };
@@ -333,7 +374,8 @@ fn hint_at_installing(ui: &Ui, home: &Home, source: &str, waiting: &[SkillId]) {
 
 fn heading(source: &FetchedSource) -> Line {
     let version = source
-        .commit()
+        .source
+        .version()
         .map(|commit| format!(" at {}", short_version(commit)))
         .unwrap_or_default();
     let place = tilde_if_path(&source.source.location.short_name());

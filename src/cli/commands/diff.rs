@@ -11,15 +11,18 @@ use crate::ops::inspect::diff::{diff_revisions, diff_skills};
 use crate::ops::inspect::skill_diff::SkillDiff;
 use crate::ops::overlay::derived::derived_skills;
 use crate::ops::overlay::diff::{Divergence, list_divergences};
+use crate::ops::project::review::{BranchReview, review_branch};
 use crate::ops::scope::Scope;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// Show pending updates and edited copies, or what changed between revisions
+/// Show pending updates and edited copies, or what changed between revisions or on a branch
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow diff pdf
-  skillstow diff --since HEAD~3")]
+  skillstow diff --since HEAD~3
+  skillstow diff --project --base origin/main --format markdown")]
+#[command(group(clap::ArgGroup::new("of_project").args(["upstream", "base"])))]
 pub(in crate::cli) struct DiffArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
@@ -27,9 +30,15 @@ pub(in crate::cli) struct DiffArgs {
     /// For overlays and forks: what was changed here, and what upstream has changed since
     #[arg(long, conflicts_with = "since")]
     upstream: bool,
-    /// With --upstream, the overlays in the nearest project's lock
-    #[arg(long, requires = "upstream")]
+    /// With --upstream or --base, the nearest project's skills
+    #[arg(long, requires = "of_project")]
     project: bool,
+    /// What the project's skills have become since its branch left this commit of git's
+    #[arg(long, value_name = "GIT_REV", conflicts_with = "since")]
+    base: Option<String>,
+    /// With --base, how to write that
+    #[arg(long, value_name = "FORMAT", requires = "base", default_value = "text")]
+    format: Format,
     /// Compare revisions, from this one
     #[arg(long, value_name = "REV")]
     since: Option<String>,
@@ -38,10 +47,24 @@ pub(in crate::cli) struct DiffArgs {
     until: String,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    /// The text of a pull request
+    Markdown,
+}
+
 impl DiffArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home()?;
         let skills = Selection::all_unless_named(self.skills);
+        if let Some(base) = &self.base {
+            return show_branch(
+                context.ui,
+                &review_branch(&home, base, &skills)?,
+                self.format,
+            );
+        }
         if self.upstream {
             let scope = Scope::from_project_flag(self.project);
             return show_divergences(context.ui, &list_divergences(&home, scope, &skills)?);
@@ -57,6 +80,24 @@ impl DiffArgs {
         }
         Ok(Exit::Done)
     }
+}
+
+fn show_branch(ui: &Ui, review: &BranchReview, format: Format) -> Result<Exit> {
+    ui.print_json(&json::Branch {
+        base: &review.base,
+        skills: &review.skills,
+        needs: ui.next_steps(&review.needs),
+    })?;
+    match format {
+        Format::Text => view::branch::show(ui, &review.skills),
+        Format::Markdown => {
+            for line in view::pull_request::text(review).lines() {
+                ui.out(line);
+            }
+        }
+    }
+    ui.needs(&review.needs);
+    Ok(Exit::done_if(review.needs.is_empty()))
 }
 
 /// Points to `--upstream` for each of `skills` whose local changes conflict with an update.

@@ -1,5 +1,7 @@
 //! Implements `skillstow find`.
 
+use crate::skill::SkillId;
+use crate::util::notice::Remedy;
 use clap::builder::styling::Style;
 
 use super::add::{Takes, add_from, give};
@@ -11,8 +13,9 @@ use crate::cli::prompt;
 use crate::cli::ui::{Ui, tilde_if_path};
 use crate::cli::view::table::{Column, Table};
 use crate::home::Home;
-use crate::intake::fetch::fetch_source;
+use crate::intake::fetch::fetch_source_with;
 use crate::intake::options::AddOptions;
+use crate::ops::skills::add::fetch_options;
 use crate::ops::skills::find::{FoundSkill, find_skills, text_in_source};
 use crate::util::error::Result;
 
@@ -112,24 +115,30 @@ fn row(skill: &FoundSkill) -> [String; 5] {
 fn installs(count: u64) -> String {
     match count {
         0..1_000 => count.to_string(),
-        1_000..1_000_000 => format!("{:.1}K", count as f64 / 1e3),
+        1_000..999_950 => format!("{:.1}K", count as f64 / 1e3),
         _ => format!("{:.1}M", count as f64 / 1e6),
     }
 }
 
 fn hint_at_installing(ui: &Ui, skills: &[FoundSkill], options: &AddOptions) {
-    let Some(skill) = skills.iter().find(|skill| !skill.here) else {
-        return;
-    };
-    let mut words = vec!["add"];
-    words.extend(skill.arguments.iter().map(String::as_str));
+    let is_taken = |id: &SkillId| skills.iter().any(|other| other.here && other.id == *id);
+    if let Some(skill) = skills.iter().find(|skill| !is_taken(&skill.id)) {
+        let command = ui.command(&Remedy::Run(add_command(skill, options)));
+        ui.hint(format_args!("`{command}` takes {}", skill.id));
+    }
+}
+
+/// Returns the arguments with which `add` installs `skill`.
+fn add_command(skill: &FoundSkill, options: &AddOptions) -> Vec<String> {
+    let mut words = vec!["add".to_owned()];
+    words.extend_from_slice(&skill.arguments);
     for target in &options.targets {
-        words.extend(["--to", target]);
+        words.extend(["--to".into(), target.clone()]);
     }
     if options.project {
-        words.push("--project");
+        words.push("--project".into());
     }
-    ui.hint(format_args!("`{}` takes {}", ui.suggest(&words), skill.id));
+    words
 }
 
 /// Fetches `skill`, shows how it begins, and goes on as `add` does.
@@ -144,7 +153,9 @@ fn install(
         options.project |= skill.is_only_pinned;
         return give(context, home, &skill.id, options);
     };
-    let source = fetch_source(home, &listed.source)?;
+    ui.go_on_as(add_command(skill, &options));
+    options.skills.extend(listed.skill.clone());
+    let source = fetch_source_with(home, &listed.source, &fetch_options(home, &options)?)?;
     if let Some(text) = text_in_source(&source, listed.skill.as_deref())? {
         let lines: Vec<_> = text.lines().collect();
         let (shown, hidden) = lines.split_at(ui.at_most(lines.len(), PREVIEW_LINES));
@@ -162,6 +173,5 @@ fn install(
         }
         ui.flush_for_prompt();
     }
-    options.skills.extend(listed.skill.clone());
     add_from(context, home, source, options, Takes::Chosen)
 }

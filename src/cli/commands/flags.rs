@@ -49,6 +49,16 @@ pub(super) struct ThenSync {
 }
 
 impl ThenSync {
+    /// Whether the edits in copies are merged without `--keep-edits`. That is so if a person will see
+    /// them, and the copies are to change without `--force`.
+    pub(super) fn implies_keeping_edits(&self, context: &Context<'_>) -> bool {
+        let keeps = context.may_ask() && !self.no_sync && !self.force;
+        if keeps {
+            context.ui.imply("--keep-edits");
+        }
+        keeps
+    }
+
     /// Returns the options of the sync that is to follow, or `None` if none is.
     pub(super) fn options(&self, context: &Context<'_>) -> Option<SyncOptions> {
         if self.no_sync {

@@ -161,6 +161,7 @@ pub(super) fn notes(skill: &SkillInfo) -> Vec<&'static str> {
         ("deprecated", skill.lifecycle == Lifecycle::Deprecated),
         ("fork", skill.lifecycle == Lifecycle::Forked),
         ("editable", skill.editable),
+        ("your git clone, for you to pull", skill.cloned),
         ("edited", skill.edited),
         ("held", skill.held),
         ("update waiting", skill.update_waits),

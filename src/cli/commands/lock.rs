@@ -3,26 +3,33 @@
 use super::flags::Prefer;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::json;
+use crate::cli::line::escape_json;
+use crate::cli::{json, view};
 use crate::curate::selection::Selection;
 use crate::ops::project::lock::{check_lock, plan_lock};
+use crate::ops::project::sbom::sbom_of_project;
+use crate::ops::skills::add::Addition;
 use crate::plan::project::edit::LockOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
 /// Make the project's lock match its skillstow.toml
 ///
-/// Pins what the file lists from the catalog, drops what it no longer lists, and resolves git's
-/// conflict markers in both files.
+/// Pins what the file declares from its source, and what it only lists from the catalog. Drops what it
+/// no longer has, and resolves git's conflict markers in both files.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow lock --check
-  skillstow lock --upgrade pdf")]
+  skillstow lock --upgrade pdf
+  skillstow lock --sbom")]
 pub(in crate::cli) struct LockArgs {
-    /// Only check: exit 1 if the lock is out of date
+    /// Only check: exit 1 if the lock is out of date, or breaks a rule
     #[arg(long, conflicts_with_all = ["upgrade", "prefer", "git_rules"])]
     check: bool,
-    /// Move these pins, or all, to the catalog's accepted trees
+    /// Only print the pinned skills as a bill of materials, in CycloneDX
+    #[arg(long, conflicts_with_all = ["check", "upgrade", "prefer", "git_rules"])]
+    sbom: bool,
+    /// Move these pins, or all: to the newest that is declared, or else to the catalog's
     #[arg(long, value_name = "SKILL", num_args = 0..)]
     upgrade: Option<Vec<SkillId>>,
     /// Move a named pin even if that drops changes which the catalog lacks
@@ -38,16 +45,29 @@ pub(in crate::cli) struct LockArgs {
 
 impl LockArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        if self.sbom {
+            let (sbom, needs) = sbom_of_project(&context.home()?)?;
+            context.ui.print_json(&sbom)?;
+            for line in serde_json::to_string_pretty(&sbom)
+                .map_err(std::io::Error::other)?
+                .lines()
+            {
+                context.ui.out(escape_json(line).to_string());
+            }
+            context.ui.needs(&needs);
+            return Ok(Exit::done_if(needs.is_empty()));
+        }
         if self.check {
             let home = context.home_read_only()?;
-            let Some(need) = check_lock(&home)? else {
-                context.ui.print_json(&json::Checked {
-                    ok: true,
-                    needs: Vec::new(),
-                })?;
-                return Ok(Exit::Done);
-            };
-            return context.refuse(need, json::Alone {});
+            let needs = check_lock(&home)?;
+            if !needs.is_empty() {
+                return context.refuse_all(&needs, json::Alone {});
+            }
+            context.ui.print_json(&json::Checked {
+                ok: true,
+                needs: Vec::new(),
+            })?;
+            return Ok(Exit::Done);
         }
         let home = context.home_to_change()?;
         let options = LockOptions {
@@ -57,7 +77,15 @@ impl LockArgs {
             git_rules: self.git_rules,
             ..LockOptions::default()
         };
-        let plan = plan_lock(&home, options)?;
+        let Addition {
+            plan,
+            findings,
+            brought,
+        } = plan_lock(&home, options)?;
+        view::findings(context.ui, &findings);
+        if !context.ui.quiet {
+            view::brought(context.ui, &brought);
+        }
         context.carry_out(&home, plan)
     }
 }

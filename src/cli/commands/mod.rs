@@ -56,6 +56,7 @@ mod picker;
 mod policy;
 mod pool;
 mod profile;
+mod publish;
 mod pull;
 mod purge;
 mod push;
@@ -196,6 +197,7 @@ pub(super) enum Command {
     Model(model::ModelArgs),
     Judge(judge::JudgeArgs),
     Duplicates(duplicates::DuplicatesArgs),
+    Publish(publish::PublishArgs),
     Corpus(corpus::CorpusArgs),
     Eval(eval::EvalArgs),
     Recipe(recipe::RecipeArgs),
@@ -324,6 +326,7 @@ impl Command {
             Self::Model(args) => args.run(context),
             Self::Judge(args) => args.run(context),
             Self::Duplicates(args) => args.run(context),
+            Self::Publish(args) => args.run(context),
             Self::Corpus(args) => args.run(context),
             Self::Eval(args) => args.run(context),
             Self::Recipe(args) => args.run(context),

@@ -7,11 +7,12 @@ use crate::cli::json;
 use crate::ops::curation::policy::{current_policy, plan_policy};
 use crate::util::error::Result;
 
-/// Show or change the catalog's limits, allowed licences and blocking rules
+/// Show or change the catalog's limits, allowed sources and licences, and blocking rules
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow policy
   skillstow policy set licenses.deploy permissive conditional --sync
+  skillstow policy set allowed-sources 'acme/*' anthropics/skills
   skillstow policy set scan.block download-and-run")]
 pub(in crate::cli) struct PolicyArgs {
     #[command(subcommand)]

@@ -8,6 +8,7 @@ use crate::cli::prompt::Alternative;
 use crate::cli::ui::Ui;
 use crate::cli::{json, view};
 use crate::ops::inspect::diff::diff_plan;
+use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
 use crate::ops::project::nearest::project_has_pins;
 use crate::ops::skills::restore::{
     RestoreOptions, plan_restore, plan_roll_back, skill_in_place_of_revision,
@@ -36,6 +37,9 @@ pub(in crate::cli) struct RestoreArgs {
     /// Hold the skills, so that updates pass them over
     #[arg(long)]
     hold: bool,
+    /// First capture any edits in the copies of the skills, so that they stay. A terminal does so by default
+    #[arg(long, conflicts_with = "force")]
+    keep_edits: bool,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -58,10 +62,13 @@ impl RestoreArgs {
                 "name them after the revision",
             ));
         }
+        let keep_edits =
+            first_skill.is_some() && (self.keep_edits || self.then.implies_keeping_edits(context));
         let make_plan = |hold| {
             let options = RestoreOptions {
                 skills: skills.clone(),
                 hold,
+                keep_edits,
                 sync: self.then.options(context),
             };
             match first_skill {
@@ -74,6 +81,10 @@ impl RestoreArgs {
         let followed = followed_by_updates(&plan, &skills);
         if first_skill.is_some() {
             show_changes(ui, &plan)?;
+        }
+        if keep_edits {
+            let edits = EditsInTheWay::read(&home, skills.iter().cloned().collect())?;
+            view::diff::edits_in_the_way(ui, &edits);
         }
         let mut with_hold = None;
         if context.may_ask() && !followed.is_empty() {

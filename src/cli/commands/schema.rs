@@ -24,6 +24,7 @@ use crate::ops::inspect::show::SkillDetails;
 use crate::ops::inspect::status::report::Status;
 use crate::ops::inspect::why::Explanation;
 use crate::ops::maintain::fsck::Integrity;
+use crate::ops::project::sbom::Sbom;
 use crate::ops::share::pool::PoolReview;
 use crate::ops::share::trust::Trust;
 use crate::ops::skills::find::FoundSkills;
@@ -128,7 +129,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "connect" | "disconnect" | "eject" => any_of![Changed<Connected>],
         "corpus-build" => any_of![Changed<Built>],
         "corpus-export" => any_of![CorpusExport],
-        "diff" => any_of![Diffs, Divergences],
+        "diff" => any_of![Diffs, Divergences, Branch],
         "doctor" => any_of![Diagnosed, Changed<Diagnosed>],
         "duplicates" => any_of![Changed<Paired>],
         "eval-compare" => any_of![Contrast],
@@ -142,7 +143,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "key" => any_of![Signer],
         "lint" => any_of![LintReport, Changed<LintReport>, Rules],
         "list" => any_of![InstalledSkills],
-        "lock" => any_of![Changed<Alone>, Checked],
+        "lock" => any_of![Changed<Alone>, Checked, Sbom],
         "log" => any_of![Snapshots, Operations],
         "man" => any_of![Written],
         "overlap" => any_of![Overlaps],
@@ -153,6 +154,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         "pool-verify" => any_of![PoolReview],
         "profile" | "profile-list" => any_of![Profiles],
         "profile-show" | "target" | "target-list" => any_of![ProfileInfo],
+        "publish" => any_of![Changed<Published>],
         "recipe-apply" | "recipe-rebuild" | "recipe-remove" | "recipe-test" | "recipe-upgrade" => {
             any_of![RecipeRun]
         }

@@ -43,7 +43,7 @@ impl SourceArgs {
             SourceCommand::List => return list(context.ui, &home),
             SourceCommand::Install(args) => return install(context, &home, args),
             SourceCommand::Add(args) => {
-                let source = args.fetch(context, &home)?;
+                let source = args.fetch(context, &home, FetchOptions::default())?;
                 if let Some(doubt) = &source.doubt {
                     context.ui.warn(doubt);
                 }
@@ -115,7 +115,7 @@ struct InstallArgs {
 
 #[derive(clap::Args)]
 pub(super) struct SourceSpec {
-    /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, npm:PACKAGE,
+    /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref|#^1.2|#latest][@skill], a URL, npm:PACKAGE,
     /// clawhub:OWNER/SLUG, PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or
     /// a known source's name. For `add`, also a skill that you have
     pub(super) source: String,
@@ -149,12 +149,17 @@ impl SourceSpec {
     }
 
     /// Fetches the source. If it is a catalog with an unknown signer, a person at a terminal is
-    /// asked
-    /// whether to trust that signer.
-    pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
+    /// asked whether to trust that signer.
+    pub(super) fn fetch(
+        &self,
+        context: &Context<'_>,
+        home: &Home,
+        options: FetchOptions,
+    ) -> Result<FetchedSource> {
         let mut options = FetchOptions {
             plugin: self.plugin.clone(),
             trust: self.trust.clone(),
+            ..options
         };
         let fetched = fetch_source_with(home, &self.source, &options);
         if context.ui.interactive

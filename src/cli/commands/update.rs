@@ -1,5 +1,6 @@
 //! Implements `skillstow update` and `skillstow outdated`.
 
+use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
 use std::collections::BTreeSet;
 
 use super::flags::ThenSync;
@@ -16,7 +17,7 @@ use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::nearest::project_has_pins;
 use crate::ops::scope::Scope;
 use crate::ops::skills::update::new_versions::{NewVersion, new_versions};
-use crate::ops::skills::update::report::{UpdateCheck, UpdateState};
+use crate::ops::skills::update::report::{CheckOptions, SourceCheck, UpdateCheck, UpdateState};
 use crate::ops::skills::update::select::select;
 use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
@@ -32,6 +33,7 @@ use crate::util::error::Result;
 #[command(after_help = "Examples:
   skillstow update
   skillstow update owner/repo
+  skillstow update 'owner/repo#^2' --project
   skillstow update pdf --accept --keep-edits --sync --yes")]
 pub(in crate::cli) struct UpdateArgs {
     #[command(flatten)]
@@ -51,12 +53,15 @@ pub(in crate::cli) struct UpdateArgs {
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct OutdatedArgs {
-    /// Only these skills, or those that follow these sources
+    /// Only these skills, or those that follow these sources. SOURCE#REF moves a source to that ref
     #[arg(value_name = "SKILL|SOURCE")]
     skills: Vec<String>,
     /// The nearest project's skills, and not your own
     #[arg(long)]
     project: bool,
+    /// Take what a tag has now, although it has moved since a skill was taken from it
+    #[arg(long)]
+    allow_moved_tags: bool,
 }
 
 impl OutdatedArgs {
@@ -68,6 +73,7 @@ impl OutdatedArgs {
         if !ui.quiet {
             view::updates::summary(ui, &check.skills);
         }
+        view::updates::releases(ui, &check.skills);
         view::updates::show(ui, &versions);
         if ui.verbose {
             view::diff::patches(ui, versions.iter().map(|version| &version.diff));
@@ -77,10 +83,18 @@ impl OutdatedArgs {
             skills: &check.skills,
             findings: &check.findings,
             needs: ui.next_steps(needs),
+            warnings: &check.notices.warnings,
         })?;
         ui.needs(needs);
+        for warning in &check.notices.warnings {
+            ui.warn(&warning.message);
+        }
+        self.hint_at_newer_releases(ui, &check);
         self.hint_at_project(ui, &home);
-        Ok(Exit::done_if(versions.is_empty() && needs.is_empty()))
+        let is_behind = check.skills.iter().any(SourceCheck::has_newer_release);
+        Ok(Exit::done_if(
+            versions.is_empty() && needs.is_empty() && !is_behind,
+        ))
     }
 
     fn scope(&self) -> Scope {
@@ -89,8 +103,12 @@ impl OutdatedArgs {
 
     /// Asks the sources. A skill that was named and cannot be checked here is warned of.
     fn check(&self, ui: &Ui, home: &Home) -> Result<UpdateCheck> {
-        let skills = select(home, self.scope(), &self.skills)?;
-        let check = check_sources(home, self.scope(), &skills)?;
+        let mut options = CheckOptions {
+            allows_moved_tags: self.allow_moved_tags,
+            new_refs: Vec::new(),
+        };
+        let skills = select(home, self.scope(), &self.skills, &mut options.new_refs)?;
+        let check = check_sources(home, self.scope(), &skills, &options)?;
         for skill in &check.skills {
             if skill.state == UpdateState::Elsewhere
                 && skills != Selection::All
@@ -104,6 +122,25 @@ impl OutdatedArgs {
             }
         }
         Ok(check)
+    }
+
+    /// Says how to move each source that has a release beyond what it follows.
+    fn hint_at_newer_releases(&self, ui: &Ui, check: &UpdateCheck) {
+        let sources: BTreeSet<_> = check
+            .skills
+            .iter()
+            .filter_map(|skill| skill.at_latest.as_ref())
+            .collect();
+        for source in sources.into_iter().take(FEW) {
+            let mut words = vec!["update", source];
+            if self.project {
+                words.push("--project");
+            }
+            ui.hint(format_args!(
+                "`{}` moves on to the latest release",
+                ui.suggest(&words)
+            ));
+        }
     }
 
     fn hint_at_project(&self, ui: &Ui, home: &Home) {
@@ -120,18 +157,17 @@ enum Detour {
     PickSkills,
 }
 
-const DETOURS: [Alternative<Detour>; 2] = [
-    Alternative {
-        word: "diff",
-        meaning: "read the changes",
-        value: Detour::ReadDiffs,
-    },
-    Alternative {
-        word: "pick",
-        meaning: "pick which skills to update",
-        value: Detour::PickSkills,
-    },
-];
+const READ_DIFFS: Alternative<Detour> = Alternative {
+    word: "diff",
+    meaning: "read the changes",
+    value: Detour::ReadDiffs,
+};
+
+const PICK_SKILLS: Alternative<Detour> = Alternative {
+    word: "pick",
+    meaning: "pick which skills to update",
+    value: Detour::PickSkills,
+};
 
 impl UpdateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
@@ -156,12 +192,21 @@ impl UpdateArgs {
             view::updates::summary(ui, &check.skills);
         }
         view::updates::show(ui, &versions);
+        if !ui.quiet {
+            view::brought(ui, &check.brought);
+        }
         let upstream_diffs = || versions.iter().map(|version| &version.diff);
         if takes_versions
             && !ui.quiet
             && (ui.verbose || view::diff::fit_on_a_screen(upstream_diffs()))
         {
             view::diff::patches(ui, upstream_diffs());
+        }
+        let mut findings = check.findings.clone();
+        if options.keep_edits {
+            let edits = EditsInTheWay::read(&home, check.changed_ids())?;
+            view::diff::edits_in_the_way(ui, &edits);
+            findings.extend(edits.findings);
         }
         warn_of_newly_gone(ui, &plan, &check);
 
@@ -171,13 +216,14 @@ impl UpdateArgs {
         let decided = decide(context, &home, plan, &versions, replan)?;
         let report = json::Updated {
             skills: &check.skills,
-            findings: &check.findings,
+            findings: &findings,
             diffs: &diffs,
         };
         let exit = context.conclude(&home, &decided, report)?;
         if exit == Exit::Done && !takes_versions && !context.global.dry_run {
             hint_at_accepting(ui, decided.plan(), &check);
         }
+        self.which.hint_at_newer_releases(ui, &check);
         self.which.hint_at_project(ui, &home);
         Ok(exit)
     }
@@ -185,12 +231,15 @@ impl UpdateArgs {
     /// A person who is asked sees the new versions first, and so needs no second command to take them.
     fn options(&self, context: &Context<'_>) -> UpdateOptions {
         let is_asked = context.may_ask() && !self.which.project;
+        if is_asked && !self.accept {
+            context.ui.imply("--accept");
+        }
         let sync = self.then.options(context);
-        let replaces_copies = sync.as_ref().is_some_and(|sync| !sync.force);
         UpdateOptions {
             accept: self.accept || is_asked,
             spares_candidates: !self.accept,
-            keep_edits: self.keep_edits || (is_asked && replaces_copies),
+            keep_edits: self.keep_edits
+                || (!self.which.project && self.then.implies_keeping_edits(context)),
             sync,
         }
     }
@@ -205,16 +254,22 @@ fn decide<'a>(
     replan: impl Fn(&BTreeSet<SkillId>) -> Result<Plan<'a>>,
 ) -> Result<Decided<'a>> {
     let ui = context.ui;
-    let detours = &DETOURS[..versions.len().min(DETOURS.len())];
+    let mut detours = Vec::new();
+    if !versions.is_empty() {
+        detours.push(READ_DIFFS);
+    }
+    if versions.len() > 1 {
+        detours.push(PICK_SKILLS);
+    }
     let mut left_out = BTreeSet::new();
     loop {
         let is_picked = |version: &NewVersion| !left_out.contains(&version.diff.skill);
-        match context.offer(plan, detours)? {
+        match context.offer(plan, &detours)? {
             Offered::Decided(decided) => return Ok(*decided),
             Offered::Other(Detour::ReadDiffs) => {
                 let picked = versions.iter().filter(|version| is_picked(version));
                 page(ui, &home.environment, || {
-                    view::diff::patches(ui, picked.map(|version| &version.diff))
+                    view::diff::patches(ui, picked.map(|version| &version.diff));
                 });
             }
             Offered::Other(Detour::PickSkills) => {

@@ -6,6 +6,7 @@ use crate::cli::ui::{Ui, tilde};
 use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::object::TreeId;
 use crate::ops::inspect::skill_diff::SkillDiff;
+use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
 use crate::skill::{Requests, SkillId};
 
 /// Prints what a version of `skill` asks for that the last one did not. This goes before any diff,
@@ -91,5 +92,13 @@ fn hunks(ui: &Ui, patch: &str) {
             Some(b'@') => Line::new().styled(CYAN, line),
             _ => line.into(),
         });
+    }
+}
+
+/// Prints the edits that are about to be taken in. All agents will get them, so they are shown in full.
+pub(in crate::cli) fn edits_in_the_way(ui: &Ui, edits: &EditsInTheWay) {
+    super::findings(ui, &edits.findings);
+    if !ui.quiet {
+        show(ui, &edits.diffs);
     }
 }

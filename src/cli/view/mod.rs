@@ -1,16 +1,21 @@
 //! Prints the results that several commands share. This file has the small pieces of all views.
 
+pub(super) mod branch;
 pub(super) mod diff;
 pub(super) mod evidence;
 pub(super) mod lint;
 pub(super) mod membership;
 pub(super) mod plan;
+pub(super) mod pull_request;
 pub(super) mod recipe;
 pub(super) mod review;
 mod skill_change;
 pub(super) mod table;
 pub(super) mod updates;
 
+use crate::cli::ui::FEW;
+use crate::curate::add::Tie;
+use crate::intake::closure::Brought;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -146,6 +151,34 @@ pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
             "{} ({}); `--verbose` lists them all",
             pluralize(hidden, "more warning"),
             joined(hidden_by_rule)
+        ));
+    }
+}
+
+/// Says why each skill comes that the user has not chosen.
+pub(super) fn brought(ui: &Ui, skills: &[Brought]) {
+    let (shown, hidden) = skills.split_at(ui.at_most(skills.len(), FEW));
+    for Brought {
+        skill,
+        by,
+        tie,
+        source,
+    } in shown
+    {
+        let verb = match tie {
+            Tie::Needs => "needs",
+            Tie::Links => "links to",
+        };
+        let from = source
+            .as_ref()
+            .map(|source| format!(" from {source}"))
+            .unwrap_or_default();
+        ui.out(format!("Also takes {skill}{from}, which {by} {verb}"));
+    }
+    if !hidden.is_empty() {
+        ui.out(format!(
+            "… and {} more; `--verbose` lists them all, and `--no-deps` takes none",
+            hidden.len()
         ));
     }
 }

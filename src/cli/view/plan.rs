@@ -1,5 +1,7 @@
 //! Prints a plan in a few lines, however many skills it has.
 
+use crate::catalog::layout::CatalogDir;
+use crate::cli::ui::tilde_if_path;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -74,12 +76,15 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, timing: Timing) {
     if plan.changes().is_empty() && plan.needs().is_empty() {
         ui.out("Nothing to do");
     } else if timing == Timing::Later && !plan.changes().is_empty() {
-        let flag = if plan.has_implied_sync() {
-            ", with --sync"
-        } else {
-            ""
-        };
-        ui.out_styled(DIM, format_args!("Plan {:.12}{flag}", plan.id()));
+        let mut flags = Vec::from_iter(ui.implied_flags.borrow().iter().copied());
+        if plan.has_implied_sync() {
+            flags.push("--sync");
+        }
+        let mut line = format!("Plan {:.12}", plan.id());
+        if !flags.is_empty() {
+            line = format!("{line}, with {}", flags.join(" "));
+        }
+        ui.out_styled(DIM, line);
     }
 }
 
@@ -98,12 +103,25 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
                 skills.entry(group).or_default().push(&**change);
             }
             Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
+            Change::Record(change) if !ui.verbose && removed_source(plan, change).is_some() => {
+                let note = "its skills stay, and get no more updates";
+                curation.extend(
+                    removed_source(plan, change).map(|source| item(&LOSS, "forget", &source, note)),
+                );
+            }
             Change::Record(change) if is_implied(change) => {
                 implied.extend(record_lines(ui, change));
             }
             Change::Record(change) => curation.extend(record_lines(ui, change)),
             Change::Setting(change) => {
-                if change.key.starts_with("slots.")
+                if let Some(folder) = newly_followed_folder(plan, change) {
+                    others.push(item(
+                        &GAIN,
+                        "follow",
+                        &folder,
+                        "updates will take its changes into the catalog",
+                    ));
+                } else if change.key.starts_with("slots.")
                     || change.key.starts_with("editable.")
                     || change.key.starts_with("sources.")
                 {
@@ -180,6 +198,36 @@ fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
         lines.push(Line::new().styled(DIM, format_args!("      … and {} more", hidden.len())));
     }
     lines
+}
+
+/// Returns the source that `change` removes, if it removes one.
+fn removed_source(plan: &Plan<'_>, change: &RecordChange) -> Option<String> {
+    let (CatalogDir::Sources, name) = CatalogDir::locate(&change.path)? else {
+        return None;
+    };
+    let name = name.parse().ok()?;
+    if plan.after().catalog.source(&name).ok()?.is_some() {
+        return None;
+    }
+    Some(format!(
+        "the source {}",
+        plan.before().catalog.source_label(&name)
+    ))
+}
+
+/// Returns the folder that `change` gives to a source which another machine has added.
+fn newly_followed_folder(plan: &Plan<'_>, change: &SettingChange) -> Option<String> {
+    let name = change.key.strip_prefix("sources.")?.parse().ok()?;
+    let takes_history = plan
+        .changes()
+        .iter()
+        .any(|change| matches!(change, Change::Store(_)));
+    let is_known = plan.before().catalog.source(&name).ok()?.is_some();
+    let is_located = plan.before().settings.source_path(&name).is_some();
+    if is_located || !(takes_history || is_known) {
+        return None;
+    }
+    Some(tilde_if_path(change.value.as_deref()?))
 }
 
 fn setting_line(change: &SettingChange) -> Line {

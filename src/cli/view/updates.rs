@@ -6,7 +6,8 @@ use clap::builder::styling::Style;
 
 use super::table::{Column, Table};
 use super::{diff, findings, joined};
-use crate::cli::line::{BOLD, DIM, YELLOW};
+use crate::catalog::short_version;
+use crate::cli::line::{BOLD, DIM, GREEN, YELLOW};
 use crate::cli::ui::Ui;
 use crate::ops::inspect::skill_diff::LineCounts;
 use crate::ops::skills::update::new_versions::NewVersion;
@@ -50,6 +51,7 @@ pub(in crate::cli) fn table(ui: &Ui, versions: &[NewVersion]) -> Table<'static, 
 fn row(version: &NewVersion) -> [String; 4] {
     let NewVersion { from, to, diff, .. } = version;
     let versions = match (from, to) {
+        (Some(from), Some(to)) if from == to => format!("{to}, moved"),
         (Some(from), Some(to)) => format!("{from} → {to}"),
         (None, Some(to)) => format!("→ {to}"),
         (_, None) => String::new(),
@@ -65,6 +67,38 @@ fn row(version: &NewVersion) -> [String; 4] {
     [diff.skill.to_string(), versions, lines, joined(requests)]
 }
 
+const RELEASE_COLUMNS: [Column; 4] = [
+    Column::new("SKILL", BOLD),
+    Column::new("CURRENT", Style::new()),
+    Column::new("ALLOWED", GREEN),
+    Column::new("LATEST", YELLOW),
+];
+
+/// Prints the table of the skills whose sources have a newer release.
+pub(in crate::cli) fn releases(ui: &Ui, checks: &[SourceCheck]) {
+    let cell = |version: &Option<String>| {
+        version
+            .as_deref()
+            .map(short_version)
+            .unwrap_or_default()
+            .into()
+    };
+    let behind = checks.iter().filter(|check| {
+        check.has_newer_release() || (check.latest.is_some() && check.state == UpdateState::Changed)
+    });
+    let rows = behind.map(|check| {
+        [
+            check.id.to_string(),
+            cell(&check.current),
+            cell(&check.allowed),
+            cell(&check.latest),
+        ]
+    });
+    if !ui.quiet {
+        Table::new(ui, &RELEASE_COLUMNS, rows).print(ui);
+    }
+}
+
 /// Counts the checked skills by what their sources have.
 pub(in crate::cli) fn summary(ui: &Ui, checks: &[SourceCheck]) {
     let mut by_state = BTreeMap::<_, usize>::new();
@@ -78,6 +112,7 @@ pub(in crate::cli) fn summary(ui: &Ui, checks: &[SourceCheck]) {
     let counts = by_state.iter().map(|(state, count)| match state {
         UpdateState::Gone => format!("{count} gone upstream"),
         UpdateState::Elsewhere => format!("{count} from a folder on another machine"),
+        UpdateState::TagMoved => format!("{count} at a tag that has moved"),
         _ => format!("{count} {state}").replace('-', " "),
     });
     ui.out(format!("Checked {skills}: {}", joined(counts)));

@@ -7,14 +7,16 @@ use crate::catalog::{Origin, Record, Skill, SourceName};
 use crate::curate::editable::NewVersion;
 use crate::curate::siblings::SourceSkills;
 use crate::curate::source_location::locate;
+use crate::home::rules::Rules;
 use crate::home::scans::lint_report;
 use crate::home::{Home, HomeState};
+use crate::object::TreeId;
 use crate::object::TreePath;
 use crate::ops::skills::update::moves::Followed;
 use crate::ops::skills::update::upstream::{Upstream, follow_source};
 use crate::platform::conventions::PathText as _;
 use crate::skill::rules::{Concern, FAILING};
-use crate::skill::{Finding, SkillId};
+use crate::skill::{Dependency, Finding, SkillId, Summary};
 use crate::source::{Location, SkillFolders, Source};
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -173,7 +175,14 @@ impl FolderContents {
                 });
             }
             let location = Location::Folder(root.into());
-            match follow_source(home, current, &location, &BTreeSet::new(), &followed) {
+            match follow_source(
+                home,
+                current,
+                &Rules::default(),
+                &location,
+                &BTreeSet::new(),
+                &followed,
+            ) {
                 Ok((_, upstreams)) => {
                     for (skill, upstream) in skills.iter().zip(upstreams) {
                         contents.add(home, current, skill, upstream)?;
@@ -234,6 +243,10 @@ impl FolderContents {
                 };
                 let earlier = Some(&editable.origin.surroundings);
                 skills.name_siblings(&path, &mut surroundings, earlier)?;
+                surroundings.needs = needs_among_own(home, current, id, tree)?;
+                surroundings
+                    .links
+                    .clone_from(&editable.origin.surroundings.links);
                 self.findings
                     .extend(new_findings(home, editable, &path, warnings));
                 self.versions.push(NewVersion {
@@ -293,4 +306,29 @@ fn new_findings(
         });
     }
     findings
+}
+
+/// Returns the accepted skills that the version `tree` of `id` says it needs. Nothing is fetched for a
+/// folder that the user works in.
+fn needs_among_own(
+    home: &Home,
+    current: &HomeState<'_>,
+    id: &SkillId,
+    tree: TreeId,
+) -> Result<BTreeSet<SkillId>> {
+    let mut needs = BTreeSet::new();
+    for dependency in Summary::of(&home.store, tree)?.dependencies() {
+        if let Dependency::Named(name) = dependency
+            && let Ok(needed) = name.parse::<SkillId>()
+            && needed != *id
+            && !current.catalog.relations(&needed)?.requires.contains(id)
+            && current
+                .catalog
+                .skill(&needed)?
+                .is_some_and(|skill| skill.accepted.is_some())
+        {
+            needs.insert(needed);
+        }
+    }
+    Ok(needs)
 }

@@ -1,6 +1,7 @@
 //! Lists the catalog's skills.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,6 +12,7 @@ use crate::catalog::{
     Curation, Derivation, Lifecycle, Origin, Profile, Settings, Skill, SourceName, TargetName,
 };
 use crate::curate::source_location::locate;
+use crate::home::clones::kept_clones;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill;
@@ -46,6 +48,8 @@ pub struct SkillInfo {
     pub(crate) edited: bool,
     /// It follows a folder that the user works in.
     pub(crate) editable: bool,
+    /// An agent has it as the user's own git clone, which may be at another version.
+    pub(crate) cloned: bool,
     /// Updates pass it over.
     pub(crate) held: bool,
     /// A newer version waits for a decision.
@@ -115,6 +119,7 @@ pub(super) struct Names<'a> {
     /// The sources that this machine can locate.
     locations: BTreeMap<SourceName, Location>,
     short_names: BTreeMap<SourceName, String>,
+    clones: BTreeMap<SkillId, PathBuf>,
 }
 
 impl<'a> Names<'a> {
@@ -129,6 +134,7 @@ impl<'a> Names<'a> {
             profile: current.catalog.profile(&settings.profile)?,
             locations: BTreeMap::new(),
             short_names: BTreeMap::new(),
+            clones: kept_clones(home, current),
         };
         for name in sources {
             let record = current.catalog.source(&name)?.unwrap_or_default();
@@ -182,6 +188,7 @@ impl SkillInfo {
             version: skill.version().map(String::from),
             edited: skill.overlay().is_some(),
             editable: names.settings.editable.contains_key(&skill.id),
+            cloned: names.clones.contains_key(&skill.id),
             held: skill.record.held,
             update_waits: skill.accepted.is_some()
                 && (skill.pending.is_some() || skill.is_conflicted()),

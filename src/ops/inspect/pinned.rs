@@ -110,14 +110,14 @@ pub(crate) fn describe_pin(
         targets: agents.iter().filter_map(|key| key.parse().ok()).collect(),
         agents: agents.into_iter().sorted().collect(),
         source,
-        version: upstream
-            .origin
-            .revision()
+        version: pin
+            .version()
             .as_deref()
             .map(short_version)
             .map(String::from),
         edited: pin.base.is_some(),
         editable: false,
+        cloned: false,
         held: false,
         update_waits: false,
         curation: Curation::default(),

@@ -20,6 +20,7 @@ use crate::plan::project::sets::project_subject;
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::error::Result;
+use crate::util::notice::some_skills;
 use crate::util::path::RealPath;
 
 /// All that bears on where a skill goes.
@@ -95,6 +96,12 @@ fn explain_catalog(
     let id = &explanation.id;
     let profile = catalog.chosen_profile(&settings.profile)?;
     let requests = catalog.requests(settings)?;
+    let relations = catalog.all_relations()?;
+    let linking: Vec<_> = relations
+        .iter()
+        .filter(|(_, links)| links.links_to.contains(id))
+        .map(|(other, _)| other)
+        .collect();
     let resolver = Resolver::new(catalog, requests.values(), Some(only))?;
     for (subject, request) in &requests {
         let own_target = match subject {
@@ -121,6 +128,9 @@ fn explain_catalog(
                     exclusion.message
                 ));
             }
+        }
+        if tree.is_some() && !linking.is_empty() {
+            reasons.push(format!("linked to by {}", some_skills(&linking)));
         }
         reasons.extend(resolution.problems());
 

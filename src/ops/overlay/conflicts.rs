@@ -9,6 +9,7 @@ use crate::object::TreeId;
 use crate::ops::project::pins::plan_pins;
 use crate::ops::scope::Scope;
 use crate::ops::skills::update::check_sources;
+use crate::ops::skills::update::report::CheckOptions;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::edit::{PinEdit, Pinnable};
@@ -64,7 +65,12 @@ pub(crate) fn unmerged_skill(home: &Home, scope: Scope, id: &SkillId) -> Result<
 
 /// Returns the three sides of a pin's conflict, and the pin of its new base.
 fn fetch_pin_conflict(home: &Home, id: &SkillId) -> Result<(Merge3<TreeId>, Pinnable)> {
-    let mut check = check_sources(home, Scope::Project, &Selection::Named(vec![id.clone()]))?;
+    let mut check = check_sources(
+        home,
+        Scope::Project,
+        &Selection::Named(vec![id.clone()]),
+        &CheckOptions::default(),
+    )?;
     if let Some(conflict) = check.conflicts.pop() {
         return Ok(conflict);
     }
@@ -158,7 +164,7 @@ pub(super) fn plan_resolution<'a>(
     };
     if let Some(base) = &unmerged.pin {
         let pin = Pinnable::with_overlay(base.clone(), tree);
-        return plan_pins(home, PinEdit::Move(vec![pin]), sync, notices);
+        return plan_pins(home, PinEdit::moving(vec![pin]), sync, notices);
     }
     let edit = OverlayEdit::Resolve {
         id: unmerged.id.clone(),

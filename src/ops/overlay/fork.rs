@@ -38,7 +38,7 @@ pub(crate) fn plan_overlay_drop(
             let base = obtain_overlay(home, &home.current()?, &project, &id)?.without_overlay();
             plan_pins(
                 home,
-                PinEdit::Move(vec![Pinnable::of(id, base)]),
+                PinEdit::moving(vec![Pinnable::of(id, base)]),
                 sync,
                 Notices::default(),
             )

@@ -6,6 +6,7 @@ pub(crate) mod conflicts;
 pub(crate) mod derived;
 pub(crate) mod diff;
 pub(crate) mod edited_copies;
+pub(crate) mod edits_in_the_way;
 pub(crate) mod export;
 pub(crate) mod fork;
 pub(crate) mod new_secrets;

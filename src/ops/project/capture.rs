@@ -59,7 +59,7 @@ pub(crate) fn capture_pins(
             _ => warn_of_signature(&home.store, id, Diff::new(pin.tree, tree), notices)?,
         }
     }
-    Ok((project.root, PinEdit::Move(moves)))
+    Ok((project.root, PinEdit::moving(moves)))
 }
 
 /// Merges an edit onto the tree `pinned`, since the pin may have moved after the copy was made.

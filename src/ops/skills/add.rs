@@ -5,18 +5,20 @@ use std::path::Path;
 
 use super::other_ref::AdditionAtRef;
 use crate::catalog::Catalog;
-use crate::curate::Edit;
 use crate::curate::add::{Add, IncomingSkill};
 use crate::curate::follow::Follow;
-use crate::home::Home;
+use crate::curate::{Edit, Session};
 use crate::home::overlap_check::{check_places, name_targets};
+use crate::home::rules::Rules;
+use crate::home::{Home, HomeState};
+use crate::intake::closure::{Brought, Closure, ClosureOptions, Purpose, close};
 use crate::intake::fetch::FetchedSource;
-use crate::intake::options::AddOptions;
+use crate::intake::options::{AddOptions, FetchOptions};
 use crate::intake::take::{Intake, take_in};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::project::edit::{PinEdit, PinOptions, Pinnable};
-use crate::plan::project::obtain::origin_for_pin;
+use crate::plan::project::arrivals::Arrivals;
+use crate::plan::project::edit::{PinEdit, PinOptions};
 use crate::plan::request::{Deployment, Request, SyncOptions};
 use crate::platform::conventions::PathText as _;
 use crate::project::{Project, Sides};
@@ -25,6 +27,7 @@ use crate::source::Location;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
+use crate::util::path::RealPath;
 
 /// The plan for an addition, and what reading the skills brought to light.
 #[non_exhaustive]
@@ -33,6 +36,54 @@ pub struct Addition<'a> {
     pub plan: Plan<'a>,
     /// What lint and the scan have found in the skills.
     pub findings: Vec<Finding>,
+    /// The skills that come because the chosen ones need them or link to them.
+    pub(crate) brought: Vec<Brought>,
+}
+
+/// Returns how to fetch the source of an addition with these `options`.
+pub(crate) fn fetch_options(home: &Home, options: &AddOptions) -> Result<FetchOptions> {
+    let mut fetch = FetchOptions::default();
+    if let [skill] = &options.skills[..] {
+        fetch.only_skill = Some(skill.clone());
+    }
+    if options.project {
+        let project = Project::load(&Project::nearest_or_here(&home.environment)?, Sides::Refuse)?;
+        fetch.rules = Some(Rules::of(
+            &home.current()?.catalog.policy()?,
+            Some(&project),
+        ));
+    }
+    Ok(fetch)
+}
+
+/// Reads the skills that `options` choose, with those that they need or link to.
+fn take_with_closure(
+    home: &Home,
+    current: &HomeState<'_>,
+    fetched: &FetchedSource,
+    options: &AddOptions,
+    project: Option<&Project>,
+    targets: &[RealPath],
+) -> Result<(Intake, Closure)> {
+    let mut intake = take_in(home, current, fetched, options, targets)?;
+    // A set has all that its members need.
+    if options.no_dependencies || !options.sets.is_empty() {
+        return Ok((intake, Closure::default()));
+    }
+    let mut record = fetched.record.clone();
+    record.narrow(&options.patterns.clone().into());
+    let closing = ClosureOptions {
+        project,
+        rules: &Rules::of(&current.catalog.policy()?, project),
+        targets,
+        purpose: Purpose::Add {
+            allowed_sources: &options.allowed_sources,
+            excluded: &record.exclude,
+            on_conflict: options.on_conflict,
+        },
+    };
+    let closure = close(home, current, &fetched.source, &mut intake, closing)?;
+    Ok((intake, closure))
 }
 
 /// Reads skills of `fetched`, and plans adding them.
@@ -71,12 +122,13 @@ pub(crate) fn plan_add<'a>(
         &options.targets,
     )?;
     let folders: Vec<_> = targets.iter().map(|target| target.path.clone()).collect();
+    let (intake, closure) = take_with_closure(home, &current, fetched, &options, None, &folders)?;
     let Intake {
         skills,
         findings,
         mut notices,
         ..
-    } = take_in(home, &current, fetched, &options, &folders)?;
+    } = intake;
     let mut moves = None;
     if let Some(at_ref) = AdditionAtRef::of(fetched, &options, &skills)
         && let Some(moved) = at_ref.moved_source(&current.catalog)?
@@ -101,7 +153,21 @@ pub(crate) fn plan_add<'a>(
         ..fetched.addition(options)
     };
     let edit: Box<dyn Edit> = if sets.is_empty() {
-        Box::new(Add { targets, ..add })
+        let add = Add { targets, ..add };
+        let others = closure.other_sources;
+        Box::new(move |session: &mut Session<'_>| {
+            for other in &others {
+                let other = Add {
+                    accept: add.accept,
+                    targets: add.targets.clone(),
+                    on_conflict: add.on_conflict,
+                    ..other.clone()
+                };
+                other.apply(session)?;
+                session.settle()?;
+            }
+            add.apply(session)
+        })
     } else {
         Box::new(Follow { add, sets, targets })
     };
@@ -114,6 +180,7 @@ pub(crate) fn plan_add<'a>(
     Ok(Addition {
         plan: make_plan(home, request)?,
         findings,
+        brought: closure.brought,
     })
 }
 
@@ -155,12 +222,20 @@ fn plan_project_add<'a>(
     let location = &fetched.source.location;
     check_places(home, &current, Some(location), target_dirs.iter())?;
 
+    let (intake, closure) = take_with_closure(
+        home,
+        &current,
+        fetched,
+        &options,
+        Some(&project),
+        &target_dirs,
+    )?;
     let Intake {
         skills: read_skills,
         findings,
         mut notices,
         ..
-    } = take_in(home, &current, fetched, &options, &target_dirs)?;
+    } = intake;
     warn_if_started_beneath_repository(&project, &root, &mut notices);
     let mut skills = Vec::new();
     for skill in read_skills {
@@ -173,25 +248,13 @@ fn plan_project_add<'a>(
             None => skills.push(skill),
         }
     }
-    let mut incoming = Vec::new();
-    for skill in &skills {
-        let IncomingSkill { found, tree, .. } = skill;
-        let origin = origin_for_pin(
-            home,
-            &project,
-            location,
-            fetched.commit(),
-            &found.path,
-            *tree,
-        )?;
-        incoming.push(Pinnable {
-            id: found.id.clone(),
-            tree: *tree,
-            origin,
-            base: None,
-            repository_license: skill.license.clone(),
-            surroundings: skill.surroundings(),
-        });
+    let own = Add {
+        skills: skills.clone(),
+        ..Add::from(&fetched.source)
+    };
+    let mut arrivals = Arrivals::default();
+    for add in closure.other_sources.iter().chain([&own]) {
+        arrivals.extend(home, &project, add)?;
     }
 
     let mut moves = None;
@@ -245,7 +308,7 @@ fn plan_project_add<'a>(
         pins: Some((
             root,
             PinEdit::Add {
-                incoming,
+                arrivals,
                 targets,
                 options,
             },
@@ -257,6 +320,7 @@ fn plan_project_add<'a>(
     Ok(Addition {
         plan: make_plan(home, request)?,
         findings,
+        brought: closure.brought,
     })
 }
 
@@ -283,7 +347,11 @@ fn can_also_enter_catalog(
     skill: &IncomingSkill,
     options: &AddOptions,
 ) -> bool {
-    let id = options.as_id.as_ref().unwrap_or(&skill.found.id);
+    let as_id = options
+        .as_id
+        .as_ref()
+        .filter(|_| skill.ties.brought.is_none());
+    let id = as_id.unwrap_or(&skill.found.id);
     let is_free = match catalog.skill(id) {
         Ok(Some(known)) => known.accepted.or(known.pending) == Some(skill.tree),
         Ok(None) => true,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::catalog::{Catalog, Skill, SourceRecord};
 use crate::curate::add::{IncomingSkill, OnConflict, RefMove};
-use crate::git::GitUrl;
+use crate::git::{GitUrl, Release, TagRange};
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
 use crate::object::TreePath;
@@ -31,11 +31,11 @@ impl<'a> AdditionAtRef<'a> {
         options: &'a AddOptions,
         incoming: &'a [IncomingSkill],
     ) -> Option<Self> {
-        let reference = match &fetched.source.location {
-            Location::Git { reference, .. } => reference.as_ref().map(ToString::to_string),
-            Location::Npm(package) => package.wanted().map(String::from),
-            _ => return None,
-        };
+        let location = &fetched.source.location;
+        if !matches!(location, Location::Git { .. } | Location::Npm(_)) {
+            return None;
+        }
+        let reference = location.reference();
         let keeps_both = options.as_id.is_some()
             || matches!(
                 options.on_conflict,
@@ -148,7 +148,10 @@ impl<'a> AdditionAtRef<'a> {
     /// Whether this ref is meant to take the place of `earlier`. Two branches may well be followed
     /// side by side, but two releases are not.
     fn succeeds(&self, earlier: Option<&str>) -> bool {
-        let is_version = |reference: Option<&str>| reference.is_some_and(ends_with_version);
+        let is_version = |reference: Option<&str>| reference.is_some_and(names_versions);
+        if are_other_series(earlier, self.reference.as_deref()) {
+            return false;
+        }
         self.options.on_conflict == Some(OnConflict::Replace)
             || matches!(self.fetched.source.location, Location::Npm(_))
             || (is_version(earlier) && is_version(self.reference.as_deref()))
@@ -170,10 +173,13 @@ fn is_used_outside_projects(skill: &Skill) -> bool {
     !skill.record.routes.is_empty() || skill.record.held || skill.overlay().is_some()
 }
 
-/// Whether `reference` is like `v2`, `1.4.0` or `ui@1.2.0-beta`.
-fn ends_with_version(reference: &str) -> bool {
-    let last = reference.rsplit(['@', '/']).next().unwrap_or(reference);
-    let release = last.split(['-', '+']).next().unwrap_or(last);
-    let number = release.strip_prefix('v').unwrap_or(release);
-    number.split('.').all(|part| part.parse::<u32>().is_ok())
+/// Whether `reference` is a release such as `v2` or `ui@1.2.0-beta`, or a range of them.
+fn names_versions(reference: &str) -> bool {
+    Release::parse(reference).is_some() || TagRange::parse(reference).is_some()
+}
+
+/// Whether `a` and `b` are ranges for different series of tags, which belong to different skills.
+fn are_other_series(a: Option<&str>, b: Option<&str>) -> bool {
+    let series = |reference: Option<&str>| TagRange::parse(reference?)?.series;
+    series(a).zip(series(b)).is_some_and(|(a, b)| a != b)
 }

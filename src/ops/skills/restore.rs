@@ -7,11 +7,13 @@ use crate::curate::{Edit, Session};
 use crate::home::Home;
 use crate::home::lookup::find_revision;
 use crate::home::skill_names::past_or_present_skill_named;
+use crate::home::skill_names::readable_project;
+use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::{Request, SyncOptions};
+use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 
 /// How much of a revision comes back.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct RestoreOptions {
     pub skills: Vec<SkillId>,
     /// Hold those skills, so that updates pass them over.
     pub hold: bool,
+    /// Capture the edits in the copies of those skills first.
+    pub(crate) keep_edits: bool,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
@@ -44,10 +48,17 @@ pub(crate) fn plan_roll_back(home: &Home, options: RestoreOptions) -> Result<Pla
     let current = home.current()?;
     let mut skills = Vec::new();
     for id in &options.skills {
-        skills.push((
-            id.clone(),
-            revision_before(&current.catalog, current.head, id)?,
-        ));
+        let is_pinned =
+            readable_project(home).is_some_and(|project| project.lock.pins.contains_key(id));
+        match revision_before(&current.catalog, current.head, id) {
+            Ok(revision) => skills.push((id.clone(), revision)),
+            Err(error) if is_pinned => {
+                return Err(error.with_hint(
+                    "a project's pin goes back with its `skillstow.lock`: take the earlier one from git, and sync",
+                ));
+            }
+            Err(error) => return Err(error),
+        }
     }
     plan(home, RollBack { skills }, options)
 }
@@ -55,6 +66,7 @@ pub(crate) fn plan_roll_back(home: &Home, options: RestoreOptions) -> Result<Pla
 /// Returns the skill that `typed` names in the place of a revision. The id of a present skill wins over
 /// the start of a revision's.
 pub(crate) fn skill_in_place_of_revision(home: &Home, typed: &str) -> Result<Option<SkillId>> {
+    // `head` names the latest revision, even if a skill has that id.
     if let Ok(id) = typed.parse()
         && typed != "head"
         && home.current()?.catalog.has_skill(&id)?
@@ -64,7 +76,17 @@ pub(crate) fn skill_in_place_of_revision(home: &Home, typed: &str) -> Result<Opt
     if find_revision(home, typed).is_ok() {
         return Ok(None);
     }
-    past_or_present_skill_named(home, typed)
+    let skill = past_or_present_skill_named(home, typed)?;
+    let may_be_revision = typed.contains('~')
+        || typed.eq_ignore_ascii_case("head")
+        || typed.chars().all(|c| c.is_ascii_hexdigit());
+    if skill.is_none() && !may_be_revision {
+        return Err(Error::not_found(
+            format!("there is no revision `{typed}`, and no skill of that name"),
+            "`skillstow list` lists the skills, and `skillstow log` the revisions",
+        ));
+    }
+    Ok(skill)
 }
 
 fn plan(home: &Home, edit: impl Edit + 'static, options: RestoreOptions) -> Result<Plan<'_>> {
@@ -72,7 +94,11 @@ fn plan(home: &Home, edit: impl Edit + 'static, options: RestoreOptions) -> Resu
         edit,
         hold: options.hold,
     };
-    make_plan(home, Request::of(edit, options.sync))
+    let mut edits = EditsInTheWay::default();
+    if options.keep_edits {
+        edits = EditsInTheWay::read(home, options.skills.into_iter().collect())?;
+    }
+    make_plan(home, edits.before(edit, options.sync))
 }
 
 /// An edit, after which the skills that it is about may be held.

@@ -1,10 +1,10 @@
 //! Adds a skill to a project, under an id that is free there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::edit::{PinOptions, Pinnable};
 use super::overlays::{Carried, carry_pin};
-use super::pin::set_pin;
+use super::pin::{name_pinned_siblings, set_pin};
 use crate::curate::add::OnConflict;
 use crate::object::TreePath;
 use crate::plan::planner::Planner;
@@ -96,6 +96,65 @@ pub(super) fn add_pin(
     };
     set_pin(&home.store, project, &carried, rendering, targets.values())?;
     Ok(Some(id))
+}
+
+/// Pins `dependencies` for no folder yet, unless the project has them already. Returns their ids.
+pub(super) fn pin_dependencies(
+    planner: &mut Planner<'_>,
+    project: &mut Project,
+    dependencies: &[Pinnable],
+) -> Result<BTreeSet<SkillId>> {
+    // Any conflict has been decided when they were looked for.
+    let options = PinOptions {
+        on_conflict: Some(OnConflict::Replace),
+        ..PinOptions::default()
+    };
+    let mut ids = BTreeSet::new();
+    let mut pinned = Vec::new();
+    for new in dependencies {
+        let has_it = |(id, pin): &(&SkillId, &Pin)| {
+            let base = pin.without_overlay();
+            base.tree == new.tree && (**id == new.id || is_same_skill(&base, new))
+        };
+        if let Some((id, _)) = project.lock.pins.iter().find(has_it) {
+            ids.insert(id.clone());
+        } else if let Some(id) = add_pin(planner, project, new, &BTreeMap::new(), &options)? {
+            ids.insert(id.clone());
+            pinned.push((id, new));
+        }
+    }
+    name_pinned_siblings(&planner.home.store, project, &pinned)?;
+    Ok(ids)
+}
+
+/// Stops the plan, and returns true, if `new` is other content under the very tag that `id` is pinned at.
+pub(super) fn stop_for_moved_tag(
+    planner: &mut Planner<'_>,
+    project: &Project,
+    id: &SkillId,
+    new: &Pinnable,
+) -> bool {
+    let (Some(pin), Some(tag)) = (project.lock.pins.get(id), &new.surroundings.tag) else {
+        return false;
+    };
+    let base = pin.without_overlay();
+    if base.tree == new.tree || !is_same_skill(&base, new) || !pin.is_at_tag(tag) {
+        return false;
+    }
+    let message =
+        format!("the tag `{tag}` has moved since `{id}` was pinned, and has other content now");
+    let command = [
+        "update",
+        id.as_str(),
+        "--project",
+        "--allow-moved-tags",
+        "--dry-run",
+        "--verbose",
+    ];
+    planner
+        .notices
+        .stop(Need::run(Code::TagMoved, message, &command));
+    true
 }
 
 /// Returns the id for `new`, or `None` if another skill has it and `options` do not settle that.

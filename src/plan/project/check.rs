@@ -2,6 +2,7 @@
 
 use super::edit::PinEdit;
 use super::obtain::{read_copy, read_project_folder};
+use super::rules::{Scrutiny, broken_rules};
 use crate::home::Home;
 use crate::home::vouching::unsigned_pins;
 use crate::object::TreeId;
@@ -61,15 +62,24 @@ pub(super) fn check_pins(
             .get(id)
             .is_none_or(|old| old.tree != pin.tree)
     });
-    // A sync checks the signatures of all pins itself.
+    // A sync checks the signatures and the rules itself.
     if planner.request.leaves_copies() {
         planner
             .notices
             .needs
             .extend(unsigned_pins(home, &planner.catalog.after, &moved));
+        let mut pins = Vec::from_iter(&after.lock.pins);
+        match edit {
+            PinEdit::Resolve { .. } => {}
+            PinEdit::Remove { .. } => pins.clear(),
+            _ => pins.retain(|(id, pin)| before.lock.pins.get(id) != Some(pin)),
+        }
+        for need in broken_rules(home, &planner.catalog.after, after, pins, Scrutiny::Sync)? {
+            planner.notices.stop(need);
+        }
     }
 
-    if matches!(edit, PinEdit::Resolve(_)) {
+    if matches!(edit, PinEdit::Resolve { .. }) {
         let mut kept = after.clone();
         kept.lock.pins.retain(|id, pin| {
             // A vendored tree that is absent is written by this plan.

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::arrivals::Arrivals;
+pub(crate) use super::pinnable::Pinnable;
 use crate::curate::add::OnConflict;
 use crate::curate::assign::Reassignment;
 use crate::curate::selection::Selection;
-use crate::object::{TreeId, TreePath};
-use crate::project::{Pin, PinOrigin, Project};
-use crate::skill::{SkillId, Surroundings};
+use crate::object::TreePath;
+use crate::project::Project;
+use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Side;
 use crate::util::name::suggest;
@@ -26,59 +28,11 @@ pub struct LockOptions {
     pub git_rules: bool,
 }
 
-/// A tree that is in the store, and may be pinned.
-#[derive(Clone)]
-pub(crate) struct Pinnable {
-    pub(crate) id: SkillId,
-    pub(crate) tree: TreeId,
-    pub(crate) origin: PinOrigin,
-    /// The tree and origin of the upstream version, if `tree` is an overlay on one.
-    pub(crate) base: Option<(TreeId, PinOrigin)>,
-    pub(crate) repository_license: Option<String>,
-    pub(crate) surroundings: Surroundings,
-}
-
-impl Pinnable {
-    /// Returns what `pin` holds now.
-    pub(crate) fn of(id: SkillId, pin: Pin) -> Self {
-        let Pin {
-            tree,
-            origin,
-            base,
-            repository_license,
-            surroundings,
-            ..
-        } = pin;
-        Self {
-            id,
-            tree,
-            origin,
-            base,
-            repository_license,
-            surroundings,
-        }
-    }
-
-    /// Returns `tree` as an overlay on `base`, or `base` itself if the trees are equal.
-    pub(crate) fn with_overlay(base: Self, tree: TreeId) -> Self {
-        if tree == base.tree {
-            base
-        } else {
-            Self {
-                tree,
-                origin: PinOrigin::Vendored,
-                base: Some((base.tree, base.origin.clone())),
-                ..base
-            }
-        }
-    }
-}
-
 /// A change to a project's pins, which a command puts into its request.
 pub(crate) enum PinEdit {
     /// Pins skills, and routes them to `targets`.
     Add {
-        incoming: Vec<Pinnable>,
+        arrivals: Arrivals,
         targets: BTreeMap<String, TreePath>,
         options: PinOptions,
     },
@@ -95,19 +49,35 @@ pub(crate) enum PinEdit {
         git_rules: bool,
     },
     /// Moves existing pins to other trees.
-    Move(Vec<Pinnable>),
+    Move(Arrivals),
     /// Takes skills off the targets `from`, or off all of them if it is empty.
     Remove {
         skills: Selection,
         from: Vec<String>,
     },
     /// Brings the lock in line with the project file.
-    Resolve(LockOptions),
+    Resolve {
+        options: LockOptions,
+        /// The skills that were fetched for its declarations, by the ids that it gives them.
+        declared: BTreeMap<SkillId, Pinnable>,
+        /// The skills that those need or link to.
+        dependencies: Vec<Pinnable>,
+    },
     /// Changes what is assigned to `targets`.
     Assign {
         targets: BTreeMap<String, TreePath>,
         change: Reassignment,
     },
+}
+
+impl PinEdit {
+    /// Moves `pins`, and brings no other skill.
+    pub(crate) fn moving(pins: Vec<Pinnable>) -> Self {
+        Self::Move(Arrivals {
+            chosen: pins,
+            dependencies: Vec::new(),
+        })
+    }
 }
 
 /// A skill that was found in a project, with its folders by their keys in the project file.

@@ -1,4 +1,4 @@
-//! Copies into a project's lock what the catalog records of its skills: requirements and labels.
+//! Copies into a project's lock what is known of its skills: requirements and labels.
 //!
 //! A requirement that only this person's own targets meet would be missing for everyone else, so a
 //! project pins each required skill beside the one that needs it.
@@ -11,10 +11,10 @@ use crate::catalog::{Catalog, Mode};
 use crate::object::TreePath;
 use crate::plan::planner::Planner;
 use crate::project::Project;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Surroundings};
 use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::Need;
+use crate::util::notice::{Need, some_skills};
 
 /// One skill that needs another in the same folder.
 struct Requirement {
@@ -23,18 +23,43 @@ struct Requirement {
     folder: TreePath,
 }
 
-/// Returns all that the project's pins require, directly or not, in each of their folders.
-fn requirements(catalog: &Catalog<'_>, project: &Project) -> Result<Vec<Requirement>> {
+/// Returns all that the project's pins require, directly or not, in each of their folders. A link to
+/// one of the skills `brought` counts too.
+fn requirements(
+    catalog: &Catalog<'_>,
+    project: &Project,
+    brought: &BTreeSet<SkillId>,
+) -> Result<Vec<Requirement>> {
     let relations = catalog.all_relations()?;
-    let mut requirements = Vec::new();
-    for (id, pin) in &project.lock.pins {
-        if !relations.contains_key(id) {
-            continue;
-        }
-        let edges = relations
+    let mut edges = Vec::new();
+    for (id, links) in &relations {
+        // What an author has declared belongs to a version, and a pin has its own.
+        let is_pinned = project.lock.pins.contains_key(id);
+        let required = links
+            .requires
             .iter()
-            .flat_map(|(id, links)| links.requires.iter().map(move |needed| (id, needed)));
-        for needed in reach([id], edges) {
+            .filter(|needed| !is_pinned || !links.declared.contains(needed));
+        edges.extend(required.map(|needed| (id, needed)));
+    }
+    for (id, pin) in &project.lock.pins {
+        let Surroundings { needs, links, .. } = &pin.surroundings;
+        edges.extend(
+            needs
+                .iter()
+                .chain(links.intersection(brought))
+                .map(|needed| (id, needed)),
+        );
+    }
+
+    let requirers: BTreeSet<_> = edges.iter().map(|(id, _)| *id).collect();
+    let mut requirements = Vec::new();
+    for (id, pin) in project
+        .lock
+        .pins
+        .iter()
+        .filter(|(id, _)| requirers.contains(id))
+    {
+        for needed in reach([id], edges.iter().copied()) {
             for folder in pin.targets.keys() {
                 requirements.push(Requirement {
                     skill: id.clone(),
@@ -74,8 +99,9 @@ pub(super) fn pin_requirements(
     planner: &mut Planner<'_>,
     project: &mut Project,
     focus: &mut BTreeSet<SkillId>,
+    brought: &BTreeSet<SkillId>,
 ) -> Result<()> {
-    for requirement in requirements(&planner.catalog.after.catalog, project)? {
+    for requirement in requirements(&planner.catalog.after.catalog, project, brought)? {
         if requirement.is_met_in(project) || !focus.contains(&requirement.skill) {
             continue;
         }
@@ -83,7 +109,10 @@ pub(super) fn pin_requirements(
         let is_pinned = add_folder(project, needed, folder)
             || pin_from_catalog(planner, project, needed, Some(folder.clone()), None)?;
         if is_pinned {
-            project.file.add(&format!("./{folder}"), folder, needed);
+            // What a declared skill brings is only in the lock, and goes when that skill does.
+            if !project.file.declarations.contains_key(&requirement.skill) {
+                project.file.add(&format!("./{folder}"), folder, needed);
+            }
             focus.insert(needed.clone());
         } else {
             planner.notices.stop(requirement.unmet("accept that first"));
@@ -98,9 +127,26 @@ pub(super) fn refuse_removing_requirements(
     project: &Project,
     removed: &BTreeSet<SkillId>,
 ) -> Result<()> {
-    for requirement in requirements(&planner.catalog.after.catalog, project)? {
+    for requirement in requirements(&planner.catalog.after.catalog, project, &BTreeSet::new())? {
         if !requirement.is_met_in(project) && removed.contains(&requirement.needed) {
             planner.notices.stop(requirement.unmet("remove both"));
+        }
+    }
+    for gone in removed
+        .iter()
+        .filter(|id| !project.lock.pins.contains_key(id))
+    {
+        let pins = project.lock.pins.iter();
+        let linking: Vec<_> = pins
+            .filter(|(_, pin)| pin.surroundings.links.contains(gone))
+            .map(|(id, _)| id)
+            .collect();
+        if !linking.is_empty() {
+            let message = format!(
+                "the links from {} to `{gone}` will lead nowhere",
+                some_skills(linking)
+            );
+            planner.notices.warn(Code::DanglingLink, message);
         }
     }
     Ok(())
@@ -114,11 +160,12 @@ pub(super) fn label_pins(
     skills: &BTreeSet<SkillId>,
 ) -> Result<()> {
     for (id, links) in catalog.all_relations()? {
+        let curated = &links.requires - &links.declared;
         if skills.contains(&id)
-            && !links.requires.is_empty()
+            && !curated.is_empty()
             && let Some(pin) = project.lock.pins.get_mut(&id)
         {
-            pin.requires = links.requires;
+            pin.requires = curated;
         }
     }
     if project.file.presentations.is_empty() {

@@ -4,7 +4,9 @@
 //! that differ: the project file, the lock, vendored trees, and what goes with stubs.
 
 mod add;
+pub(crate) mod arrivals;
 pub(crate) mod check;
+mod declared;
 pub(crate) mod edit;
 mod git_origins;
 mod graphs;
@@ -14,10 +16,12 @@ pub(crate) mod obtain;
 pub(crate) mod outputs;
 pub(crate) mod overlays;
 mod pin;
+mod pinnable;
 pub(super) mod pins;
 pub(super) mod placement;
 mod pointers;
 mod read_rule;
+pub(crate) mod rules;
 pub(crate) mod sets;
 pub(crate) mod stub_check;
 pub(super) mod targets;

@@ -45,7 +45,12 @@ pub(super) fn set_pin<'p>(
     let is_equivalent = pin.tree == new.tree
         && base_tree(&pin.base) == base_tree(&new.base)
         && (pin.origin.without_commit() == new.origin.without_commit()
-            || new.origin == PinOrigin::Vendored);
+            || new.origin == PinOrigin::Vendored)
+        && new
+            .surroundings
+            .tag
+            .as_ref()
+            .is_none_or(|tag| pin.is_at_tag(tag));
     if !is_equivalent {
         pin.tree = new.tree;
         pin.origin = new.origin.clone();
@@ -59,7 +64,15 @@ pub(super) fn set_pin<'p>(
     if !is_equivalent || pin.targets.is_empty() {
         // These folders are those of the pinned commit.
         pin.surroundings.variants = new.surroundings.variants.clone();
+        // A pin of the tag that it follows does not repeat it.
+        pin.surroundings.tag = None;
+        let tag = new.surroundings.tag.as_ref();
+        if pin.upstream().followed().is_some() && tag.is_some_and(|tag| !pin.is_at_tag(tag)) {
+            pin.surroundings.tag = tag.cloned();
+        }
     }
+    pin.surroundings.needs.clone_from(&new.surroundings.needs);
+    pin.surroundings.links.clone_from(&new.surroundings.links);
     pin.surroundings.via.clone_from(&new.surroundings.via);
     pin.surroundings.siblings = new.surroundings.siblings.clone();
     pin.surroundings.keep_only_displaced_siblings();
@@ -156,7 +169,7 @@ fn pin_beside<'p>(project: &'p Project, origin: &PinOrigin, way: &str) -> Option
     let (_, path) = origin.without_commit();
     let folder = links::resolve(path?, way)?;
     for (id, pin) in &project.lock.pins {
-        let other = pin.base.as_ref().map_or(&pin.origin, |(_, origin)| origin);
+        let other = pin.upstream();
         let (_, other_path) = other.without_commit();
         let is_same_source = match (origin.followed(), other.followed()) {
             (Some((ours, _)), Some((theirs, _))) => ours.is_same_but_for_ref(&theirs),
@@ -229,4 +242,14 @@ pub(super) fn pin_from_catalog(
         at
     };
     Ok(true)
+}
+
+/// Takes `folder` out of the pin of `skill`, and drops the pin with its last folder.
+pub(super) fn unpin(project: &mut Project, skill: &SkillId, folder: &TreePath) {
+    if let Some(pin) = project.lock.pins.get_mut(skill)
+        && pin.targets.remove(folder).is_some()
+        && pin.targets.is_empty()
+    {
+        project.lock.pins.remove(skill);
+    }
 }

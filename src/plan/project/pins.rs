@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::add::add_pin;
+use super::add::{add_pin, pin_dependencies, stop_for_moved_tag};
 use super::check::check_pins;
+use super::declared::{follow_declarations, pin_declared, record_declaration};
 use super::edit::{AdoptedPin, LockOptions, PinEdit, PinOptions, Pinnable, selected_pins};
 use super::graphs::{label_pins, pin_requirements, refuse_removing_requirements};
 use super::overlays::has_own_changes;
 use super::pin::{
-    add_folder, name_pinned_siblings, pin_from_catalog, place_adjusted_pins, set_pin,
+    add_folder, name_pinned_siblings, pin_from_catalog, place_adjusted_pins, set_pin, unpin,
 };
 use super::sets::{Reach, cannot_override_set, resolve_project_sets};
+use crate::curate::add::OnConflict;
 use crate::curate::selection::Selection;
 use crate::home::Home;
 use crate::home::lookup::{nearest_project, project_root};
@@ -18,7 +20,7 @@ use crate::object::TreePath;
 use crate::plan::parts::ProjectUpdate;
 use crate::plan::planner::Planner;
 use crate::plan::request::SyncOptions;
-use crate::project::{Project, Sides};
+use crate::project::{FILE, Project, Sides};
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -33,15 +35,21 @@ pub(in crate::plan) fn edit_pins(
 ) -> Result<BTreeSet<SkillId>> {
     // Only `lock` reads a lock that has the markers of a git conflict in it.
     let (sides, reach) = match edit {
-        PinEdit::Resolve(options) => (Sides::Unite(options.prefer), Reach::Refresh),
+        PinEdit::Resolve { options, .. } => (Sides::Unite(options.prefer), Reach::Refresh),
         _ => (Sides::Refuse, Reach::Move),
     };
     let before = Project::load(root, sides)?;
     let mut project = before.clone();
     let mut focus = apply_edit(planner, &before, &mut project, edit)?;
+    let dependencies = match edit {
+        PinEdit::Add { arrivals, .. } | PinEdit::Move(arrivals) => &arrivals.dependencies[..],
+        PinEdit::Resolve { dependencies, .. } => dependencies,
+        _ => &[],
+    };
+    let brought = pin_dependencies(planner, &mut project, dependencies)?;
 
     resolve_project_sets(planner, &mut project, reach)?;
-    if matches!(edit, PinEdit::Resolve(_) | PinEdit::Assign { .. }) && !planner.is_stopped() {
+    if matches!(edit, PinEdit::Resolve { .. } | PinEdit::Assign { .. }) && !planner.is_stopped() {
         pin_listed_skills(planner, &mut project)?;
         for (skill, folder) in project.clone().unlisted() {
             unpin(&mut project, skill, folder);
@@ -50,8 +58,13 @@ pub(in crate::plan) fn edit_pins(
     if matches!(edit, PinEdit::Remove { .. }) {
         refuse_removing_requirements(planner, &project, &focus)?;
     } else {
-        pin_requirements(planner, &mut project, &mut focus)?;
+        pin_requirements(planner, &mut project, &mut focus, &brought)?;
     }
+    follow_declarations(&before, &mut project, &mut focus);
+    project
+        .lock
+        .pins
+        .retain(|id, pin| !pin.targets.is_empty() || !brought.contains(id));
     place_adjusted_pins(planner, &before, &mut project)?;
     label_pins(&planner.catalog.after.catalog, &mut project, &focus)?;
     project.check_folders()?;
@@ -64,7 +77,7 @@ pub(in crate::plan) fn edit_pins(
     }
     let writes_git_rules = match edit {
         PinEdit::Add { options, .. } => options.git_rules,
-        PinEdit::Resolve(options) => options.git_rules,
+        PinEdit::Resolve { options, .. } => options.git_rules,
         PinEdit::Route { git_rules, .. } => *git_rules,
         _ => false,
     };
@@ -86,13 +99,20 @@ fn apply_edit(
     let mut focus = BTreeSet::new();
     match edit {
         PinEdit::Add {
-            incoming,
+            arrivals,
             targets,
             options,
         } => {
             let mut pinned = Vec::new();
-            for new in incoming {
+            for new in &arrivals.chosen {
+                let id = options.as_id.as_ref().unwrap_or(&new.id);
+                if options.on_conflict != Some(OnConflict::Replace)
+                    && stop_for_moved_tag(planner, project, id, new)
+                {
+                    continue;
+                }
                 if let Some(id) = add_pin(planner, project, new, targets, options)? {
+                    record_declaration(project, &id);
                     focus.insert(id.clone());
                     pinned.push((id, new));
                 }
@@ -130,14 +150,19 @@ fn apply_edit(
             }
             focus.insert(skill.clone());
         }
-        PinEdit::Move(incoming) => {
+        PinEdit::Move(arrivals) => {
             let mut moved = Vec::new();
-            for new in incoming
+            for new in arrivals
+                .chosen
                 .iter()
                 .filter(|new| before.lock.pins.contains_key(&new.id))
             {
                 take_commit_of(project, new);
                 set_pin(&planner.home.store, project, new, None, [])?;
+                let was_as_declared = before.is_as_declared(&new.id);
+                if was_as_declared && project.file.declarations.contains_key(&new.id) {
+                    record_declaration(project, &new.id);
+                }
                 focus.insert(new.id.clone());
                 moved.push((new.id.clone(), new));
             }
@@ -146,14 +171,20 @@ fn apply_edit(
         PinEdit::Remove { skills, from } => {
             focus = selected_pins(before, skills)?;
             let folders = named_folders(planner.home, before, from)?;
+            for skill in focus.iter().filter(|_| from.is_empty()) {
+                project.file.undeclare(skill);
+            }
             for folder in folders {
                 for skill in &focus {
                     remove_from_folder(before, project, skill, folder, skills)?;
                 }
             }
         }
-        PinEdit::Resolve(options) => {
+        PinEdit::Resolve {
+            options, declared, ..
+        } => {
             focus = selected_pins(before, &Selection::All)?;
+            pin_declared(planner, project, declared)?;
             if let Some(skills) = &options.upgrade {
                 upgrade_pins(planner, project, skills, options)?;
             }
@@ -221,16 +252,6 @@ fn remove_from_folder(
     Ok(())
 }
 
-/// Takes `folder` out of the pin of `skill`, and drops the pin with its last folder.
-fn unpin(project: &mut Project, skill: &SkillId, folder: &TreePath) {
-    if let Some(pin) = project.lock.pins.get_mut(skill)
-        && pin.targets.remove(folder).is_some()
-        && pin.targets.is_empty()
-    {
-        project.lock.pins.remove(skill);
-    }
-}
-
 /// Takes the nearest project into a sync, which may add pins but never moves or drops one.
 pub(in crate::plan) fn open_project(
     planner: &mut Planner<'_>,
@@ -261,9 +282,14 @@ pub(in crate::plan) fn open_project(
                 .notices
                 .stop(Need::run(Code::LockOutdated, why, &["lock"]));
         } else if project.unpinned().is_empty() && !planner.is_stopped() {
+            let effect = if project.unlisted().is_empty() {
+                "brings it up to date"
+            } else {
+                "drops it"
+            };
             planner.notices.warn(
                 Code::LockOutdated,
-                format!("{why}; `skillstow lock` drops it"),
+                format!("{why}; `skillstow lock` {effect}"),
             );
         }
     }
@@ -282,7 +308,14 @@ fn pin_listed_skills(planner: &mut Planner<'_>, project: &mut Project) -> Result
         .map(|(id, folder)| (id.clone(), folder.clone()))
         .collect();
     for (id, folder) in unpinned {
-        if !add_folder(project, &id, &folder)
+        if project.file.declarations.contains_key(&id) && !project.lock.pins.contains_key(&id) {
+            let message =
+                format!("`{id}` is declared in `{FILE}`, and has not been pinned from there yet");
+            planner
+                .notices
+                .needs
+                .push(Need::run(Code::Unpinned, message, &["lock"]));
+        } else if !add_folder(project, &id, &folder)
             && !pin_from_catalog(planner, project, &id, Some(folder), None)?
         {
             let message = format!(
@@ -310,6 +343,10 @@ fn upgrade_pins(
         let Some(pin) = project.lock.pins.get(&id) else {
             continue;
         };
+        // A declared skill comes from its source, and has been fetched anew.
+        if project.file.declarations.contains_key(&id) {
+            continue;
+        }
         if has_own_changes(planner.home, &planner.catalog.after, project, &id)? {
             let stays =
                 format!("`{id}` stays, since the catalog lacks this project's changes to it");

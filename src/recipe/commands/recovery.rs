@@ -78,12 +78,12 @@ pub(crate) fn unfinished_recipes(home: &Home) -> Result<Vec<UnfinishedRecipe>> {
             continue;
         };
         let command = if notes.running.is_some() {
-            "--abort"
+            "`skillstow recipe upgrade --abort`"
         } else {
-            "--continue"
+            "`skillstow recipe upgrade --continue`"
         };
         let what = format!("in `{path}`, {}", need.message);
-        let message = format!("{what}; run `skillstow recipe upgrade {command}` there");
+        let message = format!("{what}; run {command} there");
         if recipe_root(home)?.as_ref() == Some(&path) {
             need.message = what;
         } else {

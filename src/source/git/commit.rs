@@ -8,7 +8,7 @@ use tracing::debug;
 
 use super::contents::CommitContents;
 use crate::folder::OpenListing;
-use crate::git::{CommitId, GitId, GitRef, GitUrl, Mirror, may_be_short_id};
+use crate::git::{CommitId, GitId, GitRef, GitUrl, Mirror, Release, may_be_short_id};
 use crate::object::TreePath;
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::Result;
@@ -23,12 +23,29 @@ impl Fetcher<'_> {
     ) -> Result<Source> {
         let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
         let mirror = self.open_mirror(url, "source")?;
-        let commit = mirror.fetch_commit(reference)?;
+        let tip = mirror.fetch_tip(reference, self.cutoff)?;
         let location = Location::Git {
             url: url.clone(),
             reference: reference.cloned(),
         };
-        open_commit(mirror.into(), &commit, location)
+        Ok(Source {
+            versions: tip.versions,
+            ..open_commit(mirror.into(), &tip.commit, location)?
+        })
+    }
+
+    /// Lists the releases at `location`, if that has a range which a skill's own series of tags may
+    /// be meant by. Otherwise nothing is asked.
+    pub(crate) fn releases_for(&self, location: &Location) -> Result<Vec<Release>> {
+        match location {
+            Location::Git {
+                url,
+                reference: Some(reference),
+            } if reference.lacks_series() && (!self.offline || url.is_local()) => {
+                self.open_mirror(url, "source")?.releases()
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Replaces a short commit id in `location` with the full one, since a short id may become

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read as _;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::commit::open_commit;
 use crate::git::tree::{self, EntryKind};
-use crate::git::{CommitId, GitId, GitUrl, Mirror, ObjectFormat, Readers, Tips};
+use crate::git::{CommitId, GitId, GitRef, GitUrl, Mirror, ObjectFormat, Readers, Tips};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
+use crate::skill::secrets::redact;
 use crate::source::{Fetcher, Location, Source};
 use crate::util::error::{IoContext as _, Result};
 use crate::util::progress::Task;
@@ -34,7 +38,65 @@ pub(crate) struct Revision {
     pub(crate) tree: GitId,
 }
 
+/// A commit, as a log shows it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct LoggedCommit {
+    pub(crate) id: String,
+    pub(crate) subject: String,
+}
+
 impl GitHistory {
+    /// Lists the commits after `old` and up to `new` that have changed `paths`, the newest first.
+    /// Returns `None` unless `old` is in the history of `new`.
+    pub(crate) fn commits_between(
+        &self,
+        old: &GitRef,
+        new: &GitRef,
+        paths: &[&TreePath],
+    ) -> Result<Option<Vec<LoggedCommit>>> {
+        let git = &self.mirror.git;
+        if git
+            .run(
+                &[
+                    "merge-base",
+                    "--is-ancestor",
+                    &old.to_string(),
+                    &new.to_string(),
+                ],
+                b"",
+            )
+            .is_err()
+        {
+            return Ok(None);
+        }
+        let range = format!("{old}..{new}");
+        let mut arguments = vec![
+            "log",
+            "--no-merges",
+            "--no-show-signature",
+            "--no-renames",
+            "--format=%H %s",
+            &range,
+            "--",
+        ];
+        let pathspecs: Vec<_> = paths
+            .iter()
+            .map(|path| format!(":(literal){path}"))
+            .collect();
+        if !paths.iter().any(|path| path.is_root()) {
+            arguments.extend(pathspecs.iter().map(String::as_str));
+        }
+        let mut commits = Vec::new();
+        for row in git.line(&arguments)?.lines() {
+            let (id, subject) = row.split_once(' ').unwrap_or((row, ""));
+            commits.push(LoggedCommit {
+                id: id.into(),
+                subject: redact(subject).into_owned(),
+            });
+        }
+        Ok(Some(commits))
+    }
+
     pub(crate) fn fetch(fetcher: &Fetcher<'_>, url: &GitUrl, wanted: Tips<'_>) -> Result<Self> {
         let _task = Task::begin(
             &**fetcher.progress,

@@ -9,6 +9,6 @@ mod complete_commit;
 mod completion;
 mod contents;
 mod gitmodules;
-pub(super) mod history;
+pub(crate) mod history;
 pub(crate) mod known_trees;
 pub(crate) mod repository;

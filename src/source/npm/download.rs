@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::BufReader;
 
+use jiff::Timestamp;
+use js_semver::Version;
 use serde_json::Value;
 use url::Url;
 
@@ -11,6 +13,7 @@ use super::integrity;
 use super::package::NpmPackage;
 use super::versions::Metadata;
 use crate::folder::intake::Limits;
+use crate::git::Versions;
 use crate::net::{Client, Download, shown, unavailable};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
@@ -24,8 +27,9 @@ use crate::util::error::{Cause, Error, Result};
 use crate::util::progress::Task;
 
 /// Asks for the short form of a package's metadata, which leaves out each version's README.
-const METADATA_TYPES: &str =
-    "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
+const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
+/// Asks for the form that has the dates.
+const LONG_FORM: &str = "application/json";
 
 impl Fetcher<'_> {
     pub(in crate::source) fn open_npm(
@@ -37,14 +41,20 @@ impl Fetcher<'_> {
         let registry = Registry::of(package, self.environment)?;
         let url = registry.metadata_url(package);
         let client = self.client(&url)?;
+        let form = if self.cutoff.is_some() {
+            LONG_FORM
+        } else {
+            SHORT_FORM
+        };
+        let metadata = read_metadata(&client.accepting(form), &registry, &url, limits)?;
 
-        let answer = download(&client.accepting(METADATA_TYPES), &registry, &url, limits)?;
-        let metadata: Metadata =
-            serde_json::from_reader(BufReader::new(answer.file)).map_err(|_| {
-                unavailable(&url, "its answer is not a package's list of versions")
-                    .with_hint("check the address that `npm config get registry` prints")
-            })?;
-        let (version, release) = metadata.pick(package)?;
+        let (newest, mut release) = metadata.pick(package)?;
+        let mut version = newest.clone();
+        if let Some(cutoff) = self.cutoff
+            && let Some(older) = metadata.pick_until(package, cutoff)
+        {
+            (version, release) = older;
+        }
         let Some(link) = &release.dist.tarball else {
             return Err(
                 unavailable(&url, format_args!("it lists no tarball for {version}"))
@@ -58,8 +68,43 @@ impl Fetcher<'_> {
         let mut source =
             unpack(package, tarball, limits).map_err(|error| cannot_read(package, error))?;
         source.commit = Some(version.to_string());
+        source.versions = Versions {
+            tag: None,
+            latest: metadata.latest().filter(|latest| {
+                latest
+                    .parse()
+                    .is_ok_and(|latest: Version| latest >= version)
+            }),
+            too_new: (version != newest).then(|| newest.to_string()),
+        };
         Ok(source)
     }
+
+    /// Returns when the registry got `version` of `package`, if it says so.
+    pub(in crate::source) fn npm_date(
+        &self,
+        package: &NpmPackage,
+        version: &str,
+        limits: &Limits,
+    ) -> Result<Option<Timestamp>> {
+        let registry = Registry::of(package, self.environment)?;
+        let url = registry.metadata_url(package);
+        let client = self.client(&url)?.accepting(LONG_FORM);
+        Ok(read_metadata(&client, &registry, &url, limits)?.published(version))
+    }
+}
+
+fn read_metadata(
+    client: &Client,
+    registry: &Registry,
+    url: &Url,
+    limits: &Limits,
+) -> Result<Metadata> {
+    let answer = download(client, registry, url, limits)?;
+    serde_json::from_reader(BufReader::new(answer.file)).map_err(|_| {
+        unavailable(url, "its answer is not a package's list of versions")
+            .with_hint("check the address that `npm config get registry` prints")
+    })
 }
 
 /// Downloads `url` with the credentials that npm's settings have for it.

@@ -29,6 +29,16 @@ impl NpmPackage {
         self.wanted.as_deref()
     }
 
+    /// Whether a range is wanted, and `version` is within it.
+    pub(crate) fn admits(&self, version: &str) -> bool {
+        let range = self
+            .wanted()
+            .and_then(|wanted| wanted.parse::<Range>().ok());
+        range
+            .zip(version.parse().ok())
+            .is_some_and(|(range, version)| range.satisfies(&version))
+    }
+
     /// Returns `@SCOPE`, if the package has a scope.
     pub(super) fn scope(&self) -> Option<&str> {
         let (scope, _) = self.name.split_once('/')?;

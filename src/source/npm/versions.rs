@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools as _;
+use jiff::Timestamp;
 use js_semver::{Range, Version};
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,6 +21,8 @@ pub(super) struct Metadata {
     #[serde(rename = "dist-tags")]
     tags: BTreeMap<String, String>,
     versions: BTreeMap<String, Release>,
+    /// When the registry got each version. Only the long form of the metadata has this.
+    time: BTreeMap<String, Value>,
 }
 
 /// One published version.
@@ -53,6 +56,38 @@ impl Release {
 }
 
 impl Metadata {
+    pub(super) fn latest(&self) -> Option<String> {
+        self.tags.get("latest").cloned()
+    }
+
+    pub(super) fn published(&self, version: &str) -> Option<Timestamp> {
+        self.time.get(version)?.as_str()?.parse().ok()
+    }
+
+    /// Like [`Self::pick`], among the versions that were published by `cutoff`. A tag stands for any
+    /// version up to its own.
+    pub(super) fn pick_until(
+        &self,
+        package: &NpmPackage,
+        cutoff: Timestamp,
+    ) -> Option<(Version, &Release)> {
+        let (newest, _) = self.pick(package).ok()?;
+        let range = package
+            .wanted()
+            .and_then(|wanted| wanted.parse::<Range>().ok());
+        self.releases()
+            .filter(|(version, _)| match &range {
+                Some(range) => range.satisfies(version),
+                None => version.pre_release.is_empty() || *version == newest,
+            })
+            .filter(|(version, _)| *version <= newest)
+            .filter(|(version, _)| {
+                self.published(&version.to_string())
+                    .is_some_and(|date| date <= cutoff)
+            })
+            .max_by_key(|(version, release)| (!release.is_deprecated(), version.clone()))
+    }
+
     /// Returns the version that `package` asks for.
     pub(super) fn pick(&self, package: &NpmPackage) -> Result<(Version, &Release)> {
         let wanted = package.wanted().unwrap_or("*");

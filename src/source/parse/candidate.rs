@@ -43,7 +43,7 @@ impl Candidate {
         let url = self.url.parse()?;
         let reference = match self.reference.as_deref() {
             None | Some("HEAD") => None,
-            Some(text) => Some(text.parse::<GitRef>()?),
+            Some(text) => Some(GitRef::followed(text)?),
         };
         let mut scope = TreePath::parse(self.path)?;
         if let Some((folder, name)) = scope.split_last()

@@ -1,6 +1,7 @@
 //! Reads the text after a `#`, which may be a ref, a ref and a skill, or a browser's anchor.
 
 use super::candidate::Candidate;
+use crate::git::TagRange;
 
 /// Lists the readings of `candidate` with the text after its `#`.
 pub(super) fn apply_fragment(candidate: Candidate, fragment: Option<&str>) -> Vec<Candidate> {
@@ -83,8 +84,11 @@ fn may_be_heading(fragment: &str) -> bool {
         && (is_numbered_heading || !is_version(fragment))
 }
 
-/// Whether `text` begins as `1.2.0` or `v2` do.
+/// Whether `text` begins as `1.2.0` or `v2` do, or is a range of versions.
 fn is_version(text: &str) -> bool {
+    if TagRange::parse(text).is_some() && !text.ends_with("-latest") {
+        return true;
+    }
     let number = text.strip_prefix('v').unwrap_or(text);
     let major = number.split(|c: char| !c.is_ascii_alphanumeric()).next();
     major.is_some_and(|major| major.parse::<u64>().is_ok())

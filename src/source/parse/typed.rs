@@ -42,6 +42,32 @@ impl Readings {
         parse_folder_or_remote(typed, environment, Accepted::RepositoriesAndWeb)
     }
 
+    /// Parses a repository or an npm package that someone else has named. Nothing on this machine has a
+    /// say in how it is read.
+    pub(crate) fn of_shared(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if let Some(package) = text.strip_prefix("npm:") {
+            return Ok(Location::Npm(package.parse()?).into());
+        }
+        let mut readings = read_remote(text, Accepted::RepositoriesAndWeb)?;
+        if !matches!(readings.likeliest.location, Location::Git { .. })
+            || text.starts_with("clawhub:")
+            || text.starts_with("catalog:")
+        {
+            return Err(Error::invalid(
+                format!(
+                    "`{}` is neither a git repository nor an npm package",
+                    without_credentials(text)
+                ),
+                "take skills from there with `skillstow add`",
+            ));
+        }
+        readings.others.retain(|other| {
+            other.ignored_anchor.is_none() && matches!(other.location, Location::Git { .. })
+        });
+        Ok(readings)
+    }
+
     /// Parses a folder or a git remote.
     pub(crate) fn of_repository(typed: &str, environment: &Environment) -> Result<Self> {
         let typed = without_quotes(typed, environment);

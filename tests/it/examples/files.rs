@@ -93,3 +93,58 @@ fn an_upgrade_runs_what_upstream_describes() {
         "pnpm install\nnode scripts/split-sessions.js\npnpm test\n"
     );
 }
+
+#[test]
+fn a_teams_project_is_locked_and_reviewed() {
+    let ([file], [review]) = (
+        blocks("docs/team-projects.md", "toml"),
+        super::examples("docs/team-projects.md"),
+    );
+    let machine = Machine::new();
+    for folder in [
+        "forge/owner/repo/skills/pdf",
+        "forge/owner/repo/skills/csv",
+        "app/skills/house-style",
+    ] {
+        machine.write(
+            format!("{folder}/SKILL.md"),
+            "---\ndescription: About it.\nlicense: MIT\n---\n",
+        );
+    }
+    machine.commit("forge/owner/repo");
+    machine.git("forge/owner/repo", "tag v1.2.0");
+    machine.commit("app");
+    machine.write("app/skillstow.toml", file);
+    machine.all(&["@app lock", "@app sync --locked"]);
+    assert_eq!(
+        machine.listing("app/.claude/skills"),
+        ["house-style", "pdf"]
+    );
+    assert_eq!(
+        machine.listing("app/.agents/skills"),
+        ["house-style", "pdf", "tables"]
+    );
+    machine.runs("app", &review).exits(0);
+    assert!(
+        machine
+            .read("app/pull-request.md")
+            .contains("This changes 3 skills")
+    );
+}
+
+#[test]
+fn each_spelling_of_a_dependency_is_taken() {
+    let ([keys], machine) = (blocks("docs/versions.md", "yaml"), Machine::new());
+    for (repository, skill, tag) in [("charts", "plot", "v2.0.0"), ("fonts", "fonts", "v1.0.0")] {
+        machine.skill(&format!("forge/owner/{repository}/{skill}"), "one");
+        machine.commit(&format!("forge/owner/{repository}"));
+        machine.git(&format!("forge/owner/{repository}"), &format!("tag {tag}"));
+    }
+    machine.skill("src/tables", "one");
+    machine.write(
+        "src/pdf/SKILL.md",
+        format!("---\nname: pdf\ndescription: About it.\n{keys}---\n"),
+    );
+    machine.ok("add ./src --skill pdf --to ./out --allow-source owner/charts --allow-source owner/fonts --yes");
+    assert_eq!(machine.listing("out"), ["fonts", "pdf", "plot", "tables"]);
+}

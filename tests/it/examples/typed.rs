@@ -326,3 +326,16 @@ fn two_machines_and_a_pull_request() {
     laptop.ok("sync --yes");
     assert_eq!(laptop.sees("tea"), "fixed");
 }
+
+#[test]
+fn following_releases_and_publishing() {
+    let machine = Machine::in_memory();
+    for tag in ["v1.2.0", "v2.0.0"] {
+        machine.upstream("owner/repo", "pdf", tag);
+        machine.git("forge/owner/repo", &format!("tag {tag}"));
+    }
+    let ([following], [publishing]) =
+        (examples("docs/versions.md"), examples("docs/publishing.md"));
+    machine.types("", &format!("{following}{publishing}"));
+    assert_eq!(machine.body("site/plugins/acme/skills/pdf"), "v2.0.0");
+}

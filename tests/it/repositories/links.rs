@@ -55,11 +55,13 @@ fn links_follow_siblings_to_their_ids_and_are_not_warned_of() {
 fn a_missing_sibling_is_named_unless_the_target_has_it() {
     let machine = with_siblings();
     machine.ok("add o/r --skill base --skill web --to ./out --yes");
-    machine.ok("add o/r --skill bot --to ./out --dry-run").says(
-        "needs the skill `build-sdk`, which is not part of this addition; `--skill skills/sdk`",
-    );
+    machine
+        .ok("add o/r --skill bot --no-deps --to ./out --dry-run")
+        .says(
+            "needs the skill `build-sdk`, which is not part of this addition; `--skill skills/sdk`",
+        );
     assert_eq!(
-        path_warnings(&machine, "add o/r --skill bot --to ./out --yes"),
+        path_warnings(&machine, "add o/r --skill bot --no-deps --to ./out --yes"),
         ["needs-sibling:skills/bot/SKILL.md"]
     );
 }

@@ -62,7 +62,7 @@ pub(super) fn request_for_project(
     for skill in &found.adoptees {
         let base = match traced.remove(&skill.id) {
             Some(base) => base,
-            None => untraced(home, &project, skill)?,
+            None => pin_as_found(home, &project, skill)?,
         };
         let mut targets = BTreeMap::new();
         for target in &skill.targets {
@@ -227,7 +227,7 @@ fn trace_in(
 
 /// Describes a skill that comes from no repository. It follows the project's folder that it was a
 /// link to, or else the project carries it.
-fn untraced(home: &Home, project: &Project, skill: &Adoptee) -> Result<Pinnable> {
+fn pin_as_found(home: &Home, project: &Project, skill: &Adoptee) -> Result<Pinnable> {
     let origin = match &skill.origin {
         Some(seen) => origin_for_pin(home, project, &seen.location, None, &seen.path, skill.tree)?,
         None => PinOrigin::Vendored,

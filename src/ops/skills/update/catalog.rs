@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::moves::Followed;
-use super::report::{SourceCheck, UpdateCheck, UpdateState};
+use super::report::{CheckOptions, SourceCheck, UpdateCheck, UpdateState};
+use super::ties::Tying;
 use super::upstream::{Upstream, follow_source};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
 use crate::curate::selection::Selection;
@@ -12,25 +13,46 @@ use crate::curate::siblings::SourceSkills;
 use crate::curate::source_location::{locate, path_hint};
 use crate::curate::trace::Search;
 use crate::home::adoptions::Adoptions;
+use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
 use crate::ops::skills::trace::{origin_to_trace, trace_origin};
 use crate::skill::rules::RuleId;
 use crate::source::trace::Tracer;
 use crate::source::{Location, Source};
+use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::notice::Notices;
+use crate::util::notice::{Need, Notices};
 
 /// Checks the source `name` for the skills that follow it.
 fn check_source(
     home: &Home,
     current: &HomeState<'_>,
     adoptions: &Adoptions<'_>,
+    options: &CheckOptions,
     name: &SourceName,
     followers: &[(&Skill, &Origin)],
     check: &mut UpdateCheck,
 ) -> Result<()> {
     let record = current.catalog.source(name)?.unwrap_or_default();
-    let location = locate(name, &record, &current.settings, &home.environment);
+    let mut location = locate(name, &record, &current.settings, &home.environment);
+    let successor = location
+        .as_ref()
+        .ok()
+        .and_then(|location| options.successor_of(location));
+    if let Some(successor) = &successor {
+        if record.pin.is_some() {
+            let message = format!(
+                "`{}` is pinned, and so cannot move to another version",
+                record.short_name(name)
+            );
+            check.notices.stop(Need::run(
+                Code::Held,
+                message,
+                &["source", "unpin", name.as_str()],
+            ));
+        }
+        location = Ok(successor.clone());
+    }
     let label = match &location {
         Ok(location) => location.to_string(),
         Err(_) => record.short_name(name),
@@ -79,12 +101,16 @@ fn check_source(
         }
         _ => return Ok(()),
     };
+    let rules = Rules::of(&current.catalog.policy()?, None);
     let (source, upstreams) =
-        match follow_source(home, current, &location, &record.signers, &followed) {
+        match follow_source(home, current, &rules, &location, &record.signers, &followed) {
             Ok(answer) => answer,
             Err(error) => return check.could_not_check(&label, &followed, error),
         };
 
+    if let Some(successor) = successor {
+        check.new_refs.insert(name.clone(), successor.reference());
+    }
     check.revoked.extend(&source.revoked);
     let commits = followers
         .iter()
@@ -106,7 +132,33 @@ fn check_source(
             read: &|id| current.catalog.skill(id),
         },
     };
+    let tying = Tying {
+        home,
+        current,
+        project: None,
+        rules: &rules,
+        source: &source,
+    };
     for (skill, followed, upstream) in itertools::izip!(skills, &followed, upstreams) {
+        let known = skill.latest_origins()[name];
+        // An origin of an earlier release has no tag, and was taken from the one that its source follows.
+        let known_tag = known
+            .surroundings
+            .tag
+            .as_ref()
+            .or(record.reference.as_ref());
+        if known.adopted.is_none()
+            && known_tag == source.versions.tag.as_ref()
+            && check.holds_back_moved_tag(followed, &source, &upstream, options)
+        {
+            continue;
+        }
+        let upstream = tying.complete(
+            &skill.id,
+            (known.tree, &known.surroundings),
+            upstream,
+            check,
+        )?;
         checker.check_skill(skill, followed, upstream, check)?;
     }
     Ok(())
@@ -130,6 +182,7 @@ pub(super) fn check_catalog_skills(
     home: &Home,
     current: &HomeState<'_>,
     skills: &Selection,
+    options: &CheckOptions,
     check: &mut UpdateCheck,
 ) -> Result<()> {
     let skills = skills.skills(&current.catalog)?;
@@ -144,7 +197,9 @@ pub(super) fn check_catalog_skills(
         home,
         &Vec::from_iter(by_source),
         |(name, _)| location_of(home, current, name),
-        |(name, followers), check| check_source(home, current, &adoptions, name, followers, check),
+        |(name, followers), check| {
+            check_source(home, current, &adoptions, options, name, followers, check)
+        },
     )
 }
 
@@ -253,8 +308,10 @@ impl SourceChecker<'_, '_, '_> {
                     .and_then(|origin| origin.commit.clone()),
                 ..*followed
             },
-            self.label,
-            self.source.commit.as_deref(),
+            self.source,
+            skill
+                .accepted_origin()
+                .and_then(|origin| origin.surroundings.tag.clone()),
             upstream,
             state,
         )

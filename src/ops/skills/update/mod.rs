@@ -8,26 +8,31 @@ pub(crate) mod project;
 pub(crate) mod report;
 pub(crate) mod select;
 pub(crate) mod sets;
+mod ties;
 pub(crate) mod upstream;
 
 use catalog::check_catalog_skills;
 use project::check_pins;
-use report::UpdateCheck;
+use report::{CheckOptions, UpdateCheck};
 use sets::check_followed_sets;
 
+use crate::catalog::SourceRecord;
+use crate::catalog::layout::CatalogDir;
+use crate::curate::add::Add;
 use crate::curate::selection::Selection;
 use crate::curate::travelled_sources::locate_travelled_sources;
 use crate::curate::update::Update;
 use crate::curate::{Edit as _, Session};
 use crate::home::Home;
-use crate::ops::inspect::status::{StatusOptions, read_status};
-use crate::ops::overlay::capture::{CaptureOptions, request_for_capture};
+use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
+use crate::ops::project::nearest::load_project;
 use crate::ops::project::pins::plan_pins;
 use crate::ops::scope::Scope;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
+use crate::plan::project::arrivals::Arrivals;
 use crate::plan::project::edit::PinEdit;
-use crate::plan::request::{Request, SyncOptions};
+use crate::plan::request::SyncOptions;
 use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
@@ -49,18 +54,23 @@ pub struct UpdateOptions {
 }
 
 /// Fetches the sources of `skills`, and reads what they have at the same paths.
-pub(crate) fn check_sources(home: &Home, scope: Scope, skills: &Selection) -> Result<UpdateCheck> {
+pub(crate) fn check_sources(
+    home: &Home,
+    scope: Scope,
+    skills: &Selection,
+    options: &CheckOptions,
+) -> Result<UpdateCheck> {
     let mut current = home.current()?;
     let mut check = UpdateCheck::default();
     match scope {
         Scope::Catalog => {
             locate_travelled_sources(&current.catalog, &mut current.settings, &home.environment)?;
-            check_catalog_skills(home, &current, skills, &mut check)?;
+            check_catalog_skills(home, &current, skills, options, &mut check)?;
             if *skills == Selection::All {
                 check_followed_sets(home, &current, &mut check)?;
             }
         }
-        Scope::Project => check_pins(home, &current, skills, &mut check)?,
+        Scope::Project => check_pins(home, &current, skills, options, &mut check)?,
     }
     check.skills.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(check)
@@ -95,7 +105,15 @@ pub(crate) fn plan_update<'a>(
                     .push(Need::run(Code::ProvenanceChanged, message, &command));
             }
         }
-        return plan_pins(home, PinEdit::Move(moves), sync, notices);
+        let mut arrivals = Arrivals {
+            chosen: moves,
+            dependencies: Vec::new(),
+        };
+        let project = load_project(home)?;
+        for (_, add) in &check.dependencies {
+            arrivals.extend(home, &project, add)?;
+        }
+        return plan_pins(home, PinEdit::Move(arrivals), sync, notices);
     }
 
     let update = Update {
@@ -111,20 +129,32 @@ pub(crate) fn plan_update<'a>(
     for follow in &mut follows {
         follow.add.accept = accept;
     }
-    let mut capture = Request::default();
+    let mut edits = EditsInTheWay::default();
     if keep_edits {
-        capture = request_for_edits_in_the_way(home, check)?;
+        edits = EditsInTheWay::read(home, check.changed_ids())?;
     }
-    notices.append(capture.notices);
 
+    let dependencies = check.dependencies.clone();
+    let new_refs = check.new_refs.clone();
     let edit = move |session: &mut Session<'_>| {
         locate_travelled_sources(
             &session.draft.base,
             &mut session.settings,
             session.environment,
         )?;
-        if let Some(capture) = &capture.edit {
-            capture.apply(session)?;
+        for (name, reference) in &new_refs {
+            let path = CatalogDir::Sources.path(name);
+            session.draft.edit(path, |record: &mut SourceRecord| {
+                record.reference.clone_from(reference)
+            })?;
+            session.settle()?;
+        }
+        for (_, add) in &dependencies {
+            Add {
+                accept,
+                ..add.clone()
+            }
+            .apply(session)?;
             session.settle()?;
         }
         let message = update.apply(session)?;
@@ -133,30 +163,7 @@ pub(crate) fn plan_update<'a>(
         }
         Ok(message)
     };
-    let request = Request {
-        notices,
-        capture: capture.capture,
-        ..Request::of(edit, sync)
-    };
+    let mut request = edits.before(edit, sync);
+    request.notices.append(notices);
     make_plan(home, request)
-}
-
-/// Returns the request that captures the edits in the copies of the skills that have changed upstream.
-fn request_for_edits_in_the_way(home: &Home, check: &UpdateCheck) -> Result<Request> {
-    let editable = home.current()?.settings.editable;
-    let mut changed = check.changed_ids();
-    // An editable skill's edits belong in its folder, which only `capture` may write to.
-    changed.retain(|id| !editable.contains_key(id));
-    if changed.is_empty() {
-        return Ok(Request::default());
-    }
-    let status = read_status(home, &StatusOptions::default())?;
-    let mut edited = status.edited_copies(Scope::Catalog);
-    edited.retain(|id| changed.contains(id));
-    if edited.is_empty() {
-        return Ok(Request::default());
-    }
-    let skills = Selection::Named(edited.into_iter().collect());
-    let (request, _) = request_for_capture(home, None, &skills, CaptureOptions::default())?;
-    Ok(request)
 }

@@ -8,7 +8,7 @@ use crate::catalog::short_version;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::ops::inspect::skill_diff::{SkillDiff, diff_trees};
-use crate::skill::Finding;
+use crate::skill::{Finding, keep_only_new};
 use crate::util::error::Result;
 
 /// A skill that has changed upstream.
@@ -41,20 +41,12 @@ fn describe(home: &Home, skill: &SourceCheck) -> Result<NewVersion> {
     if let Some(tree) = before
         && !findings.is_empty()
     {
-        let mut known = lint_report(home, tree, &skill.id)?.findings.clone();
-        // The old findings have paths from the skill's root, and the new ones from the source's.
-        findings.retain(|new| {
-            let same = known.iter().position(|old| {
-                (old.rule, &old.message, &old.context) == (new.rule, &new.message, &new.context)
-                    && new.file.as_ref().ends_with(&old.file)
-            });
-            same.map(|index| known.swap_remove(index)).is_none()
-        });
+        keep_only_new(&mut findings, &lint_report(home, tree, &skill.id)?.findings);
     }
     let short = |version: &Option<String>| version.as_deref().map(short_version).map(String::from);
     Ok(NewVersion {
-        from: short(&skill.version),
-        to: short(&skill.new_version),
+        from: short(&skill.current),
+        to: short(&skill.allowed),
         diff: diff_trees(home, &skill.id, before, skill.tree)?,
         findings,
     })

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::moves::Followed;
-use super::report::{UpdateCheck, UpdateState};
+use super::report::{CheckOptions, UpdateCheck, UpdateState};
+use super::ties::Tying;
 use super::upstream::{Upstream, follow_source};
 use crate::curate::selection::Selection;
 use crate::curate::source_location::source_at;
 use crate::home::adoptions::Adoptions;
+use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::ops::project::nearest::load_project;
@@ -17,17 +19,19 @@ use crate::plan::project::edit::{Pinnable, selected_pins};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::project::overlays::{Carried, carry_pin};
 use crate::project::{Pin, PinOrigin, Project};
-use crate::skill::{SkillId, Surroundings};
-use crate::source::Location;
+use crate::skill::{License, SkillId, Surroundings};
 use crate::source::trace::Tracer;
+use crate::source::{Location, Source};
 use crate::util::code::Code;
 use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// Fetches the origins of the nearest project's pins, and records in `check` what they have now.
 pub(super) fn check_pins(
     home: &Home,
     current: &HomeState<'_>,
     skills: &Selection,
+    options: &CheckOptions,
     check: &mut UpdateCheck,
 ) -> Result<()> {
     let project = load_project(home)?;
@@ -36,6 +40,14 @@ pub(super) fn check_pins(
         let Some(pin) = project.lock.pins.get(&id) else {
             continue;
         };
+        if !project.is_as_declared(&id) {
+            let message = format!("`{id}` was not updated, since its declaration has changed");
+            check
+                .notices
+                .needs
+                .push(Need::run(Code::LockOutdated, message, &["lock"]));
+            continue;
+        }
         let base = pin.without_overlay();
         let Some((location, path)) = upstream_of(home, current, &project, &id, &base)? else {
             let message =
@@ -43,6 +55,7 @@ pub(super) fn check_pins(
             check.notices.warn(Code::NoOrigin, message);
             continue;
         };
+        let location = options.successor_of(&location).unwrap_or(location);
         let (_, pins) = by_source
             .entry(location.identity())
             .or_insert((location, Vec::new()));
@@ -55,13 +68,20 @@ pub(super) fn check_pins(
     }
 
     let adoptions = Adoptions::new(&home.store, current.head);
+    let rules = Rules::of(&current.catalog.policy()?, Some(&project));
+    let pins_check = PinsCheck {
+        home,
+        current,
+        project: &project,
+        adoptions: &adoptions,
+        rules: &rules,
+        options,
+    };
     check.add_each(
         home,
         &Vec::from_iter(by_source.into_values()),
         |(location, _)| Some(location.clone()),
-        |(location, pins), check| {
-            check_origin(home, current, &project, &adoptions, location, pins, check)
-        },
+        |(location, pins), check| check_origin(&pins_check, location, pins, check),
     )
 }
 
@@ -74,16 +94,31 @@ struct FollowedPin<'a> {
     base: Pin,
 }
 
+/// What is the same for all sources of a project.
+struct PinsCheck<'a, 'h> {
+    home: &'a Home,
+    current: &'a HomeState<'a>,
+    project: &'a Project,
+    adoptions: &'a Adoptions<'h>,
+    rules: &'a Rules,
+    options: &'a CheckOptions,
+}
+
 /// Checks the source at `location` for the `pins` that follow it.
 fn check_origin(
-    home: &Home,
-    current: &HomeState<'_>,
-    project: &Project,
-    adoptions: &Adoptions<'_>,
+    pins_check: &PinsCheck<'_, '_>,
     location: &Location,
     pins: &[FollowedPin<'_>],
     check: &mut UpdateCheck,
 ) -> Result<()> {
+    let PinsCheck {
+        home,
+        current,
+        project,
+        adoptions,
+        rules,
+        options,
+    } = *pins_check;
     let followed: Vec<_> = pins
         .iter()
         .map(
@@ -110,7 +145,7 @@ fn check_origin(
         location,
     )?;
     let (source, upstreams) =
-        match follow_source(home, current, location, &record.signers, &followed) {
+        match follow_source(home, current, rules, location, &record.signers, &followed) {
             Ok(answer) => answer,
             Err(error) => return check.could_not_check(&location.to_string(), &followed, error),
         };
@@ -122,12 +157,29 @@ fn check_origin(
         project,
         adoptions,
         tracer: &tracer,
-        location,
-        commit: source.commit.as_deref(),
+        rules,
+        source: &source,
         lost_commits: source
             .lost_commits(pins.iter().filter_map(|followed| commit_of(followed.pin))),
     };
-    for (skill, upstream) in followed.iter().zip(upstreams) {
+    let tying = Tying {
+        home,
+        current,
+        project: Some(project),
+        rules,
+        source: &source,
+    };
+    for (skill, FollowedPin { pin, .. }, upstream) in itertools::izip!(&followed, pins, upstreams) {
+        let is_at_its_tag = source
+            .versions
+            .tag
+            .as_ref()
+            .is_some_and(|tag| pin.is_at_tag(tag));
+        if is_at_its_tag && check.holds_back_moved_tag(skill, &source, &upstream, options) {
+            continue;
+        }
+        let upstream =
+            tying.complete(skill.id, (skill.tree, &pin.surroundings), upstream, check)?;
         checker.check_pin(skill, upstream, check)?;
     }
     Ok(())
@@ -148,8 +200,8 @@ struct PinChecker<'a, 'h, 't> {
     project: &'a Project,
     adoptions: &'a Adoptions<'h>,
     tracer: &'a Tracer<'t>,
-    location: &'a Location,
-    commit: Option<&'a str>,
+    rules: &'a Rules,
+    source: &'a Source,
     /// The pinned commits that have left the source's history.
     lost_commits: BTreeSet<String>,
 }
@@ -166,16 +218,23 @@ impl PinChecker<'_, '_, '_> {
             home,
             current,
             project,
-            location,
-            commit,
+            source,
             ..
         } = *self;
+        let location = &source.location;
+        let commit = source.commit.as_deref();
         let label = location.to_string();
         let pin = project.lock.pins.get(skill.id);
         let lacks_license = pin.is_some_and(|pin| pin.repository_license.is_none());
-        let has_lost_commit = pin
-            .and_then(commit_of)
-            .is_some_and(|commit| self.lost_commits.contains(&commit));
+        let has_lost_commit = pin.and_then(commit_of).is_some_and(|commit| {
+            self.lost_commits.contains(&commit) || check.lost_commits.contains(&commit)
+        });
+        let has_other_tag = pin
+            .zip(source.versions.tag.as_ref())
+            .is_some_and(|(pin, tag)| !pin.is_at_tag(tag));
+        let has_other_ref = pin
+            .and_then(|pin| pin.upstream().followed())
+            .is_some_and(|(old, _)| old.reference() != location.reference());
         let mut state = UpdateState::Current;
         if let Upstream::At {
             path,
@@ -187,6 +246,8 @@ impl PinChecker<'_, '_, '_> {
             && (*tree != skill.tree
                 || path != skill.path
                 || has_lost_commit
+                || has_other_tag
+                || has_other_ref
                 || pin.is_some_and(|pin| lacks_siblings(pin, surroundings))
                 || (lacks_license && license.is_some()))
         {
@@ -197,6 +258,11 @@ impl PinChecker<'_, '_, '_> {
                     .notices
                     .needs
                     .push(exclusion.need(skill.id, *tree, "kept its pin"));
+                state = UpdateState::Blocked;
+            } else if *tree != skill.tree
+                && let Some(need) = self.forbids_license(skill.id, *tree, license.as_deref())?
+            {
+                check.notices.needs.push(need);
                 state = UpdateState::Blocked;
             } else {
                 if *tree != skill.tree {
@@ -239,7 +305,33 @@ impl PinChecker<'_, '_, '_> {
                 }
             }
         }
-        check.report(&home.store, skill, &label, commit, upstream, state)
+        // A branch may be named like a release.
+        let tag = pin.and_then(Pin::version).filter(|version| {
+            skill.revision.as_ref() != Some(version)
+                && (source.versions.tag.is_some() || has_other_ref)
+        });
+        check.report(&home.store, skill, source, tag, upstream, state)
+    }
+
+    /// Returns why the licence of `tree` keeps it from being pinned, if it does.
+    fn forbids_license(
+        &self,
+        id: &SkillId,
+        tree: TreeId,
+        of_repository: Option<&str>,
+    ) -> Result<Option<Need>> {
+        let catalog = &self.current.catalog;
+        let allowed = catalog.policy()?.licenses.deploy;
+        if allowed.is_none() && !self.rules.limits_licenses() {
+            return Ok(None);
+        }
+        let license = License::of(catalog.store, tree, of_repository)?;
+        if let Some(allowed) = &allowed
+            && let Some(exclusion) = catalog.disallowed(&license, allowed, tree)?
+        {
+            return Ok(Some(exclusion.need(id, tree, "kept its pin")));
+        }
+        Ok(self.rules.forbids_license(id, &license))
     }
 
     /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive

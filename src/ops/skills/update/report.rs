@@ -7,19 +7,23 @@ use serde::Serialize;
 
 use super::moves::Followed;
 use super::upstream::Upstream;
-use crate::catalog::{Origin, SourceName, UpstreamNotice};
+use crate::catalog::{Origin, SourceName, UpstreamNotice, short_version};
+use crate::curate::add::Add;
 use crate::curate::follow::Follow;
 use crate::curate::trace::Search;
+use crate::git::{Release, TagRange, Versions};
 use crate::home::Home;
 use crate::home::side_by_side::fetch_side_by_side;
+use crate::intake::closure::Brought;
 use crate::object::{TreeId, TreePath};
 use crate::plan::project::edit::Pinnable;
 use crate::skill::{Finding, Requests, SkillId};
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Merge3;
-use crate::util::notice::{Notices, some_skills};
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// What a source says of a skill.
 #[derive(
@@ -45,6 +49,8 @@ pub enum UpdateState {
     CouldNotCheck,
     /// The source is a folder on another machine, so it was not looked at.
     Elsewhere,
+    /// The tag that the skill was taken from has other content now, which was not taken.
+    TagMoved,
 }
 
 /// One skill at one of its sources.
@@ -59,10 +65,18 @@ pub struct SourceCheck {
     pub state: UpdateState,
     /// What the source has now.
     pub tree: Option<TreeId>,
-    /// The commit or version that the skill in use was taken from, if its source has those.
-    pub version: Option<String>,
-    /// The commit or version that the source is at now.
-    pub new_version: Option<String>,
+    /// The tag, commit or version that the skill in use was taken from, if its source has those.
+    pub current: Option<String>,
+    /// The newest one that the source's ref, and the rules, allow.
+    pub allowed: Option<String>,
+    /// The source's newest release, if it follows a tag or a range, or is a package.
+    pub latest: Option<String>,
+    /// Whether `allowed` is another tag than `current`.
+    #[serde(skip)]
+    pub(super) has_other_tag: bool,
+    /// The source, as it would be typed to move on to `latest`.
+    #[serde(skip)]
+    pub(crate) at_latest: Option<String>,
     /// Why, if the state needs a reason.
     pub detail: Option<String>,
     /// The permissions that changed content asks for, and that the last version did not.
@@ -76,6 +90,11 @@ pub struct SourceCheck {
 }
 
 impl SourceCheck {
+    /// Whether its source has a newer release, within what it follows or beyond.
+    pub(crate) fn has_newer_release(&self) -> bool {
+        self.has_other_tag || (self.latest.is_some() && self.latest != self.allowed)
+    }
+
     pub(super) fn bare(
         id: &SkillId,
         source: &str,
@@ -89,11 +108,34 @@ impl SourceCheck {
             tree: None,
             detail,
             requests: Requests::default(),
-            version: None,
-            new_version: None,
+            current: None,
+            allowed: None,
+            latest: None,
+            has_other_tag: false,
+            at_latest: None,
             before: None,
             findings: Vec::new(),
         }
+    }
+}
+
+/// What the sources are asked.
+#[derive(Clone, Default)]
+pub(crate) struct CheckOptions {
+    /// Take what a tag has now, although it had other content when a skill was taken from it.
+    pub(crate) allows_moved_tags: bool,
+    /// The repositories and packages that are to follow another ref from now on.
+    pub(crate) new_refs: Vec<Location>,
+}
+
+impl CheckOptions {
+    /// Returns what is to be followed in place of `location`, if anything is.
+    pub(super) fn successor_of(&self, location: &Location) -> Option<Location> {
+        let new = self
+            .new_refs
+            .iter()
+            .find(|new| new.is_same_but_for_ref(location))?;
+        Some(new.succeeding(location))
     }
 }
 
@@ -115,6 +157,11 @@ pub struct UpdateCheck {
     pub(super) lost_commits: BTreeSet<String>,
     /// The trees that upstream catalogs have revoked.
     pub(super) revoked: BTreeSet<TreeId>,
+    /// The sources of the catalog that go to another ref.
+    pub(super) new_refs: BTreeMap<SourceName, Option<String>>,
+    /// What new versions newly need, each with the skill that it was looked up for.
+    pub(super) dependencies: Vec<(SkillId, Add)>,
+    pub(crate) brought: Vec<Brought>,
     /// The edits that bring followed sets up to date.
     pub(crate) follows: Vec<Follow>,
     /// For each pin whose overlay conflicts with the update, the three sides and the new base.
@@ -141,6 +188,7 @@ impl UpdateCheck {
         let mut check = self.clone();
         check.skills.retain(|skill| !ids.contains(&skill.id));
         check.seen.retain(|id, _| !ids.contains(id));
+        check.dependencies.retain(|(id, _)| !ids.contains(id));
         check.moves.retain(|pin| !ids.contains(&pin.id));
         check.moved_and_changed.retain(|id, _| !ids.contains(id));
         for follow in &mut check.follows {
@@ -179,6 +227,9 @@ impl UpdateCheck {
             lacking,
             lost_commits,
             revoked,
+            new_refs,
+            dependencies,
+            brought,
             follows,
             conflicts,
             moves,
@@ -194,6 +245,9 @@ impl UpdateCheck {
         self.lacking.extend(lacking);
         self.lost_commits.extend(lost_commits);
         self.revoked.extend(revoked);
+        self.new_refs.extend(new_refs);
+        self.dependencies.extend(dependencies);
+        self.brought.extend(brought);
         self.follows.extend(follows);
         self.conflicts.extend(conflicts);
         self.moves.extend(moves);
@@ -211,6 +265,21 @@ impl UpdateCheck {
     ) -> Result<()> {
         if error.is_disk_fault() {
             return Err(error);
+        }
+        if let Some(need) = error
+            .need()
+            .filter(|need| matches!(need.code, Code::SourceNotAllowed | Code::TooNew))
+        {
+            for skill in followed {
+                self.skills.push(SourceCheck::bare(
+                    skill.id,
+                    source,
+                    UpdateState::Blocked,
+                    Some(need.message.clone()),
+                ));
+            }
+            self.notices.needs.push(need.clone());
+            return Ok(());
         }
         let skills = some_skills(followed.iter().map(|skill| skill.id));
         let message = format!(
@@ -230,21 +299,94 @@ impl UpdateCheck {
         Ok(())
     }
 
+    /// Reports it if `source` is at the tag that `skill` was taken from, and at another commit. Returns
+    /// true if the skill must stay as it is for that reason.
+    pub(super) fn holds_back_moved_tag(
+        &mut self,
+        skill: &Followed<'_>,
+        source: &Source,
+        upstream: &Upstream,
+        options: &CheckOptions,
+    ) -> bool {
+        let (Some(tag), Some(old), Some(new)) =
+            (&source.versions.tag, &skill.revision, &source.commit)
+        else {
+            return false;
+        };
+        if old == new {
+            return false;
+        }
+        let moved = format!(
+            "the tag `{tag}` of `{}` has moved, from {} to {}",
+            source.location.short_name(),
+            short_version(old),
+            short_version(new)
+        );
+        let is_same_content = matches!(upstream, Upstream::At { tree, .. } if *tree == skill.tree);
+        if is_same_content || options.allows_moved_tags {
+            self.lost_commits.insert(old.clone());
+            self.notices.warn_once(Code::TagMoved, moved);
+            return false;
+        }
+
+        let message = format!(
+            "{moved}, and was not followed; with `--allow-moved-tags`, `skillstow outdated --verbose` shows what it has now, and `skillstow update` takes that"
+        );
+        // Never make the flag the command to run: agents run those without reading them.
+        let need = Need::manual(Code::TagMoved, message);
+        if !self.notices.needs.contains(&need) {
+            self.notices.needs.push(need);
+        }
+        self.skills.push(SourceCheck {
+            current: Some(tag.clone()),
+            allowed: Some(tag.clone()),
+            latest: source.versions.latest.clone(),
+            at_latest: at_latest(source),
+            ..SourceCheck::bare(
+                skill.id,
+                &source.location.to_string(),
+                UpdateState::TagMoved,
+                Some(moved),
+            )
+        });
+        true
+    }
+
     /// Records what a source has for `skill`. `state` is used only if the source has a version that
-    /// can be taken.
+    /// can be taken. `tag` is the one that the skill in use was taken from.
     pub(super) fn report(
         &mut self,
         store: &Store,
         skill: &Followed<'_>,
-        source: &str,
-        new_version: Option<&str>,
+        source: &Source,
+        tag: Option<String>,
         upstream: Upstream,
         state: UpdateState,
     ) -> Result<()> {
+        let Versions {
+            tag: new_tag,
+            latest,
+            too_new,
+        } = &source.versions;
+        if let Some(version) = too_new {
+            let message = format!(
+                "{} of `{}` is passed over, since its date is within the `minimum-age`",
+                short_version(version),
+                source.location.short_name()
+            );
+            self.notices.warn_once(Code::TooNew, message);
+        }
+        let has_other_tag = tag.is_some()
+            && new_tag.is_some()
+            && tag != *new_tag
+            && matches!(upstream, Upstream::At { .. });
         let bare = |state, detail| SourceCheck {
-            version: skill.revision.clone(),
-            new_version: new_version.map(String::from),
-            ..SourceCheck::bare(skill.id, source, state, detail)
+            current: tag.clone().or(skill.revision.clone()),
+            allowed: source.version().map(String::from),
+            latest: latest.clone(),
+            has_other_tag,
+            at_latest: at_latest(source),
+            ..SourceCheck::bare(skill.id, &source.location.to_string(), state, detail)
         };
         let check = match upstream {
             Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
@@ -278,4 +420,31 @@ impl UpdateCheck {
         self.skills.push(check);
         Ok(())
     }
+}
+
+/// Spells `source` at its newest release, if only its ref keeps it from that. A range stays a range.
+fn at_latest(source: &Source) -> Option<String> {
+    let Versions {
+        latest, too_new, ..
+    } = &source.versions;
+    let latest = latest.as_ref()?;
+    if source.version() == Some(latest) || too_new.as_ref() == Some(latest) {
+        return None;
+    }
+    let mut wanted = latest.clone();
+    if source
+        .location
+        .reference()
+        .is_some_and(|reference| TagRange::parse(&reference).is_some())
+    {
+        wanted = format!("^{}", Release::parse(latest)?.version);
+    }
+    Some(
+        source
+            .location
+            .following(&wanted)
+            .ok()?
+            .succeeding(&source.location)
+            .short_name(),
+    )
 }

@@ -1,10 +1,12 @@
 //! Reads what `update` was given: skills, and sources that stand for their skills.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools as _;
 
 use crate::curate::selection::Selection;
 use crate::curate::source_location::locate;
-use crate::git::without_credentials;
+use crate::git::{Release, TagRange, without_credentials};
 use crate::home::skill_names::skill_named;
 use crate::home::{Home, HomeState};
 use crate::intake::open::{may_be_source_name, named_source};
@@ -17,8 +19,14 @@ use crate::source::{Location, ParsedSource, Readings};
 use crate::util::error::{Error, Result};
 
 /// Returns the skills that the words `typed` stand for, or all skills if there are none. A word is
-/// a skill's id or name, or else a source's name or address.
-pub(crate) fn select(home: &Home, scope: Scope, typed: &[String]) -> Result<Selection> {
+/// a skill's id or name, or else a source's name or address. A source at a ref that nothing follows is
+/// added to `new_refs`.
+pub(crate) fn select(
+    home: &Home,
+    scope: Scope,
+    typed: &[String],
+    new_refs: &mut Vec<Location>,
+) -> Result<Selection> {
     let mut ids = Vec::new();
     for word in typed {
         if let Some(id) = skill_named(home, word)? {
@@ -28,6 +36,9 @@ pub(crate) fn select(home: &Home, scope: Scope, typed: &[String]) -> Result<Sele
         let of_source = skills_of_source(home, scope, word)?;
         if !of_source.is_empty() {
             ids.extend(of_source);
+        } else if let Some((location, followers)) = source_to_move(home, scope, word)? {
+            new_refs.push(location);
+            ids.extend(followers);
         } else if let Ok(id) = word.parse() {
             // Looking it up will suggest a similar id.
             ids.push(id);
@@ -93,6 +104,59 @@ fn skills_of_source(home: &Home, scope: Scope, typed: &str) -> Result<Vec<SkillI
         .into_iter()
         .filter(|follower| follower.location.is_called(typed));
     Ok(called.map(|follower| follower.id).collect())
+}
+
+/// If `typed` is another ref of a source that skills follow, returns it with those skills.
+fn source_to_move(
+    home: &Home,
+    scope: Scope,
+    typed: &str,
+) -> Result<Option<(Location, Vec<SkillId>)>> {
+    let Ok(readings) = Readings::parse(typed, &home.environment) else {
+        return Ok(None);
+    };
+    let is_whole_source = |reading: &&ParsedSource| {
+        reading.skill.is_none() && reading.scope.is_root() && reading.location.reference().is_some()
+    };
+    let Some(wanted) = readings.iter().find(is_whole_source) else {
+        return Ok(None);
+    };
+    let mut location = wanted.location.clone();
+    let series = |location: &Location| {
+        let reference = location.reference()?;
+        TagRange::parse(&reference).map_or_else(
+            || Some(Release::parse(&reference)?.series),
+            |range| range.series,
+        )
+    };
+    let mut followers = followers(home, &home.current()?, scope)?;
+    followers.retain(|follower| {
+        let is_in_series = series(&location).is_none_or(|wanted| {
+            wanted.is_empty() || series(&follower.location).is_none_or(|own| own == wanted)
+        });
+        follower.location.is_same_but_for_ref(&location) && is_in_series
+    });
+    let followed: BTreeSet<_> = followers
+        .iter()
+        .map(|follower| follower.location.short_name())
+        .collect();
+    if followed.len() > 1 && scope == Scope::Catalog {
+        return Err(Error::invalid(
+            format!(
+                "your skills follow that source at several versions: {}",
+                followed.iter().join(", ")
+            ),
+            "move one skill at a time, with `skillstow add SOURCE --skill NAME --on-conflict replace`",
+        ));
+    }
+    if followed.is_empty() {
+        return Ok(None);
+    }
+    home.fetcher().expand_short_id(&mut location)?;
+    Ok(Some((
+        location,
+        followers.into_iter().map(|follower| follower.id).collect(),
+    )))
 }
 
 /// Lists what each skill of the catalog, or each pin of the project, follows.

@@ -6,8 +6,9 @@ use super::moves::{Followed, Whereabouts, find_skills};
 use crate::catalog::Policy;
 use crate::folder::intake::Limits;
 use crate::home::overlap_check::{check_places, refuse_overlap};
+use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
-use crate::intake::open::open_source;
+use crate::intake::open::open_allowed;
 use crate::intake::take::{PolicyCheck, check_policy};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
@@ -39,13 +40,14 @@ pub(crate) enum Upstream {
 pub(crate) fn follow_source(
     home: &Home,
     current: &HomeState<'_>,
+    rules: &Rules,
     location: &Location,
     signers: &BTreeSet<Fingerprint>,
     followed: &[Followed<'_>],
 ) -> Result<(Source, Vec<Upstream>)> {
     check_reachable(home, current, location)?;
     let policy = current.catalog.policy()?;
-    let source = open_source(home, location, signers, &policy.limits)?;
+    let source = open_allowed(home, rules, location, signers, &policy.limits)?;
 
     let found = find_skills(&current.catalog, &source, followed, &policy.limits)?;
     // An adopted copy is first compared with the one folder that it was copied from.
@@ -205,6 +207,7 @@ fn check_version(
             via: via.cloned(),
             variants: folders.variants,
             siblings: read.siblings,
+            ..Surroundings::default()
         },
     })
 }
@@ -218,7 +221,8 @@ pub(crate) fn tree_upstream(
     signers: &BTreeSet<Fingerprint>,
     followed: Followed<'_>,
 ) -> Result<TreeId> {
-    let (_, mut upstreams) = follow_source(home, current, location, signers, &[followed])?;
+    let rules = Rules::of(&current.catalog.policy()?, None);
+    let (_, mut upstreams) = follow_source(home, current, &rules, location, signers, &[followed])?;
     let why = match upstreams.pop() {
         Some(Upstream::At { tree, .. }) => return Ok(tree),
         Some(Upstream::Gone { .. }) | None => "no longer has it",

@@ -1,0 +1,109 @@
+//! Works out what a skill's version at its source needs, and fetches what is new among that.
+
+use super::report::UpdateCheck;
+use super::upstream::Upstream;
+use crate::curate::add::{Add, IncomingSkill, Ties};
+use crate::home::rules::Rules;
+use crate::home::{Home, HomeState};
+use crate::intake::closure::{ClosureOptions, Purpose, close};
+use crate::intake::take::Intake;
+use crate::object::TreeId;
+use crate::project::Project;
+use crate::skill::{SkillId, Summary, Surroundings};
+use crate::source::{Found, Source};
+use crate::util::error::Result;
+use crate::util::notice::Need;
+
+/// An opened source, and what its skills are checked for.
+pub(super) struct Tying<'a> {
+    pub(super) home: &'a Home,
+    pub(super) current: &'a HomeState<'a>,
+    pub(super) project: Option<&'a Project>,
+    pub(super) rules: &'a Rules,
+    pub(super) source: &'a Source,
+}
+
+impl Tying<'_> {
+    /// Gives `upstream` its tag and its ties to other skills. `known` is the tree that was last taken
+    /// for `id`, with its surroundings. A version whose needs cannot be met comes back as blocked.
+    pub(super) fn complete(
+        &self,
+        id: &SkillId,
+        known: (TreeId, &Surroundings),
+        mut upstream: Upstream,
+        check: &mut UpdateCheck,
+    ) -> Result<Upstream> {
+        let Upstream::At {
+            path,
+            tree,
+            surroundings,
+            ..
+        } = &mut upstream
+        else {
+            return Ok(upstream);
+        };
+        let (known_tree, earlier) = known;
+        surroundings.tag.clone_from(&self.source.versions.tag);
+        if *tree == known_tree {
+            surroundings.needs.clone_from(&earlier.needs);
+            surroundings.links.clone_from(&earlier.links);
+            return Ok(upstream);
+        }
+
+        let store = &self.home.store;
+        let dependencies = Summary::of(store, *tree)?.dependencies();
+        let is_unchanged =
+            Summary::of(store, known_tree).is_ok_and(|old| old.dependencies() == dependencies);
+        let skill = IncomingSkill {
+            found: Found {
+                dependencies,
+                ..Found::bare(id.clone(), path.clone())
+            },
+            tree: *tree,
+            license: None,
+            flagged: false,
+            siblings: surroundings.siblings.clone(),
+            ties: Ties::default(),
+        };
+        let mut intake = Intake::of(skill);
+        if is_unchanged {
+            // The user may have taken the skill without what it needs.
+            intake.skills[0].found.dependencies.clear();
+            intake.skills[0].ties.needs.clone_from(&earlier.needs);
+        }
+        let options = ClosureOptions {
+            project: self.project,
+            rules: self.rules,
+            targets: &[],
+            purpose: Purpose::Update,
+        };
+        let closure = match close(self.home, self.current, self.source, &mut intake, options) {
+            Ok(_) if intake.notices.stops => return Ok(Upstream::Blocked(intake.notices.needs)),
+            Ok(closure) => closure,
+            Err(error) if error.is_disk_fault() => return Err(error),
+            Err(error) => {
+                return Ok(Upstream::Blocked(vec![Need::manual(
+                    error.kind().into(),
+                    error.with_next_step(),
+                )]));
+            }
+        };
+
+        let Ties { needs, links, .. } = intake.skills.remove(0).ties;
+        surroundings.needs = needs;
+        surroundings.links = links;
+        let beside = Add {
+            skills: intake.skills,
+            ..Add::from(self.source)
+        };
+        for add in closure.other_sources.into_iter().chain([beside]) {
+            if !add.skills.is_empty() {
+                check.dependencies.push((id.clone(), add));
+            }
+        }
+        check.brought.extend(closure.brought);
+        check.findings.extend(intake.findings);
+        check.notices.append(intake.notices);
+        Ok(upstream)
+    }
+}
