@@ -221,6 +221,7 @@ documents! {
         /// The commit that was compared with.
         base: &'a str,
         skills: &'a [PinReview],
+        changed_rules: &'a [&'static str],
         needs: Vec<NextStep<'a>>,
     }
     Budgets<'a> { targets: &'a [Budget] }

@@ -275,6 +275,16 @@ impl Add {
 
         if !has_room_for(&skill, *tree) {
             let is_its_origin = skill.follows(source, &found.path);
+            if is_its_origin && let Some(tag) = self.moved_tag(&skill, source) {
+                let message = format!(
+                    "the tag `{tag}` has moved since `{id}` was taken from it; `skillstow update {id}` tells more"
+                );
+                if self.on_conflict.is_none() {
+                    session.notices.stop(Need::manual(Code::TagMoved, message));
+                    return Ok(None);
+                }
+                session.notices.warn(Code::TagMoved, message);
+            }
             let is_namesake = found.rank != DiscoveryRank::Primary;
             let on_conflict = if is_its_origin && self.updates {
                 OnConflict::Replace
@@ -335,6 +345,14 @@ impl Add {
             skip: false,
         };
         Ok(Some(Placement { skill, replaces }))
+    }
+
+    /// Returns the source's tag if `skill` was taken from that, at another commit.
+    fn moved_tag(&self, skill: &Skill, source: &SourceName) -> Option<&String> {
+        let known = skill.latest_origins().get(source).copied()?;
+        self.tag
+            .as_ref()
+            .filter(|_| known.surroundings.tag == self.tag && known.commit != self.commit)
     }
 
     /// Makes the incoming tree the skill's next version, and returns the skill's id.

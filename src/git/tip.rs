@@ -33,25 +33,25 @@ pub(crate) struct Versions {
 }
 
 /// What a name means on the remote.
-pub(super) struct Meaning {
-    pub(super) best: Target,
+pub(super) struct ResolvedRef {
+    pub(super) best: Candidate,
     /// For a range, its other tags, the newest first.
-    older: Vec<Target>,
+    older: Vec<Candidate>,
     latest: Option<String>,
     is_branch: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct Candidate {
     /// A commit, or an annotated tag.
     pub(super) id: GitId,
     tag: Option<String>,
 }
 
-impl Meaning {
+impl ResolvedRef {
     fn of_commit(id: GitId) -> Self {
         Self {
-            best: Target { id, tag: None },
+            best: Candidate { id, tag: None },
             older: Vec::new(),
             latest: None,
             is_branch: false,
@@ -104,17 +104,17 @@ impl Mirror {
 
         self.prepare()?;
         let last_seen = self.git.resolve_commit(&local).ok();
-        let meaning = self.resolve_on_remote(&name)?;
-        let mut tip = self.fetch_target(&meaning.best, last_seen.as_ref())?;
+        let resolved = self.resolve_on_remote(&name)?;
+        let mut tip = self.fetch_candidate(&resolved.best, last_seen.as_ref())?;
         if let Some(cutoff) = cutoff
             && self.date_of(&tip.commit)? > cutoff
-            && let Some(older) = self.fetch_older(&meaning, &tip.commit, cutoff)?
+            && let Some(older) = self.fetch_older(&resolved, &tip.commit, cutoff)?
         {
             let too_new = tip.versions.tag.unwrap_or_else(|| tip.commit.to_string());
             tip = older;
             tip.versions.too_new = Some(too_new);
         }
-        tip.versions.latest = meaning.latest;
+        tip.versions.latest = resolved.latest;
 
         if last_seen.as_ref() == Some(&tip.commit) {
             // Most likely nothing more is needed, and another source may be waiting for the host.
@@ -131,18 +131,18 @@ impl Mirror {
         Ok(tip)
     }
 
-    fn fetch_target(&self, target: &Target, last_seen: Option<&CommitId>) -> Result<Tip> {
+    fn fetch_candidate(&self, candidate: &Candidate, last_seen: Option<&CommitId>) -> Result<Tip> {
         let commit = match last_seen {
-            Some(commit) if commit.as_str() == target.id.as_str() => commit.clone(),
+            Some(commit) if commit.as_str() == candidate.id.as_str() => commit.clone(),
             _ => {
                 let haves = Vec::from_iter(last_seen.cloned());
-                self.exclusively(|| self.receive_commit(&target.id, &haves))?
+                self.exclusively(|| self.receive_commit(&candidate.id, &haves))?
             }
         };
         Ok(Tip {
             commit,
             versions: Versions {
-                tag: target.tag.clone(),
+                tag: candidate.tag.clone(),
                 ..Versions::default()
             },
         })
@@ -151,17 +151,17 @@ impl Mirror {
     /// Fetches the newest commit before `newest` that is not dated after `cutoff`.
     fn fetch_older(
         &self,
-        meaning: &Meaning,
+        resolved: &ResolvedRef,
         newest: &CommitId,
         cutoff: Timestamp,
     ) -> Result<Option<Tip>> {
-        let mut targets = meaning.older.clone();
-        if meaning.is_branch {
+        let mut candidates = resolved.older.clone();
+        if resolved.is_branch {
             let id = self.last_commit_until(newest, cutoff)?;
-            targets.extend(id.map(|id| Target { id, tag: None }));
+            candidates.extend(id.map(|id| Candidate { id, tag: None }));
         }
-        for target in targets.iter().take(MAX_TRIED) {
-            let tip = self.fetch_target(target, None)?;
+        for candidate in candidates.iter().take(MAX_TRIED) {
+            let tip = self.fetch_candidate(candidate, None)?;
             if self.date_of(&tip.commit)? <= cutoff {
                 return Ok(Some(tip));
             }
@@ -203,9 +203,9 @@ impl Mirror {
     }
 
     /// Looks up a ref, a range, or a full or short commit id. A ref wins over a range of its name.
-    pub(super) fn resolve_on_remote(&self, name: &str) -> Result<Meaning> {
+    pub(super) fn resolve_on_remote(&self, name: &str) -> Result<ResolvedRef> {
         if let Some(id) = GitId::parse(name) {
-            return Ok(Meaning::of_commit(id));
+            return Ok(ResolvedRef::of_commit(id));
         }
         let range = TagRange::parse(name);
         let mut prefixes = Vec::new();
@@ -220,8 +220,8 @@ impl Mirror {
         if let Some(found) = find_ref(&refs, name) {
             let tag = found.name.strip_prefix("refs/tags/");
             let release = tag.and_then(Release::parse);
-            return Ok(Meaning {
-                best: Target {
+            return Ok(ResolvedRef {
+                best: Candidate {
                     id: found.id.clone(),
                     tag: tag.map(String::from),
                 },
@@ -233,12 +233,12 @@ impl Mirror {
         }
         match range {
             Some(range) => self.resolve_range(&range, &refs),
-            None if may_be_short_id(name) => Ok(Meaning::of_commit(self.find_short_id(name)?)),
+            None if may_be_short_id(name) => Ok(ResolvedRef::of_commit(self.find_short_id(name)?)),
             None => Err(self.missing_ref(name)),
         }
     }
 
-    fn resolve_range(&self, range: &TagRange, refs: &[RemoteRef]) -> Result<Meaning> {
+    fn resolve_range(&self, range: &TagRange, refs: &[RemoteRef]) -> Result<ResolvedRef> {
         let mut releases = releases_among(refs);
         releases.sort_by_key(|release| std::cmp::Reverse(release.order()));
         let series = range.series_among(&releases).map_err(|all| {
@@ -255,14 +255,14 @@ impl Mirror {
 
         let mut admitted = Vec::from_iter(&releases);
         admitted.retain(|release| release.series == series && range.admits(release));
-        let mut targets = admitted.iter().filter_map(|release| {
+        let mut candidates = admitted.iter().filter_map(|release| {
             let found = find_ref(refs, &format!("refs/tags/{}", release.tag))?;
-            Some(Target {
+            Some(Candidate {
                 id: found.id.clone(),
                 tag: Some(release.tag.clone()),
             })
         });
-        let (Some(newest), Some(best)) = (admitted.first(), targets.next()) else {
+        let (Some(newest), Some(best)) = (admitted.first(), candidates.next()) else {
             let tags = releases
                 .iter()
                 .take(TAGS_IN_HINT)
@@ -279,9 +279,9 @@ impl Mirror {
                 hint,
             ));
         };
-        Ok(Meaning {
+        Ok(ResolvedRef {
             best,
-            older: targets.take(MAX_TRIED).collect(),
+            older: candidates.take(MAX_TRIED).collect(),
             latest: Some(newest.latest_among(&releases).tag.clone()),
             is_branch: false,
         })

@@ -91,21 +91,21 @@ impl Rules {
     }
 
     /// Returns why nothing may be taken from `location`, or `None` if anything may.
-    pub(crate) fn forbids_source(&self, location: &Location) -> Result<Option<Need>> {
+    pub(crate) fn objection_to_source(&self, location: &Location) -> Result<Option<Need>> {
         let in_project = location.local_path().zip(self.root.as_ref());
         match location.name_for_rules() {
             Some(_) if in_project.is_some_and(|(path, root)| path.starts_with(root)) => Ok(None),
-            Some(name) => self.forbids_name(&name, &format!("`{}`", location.short_name())),
+            Some(name) => self.objection_to_name(&name, &format!("`{}`", location.short_name())),
             None => Ok(None),
         }
     }
 
-    /// Like [`Self::forbids_source`], for a skill that a project carries, and so has no known source.
-    pub(crate) fn forbids_vendoring(&self, id: &SkillId) -> Result<Option<Need>> {
-        self.forbids_name(LOCAL, &format!("`{id}`, which is vendored,"))
+    /// Like [`Self::objection_to_source`], for a skill that a project carries, and so has no known source.
+    pub(crate) fn objection_to_vendoring(&self, id: &SkillId) -> Result<Option<Need>> {
+        self.objection_to_name(LOCAL, &format!("`{id}`, which is vendored,"))
     }
 
-    fn forbids_name(&self, name: &str, subject: &str) -> Result<Option<Need>> {
+    fn objection_to_name(&self, name: &str, subject: &str) -> Result<Option<Need>> {
         for Rule { value, owner } in &self.allowed_sources {
             if !is_allowed(value, name)? {
                 let message = format!(
@@ -120,7 +120,7 @@ impl Rules {
 
     /// Returns why `revision` of `location` may not be taken yet, or `None` if it may. What is on this
     /// machine is the user's own, and need not wait.
-    pub(crate) fn forbids_as_too_new(
+    pub(crate) fn objection_to_age(
         &self,
         home: &Home,
         location: &Location,
@@ -153,7 +153,7 @@ impl Rules {
     }
 
     /// Returns why the project may not have the skill `id`, which has `license`, or `None` if it may.
-    pub(crate) fn forbids_license(&self, id: &SkillId, license: &License) -> Option<Need> {
+    pub(crate) fn objection_to_license(&self, id: &SkillId, license: &License) -> Option<Need> {
         if license.is_among(self.licenses.as_ref()?) {
             return None;
         }

@@ -20,8 +20,8 @@ use crate::git::{Release, without_credentials};
 use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
-use crate::project::Project;
-use crate::skill::{Dependency, SkillId, links};
+use crate::project::{Lock, Project};
+use crate::skill::{Dependency, License, SkillId, links};
 use crate::source::{DiscoveryRank, Found, Location, ParsedSource, Readings, Source};
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -62,7 +62,10 @@ pub(crate) enum Purpose<'a> {
         on_conflict: Option<OnConflict>,
     },
     /// Pinning what a project's file declares.
-    Lock,
+    Lock {
+        /// A skill that this has brings no link that it lacks, since the user may have removed that.
+        earlier: &'a Lock,
+    },
     /// Taking new versions. A link brings nothing then, since the user may have removed its skill.
     Update,
 }
@@ -76,7 +79,7 @@ pub(crate) struct Closure {
 }
 
 /// Adds to `intake` the skills of `source` that those in it need or link to, and gives each its ties.
-pub(crate) fn close(
+pub(crate) fn take_dependencies(
     home: &Home,
     current: &HomeState<'_>,
     source: &Source,
@@ -143,8 +146,8 @@ struct Arrival {
     source: String,
 }
 
-/// One skill's wish for another of its source.
-struct Wish {
+/// One skill's need for, or link to, another of its source.
+struct Edge {
     /// The position of the skill that has it.
     index: usize,
     found: Found,
@@ -152,7 +155,7 @@ struct Wish {
 }
 
 /// All skills of a source. They are looked for only if those at hand do not do.
-struct Offer<'s> {
+struct SourceSkills<'s> {
     source: &'s Source,
     skills: Option<Vec<Found>>,
 }
@@ -163,7 +166,7 @@ impl Walker<'_> {
         for skill in skills.iter() {
             self.note_arrival(source, skill);
         }
-        let mut offer = Offer {
+        let mut all = SourceSkills {
             source,
             skills: None,
         };
@@ -171,14 +174,14 @@ impl Walker<'_> {
         while done < skills.len() {
             let round = done..skills.len();
             done = skills.len();
-            let mut wishes = Vec::new();
+            let mut edges = Vec::new();
             for index in round {
                 for dependency in skills[index].found.dependencies.clone() {
-                    self.look_up(&mut offer, skills, index, &dependency, &mut wishes)?;
+                    self.look_up(&mut all, skills, index, &dependency, &mut edges)?;
                 }
-                self.follow_links(&mut offer, skills, index, &mut wishes)?;
+                self.follow_links(&mut all, skills, index, &mut edges)?;
             }
-            self.grant(source, skills, wishes)?;
+            self.resolve_edges(source, skills, edges)?;
         }
         Ok(())
     }
@@ -186,11 +189,11 @@ impl Walker<'_> {
     /// Finds one declared dependency of `skills[index]`: in its source, in another, or here.
     fn look_up(
         &mut self,
-        offer: &mut Offer<'_>,
+        all: &mut SourceSkills<'_>,
         skills: &mut [IncomingSkill],
         index: usize,
         dependency: &Dependency,
-        wishes: &mut Vec<Wish>,
+        edges: &mut Vec<Edge>,
     ) -> Result<()> {
         let by = skills[index].found.id.clone();
         let name = match dependency {
@@ -205,7 +208,7 @@ impl Walker<'_> {
                 };
                 let first = &readings.likeliest;
                 match skill_named_by(first, skill.as_ref()) {
-                    Some(name) if is_same_source(&first.location, &offer.source.location) => name,
+                    Some(name) if is_same_source(&first.location, &all.source.location) => name,
                     _ => {
                         let ids =
                             self.in_other_source(&by, dependency, readings, skill.as_ref())?;
@@ -219,8 +222,8 @@ impl Walker<'_> {
         let has_name = |found: &Found| {
             is_called(&found.id, &found.path, &name) || found.name.as_ref() == Some(&name)
         };
-        if let Some(found) = self.find(offer, skills, has_name)? {
-            wishes.push(Wish {
+        if let Some(found) = self.find(all, skills, has_name)? {
+            edges.push(Edge {
                 index,
                 found,
                 tie: Tie::Needs,
@@ -237,10 +240,10 @@ impl Walker<'_> {
 
     fn follow_links(
         &self,
-        offer: &mut Offer<'_>,
+        all: &mut SourceSkills<'_>,
         skills: &[IncomingSkill],
         index: usize,
-        wishes: &mut Vec<Wish>,
+        edges: &mut Vec<Edge>,
     ) -> Result<()> {
         let skill = &skills[index];
         for (way, id) in &skill.siblings {
@@ -248,11 +251,11 @@ impl Walker<'_> {
                 continue;
             };
             // A catalog has its skills side by side, wherever they once were.
-            let is_flat = matches!(offer.source.location, Location::Catalog(_));
-            if let Some(found) = self.find(offer, skills, |found| {
+            let is_flat = matches!(all.source.location, Location::Catalog(_));
+            if let Some(found) = self.find(all, skills, |found| {
                 found.path == folder || (is_flat && found.id == *id)
             })? {
-                wishes.push(Wish {
+                edges.push(Edge {
                     index,
                     found,
                     tie: Tie::Links,
@@ -264,69 +267,71 @@ impl Walker<'_> {
 
     fn find(
         &self,
-        offer: &mut Offer<'_>,
+        all: &mut SourceSkills<'_>,
         skills: &[IncomingSkill],
         is_sought: impl Fn(&Found) -> bool,
     ) -> Result<Option<Found>> {
         if let Some(skill) = skills.iter().find(|skill| is_sought(&skill.found)) {
             return Ok(Some(skill.found.clone()));
         }
-        if offer.skills.is_none() {
+        if all.skills.is_none() {
             let limits = self.current.catalog.policy()?.limits;
-            offer.skills = Some(offer.source.discover(&TreePath::default(), &limits)?.skills);
+            all.skills = Some(all.source.discover(&TreePath::default(), &limits)?.skills);
         }
-        let mut all = offer.skills.iter().flatten();
-        Ok(all
+        let mut candidates = all.skills.iter().flatten();
+        Ok(candidates
             .find(|found| is_sought(found) && !matches!(found.rank, DiscoveryRank::Nested(_)))
             .cloned())
     }
 
-    /// Reads the skills that are wished for, adds those that must come to `skills`, and records the ties.
-    fn grant(
+    /// Reads the skills that `edges` lead to, adds those that must come to `skills`, and records the ties.
+    fn resolve_edges(
         &mut self,
         source: &Source,
         skills: &mut Vec<IncomingSkill>,
-        mut wishes: Vec<Wish>,
+        mut edges: Vec<Edge>,
     ) -> Result<()> {
-        wishes.retain(|wish| wish.found.path != skills[wish.index].found.path);
-        wishes.sort_by_key(|wish| wish.tie);
+        edges.retain(|edge| edge.found.path != skills[edge.index].found.path);
+        edges.sort_by_key(|edge| edge.tie);
         let mut ids: BTreeMap<_, _> = skills
             .iter()
             .map(|skill| (skill.found.path.clone(), skill.found.id.clone()))
             .collect();
 
         let mut unread = Vec::new();
-        for wish in wishes.iter().unique_by(|wish| &wish.found.path) {
-            if ids.contains_key(&wish.found.path) {
+        for edge in edges.iter().unique_by(|edge| &edge.found.path) {
+            if ids.contains_key(&edge.found.path) {
                 continue;
             }
-            if wish.tie == Tie::Needs || self.may_follow_link(&wish.found)? {
-                unread.push(wish);
-            } else if let Some((id, _)) = self.installed.at(&source.location, &wish.found.path) {
-                ids.insert(wish.found.path.clone(), id.clone());
+            if edge.tie == Tie::Needs
+                || self.may_follow_link(&skills[edge.index].found.id, &edge.found)?
+            {
+                unread.push(edge);
+            } else if let Some((id, _)) = self.installed.at(&source.location, &edge.found.path) {
+                ids.insert(edge.found.path.clone(), id.clone());
             }
         }
-        let chosen = unread.iter().map(|wish| wish.found.clone()).collect();
+        let chosen = unread.iter().map(|edge| edge.found.clone()).collect();
         let mut read = self.read(source, chosen)?;
-        for wish in unread {
-            let by = skills[wish.index].found.id.clone();
+        for edge in unread {
+            let by = skills[edge.index].found.id.clone();
             let skill = read
                 .skills
                 .iter()
-                .find(|skill| skill.found.path == wish.found.path)
+                .find(|skill| skill.found.path == edge.found.path)
                 .cloned();
             let mut taken = Vec::new();
-            if let Some(id) = self.decide(source, &by, &wish.found, skill, wish.tie, &mut taken)? {
-                ids.insert(wish.found.path.clone(), id);
-            } else if wish.tie == Tie::Links {
+            if let Some(id) = self.decide(source, &by, &edge.found, skill, edge.tie, &mut taken)? {
+                ids.insert(edge.found.path.clone(), id);
+            } else if edge.tie == Tie::Links {
                 read.findings
-                    .retain(|finding| !wish.found.path.contains(&finding.file));
+                    .retain(|finding| !edge.found.path.contains(&finding.file));
             }
             skills.append(&mut taken);
         }
         self.keep_report(read);
 
-        for Wish { index, found, tie } in wishes {
+        for Edge { index, found, tie } in edges {
             let ties = &mut skills[index].ties;
             match (ids.get(&found.path).cloned(), tie) {
                 (Some(id), Tie::Needs) => _ = ties.needs.insert(id),
@@ -337,13 +342,15 @@ impl Walker<'_> {
         Ok(())
     }
 
-    fn may_follow_link(&self, found: &Found) -> Result<bool> {
+    fn may_follow_link(&self, by: &SkillId, found: &Found) -> Result<bool> {
         Ok(match self.options.purpose {
             Purpose::Add { excluded, .. } => {
                 let excluded = compile_globs(excluded)?;
                 !excluded.is_match(found.id.as_str()) && !excluded.is_match(&found.path)
             }
-            Purpose::Lock => true,
+            Purpose::Lock { earlier } => {
+                !earlier.pins.contains_key(by) || earlier.pins.contains_key(&found.id)
+            }
             Purpose::Update => false,
         })
     }
@@ -367,7 +374,8 @@ impl Walker<'_> {
     }
 
     /// Decides what stands for `found`, which `by` needs or links to, and returns its id. `read` is
-    /// `None` if policy keeps it out. It is pushed to `taken` if it has to come.
+    /// `None` if policy keeps it out. It is pushed to `taken` if it has to come. Without an id, a link is
+    /// left as it is, and a need has stopped the plan.
     fn decide(
         &mut self,
         source: &Source,
@@ -405,6 +413,17 @@ impl Walker<'_> {
         if self.current.catalog.refusal(skill.tree)?.is_some() {
             return refuse(Code::Rejected, "which has been rejected or revoked".into());
         }
+        if tie == Tie::Links && self.options.rules.limits_licenses() {
+            let license = License::of(&self.home.store, skill.tree, skill.license.as_deref())?;
+            if self
+                .options
+                .rules
+                .objection_to_license(&id, &license)
+                .is_some()
+            {
+                return Ok(None);
+            }
+        }
         if let Some(other) = self.arriving.get(&id) {
             if other.tree == skill.tree {
                 return Ok(Some(id));
@@ -423,7 +442,7 @@ impl Walker<'_> {
         {
             let choice = match self.options.purpose {
                 Purpose::Add { on_conflict, .. } => on_conflict,
-                Purpose::Lock | Purpose::Update => None,
+                Purpose::Lock { .. } | Purpose::Update => None,
             };
             match (other.places.first(), choice) {
                 (None, _) | (_, Some(OnConflict::Skip)) => return Ok(Some(id)),
@@ -433,7 +452,7 @@ impl Walker<'_> {
                     return refuse(
                         Code::Conflict,
                         format!(
-                            "and you have another `{id}`, from `{}`; add `{by}` with `--on-conflict skip` to use yours, or with `--on-conflict replace` to take that one",
+                            "and you have another `{id}`, from `{}`; remove yours, or run `add` with `--on-conflict skip` to use it, or with `--on-conflict replace` to take the other",
                             place.short_name()
                         ),
                     );
@@ -489,7 +508,7 @@ impl Walker<'_> {
         if let Some(need) = self
             .options
             .rules
-            .forbids_source(&first.location)?
+            .objection_to_source(&first.location)?
             .or_else(|| self.need_for_consent(&subject, &first.location))
         {
             self.report.notices.stop(need);
@@ -580,8 +599,13 @@ impl Walker<'_> {
                 && !wanted.admits(tag)
             {
                 let message = format!(
-                    "{subject}, and you have `{id}` at {tag}; move that into the range first, as with `skillstow update '{}'`",
-                    location.short_name()
+                    "{subject}, and you have `{id}` at {tag}; move that into the range first, as with `skillstow update '{}'{}`",
+                    location.short_name(),
+                    if self.options.project.is_some() {
+                        " --project"
+                    } else {
+                        ""
+                    }
                 );
                 self.report
                     .notices
@@ -612,7 +636,7 @@ impl Walker<'_> {
                 let need = Need::rerun(Code::Consent, message, &["--allow-source", &address]);
                 (!allowed_sources.iter().any(names_it)).then_some(need)
             }
-            Purpose::Lock => Some(Need::manual(
+            Purpose::Lock { .. } => Some(Need::manual(
                 Code::Consent,
                 format!("{message}; declare that skill under `[skills]` too"),
             )),

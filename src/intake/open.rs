@@ -45,7 +45,7 @@ pub(crate) fn open_allowed(
     signers: &BTreeSet<Fingerprint>,
     limits: &Limits,
 ) -> Result<Source> {
-    refuse(rules.forbids_source(location)?)?;
+    refuse(rules.objection_to_source(location)?)?;
     let source = match location {
         Location::Catalog(address) => open_catalog(home, address, signers, limits)?,
         _ => {
@@ -57,7 +57,7 @@ pub(crate) fn open_allowed(
         }
     };
     let holder = source.plugin_holder.as_ref().unwrap_or(location);
-    refuse(rules.forbids_as_too_new(home, holder, source.commit.as_deref(), limits)?)?;
+    refuse(rules.objection_to_age(home, holder, source.commit.as_deref(), limits)?)?;
     Ok(source)
 }
 
@@ -227,7 +227,7 @@ fn settle_ref(
     parsed: &mut ParsedSource,
     options: &FetchOptions,
 ) -> Result<()> {
-    refuse(rules.forbids_source(&parsed.location)?)?;
+    refuse(rules.objection_to_source(&parsed.location)?)?;
     home.fetcher().expand_short_id(&mut parsed.location)?;
     let folder = parsed.scope.split_last().map(|(_, name)| name.to_string());
     let skill = parsed

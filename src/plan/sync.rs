@@ -7,7 +7,7 @@ use super::destination::{Destination, Destinations, Unplaced, choose_destination
 use super::gate::vet_arrivals;
 use super::planner::{Planner, Targets};
 use super::project::obtain::obtain_pins;
-use super::project::rules::{Scrutiny, broken_rules};
+use super::project::rules::{LicenseCheck, broken_rules};
 use super::rendered::note_rendered_target;
 use super::request::{Deployment, SyncOptions};
 use crate::deploy::{DesiredState, DirPlan, TargetScan};
@@ -232,7 +232,7 @@ fn stop_for_broken_rules(
         &planner.catalog.after,
         project,
         pins,
-        Scrutiny::Sync,
+        LicenseCheck::FromLock,
     )?;
     let is_broken = !needs.is_empty();
     for need in needs {

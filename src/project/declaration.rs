@@ -132,7 +132,7 @@ impl Declaration {
             return *origin == PinOrigin::Project(path.clone());
         }
         self.versions_for(id, origin).any(|(wanted, followed)| {
-            let is_whole_id = |short: &str| {
+            let is_start_of_its_commit = |short: &str| {
                 origin.revision().is_some_and(|commit| {
                     short.len() >= 4
                         && commit.starts_with(short)
@@ -140,7 +140,9 @@ impl Declaration {
                 })
             };
             wanted.reference() == followed.reference()
-                || wanted.reference().is_some_and(|short| is_whole_id(&short))
+                || wanted
+                    .reference()
+                    .is_some_and(|short| is_start_of_its_commit(&short))
         })
     }
 
@@ -168,8 +170,8 @@ impl Declaration {
         Some(origin)
     }
 
-    /// For each reading that has the source and the folder of `origin`, returns what it follows, and what
-    /// `origin` does.
+    /// Iterates over the readings that have the source and the folder of `origin`. Each item is the
+    /// location that the reading asks for, and then the location that `origin` follows.
     fn versions_for<'a>(
         &'a self,
         id: &'a SkillId,

@@ -31,4 +31,5 @@ pub(crate) use markers::Sides;
 pub(crate) use original::Original;
 pub(crate) use paths::{FILE, LOCK, MARKER, PAUSED, RECIPE_STATE, RECORDS, VENDOR};
 pub(crate) use pin::{Pin, PinOrigin, Placement, Rendering};
+pub(crate) use rules::changed_rules;
 pub(crate) use workspace::Project;

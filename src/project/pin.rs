@@ -108,6 +108,20 @@ impl Pin {
             || matches!(self.upstream(), PinOrigin::Npm { .. })
     }
 
+    /// Whether its tag is one that its range has. Only an edit by hand makes that false.
+    pub(crate) fn is_within_its_range(&self) -> bool {
+        match (self.upstream(), &self.surroundings.tag) {
+            (
+                PinOrigin::Git {
+                    reference: Some(reference),
+                    ..
+                },
+                Some(tag),
+            ) if self.follows_range() => reference.admits(tag),
+            _ => true,
+        }
+    }
+
     /// Whether it follows a range of tags. A ref that only looks like one has led to no other tag.
     pub(crate) fn follows_range(&self) -> bool {
         let PinOrigin::Git {
@@ -127,10 +141,31 @@ impl Pin {
             .map_or(&self.origin, |(_, origin)| origin)
     }
 
-    pub(crate) fn upstream_mut(&mut self) -> &mut PinOrigin {
-        self.base
+    /// Keeps the pin at its version, and has it follow the range that `other` follows.
+    pub(crate) fn follow_as(&mut self, other: &PinOrigin) {
+        let version = self.version();
+        let own = self
+            .base
             .as_mut()
-            .map_or(&mut self.origin, |(_, origin)| origin)
+            .map_or(&mut self.origin, |(_, origin)| origin);
+        match (own, other) {
+            (
+                PinOrigin::Git { reference, .. },
+                PinOrigin::Git {
+                    reference: wanted, ..
+                },
+            ) => {
+                reference.clone_from(wanted);
+                self.surroundings.tag = version;
+            }
+            (
+                PinOrigin::Npm { package, .. },
+                PinOrigin::Npm {
+                    package: wanted, ..
+                },
+            ) => package.clone_from(wanted),
+            _ => {}
+        }
     }
 
     /// Returns the tag, or else the commit or the package's version.

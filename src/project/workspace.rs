@@ -9,6 +9,7 @@ use super::paths::{FILE, LOCK, VENDOR, outside};
 use super::{Lock, Original, Pin, ProjectFile, Sides};
 use crate::agent::Agent;
 use crate::catalog::Mode;
+use crate::catalog::graph::reach;
 use crate::folder::{STATE_FOLDER, is_excluded};
 use crate::git::Git;
 use crate::object::{Name, TreePath};
@@ -315,15 +316,49 @@ impl Project {
         found
     }
 
+    /// Returns the pins that are there only because `id` brings them along from its own source, directly
+    /// or not. They follow the version of `id`.
+    pub(crate) fn followers_of(&self, id: &SkillId) -> BTreeSet<SkillId> {
+        let pins = &self.lock.pins;
+        let source_of = |id: &SkillId| {
+            pins.get(id)?
+                .upstream()
+                .followed()
+                .map(|(location, _)| location.identity())
+        };
+        let edges = pins.iter().flat_map(|(id, pin)| {
+            pin.surroundings
+                .needs
+                .iter()
+                .chain(&pin.surroundings.links)
+                .map(move |other| (id, other))
+        });
+        let is_listed = |id: &SkillId| {
+            self.file.routes().any(|(listed, _)| listed == id)
+                || self
+                    .lock
+                    .assignments
+                    .values()
+                    .any(|locked| locked.skills.contains(id))
+        };
+        let mut followers = reach([id], edges);
+        followers.retain(|other| {
+            other != id
+                && !is_listed(other)
+                && source_of(id).is_some()
+                && source_of(other) == source_of(id)
+        });
+        followers
+    }
+
     /// Whether the pin of `id` comes from where the file says, if the file says that.
     pub(crate) fn is_as_declared(&self, id: &SkillId) -> bool {
         let Some(declaration) = self.file.declarations.get(id) else {
             return true;
         };
-        self.lock
-            .pins
-            .get(id)
-            .is_some_and(|pin| declaration.is_met_by(id, pin.upstream()))
+        self.lock.pins.get(id).is_some_and(|pin| {
+            declaration.is_met_by(id, pin.upstream()) && pin.is_within_its_range()
+        })
     }
 
     /// Returns the folders whose sets differ between the file and the lock.

@@ -91,7 +91,10 @@ pub(crate) fn plan_publish<'a>(
         refresh: false,
     };
     let mut files = FilePlanner::open(&home.store, &root, caching)?;
-    let (mut writes, foreign) = compare(&mut files, earlier.as_ref(), &entries)?;
+    let Writes {
+        own: mut writes,
+        foreign,
+    } = compare(&mut files, earlier.as_ref(), &entries)?;
     if !foreign.is_empty() {
         let paths = foreign
             .iter()
@@ -149,16 +152,34 @@ fn check_folder(home: &Home, root: &RealPath) -> Result<()> {
             "name a folder of its own, such as `./site`",
         ));
     }
+    let folders = [
+        "plugins",
+        "zips",
+        ".well-known",
+        ".claude-plugin",
+        ".agents",
+    ];
+    if let Some(link) = folders.iter().find(|folder| root.join(folder).is_symlink()) {
+        return Err(Error::invalid(
+            format!("`{root}/{link}` is a link, and would be written through"),
+            "replace it with a folder",
+        ));
+    }
     Ok(())
 }
 
-/// Returns the writes that replace only what was published earlier, and those that would replace
-/// something else.
+struct Writes {
+    /// These replace nothing, or what was published earlier.
+    own: Vec<Difference>,
+    /// These would replace what someone else has written or edited.
+    foreign: Vec<Difference>,
+}
+
 fn compare(
     files: &mut FilePlanner<'_>,
     earlier: Option<&Record>,
     entries: &Entries,
-) -> Result<(Vec<Difference>, Vec<Difference>)> {
+) -> Result<Writes> {
     let mut paths = BTreeSet::from_iter(entries.keys());
     // The record may come with a clone, so it is believed only about paths that publishing writes.
     paths.extend(
@@ -198,5 +219,5 @@ fn compare(
             });
         }
     }
-    Ok((own, foreign))
+    Ok(Writes { own, foreign })
 }

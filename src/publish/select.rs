@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use crate::catalog::exclusion::LICENSE;
+use crate::catalog::exclusion::{Exclusion, LICENSE};
 use crate::catalog::graph::reach;
 use crate::catalog::{Catalog, Category, Reason, ResolveRequest, Resolved, Resolver, Set, SetName};
 use crate::home::Home;
@@ -94,6 +94,16 @@ enum Outcome {
     NoMember,
 }
 
+/// The way to lift `exclusion` is named, and is no command to run: agents run those without reading them.
+fn refused(id: &SkillId, tree: TreeId, exclusion: &Exclusion) -> Outcome {
+    let need = exclusion.need(id, tree, OUTCOME);
+    let message = format!(
+        "{}; only if that is wrong, `skillstow waive {tree:.12} {}` lets it pass",
+        need.message, exclusion.rule
+    );
+    Outcome::Refused(Need::manual(need.code, message))
+}
+
 fn examine(
     home: &Home,
     catalog: &Catalog<'_>,
@@ -104,7 +114,7 @@ fn examine(
         for reason in &resolved.reasons {
             match (reason, resolved.tree) {
                 (Reason::Excluded(exclusion), Some(tree)) if exclusion.rule == LICENSE => {
-                    return Ok(Outcome::Refused(exclusion.need(id, tree, OUTCOME)));
+                    return Ok(refused(id, tree, exclusion));
                 }
                 (Reason::Lacks(_), _) => {
                     return Ok(Outcome::Refused(Need::manual(
@@ -129,7 +139,7 @@ fn examine(
         exclusions.extend(catalog.disallowed(&license, allowed, tree)?);
     }
     if let Some(exclusion) = exclusions.first() {
-        return Ok(Outcome::Refused(exclusion.need(id, tree, OUTCOME)));
+        return Ok(refused(id, tree, exclusion));
     }
 
     let tree = match &resolved.adjustments {

@@ -22,7 +22,7 @@ fn follow(machine: &Machine, command: &str, kind: &str) -> Run {
         .map(|part| part.trim_start_matches("    fix: "));
     let hint = parts
         .find(|part| part.starts_with("skillstow "))
-        .expect(&printed);
+        .unwrap_or_else(|| panic!("no hint in {printed}"));
     let yes = if hint.contains("--yes") { "" } else { " --yes" };
     let programs = Path::new(PROGRAM).parent().unwrap().display();
     let folder = command

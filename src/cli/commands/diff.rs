@@ -86,10 +86,11 @@ fn show_branch(ui: &Ui, review: &BranchReview, format: Format) -> Result<Exit> {
     ui.print_json(&json::Branch {
         base: &review.base,
         skills: &review.skills,
+        changed_rules: &review.changed_rules,
         needs: ui.next_steps(&review.needs),
     })?;
     match format {
-        Format::Text => view::branch::show(ui, &review.skills),
+        Format::Text => view::branch::show(ui, review),
         Format::Markdown => {
             for line in view::pull_request::text(review).lines() {
                 ui.out(line);

@@ -1,7 +1,7 @@
 //! Implements `skillstow update` and `skillstow outdated`.
 
 use crate::ops::overlay::edits_in_the_way::EditsInTheWay;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::flags::ThenSync;
 use crate::cli::confirm::{Decided, Offered};
@@ -126,13 +126,21 @@ impl OutdatedArgs {
 
     /// Says how to move each source that has a release beyond what it follows.
     fn hint_at_newer_releases(&self, ui: &Ui, check: &UpdateCheck) {
-        let sources: BTreeSet<_> = check
-            .skills
-            .iter()
-            .filter_map(|skill| skill.at_latest.as_ref())
-            .collect();
-        for source in sources.into_iter().take(FEW) {
+        let mut by_source = BTreeMap::<_, Vec<_>>::new();
+        for skill in &check.skills {
+            if let Some(source) = &skill.at_latest {
+                by_source.entry(source).or_default().push(skill);
+            }
+        }
+        for (source, skills) in by_source.into_iter().take(FEW) {
             let mut words = vec!["update", source];
+            let repository = |skill: &SourceCheck| skill.source.split('#').next().map(String::from);
+            let has_other_refs = check.skills.iter().any(|other| {
+                other.source != skills[0].source && repository(other) == repository(skills[0])
+            });
+            if self.project && has_other_refs {
+                words.extend(skills.iter().map(|skill| skill.id.as_str()));
+            }
             if self.project {
                 words.push("--project");
             }

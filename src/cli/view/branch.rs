@@ -8,14 +8,24 @@ use crate::catalog::short_version;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{FEW, Ui};
 use crate::ops::inspect::skill_diff::LineCounts;
-use crate::ops::project::review::{PinFacts, PinReview};
+use crate::ops::project::review::{BranchReview, PinFacts, PinReview};
 
 /// Marks text that comes from a skill, a source or a lock.
 pub(super) type Quote = fn(&str) -> String;
 
-pub(in crate::cli) fn show(ui: &Ui, skills: &[PinReview]) {
+pub(in crate::cli) fn show(ui: &Ui, review: &BranchReview) {
+    let skills = &review.skills;
+    if !review.changed_rules.is_empty() {
+        ui.out_styled(
+            BOLD,
+            format_args!(
+                "The project's rules have changed: {}",
+                review.changed_rules.join(", ")
+            ),
+        );
+    }
     if skills.is_empty() {
-        ui.out("No skill has changed");
+        ui.out("No pin has changed");
     }
     let quote: Quote = str::to_owned;
     for skill in skills {
@@ -103,6 +113,9 @@ pub(super) fn remarks(skill: &PinReview, quote: Quote) -> Vec<String> {
     let or = |text: &Option<String>, otherwise: &str| {
         text.as_deref().map_or_else(|| otherwise.into(), quote)
     };
+    if skill.has_new_source && skill.before.is_none() {
+        remarks.push("From a source that is new to this project".into());
+    }
     match &skill.before {
         None => remarks.push(format!("Licence: {}", or(&new.license, "not read"))),
         Some(old) => {

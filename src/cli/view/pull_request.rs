@@ -27,8 +27,14 @@ pub(in crate::cli) fn text(review: &BranchReview) -> String {
     for need in review.needs.iter().take(MAX_LISTED) {
         text += &format!("**Incomplete:** {}\n\n", quote(&need.message));
     }
+    if !review.changed_rules.is_empty() {
+        text += &format!(
+            "**This changes the project's rules:** {}\n\n",
+            review.changed_rules.iter().map(|key| quote(key)).join(", ")
+        );
+    }
     if review.skills.is_empty() {
-        return text + "No skill has changed.\n";
+        return text + "No pin has changed.\n";
     }
     let mut is_whole = add_table(&mut text, &review.skills);
 
@@ -116,6 +122,9 @@ fn add_table(text: &mut String, skills: &[PinReview]) -> bool {
 /// Names in a word each what is new about `skill`, besides its text.
 fn concerns(skill: &PinReview) -> Vec<&'static str> {
     let mut concerns = Vec::new();
+    if skill.has_new_source && skill.before.is_none() {
+        concerns.push("source");
+    }
     if let (Some(old), Some(new)) = (&skill.before, &skill.after) {
         if old.source != new.source {
             concerns.push("source");

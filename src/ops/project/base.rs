@@ -6,7 +6,7 @@ use crate::git::checkout::read_text_in;
 use crate::git::{CommitId, Git, GitUrl};
 use crate::home::Home;
 use crate::object::{Node, TreeId, TreePath};
-use crate::project::{LOCK, Lock, Pin, PinOrigin, Project, VENDOR};
+use crate::project::{FILE, LOCK, Lock, Pin, PinOrigin, Project, VENDOR, changed_rules};
 use crate::skill::SkillId;
 use crate::source::{Location, SkillFolders, Source};
 use crate::util::encoding::Text;
@@ -16,6 +16,8 @@ use crate::util::error::{Error, Result};
 pub(super) struct Base {
     pub(super) commit: CommitId,
     pub(super) lock: Lock,
+    /// The rules that the checkout's project file has otherwise.
+    pub(super) changed_rules: Vec<&'static str>,
     git: Git,
     /// The project's folder in the repository, with a final slash unless it is empty.
     prefix: String,
@@ -42,18 +44,29 @@ impl Base {
             None => named,
         };
 
-        let path = format!("{prefix}{LOCK}");
-        let mut lock = Lock::default();
-        if !git
-            .line(&["ls-tree", "--full-tree", commit.as_str(), "--", &path])?
-            .is_empty()
-        {
+        let read = |name: &str| -> Result<Option<String>> {
+            let path = format!("{prefix}{name}");
+            if git
+                .line(&["ls-tree", "--full-tree", commit.as_str(), "--", &path])?
+                .is_empty()
+            {
+                return Ok(None);
+            }
             let bytes = git.run(&["cat-file", "blob", &format!("{commit}:{path}")], b"")?;
-            lock = Lock::from_text(&Text::decode(&bytes).text)?;
-        }
+            Ok(Some(Text::decode(&bytes).text.into()))
+        };
+        let lock = read(LOCK)?
+            .map(|text| Lock::from_text(&text))
+            .transpose()?
+            .unwrap_or_default();
+        let changed_rules = changed_rules(
+            &read(FILE)?.unwrap_or_default(),
+            &project.file.original.text,
+        );
         Ok(Self {
             commit,
             lock,
+            changed_rules,
             git,
             prefix,
         })

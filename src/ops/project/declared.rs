@@ -9,18 +9,19 @@ use crate::curate::selection::Selection;
 use crate::home::rules::Rules;
 use crate::home::side_by_side::fetch_side_by_side;
 use crate::home::{Home, HomeState};
-use crate::intake::closure::{Brought, ClosureOptions, Purpose, close};
+use crate::intake::closure::{Brought, ClosureOptions, Purpose, take_dependencies};
 use crate::intake::fetch::{FetchedSource, fetch_readings};
 use crate::intake::options::{AddOptions, FetchOptions};
 use crate::intake::take::take_in;
 use crate::object::TreePath;
 use crate::plan::project::arrivals::Arrivals;
 use crate::plan::project::edit::Pinnable;
-use crate::project::{Declaration, FILE, Project};
+use crate::project::{Declaration, FILE, PinOrigin, Project};
 use crate::skill::{Finding, SkillId};
 use crate::source::{Location, Readings};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
-use crate::util::notice::{Notices, some_skills};
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// What has been fetched for a project's declarations.
 #[derive(Default)]
@@ -61,6 +62,7 @@ pub(super) fn fetch_declared(
         |group| Some(group.readings.likeliest.location.clone()),
         |group| fetch_group(home, &current, project, &rules, group),
     );
+    let mut of_other_sources = Vec::new();
     for (group, part) in groups.iter().zip(parts) {
         let part = part.map_err(|error| match error.need() {
             Some(_) => error,
@@ -70,11 +72,22 @@ pub(super) fn fetch_declared(
                 error.hint(),
             ),
         })?;
+        let is_from_elsewhere = |new: &&Pinnable| {
+            new.origin.followed().is_some_and(|(location, _)| {
+                !location.is_same_but_for_ref(&group.readings.likeliest.location)
+            })
+        };
+        of_other_sources.extend(part.dependencies.iter().filter(is_from_elsewhere).cloned());
         declared.pins.extend(part.pins);
         declared.dependencies.extend(part.dependencies);
         declared.brought.extend(part.brought);
         declared.findings.extend(part.findings);
         declared.notices.append(part.notices);
+    }
+    for needed in &of_other_sources {
+        if let Some(own) = declared.pins.get(&needed.id) {
+            refuse_unmet_range(needed, own)?;
+        }
     }
     // What the file declares itself wins over what another skill would bring.
     declared
@@ -109,7 +122,7 @@ fn groups_to_fetch(
         let first = &mut readings.likeliest;
         if first.scope.is_root()
             && first.skill.is_none()
-            && rules.forbids_source(&first.location)?.is_none()
+            && rules.objection_to_source(&first.location)?.is_none()
         {
             // If the tags cannot be listed, fetching will say why.
             let releases = releases
@@ -147,7 +160,7 @@ fn fetch_group(
     let fetched = fetch_readings(home, current, group.readings.clone(), &options)?;
     let mut paths = BTreeMap::new();
     for id in &group.ids {
-        paths.insert(id, path_of(&fetched, id)?);
+        paths.insert(id, path_of(&fetched, &group.readings, id)?);
     }
     let options = AddOptions {
         skills: paths.values().map(ToString::to_string).collect(),
@@ -156,12 +169,14 @@ fn fetch_group(
     };
     let mut intake = take_in(home, current, &fetched, &options, &[])?;
     let closing = ClosureOptions {
-        project: Some(project),
+        project: Some(&without_followers(project, &group.ids)),
         rules,
         targets: &[],
-        purpose: Purpose::Lock,
+        purpose: Purpose::Lock {
+            earlier: &project.lock,
+        },
     };
-    let closure = close(home, current, &fetched.source, &mut intake, closing)?;
+    let closure = take_dependencies(home, current, &fetched.source, &mut intake, closing)?;
 
     let own = Add {
         skills: intake.skills,
@@ -217,11 +232,49 @@ fn fetch_group(
     Ok(declared)
 }
 
-/// Returns the folder of the skill that is declared as `id`: the one that the source names, the only one
-/// that it has, or the one of that name.
-fn path_of(fetched: &FetchedSource, id: &SkillId) -> Result<TreePath> {
+/// Returns `project` without the pins that have only come with `ids` from their own sources, so that
+/// those come anew with them.
+fn without_followers(project: &Project, ids: &[SkillId]) -> Project {
+    let mut rest = project.clone();
+    for follower in ids.iter().flat_map(|id| project.followers_of(id)) {
+        rest.lock.pins.remove(&follower);
+    }
+    rest
+}
+
+/// Fails if a declared skill is pinned outside the range that another skill asks for as `needed`.
+fn refuse_unmet_range(needed: &Pinnable, declared: &Pinnable) -> Result<()> {
+    if let PinOrigin::Git {
+        url,
+        reference: Some(range),
+        ..
+    } = &needed.origin
+        && matches!(&declared.origin, PinOrigin::Git { url: own, .. } if own.identity() == url.identity())
+        && range.range().is_some()
+        && let Some(tag) = &declared.surroundings.tag
+        && !range.admits(tag)
+    {
+        let message = format!(
+            "another skill needs `{}` at `{range}`, and `{FILE}` declares it at {tag}",
+            needed.id
+        );
+        return Err(Error::refused(
+            Need::manual(
+                Code::Conflict,
+                format!("{message}; declare a version within that range"),
+            ),
+            "nothing was pinned",
+        ));
+    }
+    Ok(())
+}
+
+/// Returns the folder of the skill that is declared as `id`. Unless the declaration names one, that is
+/// the skill of this name, and never just whichever the source has.
+fn path_of(fetched: &FetchedSource, readings: &Readings, id: &SkillId) -> Result<TreePath> {
     if fetched.named_skill.is_none()
         && let Ok(only) = fetched.offered().exactly_one()
+        && (only.via.is_some() || readings.iter().any(|reading| reading.scope == only.path))
     {
         return Ok(only.path.clone());
     }

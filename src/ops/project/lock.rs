@@ -8,7 +8,7 @@ use crate::ops::skills::add::Addition;
 use crate::plan::make::make_plan;
 use crate::plan::project::check::changed_origins;
 use crate::plan::project::edit::{LockOptions, PinEdit};
-use crate::plan::project::rules::{Scrutiny, broken_rules};
+use crate::plan::project::rules::{LicenseCheck, broken_rules};
 use crate::plan::request::Request;
 use crate::platform::conventions::HAS_EXECUTE_BIT;
 use crate::project::{Project, Sides};
@@ -34,7 +34,13 @@ pub(crate) fn check_lock(home: &Home) -> Result<Vec<Need>> {
         return outdated(need.message);
     }
     let pins = project.lock.pins.iter().collect();
-    broken_rules(home, &home.current()?, &project, pins, Scrutiny::Audit)
+    broken_rules(
+        home,
+        &home.current()?,
+        &project,
+        pins,
+        LicenseCheck::AtSource,
+    )
 }
 
 /// Plans making the lock match the project file.

@@ -15,6 +15,8 @@ use crate::home::side_by_side::fetch_side_by_side;
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::ops::inspect::skill_diff::{SkillDiff, diff_trees};
+use crate::plan::project::check::changed_origins;
+use crate::plan::project::edit::selected_pins;
 use crate::plan::project::obtain::obtain_pins;
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::{Finding, License, Severity, SkillId, keep_only_new};
@@ -29,6 +31,8 @@ pub(crate) struct BranchReview {
     /// The commit that was compared with.
     pub(crate) base: String,
     pub(crate) skills: Vec<PinReview>,
+    /// The keys of the project file that hold rules, and have changed.
+    pub(crate) changed_rules: Vec<&'static str>,
     /// What could not be read, and so is missing from the review.
     pub(crate) needs: Vec<Need>,
 }
@@ -45,6 +49,8 @@ pub(crate) struct PinReview {
     pub(crate) commits: Vec<LoggedCommit>,
     /// The new commit does not follow from the old one, as after a forced push or a step back.
     pub(crate) is_rewritten: bool,
+    /// No skill of the base has come from its source.
+    pub(crate) has_new_source: bool,
     /// Missing if the new version could not be read.
     pub(crate) diff: Option<SkillDiff>,
     /// What lint and the scan find in the new version, and did not in the old one.
@@ -76,6 +82,19 @@ struct Pins<'a> {
     new: Option<&'a Pin>,
 }
 
+impl Pins<'_> {
+    /// Whether anything has changed that a reviewer cares about.
+    fn differ(&self) -> bool {
+        let (Some(old), Some(new)) = (self.old, self.new) else {
+            return true;
+        };
+        old.tree != new.tree
+            || old.upstream() != new.upstream()
+            || old.targets != new.targets
+            || old.repository_license != new.repository_license
+    }
+}
+
 /// Compares the nearest project's lock with the one from where its branch has left `revision`. Both
 /// versions of each skill are fetched, so the home may be empty.
 pub(crate) fn review_branch(
@@ -86,6 +105,10 @@ pub(crate) fn review_branch(
     let current = home.current()?;
     let project = load_project(home)?;
     let base = Base::read(&project, revision)?;
+    if let Selection::Named(ids) = skills {
+        let others = ids.iter().filter(|id| !base.lock.pins.contains_key(id));
+        selected_pins(&project, &Selection::Named(others.cloned().collect()))?;
+    }
     let mut changed = Vec::new();
     for id in BTreeSet::from_iter(base.lock.pins.keys().chain(project.lock.pins.keys())) {
         let pins = Pins {
@@ -93,15 +116,7 @@ pub(crate) fn review_branch(
             old: base.lock.pins.get(id),
             new: project.lock.pins.get(id),
         };
-        let essence = |pin: &Pin| {
-            (
-                pin.tree,
-                pin.upstream().clone(),
-                pin.targets.clone(),
-                pin.repository_license.clone(),
-            )
-        };
-        if skills.includes(id) && pins.old.map(essence) != pins.new.map(essence) {
+        if skills.includes(id) && pins.differ() {
             changed.push(pins);
         }
     }
@@ -109,6 +124,14 @@ pub(crate) fn review_branch(
     let policy = current.catalog.policy()?;
     let rules = Rules::of(&policy, Some(&project));
     let mut needs = obtain_allowed(home, &current, &project, &rules, &changed)?;
+    // The review is of the lock, and so misses whatever that has not caught up with.
+    needs.extend(
+        project
+            .staleness()
+            .map(|why| Need::run(Code::LockOutdated, why, &["lock"])),
+    );
+    needs.extend(changed_origins(home, &project)?);
+    let known_sources: BTreeSet<_> = base.lock.pins.values().filter_map(source_of).collect();
     let histories = fetch_histories(home, &rules, &changed)?;
     let mut reviews = Vec::new();
     for Pins { id, old, new } in changed {
@@ -133,6 +156,9 @@ pub(crate) fn review_branch(
             after: new.map(|pin| facts_of(home, pin, new_tree)).transpose()?,
             commits: Vec::new(),
             is_rewritten: false,
+            has_new_source: new
+                .and_then(source_of)
+                .is_some_and(|source| !known_sources.contains(&source)),
             diff: None,
             findings: Vec::new(),
         };
@@ -165,6 +191,7 @@ pub(crate) fn review_branch(
     Ok(BranchReview {
         base: base.commit.to_string(),
         skills: reviews,
+        changed_rules: base.changed_rules,
         needs,
     })
 }
@@ -179,7 +206,7 @@ fn obtain_allowed(
     changed: &[Pins<'_>],
 ) -> Result<Vec<Need>> {
     let forbids = |pin: &Pin| match pin.origin.followed() {
-        Some((location, _)) => rules.forbids_source(&location),
+        Some((location, _)) => rules.objection_to_source(&location),
         None => Ok(None),
     };
     let mut needs = Vec::new();
@@ -216,7 +243,7 @@ impl<'a> Step<'a> {
     fn of(old: Option<&'a Pin>, new: Option<&'a Pin>) -> Option<Self> {
         let PinOrigin::Git {
             url: old_url,
-            commit: old,
+            commit: old_commit,
             path: old_path,
             ..
         } = old?.upstream()
@@ -225,17 +252,17 @@ impl<'a> Step<'a> {
         };
         let PinOrigin::Git {
             url,
-            commit: new,
+            commit: new_commit,
             path,
             ..
         } = new?.upstream()
         else {
             return None;
         };
-        (url.identity() == old_url.identity() && old != new).then_some(Self {
+        (url.identity() == old_url.identity() && old_commit != new_commit).then_some(Self {
             url,
-            old,
-            new,
+            old: old_commit,
+            new: new_commit,
             paths: [old_path, path],
         })
     }
@@ -264,7 +291,7 @@ fn fetch_histories(
         .iter()
         .filter_map(|pins| Step::of(pins.old, pins.new))
     {
-        if rules.forbids_source(&step.location())?.is_none() {
+        if rules.objection_to_source(&step.location())?.is_none() {
             steps.insert(step.key(), step);
         }
     }
@@ -282,15 +309,9 @@ fn facts_of(home: &Home, pin: &Pin, tree: Option<TreeId>) -> Result<PinFacts> {
     let license = tree
         .map(|tree| License::of(&home.store, tree, pin.repository_license.as_deref()))
         .transpose()?;
-    let source = match pin.upstream() {
-        PinOrigin::Git { url, .. } => Some(url.short_name().into()),
-        PinOrigin::Npm { package, .. } => Some(format!("npm:{}", package.name())),
-        PinOrigin::Project(path) => Some(format!("./{path}")),
-        PinOrigin::Vendored => None,
-    };
     Ok(PinFacts {
         tree: pin.tree,
-        source,
+        source: source_of(pin),
         follows: pin
             .upstream()
             .followed()
@@ -319,4 +340,13 @@ fn new_findings(
         .into_iter()
         .map(|finding| finding.beneath(&folder))
         .collect())
+}
+
+fn source_of(pin: &Pin) -> Option<String> {
+    match pin.upstream() {
+        PinOrigin::Git { url, .. } => Some(url.short_name().into()),
+        PinOrigin::Npm { package, .. } => Some(format!("npm:{}", package.name())),
+        PinOrigin::Project(path) => Some(format!("./{path}")),
+        PinOrigin::Vendored => None,
+    }
 }

@@ -48,7 +48,7 @@ pub(crate) fn sbom_of_project(home: &Home) -> Result<(Sbom, Vec<Need>)> {
         match pin
             .origin
             .followed()
-            .map(|(location, _)| rules.forbids_source(&location))
+            .map(|(location, _)| rules.objection_to_source(&location))
             .transpose()?
         {
             Some(Some(need)) => needs.push(need),

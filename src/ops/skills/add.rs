@@ -11,7 +11,7 @@ use crate::curate::{Edit, Session};
 use crate::home::overlap_check::{check_places, name_targets};
 use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
-use crate::intake::closure::{Brought, Closure, ClosureOptions, Purpose, close};
+use crate::intake::closure::{Brought, Closure, ClosureOptions, Purpose, take_dependencies};
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::{AddOptions, FetchOptions};
 use crate::intake::take::{Intake, take_in};
@@ -82,7 +82,7 @@ fn take_with_closure(
             on_conflict: options.on_conflict,
         },
     };
-    let closure = close(home, current, &fetched.source, &mut intake, closing)?;
+    let closure = take_dependencies(home, current, &fetched.source, &mut intake, closing)?;
     Ok((intake, closure))
 }
 

@@ -116,7 +116,11 @@ pub(super) fn pin_dependencies(
             let base = pin.without_overlay();
             base.tree == new.tree && (**id == new.id || is_same_skill(&base, new))
         };
-        if let Some((id, _)) = project.lock.pins.iter().find(has_it) {
+        let is_only_brought = !project.file.declarations.is_empty()
+            && project.file.routes().all(|(listed, _)| *listed != new.id);
+        if let Some((id, _)) = project.lock.pins.iter().find(has_it)
+            && !(is_only_brought && *id == new.id)
+        {
             ids.insert(id.clone());
         } else if let Some(id) = add_pin(planner, project, new, &BTreeMap::new(), &options)? {
             ids.insert(id.clone());
@@ -127,34 +131,30 @@ pub(super) fn pin_dependencies(
     Ok(ids)
 }
 
-/// Stops the plan, and returns true, if `new` is other content under the very tag that `id` is pinned at.
-pub(super) fn stop_for_moved_tag(
-    planner: &mut Planner<'_>,
-    project: &Project,
-    id: &SkillId,
-    new: &Pinnable,
-) -> bool {
-    let (Some(pin), Some(tag)) = (project.lock.pins.get(id), &new.surroundings.tag) else {
-        return false;
-    };
-    let base = pin.without_overlay();
-    if base.tree == new.tree || !is_same_skill(&base, new) || !pin.is_at_tag(tag) {
-        return false;
+/// Returns a need if `new`, which is to be pinned as `id`, comes from a tag that `lock` has at another
+/// commit.
+pub(super) fn moved_tag(lock: &Lock, id: &SkillId, new: &Pinnable) -> Option<Need> {
+    let tag = new.surroundings.tag.as_ref()?;
+    let (location, _) = new.origin.followed()?;
+    if lock
+        .pins
+        .get(id)
+        .is_some_and(|pin| pin.without_overlay().tree == new.tree)
+    {
+        return None;
     }
-    let message =
-        format!("the tag `{tag}` has moved since `{id}` was pinned, and has other content now");
-    let command = [
-        "update",
-        id.as_str(),
-        "--project",
-        "--allow-moved-tags",
-        "--dry-run",
-        "--verbose",
-    ];
-    planner
-        .notices
-        .stop(Need::run(Code::TagMoved, message, &command));
-    true
+    let (pinned, _) = lock.pins.iter().find(|(_, pin)| {
+        let is_same_source = pin
+            .upstream()
+            .followed()
+            .is_some_and(|(own, _)| own.is_same_but_for_ref(&location));
+        is_same_source && pin.is_at_tag(tag) && pin.upstream().revision() != new.origin.revision()
+    })?;
+    let message = format!(
+        "the tag `{tag}` of `{}` has moved since `{pinned}` was pinned from it; `skillstow update --project` tells more",
+        location.short_name()
+    );
+    Some(Need::manual(Code::TagMoved, message))
 }
 
 /// Returns the id for `new`, or `None` if another skill has it and `options` do not settle that.

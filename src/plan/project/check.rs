@@ -2,7 +2,7 @@
 
 use super::edit::PinEdit;
 use super::obtain::{read_copy, read_project_folder};
-use super::rules::{Scrutiny, broken_rules};
+use super::rules::{LicenseCheck, broken_rules};
 use crate::home::Home;
 use crate::home::vouching::unsigned_pins;
 use crate::object::TreeId;
@@ -74,7 +74,13 @@ pub(super) fn check_pins(
             PinEdit::Remove { .. } => pins.clear(),
             _ => pins.retain(|(id, pin)| before.lock.pins.get(id) != Some(pin)),
         }
-        for need in broken_rules(home, &planner.catalog.after, after, pins, Scrutiny::Sync)? {
+        for need in broken_rules(
+            home,
+            &planner.catalog.after,
+            after,
+            pins,
+            LicenseCheck::FromLock,
+        )? {
             planner.notices.stop(need);
         }
     }

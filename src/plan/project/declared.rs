@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::add::{add_pin, stop_for_moved_tag};
+use super::add::{add_pin, moved_tag};
 use super::edit::{PinOptions, Pinnable};
 use super::pin::{add_folder, name_pinned_siblings, unpin};
 use crate::curate::add::OnConflict;
 use crate::plan::planner::Planner;
-use crate::project::{PinOrigin, Project};
+use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -18,22 +18,27 @@ pub(super) fn pin_declared(
     project: &mut Project,
     fetched: &BTreeMap<SkillId, Pinnable>,
 ) -> Result<()> {
-    for (id, declaration) in &project.file.declarations {
-        if let Some(pin) = project.lock.pins.get_mut(id)
-            && !declaration.is_met_by(id, pin.upstream())
-            && let Some(origin) = declaration.refit(id, pin)
-        {
-            let tag = pin
-                .version()
-                .filter(|_| matches!(origin, PinOrigin::Git { .. }));
-            *pin.upstream_mut() = origin;
-            pin.surroundings.tag = tag;
+    for (id, declaration) in project.file.declarations.clone() {
+        let pin = project
+            .lock
+            .pins
+            .get(&id)
+            .filter(|_| !project.is_as_declared(&id));
+        let Some(origin) = pin.and_then(|pin| declaration.refit(&id, pin)) else {
+            continue;
+        };
+        for id in project.followers_of(&id).into_iter().chain([id]) {
+            if let Some(pin) = project.lock.pins.get_mut(&id) {
+                pin.follow_as(&origin);
+            }
         }
     }
 
+    let before = project.lock.clone();
     let mut pinned = Vec::new();
     for (id, new) in fetched {
-        if stop_for_moved_tag(planner, project, id, new) {
+        if let Some(need) = moved_tag(&before, id, new) {
+            planner.notices.stop(need);
             continue;
         }
         let mut targets = project.file.keys.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::add::{add_pin, pin_dependencies, stop_for_moved_tag};
+use super::add::{add_pin, moved_tag, pin_dependencies};
 use super::check::check_pins;
 use super::declared::{follow_declarations, pin_declared, record_declaration};
 use super::edit::{AdoptedPin, LockOptions, PinEdit, PinOptions, Pinnable, selected_pins};
@@ -106,10 +106,12 @@ fn apply_edit(
             let mut pinned = Vec::new();
             for new in &arrivals.chosen {
                 let id = options.as_id.as_ref().unwrap_or(&new.id);
-                if options.on_conflict != Some(OnConflict::Replace)
-                    && stop_for_moved_tag(planner, project, id, new)
-                {
-                    continue;
+                if let Some(need) = moved_tag(&before.lock, id, new) {
+                    if options.on_conflict != Some(OnConflict::Replace) {
+                        planner.notices.stop(need);
+                        continue;
+                    }
+                    planner.notices.warn_once(need.code, need.message);
                 }
                 if let Some(id) = add_pin(planner, project, new, targets, options)? {
                     record_declaration(project, &id);

@@ -1,6 +1,7 @@
 //! Holds a project's pins to the rules of the project and of the catalog.
 
 use super::obtain::obtain_pins;
+use crate::folder::intake::Limits;
 use crate::home::pin_license::{license_at_origin, license_for_deployment};
 use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
@@ -10,13 +11,13 @@ use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
-/// How closely pins are looked at.
+/// Whose word counts on the licence of a pin's repository.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scrutiny {
+pub(crate) enum LicenseCheck {
     /// The lock's word on a repository's licence counts. The catalog's licences are left to the sync.
-    Sync,
+    FromLock,
     /// The lock may have been edited by hand, so the repository is asked.
-    Audit,
+    AtSource,
 }
 
 /// Returns a need for each of `pins` that breaks a rule, or cannot be shown to keep it. A source that is
@@ -26,35 +27,14 @@ pub(crate) fn broken_rules(
     current: &HomeState<'_>,
     project: &Project,
     pins: Vec<(&SkillId, &Pin)>,
-    scrutiny: Scrutiny,
+    license_check: LicenseCheck,
 ) -> Result<Vec<Need>> {
     let policy = current.catalog.policy()?;
     let rules = Rules::of(&policy, Some(project));
     let mut needs = Vec::new();
     let mut passed = Vec::new();
     for (id, pin) in pins {
-        let need = match pin.upstream().followed() {
-            Some((location, _)) => match rules.forbids_source(&location)? {
-                Some(need) => Some(need),
-                None => rules
-                    .forbids_as_too_new(
-                        home,
-                        &location,
-                        pin.upstream().revision().as_deref(),
-                        &policy.limits,
-                    )
-                    .unwrap_or_else(|error| {
-                        Some(could_not_check("its age", &error.with_next_step()))
-                    }),
-            }
-            .map(|need| Need {
-                message: format!("the lock pins `{id}`, and {}", need.message),
-                ..need
-            }),
-            None if *pin.upstream() == PinOrigin::Vendored => rules.forbids_vendoring(id)?,
-            None => None,
-        };
-        match need {
+        match objection_to_origin(home, &rules, &policy.limits, id, pin)? {
             Some(need) => needs.push(need),
             None => passed.push((id, pin)),
         }
@@ -63,7 +43,7 @@ pub(crate) fn broken_rules(
     let of_catalog = policy
         .licenses
         .deploy
-        .filter(|_| scrutiny == Scrutiny::Audit);
+        .filter(|_| license_check == LicenseCheck::AtSource);
     if !rules.limits_licenses() && of_catalog.is_none() {
         return Ok(needs);
     }
@@ -72,7 +52,7 @@ pub(crate) fn broken_rules(
         .into_iter()
         .filter(|(_, pin)| home.store.has_intact_tree(pin.tree))
     {
-        let license = match license_of(home, current, project, id, pin, scrutiny) {
+        let license = match license_of(home, current, project, id, pin, license_check) {
             Ok(license) => license,
             Err(error) => {
                 needs.push(could_not_check(
@@ -82,7 +62,7 @@ pub(crate) fn broken_rules(
                 continue;
             }
         };
-        needs.extend(rules.forbids_license(id, &license));
+        needs.extend(rules.objection_to_license(id, &license));
         if let Some(allowed) = &of_catalog
             && let Some(exclusion) = current.catalog.disallowed(&license, allowed, pin.tree)?
         {
@@ -92,15 +72,42 @@ pub(crate) fn broken_rules(
     Ok(needs)
 }
 
+/// Returns why the source or the age of `pin` is not allowed, if one is not.
+fn objection_to_origin(
+    home: &Home,
+    rules: &Rules,
+    limits: &Limits,
+    id: &SkillId,
+    pin: &Pin,
+) -> Result<Option<Need>> {
+    if *pin.upstream() == PinOrigin::Vendored {
+        return rules.objection_to_vendoring(id);
+    }
+    let Some((location, _)) = pin.upstream().followed() else {
+        return Ok(None);
+    };
+    let mut need = rules.objection_to_source(&location)?;
+    if need.is_none() {
+        let revision = pin.upstream().revision();
+        need = rules
+            .objection_to_age(home, &location, revision.as_deref(), limits)
+            .unwrap_or_else(|error| Some(could_not_check("its age", &error.with_next_step())));
+    }
+    Ok(need.map(|need| Need {
+        message: format!("the lock pins `{id}`, and {}", need.message),
+        ..need
+    }))
+}
+
 fn license_of(
     home: &Home,
     current: &HomeState<'_>,
     project: &Project,
     id: &SkillId,
     pin: &Pin,
-    scrutiny: Scrutiny,
+    license_check: LicenseCheck,
 ) -> Result<License> {
-    if scrutiny == Scrutiny::Sync || home.options.offline {
+    if license_check == LicenseCheck::FromLock || home.options.offline {
         return license_for_deployment(home, &current.catalog, project, id, pin);
     }
     let own = License::of(&home.store, pin.tree, None)?;

@@ -160,3 +160,45 @@ fn declarations_and_rules_of_both_branches_survive_a_merge() {
             .contains("allowed-sources")
     );
 }
+
+#[test]
+fn a_declared_skill_that_is_gone_is_not_replaced_by_the_one_that_is_left() {
+    let machine = with_kit();
+    machine.project_file("[skills]\nmint = 'acme/kit#^2'");
+    machine.ok("@app lock --yes");
+    machine.delete("forge/acme/kit/skills/mint");
+    machine.tag_release("kit", "v3.0.0", &["tea"]);
+    machine.project_file("[skills]\nmint = 'acme/kit#^3'");
+    machine
+        .run("@app lock --yes")
+        .exits(2)
+        .says("has no skill `mint`");
+
+    machine.write("app/skillstow.lock", machine.lock().replace("^2", "^3"));
+    assert_eq!(machine.needs("@app lock --check"), ["lock-outdated"]);
+}
+
+#[test]
+fn one_tag_is_never_pinned_at_two_commits_and_each_ref_moves_by_itself() {
+    let machine = with_kit();
+    machine.project_file("[skills]\ntea = 'acme/kit#v1.0.0'\nmint = 'acme/kit#~1.1'");
+    machine.ok("@app lock --yes");
+    machine
+        .run("@app outdated --project")
+        .exits(1)
+        .says("update 'acme/kit#v2.0.0' tea --project");
+    assert_eq!(
+        machine.error("@app update acme/kit#v2.0.0 --project --yes"),
+        "invalid-input"
+    );
+    machine.ok("@app update acme/kit#v2.0.0 tea --project --yes");
+    assert!(
+        machine
+            .read("app/skillstow.toml")
+            .contains("mint = 'acme/kit#~1.1'")
+    );
+
+    machine.tag_release("kit", "v2.0.0", &["sage"]);
+    machine.project_file("[skills]\ntea = 'acme/kit#v2.0.0'\nsage = 'acme/kit#v2.0.0'");
+    assert_eq!(machine.needs("@app lock --yes"), ["tag-moved"]);
+}

@@ -78,7 +78,7 @@ fn what_a_declared_skill_brings_is_only_in_the_lock_and_leaves_with_it() {
         ["kettle", "mint", "sage", "tea", "water"]
     );
     assert_eq!(machine.read("app/skillstow.toml"), file);
-    machine.all(&["@app remove mint --project", "@app lock"]);
+    machine.all(&["@app remove mint --project", "@app lock --upgrade"]);
     assert_eq!(machine.pinned(), ["kettle", "sage", "tea", "water"]);
     machine.all(&["@app remove tea --project", "@app lock --check"]);
     assert_eq!(machine.pinned(), ["sage"]);
@@ -175,4 +175,34 @@ fn python_packages_under_the_same_key_stop_nothing() {
         .ok("add acme/kit@sage --to ./out --yes")
         .says("is called `torch`");
     assert_eq!(machine.listing("out"), ["sage"]);
+}
+
+#[test]
+fn a_dependency_follows_the_range_and_the_source_of_its_declared_skill() {
+    let machine = with_kit();
+    machine.tag_release("kit", "v1.0.0", &["kettle"]);
+    machine.tag_release("kit", "v1.1.0", &["kettle"]);
+    machine.skill_with("fork", "water", "requires: kettle", "one");
+    machine.tag_release("fork", "v5.0.0", &["kettle"]);
+    for (source, command, body) in [
+        ("kit#~1.0", "lock", "v1.0.0"),
+        ("kit#^1", "lock", "v1.0.0"),
+        ("kit#^1", "update --project", "v1.1.0"),
+        ("kit#~1.0", "lock", "v1.0.0"),
+        ("fork#^5", "lock", "v5.0.0"),
+    ] {
+        machine.project_file(&format!("[skills]\nwater = 'acme/{source}'"));
+        machine.all(&[&format!("@app {command}"), "@app sync --locked"]);
+        assert_eq!(machine.body(&format!("{COPIES}/kettle")), body, "{source}");
+    }
+}
+
+#[test]
+fn the_first_lock_finds_a_declaration_outside_the_range_that_a_skill_needs() {
+    let machine = with_kit();
+    machine.tag_release("cups", "v1.0.0", &["cup"]);
+    machine.tag_release("cups", "v2.0.0", &["cup"]);
+    machine.skill_with("kit", "sage", "depends: [acme/cups#^1@cup]", "two");
+    machine.project_file("[skills]\nsage = 'acme/kit'\ncup = 'acme/cups#^2'");
+    assert_eq!(machine.needs("@app lock --yes"), ["conflict"]);
 }

@@ -141,3 +141,20 @@ fn the_bill_of_materials_is_valid_cyclonedx() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sbom_checker.py");
     Run::of(machine.program(&python).args([script, "sbom.json"])).exits(0);
 }
+
+#[test]
+fn a_review_names_changed_rules_and_what_the_lock_has_not_caught_up_with() {
+    let machine = with_branch("tea = 'acme/kit'");
+    machine.skill("app/own/sage", "one");
+    machine
+        .project_file("allowed-sources = ['*']\n[skills]\ntea = 'acme/kit'\nsage = './own/sage'");
+    machine.ok("@app lock --yes");
+    machine.skill("app/own/sage", "two");
+    let run = machine.run(MARKDOWN).exits(1).prints("**Incomplete:**");
+    run.prints("rules:** `allowed-sources`")
+        .prints("new to this project");
+    assert_eq!(
+        machine.error("@app diff --project --base main nope"),
+        "not-found"
+    );
+}

@@ -167,3 +167,16 @@ fn a_mistyped_rule_is_an_error() {
         );
     }
 }
+
+#[test]
+fn a_new_minimum_age_leaves_the_catalogs_version_where_it_is() {
+    let machine = Machine::new();
+    machine.old_release("v1.0.0");
+    machine.tag_release("kit", "v1.1.0", &["tea"]);
+    machine.all(&[
+        "add acme/kit#^1 --to ./out",
+        "policy set minimum-age 7d",
+        "update --accept --sync",
+    ]);
+    assert_eq!(machine.body("out/tea"), "v1.1.0");
+}

@@ -175,6 +175,7 @@ fn a_tag_that_has_moved_is_followed_only_with_its_flag() {
         let lock = machine.lock();
         for command in [
             "outdated",
+            &format!("add acme/kit#{reference} --to ./out --yes"),
             "update --accept --sync --yes",
             "@app update --project --sync --yes",
             &add,
@@ -198,4 +199,18 @@ fn a_tag_that_has_moved_is_followed_only_with_its_flag() {
         );
         machine.ok("@app outdated --project");
     }
+}
+
+#[test]
+fn an_update_does_not_go_back_unasked() {
+    let machine = with_releases();
+    machine.ok("add acme/kit#^1 --to ./out --yes");
+    machine.git("forge/acme/kit", "tag --delete 1.10.0");
+    machine
+        .run("update --accept --sync --yes")
+        .exits(1)
+        .says("the tag `1.10.0` is gone");
+    assert_eq!(machine.body("out/tea"), "1.10.0");
+    machine.ok("update --allow-moved-tags --accept --sync --yes");
+    assert_eq!(machine.body("out/tea"), "v1.2.0");
 }

@@ -12,6 +12,7 @@ use crate::curate::selection::Selection;
 use crate::curate::siblings::SourceSkills;
 use crate::curate::source_location::{locate, path_hint};
 use crate::curate::trace::Search;
+use crate::folder::intake::Limits;
 use crate::home::adoptions::Adoptions;
 use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
@@ -153,6 +154,21 @@ fn check_source(
         {
             continue;
         }
+        if check.holds_back_lost_tag(followed, known.surroundings.tag.as_ref(), &source, options) {
+            continue;
+        }
+        // A version that is here already does not have to wait, and is not traded for an older one.
+        if source.versions.too_new.is_some()
+            && is_newer_than_cutoff(home, &rules, &source, known, &limits)
+        {
+            check.skills.push(SourceCheck::bare(
+                &skill.id,
+                &label,
+                UpdateState::Current,
+                None,
+            ));
+            continue;
+        }
         let upstream = tying.complete(
             &skill.id,
             (known.tree, &known.surroundings),
@@ -162,6 +178,22 @@ fn check_source(
         checker.check_skill(skill, followed, upstream, check)?;
     }
     Ok(())
+}
+
+/// Whether `origin` is from a version of `source` that `minimum-age` would pass over.
+fn is_newer_than_cutoff(
+    home: &Home,
+    rules: &Rules,
+    source: &Source,
+    origin: &Origin,
+    limits: &Limits,
+) -> bool {
+    let holder = source.plugin_holder.as_ref().unwrap_or(&source.location);
+    origin.commit.is_some()
+        && matches!(
+            rules.objection_to_age(home, holder, origin.commit.as_deref(), limits),
+            Ok(Some(_))
+        )
 }
 
 /// One opened source, with all that is needed to compare the catalog's skills with it.

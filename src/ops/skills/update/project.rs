@@ -178,6 +178,9 @@ fn check_origin(
         if is_at_its_tag && check.holds_back_moved_tag(skill, &source, &upstream, options) {
             continue;
         }
+        if check.holds_back_lost_tag(skill, pin.surroundings.tag.as_ref(), &source, options) {
+            continue;
+        }
         let upstream =
             tying.complete(skill.id, (skill.tree, &pin.surroundings), upstream, check)?;
         checker.check_pin(skill, upstream, check)?;
@@ -260,7 +263,8 @@ impl PinChecker<'_, '_, '_> {
                     .push(exclusion.need(skill.id, *tree, "kept its pin"));
                 state = UpdateState::Blocked;
             } else if *tree != skill.tree
-                && let Some(need) = self.forbids_license(skill.id, *tree, license.as_deref())?
+                && let Some(need) =
+                    self.objection_to_license(skill.id, *tree, license.as_deref())?
             {
                 check.notices.needs.push(need);
                 state = UpdateState::Blocked;
@@ -314,7 +318,7 @@ impl PinChecker<'_, '_, '_> {
     }
 
     /// Returns why the licence of `tree` keeps it from being pinned, if it does.
-    fn forbids_license(
+    fn objection_to_license(
         &self,
         id: &SkillId,
         tree: TreeId,
@@ -331,7 +335,7 @@ impl PinChecker<'_, '_, '_> {
         {
             return Ok(Some(exclusion.need(id, tree, "kept its pin")));
         }
-        Ok(self.rules.forbids_license(id, &license))
+        Ok(self.rules.objection_to_license(id, &license))
     }
 
     /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive

@@ -352,6 +352,50 @@ impl UpdateCheck {
         true
     }
 
+    /// Reports it if the range that `skill` follows has come to an older tag than `tag`, which it is at.
+    /// Returns true if the skill must stay as it is for that reason.
+    pub(super) fn holds_back_lost_tag(
+        &mut self,
+        skill: &Followed<'_>,
+        tag: Option<&String>,
+        source: &Source,
+        options: &CheckOptions,
+    ) -> bool {
+        let release = |tag: Option<&String>| Release::parse(tag?);
+        let (Some(old), Some(new)) = (release(tag), release(source.versions.tag.as_ref())) else {
+            return false;
+        };
+        let is_asked_for =
+            options.allows_moved_tags || options.successor_of(&source.location).is_some();
+        let is_only_too_new = release(source.versions.too_new.as_ref())
+            .is_some_and(|newest| newest.version >= old.version);
+        if new.version >= old.version || is_asked_for || is_only_too_new {
+            return false;
+        }
+        let gone = format!(
+            "the tag `{}` is gone from `{}`",
+            old.tag,
+            source.location.short_name()
+        );
+        let need = Need::manual(
+            Code::TagMoved,
+            format!("{gone}; `--allow-moved-tags` goes back to `{}`", new.tag),
+        );
+        if !self.notices.needs.contains(&need) {
+            self.notices.needs.push(need);
+        }
+        self.skills.push(SourceCheck {
+            current: Some(old.tag),
+            ..SourceCheck::bare(
+                skill.id,
+                &source.location.to_string(),
+                UpdateState::TagMoved,
+                Some(gone),
+            )
+        });
+        true
+    }
+
     /// Records what a source has for `skill`. `state` is used only if the source has a version that
     /// can be taken. `tag` is the one that the skill in use was taken from.
     pub(super) fn report(

@@ -28,6 +28,7 @@ pub(crate) fn select(
     new_refs: &mut Vec<Location>,
 ) -> Result<Selection> {
     let mut ids = Vec::new();
+    let mut moved = Vec::new();
     for word in typed {
         if let Some(id) = skill_named(home, word)? {
             ids.push(id);
@@ -36,9 +37,11 @@ pub(crate) fn select(
         let of_source = skills_of_source(home, scope, word)?;
         if !of_source.is_empty() {
             ids.extend(of_source);
-        } else if let Some((location, followers)) = source_to_move(home, scope, word)? {
+        } else if let Some((location, followers)) =
+            source_to_move(home, scope, word, typed.len() > 1)?
+        {
             new_refs.push(location);
-            ids.extend(followers);
+            moved.extend(followers);
         } else if let Ok(id) = word.parse() {
             // Looking it up will suggest a similar id.
             ids.push(id);
@@ -51,6 +54,10 @@ pub(crate) fn select(
                 "see `skillstow list` and `skillstow source list`",
             ));
         }
+    }
+    // A project's pins each have their own ref, so naming some of them moves only those.
+    if scope == Scope::Catalog || !moved.iter().any(|id| ids.contains(id)) {
+        ids.extend(moved);
     }
     Ok(Selection::all_unless_named(ids))
 }
@@ -111,6 +118,7 @@ fn source_to_move(
     home: &Home,
     scope: Scope,
     typed: &str,
+    may_name_skills: bool,
 ) -> Result<Option<(Location, Vec<SkillId>)>> {
     let Ok(readings) = Readings::parse(typed, &home.environment) else {
         return Ok(None);
@@ -140,13 +148,19 @@ fn source_to_move(
         .iter()
         .map(|follower| follower.location.short_name())
         .collect();
-    if followed.len() > 1 && scope == Scope::Catalog {
+    if followed.len() > 1 && (scope == Scope::Catalog || !may_name_skills) {
+        let hint = match scope {
+            Scope::Catalog => {
+                "move one skill at a time, with `skillstow add SOURCE --skill NAME --on-conflict replace`"
+            }
+            Scope::Project => "name the skills that are to move after the source",
+        };
         return Err(Error::invalid(
             format!(
                 "your skills follow that source at several versions: {}",
                 followed.iter().join(", ")
             ),
-            "move one skill at a time, with `skillstow add SOURCE --skill NAME --on-conflict replace`",
+            hint,
         ));
     }
     if followed.is_empty() {

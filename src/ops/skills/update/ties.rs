@@ -5,7 +5,7 @@ use super::upstream::Upstream;
 use crate::curate::add::{Add, IncomingSkill, Ties};
 use crate::home::rules::Rules;
 use crate::home::{Home, HomeState};
-use crate::intake::closure::{ClosureOptions, Purpose, close};
+use crate::intake::closure::{ClosureOptions, Purpose, take_dependencies};
 use crate::intake::take::Intake;
 use crate::object::TreeId;
 use crate::project::Project;
@@ -77,17 +77,20 @@ impl Tying<'_> {
             targets: &[],
             purpose: Purpose::Update,
         };
-        let closure = match close(self.home, self.current, self.source, &mut intake, options) {
-            Ok(_) if intake.notices.stops => return Ok(Upstream::Blocked(intake.notices.needs)),
-            Ok(closure) => closure,
-            Err(error) if error.is_disk_fault() => return Err(error),
-            Err(error) => {
-                return Ok(Upstream::Blocked(vec![Need::manual(
-                    error.kind().into(),
-                    error.with_next_step(),
-                )]));
-            }
-        };
+        let closure =
+            match take_dependencies(self.home, self.current, self.source, &mut intake, options) {
+                Ok(_) if intake.notices.stops => {
+                    return Ok(Upstream::Blocked(intake.notices.needs));
+                }
+                Ok(closure) => closure,
+                Err(error) if error.is_disk_fault() => return Err(error),
+                Err(error) => {
+                    return Ok(Upstream::Blocked(vec![Need::manual(
+                        error.kind().into(),
+                        error.with_next_step(),
+                    )]));
+                }
+            };
 
         let Ties { needs, links, .. } = intake.skills.remove(0).ties;
         surroundings.needs = needs;
