@@ -15,6 +15,11 @@ use crate::util::toml;
 /// The name of our program, and of our MCP server.
 const NAME: &str = "skillstow";
 
+/// The variable with the key for a model's endpoint.
+pub(super) const KEY_VARIABLE: &str = "SKILLSTOW_API_KEY";
+/// The variables that choose the home and hold the key. Codex gives a server only those that it names.
+const PASSED_VARIABLES: [&str; 3] = [KEY_VARIABLE, "SKILLSTOW_HOME", "XDG_DATA_HOME"];
+
 /// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
 fn is_ours(hook: &CstNode) -> bool {
     let Some(hook) = hook.to_serde_value() else {
@@ -55,10 +60,17 @@ pub(super) fn edit_json_servers(
 ) -> Result<String> {
     let file = JsonFile::parse(path, text)?;
     if let Some(entry) = entry {
-        // The server's other keys, such as `env`, are the user's.
+        // The server's other keys are the user's, and so are the variables that it has.
         let server = file.object(&[table, NAME])?;
         for (key, value) in entry {
-            jsonc::set(&server, key, &value);
+            let Value::Object(variables) = &value else {
+                jsonc::set(&server, key, &value);
+                continue;
+            };
+            let own = file.object(&[table, NAME, key])?;
+            for (name, value) in variables.iter().filter(|(name, _)| own.get(name).is_none()) {
+                jsonc::set(&own, name, value);
+            }
         }
     } else if let Some(property) = file.get(&[table, NAME]).and_then(|server| server.parent()) {
         property.remove();
@@ -143,6 +155,16 @@ pub(super) fn edit_toml_servers(
             .ok_or_else(|| not_a_table(NAME))?;
         toml::set(server, "command", program.into());
         toml::set(server, "args", Array::from_iter(arguments).into());
+        let passed = server
+            .entry("env_vars")
+            .or_insert(toml_edit::value(Array::new()));
+        if let Some(passed) = passed.as_array_mut() {
+            for name in PASSED_VARIABLES {
+                if passed.iter().all(|known| known.as_str() != Some(name)) {
+                    passed.push(name);
+                }
+            }
+        }
     } else if let Some(Item::Table(server)) = servers.remove(NAME) {
         keep_comments_above(&server, &mut document);
     }

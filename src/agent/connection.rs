@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Agent;
-use super::config_edits::{edit_hooks, edit_json_servers, edit_toml_servers};
+use super::config_edits::{KEY_VARIABLE, edit_hooks, edit_json_servers, edit_toml_servers};
 use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED, SESSION_START};
+use super::read_access::ReadAccess;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -24,6 +25,9 @@ pub(crate) enum ConnectMode {
     /// A hook brings the copies of editable skills up to date when a session starts. It serves
     /// nothing, and so goes with either of the other modes.
     Sync,
+    /// The agent may read the files that stubs, routers and served skills point to. The modes that
+    /// serve skills include this.
+    Files,
 }
 
 /// The file in which one agent is connected in one mode.
@@ -42,20 +46,21 @@ enum Shape {
         event: &'static str,
         units_per_second: u32,
     },
-    /// An entry in `mcpServers`. Some agents want its transport named in a `type` key.
-    Servers {
-        is_typed: bool,
-    },
+    /// An entry in `mcpServers`, with its transport named in a `type` key.
+    Servers,
+    GeminiServers,
+    CopilotServers,
     CodexServers,
     OpenCodeServers,
+    Reading(ReadAccess),
 }
 
-const CONNECTORS: [Connector; 11] = [
+const CONNECTORS: [Connector; 15] = [
     Connector {
         agent: "claude-code",
         user_file: "~/.claude.json",
         project_file: ".mcp.json",
-        shape: Shape::Servers { is_typed: true },
+        shape: Shape::Servers,
     },
     Connector {
         agent: "claude-code",
@@ -85,13 +90,13 @@ const CONNECTORS: [Connector; 11] = [
         agent: "cursor",
         user_file: "~/.cursor/mcp.json",
         project_file: ".cursor/mcp.json",
-        shape: Shape::Servers { is_typed: true },
+        shape: Shape::Servers,
     },
     Connector {
         agent: "gemini-cli",
         user_file: "~/.gemini/settings.json",
         project_file: ".gemini/settings.json",
-        shape: Shape::Servers { is_typed: false },
+        shape: Shape::GeminiServers,
     },
     Connector {
         agent: "gemini-cli",
@@ -135,6 +140,30 @@ const CONNECTORS: [Connector; 11] = [
             units_per_second: 1000,
         },
     },
+    Connector {
+        agent: "github-copilot",
+        user_file: "~/.copilot/mcp-config.json",
+        project_file: ".github/mcp.json",
+        shape: Shape::CopilotServers,
+    },
+    Connector {
+        agent: "claude-code",
+        user_file: "~/.claude/settings.json",
+        project_file: ".claude/settings.json",
+        shape: Shape::Reading(ReadAccess::ClaudeCode),
+    },
+    Connector {
+        agent: "gemini-cli",
+        user_file: "~/.gemini/settings.json",
+        project_file: ".gemini/settings.json",
+        shape: Shape::Reading(ReadAccess::Gemini),
+    },
+    Connector {
+        agent: "opencode",
+        user_file: "~/.config/opencode/opencode.json",
+        project_file: "opencode.json",
+        shape: Shape::Reading(ReadAccess::OpenCode),
+    },
 ];
 
 impl Connector {
@@ -146,15 +175,23 @@ impl Connector {
             .map(|connector| connector.agent)
             .collect();
         if !supported_agents.contains(&agent.id) {
-            let what = if mode == ConnectMode::Mcp {
-                "an MCP server"
-            } else {
-                "a hook"
-            };
-            let otherwise = if mode == ConnectMode::Sync {
-                "`skillstow sync --watch` works for any agent"
-            } else {
-                "any agent with MCP can be set to run `skillstow mcp`"
+            let (what, otherwise) = match mode {
+                ConnectMode::Mcp => (
+                    "an MCP server",
+                    format!(
+                        "paste this into its settings for MCP: {}",
+                        entry_to_paste(agent)
+                    ),
+                ),
+                ConnectMode::Hook => (
+                    "a hook",
+                    "any agent with MCP can be set to run `skillstow mcp`".into(),
+                ),
+                ConnectMode::Sync => (
+                    "a hook",
+                    "`skillstow sync --watch` works for any agent".into(),
+                ),
+                ConnectMode::Files => ("permission to read files", "most others need none".into()),
             };
             return Err(Error::invalid(
                 format!("skillstow cannot give {} {what}", agent.name),
@@ -177,18 +214,49 @@ impl Connector {
                 ..
             } => ConnectMode::Sync,
             Shape::Hook { .. } => ConnectMode::Hook,
+            Shape::Reading(_) => ConnectMode::Files,
             _ => ConnectMode::Mcp,
         }
     }
 
     /// Returns what a person must do before `agent` uses a new entry.
-    pub(crate) fn activation(agent: &Agent, mode: ConnectMode) -> &'static str {
-        match (agent.id, mode) {
-            ("codex", ConnectMode::Hook | ConnectMode::Sync) => {
-                "restart the agent, and approve the hook with `/hooks`"
-            }
-            _ => "restart the agent",
+    pub(crate) fn activation(agent: &Agent, mode: ConnectMode, is_for_project: bool) -> String {
+        let mut steps = vec!["restart the agent"];
+        // Gemini CLI reads none of these in a folder that is not trusted, wherever they are set.
+        if mode != ConnectMode::Files
+            && (agent.id == "gemini-cli" || is_for_project && agent.id != "opencode")
+        {
+            steps.push("trust the folder when it asks");
         }
+        match (agent.id, mode) {
+            ("codex", ConnectMode::Hook | ConnectMode::Sync) => steps.push("approve the hook with `/hooks`"),
+            ("claude-code", ConnectMode::Mcp) => steps.push("allow the tools when it asks, or with `--allowedTools=mcp__skillstow`"),
+            ("gemini-cli", ConnectMode::Mcp) => steps.push("allow the tools when it asks, or with `--allowed-tools=mcp_skillstow_skill_search,mcp_skillstow_skill_read`"),
+            ("github-copilot", ConnectMode::Mcp) => steps.push("allow the tools when it asks, or with `--allow-tool=skillstow`"),
+            _ => {}
+        }
+        steps.join(", and ")
+    }
+
+    /// Returns whether `agent` could be given permission to read `folders`, and has not got it.
+    pub(crate) fn lacks_access(
+        agent: &Agent,
+        folders: &[PathBuf],
+        environment: &Environment,
+    ) -> bool {
+        let is_its = |connector: &&Self| {
+            connector.agent == agent.id && connector.mode() == ConnectMode::Files
+        };
+        let Some(connector) = CONNECTORS.iter().find(is_its) else {
+            return false;
+        };
+        let Ok(path) = connector.file(None, environment) else {
+            return false;
+        };
+        let text = fs_err::read_to_string(&path).unwrap_or_default();
+        connector
+            .edit(&path, &text, Some(&[]), folders)
+            .is_ok_and(|edited| edited != text)
     }
 
     /// Returns the path of the agent's file in `project`, or else of the one for the user.
@@ -209,19 +277,20 @@ impl Connector {
                 .ok_or_else(|| Error::invalid("the user's home folder is unknown", "set `HOME`"))?
         };
         let commented = path.with_extension("jsonc");
-        if matches!(self.shape, Shape::OpenCodeServers) && !path.exists() && commented.exists() {
+        if self.agent == "opencode" && !path.exists() && commented.exists() {
             return Ok(commented);
         }
         Ok(path)
     }
 
     /// Edits the `text` of the file at `path` to have an entry that runs `command`, or with `None`
-    /// to have no entry of ours.
+    /// to have no entry of ours. An entry for reading names `folders` instead.
     pub(crate) fn edit(
         &self,
         path: &Path,
         text: &str,
         command: Option<&[String]>,
+        folders: &[PathBuf],
     ) -> Result<String> {
         match self.shape {
             Shape::Hook {
@@ -234,16 +303,32 @@ impl Connector {
                     .map(|command| vec![("type", json!("local")), ("command", json!(command))]);
                 edit_json_servers(path, text, "mcp", entry)
             }
-            Shape::Servers { is_typed } => {
+            Shape::Servers | Shape::GeminiServers | Shape::CopilotServers => {
                 let Some([program, arguments @ ..]) = command else {
                     return edit_json_servers(path, text, "mcpServers", None);
                 };
                 let mut entry = vec![("command", json!(program)), ("args", json!(arguments))];
-                if is_typed {
+                if matches!(self.shape, Shape::GeminiServers) {
+                    // Gemini CLI keeps what looks like a key from a server, unless the entry names it.
+                    entry.push((
+                        "env",
+                        json!({ KEY_VARIABLE: format!("${{{KEY_VARIABLE}:-}}") }),
+                    ));
+                } else {
                     entry.insert(0, ("type", json!("stdio")));
+                }
+                if matches!(self.shape, Shape::CopilotServers) {
+                    entry.push(("tools", json!(["*"])));
                 }
                 edit_json_servers(path, text, "mcpServers", Some(entry))
             }
+            Shape::Reading(access) if command.is_some() => access.grant(path, text, folders),
+            Shape::Reading(access) => access.revoke(path, text, folders),
         }
     }
+}
+
+/// Returns our entry in the form that most agents take.
+fn entry_to_paste(agent: &Agent) -> Value {
+    json!({ "mcpServers": { "skillstow": { "command": "skillstow", "args": ["mcp", "--agent", agent.id] } } })
 }

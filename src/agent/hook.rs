@@ -67,6 +67,11 @@ impl HookEvent {
         }
     }
 
+    /// Whether the agent turns `<` and `>` in an answer into entities.
+    pub(crate) fn escapes_markup(&self) -> bool {
+        self.agent_id() == Some("gemini-cli")
+    }
+
     /// Wraps `text` in the JSON that makes the agent add it to its context.
     pub(crate) fn answer(&self, text: &str) -> Value {
         if text.is_empty() {

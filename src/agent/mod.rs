@@ -5,6 +5,7 @@ mod config_edits;
 pub(crate) mod connection;
 pub(crate) mod hook;
 pub(crate) mod masked_patch;
+pub(crate) mod read_access;
 mod table;
 
-pub(crate) use table::{Agent, Hiding};
+pub(crate) use table::{Agent, Hiding, Namesakes};

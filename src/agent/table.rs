@@ -38,6 +38,17 @@ pub(crate) enum Hiding {
     Place,
 }
 
+/// What an agent does when two of its folders have a skill of one name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Namesakes {
+    /// It lists both, or is not known not to.
+    Listed,
+    /// It keeps one, and tells the user each time.
+    Reported,
+    /// It keeps one.
+    Dropped,
+}
+
 static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
     include_str!("agents.tsv")
         .lines()
@@ -194,6 +205,19 @@ impl Agent {
         }
     }
 
+    pub(crate) fn namesakes(&self) -> Namesakes {
+        match self.id {
+            "gemini-cli" => Namesakes::Reported,
+            "claude-code" | "github-copilot" | "opencode" | "pi" => Namesakes::Dropped,
+            _ => Namesakes::Listed,
+        }
+    }
+
+    /// Whether the agent loads skills from this folder of a project.
+    pub(crate) fn reads_in_project(&self, folder: &str) -> bool {
+        self.project_folder == folder || self.also_reads.contains(&folder)
+    }
+
     /// Whether the agent is known not to look for skills inside a skill.
     pub(crate) fn is_shallow(&self) -> bool {
         matches!(self.id, "claude-code" | "gemini-cli" | "openclaw" | "pi")
@@ -211,8 +235,10 @@ impl Agent {
     /// and it is not set.
     pub(super) fn expand(&self, pattern: &str, environment: &Environment) -> Option<PathBuf> {
         let pattern = Path::new(pattern);
-        // `~/.agents` belongs to all agents, so no one agent's variable moves it.
-        if !pattern.starts_with("~/.agents")
+        // `~/.agents` belongs to all agents, and stays the folder of those whose own it is.
+        if self
+            .user_folder
+            .is_none_or(|own| !own.starts_with("~/.agents") || !pattern.starts_with("~/.agents"))
             && let Some((variable, prefix)) = self.moved_by
             && let Some(folder) = environment.path_variable(variable)
             && let Ok(rest) = pattern.strip_prefix(prefix)

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::record::Usage;
 use super::runner::Response;
-use crate::skill::SkillId;
+use crate::skill::{MANIFEST, SkillId};
 
 /// Reads the output of `claude -p --output-format stream-json`.
 pub(super) fn read_claude_code(stdout: &str, id: &SkillId) -> Result<Response, String> {
@@ -18,6 +18,7 @@ pub(super) fn read_claude_code(stdout: &str, id: &SkillId) -> Result<Response, S
                 let input = &part["input"];
                 used_skill |= part["name"] == "Skill" && input["skill"] == id.as_str();
                 used_skill |= names_skill_folder(&input["file_path"], id);
+                used_skill |= names_skill_folder(&input["command"], id);
             }
         }
         if event["type"] == "system" && model.is_none() {
@@ -71,6 +72,12 @@ pub(super) fn read_codex(stdout: &str, id: &SkillId) -> Result<Response, String>
             Some("item.completed") if item["type"] == "agent_message" => {
                 response.answer = text_of(&item["text"]);
             }
+            Some("item.completed") if let_no_command_run(item) => {
+                return Err(format!(
+                    "its own sandbox lets no command run: {}",
+                    text_of(&item["aggregated_output"])
+                ));
+            }
             Some("item.completed") if names_skill_folder(&item["command"], id) => {
                 response.used_skill = Some(true);
             }
@@ -97,7 +104,21 @@ fn events(stdout: &str) -> impl Iterator<Item = Value> {
         .filter_map(|line| serde_json::from_str(line).ok())
 }
 
+/// Whether Codex's sandbox has failed to start a command. The model cannot help that, so the run says
+/// nothing about the skill.
+fn let_no_command_run(item: &Value) -> bool {
+    let output = item["aggregated_output"].as_str().unwrap_or_default();
+    item["exit_code"] != 0
+        && (output.starts_with("bwrap: ") || output.starts_with("sandbox-exec: "))
+}
+
+/// Whether a path or a command names a file of the skill, also after a `cd` into its folder.
 fn names_skill_folder(text: &Value, id: &SkillId) -> bool {
-    text.as_str()
-        .is_some_and(|text| text.contains(&format!("skills/{id}/")))
+    let text = text.as_str().unwrap_or_default();
+    let folder = format!("skills/{id}");
+    text.match_indices(&folder).any(|(start, _)| {
+        let rest = &text[start + folder.len()..];
+        rest.starts_with('/')
+            || (rest.starts_with([' ', ';', '&', '"', '\'']) && rest.contains(MANIFEST))
+    })
 }

@@ -1,6 +1,6 @@
 //! Answers a prompt by running a program: Claude Code, Codex, or the user's own command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::agents::{read_claude_code, read_codex};
 use super::runner::{Backend, Response, Runner, Task};
@@ -71,6 +71,11 @@ impl ProgramRunner {
             _ => environment.find_shell("sh")?,
         };
         let mut needed_files = Vec::from_iter(fs_err::canonicalize(&program).ok());
+        needed_files.extend(
+            needed_files
+                .first()
+                .and_then(|program| npm_scope_of(program)),
+        );
 
         let mut arguments: Vec<String> = Vec::new();
         let model_flag = options.model.map(|model| format!("--model={model}"));
@@ -89,6 +94,16 @@ impl ProgramRunner {
         } else {
             arguments.extend(CODEX_ARGUMENTS.split(' ').map(String::from));
             arguments.extend(model_flag);
+            // A run has a home of its own, and Codex takes this only from its settings.
+            if let Some(url) = environment.variable("OPENAI_BASE_URL") {
+                arguments.extend([
+                    "-c".into(),
+                    format!(
+                        "openai_base_url={}",
+                        toml_edit::Value::from(&*url.to_string_lossy())
+                    ),
+                ]);
+            }
             arguments.push("-".into());
         }
         let variables = variables_to_pass(runner, options, environment)?;
@@ -163,15 +178,20 @@ impl Backend for ProgramRunner {
             Err(complaint) => Some(complaint),
         };
         let mut detail = format!("the runner ended with {status}");
-        for text in stderr
-            .trim()
+        // Node.js ends its report of an error with its own version.
+        let cause = stderr
             .lines()
-            .last()
-            .into_iter()
-            .chain(complaint.as_deref())
-        {
+            .find(|line| line.starts_with("Error"))
+            .or(stderr.trim().lines().last());
+        for text in cause.into_iter().chain(complaint.as_deref()) {
             detail.push_str("; ");
             detail.push_str(&one_line(text, 300));
+        }
+        let lacks_file = ["Missing optional dependency", "Cannot find module"]
+            .iter()
+            .any(|words| stderr.contains(words));
+        if lacks_file && task.sandbox.why_unconfined().is_none() {
+            detail.push_str("; the sandbox may hide that, and `--expose FOLDER` shows it");
         }
         Err(Stop::error(detail))
     }
@@ -196,6 +216,20 @@ impl Backend for ProgramRunner {
     fn needed_files(&self) -> &[PathBuf] {
         &self.needed_files
     }
+}
+
+/// For a program that npm has installed, returns the folder with its maker's packages. One of those has
+/// the native program that it starts.
+fn npm_scope_of(program: &Path) -> Option<PathBuf> {
+    let is_scope = |folder: &&Path| {
+        folder
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"))
+            && folder
+                .parent()
+                .is_some_and(|above| above.ends_with("node_modules"))
+    };
+    program.ancestors().filter(is_scope).last().map(Into::into)
 }
 
 /// Chooses the variables that the program gets: its own keys, those for the network, and those named.

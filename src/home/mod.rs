@@ -20,6 +20,7 @@ pub(crate) mod overlap_check;
 pub(crate) mod partial_pushes;
 pub(crate) mod pin_license;
 pub(crate) mod purged_files;
+pub(crate) mod readable;
 pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;

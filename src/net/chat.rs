@@ -1,13 +1,11 @@
 //! Chat requests whose answers are stored, and so must be complete and unambiguous.
 
-use std::sync::atomic::Ordering;
-
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
 use super::error::unavailable;
-use crate::util::error::{Cause, Error, Result};
+use crate::util::error::{Error, Result};
 use crate::util::text::{estimated_tokens, one_line};
 
 /// One question for a model.
@@ -67,37 +65,21 @@ impl Endpoint {
         })
     }
 
-    /// Posts `chat` with its options, and again without them if the server refuses. Servers and
-    /// models differ in which options they take.
     fn post_chat(&self, model: &str, chat: &Chat) -> Result<Value> {
-        const ROUTE: &str = "chat/completions";
-
         let mut messages = Vec::new();
         for (role, text) in [("system", &chat.instructions), ("user", &chat.question)] {
             if !text.is_empty() {
                 messages.push(json!({"role": role, "content": text}));
             }
         }
-        let plain = json!({"model": model, "messages": messages});
-        if self.rejects_options.load(Ordering::Relaxed) {
-            return self.post(ROUTE, &plain);
-        }
-
-        let mut with_options = plain.clone();
-        with_options["max_tokens"] = chat.max_tokens.into();
+        let mut with_options =
+            json!({"model": model, "messages": messages, "max_tokens": chat.max_tokens});
         if let Some(schema) = &chat.shape {
             with_options["temperature"] = 0.1.into();
             with_options["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
         }
-        match self.post(ROUTE, &with_options) {
-            Err(error) if matches!(error.cause(), Cause::Request(Some(400 | 422))) => {
-                let reply = self.post(ROUTE, &plain)?;
-                self.rejects_options.store(true, Ordering::Relaxed);
-                Ok(reply)
-            }
-            result => result,
-        }
+        self.complete(with_options)
     }
 }
 

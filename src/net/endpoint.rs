@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -27,9 +27,8 @@ const KEY_VARIABLE: &str = "SKILLSTOW_API_KEY";
 pub(crate) struct Endpoint {
     pub(super) base: Url,
     client: Arc<Client>,
-    /// Whether the server has refused a chat request with options, and then answered one that had
-    /// only a model and messages.
-    pub(super) rejects_options: Arc<AtomicBool>,
+    /// How many forms of a chat request the server has refused before it answered one.
+    refused_forms: Arc<AtomicUsize>,
 }
 
 fn client(environment: &Environment, offline: bool, timeout: Option<Duration>) -> Result<Client> {
@@ -73,7 +72,7 @@ impl Endpoint {
         Ok(Self {
             base,
             client: client.into(),
-            rejects_options: Arc::default(),
+            refused_forms: Arc::default(),
         })
     }
 
@@ -88,6 +87,38 @@ impl Endpoint {
         self.client
             .json(&url, Some(&without_secrets(body)))
             .map_err(with_status_hint)
+    }
+
+    /// Posts a chat. Servers and models differ in which options they take, so a request that is refused
+    /// is made again in the next plainer form. The form that has worked is used from then on.
+    pub(super) fn complete(&self, request: Value) -> Result<Value> {
+        // Reasoning models take no temperature, and have another name for the limit.
+        let mut for_reasoning = request.clone();
+        if let Some(options) = for_reasoning.as_object_mut() {
+            options.remove("temperature");
+            if let Some(limit) = options.remove("max_tokens") {
+                options.insert("max_completion_tokens".into(), limit);
+            }
+        }
+        let plain = json!({"model": request["model"], "messages": request["messages"]});
+        let forms = [request, for_reasoning, plain];
+
+        let mut index = self.refused_forms.load(Ordering::Relaxed);
+        loop {
+            let reply = self.post("chat/completions", &forms[index]);
+            let is_refused = reply
+                .as_ref()
+                .is_err_and(|error| matches!(error.cause(), Cause::Request(Some(400 | 422))));
+            match (index + 1..forms.len()).find(|next| forms[*next] != forms[index]) {
+                Some(next) if is_refused => index = next,
+                _ => {
+                    if reply.is_ok() {
+                        self.refused_forms.fetch_max(index, Ordering::Relaxed);
+                    }
+                    return reply;
+                }
+            }
+        }
     }
 
     /// Returns an embedding for each of `texts`. A faulty server may send more or fewer.
@@ -118,10 +149,8 @@ impl Endpoint {
             {"role": "system", "content": instructions},
             {"role": "user", "content": without_secrets(question).to_string()},
         ]);
-        let reply: Value = self.post(
-            "chat/completions",
-            &json!({"model": model, "messages": messages, "temperature": 0}),
-        )?;
+        let reply =
+            self.complete(json!({"model": model, "messages": messages, "temperature": 0}))?;
         reply["choices"][0]["message"]["content"]
             .as_str()
             .and_then(first_json_object)

@@ -7,7 +7,8 @@ use itertools::Itertools as _;
 use super::listing_budget::ListingBudget;
 use super::parts::{DiskUpdate, skill_at};
 use super::planner::Planner;
-use crate::agent::Agent;
+use super::readers::{AgentInUse, agents_in_use};
+use crate::agent::{Agent, Namesakes};
 use crate::deploy::{CopyAction, Receipt};
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -97,12 +98,6 @@ fn skills_afterwards(disk: &DiskUpdate, root: &RealPath) -> BTreeMap<SkillId, Tr
 /// The skills in each target's folder.
 type Contents = BTreeMap<RealPath, BTreeSet<SkillId>>;
 
-/// An agent that is installed or is a target, with the folders that it reads skills from.
-struct AgentInUse {
-    agent: &'static Agent,
-    folders: BTreeSet<RealPath>,
-}
-
 /// Returns a warning for each agent that will find a newly installed skill in two of its folders.
 fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
     let disk = &planner.disk;
@@ -117,11 +112,20 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
             installed.extend(skill_at(&change.path));
         }
     }
-    if disk.target_names.len() < 2 || installed.is_empty() {
+    let mut roots: BTreeSet<_> = disk.target_names.keys().cloned().collect();
+    if let Some(project) = planner.project_after() {
+        roots.extend(
+            project
+                .folders()
+                .into_iter()
+                .filter_map(|folder| project.target(folder).ok()),
+        );
+    }
+    if roots.len() < 2 || installed.is_empty() {
         return None;
     }
     let mut contents = Contents::new();
-    for root in disk.target_names.keys() {
+    for root in &roots {
         contents.insert(
             root.clone(),
             skills_afterwards(disk, root).into_keys().collect(),
@@ -140,10 +144,15 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
         if duplicates.is_empty() {
             continue;
         }
+        let skills = some_skills(duplicates.iter().copied());
+        let effect = match agent.namesakes() {
+            Namesakes::Listed => format!("see {skills} twice"),
+            Namesakes::Reported => format!("report a conflict for {skills}"),
+            Namesakes::Dropped => continue,
+        };
         let mut message = format!(
-            "{} will see {} twice, since it reads {}",
+            "{} will {effect}, since it reads {}",
             agent.name,
-            some_skills(duplicates.iter().copied()),
             read.iter()
                 .map(|(root, _)| format!("`{root}`"))
                 .join(" and ")
@@ -159,21 +168,6 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
         warnings.push(Warning::new(Code::DoubleExposure, message));
     }
     Some(warnings)
-}
-
-fn agents_in_use(planner: &Planner<'_>) -> Vec<AgentInUse> {
-    let environment = &planner.home.environment;
-    let mut agents = Vec::new();
-    for agent in Agent::all() {
-        let mut names = planner.disk.target_names.values().flatten();
-        if names.any(|name| name.as_str() == agent.id) || agent.is_detected(environment) {
-            agents.push(AgentInUse {
-                agent,
-                folders: agent.folders_read(environment),
-            });
-        }
-    }
-    agents
 }
 
 /// Returns those of `duplicates` that can be taken off the target of `agent`, while every agent

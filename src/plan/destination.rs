@@ -3,6 +3,8 @@
 //! A folder may be a target of the profile, of a project, or of both. `status` and the planner both
 //! start from here, so they cannot disagree on what is wanted.
 
+use crate::agent::Agent;
+use crate::catalog::Mode;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -11,7 +13,6 @@ use rayon::prelude::*;
 use super::project::outputs::Stubs;
 use super::project::targets::add_project_targets;
 use super::render::{RenderRequest, render_target};
-use crate::agent::Agent;
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
 use crate::catalog::{
@@ -83,6 +84,8 @@ pub(crate) struct Destination {
     pub(crate) desired: Result<DesiredState>,
     /// The folder's router or stubs. It is `None` for plain copies.
     pub(crate) rendered: Option<Arc<RenderedTarget>>,
+    /// What `rendered` was asked for with.
+    pub(crate) presentation: Presentation,
 }
 
 /// A target of the profile that has no folder on this machine.
@@ -231,13 +234,19 @@ pub(crate) fn find_destinations(
             None => check_target(home, current, &root, root.overlapping(&roots)),
         };
         let rendered = checked.and_then(|()| {
-            let presentation = profile.presentation(&names)?;
+            let mut presentation = profile.presentation(&names)?;
+            if presentation.mode == Mode::Router {
+                presentation
+                    .agents
+                    .extend(other_routed_readers(home, &profile, &root));
+            }
             render_if_asked(home, current, scope.project, &presentation, &mut desired)
         });
         let (desired, rendered) = match rendered {
             Ok(rendered) => (Ok(desired), rendered),
             Err(error) => (Err(error), None),
         };
+        let (rendered, presentation) = rendered.unzip();
         places.push(Destination {
             root,
             names,
@@ -245,6 +254,7 @@ pub(crate) fn find_destinations(
             withheld,
             desired,
             rendered,
+            presentation: presentation.unwrap_or_default(),
         });
     }
 
@@ -336,7 +346,7 @@ fn render_if_asked(
     project: Option<&Project>,
     of_profile: &Presentation,
     desired: &mut DesiredState,
-) -> Result<Option<Arc<RenderedTarget>>> {
+) -> Result<Option<(Arc<RenderedTarget>, Presentation)>> {
     let root = &desired.root;
     let request = if let Some(project) = project
         && let Some((folder, presentation)) = presentation_at(project, root)
@@ -359,7 +369,8 @@ fn render_if_asked(
     } else {
         return Ok(None);
     };
-    render_target(home, &request, desired).map(Some)
+    let rendered = render_target(home, &request, desired)?;
+    Ok(Some((rendered, request.presentation.clone())))
 }
 
 fn presentation_at<'p>(
@@ -446,4 +457,18 @@ fn license_need(id: &SkillId, skill: &Resolved) -> Option<Need> {
         }
         _ => None,
     })
+}
+
+/// Returns the agents that have a router of their own and also read `root`. That router would be of no
+/// use if the one in `root` did not hide its skills from them too.
+fn other_routed_readers(home: &Home, profile: &Profile, root: &RealPath) -> Vec<String> {
+    let routed = profile
+        .targets
+        .values()
+        .filter(|target| target.presentation().mode == Mode::Router);
+    let mut agents: Vec<_> = routed.filter_map(|target| target.agent.clone()).collect();
+    agents.retain(|id| {
+        Agent::find(id).is_ok_and(|agent| agent.folders_read(&home.environment).contains(root))
+    });
+    agents
 }

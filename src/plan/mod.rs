@@ -32,6 +32,7 @@ mod planner;
 mod pool;
 pub(crate) mod project;
 pub(crate) mod push;
+mod readers;
 mod remedies;
 mod remember;
 pub(crate) mod render;

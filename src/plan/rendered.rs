@@ -4,6 +4,8 @@ use itertools::Itertools as _;
 
 use super::parts::skill_at;
 use super::planner::Planner;
+use super::readers::warn_of_readers;
+use crate::catalog::Presentation;
 use crate::deploy::{DirPlan, Receipt, SkipReason};
 use crate::folder::compare::{Detail, Version};
 use crate::home::copies::{copy_path, faulty_copies};
@@ -17,6 +19,7 @@ pub(super) fn note_rendered_target(
     planner: &mut Planner<'_>,
     dir: &DirPlan,
     rendered: &RenderedTarget,
+    presentation: &Presentation,
 ) -> Result<()> {
     let home = planner.home;
     if rendered.router().is_some() {
@@ -28,6 +31,11 @@ pub(super) fn note_rendered_target(
     if !dir.is_empty() {
         for message in &rendered.warnings {
             planner.notices.warn(Code::Rendering, message);
+        }
+        // These hold for the folder as a whole, so they come when it gets its router or its stubs.
+        let (receipt, _) = Receipt::load(&dir.root)?;
+        if !receipt.skills.values().any(|entry| entry.is_generated()) {
+            warn_of_readers(planner, &dir.root, presentation);
         }
     }
     if !rendered.copies.is_empty() {

@@ -64,6 +64,7 @@ pub(super) fn plan_copies(
         names,
         desired,
         rendered,
+        presentation,
         ..
     } in chosen
     {
@@ -72,7 +73,7 @@ pub(super) fn plan_copies(
         let dir = planned.unwrap_or_else(|error| DirPlan::failed(&root, error));
         if let Some(rendered) = rendered {
             unmet.retain(|id| !rendered.has(id));
-            note_rendered_target(planner, &dir, &rendered)?;
+            note_rendered_target(planner, &dir, &rendered, &presentation)?;
         }
         planner.disk.dirs.push(dir);
         planner

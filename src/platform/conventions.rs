@@ -204,3 +204,11 @@ pub(crate) fn is_from_another_system(path: &Path) -> bool {
     );
     (has_drive || path.has_root()) && !path.is_absolute()
 }
+
+/// Whether this process runs as root. Windows has no such user.
+pub(crate) fn is_superuser() -> bool {
+    #[cfg(unix)]
+    return rustix::process::geteuid().is_root();
+    #[cfg(windows)]
+    return false;
+}

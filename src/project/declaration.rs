@@ -163,7 +163,7 @@ impl Declaration {
                 *reference = Some(wanted);
             }
             (PinOrigin::Npm { package, .. }, Location::Npm(wanted)) if wanted.admits(&version) => {
-                *package = wanted
+                *package = wanted;
             }
             _ => return None,
         }

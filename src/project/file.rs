@@ -251,7 +251,30 @@ impl ProjectFile {
         }
         file.presentations
             .retain(|_, presentation| !presentation.is_plain());
+        file.share_routers_readers();
         Ok(file)
+    }
+
+    /// Makes each router hide its skills from the agents that have a router of their own, and read its
+    /// folder too.
+    fn share_routers_readers(&mut self) {
+        let mut routers: Vec<_> = self
+            .presentations
+            .iter_mut()
+            .filter(|(_, own)| own.mode == Mode::Router)
+            .collect();
+        let routed: Vec<_> = routers
+            .iter()
+            .flat_map(|(_, own)| own.agents.clone())
+            .collect();
+        for (folder, presentation) in &mut routers {
+            let reads_it = |id: &&String| {
+                Agent::find(id).is_ok_and(|agent| agent.reads_in_project(&folder.to_string()))
+            };
+            presentation
+                .agents
+                .extend(routed.iter().filter(reads_it).cloned());
+        }
     }
 
     /// Adds the table `targets.KEY` to what is known of its folder.

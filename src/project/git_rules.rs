@@ -12,6 +12,7 @@ use crate::skill::ROUTER;
 use crate::util::block::Marks;
 use crate::util::error::{Error, Result};
 const MARKS: Marks = Marks("# skillstow: begin", "# skillstow: end");
+pub(crate) const GEMINI_IGNORE: &str = ".geminiignore";
 
 /// Returns the name, original and new text of each git file that lacks the project's rules.
 pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original, String)>> {
@@ -19,6 +20,7 @@ pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original
     for (name, lines) in [
         (".gitignore", ignore_rules(project)),
         (".gitattributes", attribute_rules(project)),
+        (GEMINI_IGNORE, gemini_rules(project)),
     ] {
         let original = Original::read(&project.root.join(name))?;
         let text = original.text.replace("\r\n", "\n");
@@ -68,6 +70,19 @@ fn ignore_rules(project: &Project) -> String {
         }
     }
     String::from_iter(rules)
+}
+
+/// Gemini CLI refuses to read what git ignores, so this takes those rules back for it. A skill's `.env`
+/// stays out of its reach if another rule names that.
+fn gemini_rules(project: &Project) -> String {
+    let mut hosts = project.file.hosts.values();
+    if !hosts.any(|host| host.agents.contains("gemini-cli")) {
+        return String::new();
+    }
+    ignore_rules(project)
+        .lines()
+        .map(|rule| format!("!{rule}\n"))
+        .collect()
 }
 
 /// Stops git from converting the line ends of committed copies, which would show as drift in

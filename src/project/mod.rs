@@ -25,7 +25,7 @@ pub(crate) use applied::Applied;
 pub(crate) use assignment::Locked;
 pub(crate) use declaration::Declaration;
 pub(crate) use file::{Copies, ProjectFile, project_file_schema};
-pub(crate) use git_rules::{git_rules, has_block, pattern_for, with_block};
+pub(crate) use git_rules::{GEMINI_IGNORE, git_rules, has_block, pattern_for, with_block};
 pub(crate) use lock::Lock;
 pub(crate) use markers::Sides;
 pub(crate) use original::Original;

@@ -61,6 +61,14 @@ impl Section {
         }
     }
 
+    /// Keeps only the form that has the agent read the file itself.
+    pub(crate) fn without_body(self) -> Self {
+        Self {
+            whole: None,
+            ..self
+        }
+    }
+
     /// Returns the section for a skill in a registry. None of its own text is shown to the agent.
     pub(crate) fn of_listing(id: &SkillId, registry: &str, command: &str) -> Self {
         let brief = format!(

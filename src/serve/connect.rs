@@ -15,6 +15,7 @@ use crate::catalog::Difference;
 use crate::catalog::layout::CatalogDir;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;
+use crate::home::readable::folders_to_read;
 use crate::object::{Node, TreePath};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
@@ -56,7 +57,7 @@ pub(crate) struct Connection<'a> {
     pub(crate) plan: Plan<'a>,
     pub(crate) edits: Vec<FileEdit>,
     /// What a person must do once the plan is applied.
-    pub(crate) next_step: Option<&'static str>,
+    pub(crate) next_step: Option<String>,
 }
 
 /// A change to a file that is not skillstow's own.
@@ -85,9 +86,16 @@ pub(crate) fn plan_connect<'a>(
         agent: Some(agent.id.into()),
         ..options.audience.clone()
     };
-    if options.mode == ConnectMode::Sync && (audience.is_narrowed() || !audience.tools.is_empty()) {
+    let serves = matches!(options.mode, ConnectMode::Mcp | ConnectMode::Hook);
+    if options.mode == ConnectMode::Files && options.place == SettingsPlace::Project {
         return Err(Error::invalid(
-            "`--mode sync` serves no skills, so it takes no set, role or tool",
+            "permission to read names paths of this machine, and so does not go into a project's settings",
+            "leave out `--project`",
+        ));
+    }
+    if !serves && (audience.is_narrowed() || !audience.tools.is_empty()) {
+        return Err(Error::invalid(
+            "that mode serves no skills, so it takes no set, role or tool",
             "leave those out, or give them to another mode",
         ));
     }
@@ -100,14 +108,31 @@ pub(crate) fn plan_connect<'a>(
         command: command_line(home, agent, options)?,
     };
     let mut connection = plan_settings(home, agent, Some(&entry), options.place)?;
-    if options.mode != ConnectMode::Sync
-        && current.catalog.entries_in(CatalogDir::Skills)?.is_empty()
-    {
+    if serves && current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
         let message = "the catalog has no accepted skill to serve yet; `skillstow add` and \
                        `skillstow accept` bring some";
         connection.plan = connection
             .plan
             .with_warning(Warning::new(Code::NothingAccepted, message));
+    }
+    let folders = folders_to_read(home, agent);
+    if options.mode == ConnectMode::Hook
+        && options.place == SettingsPlace::Project
+        && Connector::lacks_access(agent, &folders, &home.environment)
+    {
+        let message = format!(
+            "{} may not read the other files of a served skill; `skillstow connect {} --mode files` allows that on this machine",
+            agent.name, agent.id
+        );
+        connection.plan = connection
+            .plan
+            .with_warning(Warning::new(Code::AgentRefuses, message));
+    }
+    // Gemini CLI passes over a folder that is not there when it starts.
+    if !home.store.layout().is_read_only() && options.mode != ConnectMode::Sync {
+        home.store
+            .layout()
+            .create_private(&home.store.layout().copies())?;
     }
     Ok(connection)
 }
@@ -156,6 +181,7 @@ fn subcommand(mode: ConnectMode) -> Vec<String> {
         ConnectMode::Mcp => vec!["mcp".into()],
         ConnectMode::Hook => vec!["hook".into()],
         ConnectMode::Sync => vec!["hook".into(), "--sync".into()],
+        ConnectMode::Files => Vec::new(),
     }
 }
 
@@ -179,7 +205,8 @@ fn plan_settings<'a>(
     Ok(Connection {
         plan: make_plan(home, request)?,
         edits,
-        next_step: wanted.map(|entry| Connector::activation(agent, entry.mode)),
+        next_step: wanted
+            .map(|entry| Connector::activation(agent, entry.mode, place == SettingsPlace::Project)),
     })
 }
 
@@ -228,6 +255,7 @@ fn edit_settings(
     let mode = wanted.map(|entry| entry.mode).unwrap_or_default();
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     let mut edits = Vec::new();
+    let readable = folders_to_read(home, agent);
     for (path, connectors) in connectors_by_file(home, agent, mode, place)? {
         // The id is read before the text, so that an edit between the two reads makes the plan stale.
         let before = Original::read(&path)?.node;
@@ -235,13 +263,25 @@ fn edit_settings(
         let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
         let mut new = old.clone();
         for connector in &connectors {
-            let is_for_sync = connector.mode() == ConnectMode::Sync;
-            if wanted.is_some() && is_for_sync != (mode == ConnectMode::Sync) {
+            let is_for_files = connector.mode() == ConnectMode::Files;
+            let is_concerned = match (connector.mode(), wanted.map(|entry| entry.mode)) {
+                (ConnectMode::Files, _) if place == SettingsPlace::Project => false,
+                (_, None) => true,
+                (own, Some(ConnectMode::Sync | ConnectMode::Files)) => own == mode,
+                (own, Some(ConnectMode::Mcp | ConnectMode::Hook)) => own != ConnectMode::Sync,
+            };
+            if !is_concerned {
                 continue;
             }
-            let entry = wanted.filter(|entry| entry.mode == connector.mode());
-            let edited = connector.edit(&path, &new, entry.map(|entry| &entry.command[..]))?;
-            if is_meant(Diff::new(&new, &edited)) {
+            let entry = wanted.filter(|entry| is_for_files || entry.mode == connector.mode());
+            let edited = connector.edit(
+                &path,
+                &new,
+                entry.map(|entry| &entry.command[..]),
+                &readable,
+            )?;
+            // A permission names this home's own folder.
+            if is_for_files || is_meant(Diff::new(&new, &edited)) {
                 new = edited;
             }
         }
@@ -265,7 +305,7 @@ fn edit_settings(
             before,
             after,
         });
-        let own_text = own_text(agent, &connectors, &path, wanted)?;
+        let own_text = own_text(agent, &connectors, &path, wanted, &readable)?;
         edits.push(FileEdit {
             patch: masked_patch(&old, &new, &own_text),
             path,
@@ -314,15 +354,16 @@ fn own_text(
     connectors: &[&Connector],
     path: &Path,
     wanted: Option<&WantedEntry>,
+    readable: &[PathBuf],
 ) -> Result<String> {
     let mut text = String::new();
     for connector in connectors {
         let mut plainest = vec![PROGRAM_NAME.to_owned()];
         plainest.extend(subcommand(connector.mode()));
         plainest.extend(["--agent".into(), agent.id.into()]);
-        text.push_str(&connector.edit(path, "", Some(&plainest))?);
+        text.push_str(&connector.edit(path, "", Some(&plainest), readable)?);
         if let Some(entry) = wanted {
-            text.push_str(&connector.edit(path, "", Some(&entry.command))?);
+            text.push_str(&connector.edit(path, "", Some(&entry.command), readable)?);
         }
     }
     Ok(text)

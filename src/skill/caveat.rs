@@ -1,5 +1,5 @@
-//! Describes the problems that only some agents have with a skill, according to their
-//! documentation.
+//! Describes the problems that only some agents have with a skill, by their documentation
+//! or as seen when they were run.
 
 use super::rules::RuleId;
 use super::{Finding, MANIFEST};
@@ -14,6 +14,7 @@ pub(super) const CLAUDE_LISTING_LIMIT: usize = 1536;
 pub(crate) enum Caveat {
     ManifestCase,
     ByteOrderMark,
+    InvalidYaml,
     NoDescription,
     InvalidName,
     ReservedName,
@@ -32,9 +33,14 @@ impl Caveat {
                 "looks only for `SKILL.md` in that spelling",
             ),
             Self::ByteOrderMark => (
-                &["gemini-cli"],
+                &["codex", "pi"],
                 RuleId::AgentRefuses,
                 "does not read past a byte-order mark",
+            ),
+            Self::InvalidYaml => (
+                &["github-copilot", "pi"],
+                RuleId::AgentRefuses,
+                "skips a skill whose frontmatter is not valid YAML",
             ),
             Self::NoDescription => (
                 &["codex", "gemini-cli", "opencode", "pi"],

@@ -65,7 +65,7 @@ fn read_value(value: &Value, found: &mut Vec<Dependency>) {
         Value::String(text) => found.extend(read_text(text)),
         Value::Object(keys) => match keys.get("skills") {
             Some(Value::Object(ranges)) => {
-                found.extend(ranges.keys().filter_map(|name| read_word(name)))
+                found.extend(ranges.keys().filter_map(|name| read_word(name)));
             }
             Some(skills) => read_value(skills, found),
             None => found.extend(read_mapping(value)),

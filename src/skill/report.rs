@@ -161,7 +161,14 @@ impl Report {
         let decoded = Text::decode(bytes);
         let frontmatter = Frontmatter::parse(&decoded);
         let fields = Fields::new(&decoded.text, frontmatter.span.clone());
-        self.findings.extend(frontmatter.findings(file, folder));
+        let findings = frontmatter.findings(file, folder);
+        if findings
+            .iter()
+            .any(|finding| finding.rule == RuleId::InvalidYaml)
+        {
+            self.caveats.push(Caveat::InvalidYaml);
+        }
+        self.findings.extend(findings);
 
         if file.as_bytes() != MANIFEST.as_bytes() {
             let message = "most agents look for `SKILL.md` in exactly that spelling";

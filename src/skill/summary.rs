@@ -119,6 +119,10 @@ impl Summary {
     /// Returns how many characters of `agent`'s context it takes to list the skill as `id`.
     pub(crate) fn listing_cost(&self, id: &str, agent: Option<&str>) -> usize {
         let description = self.description.chars().count();
+        // Codex lists only names, unless its feature `omit_skill_descriptions` is switched off.
+        if agent == Some("codex") {
+            return id.len();
+        }
         if agent != Some("claude-code") {
             return id.len() + description;
         }

@@ -86,8 +86,12 @@ fn each_chosen_agent_says_what_it_would_refuse_or_cut() {
         ["agent-cuts:1", "encoding:1"]
     );
     assert_eq!(
-        findings(&machine, 1, "tea --to gemini-cli"),
-        ["agent-differs:1", "agent-refuses:1", "encoding:1"]
+        findings(&machine, 0, "tea --to gemini-cli"),
+        ["agent-differs:1", "encoding:1"]
+    );
+    assert_eq!(
+        findings(&machine, 1, "tea --to pi"),
+        ["agent-refuses:1", "encoding:1"]
     );
 }
 

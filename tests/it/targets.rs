@@ -142,7 +142,7 @@ fn a_target_from_another_machine_asks_for_a_folder_in_this_home() {
 #[test]
 fn a_listing_over_the_agents_budget_is_warned_of_before_deploying() {
     let machine = Machine::new();
-    for number in 0..25 {
+    for number in 0..50 {
         machine.write(
             format!("src/s{number}/SKILL.md"),
             format!(
@@ -153,7 +153,7 @@ fn a_listing_over_the_agents_budget_is_warned_of_before_deploying() {
     }
     machine
         .ok("add ./src --all --to claude-code --dry-run")
-        .says("takes over 8000 characters");
+        .says("takes over 23000 characters");
     assert_eq!(
         machine
             .ok("add ./src --skill s1 --to claude-code --dry-run")

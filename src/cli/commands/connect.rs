@@ -21,7 +21,7 @@ use crate::util::error::Result;
   skillstow connect claude-code --mode sync
   skillstow connect codex --mode hook --role reviewer")]
 pub(in crate::cli) struct ConnectArgs {
-    /// claude-code, codex, gemini-cli, cursor or opencode
+    /// claude-code, codex, gemini-cli, cursor, opencode or copilot
     agent: String,
     /// How the agent gets them
     #[arg(long, value_enum, default_value_t = Mode::Mcp)]
@@ -41,6 +41,8 @@ enum Mode {
     Hook,
     /// The copies of editable skills are updated when a session starts
     Sync,
+    /// The agent may read the files that stubs and routers point to. `mcp` and `hook` include this
+    Files,
 }
 
 /// Take back `connect`
@@ -63,6 +65,7 @@ impl ConnectArgs {
                 Mode::Mcp => ConnectMode::Mcp,
                 Mode::Hook => ConnectMode::Hook,
                 Mode::Sync => ConnectMode::Sync,
+                Mode::Files => ConnectMode::Files,
             },
             audience: self.audience.into_audience(None),
             place: settings_place(self.project),

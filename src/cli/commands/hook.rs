@@ -92,6 +92,7 @@ impl HookArgs {
             room: event.room().unwrap_or(TurnOptions::default().room),
             workspace: event.workspace().map(Into::into),
             is_counted: self.prompt.is_none(),
+            escapes_markup: event.escapes_markup(),
         };
         let home = context.home()?;
         let (sender, outcome) = channel();

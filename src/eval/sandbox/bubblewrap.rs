@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::programs::Shown;
 use super::visibility::{Network, Visibility};
+use crate::platform::conventions::is_superuser;
 
 const ISOLATION: &str = "--die-with-parent --new-session --unshare-all --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
 
@@ -17,6 +18,10 @@ pub(super) fn arguments(
     network: Network,
 ) -> Vec<OsString> {
     let mut arguments: Vec<OsString> = ISOLATION.split(' ').map(OsString::from).collect();
+    // Root without its capabilities cannot start a sandbox, and Codex starts one of its own inside.
+    if is_superuser() {
+        arguments.extend(["--unshare-user", "--uid", "1000", "--gid", "1000"].map(OsString::from));
+    }
     if network == Network::Shared {
         arguments.push("--share-net".into());
     }

@@ -113,7 +113,7 @@ fn component(home: &Home, id: &SkillId, pin: &Pin) -> Result<Value> {
             .into();
         }
         PinOrigin::Project(path) => {
-            properties.push(json!({ "name": "skillstow:path", "value": path.to_string() }))
+            properties.push(json!({ "name": "skillstow:path", "value": path.to_string() }));
         }
         PinOrigin::Vendored => {}
     }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::index_note::{IndexNote, inputs_digest};
 use super::pointers::{POINTER_MARKS, Pointers};
 use super::read_rule::ReadRule;
+use crate::agent::read_access::claude_code_rule;
 use crate::catalog::Mode;
 use crate::home::Home;
 use crate::object::TreePath;
@@ -160,7 +161,7 @@ fn output_files(home: &Home, project: &Project, stubs: &Stubs) -> Result<Vec<Out
         .any(|target| target.agents.contains("claude-code"));
     let read = |name| text_at(&project.root.join(name)).unwrap_or_default();
 
-    let own_rule = ReadRule::text_for(&home.store.layout().copies());
+    let own_rule = claude_code_rule(&home.store.layout().copies());
     let previous_rule = match IndexNote::parse(&read(INDEX)) {
         Some(note) => note.rule,
         // If the index has been deleted, the git rules still show that there were stubs.

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-use crate::platform::conventions::PathText as _;
 use crate::util::error::Result;
 use crate::util::jsonc::{self, JsonFile};
 
@@ -19,25 +18,6 @@ pub(super) struct ReadRule {
 }
 
 impl ReadRule {
-    /// Returns the rule that allows reading all of `folder`. Patterns are those of `.gitignore`,
-    /// with `//` for an absolute path. On Windows `C:\x` is written `//c/x`.
-    pub(super) fn text_for(folder: &Path) -> String {
-        let mut pattern = String::new();
-        let mut path = folder.with_slashes();
-        if let Some((drive, rest)) = path.split_once(':')
-            && !path.starts_with('/')
-        {
-            path = format!("/{}{rest}", drive.to_lowercase());
-        }
-        for character in path.chars() {
-            if "\\[]*?".contains(character) {
-                pattern.push('\\');
-            }
-            pattern.push(character);
-        }
-        format!("Read(/{pattern}/**)")
-    }
-
     /// Returns the settings `text` with the wanted rule in place of the previous one.
     pub(super) fn update_in(&self, path: &Path, text: &str) -> Result<String> {
         self.keep_only(self.wanted.as_deref(), path, text)

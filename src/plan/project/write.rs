@@ -16,7 +16,8 @@ use crate::object::{Node, TreePath};
 use crate::plan::parts::{DiskUpdate, ProjectUpdate};
 use crate::plan::planner::Planner;
 use crate::project::{
-    Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules, has_block,
+    Copies, FILE, GEMINI_IGNORE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules,
+    has_block,
 };
 use crate::skill::SkillId;
 use crate::store::Store;
@@ -138,7 +139,10 @@ fn add_git_rules(update: &ProjectUpdate, texts: &mut BTreeMap<TreePath, NewText>
         rules.unwrap_or_default()
     };
     for (name, original, text) in rules {
-        if update.writes_git_rules || has_block(&original.text) {
+        let follows_gitignore = name == GEMINI_IGNORE
+            && Original::read(&update.after.root.join(".gitignore"))
+                .is_ok_and(|rules| has_block(&rules.text));
+        if update.writes_git_rules || has_block(&original.text) || follows_gitignore {
             texts.insert(TreePath::parse(name)?, NewText { original, text });
         }
     }

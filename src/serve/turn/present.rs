@@ -101,12 +101,16 @@ fn section_of_copy(
         .unwrap_or_default()
         .requires;
     let required: Vec<_> = required.iter().filter_map(folder_of).collect();
-    Some(Section::of_copy(&SkillCopy {
+    let section = Section::of_copy(&SkillCopy {
         id: &served.id,
         is_reviewed: served.from == FROM_CATALOG,
         manifest: &folder.join(manifest),
         required: &required,
         description: &skill.summary.description,
         body: &body,
-    }))
+    });
+    if options.escapes_markup && body.contains(['<', '>']) {
+        return Some(section.without_body());
+    }
+    Some(section)
 }

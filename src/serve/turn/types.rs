@@ -21,6 +21,8 @@ pub struct TurnOptions {
     pub workspace: Option<PathBuf>,
     /// Whether the turn joins the count of what was served.
     pub is_counted: bool,
+    /// Whether the agent turns `<` and `>` into entities, which would spoil a skill's commands.
+    pub(crate) escapes_markup: bool,
 }
 
 impl Default for TurnOptions {
@@ -30,6 +32,7 @@ impl Default for TurnOptions {
             room: 36_000,
             workspace: None,
             is_counted: true,
+            escapes_markup: false,
         }
     }
 }

@@ -247,10 +247,10 @@ fn a_set_shows_what_listing_its_members_costs() {
     // "tea" and "About tea." are 13 characters. Claude Code does not list `mint`, which has 9.
     machine
         .ok("set show pot")
-        .prints("13 characters in claude-code, 0% of 8000")
+        .prints("13 characters in claude-code, 0% of 23000")
         .prints("22 characters in other agents");
     assert_eq!(
         machine.json(0, "set show pot")["listing"][0],
-        json!({"agent": "claude-code", "characters": 13, "limit": 8000})
+        json!({"agent": "claude-code", "characters": 13, "limit": 23_000})
     );
 }

@@ -173,7 +173,7 @@ fn budget_counts_descriptions_and_sync_warns_past_it() {
         (&budget["used"], &budget["limit"]),
         (
             &json!("mintAbout mint.oolongAbout oolong.".len()),
-            &json!(8000)
+            &json!(23_000)
         )
     );
     assert_eq!(column(&budget["skills"], "id"), ["oolong", "mint", "quiet"]);

@@ -232,9 +232,10 @@ fn passing_faults_are_retried_and_a_dead_endpoint_is_given_up_on() {
     (0..30).for_each(|number| machine.skill(&format!("src/tea-{number}"), "Brew it."));
     machine.ok("add ./src --all --yes");
     let sound = reply(&verdict(8, 9, json!([]))).to_string();
-    let faults: [(_, &[u8]); 4] = [
+    let faults: [(_, &[u8]); 5] = [
         ("429 Slow\r\nRetry-After: 0", b""),
         ("500 Oops", b""),
+        ("400 No", b"unknown option"),
         ("400 No", b"unknown option"),
         ("200 OK", sound.as_bytes()),
     ];
@@ -245,7 +246,7 @@ fn passing_faults_are_retried_and_a_dead_endpoint_is_given_up_on() {
         .iter()
         .map(|request| request.contains("response_format"))
         .collect();
-    assert_eq!(has_options, [true, true, true, false]);
+    assert_eq!(has_options, [true, true, true, true, false]);
 
     server.script(CHAT, &[("401 Who", b"bad key")]);
     machine

@@ -118,11 +118,12 @@ fn each_agent_has_skills_hidden_in_its_own_way() {
         "See [green](../sub-skills/green/SKILL.md).\n",
     );
     machine.all(&["update --accept"]);
-    for agent in ["codex", "gemini-cli", "opencode"] {
+    let route = |agent: &str| {
         machine.all(&[&format!(
             "target add {agent} --rule all --mode router --visible mint --sync"
         )]);
-    }
+    };
+    route("codex");
     let policy = |skill: &str| {
         frontmatter(&format!(
             "---\n{}",
@@ -139,7 +140,15 @@ fn each_agent_has_skills_hidden_in_its_own_way() {
     );
     assert_eq!(policy("tea")["interface"]["display_name"], "Tea");
     assert!(machine.contents("user/.agents/skills/mint") == machine.contents("src/mint"));
-    // It looks only one level deep, so the copy can stay exact.
+
+    route("gemini-cli");
+    route("opencode");
+    // Those two read Codex's folder as well.
+    assert_eq!(
+        machine.listing("user/.agents/skills"),
+        ["mint", "skill-router"]
+    );
+    // Gemini CLI looks only one level deep, so the copy can stay exact.
     assert!(
         machine.contents("user/.gemini/skills/skill-router/skills/tea")
             == machine.contents("src/tea")

@@ -291,3 +291,54 @@ fn a_program_in_a_package_runners_cache_is_never_named() {
     let servers = &parsed(&machine, "user/.claude.json")["mcpServers"];
     assert_eq!(servers["skillstow"]["command"], "skillstow");
 }
+
+#[test]
+fn permission_to_read_is_asked_for_until_it_is_given_and_leaves_the_persons_own_rules() {
+    for (agent, file, own) in [
+        (
+            "claude-code",
+            "user/.claude/settings.json",
+            r#"{"permissions": {"allow": ["Bash(ls)"]}}"#,
+        ),
+        (
+            "gemini-cli",
+            "user/.gemini/settings.json",
+            r#"{"context": {"includeDirectories": ["/notes"]}}"#,
+        ),
+        (
+            "opencode",
+            "user/.config/opencode/opencode.json",
+            r#"{"permission": {"external_directory": {"*": "ask"}}}"#,
+        ),
+    ] {
+        let machine = Machine::library();
+        machine.write(file, own);
+        machine.ok(&format!("add ./src --all --to {agent} --yes"));
+        let connect = format!("connect {agent} --mode files");
+        let to_stubs = format!("target set {agent} --mode stub --sync --dry-run");
+        let is_asked_for = || {
+            machine.json(0, &to_stubs)["warnings"]
+                .to_string()
+                .contains(&connect)
+        };
+        assert!(is_asked_for());
+
+        machine.all(&[&connect]);
+        assert!(!is_asked_for());
+        assert_eq!(machine.read(file).matches("home/copies").count(), 1);
+
+        machine.all(&[&format!("disconnect {agent}")]);
+        assert_eq!(
+            parsed(&machine, file),
+            serde_json::from_str::<Value>(own).unwrap()
+        );
+    }
+}
+
+#[test]
+fn an_agent_without_a_known_file_gets_the_entry_to_paste() {
+    Machine::library()
+        .run("connect windsurf --yes")
+        .exits(2)
+        .says(r#"["mcp","--agent","windsurf"]"#);
+}

@@ -360,3 +360,27 @@ fn what_is_served_is_counted_without_its_prompt() {
         0o600
     );
 }
+
+#[test]
+fn an_agent_that_would_spoil_angle_brackets_is_sent_to_the_file() {
+    let machine = Machine::library();
+    machine.described(
+        "src/pdf",
+        "Merge and split PDF documents.",
+        "Run `qpdf <file> > log`.",
+    );
+    machine.take_all();
+    let answer_to = |event: &str| {
+        machine
+            .piped(
+                "hook",
+                json!({"hook_event_name": event, "prompt": MERGE}).to_string(),
+            )
+            .exits(0)
+            .stdout
+    };
+
+    assert!(answer_to("UserPromptSubmit").contains("qpdf <file>"));
+    let for_gemini = answer_to("BeforeAgent");
+    assert!(for_gemini.contains("pdf/SKILL.md") && !for_gemini.contains("qpdf"));
+}

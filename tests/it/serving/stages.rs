@@ -179,3 +179,22 @@ fn a_model_at_the_gate_chooses_among_the_hits_or_else_the_best_are_served() {
     server.script(CHAT, &[("silence", b"")]);
     assert_eq!(machine.serves("", MERGE), ["pdf"]);
 }
+
+#[test]
+fn a_model_that_refuses_a_temperature_is_asked_again_without_one() {
+    let (machine, server) = with_endpoint(&["gate reasoning"]);
+    let answer = json!({"choices": [{"message": {"content": r#"{"skills": []}"#}}]}).to_string();
+    server.script(
+        CHAT,
+        &[("400 Bad Request", b"{}"), ("200 OK", answer.as_bytes())],
+    );
+
+    assert!(machine.serves("", MERGE).is_empty());
+
+    let has_temperature: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.contains("temperature"))
+        .collect();
+    assert_eq!(has_temperature, [true, false]);
+}

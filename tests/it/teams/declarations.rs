@@ -17,7 +17,7 @@ fn editing_the_file_and_locking_works_as_in_cargo_and_leaves_the_catalog_alone()
     let declare = |range: &str| {
         machine.project_file(&format!(
             "[skills]\ntea = 'acme/kit#{range}'\n[targets.codex]"
-        ))
+        ));
     };
     declare("~1.0");
     assert_eq!(machine.needs("@app sync --yes"), ["unpinned"; 2]);

@@ -29,7 +29,7 @@ fn outside_code(markdown: &str) -> String {
             Event::End(TagEnd::CodeBlock) => is_code = false,
             Event::Start(Tag::Link { .. } | Tag::Image { .. }) => rest += "LINK",
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) if !is_code => {
-                rest += &text
+                rest += &text;
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools as _;
 
 use super::diagnosis::Diagnosis;
-use crate::agent::Agent;
+use crate::agent::{Agent, Namesakes};
 use crate::catalog::{Lifecycle, TargetName};
 use crate::folder::intake::Limits;
 use crate::home::known_dirs::profile_folders;
@@ -117,6 +117,9 @@ pub(super) fn check_duplicate_names(
 
         for (name, paths) in by_name.into_iter().filter(|(_, paths)| paths.len() > 1) {
             let trees: BTreeSet<_> = paths.iter().map(|path| tree_at(path, &limits)).collect();
+            if trees.len() == 1 && agent.namesakes() == Namesakes::Dropped {
+                continue;
+            }
             let (severity, code, how) = if trees.len() == 1 {
                 (Severity::Note, Code::SeenTwice, "more than once")
             } else {

@@ -172,6 +172,7 @@ pub(super) fn target_status(
         withheld,
         desired,
         rendered,
+        ..
     } = destination;
     let names = Vec::from_iter(names);
     let copies = desired.and_then(|desired| {

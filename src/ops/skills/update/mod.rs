@@ -145,7 +145,7 @@ pub(crate) fn plan_update<'a>(
         for (name, reference) in &new_refs {
             let path = CatalogDir::Sources.path(name);
             session.draft.edit(path, |record: &mut SourceRecord| {
-                record.reference.clone_from(reference)
+                record.reference.clone_from(reference);
             })?;
             session.settle()?;
         }

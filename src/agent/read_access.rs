@@ -1,0 +1,111 @@
+//! Edits the settings that let an agent read folders outside its workspace. Stubs and served skills
+//! point into the home's `copies`, which some agents refuse to read, and others ask about each time.
+
+use std::path::{Path, PathBuf};
+
+use crate::platform::conventions::PathText as _;
+use crate::util::error::Result;
+use crate::util::jsonc::{self, JsonFile};
+
+/// The form that the permission has in an agent's settings.
+#[derive(Clone, Copy)]
+pub(super) enum ReadAccess {
+    /// A rule under `permissions.allow`.
+    ClaudeCode,
+    /// A folder under `context.includeDirectories`.
+    Gemini,
+    /// A pattern under `permission.external_directory`.
+    OpenCode,
+}
+
+impl ReadAccess {
+    /// Returns the settings `text` with permission to read `folders`.
+    pub(super) fn grant(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
+        let file = JsonFile::parse(path, text)?;
+        let [table, key] = self.keys();
+        // One word in place of the table is the user's rule for all folders.
+        let is_word = |keys: &[&str]| {
+            file.get(keys)
+                .is_some_and(|node| node.as_string_lit().is_some())
+        };
+        if matches!(self, Self::OpenCode) && (is_word(&[table]) || is_word(&[table, key])) {
+            return Ok(text.into());
+        }
+        for entry in folders.iter().map(|folder| self.entry_for(folder)) {
+            if self.find(&file, &entry).is_some() {
+                continue;
+            }
+            match self {
+                Self::OpenCode => jsonc::set(&file.object(&[table, key])?, &entry, &"allow".into()),
+                Self::ClaudeCode | Self::Gemini => {
+                    file.list(&[table], key)?
+                        .append(jsonc::input(&entry.into()));
+                }
+            }
+        }
+        Ok(file.into_text())
+    }
+
+    /// Returns the settings `text` without what [`Self::grant`] adds.
+    pub(super) fn revoke(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
+        let file = JsonFile::parse(path, text)?;
+        let entries: Vec<_> = folders
+            .iter()
+            .filter_map(|folder| self.find(&file, &self.entry_for(folder)))
+            .collect();
+        if entries.is_empty() {
+            return Ok(text.into());
+        }
+        for entry in entries {
+            entry.remove();
+        }
+        file.prune(&self.keys());
+        Ok(file.into_text())
+    }
+
+    fn keys(self) -> [&'static str; 2] {
+        match self {
+            Self::ClaudeCode => ["permissions", "allow"],
+            Self::Gemini => ["context", "includeDirectories"],
+            Self::OpenCode => ["permission", "external_directory"],
+        }
+    }
+
+    fn entry_for(self, folder: &Path) -> String {
+        match self {
+            Self::ClaudeCode => claude_code_rule(folder),
+            Self::Gemini => folder.with_slashes(),
+            Self::OpenCode => format!("{}/*", folder.with_slashes()),
+        }
+    }
+
+    fn find(self, file: &JsonFile<'_>, entry: &str) -> Option<jsonc_parser::cst::CstNode> {
+        let [table, key] = self.keys();
+        if matches!(self, Self::OpenCode) {
+            return file.get(&[table, key, entry])?.parent().map(Into::into);
+        }
+        let items = file.get(&[table, key])?.as_array()?.elements();
+        items
+            .into_iter()
+            .find(|item| item.to_serde_value().is_some_and(|value| value == entry))
+    }
+}
+
+/// Returns Claude Code's rule that allows reading all of `folder`. Patterns are those of `.gitignore`,
+/// with `//` for an absolute path. On Windows `C:\x` is written `//c/x`.
+pub(crate) fn claude_code_rule(folder: &Path) -> String {
+    let mut pattern = String::new();
+    let mut path = folder.with_slashes();
+    if let Some((drive, rest)) = path.split_once(':')
+        && !path.starts_with('/')
+    {
+        path = format!("/{}{rest}", drive.to_lowercase());
+    }
+    for character in path.chars() {
+        if "\\[]*?".contains(character) {
+            pattern.push('\\');
+        }
+        pattern.push(character);
+    }
+    format!("Read(/{pattern}/**)")
+}

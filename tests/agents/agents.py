@@ -1,0 +1,158 @@
+"""How each real agent is pointed at the stand-in model, and how that model calls the agent's tools."""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from model import Call, Json
+
+DUMMY_KEY = "not-a-key"
+
+
+class Agent(ABC):
+    # Skillstow's name for the agent.
+    id: str
+    # The command that answers the prompt which follows it.
+    command: tuple[str, ...]
+    # What a person would say yes to: using a skill, and skillstow's tools. Reading files is not among that.
+    approvals: tuple[str, ...] = ()
+
+    @abstractmethod
+    def variables(self, url: str) -> dict[str, str]: ...
+
+    def settings(self, url: str, project: Path) -> dict[str, str]:
+        """Returns files for the home folder, which trust the project and switch telemetry and updates off."""
+        return {}
+
+    @abstractmethod
+    def read(self, file: Path) -> Call: ...
+
+    @abstractmethod
+    def use_skill(self, folder: Path) -> Call: ...
+
+    def call_mcp(self, tool: str, arguments: Json) -> list[Call]:
+        return [Call(f".*skillstow_+{tool}", arguments)]
+
+    def listing_of(self, skill: str) -> str:
+        """Returns the text that a request has once for each time that it lists `skill`."""
+        return f"Description of {skill}."
+
+
+class ClaudeCode(Agent):
+    id = "claude-code"
+    command = ("claude", "-p")
+    approvals = ("--allowedTools=Skill,mcp__skillstow",)
+
+    def variables(self, url: str) -> dict[str, str]:
+        return {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def settings(self, url: str, project: Path) -> dict[str, str]:
+        return {".claude.json": json.dumps({"projects": {str(project): {"hasTrustDialogAccepted": True}}})}
+
+    def read(self, file: Path) -> Call:
+        return Call("Read", {"file_path": str(file)})
+
+    def use_skill(self, folder: Path) -> Call:
+        return Call("Skill", {"skill": folder.name})
+
+    def call_mcp(self, tool: str, arguments: Json) -> list[Call]:
+        calls = super().call_mcp(tool, arguments)
+        # Only the search is offered from the start.
+        if tool != "skill_search":
+            calls.insert(0, Call("ToolSearch", {"query": f"select:mcp__skillstow__{tool}"}))
+        return calls
+
+
+class Codex(Agent):
+    """Its model has one tool, which runs JavaScript that calls the others."""
+
+    id = "codex"
+    command = ("codex", "exec", "--skip-git-repo-check")
+    # Codex documents this flag for automation, in place of approving a hook with `/hooks`.
+    approvals = ("--dangerously-bypass-hook-trust",)
+
+    def variables(self, url: str) -> dict[str, str]:
+        return {"CODEX_API_KEY": DUMMY_KEY, "OPENAI_BASE_URL": f"{url}/v1"}
+
+    def settings(self, url: str, project: Path) -> dict[str, str]:
+        lines = [
+            f'openai_base_url = "{url}/v1"',
+            "check_for_update_on_startup = false",
+            "analytics.enabled = false",
+            "feedback.enabled = false",
+            "features.plugins = false",
+            f'projects."{project}".trust_level = "trusted"',
+        ]
+        return {".codex/config.toml": "\n".join(lines) + "\n"}
+
+    def read(self, file: Path) -> Call:
+        return self.call("exec_command", {"cmd": f"cat {file}"})
+
+    def use_skill(self, folder: Path) -> Call:
+        return self.read(folder / "SKILL.md")
+
+    def call_mcp(self, tool: str, arguments: Json) -> list[Call]:
+        return [self.call(f"mcp__skillstow__{tool}", arguments)]
+
+    def listing_of(self, skill: str) -> str:
+        return f"- {skill}: (file:"
+
+    def call(self, tool: str, arguments: Json) -> Call:
+        return Call("exec", f"text(await tools.{tool}({json.dumps(arguments)}))")
+
+
+class GeminiCli(Agent):
+    id = "gemini-cli"
+    command = ("gemini", "--model", "gemini-2.5-pro", "-p")
+    approvals = ("--allowed-tools=activate_skill,mcp_skillstow_skill_search,mcp_skillstow_skill_read",)
+
+    def variables(self, url: str) -> dict[str, str]:
+        return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
+
+    def settings(self, url: str, project: Path) -> dict[str, str]:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        return {
+            ".gemini/settings.json": json.dumps(settings),
+            ".gemini/trustedFolders.json": json.dumps({str(project): "TRUST_FOLDER"}),
+        }
+
+    def read(self, file: Path) -> Call:
+        return Call("read_file", {"file_path": str(file)})
+
+    def use_skill(self, folder: Path) -> Call:
+        return Call("activate_skill", {"name": folder.name})
+
+
+class OpenCode(Agent):
+    id = "opencode"
+    command = ("opencode", "run")
+
+    def variables(self, url: str) -> dict[str, str]:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY},
+            "models": {"scripted": {}},
+        }
+        config = {"provider": {"local": provider}, "model": "local/scripted", "share": "disabled"}
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
+        for feature in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]:
+            variables[f"OPENCODE_DISABLE_{feature}"] = "1"
+        return variables
+
+    def read(self, file: Path) -> Call:
+        return Call("read", {"filePath": str(file)})
+
+    def use_skill(self, folder: Path) -> Call:
+        return Call("skill", {"name": folder.name})
+
+
+AGENTS = [ClaudeCode(), Codex(), GeminiCli(), OpenCode()]
