@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Agent;
 use super::config_edits::{KEY_VARIABLE, edit_hooks, edit_json_servers, edit_toml_servers};
@@ -328,7 +328,14 @@ impl Connector {
     }
 }
 
-/// Returns our entry in the form that most agents take.
-fn entry_to_paste(agent: &Agent) -> Value {
-    json!({ "mcpServers": { "skillstow": { "command": "skillstow", "args": ["mcp", "--agent", agent.id] } } })
+/// Returns our entry in the agent's own form, or else in the one that most agents take.
+fn entry_to_paste(agent: &Agent) -> String {
+    let servers =
+        json!({ "skillstow": { "command": "skillstow", "args": ["mcp", "--agent", agent.id] } });
+    match agent.id {
+        // Its settings are YAML, in which JSON can stand as a value.
+        "hermes-agent" => format!("mcp_servers: {servers}"),
+        "openclaw" => json!({ "mcp": { "servers": servers } }).to_string(),
+        _ => json!({ "mcpServers": servers }).to_string(),
+    }
 }

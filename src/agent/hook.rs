@@ -52,6 +52,10 @@ impl HookEvent {
         self.fields["cwd"].as_str()
     }
 
+    pub(crate) fn session(&self) -> Option<&str> {
+        self.fields["session_id"].as_str()
+    }
+
     fn agent_id(&self) -> Option<&'static str> {
         Some(Agent::find(self.agent.as_ref()?).ok()?.id)
     }

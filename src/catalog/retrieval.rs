@@ -1,6 +1,7 @@
 //! The settings of search, and of what an agent is served. By default only the catalog is searched,
 //! by words alone, and no prompt leaves the machine.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::ops::Not;
 use std::path::PathBuf;
@@ -9,6 +10,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::{SetName, SourceName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -25,6 +28,11 @@ pub(crate) struct Retrieval {
     pub(crate) serve_unreviewed: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) placeholders: bool,
+    /// Skills of these sources and sets are served even if they set `disable-model-invocation`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) serve_hidden_sources: BTreeSet<SourceName>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) serve_hidden_sets: BTreeSet<SetName>,
     /// `OWNER/MODEL`, a folder, or `endpoint:MODEL`.
     pub(crate) embedder: Option<String>,
     /// `OWNER/MODEL`, or a folder.
@@ -37,7 +45,7 @@ pub(crate) struct Retrieval {
 }
 
 impl Retrieval {
-    pub(crate) const KEYS: [&str; 10] = [
+    pub(crate) const KEYS: [&str; 12] = [
         "search.clawhub",
         "search.embedder",
         "search.folders",
@@ -46,6 +54,8 @@ impl Retrieval {
         "search.placeholders",
         "search.reranker",
         "search.rewriter",
+        "search.serve-hidden-sets",
+        "search.serve-hidden-sources",
         "search.serve-unreviewed",
         "search.skillhub",
     ];

@@ -1,6 +1,7 @@
 //! The edit of `settings set` and `settings unset`. It changes only this machine's settings, so
 //! nothing is signed.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -44,6 +45,13 @@ impl Edit for Configure {
             "search.skillhub" => settings.search.skillhub = self.url()?,
             "search.clawhub" => settings.search.clawhub = self.flag()?,
             "search.serve-unreviewed" => settings.search.serve_unreviewed = self.flag()?,
+            "search.serve-hidden-sources" => settings.search.serve_hidden_sources = self.names()?,
+            "search.serve-hidden-sets" => {
+                settings.search.serve_hidden_sets = self.names()?;
+                for set in &settings.search.serve_hidden_sets {
+                    session.draft.base.known_set(set)?;
+                }
+            }
             "search.placeholders" => settings.search.placeholders = self.flag()?,
             "search.embedder" => settings.search.embedder = self.model(environment)?,
             "search.reranker" => settings.search.reranker = self.model(environment)?,
@@ -88,6 +96,12 @@ impl Configure {
             .map(str::parse)
             .transpose()
             .map_err(|_| self.wrong_value(hint))
+    }
+
+    /// Reads a list of names with commas between them.
+    fn names<T: FromStr<Err = Error> + Ord>(&self) -> Result<BTreeSet<T>> {
+        let names = self.value().into_iter().flat_map(|list| list.split(','));
+        names.map(|name| name.trim().parse()).collect()
     }
 
     fn flag(&self) -> Result<bool> {

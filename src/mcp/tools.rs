@@ -11,6 +11,7 @@ use crate::serve::audience::Audience;
 use crate::serve::offers::{offer_skill, read_offered_file};
 use crate::serve::turn::run::serve_turn;
 use crate::serve::turn::types::TurnOptions;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 
 const SEARCH: &str = "skill_search";
@@ -138,7 +139,16 @@ fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<St
         );
     }
     if turn.text.is_empty() {
-        return Ok("No skill fits that. Go on without one.".into());
+        return Ok(
+            match turn
+                .warnings
+                .iter()
+                .find(|warning| warning.code == Code::NotServed)
+            {
+                Some(why) => format!("Go on without a skill, and tell the user: {}.", why.message),
+                None => "No skill fits that. Go on without one.".into(),
+            },
+        );
     }
     Ok(turn.text)
 }

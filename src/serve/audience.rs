@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde_bytes::ByteBuf;
 
+use super::hidden::is_served_anyway;
 use crate::agent::Agent;
 use crate::catalog::graph::reach;
 use crate::catalog::{Assignment, Reason, ResolveRequest, Resolved, Resolver, RoleName, SetName};
@@ -35,13 +36,12 @@ pub struct Audience {
 }
 
 impl Audience {
-    /// Whether a model may invoke the skill, and has all that it needs.
+    /// Whether the agent has all that the skill needs.
     pub(crate) fn can_use(&self, skill: &Summary, environment: &Environment) -> bool {
         let has = |tool: &String| {
             self.tools.is_empty() || self.tools.iter().any(|own| own.eq_ignore_ascii_case(tool))
         };
-        !skill.is_hidden()
-            && skill.tools().iter().all(has)
+        skill.tools().iter().all(has)
             && skill
                 .requirements()
                 .programs
@@ -71,6 +71,8 @@ pub(crate) struct AccessFilter<'a> {
     resolver: Resolver<'a>,
     /// Whether deprecated skills pass too, as they do when a person searches.
     pub(crate) admits_deprecated: bool,
+    /// The first skill that was refused for being hidden from models.
+    pub(crate) first_hidden: Option<SkillId>,
 }
 
 impl<'a> AccessFilter<'a> {
@@ -118,6 +120,7 @@ impl<'a> AccessFilter<'a> {
             request,
             resolver,
             admits_deprecated: false,
+            first_hidden: None,
         })
     }
 
@@ -161,8 +164,14 @@ impl<'a> AccessFilter<'a> {
         let variants = Agent::variants_for(&agents, Path::new(""));
         let rendered = render::copy_of(&home.store, tree, id, &adjustments, &variants)?;
         let summary = Summary::of(&home.store, rendered)?;
-        let passes = self.audience.can_use(&summary, &home.environment)
-            && !catalog.trust.revoked_trees.contains_key(&rendered)
+        if !self.audience.can_use(&summary, &home.environment) {
+            return Ok(None);
+        }
+        if summary.is_hidden() && !is_served_anyway(self.current, id)? {
+            self.first_hidden.get_or_insert_with(|| id.clone());
+            return Ok(None);
+        }
+        let passes = !catalog.trust.revoked_trees.contains_key(&rendered)
             && passes_scan(home, catalog, &catalog.policy()?, id, tree)?;
         Ok(passes.then_some((rendered, summary)))
     }

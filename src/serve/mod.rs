@@ -3,6 +3,7 @@
 pub(crate) mod audience;
 pub(crate) mod connect;
 pub(crate) mod file_info;
+mod hidden;
 pub(crate) mod offers;
 mod own_program;
 pub(crate) mod ranking;

@@ -164,6 +164,7 @@ pub enum Code {
     NotDone,
     NotEdited,
     NotFound,
+    NotServed,
     NotIgnored,
     NotInstalled,
     NotManaged,

@@ -1,5 +1,6 @@
 """Checks what reaches the model when real agents use skillstow. `.ci/agents` installs them, and runs this."""
 
+import json
 import re
 import socket
 from collections.abc import Iterator
@@ -132,3 +133,26 @@ def test_a_confined_evaluation_gives_the_agent_the_skill_and_sees_it_used(machin
 
     assert "Body of pdf-merge." in str(machine.model.requests[-1])
     assert "triggers: 100%" in output
+
+
+@for_each(*AGENTS)
+def test_usage_is_read_from_the_agents_transcript_or_is_unknown(machine: Machine, agent: Agent) -> None:
+    machine.skillstow("add", machine.library, "--all", "--to", agent.id)
+    machine.ask(agent, "hello", [agent.use_skill(deployed(machine.home, "tea"))])
+
+    skills = {skill["id"]: skill for skill in json.loads(machine.skillstow("list", "--usage", "--json"))["skills"]}
+
+    if isinstance(agent, OpenCode):
+        assert skills["tea"]["usage"] == {"uses": [], "unknown": ["opencode"]}
+    else:
+        [use] = skills["tea"]["usage"]["uses"]
+        assert (use["agent"], use["count"], use["tree"]) == (agent.id, 1, skills["tea"]["tree"])
+        assert skills["sql-review"]["usage"] == {"uses": [], "unknown": []}
+
+
+@pytest.mark.parametrize(("agent", "prompt"), [(ClaudeCode(), "/tea"), (Codex(), "$tea")], ids=["claude-code", "codex"])
+def test_a_skill_that_the_user_invokes_counts_as_used(machine: Machine, agent: Agent, prompt: str) -> None:
+    machine.skillstow("add", machine.library, "--all", "--to", agent.id)
+
+    assert "Body of tea." in machine.ask(agent, prompt, []).first_request
+    assert machine.skillstow("list", "--unused", "1d", "--ids").split() == ["pdf-merge", "sql-review"]

@@ -2,13 +2,14 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::line::{DIM, GREEN, Line, RED};
+use crate::cli::line::{DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::{json, view};
 use crate::ops::inspect::budget::{Budget, listing_budgets};
+use crate::ops::inspect::usage::Usage;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
-/// Past this many, the cheaper skills are not listed.
+/// Past this many, skills are not listed. Unused ones come first, and then the costliest.
 const LISTED: usize = 5;
 
 /// Show what each target's descriptions cost in context, against its agent's limit
@@ -26,7 +27,11 @@ impl BudgetArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         let home = context.home()?;
-        let budgets = listing_budgets(&home)?;
+        let mut budgets = listing_budgets(&home)?;
+        let usage = Usage::read(&home)?;
+        for budget in &mut budgets {
+            budget.add_usage(&usage);
+        }
         ui.print_json(&json::Budgets { targets: &budgets })?;
         for budget in &budgets {
             let heading =
@@ -47,10 +52,15 @@ impl BudgetArgs {
                     )
                 }
             });
-            for skill in &budget.skills[..ui.at_most(budget.skills.len(), LISTED)] {
-                let line = Line::new()
+            let mut ranked = Vec::from_iter(&budget.skills);
+            ranked.sort_by_key(|skill| !skill.is_unused());
+            for skill in &ranked[..ui.at_most(ranked.len(), LISTED)] {
+                let mut line = Line::new()
                     .styled(DIM, format_args!("  {:>5}  ", skill.characters))
                     .text(&skill.id);
+                if skill.is_unused() {
+                    line = line.styled(YELLOW, "  unused for 30 days");
+                }
                 ui.out(line);
             }
         }

@@ -155,3 +155,13 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
         _ => Err("give a number of seconds above 0"),
     }
 }
+
+pub(super) fn parse_age(text: &str) -> Result<Duration, &'static str> {
+    if let Ok(span) = text.parse::<jiff::Span>()
+        && let Ok(signed) = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+        && let Ok(age) = Duration::try_from(signed)
+    {
+        return Ok(age);
+    }
+    Err("write an age such as `90d`, `2w` or `12h`")
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::flags::parse_age;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::ops::maintain::gc::plan_gc;
@@ -18,16 +19,6 @@ pub(in crate::cli) struct GcArgs {
     /// Give up operations, with their rescued files, and the content of revisions of this age
     #[arg(long, value_name = "AGE", value_parser = parse_age)]
     older_than: Option<Duration>,
-}
-
-fn parse_age(text: &str) -> Result<Duration, &'static str> {
-    if let Ok(span) = text.parse::<jiff::Span>()
-        && let Ok(signed) = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
-        && let Ok(age) = Duration::try_from(signed)
-    {
-        return Ok(age);
-    }
-    Err("write an age such as `90d`, `2w` or `12h`")
 }
 
 impl GcArgs {

@@ -93,6 +93,8 @@ impl HookArgs {
             workspace: event.workspace().map(Into::into),
             is_counted: self.prompt.is_none(),
             escapes_markup: event.escapes_markup(),
+            is_unasked: true,
+            session: event.session().map(String::from),
         };
         let home = context.home()?;
         let (sender, outcome) = channel();

@@ -1,19 +1,24 @@
 //! Implements `skillstow list`.
 
+use std::time::Duration;
+
 use clap::builder::styling::Style;
 
 use super::filter_flags::{FilterArgs, with_aliases};
+use super::flags::parse_age;
 use crate::catalog::Lifecycle;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW};
 use crate::cli::ui::{Ui, tilde, tilde_if_path};
 use crate::cli::view::table::{Column, Table};
+use crate::cli::view::usage::{show_usage, warn_of_unknown_use};
 use crate::cli::view::{joined, some_of};
 use crate::ops::inspect::choose::with_words;
 use crate::ops::inspect::filter::SkillFilter;
 use crate::ops::inspect::installed::{InstalledSkills, list_installed};
 use crate::ops::inspect::list::SkillInfo;
+use crate::ops::inspect::usage::Usage;
 use crate::ops::scope::Scope;
 use crate::util::error::Result;
 
@@ -28,6 +33,7 @@ use crate::util::error::Result;
   skillstow list --for codex
   skillstow list 'pdf-*' --source anthropics/skills
   skillstow list --unclassified --ids
+  skillstow list --unused 30d
   skillstow list --set review --state edited --json"
 )]
 pub(in crate::cli) struct ListArgs {
@@ -40,6 +46,12 @@ pub(in crate::cli) struct ListArgs {
     /// Print only the ids, one on each line
     #[arg(long)]
     ids: bool,
+    /// Show how often and when each skill was used on this machine
+    #[arg(long)]
+    usage: bool,
+    /// Only installed skills that have had no use for this long, such as `30d`
+    #[arg(long, value_name = "AGE", value_parser = parse_age)]
+    unused: Option<Duration>,
     #[command(flatten)]
     filter: FilterArgs,
 }
@@ -49,7 +61,15 @@ impl ListArgs {
         let ui = context.ui;
         let home = context.home()?;
         let filter = with_words(&home, self.filter.into_filter(), &self.skills)?;
-        let installed = list_installed(&home, Scope::from_project_flag(self.project), &filter)?;
+        let mut installed = list_installed(&home, Scope::from_project_flag(self.project), &filter)?;
+        let shows_usage = self.usage || self.unused.is_some();
+        if shows_usage {
+            installed.add_usage(&Usage::read(&home)?);
+        }
+        if let Some(age) = self.unused {
+            warn_of_unknown_use(ui, &installed);
+            installed.keep_unused(age);
+        }
         let pins = installed
             .project
             .as_ref()
@@ -64,12 +84,14 @@ impl ListArgs {
             } {
                 ui.out(skill.id.as_str());
             }
+        } else if shows_usage {
+            show_usage(ui, &installed);
         } else {
             show(ui, &installed);
         }
 
         if installed.skills.is_empty() && pins.is_empty() {
-            if filter == SkillFilter::default() {
+            if filter == SkillFilter::default() && self.unused.is_none() {
                 ui.hint(format_args!(
                     "there are no skills yet; `{}` takes in those that your agents have, and `{}` looks for new ones",
                     ui.suggest(&["adopt"]),

@@ -12,6 +12,7 @@ pub(super) mod review;
 mod skill_change;
 pub(super) mod table;
 pub(super) mod updates;
+pub(super) mod usage;
 
 use crate::cli::ui::FEW;
 use crate::curate::add::Tie;

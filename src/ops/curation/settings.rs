@@ -11,6 +11,7 @@ use crate::git::without_credentials;
 use crate::home::Home;
 use crate::home::known_dirs::profile_folders;
 use crate::home::overlap_check::{check_places, refuse_overlap};
+use crate::intake::open::named_source;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Request, SyncOptions};
@@ -74,7 +75,22 @@ pub(crate) fn plan_router(
 }
 
 /// Plans setting a key that has no command of its own. With no value, the key is unset.
-pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> Result<Plan<'_>> {
+pub(crate) fn plan_setting(
+    home: &Home,
+    key: String,
+    mut value: Option<String>,
+) -> Result<Plan<'_>> {
+    if key == "search.serve-hidden-sources"
+        && let Some(list) = &mut value
+    {
+        let current = home.current()?;
+        let mut names = Vec::new();
+        for typed in list.split(',') {
+            let (name, _) = named_source(home, &current, typed.trim())?;
+            names.push(name.to_string());
+        }
+        *list = names.join(",");
+    }
     let plan = make_plan(home, Request::of(Configure { key, value }, None))?;
     let old = &plan.before().settings;
     let new = &plan.after().settings;

@@ -1,9 +1,12 @@
 //! Works out what the descriptions in each target cost in an agent's context.
 
+use std::time::Duration;
+
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::usage::{SkillUsage, Usage};
 use crate::catalog::TargetName;
 use crate::deploy::CopyKind;
 use crate::home::Home;
@@ -36,9 +39,28 @@ pub(crate) struct Budget {
 pub(crate) struct ListingCost {
     pub(crate) id: SkillId,
     pub(crate) characters: usize,
+    /// Only the command `budget` looks that up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) usage: Option<SkillUsage>,
+}
+
+impl ListingCost {
+    /// Whether the skill is known to have had no use for 30 days.
+    pub(crate) fn is_unused(&self) -> bool {
+        self.usage
+            .as_ref()
+            .is_some_and(|usage| usage.is_unused_for(Duration::from_secs(30 * 24 * 60 * 60)))
+    }
 }
 
 impl Budget {
+    pub(crate) fn add_usage(&mut self, usage: &Usage) {
+        let reader = self.agent.clone().unwrap_or_else(|| self.path.to_string());
+        for skill in &mut self.skills {
+            skill.usage = Some(usage.of(&skill.id, std::slice::from_ref(&reader)));
+        }
+    }
+
     /// Returns whether the agent will cut or drop descriptions.
     pub(crate) fn is_exceeded(&self) -> bool {
         self.limit.is_some_and(|limit| self.used > limit)
@@ -80,6 +102,7 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
                     Ok(ListingCost {
                         characters: reader.cost(&home.store, &id, listed)?,
                         id,
+                        usage: None,
                     })
                 });
             costs.collect::<Result<Vec<_>>>()

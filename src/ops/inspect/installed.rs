@@ -1,5 +1,7 @@
 //! Implements `list`, which says what is installed where.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -7,6 +9,7 @@ use super::filter::SkillFilter;
 use super::list::{SkillInfo, list_where};
 use super::pinned::{ProjectSkills, describe_pin, pins_passing};
 use super::status::{StatusOptions, read_status};
+use super::usage::Usage;
 use crate::home::Home;
 use crate::home::skill_names::readable_project;
 use crate::ops::project::nearest::load_project;
@@ -20,6 +23,42 @@ pub(crate) struct InstalledSkills {
     pub(crate) skills: Vec<SkillInfo>,
     /// The nearest project, if the current folder is in one.
     pub(crate) project: Option<ProjectSkills>,
+}
+
+impl InstalledSkills {
+    /// Returns the project's skills, and then the catalog's.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &SkillInfo> {
+        self.project
+            .iter()
+            .flat_map(|project| &project.skills)
+            .chain(&self.skills)
+    }
+
+    fn lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<SkillInfo>> {
+        self.project
+            .iter_mut()
+            .map(|project| &mut project.skills)
+            .chain([&mut self.skills])
+    }
+
+    pub(crate) fn add_usage(&mut self, usage: &Usage) {
+        for skill in self.lists_mut().flatten() {
+            skill.usage = Some(usage.of(&skill.id, &skill.agents));
+        }
+    }
+
+    /// Keeps the skills that some agent has, and that are known to have had no use for `age`.
+    pub(crate) fn keep_unused(&mut self, age: Duration) {
+        for skills in self.lists_mut() {
+            skills.retain(|skill| {
+                !skill.agents.is_empty()
+                    && skill
+                        .usage
+                        .as_ref()
+                        .is_some_and(|usage| usage.is_unused_for(age))
+            });
+        }
+    }
 }
 
 /// Lists the skills that pass `filter` in the nearest project and, unless `scope` is that project, in the

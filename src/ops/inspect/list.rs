@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::filter::{SkillFilter, prefilter, skill_matcher};
 use super::served::Served;
+use super::usage::SkillUsage;
 use crate::catalog::{
     Curation, Derivation, Lifecycle, Origin, Profile, Settings, Skill, SourceName, TargetName,
 };
@@ -57,6 +58,9 @@ pub struct SkillInfo {
     pub(crate) curation: Curation,
     /// Set for an overlay or a fork.
     pub(crate) derived_from: Option<Derivation>,
+    /// Only if it was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) usage: Option<SkillUsage>,
     /// Why its files cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -190,6 +194,7 @@ impl SkillInfo {
             editable: names.settings.editable.contains_key(&skill.id),
             cloned: names.clones.contains_key(&skill.id),
             held: skill.record.held,
+            usage: None,
             update_waits: skill.accepted.is_some()
                 && (skill.pending.is_some() || skill.is_conflicted()),
             id: skill.id.clone(),

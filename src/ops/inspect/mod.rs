@@ -17,4 +17,5 @@ pub(crate) mod served;
 pub(crate) mod show;
 pub(crate) mod skill_diff;
 pub(crate) mod status;
+pub(crate) mod usage;
 pub(crate) mod why;

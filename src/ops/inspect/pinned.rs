@@ -117,6 +117,7 @@ pub(crate) fn describe_pin(
             .map(String::from),
         edited: pin.base.is_some(),
         editable: false,
+        usage: None,
         cloned: false,
         held: false,
         update_waits: false,

@@ -85,6 +85,14 @@ impl Candidate {
         candidates
     }
 
+    /// Returns the tree that would be served, unless a registry has only named the skill.
+    pub(super) fn tree(&self) -> Option<TreeId> {
+        match &self.content {
+            CandidateContent::Stored(skill) => Some(skill.tree),
+            CandidateContent::Listed { .. } => None,
+        }
+    }
+
     /// Whether the two have the same id, or say the same.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         match (&self.content, &other.content) {

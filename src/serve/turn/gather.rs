@@ -12,6 +12,7 @@ use crate::search::fusion::fuse;
 use crate::search::updater::IndexUpdater;
 use crate::search::{Query, assistant};
 use crate::serve::audience::AccessFilter;
+use crate::serve::hidden;
 use crate::serve::ranking::{Ranker, Wanted, optional_stage};
 use crate::skill::SkillId;
 use crate::util::code::Code;
@@ -129,6 +130,11 @@ fn search_catalog(
                 });
             Ok(optional_stage(&mut notices, &format!("`{}`", entry.id), checked).flatten())
         })?;
+        if hits.is_empty()
+            && let Some(id) = &access.first_hidden
+        {
+            notices.warnings.push(hidden::explain(current, id)?);
+        }
         Ok((hits, notices))
     })?;
     turn.notices.append(notices);

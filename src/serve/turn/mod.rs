@@ -10,5 +10,6 @@ mod context;
 mod gather;
 mod outside;
 mod present;
+mod redundant;
 pub(crate) mod run;
 pub(crate) mod types;

@@ -148,7 +148,11 @@ fn check_outsider(
     .concat();
     let is_in_catalog = held.iter().any(|(_, node)| node.as_folder() == Some(tree));
     let summary = Summary::of(&home.store, tree)?;
-    if !is_clear || is_in_catalog || !audience.can_use(&summary, &home.environment) {
+    if !is_clear
+        || is_in_catalog
+        || summary.is_hidden()
+        || !audience.can_use(&summary, &home.environment)
+    {
         return Ok(None);
     }
     CheckedSkill::load(&home.store, tree, summary, earlier)

@@ -1,12 +1,17 @@
 //! Runs the stages of a turn in order.
 
+use jiff::Timestamp;
+
 use super::candidate::FROM_CATALOG;
 use super::choose::choose_candidates;
 use super::context::TurnContext;
 use super::gather::gather_candidates;
 use super::present::present_candidate;
-use super::types::{Turn, TurnOptions};
+use super::redundant::{SessionMemory, is_listed};
+use super::types::{ServedSkill, Turn, TurnOptions};
+use crate::agent::Agent;
 use crate::home::Home;
+use crate::search::tally::Serving;
 use crate::search::{Query, block, excerpt, tally};
 use crate::serve::audience::AccessFilter;
 use crate::serve::ranking::optional_stage;
@@ -34,10 +39,18 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
     let candidates = gather_candidates(&mut turn, &prompt)?;
     let mut skills = Vec::new();
     let mut sections = Vec::new();
+    let mut trees = Vec::new();
+    let mut memory = SessionMemory::load(&turn);
+    // This comes after the choice, so that a worse skill does not take the place of one that is left out.
     for candidate in choose_candidates(&mut turn, &prompt, candidates)? {
+        if memory.has(&candidate) || (options.is_unasked && is_listed(&mut turn, &candidate)) {
+            continue;
+        }
+        let tree = candidate.tree();
         if let Some((skill, section)) = present_candidate(&mut turn, candidate, &mut access) {
             skills.push(skill);
             sections.push(section);
+            trees.push(tree);
         }
     }
 
@@ -48,14 +61,42 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
         skill.whole = whole;
     }
 
-    let counted = skills
-        .iter()
-        .filter(|skill| options.is_counted && skill.from == FROM_CATALOG);
-    let recorded = tally::record(home.store.layout(), counted.map(|skill| &skill.id));
-    optional_stage(&mut turn.notices, "counting", recorded);
+    if options.is_counted && !skills.is_empty() {
+        for (skill, tree) in skills.iter().zip(trees) {
+            memory.add(skill.id.clone(), tree);
+        }
+        memory.save(&turn);
+        let counted = count(&turn, &skills, &mut access);
+        optional_stage(&mut turn.notices, "counting", counted);
+    }
     Ok(Turn {
         text,
         skills,
         warnings: turn.notices.warnings,
     })
+}
+
+/// Adds those of `skills` that are the catalog's to the count of what was served.
+fn count(
+    turn: &TurnContext<'_>,
+    skills: &[ServedSkill],
+    access: &mut AccessFilter<'_>,
+) -> Result<()> {
+    let agent = turn
+        .options
+        .audience
+        .agent
+        .as_deref()
+        .map(Agent::find)
+        .transpose()?;
+    let mut servings = Vec::new();
+    for skill in skills.iter().filter(|skill| skill.from == FROM_CATALOG) {
+        servings.push(Serving {
+            time: Timestamp::now(),
+            id: skill.id.clone(),
+            tree: access.admit(&skill.id)?.map(|allowed| allowed.tree),
+            agent: agent.map(|agent| agent.id.into()),
+        });
+    }
+    tally::record(turn.home.store.layout(), &servings)
 }

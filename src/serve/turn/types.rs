@@ -23,6 +23,10 @@ pub struct TurnOptions {
     pub is_counted: bool,
     /// Whether the agent turns `<` and `>` into entities, which would spoil a skill's commands.
     pub(crate) escapes_markup: bool,
+    /// Whether the agent has not asked for skills, and so gets none that it lists itself.
+    pub(crate) is_unasked: bool,
+    /// The agent's id for its session, in which each skill is served only once.
+    pub(crate) session: Option<String>,
 }
 
 impl Default for TurnOptions {
@@ -33,6 +37,8 @@ impl Default for TurnOptions {
             workspace: None,
             is_counted: true,
             escapes_markup: false,
+            is_unasked: false,
+            session: None,
         }
     }
 }

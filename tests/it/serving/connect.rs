@@ -337,8 +337,16 @@ fn permission_to_read_is_asked_for_until_it_is_given_and_leaves_the_persons_own_
 
 #[test]
 fn an_agent_without_a_known_file_gets_the_entry_to_paste() {
-    Machine::library()
-        .run("connect windsurf --yes")
-        .exits(2)
-        .says(r#"["mcp","--agent","windsurf"]"#);
+    let machine = Machine::library();
+    for (agent, start) in [
+        ("windsurf", r#"{"mcpServers":{"#),
+        ("openclaw", r#"{"mcp":{"servers":{"#),
+        ("hermes-agent", "mcp_servers: {"),
+    ] {
+        machine
+            .run(&format!("connect {agent} --yes"))
+            .exits(2)
+            .says(start)
+            .says(&format!(r#"["mcp","--agent","{agent}"]"#));
+    }
 }

@@ -9,6 +9,7 @@ mod models;
 mod outside;
 mod search;
 pub mod stages;
+mod usage;
 
 use std::io::Write as _;
 
