@@ -254,9 +254,9 @@ impl Connector {
             return false;
         };
         let text = fs_err::read_to_string(&path).unwrap_or_default();
-        connector
+        !connector
             .edit(&path, &text, Some(&[]), folders)
-            .is_ok_and(|edited| edited != text)
+            .is_ok_and(|edited| edited == text)
     }
 
     /// Returns the path of the agent's file in `project`, or else of the one for the user.

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::platform::conventions::PathText as _;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::jsonc::{self, JsonFile};
 
 /// The form that the permission has in an agent's settings.
@@ -23,13 +23,27 @@ impl ReadAccess {
     pub(super) fn grant(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
         let file = JsonFile::parse(path, text)?;
         let [table, key] = self.keys();
-        // One word in place of the table is the user's rule for all folders.
-        let is_word = |keys: &[&str]| {
-            file.get(keys)
-                .is_some_and(|node| node.as_string_lit().is_some())
-        };
-        if matches!(self, Self::OpenCode) && (is_word(&[table]) || is_word(&[table, key])) {
-            return Ok(text.into());
+        if matches!(self, Self::OpenCode) {
+            // One word in place of a table is the user's rule for all folders.
+            let word_at = |keys: &[&str]| file.get(keys)?.as_string_lit()?.decoded_value().ok();
+            match word_at(&[table])
+                .or_else(|| word_at(&[table, key]))
+                .as_deref()
+            {
+                None => {}
+                Some("allow") => return Ok(text.into()),
+                Some(word) => {
+                    return Err(Error::invalid(
+                        format!(
+                            "`{}` says `{word}` for every folder outside the workspace",
+                            path.with_slashes()
+                        ),
+                        format!(
+                            r#"write that as `"{table}": {{"{key}": {{"*": "{word}"}}}}`, and run the command again"#
+                        ),
+                    ));
+                }
+            }
         }
         for entry in folders.iter().map(|folder| self.entry_for(folder)) {
             if self.find(&file, &entry).is_some() {
@@ -49,14 +63,14 @@ impl ReadAccess {
     /// Returns the settings `text` without what [`Self::grant`] adds.
     pub(super) fn revoke(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
         let file = JsonFile::parse(path, text)?;
-        let entries: Vec<_> = folders
+        let mut entries = folders
             .iter()
-            .filter_map(|folder| self.find(&file, &self.entry_for(folder)))
-            .collect();
-        if entries.is_empty() {
+            .map(|folder| self.find(&file, &self.entry_for(folder)));
+        // Only the first folder is this home's own. Without its entry, the others are someone else's.
+        let Some(Some(own)) = entries.next() else {
             return Ok(text.into());
-        }
-        for entry in entries {
+        };
+        for entry in entries.flatten().chain([own]) {
             entry.remove();
         }
         file.prune(&self.keys());

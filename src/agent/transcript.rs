@@ -75,6 +75,12 @@ impl TranscriptFormat {
     }
 }
 
+/// Returns the time of a record. Every format has it under the same key.
+pub(crate) fn time_of(line: &[u8]) -> Option<Timestamp> {
+    let record: Value = serde_json::from_slice(line).ok()?;
+    text(&record["timestamp"]).parse().ok()
+}
+
 // The next three functions return the paths and commands with which a record opens files.
 
 fn claude_code_requests(record: &Value) -> Vec<String> {
@@ -131,10 +137,11 @@ fn gemini_requests(record: &Value) -> Vec<String> {
     requests
 }
 
-/// Returns an opening for each `skills/ID/SKILL.md` in a path or a command.
+/// Returns an opening for each `skills/ID/SKILL.md` in a path or a command, also after a `cd` into
+/// the skill's folder.
 fn manifests_named(request: &str, time: Timestamp) -> Vec<Opening> {
     static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"(?<folder>[^\s"'`<>=]*skills)/(?<id>[^/\s]+)/SKILL(\.routed)?\.md"#).ok()
+        Regex::new(r#"(?<folder>[^\s"'`<>=]*skills)/(?<id>[\w-]+)(/|/?[\s"']*(&&|;)[^&;|/]*\s(\./)?)SKILL(\.routed)?\.md"#).ok()
     });
     // Within a command, the backslashes of Windows may be doubled.
     let request = request.replace(r"\\", "/").replace('\\', "/");

@@ -72,17 +72,38 @@ fn ignore_rules(project: &Project) -> String {
     String::from_iter(rules)
 }
 
-/// Gemini CLI refuses to read what git ignores, so this takes those rules back for it. A skill's `.env`
-/// stays out of its reach if another rule names that.
+/// The usual names of credentials files, which a user may have put into a copy.
+const CREDENTIALS: [&str; 12] = [
+    ".env*",
+    "*.env",
+    ".npmrc",
+    ".pypirc",
+    ".netrc",
+    "id_*sa",
+    "id_ed25519",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*credentials*.json",
+    "token.json",
+];
+
+/// Gemini CLI refuses to read what git ignores, so this takes the rules for its own folder back.
 fn gemini_rules(project: &Project) -> String {
-    let mut hosts = project.file.hosts.values();
-    if !hosts.any(|host| host.agents.contains("gemini-cli")) {
-        return String::new();
+    let ignored = ignore_rules(project);
+    let mut rules = String::new();
+    for (folder, host) in &project.file.hosts {
+        let start = format!("{}/", pattern_for(project, folder));
+        let copies: Vec<_> = ignored
+            .lines()
+            .filter(|rule| rule.starts_with(&start))
+            .collect();
+        if host.agents.contains("gemini-cli") && !copies.is_empty() {
+            rules.extend(copies.iter().map(|rule| format!("!{rule}\n")));
+            rules.extend(CREDENTIALS.map(|name| format!("{start}**/{name}\n")));
+        }
     }
-    ignore_rules(project)
-        .lines()
-        .map(|rule| format!("!{rule}\n"))
-        .collect()
+    rules
 }
 
 /// Stops git from converting the line ends of committed copies, which would show as drift in

@@ -279,7 +279,12 @@ fn edit_settings(
                 &new,
                 entry.map(|entry| &entry.command[..]),
                 &readable,
-            )?;
+            );
+            let edited = match edited {
+                // MCP reads files by itself, so it need not wait for a permission that cannot be given.
+                Err(_) if is_for_files && wanted.is_some() && mode == ConnectMode::Mcp => continue,
+                edited => edited?,
+            };
             // A permission names this home's own folder.
             if is_for_files || is_meant(Diff::new(&new, &edited)) {
                 new = edited;

@@ -52,7 +52,8 @@ pub(super) fn explain(current: &HomeState<'_>, id: &SkillId) -> Result<Warning> 
     if let Some(skill) = current.catalog.skill(id)?
         && let Some(source) = skill.record.origins.keys().next()
     {
-        let chosen = &current.settings.search.serve_hidden_sources;
+        let mut chosen = current.settings.search.serve_hidden_sources.clone();
+        chosen.retain(|name| matches!(current.catalog.source(name), Ok(Some(_))));
         message += &format!(
             "; `skillstow settings set search.serve-hidden-sources {}` serves such skills of its source",
             chosen.iter().chain([source]).join(",")

@@ -155,4 +155,18 @@ def test_a_skill_that_the_user_invokes_counts_as_used(machine: Machine, agent: A
     machine.skillstow("add", machine.library, "--all", "--to", agent.id)
 
     assert "Body of tea." in machine.ask(agent, prompt, []).first_request
-    assert machine.skillstow("list", "--unused", "1d", "--ids").split() == ["pdf-merge", "sql-review"]
+    warning, *unused = machine.skillstow("list", "--unused", "1d", "--ids").splitlines()
+    assert f"use in {agent.id} is known only since" in warning
+    assert unused == ["pdf-merge", "sql-review"]
+
+
+def test_gemini_cli_still_cannot_read_credentials_in_an_ignored_copy(machine: Machine) -> None:
+    agent = GeminiCli()
+    machine.skillstow("add", machine.library, "--all", "--project", "--to", agent.id, "--git-rules")
+    credentials = deployed(machine.project, "tea") / "token.json"
+    write(credentials, "Private text.")
+
+    session = machine.ask(agent, "hello", [agent.read(credentials)])
+
+    assert "ignored" in session.tool_results
+    assert "Private text." not in session.last_request

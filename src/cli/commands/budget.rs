@@ -59,7 +59,7 @@ impl BudgetArgs {
                     .styled(DIM, format_args!("  {:>5}  ", skill.characters))
                     .text(&skill.id);
                 if skill.is_unused() {
-                    line = line.styled(YELLOW, "  unused for 30 days");
+                    line = line.styled(YELLOW, "  no recent use");
                 }
                 ui.out(line);
             }

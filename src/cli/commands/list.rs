@@ -64,11 +64,18 @@ impl ListArgs {
         let mut installed = list_installed(&home, Scope::from_project_flag(self.project), &filter)?;
         let shows_usage = self.usage || self.unused.is_some();
         if shows_usage {
-            installed.add_usage(&Usage::read(&home)?);
-        }
-        if let Some(age) = self.unused {
-            warn_of_unknown_use(ui, &installed);
-            installed.keep_unused(age);
+            let usage = Usage::read(&home)?;
+            installed.add_usage(&usage);
+            if let Some(age) = self.unused {
+                warn_of_unknown_use(ui, &installed);
+                for (agent, start) in usage.known_for_less_than(age) {
+                    ui.warn(format_args!(
+                        "use in {agent} is known only since {}",
+                        start.strftime("%F")
+                    ));
+                }
+                installed.keep_unused(age);
+            }
         }
         let pins = installed
             .project

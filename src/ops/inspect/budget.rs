@@ -45,7 +45,7 @@ pub(crate) struct ListingCost {
 }
 
 impl ListingCost {
-    /// Whether the skill is known to have had no use for 30 days.
+    /// Whether transcripts show no use of the skill in the last 30 days.
     pub(crate) fn is_unused(&self) -> bool {
         self.usage
             .as_ref()

@@ -350,3 +350,29 @@ fn an_agent_without_a_known_file_gets_the_entry_to_paste() {
             .says(&format!(r#"["mcp","--agent","{agent}"]"#));
     }
 }
+
+#[test]
+fn a_persons_own_rules_on_reading_are_neither_removed_nor_overruled() {
+    let machine = Machine::library();
+    machine.all(&["connect claude-code --mode files"]);
+    let mut settings = parsed(&machine, "user/.claude/settings.json");
+    settings["permissions"]["allow"]
+        .as_array_mut()
+        .unwrap()
+        .remove(0);
+    machine.write("user/.claude/settings.json", settings.to_string());
+    machine.all(&["disconnect claude-code"]);
+    assert_eq!(parsed(&machine, "user/.claude/settings.json"), settings);
+
+    let file = "user/.config/opencode/opencode.json";
+    machine.write(file, r#"{"permission": {"external_directory": "deny"}}"#);
+    machine
+        .run("connect opencode --mode files --yes")
+        .exits(2)
+        .says("says `deny` for every folder");
+    machine.all(&["connect opencode"]);
+    assert_eq!(
+        parsed(&machine, file)["permission"]["external_directory"],
+        "deny"
+    );
+}

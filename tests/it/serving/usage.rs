@@ -58,7 +58,7 @@ fn a_line_counts_once_it_is_whole_and_also_after_the_agent_has_deleted_it() {
         TRANSCRIPT,
         format!("\u{0}skills, and not JSON\n{}", &line[..20]),
     );
-    assert_eq!(usage(&machine, "pdf"), json!({"uses": [], "unknown": []}));
+    assert_eq!(usage(&machine, "pdf")["uses"], json!([]));
 
     machine.write(TRANSCRIPT, format!("\u{0}skills, and not JSON\n{line}"));
     assert_eq!(usage(&machine, "pdf")["uses"][0]["count"], 1);
@@ -84,7 +84,7 @@ fn only_what_is_known_to_be_unused_is_called_so() {
     assert_eq!(unused(), ["pdf", "sheets"]);
     let budget = machine.ok("budget").stdout;
     assert!(
-        budget.contains("pdf  unused") && budget.trim_end().ends_with("deploy"),
+        budget.contains("pdf  no recent use") && budget.trim_end().ends_with("deploy"),
         "{budget}"
     );
 
@@ -163,4 +163,31 @@ fn a_hidden_skill_is_named_and_can_be_served_for_its_source_or_a_set() {
         machine.error("settings set search.serve-hidden-sets none --yes"),
         "not-found"
     );
+}
+
+#[test]
+fn a_resumed_session_counts_by_its_last_use_also_after_a_cd() {
+    let machine = installed();
+    let today = reading("pdf", Timestamp::now())
+        .replace("cat ~", "cd ~")
+        .replace("/SKILL.md", " && cat SKILL.md");
+    machine.write(
+        TRANSCRIPT,
+        reading("pdf", Timestamp::now() - 1000.hours()) + &today,
+    );
+
+    assert_eq!(
+        machine.ok("list --unused 30d --ids").stdout,
+        "deploy\nsheets\n"
+    );
+    machine
+        .ok("list --unused 90d")
+        .says("use in claude-code is known only since");
+}
+
+#[test]
+fn a_transcript_in_an_unknown_form_says_nothing() {
+    let machine = installed();
+    machine.write(TRANSCRIPT, "not JSON\n");
+    assert_eq!(usage(&machine, "pdf")["unknown"], json!(["claude-code"]));
 }

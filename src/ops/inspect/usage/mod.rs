@@ -4,7 +4,7 @@
 mod transcripts;
 mod versions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -46,10 +46,9 @@ impl SkillUsage {
         self.uses.first().map(|usage| usage.last)
     }
 
-    /// Whether the skill is known to have had no use for `age`.
+    /// Whether every agent that has the skill keeps transcripts, and those show no use of it for `age`.
     pub(crate) fn is_unused_for(&self, age: Duration) -> bool {
-        let start = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
-        self.unknown.is_empty() && self.last().is_none_or(|last| last < start)
+        self.unknown.is_empty() && self.last().is_none_or(|last| last < ago(age))
     }
 }
 
@@ -57,8 +56,8 @@ impl SkillUsage {
 #[derive(Default)]
 pub(crate) struct Usage {
     uses: BTreeMap<SkillId, Vec<VersionUsage>>,
-    /// The agents whose transcripts could be read.
-    known_agents: BTreeSet<&'static str>,
+    /// The agents whose transcripts could be read, and how far those reach back.
+    known_since: BTreeMap<&'static str, Timestamp>,
 }
 
 impl Usage {
@@ -67,8 +66,8 @@ impl Usage {
         let versions = DeployedVersions::read(home)?;
         for format in TranscriptFormat::ALL {
             let sessions = read_sessions(home, format);
-            if sessions.is_complete {
-                usage.known_agents.insert(format.agent());
+            if let Some(time) = sessions.known_since {
+                usage.known_since.insert(format.agent(), time);
             }
             for opening in sessions
                 .transcripts
@@ -104,12 +103,27 @@ impl Usage {
         }
     }
 
+    /// Returns the agents whose transcripts do not reach back as far as `age`, and where they start.
+    pub(crate) fn known_for_less_than(
+        &self,
+        age: Duration,
+    ) -> impl Iterator<Item = (&'static str, Timestamp)> {
+        self.known_since
+            .clone()
+            .into_iter()
+            .filter(move |(_, start)| *start > ago(age))
+    }
+
     /// Returns the use of the skill `id`. It is deployed to `targets`, which are agents' ids or paths.
     pub(crate) fn of(&self, id: &SkillId, targets: &[String]) -> SkillUsage {
         let mut uses = self.uses.get(id).cloned().unwrap_or_default();
         uses.sort_by_key(|usage| std::cmp::Reverse(usage.last));
         let mut unknown = targets.to_vec();
-        unknown.retain(|target| !self.known_agents.contains(target.as_str()));
+        unknown.retain(|target| !self.known_since.contains_key(target.as_str()));
         SkillUsage { uses, unknown }
     }
+}
+
+fn ago(age: Duration) -> Timestamp {
+    Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN)
 }

@@ -6,10 +6,11 @@ use std::io::{BufRead as _, BufReader, Seek as _, SeekFrom};
 use std::path::Path;
 
 use ignore::WalkBuilder;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use crate::agent::transcript::{Opening, TranscriptFormat};
+use crate::agent::transcript::{Opening, TranscriptFormat, time_of};
 use crate::home::Home;
 use crate::platform::conventions::PathText as _;
 use crate::store::Cache;
@@ -19,14 +20,15 @@ use crate::util::error::Result;
 pub(super) struct Sessions {
     /// By the path of the transcript. An agent may since have deleted it.
     pub(super) transcripts: BTreeMap<String, Transcript>,
-    /// Whether there were transcripts, and all could be read.
-    pub(super) is_complete: bool,
+    /// The time of the oldest record. It is `None` if there is none, or a transcript could not be read.
+    pub(super) known_since: Option<Timestamp>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Transcript {
     bytes_read: u64,
-    /// The first opening of each skill.
+    start: Option<Timestamp>,
+    /// The last opening of each skill.
     pub(super) openings: Vec<Opening>,
 }
 
@@ -63,7 +65,14 @@ pub(super) fn read_sessions(home: &Home, format: TranscriptFormat) -> Sessions {
         cache.save(&transcripts);
     }
     Sessions {
-        is_complete: !has_failed && !transcripts.is_empty(),
+        known_since: if has_failed {
+            None
+        } else {
+            transcripts
+                .values()
+                .filter_map(|transcript| transcript.start)
+                .min()
+        },
         transcripts,
     }
 }
@@ -83,10 +92,10 @@ impl Transcript {
         let mut line = Vec::new();
         // A line without its end is still being written.
         while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.start = self.start.or_else(|| time_of(&line));
             for opening in format.openings_in(&line) {
-                if self.openings.iter().all(|known| known.id != opening.id) {
-                    self.openings.push(opening);
-                }
+                self.openings.retain(|known| known.id != opening.id);
+                self.openings.push(opening);
             }
             self.bytes_read += line.len() as u64;
             line.clear();
