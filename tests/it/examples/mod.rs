@@ -144,3 +144,21 @@ fn a_secret_is_moved_out_and_purged() {
         .prints("for good");
     machine.ok("status --check");
 }
+
+#[test]
+fn an_agent_is_allowed_to_read_and_its_use_is_listed() {
+    let [permission, usage] = examples("docs/agents.md");
+    let machine = Machine::new();
+    machine.skill("src/tea", "Brew it.");
+    machine.all(&["add ./src --to gemini-cli"]);
+
+    machine
+        .runs("", &format!("{} --yes", permission.trim()))
+        .exits(0);
+    assert!(
+        machine
+            .read("user/.gemini/settings.json")
+            .contains("copies")
+    );
+    machine.runs("", &usage).exits(0).prints("unknown");
+}
