@@ -7,6 +7,5 @@ pub(crate) mod hook;
 pub(crate) mod masked_patch;
 pub(crate) mod read_access;
 mod table;
-pub(crate) mod transcript;
 
 pub(crate) use table::{Agent, Hiding, Namesakes};

@@ -87,7 +87,8 @@ impl ReadAccess {
 
     fn entry_for(self, folder: &Path) -> String {
         match self {
-            Self::ClaudeCode => claude_code_rule(folder),
+            // This spelling differs from the one that people write, so that theirs is never removed.
+            Self::ClaudeCode => claude_code_rule(folder).replace("/**)", "/*/**)"),
             Self::Gemini => folder.with_slashes(),
             Self::OpenCode => format!("{}/*", folder.with_slashes()),
         }

@@ -233,7 +233,7 @@ impl Agent {
 
     /// Turns a path from the table into one on this machine. Returns `None` if that needs `HOME`
     /// and it is not set.
-    pub(super) fn expand(&self, pattern: &str, environment: &Environment) -> Option<PathBuf> {
+    pub(crate) fn expand(&self, pattern: &str, environment: &Environment) -> Option<PathBuf> {
         let pattern = Path::new(pattern);
         // `~/.agents` belongs to all agents, and stays the folder of those whose own it is.
         if self

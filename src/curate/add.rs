@@ -256,10 +256,11 @@ impl Add {
         choice: &mut Choice,
     ) -> Result<Option<Placement>> {
         let IncomingSkill { found, tree, .. } = incoming;
-        let as_id = self
-            .as_id
-            .as_ref()
-            .filter(|_| incoming.ties.brought.is_none());
+        let as_id = if incoming.ties.brought.is_none() {
+            self.as_id.as_ref()
+        } else {
+            None
+        };
         let mut id = &found.id;
         if let Some(chosen) = as_id.or(choice.id.as_ref()) {
             id = chosen;
@@ -350,9 +351,10 @@ impl Add {
     /// Returns the source's tag if `skill` was taken from that, at another commit.
     fn moved_tag(&self, skill: &Skill, source: &SourceName) -> Option<&String> {
         let known = skill.latest_origins().get(source).copied()?;
-        self.tag
-            .as_ref()
-            .filter(|_| known.surroundings.tag == self.tag && known.commit != self.commit)
+        if known.surroundings.tag != self.tag || known.commit == self.commit {
+            return None;
+        }
+        self.tag.as_ref()
     }
 
     /// Makes the incoming tree the skill's next version, and returns the skill's id.

@@ -28,7 +28,11 @@ pub(crate) fn join_command(words: &[String]) -> Result<String, UnquotableWord> {
 /// Puts `word` in double quotes on Windows, if all three shells would then read it as it is. That is
 /// for hints too, since `cmd` knows no single quotes.
 pub(crate) fn double_quoted_on_windows(word: &str) -> Option<String> {
-    double_quoted(word).filter(|_| cfg!(windows))
+    if cfg!(windows) {
+        double_quoted(word)
+    } else {
+        None
+    }
 }
 
 fn double_quoted(word: &str) -> Option<String> {

@@ -83,8 +83,11 @@ pub(super) fn lay_out(
         plugins.push(Plugin {
             name: id.as_str(),
             description: description_of(id, skill),
-            license: Some(skill.license.spdx.as_str())
-                .filter(|_| is_alone && skill.license.class != LicenseClass::Unknown),
+            license: if is_alone && skill.license.class != LicenseClass::Unknown {
+                Some(skill.license.spdx.as_str())
+            } else {
+                None
+            },
             skills: [id]
                 .into_iter()
                 .chain(&skill.requires)

@@ -187,11 +187,10 @@ fn section_of(skill: &PinReview) -> String {
 }
 
 fn patch_of(skill: &PinReview) -> String {
-    let files = skill
-        .diff
-        .iter()
-        .filter(|_| skill.after.is_some())
-        .flat_map(|diff| &diff.files);
+    if skill.after.is_none() {
+        return String::new();
+    }
+    let files = skill.diff.iter().flat_map(|diff| &diff.files);
     let mut text = String::new();
     for FileChange {
         path,

@@ -347,11 +347,10 @@ fn can_also_enter_catalog(
     skill: &IncomingSkill,
     options: &AddOptions,
 ) -> bool {
-    let as_id = options
-        .as_id
-        .as_ref()
-        .filter(|_| skill.ties.brought.is_none());
-    let id = as_id.unwrap_or(&skill.found.id);
+    let id = match &options.as_id {
+        Some(chosen) if skill.ties.brought.is_none() => chosen,
+        _ => &skill.found.id,
+    };
     let is_free = match catalog.skill(id) {
         Ok(Some(known)) => known.accepted.or(known.pending) == Some(skill.tree),
         Ok(None) => true,

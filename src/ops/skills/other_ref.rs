@@ -133,7 +133,10 @@ impl<'a> AdditionAtRef<'a> {
 
     /// Whether `record` is of this repository or package, at whatever ref.
     fn is_same_place(&self, record: &SourceRecord) -> bool {
-        let Some(address) = record.url.as_deref().filter(|_| record.plugin.is_none()) else {
+        if record.plugin.is_some() {
+            return false;
+        }
+        let Some(address) = record.url.as_deref() else {
             return false;
         };
         match (record.kind.as_str(), &self.fetched.source.location) {

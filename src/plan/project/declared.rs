@@ -19,11 +19,10 @@ pub(super) fn pin_declared(
     fetched: &BTreeMap<SkillId, Pinnable>,
 ) -> Result<()> {
     for (id, declaration) in project.file.declarations.clone() {
-        let pin = project
-            .lock
-            .pins
-            .get(&id)
-            .filter(|_| !project.is_as_declared(&id));
+        if project.is_as_declared(&id) {
+            continue;
+        }
+        let pin = project.lock.pins.get(&id);
         let Some(origin) = pin.and_then(|pin| declaration.refit(&id, pin)) else {
             continue;
         };

@@ -173,8 +173,10 @@ fn apply_edit(
         PinEdit::Remove { skills, from } => {
             focus = selected_pins(before, skills)?;
             let folders = named_folders(planner.home, before, from)?;
-            for skill in focus.iter().filter(|_| from.is_empty()) {
-                project.file.undeclare(skill);
+            if from.is_empty() {
+                for skill in &focus {
+                    project.file.undeclare(skill);
+                }
             }
             for folder in folders {
                 for skill in &focus {

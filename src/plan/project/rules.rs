@@ -40,10 +40,11 @@ pub(crate) fn broken_rules(
         }
     }
 
-    let of_catalog = policy
-        .licenses
-        .deploy
-        .filter(|_| license_check == LicenseCheck::AtSource);
+    let of_catalog = if license_check == LicenseCheck::AtSource {
+        policy.licenses.deploy
+    } else {
+        None
+    };
     if !rules.limits_licenses() && of_catalog.is_none() {
         return Ok(needs);
     }

@@ -31,8 +31,9 @@ impl SessionMemory {
             .contains(&(candidate.id.clone(), candidate.tree()))
     }
 
-    pub(super) fn add(&mut self, id: SkillId, tree: Option<TreeId>) {
-        self.served.insert((id, tree));
+    /// Remembers a skill, and returns whether it is new to the session.
+    pub(super) fn add(&mut self, id: SkillId, tree: Option<TreeId>) -> bool {
+        self.served.insert((id, tree))
     }
 
     pub(super) fn save(&self, turn: &TurnContext<'_>) {

@@ -43,11 +43,16 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
     let mut memory = SessionMemory::load(&turn);
     // This comes after the choice, so that a worse skill does not take the place of one that is left out.
     for candidate in choose_candidates(&mut turn, &prompt, candidates)? {
-        if memory.has(&candidate) || (options.is_unasked && is_listed(&mut turn, &candidate)) {
+        if options.is_unasked && is_listed(&mut turn, &candidate) {
             continue;
         }
         let tree = candidate.tree();
-        if let Some((skill, section)) = present_candidate(&mut turn, candidate, &mut access) {
+        let is_repeat = memory.has(&candidate);
+        if let Some((skill, mut section)) = present_candidate(&mut turn, candidate, &mut access) {
+            // The agent may have compacted the body away since, so it still gets the path.
+            if is_repeat {
+                section = section.without_body();
+            }
             skills.push(skill);
             sections.push(section);
             trees.push(tree);
@@ -62,11 +67,14 @@ pub(crate) fn serve_turn(home: &Home, prompt: &str, options: &TurnOptions) -> Re
     }
 
     if options.is_counted && !skills.is_empty() {
+        let mut new_skills = Vec::new();
         for (skill, tree) in skills.iter().zip(trees) {
-            memory.add(skill.id.clone(), tree);
+            if memory.add(skill.id.clone(), tree) {
+                new_skills.push(skill.clone());
+            }
         }
         memory.save(&turn);
-        let counted = count(&turn, &skills, &mut access);
+        let counted = count(&turn, &new_skills, &mut access);
         optional_stage(&mut turn.notices, "counting", counted);
     }
     Ok(Turn {

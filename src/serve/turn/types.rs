@@ -25,7 +25,7 @@ pub struct TurnOptions {
     pub(crate) escapes_markup: bool,
     /// Whether the agent has not asked for skills, and so gets none that it lists itself.
     pub(crate) is_unasked: bool,
-    /// The agent's id for its session, in which each skill is served only once.
+    /// The agent's id for its session, in which each body is served only once.
     pub(crate) session: Option<String>,
 }
 

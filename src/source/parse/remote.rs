@@ -31,7 +31,11 @@ pub(super) fn read_remote(typed: &str, accepted: Accepted) -> Result<Readings> {
     }
     let typed = encode_user_info(&typed)?;
     let (address, fragment) = split_at_first(&typed, '#');
-    let web_address = WebAddress::of(address).filter(|_| accepted == Accepted::RepositoriesAndWeb);
+    let web_address = if accepted == Accepted::RepositoriesAndWeb {
+        WebAddress::of(address)
+    } else {
+        None
+    };
     if let Some(web_address) = &web_address
         && let Some(download) = as_download(web_address, fragment)
     {

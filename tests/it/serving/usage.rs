@@ -94,15 +94,14 @@ fn only_what_is_known_to_be_unused_is_called_so() {
 }
 
 #[test]
-fn a_hook_serves_and_counts_a_skill_once_in_each_session() {
+fn a_hook_serves_and_counts_a_body_once_in_each_session_and_always_gives_its_path() {
     let machine = Machine::library();
     let is_served = |session: &str| {
         let event =
             json!({"hook_event_name": "UserPromptSubmit", "prompt": MERGE, "session_id": session});
-        machine
-            .piped("hook", event.to_string())
-            .stdout
-            .contains("## pdf")
+        let answer = machine.piped("hook", event.to_string()).stdout;
+        assert!(answer.contains("pdf/SKILL.md"), "{answer}");
+        answer.contains("merge.sh")
     };
 
     assert_eq!(["a", "a", "b"].map(is_served), [true, false, true]);

@@ -1,6 +1,7 @@
 //! How often and when each skill was used on this machine, by the agents' transcripts and by what was
 //! served.
 
+mod formats;
 mod transcripts;
 mod versions;
 
@@ -11,9 +12,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::formats::TranscriptFormat;
 use self::transcripts::read_sessions;
 use self::versions::DeployedVersions;
-use crate::agent::transcript::TranscriptFormat;
 use crate::home::Home;
 use crate::object::TreeId;
 use crate::search::tally;

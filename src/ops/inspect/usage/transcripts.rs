@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use crate::agent::transcript::{Opening, TranscriptFormat, time_of};
+use super::formats::{Opening, TranscriptFormat, time_of};
 use crate::home::Home;
 use crate::platform::conventions::PathText as _;
 use crate::store::Cache;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools as _;
 use jiff::Timestamp;
 
-use crate::agent::transcript::Opening;
+use super::formats::Opening;
 use crate::deploy::Intent;
 use crate::home::Home;
 use crate::object::TreeId;

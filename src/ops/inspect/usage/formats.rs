@@ -11,12 +11,12 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Agent;
+use crate::agent::Agent;
 use crate::skill::{MANIFEST, SkillId};
 use crate::util::environment::Environment;
 
 #[derive(Clone, Copy)]
-pub(crate) enum TranscriptFormat {
+pub(super) enum TranscriptFormat {
     ClaudeCode,
     Codex,
     GeminiCli,
@@ -24,17 +24,17 @@ pub(crate) enum TranscriptFormat {
 
 /// One time that an agent has opened a skill's instructions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Opening {
-    pub(crate) time: Timestamp,
-    pub(crate) id: SkillId,
+pub(super) struct Opening {
+    pub(super) time: Timestamp,
+    pub(super) id: SkillId,
     /// The folder that the skill was in. It may lack its start, if the path was relative or had a space.
-    pub(crate) folder: String,
+    pub(super) folder: String,
 }
 
 impl TranscriptFormat {
-    pub(crate) const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::GeminiCli];
+    pub(super) const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::GeminiCli];
 
-    pub(crate) fn agent(self) -> &'static str {
+    pub(super) fn agent(self) -> &'static str {
         match self {
             Self::ClaudeCode => "claude-code",
             Self::Codex => "codex",
@@ -43,7 +43,7 @@ impl TranscriptFormat {
     }
 
     /// Returns the folders that have the transcripts, at any depth.
-    pub(crate) fn folders(self, environment: &Environment) -> Vec<PathBuf> {
+    pub(super) fn folders(self, environment: &Environment) -> Vec<PathBuf> {
         let patterns: &[&str] = match self {
             Self::ClaudeCode => &["~/.claude/projects"],
             Self::Codex => &["~/.codex/sessions", "~/.codex/archived_sessions"],
@@ -54,7 +54,7 @@ impl TranscriptFormat {
     }
 
     /// Returns the openings that one line records.
-    pub(crate) fn openings_in(self, line: &[u8]) -> Vec<Opening> {
+    pub(super) fn openings_in(self, line: &[u8]) -> Vec<Opening> {
         // Most lines name no folder of skills, and need not be parsed.
         if memchr::memmem::find(line, b"skills").is_none() {
             return Vec::new();
@@ -76,7 +76,7 @@ impl TranscriptFormat {
 }
 
 /// Returns the time of a record. Every format has it under the same key.
-pub(crate) fn time_of(line: &[u8]) -> Option<Timestamp> {
+pub(super) fn time_of(line: &[u8]) -> Option<Timestamp> {
     let record: Value = serde_json::from_slice(line).ok()?;
     text(&record["timestamp"]).parse().ok()
 }
