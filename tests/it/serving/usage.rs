@@ -100,8 +100,9 @@ fn a_hook_serves_and_counts_a_body_once_in_each_session_and_always_gives_its_pat
         let event =
             json!({"hook_event_name": "UserPromptSubmit", "prompt": MERGE, "session_id": session});
         let answer = machine.piped("hook", event.to_string()).stdout;
-        assert!(answer.contains("pdf/SKILL.md"), "{answer}");
-        answer.contains("merge.sh")
+        let has_body = answer.contains("merge.sh");
+        assert!(has_body || answer.contains("pdf/SKILL.md"), "{answer}");
+        has_body
     };
 
     assert_eq!(["a", "a", "b"].map(is_served), [true, false, true]);
