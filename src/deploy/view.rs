@@ -111,14 +111,19 @@ impl View {
             None => self.read(
                 path,
                 Local::Listed(&[]),
-                self.bits_of(store, path, expected),
+                self.bits_of(store, path, expected)?,
             ),
         }
     }
 
-    fn bits_of(&self, store: &Store, path: &TreePath, expected: Option<Node>) -> ExecuteBits {
+    fn bits_of(
+        &self,
+        store: &Store,
+        path: &TreePath,
+        expected: Option<Node>,
+    ) -> Result<ExecuteBits> {
         if HAS_EXECUTE_BIT {
-            return ExecuteBits::default();
+            return Ok(ExecuteBits::default());
         }
         ExecuteBits::expected_at(store, expected, &self.root.join(path))
     }
@@ -156,7 +161,7 @@ impl View {
             self.read(
                 path,
                 Local::Find(&LocalRules::for_copy(&self.ignore_files, &copy, &deployed)),
-                self.bits_of(store, path, tree.copied().map(Node::Folder)),
+                self.bits_of(store, path, tree.copied().map(Node::Folder))?,
             )
         };
         let Some(likeliest) = read_as(expected.first())? else {
@@ -206,7 +211,7 @@ impl View {
         if !guesses[0].is_empty() {
             guesses.insert(0, Vec::new());
         }
-        let bits = ExecuteBits::recorded_for(&self.root.join(path));
+        let bits = ExecuteBits::recorded_for(&self.root.join(path))?;
         for guess in guesses {
             let seen = self.read(path, Local::Listed(&guess), bits.clone())?;
             if seen
@@ -253,7 +258,7 @@ impl View {
             litter,
             local: Vec::new(),
             special: None,
-            bits: self.bits_of(store, path, Some(entry.content)),
+            bits: self.bits_of(store, path, Some(entry.content)).ok()?,
         })
     }
 

@@ -100,7 +100,7 @@ impl<'a> Version<'a> {
                 name: name.as_ref(),
             },
             &path,
-            &ExecuteBits::expected_at(store, expected.map(Node::Folder), &path),
+            &ExecuteBits::expected_at(store, expected.map(Node::Folder), &path)?,
             &mut Hashing,
         )?;
         Ok(Self::scanned(store, found, path))

@@ -21,7 +21,7 @@ use crate::platform::names::path_to_bytes;
 use crate::platform::{FileKind, FileStat};
 use crate::store::Files;
 use crate::store::durable::open_folder;
-use crate::util::error::{IoContext as _, Result};
+use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;
 
 /// A source folder. It is read through one handle, so nothing outside it is reached even if links
@@ -176,13 +176,15 @@ impl Contents for DiskFolder {
         if stat.kind != FileKind::File {
             return Err(io::Error::other("it is no longer a regular file"));
         }
+        let unknown = |error: Error| io::Error::other(error.with_next_step());
         let mode = match &self.deployed_bits {
             Some(bits) => bits.mode_of(path, stat.mode),
-            None => self.work_trees.mode_of(path, stat.mode),
+            None => self.work_trees.mode_of(path, stat.mode).map_err(unknown)?,
         };
 
         // A copy has the bytes that an agent reads, whatever git would commit.
-        let is_converted = !self.reads_copies && self.work_trees.is_converted(path);
+        let is_converted =
+            !self.reads_copies && self.work_trees.is_converted(path).map_err(unknown)?;
         let mut size = stat.size;
         let reader: Box<dyn io::Read> = if is_converted && size <= MAX_TEXT {
             let mut bytes = Vec::new();

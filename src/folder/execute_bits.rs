@@ -13,6 +13,7 @@ use crate::object::{Node, TreePath};
 use crate::platform::FileMode;
 use crate::platform::conventions::HAS_EXECUTE_BIT;
 use crate::store::{Files, Store};
+use crate::util::error::Result;
 
 /// The paths of the files that count as executable, from the root of what is being read.
 #[derive(Clone, Debug, Default)]
@@ -40,26 +41,26 @@ impl ExecuteBits {
 
     /// Returns the bits for reading `path`, which is expected to hold `expected`. If that is unknown
     /// or not stored, as in a fresh clone of a project, the recorded bits are used.
-    pub(crate) fn expected_at(store: &Store, expected: Option<Node>, path: &Path) -> Self {
+    pub(crate) fn expected_at(store: &Store, expected: Option<Node>, path: &Path) -> Result<Self> {
         if HAS_EXECUTE_BIT {
-            return Self::default();
+            return Ok(Self::default());
         }
         match expected {
             Some(Node::Folder(tree)) if !store.has_tree(tree) => Self::recorded_for(path),
-            Some(node) => Self::of_node(store, node),
+            Some(node) => Ok(Self::of_node(store, node)),
             None => Self::recorded_for(path),
         }
     }
 
     /// Returns the bits for the files in `folder` that git's index has, or a pool's or vendor folder's
     /// own list.
-    pub(crate) fn recorded_for(folder: &Path) -> Self {
+    pub(crate) fn recorded_for(folder: &Path) -> Result<Self> {
         if HAS_EXECUTE_BIT {
-            return Self::default();
+            return Ok(Self::default());
         }
-        let mut paths = executable_files(folder);
+        let mut paths = executable_files(folder)?;
         paths.extend(listed_executables(folder));
-        Self(paths)
+        Ok(Self(paths))
     }
 
     /// Adds, on any system, the bits that the list of a pool or vendor folder has for the files in

@@ -14,10 +14,11 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
 use crate::git::checkout;
-use crate::platform::conventions::PathText as _;
-use crate::platform::names::path_from_bytes;
+use crate::git::index::tracked_files;
+use crate::object::TreePath;
 use crate::skill::MANIFEST;
 use crate::util::encoding::Text;
+use crate::util::error::Error;
 
 /// No more than this is read of one file of rules.
 const MAX_SIZE: u64 = 1 << 20;
@@ -178,7 +179,8 @@ pub(super) struct SkillIgnores<'a> {
     /// The skill's folder.
     root: PathBuf,
     is_manifest_ignored: OnceLock<bool>,
-    tracked: OnceLock<Vec<PathBuf>>,
+    tracked: OnceLock<Vec<TreePath>>,
+    git_failure: OnceLock<Error>,
 }
 
 impl<'a> SkillIgnores<'a> {
@@ -188,6 +190,7 @@ impl<'a> SkillIgnores<'a> {
             root,
             is_manifest_ignored: OnceLock::new(),
             tracked: OnceLock::new(),
+            git_failure: OnceLock::new(),
         }
     }
 
@@ -204,7 +207,7 @@ impl<'a> SkillIgnores<'a> {
             && !self
                 .tracked()
                 .iter()
-                .any(|tracked| tracked.starts_with(path))
+                .any(|tracked| tracked.as_ref().starts_with(path))
     }
 
     /// Like [`Self::ignores`], for an absolute `path` outside the skill to which one of its links
@@ -216,13 +219,16 @@ impl<'a> SkillIgnores<'a> {
             .take_while(|above| !self.root.starts_with(above));
         let is_ignored = self.has_rule_against(path, is_folder)
             || folders.any(|folder| self.has_rule_against(folder, true));
-        let pathspec = format!(":(literal){}", path.with_slashes());
-        is_ignored
-            && checkout::read_in(
-                &self.root,
-                &["ls-files", "--error-unmatch", "--", &pathspec],
-            )
-            .is_none()
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return false;
+        };
+        is_ignored && self.ask_git(parent, &name.to_string_lossy()).is_empty()
+    }
+
+    /// Returns the error if git was asked what it tracks, and could not say. The answers so far may
+    /// then call a tracked file ignored.
+    pub(super) fn git_failure(&self) -> Option<&Error> {
+        self.git_failure.get()
     }
 
     /// Whether a rule that does not ignore the whole skill ignores `path`, which is absolute or
@@ -271,16 +277,20 @@ impl<'a> SkillIgnores<'a> {
     }
 
     /// The skill's files that are in git's index.
-    fn tracked(&self) -> &[PathBuf] {
+    fn tracked(&self) -> &[TreePath] {
         self.tracked.get_or_init(|| {
             if self.files.work_tree_at(&self.root).is_none() {
                 return Vec::new();
             }
-            let listed = checkout::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
-            listed
-                .split(|byte| *byte == 0)
-                .map(|path| path_from_bytes(path).into())
-                .collect()
+            self.ask_git(&self.root, ".")
+        })
+    }
+
+    /// Returns the files that git tracks at or beneath `name` in `folder`.
+    fn ask_git(&self, folder: &Path, name: &str) -> Vec<TreePath> {
+        tracked_files(folder, name).unwrap_or_else(|error| {
+            self.git_failure.get_or_init(|| error);
+            Vec::new()
         })
     }
 }

@@ -59,6 +59,9 @@ impl Inventory {
             findings: Vec::new(),
         };
         let root = walk.folder(skill)?;
+        if let Some(error) = walk.local.as_ref().and_then(LocalRules::git_failure) {
+            return Err(unreadable(skill, error.with_next_step()));
+        }
         Ok(Self {
             root,
             files: walk.files,

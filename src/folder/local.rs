@@ -12,6 +12,7 @@ use crate::object::{BlobId, Node, TreePath};
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, MANIFEST, secrets};
 use crate::store::Files;
+use crate::util::error::Error;
 
 const DEPENDENCY_FOLDERS: [&str; 11] = [
     "node_modules",
@@ -177,6 +178,11 @@ impl<'a> LocalRules<'a> {
         } else {
             Role::Skill
         }
+    }
+
+    /// Returns the error if a role so far is a guess, because git could not say what it tracks.
+    pub(super) fn git_failure(&self) -> Option<&Error> {
+        self.ignores.git_failure()
     }
 
     fn skill_prefix(&self) -> &Path {

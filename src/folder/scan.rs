@@ -64,7 +64,7 @@ pub(crate) fn scan_copy(
     deployed: Option<TreeId>,
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
-    let bits = ExecuteBits::expected_at(store, deployed.map(Node::Folder), path);
+    let bits = ExecuteBits::expected_at(store, deployed.map(Node::Folder), path)?;
     let deployed = deployed
         .and_then(|tree| store.files(tree).ok())
         .unwrap_or_default();
@@ -91,7 +91,7 @@ pub(crate) fn recover_copy(
     if found.as_ref().is_none_or(|found| found.local.is_empty()) {
         return Ok(found);
     }
-    let bits = ExecuteBits::recorded_for(path);
+    let bits = ExecuteBits::recorded_for(path)?;
     if let Some(whole) = scan(place, path, &bits, &mut Hashing)?
         && whole
             .content

@@ -10,6 +10,7 @@ use super::ExecuteBits;
 use crate::git::index::converted_files;
 use crate::object::TreePath;
 use crate::platform::FileMode;
+use crate::util::error::Result;
 
 /// The git work trees in and around one folder. Git is asked about each at most once.
 pub(super) struct WorkTrees {
@@ -21,8 +22,8 @@ pub(super) struct WorkTrees {
 struct WorkTree {
     /// Its top folder, relative to the source. The paths in the other fields are relative to this one.
     top: TreePath,
-    execute_bits: OnceLock<ExecuteBits>,
-    converted: OnceLock<BTreeSet<TreePath>>,
+    execute_bits: OnceLock<Result<ExecuteBits>>,
+    converted: OnceLock<Result<BTreeSet<TreePath>>>,
 }
 
 impl WorkTrees {
@@ -34,21 +35,21 @@ impl WorkTrees {
     }
 
     /// Returns the mode of `file`, for which the system reports `mode`.
-    pub(super) fn mode_of(&self, file: &TreePath, mode: FileMode) -> FileMode {
+    pub(super) fn mode_of(&self, file: &TreePath, mode: FileMode) -> Result<FileMode> {
         let (tree, within) = self.locate(file);
         let bits = tree
             .execute_bits
             .get_or_init(|| ExecuteBits::recorded_for(&self.path_of(&tree)));
-        bits.mode_of(&within, mode)
+        Ok(bits.as_ref().map_err(Clone::clone)?.mode_of(&within, mode))
     }
 
     /// Whether `file` has CRLF only in this checkout, and LF in the repository.
-    pub(super) fn is_converted(&self, file: &TreePath) -> bool {
+    pub(super) fn is_converted(&self, file: &TreePath) -> Result<bool> {
         let (tree, within) = self.locate(file);
         let converted = tree
             .converted
             .get_or_init(|| converted_files(&self.path_of(&tree)));
-        converted.contains(&within)
+        Ok(converted.as_ref().map_err(Clone::clone)?.contains(&within))
     }
 
     fn path_of(&self, tree: &WorkTree) -> PathBuf {

@@ -11,7 +11,7 @@ use super::id::{CommitId, ObjectFormat};
 use super::url::{GitUrl, scrub, without_credentials};
 use crate::platform::conventions::PathText as _;
 use crate::platform::other_processes::detach_from_terminal;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Cause, Error, ErrorKind, Result};
 
 /// Settings that override the user's, so that a command does nothing besides what it is run for.
 const SETTINGS: [&str; 7] = [
@@ -304,7 +304,11 @@ impl Git {
             "check the address and your access with `git ls-remote {place}`; a folder is \
              written `./folder`"
         );
-        Error::new(ErrorKind::SourceUnavailable, message, hint)
+        let error = Error::new(ErrorKind::SourceUnavailable, message, hint);
+        if stderr.contains("fatal: not a git repository") {
+            return error.with_cause(Cause::NoRepository);
+        }
+        error
     }
 }
 

@@ -10,39 +10,41 @@ use std::path::Path;
 use bstr::ByteSlice as _;
 
 use super::checkout::read_in;
+use super::command::Git;
 use crate::object::TreePath;
-use crate::platform::conventions::USES_CRLF;
+use crate::platform::conventions::{PathText as _, USES_CRLF};
+use crate::util::error::{Cause, Error, ErrorKind, Result};
 
 /// Returns the files in `folder` that git has recorded as executable.
-pub(crate) fn executable_files(folder: &Path) -> BTreeSet<TreePath> {
+pub(crate) fn executable_files(folder: &Path) -> Result<BTreeSet<TreePath>> {
     let mut paths = BTreeSet::new();
     if is_in_work_tree(folder) {
-        for (facts, path) in list_files(folder, &["--stage"]) {
+        for (facts, path) in list_files(folder, &["--stage"])? {
             if facts.starts_with("100755 ") {
                 paths.insert(path);
             }
         }
     }
-    paths
+    Ok(paths)
 }
 
 /// Returns the files in `folder` that have CRLF here, and LF in a checkout that converts nothing.
-pub(crate) fn converted_files(folder: &Path) -> BTreeSet<TreePath> {
+pub(crate) fn converted_files(folder: &Path) -> Result<BTreeSet<TreePath>> {
     let mut paths = BTreeSet::new();
     if !is_in_work_tree(folder) {
-        return paths;
+        return Ok(paths);
     }
     let setting = read_in(folder, &["config", "--type=bool-or-str", "core.autocrlf"]);
     let setting = setting.unwrap_or_else(|| b"false".into());
     let has_autocrlf = setting.trim_ascii() != b"false";
     let converts_only_commits = setting.trim_ascii() == b"input";
     if !has_autocrlf && !USES_CRLF {
-        return paths;
+        return Ok(paths);
     }
     for (facts, path) in list_files(
         folder,
         &["--eol", "--cached", "--others", "--exclude-standard"],
-    ) {
+    )? {
         // The facts are like `i/lf w/crlf attr/text=auto eol=crlf`: the line ends in the index and in
         // the work tree, and the attributes. The index of an untracked file is a bare `i/`.
         let has = |fact: &str| facts.split_whitespace().any(|word| word == fact);
@@ -56,17 +58,39 @@ pub(crate) fn converted_files(folder: &Path) -> BTreeSet<TreePath> {
             paths.insert(path);
         }
     }
-    paths
+    Ok(paths)
+}
+
+/// Returns the files that git tracks at or beneath `path`, which is relative to `folder`.
+pub(crate) fn tracked_files(folder: &Path, path: &str) -> Result<Vec<TreePath>> {
+    if !is_in_work_tree(folder) {
+        return Ok(Vec::new());
+    }
+    let files = list_files(folder, &["--stage", "--", &format!(":(literal){path}")])?;
+    Ok(files.into_iter().map(|(_, path)| path).collect())
 }
 
 /// Spares starting git for a folder that cannot be in a repository.
 fn is_in_work_tree(folder: &Path) -> bool {
-    folder.is_dir() && folder.ancestors().any(|above| above.join(".git").exists())
+    let is_top = |top: &Path| top.join(".git").is_file() || top.join(".git/HEAD").exists();
+    folder.is_dir() && folder.ancestors().any(is_top)
 }
 
 /// Runs `git ls-files` with `flags`, and returns what it says before each path, and the path.
-fn list_files(folder: &Path, flags: &[&str]) -> Vec<(String, TreePath)> {
-    let listing = read_in(folder, &[&["ls-files", "-z"], flags].concat()).unwrap_or_default();
+fn list_files(folder: &Path, flags: &[&str]) -> Result<Vec<(String, TreePath)>> {
+    let arguments = [&["ls-files", "-z"], flags].concat();
+    let listing = match Git::in_work_tree(folder).run(&arguments, b"") {
+        Ok(listing) => listing,
+        // The folder was copied out of a submodule or a linked work tree, say.
+        Err(error) if error.cause() == Cause::NoRepository => Vec::new(),
+        Err(error) => {
+            return Err(Error::new(
+                ErrorKind::SourceUnavailable,
+                format!("only git knows what a commit would hold, and {error}"),
+                format!("make `git status` work in `{}`", folder.with_slashes()),
+            ));
+        }
+    };
     let mut files = Vec::new();
     for entry in listing.split_str("\0") {
         if let Some((facts, path)) = entry.split_once_str("\t")
@@ -75,5 +99,5 @@ fn list_files(folder: &Path, flags: &[&str]) -> Vec<(String, TreePath)> {
             files.push((facts.to_str_lossy().into_owned(), path));
         }
     }
-    files
+    Ok(files)
 }

@@ -129,6 +129,8 @@ pub(crate) enum Cause {
     Request(Option<u16>),
     /// A git server sent nothing for too long.
     Silence,
+    /// Git was run in a folder that is in no repository.
+    NoRepository,
 }
 
 impl Error {

@@ -98,3 +98,27 @@ fn an_agents_folder_in_such_a_checkout_is_adopted_as_it_is() {
     assert_eq!(machine.states(), ["tea:healthy"]);
     assert_eq!(machine.contents("user/.claude/skills/tea"), before);
 }
+
+#[test]
+fn a_checkout_that_git_refuses_to_read_gives_an_error_and_no_other_version() {
+    // Git then acts as if another user owned the repository.
+    let refused = "GIT_TEST_ASSUME_DIFFERENT_OWNER=1 add ./mine --all --to ./out --yes";
+    let machine = Machine::new();
+    write_skill(&machine, "mine/tea");
+    machine.git("mine", "init -q");
+    machine.commit("mine");
+
+    machine.write("mine/.gitignore", "*.png\n");
+    machine.run(refused).exits(1).says("dubious ownership");
+    machine.delete("mine/.gitignore");
+    machine.git("", "config --global core.autocrlf true");
+    machine.run(refused).exits(1).says("dubious ownership");
+    assert!(!machine.exists("out/tea"));
+
+    // Nothing else here needs git, unless the disk has no execute bits.
+    if cfg!(unix) {
+        machine.git("", "config --global core.autocrlf false");
+        machine.ok(refused);
+        assert_eq!(machine.contents("out/tea"), machine.contents("mine/tea"));
+    }
+}

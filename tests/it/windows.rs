@@ -256,3 +256,15 @@ fn an_evaluation_says_that_it_needs_gits_bash() {
         .exits(2)
         .says("Git for Windows");
 }
+
+#[test]
+fn a_checkout_is_refused_without_git_which_alone_knows_its_execute_bits() {
+    let machine = Machine::new();
+    machine.skill("mine/tea", "one");
+    machine.write("mine/.git/HEAD", "ref: refs/heads/main\n");
+    machine
+        .run("PATH=nowhere add ./mine --all --to ./out --yes")
+        .exits(1)
+        .says("cannot run `git`");
+    assert!(!machine.exists("out/tea"));
+}
