@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use jsonc_parser::cst::CstNode;
+use itertools::Itertools as _;
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut, Item};
 
 use crate::platform::command_line::{UnquotableWord, join_command};
 use crate::util::encoding::{split_bom, with_line_ends_of, without_bom};
 use crate::util::error::{Error, Result};
-use crate::util::jsonc::{self, JsonFile, malformed};
+use crate::util::jsonc::{JsonFile, JsonPath, malformed};
 use crate::util::toml;
 
 /// The name of our program, and of our MCP server.
@@ -21,10 +21,7 @@ pub(super) const KEY_VARIABLE: &str = "SKILLSTOW_API_KEY";
 const PASSED_VARIABLES: [&str; 3] = [KEY_VARIABLE, "SKILLSTOW_HOME", "XDG_DATA_HOME"];
 
 /// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
-fn is_ours(hook: &CstNode) -> bool {
-    let Some(hook) = hook.to_serde_value() else {
-        return false;
-    };
+fn is_ours(hook: &Value) -> bool {
     let command = hook["command"].as_str().unwrap_or_default();
     let words = shlex::split(command).unwrap_or_default();
     let is_as_we_write_it = join_command(&words).is_ok_and(|line| line == command);
@@ -53,29 +50,27 @@ fn hook_line(words: &[String]) -> Result<String> {
 
 /// Sets the keys of our server in the object under `table`, or with `None` removes the server.
 pub(super) fn edit_json_servers(
-    file: JsonFile<'_>,
+    mut file: JsonFile<'_>,
     table: &[&str],
     entry: Option<Vec<(&str, Value)>>,
 ) -> Result<String> {
-    let place = [table, &[NAME]].concat();
-    if let Some(entry) = entry {
-        // The server's other keys are the user's, and so are the variables that it has.
-        let server = file.object(&place)?;
-        for (key, value) in entry {
-            let Value::Object(variables) = &value else {
-                jsonc::set(&server, key, &value);
-                continue;
-            };
-            let own = file.object(&[table, &[NAME, key]].concat())?;
-            for (name, value) in variables.iter().filter(|(name, _)| own.get(name).is_none()) {
-                jsonc::set(&own, name, value);
+    let server = JsonPath::of(table).key(NAME);
+    let Some(entry) = entry else {
+        file.remove(&server);
+        return Ok(file.into_text());
+    };
+    // The server's other keys are the user's, and so are the variables that it has.
+    for (key, value) in entry {
+        let Value::Object(variables) = &value else {
+            file.set(&server.key(key), &value)?;
+            continue;
+        };
+        for (name, value) in variables {
+            let variable = server.key(key).key(name);
+            if file.get(&variable).is_none() {
+                file.set(&variable, value)?;
             }
         }
-    } else if let Some(property) = file.get(&place).and_then(|server| server.parent()) {
-        property.remove();
-        file.prune(table);
-    } else {
-        return Ok(file.original.into());
     }
     Ok(file.into_text())
 }
@@ -88,46 +83,33 @@ pub(super) fn edit_hooks(
     timeout: u32,
     command: Option<&[String]>,
 ) -> Result<String> {
-    let file = JsonFile::parse(path, text)?;
-    let groups = match file
-        .get(&["hooks", event])
-        .and_then(|groups| groups.as_array())
-    {
-        Some(groups) => groups.elements(),
-        None => Vec::new(),
-    };
-    // This is taken by the first hook of ours. Any further one is removed.
-    let mut line = command.map(hook_line).transpose()?;
+    let mut file = JsonFile::parse(path, text)?;
+    let groups = JsonPath::of(&["hooks", event]);
+    let mut ours = Vec::new();
+    for group in 0..file.elements(&groups).len() {
+        let hooks = file.elements(&groups.index(group).key("hooks"));
+        ours.extend(hooks.iter().positions(is_ours).map(|hook| (group, hook)));
+    }
 
-    let mut is_touched = line.is_some();
-    for group in groups {
-        let Some(hooks) = group
-            .as_object()
-            .and_then(|group| group.array_value("hooks"))
-        else {
-            continue;
-        };
-        for hook in hooks.elements().into_iter().filter(is_ours) {
-            is_touched = true;
-            if let Some(line) = line.take()
-                && let Some(hook) = hook.as_object()
-            {
-                jsonc::set(&hook, "command", &line.into());
-            } else if hooks.elements().len() == 1 {
-                group.clone().remove();
-            } else {
-                hook.remove();
-            }
+    if let Some(command) = command {
+        let line = hook_line(command)?;
+        if ours.is_empty() {
+            let hook = json!({"type": "command", "command": line, "timeout": timeout});
+            file.push(&groups, &json!({"hooks": [hook]}))?;
+        } else {
+            let (group, hook) = ours.remove(0);
+            let hook = groups.index(group).key("hooks").index(hook);
+            file.set(&hook.key("command"), &line.into())?;
         }
     }
-    if let Some(line) = line {
-        let hook = json!({"type": "command", "command": line, "timeout": timeout});
-        file.list(&["hooks"], event)?
-            .append(jsonc::input(&json!({"hooks": [hook]})));
-    }
-    file.prune(&["hooks", event]);
-    if !is_touched {
-        return Ok(text.into());
+    // The last goes first, so that the indexes of the others hold.
+    for (group, hook) in ours.into_iter().rev() {
+        let hooks = groups.index(group).key("hooks");
+        if file.elements(&hooks).len() == 1 {
+            file.remove(&groups.index(group));
+        } else {
+            file.remove(&hooks.index(hook));
+        }
     }
     Ok(file.into_text())
 }

@@ -12,7 +12,7 @@ use super::settings_files::{hermes_file, openclaw_file};
 use super::yaml_edits::{edit_deepseek_patch, edit_hermes_servers};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
-use crate::util::jsonc::JsonFile;
+use crate::util::jsonc::{JsonFile, JsonPath};
 
 /// How long an agent lets our hook run.
 const HOOK_SECONDS: u32 = 30;
@@ -365,7 +365,7 @@ impl Connector {
             Shape::RavenServers => {
                 let file = JsonFile::parse(path, text)?;
                 // Raven takes either spelling, and would drop the user's servers if it found both.
-                let key = match file.get(&["tools", "mcp_servers"]) {
+                let key = match file.get(&JsonPath::of(&["tools", "mcp_servers"])) {
                     Some(_) => "mcp_servers",
                     None => "mcpServers",
                 };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::platform::conventions::PathText as _;
 use crate::util::error::{Error, Result};
-use crate::util::jsonc::{self, JsonFile};
+use crate::util::jsonc::{JsonFile, JsonPath};
 
 /// The form that the permission has in an agent's settings.
 #[derive(Clone, Copy)]
@@ -27,11 +27,12 @@ struct SettingKey {
 impl ReadAccess {
     /// Returns the settings `text` with permission to read `folders`.
     pub(super) fn grant(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
-        let file = JsonFile::parse(path, text)?;
+        let mut file = JsonFile::parse(path, text)?;
         let SettingKey { table, key } = self.setting();
         if matches!(self, Self::OpenCode) {
             // One word in place of a table is the user's rule for all folders.
-            let word_at = |keys: &[&str]| file.get(keys)?.as_string_lit()?.decoded_value().ok();
+            let word_at =
+                |keys: &[&str]| file.get(&JsonPath::of(keys))?.as_str().map(str::to_owned);
             match word_at(&[table])
                 .or_else(|| word_at(&[table, key]))
                 .as_deref()
@@ -55,12 +56,10 @@ impl ReadAccess {
             if self.find(&file, &entry).is_some() {
                 continue;
             }
+            let setting = JsonPath::of(&[table, key]);
             match self {
-                Self::OpenCode => jsonc::set(&file.object(&[table, key])?, &entry, &"allow".into()),
-                Self::ClaudeCode | Self::Gemini => {
-                    file.list(&[table], key)?
-                        .append(jsonc::input(&entry.into()));
-                }
+                Self::OpenCode => file.set(&setting.key(&entry), &"allow".into())?,
+                Self::ClaudeCode | Self::Gemini => file.push(&setting, &entry.into())?,
             }
         }
         Ok(file.into_text())
@@ -68,19 +67,16 @@ impl ReadAccess {
 
     /// Returns the settings `text` without what [`Self::grant`] adds.
     pub(super) fn revoke(self, path: &Path, text: &str, folders: &[PathBuf]) -> Result<String> {
-        let file = JsonFile::parse(path, text)?;
-        let mut entries = folders
-            .iter()
-            .map(|folder| self.find(&file, &self.entry_for(folder)));
-        // Only the first folder is this home's own. Without its entry, the others are someone else's.
-        let Some(Some(own)) = entries.next() else {
-            return Ok(text.into());
-        };
-        for entry in entries.flatten().chain([own]) {
-            entry.remove();
+        let mut file = JsonFile::parse(path, text)?;
+        for (index, folder) in folders.iter().enumerate() {
+            match self.find(&file, &self.entry_for(folder)) {
+                Some(entry) => file.remove(&entry),
+                // Only the first folder is this home's own. Without its entry, the others are
+                // someone else's.
+                None if index == 0 => break,
+                None => {}
+            }
         }
-        let SettingKey { table, key } = self.setting();
-        file.prune(&[table, key]);
         Ok(file.into_text())
     }
 
@@ -110,15 +106,15 @@ impl ReadAccess {
         }
     }
 
-    fn find(self, file: &JsonFile<'_>, entry: &str) -> Option<jsonc_parser::cst::CstNode> {
+    fn find(self, file: &JsonFile<'_>, entry: &str) -> Option<JsonPath> {
         let SettingKey { table, key } = self.setting();
+        let setting = JsonPath::of(&[table, key]);
         if matches!(self, Self::OpenCode) {
-            return file.get(&[table, key, entry])?.parent().map(Into::into);
+            let place = setting.key(entry);
+            return file.get(&place).is_some().then_some(place);
         }
-        let items = file.get(&[table, key])?.as_array()?.elements();
-        items
-            .into_iter()
-            .find(|item| item.to_serde_value().is_some_and(|value| value == entry))
+        let items = file.elements(&setting);
+        Some(setting.index(items.iter().position(|item| item == entry)?))
     }
 }
 

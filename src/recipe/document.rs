@@ -9,8 +9,9 @@ use super::lines::Lines;
 use crate::util::editor::Editor;
 use crate::util::encoding::without_bom;
 use crate::util::error::Result;
+use crate::util::jsonc::JsonText;
 use crate::util::text::one_line;
-use crate::util::{jsonc, toml};
+use crate::util::toml;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,8 +31,6 @@ impl Format {
 pub(super) struct Document {
     original: Lines,
     editor: Editor,
-    /// Whether the file is minified JSON, which should stay on one line.
-    is_one_line: bool,
 }
 
 impl Document {
@@ -42,26 +41,17 @@ impl Document {
         };
         let text = without_bom(text).replace("\r\n", "\n");
         let editor = match format {
-            Format::Json => Editor::Json(jsonc::parse(&text)?),
+            Format::Json => Editor::Json(JsonText::parse(&text)?),
             Format::Toml => Editor::Toml(toml::parse(&text).map_err(|error| {
                 format!("line {}: {}", error.line, one_line(&error.message, 200))
             })?),
         };
-        let is_one_line = original.len() == 1 && text.contains('"') && !text.contains("//");
-        Ok(Self {
-            original,
-            editor,
-            is_one_line,
-        })
+        Ok(Self { original, editor })
     }
 
     pub(super) fn into_bytes(mut self) -> Vec<u8> {
         let text = match &self.editor {
-            // The JSON editor gives each new value a line of its own, so join them again.
-            Editor::Json(root) if self.is_one_line => {
-                root.to_string().lines().map(str::trim).collect()
-            }
-            Editor::Json(root) => root.to_string(),
+            Editor::Json(json) => json.as_str().into(),
             Editor::Toml(document) => document.to_string(),
         };
         if let Some(new) = Lines::read(text.as_bytes()) {

@@ -3,17 +3,17 @@
 //! Comments, order and layout stay. The parts that are special to one format are in `jsonc` and
 //! `toml`.
 
-use jsonc_parser::cst::{CstArray, CstObject, CstRootNode};
 use serde::Serialize as _;
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item};
 
-use super::{jsonc, toml};
+use super::jsonc::{JsonPath, JsonText};
+use super::toml;
 
 /// A parsed document. Each edit returns `None` if something on the way to its keys is not a table,
 /// or if the format cannot hold the value.
 pub(crate) enum Editor {
-    Json(CstRootNode),
+    Json(JsonText),
     Toml(DocumentMut),
 }
 
@@ -21,10 +21,7 @@ impl Editor {
     /// Returns the whole document as a value, which is null if the document is empty.
     pub(crate) fn value(&self) -> Value {
         match self {
-            Self::Json(root) => root
-                .value()
-                .and_then(|node| node.to_serde_value())
-                .unwrap_or_default(),
+            Self::Json(json) => json.get(&JsonPath::default()).unwrap_or_default(),
             Self::Toml(document) => {
                 toml_edit::de::from_document(document.clone()).unwrap_or_default()
             }
@@ -45,7 +42,7 @@ impl Editor {
     pub(crate) fn set(&mut self, keys: &[String], value: &Value) -> Option<()> {
         let (last, parents) = keys.split_last()?;
         match self {
-            Self::Json(root) => jsonc::set(&json_object(root, parents)?, last, value),
+            Self::Json(json) => json.set(&JsonPath::of(keys), value).ok()?,
             Self::Toml(document) => {
                 toml::set(toml::table_at(document, parents)?, last, to_toml(value)?);
             }
@@ -56,9 +53,7 @@ impl Editor {
     /// Appends to the list under `keys`, which is created if need be.
     pub(crate) fn push(&mut self, keys: &[String], value: &Value) -> Option<()> {
         match self {
-            Self::Json(root) => {
-                json_array(root, keys)?.append(jsonc::input(value));
-            }
+            Self::Json(json) => json.push(&JsonPath::of(keys), value).ok()?,
             Self::Toml(document) => {
                 let (last, parents) = keys.split_last()?;
                 let new = to_toml(value)?;
@@ -75,15 +70,11 @@ impl Editor {
     /// Removes the value under `keys` or, given an `index`, that element of it.
     pub(crate) fn remove(&mut self, keys: &[String], index: Option<usize>) -> Option<()> {
         match (self, index) {
-            (Self::Json(root), Some(index)) => json_array(root, keys)?
-                .elements()
-                .into_iter()
-                .nth(index)?
-                .remove(),
-            (Self::Json(root), None) => {
-                let (last, parents) = keys.split_last()?;
-                json_object(root, parents)?.get(last)?.remove();
+            (Self::Json(json), Some(index)) => {
+                json.remove(&JsonPath::of(keys).index(index))
+                    .then_some(())?;
             }
+            (Self::Json(json), None) => json.remove(&JsonPath::of(keys)).then_some(())?,
             (Self::Toml(document), None) => {
                 let (last, parents) = keys.split_last()?;
                 toml::table_at(document, parents)?.remove(last)?;
@@ -124,17 +115,6 @@ impl Editor {
             Some(Value::Array(list)) => list.is_empty(),
             _ => false,
         }
-    }
-}
-
-fn json_object(root: &CstRootNode, keys: &[String]) -> Option<CstObject> {
-    jsonc::object_at(root.object_value_or_create()?, keys).ok()
-}
-
-fn json_array(root: &CstRootNode, keys: &[String]) -> Option<CstArray> {
-    match keys.split_last() {
-        Some((last, parents)) => json_object(root, parents)?.array_value_or_create(last),
-        None => root.array_value_or_create(),
     }
 }
 

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use crate::util::error::Result;
-use crate::util::jsonc::{self, JsonFile};
+use crate::util::jsonc::{JsonFile, JsonPath};
 
 /// The keys that lead to the list of rules in Claude Code's settings.
 const ALLOW_LIST: &[&str] = &["permissions", "allow"];
@@ -33,27 +33,22 @@ impl ReadRule {
         if self.previous.is_none() && self.wanted.is_none() {
             return Ok(text.into());
         }
-        let file = JsonFile::parse(path, text)?;
-        let list = file.get(ALLOW_LIST).and_then(|list| list.as_array());
-        let mut missing = kept;
-        let mut has_removed = false;
-        for entry in list.map(|list| list.elements()).unwrap_or_default() {
-            let value = entry.to_serde_value().unwrap_or_default();
-            let Some(rule) = value.as_str() else { continue };
-            if kept == Some(rule) {
-                missing = None;
-            } else if self.is_ours(rule) {
-                entry.remove();
-                has_removed = true;
-            }
+        let mut file = JsonFile::parse(path, text)?;
+        let list = JsonPath::of(ALLOW_LIST);
+        let entries = file.elements(&list);
+        if let Some(rule) = kept
+            && !entries.contains(&rule.into())
+        {
+            file.push(&list, &rule.into())?;
         }
-        if let Some(rule) = missing {
-            let list = file.list(&["permissions"], "allow")?;
-            list.append(jsonc::input(&rule.into()));
-        } else if has_removed {
-            file.prune(ALLOW_LIST);
-        } else {
-            return Ok(text.into());
+        // The last goes first, so that the indexes of the others hold.
+        for (index, entry) in entries.iter().enumerate().rev() {
+            if let Some(rule) = entry.as_str()
+                && self.is_ours(rule)
+                && kept != Some(rule)
+            {
+                file.remove(&list.index(index));
+            }
         }
         Ok(file.into_text())
     }
