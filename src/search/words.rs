@@ -72,7 +72,7 @@ impl Analyzer {
     /// Calls `visit` with each word of `text` and its term, except for stop words and overlong
     /// words.
     pub(super) fn each_term(&mut self, text: &str, mut visit: impl FnMut(&str, &str)) {
-        let text = spell_out_symbols(text.to_ascii_lowercase());
+        let text = join_prefixes(spell_out_symbols(text.to_ascii_lowercase()));
         // Most of any text is ASCII, which needs none of the slow rules for other scripts.
         for run in text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()) {
             if !run.is_ascii() {
@@ -150,6 +150,19 @@ fn spell_out_symbols(mut text: String) -> String {
         && let Ok(dot_net) = &*DOT_NET
     {
         text = dot_net.replace_all(&text, "dotnet").into_owned();
+    }
+    text
+}
+
+/// Makes "re-render" the word "rerender", which is not about rendering. `text` is in lower case.
+fn join_prefixes(text: String) -> String {
+    static PREFIX: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r"(?-u:\b)re-"));
+
+    if text.contains("re-")
+        && let Ok(prefix) = &*PREFIX
+    {
+        return prefix.replace_all(&text, "re").into_owned();
     }
     text
 }
@@ -326,6 +339,14 @@ mod tests {
     fn an_abbreviation_is_the_word_that_it_stands_for() {
         assert_eq!(terms("K8s, Postgres"), terms("Kubernetes, PostgreSQL"));
         assert_eq!(terms("(.NET) example.net"), "dotnet exampl net ");
+    }
+
+    #[test]
+    fn a_prefix_belongs_to_its_word_with_a_hyphen_or_without() {
+        assert_eq!(
+            terms("Re-renders, pre-commit"),
+            terms("rerender pre commit")
+        );
     }
 
     #[test]
