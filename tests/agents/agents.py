@@ -1,9 +1,11 @@
 """How each real agent is pointed at the stand-in model, and how that model calls the agent's tools."""
 
 import json
+import shlex
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+import pytest
 from model import Call, Json
 
 DUMMY_KEY = "not-a-key"
@@ -16,6 +18,8 @@ class Agent(ABC):
     command: tuple[str, ...]
     # What a person would say yes to: using a skill, and skillstow's tools. Reading files is not among that.
     approvals: tuple[str, ...] = ()
+    # What a person types to end a session in a terminal.
+    quit_command = "/quit"
 
     @abstractmethod
     def variables(self, url: str) -> dict[str, str]: ...
@@ -26,6 +30,9 @@ class Agent(ABC):
 
     @abstractmethod
     def read(self, file: Path) -> Call: ...
+
+    @abstractmethod
+    def write(self, file: Path, text: str) -> Call: ...
 
     @abstractmethod
     def use_skill(self, folder: Path) -> Call: ...
@@ -42,6 +49,7 @@ class ClaudeCode(Agent):
     id = "claude-code"
     command = ("claude", "-p")
     approvals = ("--allowedTools=Skill,mcp__skillstow",)
+    quit_command = "/exit"
 
     def variables(self, url: str) -> dict[str, str]:
         return {
@@ -52,10 +60,18 @@ class ClaudeCode(Agent):
         }
 
     def settings(self, url: str, project: Path) -> dict[str, str]:
-        return {".claude.json": json.dumps({"projects": {str(project): {"hasTrustDialogAccepted": True}}})}
+        state = {
+            "projects": {str(project): {"hasTrustDialogAccepted": True}},
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [DUMMY_KEY]},
+        }
+        return {".claude.json": json.dumps(state)}
 
     def read(self, file: Path) -> Call:
         return Call("Read", {"file_path": str(file)})
+
+    def write(self, file: Path, text: str) -> Call:
+        return Call("Write", {"file_path": str(file), "content": text})
 
     def use_skill(self, folder: Path) -> Call:
         return Call("Skill", {"skill": folder.name})
@@ -88,10 +104,16 @@ class Codex(Agent):
             "features.plugins = false",
             f'projects."{project}".trust_level = "trusted"',
         ]
-        return {".codex/config.toml": "\n".join(lines) + "\n"}
+        return {
+            ".codex/config.toml": "\n".join(lines) + "\n",
+            ".codex/auth.json": json.dumps({"OPENAI_API_KEY": DUMMY_KEY}),
+        }
 
     def read(self, file: Path) -> Call:
         return self.call("exec_command", {"cmd": f"cat {file}"})
+
+    def write(self, file: Path, text: str) -> Call:
+        return self.call("exec_command", {"cmd": f"printf {shlex.quote(text)} >{file}"})
 
     def use_skill(self, folder: Path) -> Call:
         return self.read(folder / "SKILL.md")
@@ -108,11 +130,11 @@ class Codex(Agent):
 
 class GeminiCli(Agent):
     id = "gemini-cli"
-    command = ("gemini", "--model", "gemini-2.5-pro", "-p")
+    command = ("gemini", "-p")
     approvals = ("--allowed-tools=activate_skill,mcp_skillstow_skill_search,mcp_skillstow_skill_read",)
 
     def variables(self, url: str) -> dict[str, str]:
-        return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
+        return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY, "GEMINI_MODEL": "gemini-2.5-pro"}
 
     def settings(self, url: str, project: Path) -> dict[str, str]:
         settings = {
@@ -128,6 +150,9 @@ class GeminiCli(Agent):
     def read(self, file: Path) -> Call:
         return Call("read_file", {"file_path": str(file)})
 
+    def write(self, file: Path, text: str) -> Call:
+        return Call("write_file", {"file_path": str(file), "content": text})
+
     def use_skill(self, folder: Path) -> Call:
         return Call("activate_skill", {"name": folder.name})
 
@@ -135,6 +160,7 @@ class GeminiCli(Agent):
 class OpenCode(Agent):
     id = "opencode"
     command = ("opencode", "run")
+    quit_command = "/exit"
 
     def variables(self, url: str) -> dict[str, str]:
         provider = {
@@ -150,6 +176,9 @@ class OpenCode(Agent):
 
     def read(self, file: Path) -> Call:
         return Call("read", {"filePath": str(file)})
+
+    def write(self, file: Path, text: str) -> Call:
+        return Call("write", {"filePath": str(file), "content": text})
 
     def use_skill(self, folder: Path) -> Call:
         return Call("skill", {"name": folder.name})
@@ -174,6 +203,9 @@ class Pi(Agent):
     def read(self, file: Path) -> Call:
         return Call("read", {"path": str(file)})
 
+    def write(self, file: Path, text: str) -> Call:
+        return Call("write", {"path": str(file), "content": text})
+
     def use_skill(self, folder: Path) -> Call:
         return self.read(folder / "SKILL.md")
 
@@ -182,6 +214,7 @@ class Copilot(Agent):
     id = "github-copilot"
     command = ("copilot", "-p")
     approvals = ("--allow-tool=skillstow",)
+    quit_command = "/exit"
 
     def variables(self, url: str) -> dict[str, str]:
         return {
@@ -197,6 +230,9 @@ class Copilot(Agent):
     def read(self, file: Path) -> Call:
         return Call("view", {"path": str(file)})
 
+    def write(self, file: Path, text: str) -> Call:
+        return Call("create", {"path": str(file), "file_text": text})
+
     def use_skill(self, folder: Path) -> Call:
         return Call("skill", {"skill": folder.name})
 
@@ -205,3 +241,7 @@ class Copilot(Agent):
 
 
 AGENTS = [ClaudeCode(), Codex(), GeminiCli(), OpenCode(), Pi(), Copilot()]
+
+
+def for_each(*agents: Agent) -> pytest.MarkDecorator:
+    return pytest.mark.parametrize("agent", agents, ids=[agent.id for agent in agents])

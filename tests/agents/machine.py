@@ -68,10 +68,10 @@ class Machine:
     def skillstow(self, *arguments: str | Path) -> str:
         return self.run("skillstow", *arguments, "--yes")
 
-    def ask(self, agent: Agent, prompt: str, script: list[Call]) -> Session:
+    def ask(self, agent: Agent, prompt: str, script: list[Call], *approvals: str) -> Session:
         self.model.script = script
         self.model.requests.clear()
-        flags = list(agent.approvals)
+        flags = [*agent.approvals, *approvals]
         if isinstance(agent, Copilot):
             flags += [f"--add-dir={folder}" for folder in self.added_folders]
         output = self.run(*agent.command, prompt, *flags, variables=agent.variables(self.model.url))

@@ -146,6 +146,10 @@ class Model(ThreadingHTTPServer):
             reply.arguments = call.arguments
         return reply
 
+    def has_finished(self) -> bool:
+        """Whether the agent has made every call of the script."""
+        return bool(self.requests) and len(tool_results(self.requests[-1])) >= len(self.script)
+
     def handle_error(self, *_: Any) -> None:
         """An agent that exits drops its connections, which is no error."""
 

@@ -2,29 +2,14 @@
 
 import json
 import re
-import socket
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from agents import AGENTS, Agent, ClaudeCode, Codex, Copilot, GeminiCli, OpenCode, Pi
+from agents import AGENTS, Agent, ClaudeCode, Codex, Copilot, GeminiCli, OpenCode, Pi, for_each
 from machine import SKILLS, Machine, Session, write
-from model import Call, Model
+from model import Call
 
 TASK = "merge two PDF files with qpdf"
-
-
-def for_each(*agents: Agent) -> pytest.MarkDecorator:
-    return pytest.mark.parametrize("agent", agents, ids=[agent.id for agent in agents])
-
-
-@pytest.fixture
-def machine(tmp_path: Path) -> Iterator[Machine]:
-    interfaces = [name for _, name in socket.if_nameindex()]
-    assert not any(name.startswith(("eth", "en", "wl")) for name in interfaces), "agents may reach only loopback"
-    with Model() as model:
-        yield Machine(tmp_path, model)
-        model.shutdown()
 
 
 def deployed(top: Path, name: str) -> Path:

@@ -256,6 +256,10 @@ fn show_next_steps(ui: &Ui, status: &Status) {
     );
 
     for library in &status.changed_libraries {
+        if let Some(problem) = &library.problem {
+            ui.out(format!("The library {} is gone: {problem}", library.id));
+            continue;
+        }
         ui.out(format!(
             "The library {} has changed in its folder; `{}` takes that",
             library.id,

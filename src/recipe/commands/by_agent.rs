@@ -78,17 +78,21 @@ pub(crate) fn plan_apply_by_agent<'a>(
     let skill = context.load_skill(id, context.entry(id, Prefer::Catalog)?)?;
     context.check_policy(&skill)?;
 
-    let manifest =
-        verified_copy(home, id, skill.entry.tree, &mut Notices::default())?.join(MANIFEST);
+    let folder = verified_copy(home, id, skill.entry.tree, &mut Notices::default())?;
     let prompt = format!(
         "Follow the skill in {} to change this project. Do not commit. When you are done, ask me \
          to end this session, so that skillstow can record and test your changes.",
-        manifest.with_slashes()
+        folder.join(MANIFEST).with_slashes()
     );
-    let quoted = format!("'{}'", prompt.replace('\'', r"'\''"));
+    let mut command = format!("{program} {}", quoted(&prompt));
+    // The other agents ask before they read outside the project. This one refuses.
+    if agent.id == "gemini-cli" {
+        let folder = quoted(&folder.with_slashes());
+        command = format!("{command} --include-directories {folder}");
+    }
     let session = Call {
         in_terminal: Some(Output::Shown),
-        ..Call::of(&skill, &format!("{program} {quoted}"), Purpose::Step)
+        ..Call::of(&skill, &command, Purpose::Step)
     };
     context.plan(ByAgent {
         agent,
@@ -96,6 +100,11 @@ pub(crate) fn plan_apply_by_agent<'a>(
         session,
         tests,
     })
+}
+
+/// Makes `text` one word for bash.
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 impl ByAgent {

@@ -147,6 +147,20 @@ fn status_notices_an_upgrade_of_the_package() {
 }
 
 #[test]
+fn status_notices_that_the_package_has_moved() {
+    let machine = with_library();
+    machine.ok(ADD);
+    machine.rename("share", "newer");
+    machine
+        .run("@app status --check")
+        .exits(1)
+        .prints("`skillstow settings set sources.kb PATH`");
+
+    machine.ok("settings set sources.kb ./newer/kb");
+    machine.ok("@app status --check");
+}
+
+#[test]
 fn only_untouched_stubs_of_commonplace_are_taken_over() {
     let machine = with_library();
     for name in ["write", "review"] {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use super::skillcorpus::{answer, judge_for};
 use crate::harness::{Machine, column, text};
 use crate::server::Server;
 
@@ -168,4 +169,17 @@ fn a_skill_that_cannot_be_sent_whole_leaves_its_agents_as_they_are() {
         .run("assignment push")
         .exits(2)
         .says("PAPERCLIP_API_URL");
+}
+
+#[test]
+fn a_skill_that_the_judge_has_condemned_is_not_sent() {
+    let (server, company) = start();
+    let (machine, push) = with_role(&server);
+    let judge = judge_for(&machine);
+    answer(&judge, 1, json!([]));
+    machine.run("judge tea --yes");
+    assert_eq!(judge.requests().len(), 1);
+
+    assert_eq!(machine.needs(&format!("{push} --yes")), ["verdict"]);
+    assert!(company.lock().unwrap().skills.is_empty());
 }

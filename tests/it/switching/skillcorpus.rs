@@ -17,14 +17,20 @@ fn long_skill(machine: &Machine, folder: &str, license: &str) {
     );
 }
 
-fn with_judge() -> (Machine, Server) {
-    let (machine, server) = (Machine::in_memory(), Server::start());
+pub(super) fn judge_for(machine: &Machine) -> Server {
+    let server = Server::start();
     machine.ok(&format!("settings set endpoint {}/v1", server.url));
     machine.ok("settings set judge small");
+    server
+}
+
+fn with_judge() -> (Machine, Server) {
+    let machine = Machine::in_memory();
+    let server = judge_for(&machine);
     (machine, server)
 }
 
-fn answer(server: &Server, safety: u8, flags: Value) {
+pub(super) fn answer(server: &Server, safety: u8, flags: Value) {
     let verdict = json!({"utility": 8, "robustness": 8, "safety": safety, "flags": flags, "class": "DEV", "reason": "So."});
     server.handle(CHAT, move |_| {
         json!({"choices": [{"message": {"content": verdict.to_string()}, "finish_reason": "stop"}]})

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::SourceRecord;
-use crate::curate::source_location::locate;
+use crate::curate::source_location::{locate, path_hint};
 use crate::home::lookup::nearest_project;
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
@@ -19,6 +19,9 @@ pub(crate) struct ChangedLibrary {
     pub(crate) id: SkillId,
     /// Whether it is the nearest project's pin that differs, and not the catalog's version.
     pub(crate) pinned: bool,
+    /// Why the folder cannot be read, as when its package has moved, and the next step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) problem: Option<String>,
 }
 
 impl ChangedLibrary {
@@ -29,7 +32,8 @@ impl ChangedLibrary {
     }
 }
 
-/// Compares each library in use with its folder. A folder that is not there has not changed.
+/// Compares each library in use with its folder. One whose folder this machine was never told is
+/// passed over.
 pub(super) fn changed_libraries(
     home: &Home,
     current: &HomeState<'_>,
@@ -50,12 +54,16 @@ pub(super) fn changed_libraries(
 
     let mut changed = Vec::new();
     for (name, record) in sources {
-        let opened = locate(&name, &record, &current.settings, &home.environment)
-            .and_then(|location| Source::open(&location, &home.fetcher(), &limits));
-        let Ok(source) = opened else {
+        let Ok(location) = locate(&name, &record, &current.settings, &home.environment) else {
             continue;
         };
-        let on_disk = source.tree_id(&root, &limits)?.ok();
+        let (on_disk, problem) = match Source::open(&location, &home.fetcher(), &limits) {
+            Ok(source) => (source.tree_id(&root, &limits)?.ok(), None),
+            Err(error) => {
+                let hint = path_hint(&name);
+                (None, Some(format!("{error}. If it has moved, {hint}")))
+            }
+        };
         if let Some(tree) = on_disk
             && catalog.refusal(tree)?.is_some()
         {
@@ -70,6 +78,7 @@ pub(super) fn changed_libraries(
                 changed.push(ChangedLibrary {
                     id: skill.id.clone(),
                     pinned: false,
+                    problem: problem.clone(),
                 });
             }
             if let Some(project) = &project
@@ -80,6 +89,7 @@ pub(super) fn changed_libraries(
                 changed.push(ChangedLibrary {
                     id: skill.id.clone(),
                     pinned: true,
+                    problem: problem.clone(),
                 });
             }
         }
