@@ -12,7 +12,7 @@ use crate::skill::SkillId;
 use crate::util::error::Result;
 
 /// A skill's labels, constraints and notes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Curation {
     /// The domains that the skill belongs to.

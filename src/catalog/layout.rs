@@ -96,13 +96,21 @@ impl CatalogDir {
         TreePath::parse(self.name()).unwrap_or_default()
     }
 
+    pub(super) fn shard_of(key: &str) -> u8 {
+        blake3::hash(key.as_bytes()).as_bytes()[0]
+    }
+
+    pub(super) fn shard(self, shard: u8) -> TreePath {
+        TreePath::parse(format!("{}/{shard:02x}", self.name())).unwrap_or_default()
+    }
+
     /// Returns the path of the entry `key`, which is a slug or an object id and so a valid name.
     pub(crate) fn path(self, key: impl Display) -> TreePath {
         let folder = self.name();
         let key = key.to_string();
         let suffix = self.suffix();
         let path = if self.is_sharded() {
-            let shard = blake3::hash(key.as_bytes()).as_bytes()[0];
+            let shard = Self::shard_of(&key);
             format!("{folder}/{shard:02x}/{key}{suffix}")
         } else {
             format!("{folder}/{key}{suffix}")

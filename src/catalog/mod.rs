@@ -3,6 +3,7 @@
 //! [`Catalog`] reads one revision, [`Draft`] edits one, and [`Resolver`] decides which skills each
 //! target gets. Everything is read on demand, so work on one skill costs the same in any catalog.
 
+mod all_skills;
 pub(crate) mod body_verdicts;
 mod curation;
 mod derivation;

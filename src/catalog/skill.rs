@@ -263,18 +263,6 @@ impl Catalog<'_> {
             .collect()
     }
 
-    pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
-        let mut ids = BTreeSet::new();
-        for dir in CatalogDir::NAMING_SKILLS {
-            ids.extend(
-                self.entries_in(dir)?
-                    .into_iter()
-                    .filter_map(|(key, _)| key.parse().ok()),
-            );
-        }
-        Ok(ids)
-    }
-
     /// Whether `id` is among [`Self::skill_ids`]. No record is read.
     pub(crate) fn has_skill(&self, id: &SkillId) -> Result<bool> {
         for dir in CatalogDir::NAMING_SKILLS {
@@ -283,11 +271,6 @@ impl Catalog<'_> {
             }
         }
         Ok(false)
-    }
-
-    /// Every skill, in order of id.
-    pub(crate) fn skills(&self) -> Result<Vec<Skill>> {
-        self.skills_among(self.skill_ids()?)
     }
 
     /// Reads the skills named by `ids`, in order of id. Unknown ids are skipped.
@@ -320,28 +303,58 @@ pub(super) fn read_skill(
     id: &SkillId,
     node: &dyn Fn(&TreePath) -> Result<Option<Node>>,
 ) -> Result<Option<Skill>> {
-    let tree_in =
-        |dir: CatalogDir| -> Result<_> { Ok(node(&dir.path(id))?.and_then(Node::as_folder)) };
-    let accepted = tree_in(CatalogDir::Skills)?;
-    let pending = tree_in(CatalogDir::Pending)?;
-    let path = CatalogDir::Records.path(id);
-    let file = node(&path)?;
-    if accepted.is_none() && pending.is_none() && file.is_none() {
-        return Ok(None);
+    let mut nodes = SkillNodes::default();
+    for dir in CatalogDir::NAMING_SKILLS {
+        if let Some(node) = node(&dir.path(id))? {
+            nodes.set(dir, node);
+        }
+    }
+    nodes.read(store, id, node)
+}
+
+/// What the folders that name skills have under one id.
+#[derive(Default)]
+pub(super) struct SkillNodes {
+    accepted: Option<TreeId>,
+    pending: Option<TreeId>,
+    pub(super) record: Option<Node>,
+}
+
+impl SkillNodes {
+    pub(super) fn set(&mut self, dir: CatalogDir, node: Node) {
+        match dir {
+            CatalogDir::Skills => self.accepted = node.as_folder(),
+            CatalogDir::Pending => self.pending = node.as_folder(),
+            _ => self.record = Some(node),
+        }
     }
 
-    let mut skill = Skill {
-        accepted,
-        pending,
-        ..Skill::new(id.clone())
-    };
-    match read_document(store, &path, file) {
-        Ok(record) => skill.record = record.unwrap_or_default(),
-        Err(error) => skill.damage = Some(error),
+    /// Reads the record, and looks up through `node` what else that leads to.
+    pub(super) fn read(
+        &self,
+        store: &Store,
+        id: &SkillId,
+        node: &dyn Fn(&TreePath) -> Result<Option<Node>>,
+    ) -> Result<Option<Skill>> {
+        if self.accepted.is_none() && self.pending.is_none() && self.record.is_none() {
+            return Ok(None);
+        }
+        let mut skill = Skill {
+            accepted: self.accepted,
+            pending: self.pending,
+            ..Skill::new(id.clone())
+        };
+        match read_document(store, &CatalogDir::Records.path(id), self.record) {
+            Ok(record) => skill.record = record.unwrap_or_default(),
+            Err(error) => skill.damage = Some(error),
+        }
+        if skill.record.derived_from.is_some() {
+            let tree_in = |dir: CatalogDir| -> Result<_> {
+                Ok(node(&dir.path(id))?.and_then(Node::as_folder))
+            };
+            skill.base = tree_in(CatalogDir::Bases)?.or(skill.record.withdrawn_base);
+            skill.upstream = tree_in(CatalogDir::Upstreams)?;
+        }
+        Ok(Some(skill))
     }
-    if skill.record.derived_from.is_some() {
-        skill.base = tree_in(CatalogDir::Bases)?.or(skill.record.withdrawn_base);
-        skill.upstream = tree_in(CatalogDir::Upstreams)?;
-    }
-    Ok(Some(skill))
 }

@@ -135,9 +135,7 @@ impl Catalog<'_> {
 
     /// Fails unless some skill has the capability. Capabilities have no records of their own.
     pub(crate) fn check_capability(&self, typed: &Capability) -> Result<()> {
-        let known = self.map_skills(self.skill_ids()?, |skill| {
-            skill.record.curation.capabilities
-        })?;
+        let known = self.map_all_skills(|skill| skill.record.curation.capabilities)?;
         let known: BTreeSet<_> = known.iter().flatten().collect();
         if known.contains(typed) {
             return Ok(());

@@ -113,7 +113,7 @@ pub(super) fn live_labels(catalog: &Catalog<'_>) -> Result<Vec<Label>> {
         }))
     };
     catalog
-        .map_skills(catalog.skill_ids()?, label_of)?
+        .map_all_skills(label_of)?
         .into_iter()
         .flatten_ok()
         .collect()

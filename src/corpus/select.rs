@@ -114,9 +114,7 @@ impl Selector<'_> {
     fn select(&self) -> Result<(Vec<Member>, Vec<Dropped>)> {
         let accepted = self
             .catalog
-            .map_skills(self.catalog.skill_ids()?, |skill| {
-                skill.accepted.map(|tree| (tree, Box::new(skill)))
-            })?;
+            .map_all_skills(|skill| skill.accepted.map(|tree| (tree, Box::new(skill))))?;
         let outcomes = self.catalog.store.map_in_stored_order(
             accepted.into_iter().flatten().collect(),
             |(tree, _)| Some(Node::Folder(*tree)),

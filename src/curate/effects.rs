@@ -182,8 +182,8 @@ impl Effects {
             (Err(_), Err(_)) => return Ok(()),
         };
         let scope = only.map(|only| reach(&only, old.ties().chain(new.ties())));
-        old.load(scope.clone())?;
-        new.load(scope)?;
+        old.load(scope)?;
+        new.load_like(&old)?;
 
         for Comparison { subject, requests } in comparisons {
             let resolutions =

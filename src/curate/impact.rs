@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::{EitherOrBoth, Itertools as _};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -71,8 +72,14 @@ pub(super) fn differing_skills(
     resolutions: &Diff<Resolution>,
 ) -> impl Iterator<Item = (&SkillId, Diff<Option<&Resolved>>)> {
     let Diff { before, after } = resolutions;
-    let ids: BTreeSet<_> = before.skills.keys().chain(after.skills.keys()).collect();
-    ids.into_iter()
-        .map(|id| (id, Diff::new(before.skills.get(id), after.skills.get(id))))
+    before
+        .skills
+        .iter()
+        .merge_join_by(&after.skills, |(old, _), (new, _)| old.cmp(new))
+        .map(|sides| match sides {
+            EitherOrBoth::Left((id, old)) => (id, Diff::new(Some(old), None)),
+            EitherOrBoth::Right((id, new)) => (id, Diff::new(None, Some(new))),
+            EitherOrBoth::Both((id, old), (_, new)) => (id, Diff::new(Some(old), Some(new))),
+        })
         .filter(|(_, resolved)| resolved.is_changed())
 }

@@ -60,7 +60,7 @@ type Pair = (usize, usize);
 /// Returns the best `limit` pairs of accepted and waiting skills. If `only` names skills, each pair
 /// has one of them.
 pub(crate) fn overlaps(catalog: &Catalog<'_>, only: &[SkillId], limit: usize) -> Result<Overlaps> {
-    let records = catalog.map_skills(catalog.skill_ids()?, Features::from_record)?;
+    let records = catalog.map_all_skills(Features::from_record)?;
     let results = catalog.store.map_in_stored_order(
         records
             .into_iter()

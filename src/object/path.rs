@@ -57,6 +57,11 @@ pub struct TreePath(Vec<u8>);
 impl TreePath {
     /// Parses a relative path. Stray slashes and `.` are skipped, and `..` is an error.
     pub(crate) fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
+        if !text.as_ref().contains(&0)
+            && let Some(path) = Self::of_git(text.as_ref())
+        {
+            return Ok(path);
+        }
         let mut path = Self::default();
         for part in text.as_ref().split(|byte| *byte == b'/') {
             if !matches!(part, b"" | b".") {

@@ -44,9 +44,7 @@ pub(super) fn select(
     let request = match set {
         Some(name) => ResolveRequest::of_set(name.clone(), catalog.known_set(name)?),
         None => {
-            let accepted = catalog.map_skills(catalog.skill_ids()?, |skill| {
-                skill.accepted.map(|_| skill.id)
-            })?;
+            let accepted = catalog.map_all_skills(|skill| skill.accepted.map(|_| skill.id))?;
             let all = Set {
                 skills: accepted.into_iter().flatten().collect(),
                 ..Set::default()

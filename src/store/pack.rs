@@ -70,8 +70,13 @@ impl Pack {
 
     pub(super) fn find(&self, id: ObjectId) -> Option<Location> {
         let rows = self.index_rows();
-        let position = rows.binary_search_by(|row| row[..32].cmp(&id.0)).ok()?;
-        self.locate(&rows[position])
+        // Comparing the first bytes as numbers is much quicker, and they nearly always differ.
+        let start = |bytes: &[u8]| bytes.first_chunk().copied().map(u64::from_be_bytes);
+        let compare = |row: &[u8; INDEX_ROW_SIZE]| {
+            let order = start(row).cmp(&start(&id.0));
+            order.then_with(|| row[..32].cmp(&id.0))
+        };
+        self.locate(&rows[rows.binary_search_by(compare).ok()?])
     }
 
     /// Every object, in the order of the file, so that each frame is decompressed once.

@@ -23,3 +23,4 @@ pub(crate) mod ratio;
 pub(crate) mod tee;
 pub(crate) mod text;
 pub(crate) mod toml;
+pub(crate) mod word_search;

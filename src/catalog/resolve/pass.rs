@@ -76,13 +76,21 @@ struct Pass<'r, 'a> {
 
 impl Pass<'_, '_> {
     fn run(&self) -> Resolution {
-        let asked_for = self.revision.skills.par_iter().filter_map(|skill| {
-            let reasons = self.reasons_for(skill);
-            if reasons.is_empty() || skill.damage.is_some() {
-                return None;
-            }
-            Some((skill.id.clone(), self.decide(&skill.id, reasons)))
-        });
+        let asked_for = self
+            .revision
+            .skills
+            .par_iter()
+            .enumerate()
+            .filter_map(|(index, skill)| {
+                let reasons = self.reasons_for(skill);
+                if reasons.is_empty() || skill.damage.is_some() {
+                    return None;
+                }
+                Some((
+                    skill.id.clone(),
+                    self.decide_at(&skill.id, Some(index), reasons),
+                ))
+            });
         let mut skills = Skills::from_iter(asked_for.collect::<Vec<_>>());
         self.add_named_by_sets(&mut skills);
         self.add_required(&mut skills);
@@ -126,8 +134,8 @@ impl Pass<'_, '_> {
     /// Returns the skills that could not be read, and those that only such a skill may require.
     fn unknown_skills(&self, skills: &Skills) -> BTreeMap<SkillId, Error> {
         let mut unknown = BTreeMap::new();
-        for skill in &self.revision.skills {
-            let damage = match (&skill.damage, skill.objections.get()) {
+        for (skill, objections) in self.revision.skills.iter().zip(&self.revision.objections) {
+            let damage = match (&skill.damage, objections.get()) {
                 (Some(damage), _) | (None, Some(Err(damage))) => damage,
                 _ => continue,
             };
@@ -143,14 +151,15 @@ impl Pass<'_, '_> {
     /// Returns the routes, lists and rules that ask for `skill`. If only rules ask for a deprecated
     /// skill, [`Reason::Deprecated`] is among them.
     fn reasons_for(&self, skill: &Candidate) -> Vec<Reason> {
-        let matches = |rule: &&Predicate| rule.matches(skill.curation(), &skill.sources);
+        let matches =
+            |rule: &&Predicate| rule.matches(&skill.labels.curation, &skill.labels.sources);
         let mut reasons = Vec::new();
         if self.at.is_none() {
             if self
                 .request
                 .route
                 .as_ref()
-                .is_some_and(|route| skill.routes.contains(route))
+                .is_some_and(|route| skill.labels.routes.contains(route))
             {
                 reasons.push(Reason::Routed);
             }
@@ -171,14 +180,21 @@ impl Pass<'_, '_> {
             && reasons
                 .iter()
                 .all(|reason| matches!(reason, Reason::Matches(..)));
-        if is_by_rule_alone && skill.curation().deprecated {
+        if is_by_rule_alone && skill.labels.curation.deprecated {
             reasons.push(Reason::Deprecated);
         }
         reasons
     }
 
     /// Adds the reasons against a skill to the `reasons` for it, and decides on its membership.
-    fn decide(&self, id: &SkillId, mut reasons: Vec<Reason>) -> Resolved {
+    fn decide(&self, id: &SkillId, reasons: Vec<Reason>) -> Resolved {
+        let skills = &self.revision.skills;
+        let index = skills.binary_search_by(|skill| skill.id.cmp(id)).ok();
+        self.decide_at(id, index, reasons)
+    }
+
+    /// Like [`Self::decide`], given the skill's `index` in the revision, if that has the skill.
+    fn decide_at(&self, id: &SkillId, index: Option<usize>, mut reasons: Vec<Reason>) -> Resolved {
         let request = self.request;
         for (name, set) in request.sets() {
             if set.exclude.contains(id) {
@@ -192,13 +208,9 @@ impl Pass<'_, '_> {
             reasons.push(Reason::Disabled);
         }
 
-        let skills = &self.revision.skills;
-        let skill = skills
-            .binary_search_by(|skill| skill.id.cmp(id))
-            .ok()
-            .map(|at| &skills[at]);
-        match skill {
-            Some(skill) => self.add_unmet_constraints(skill, &mut reasons),
+        let skill = index.map(|index| &self.revision.skills[index]);
+        match index {
+            Some(index) => self.add_unmet_constraints(index, &mut reasons),
             None => reasons.push(Reason::Absent),
         }
         reasons.shrink_to_fit();
@@ -210,11 +222,11 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn add_unmet_constraints(&self, skill: &Candidate, reasons: &mut Vec<Reason>) {
+    fn add_unmet_constraints(&self, index: usize, reasons: &mut Vec<Reason>) {
+        let skill = &self.revision.skills[index];
         // An error stays in the cell, where `unknown_skills` finds it.
-        let objections = skill
-            .objections
-            .get_or_init(|| self.objections(skill).map_err(Box::new));
+        let objections = self.revision.objections[index]
+            .get_or_init(|| self.objections(skill).map(Box::from).map_err(Box::new));
         if let Ok(objections) = objections {
             reasons.extend_from_slice(objections);
         }
@@ -224,7 +236,8 @@ impl Pass<'_, '_> {
         if let Some(offered) = &self.request.capabilities {
             reasons.extend(
                 skill
-                    .curation()
+                    .labels
+                    .curation
                     .needs
                     .difference(offered)
                     .cloned()
@@ -232,7 +245,7 @@ impl Pass<'_, '_> {
             );
         }
         if let Some(agents) = &self.request.agents
-            && !skill.curation().suits(agents)
+            && !skill.labels.curation.suits(agents)
         {
             reasons.push(Reason::Unsuited);
         }
@@ -248,6 +261,7 @@ impl Pass<'_, '_> {
             .role_overrides
             .get_or_init(|| head.role_overrides().unwrap_or_default());
         let role = match skill
+            .labels
             .sources
             .iter()
             .find_map(|source| overrides.get(source))
@@ -267,8 +281,14 @@ impl Pass<'_, '_> {
         let Some(tree) = skill.accepted else {
             return Ok(vec![Reason::Unaccepted]);
         };
-        let Resolver { head, licenses, .. } = self.resolver;
-        let is_refused = head.refusal(tree)?.is_some();
+        let Resolver {
+            head,
+            licenses,
+            has_decisions,
+            ..
+        } = self.resolver;
+        let is_refused = head.trust.revoked_trees.contains_key(&tree)
+            || (*has_decisions && head.decision(tree)?.rejected);
         // A frozen revision may name a refused tree whose files are no longer here.
         if is_refused && !head.store.lists_tree(tree) {
             return Ok(vec![Reason::Refused]);
@@ -282,7 +302,7 @@ impl Pass<'_, '_> {
         if is_refused || is_base_revoked {
             reasons.push(Reason::Refused);
         }
-        if let Some(exclusion) = head.duplicated(tree)? {
+        if *has_decisions && let Some(exclusion) = head.duplicated(tree)? {
             reasons.push(Reason::Excluded(exclusion.into()));
         }
         if let Some(exclusion) =

@@ -1,10 +1,13 @@
 //! Loads what resolution needs from head and from each frozen revision, once for many requests.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
 
 use crate::catalog::graph::reach;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
     Catalog, Curation, ProfileName, Reason, Relations, ResolveRequest, Skill, SourceName,
     TargetName,
@@ -19,6 +22,8 @@ use crate::util::error::{Error, Result};
 pub(crate) struct Resolver<'a> {
     /// The current catalog. Its refusals, waivers and policy hold for frozen revisions too.
     pub(super) head: Catalog<'a>,
+    /// Whether anything has been decided about any tree. If not, no decision need be looked up.
+    pub(super) has_decisions: bool,
     /// The licences that policy allows to be deployed, if it limits them.
     pub(super) licenses: Option<BTreeSet<String>>,
     /// The role that each source gives its skills. It is read only if a request filters by role.
@@ -33,7 +38,10 @@ pub(super) struct Revision<'a> {
     pub(super) catalog: Catalog<'a>,
     pub(super) relations: BTreeMap<SkillId, Relations>,
     /// The skills in scope, sorted by id.
-    pub(super) skills: Vec<Candidate>,
+    pub(super) skills: Arc<Vec<Candidate>>,
+    /// For each of `skills`, what keeps its accepted tree from every target. That is found on first
+    /// use, since reading a licence is too slow to do for all skills.
+    pub(super) objections: Vec<OnceLock<Result<Box<[Reason]>, Box<Error>>>>,
 }
 
 /// The part of a skill that resolution needs. Rare fields are boxed, so that a large catalog fits
@@ -44,13 +52,16 @@ pub(super) struct Candidate {
     /// The base of the skill's overlay, if it has one.
     pub(super) base: Option<Box<TreeId>>,
     pub(super) adjustments: Option<Arc<Adjustments>>,
-    curation: Option<Box<Curation>>,
-    pub(super) sources: Box<[SourceName]>,
-    pub(super) routes: Box<[(ProfileName, TargetName)]>,
+    pub(super) labels: Arc<Labels>,
     pub(super) damage: Option<Box<Error>>,
-    /// What keeps the accepted tree from every target. It is found on first use, since reading a
-    /// licence is too slow to do for all skills.
-    pub(super) objections: OnceLock<Result<Vec<Reason>, Box<Error>>>,
+}
+
+/// What rules and routes choose a skill by. Skills whose labels are equal share them.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Labels {
+    pub(super) curation: Curation,
+    pub(super) sources: Vec<SourceName>,
+    pub(super) routes: Vec<(ProfileName, TargetName)>,
 }
 
 impl<'a> Resolver<'a> {
@@ -85,12 +96,14 @@ impl<'a> Resolver<'a> {
                 entry.insert(Revision {
                     relations: catalog.all_relations()?,
                     catalog,
-                    skills: Vec::new(),
+                    skills: Arc::default(),
+                    objections: Vec::new(),
                 });
             }
         }
         Ok(Self {
             head: head.clone(),
+            has_decisions: head.node(&CatalogDir::Decisions.folder())?.is_some(),
             licenses: head.policy()?.licenses.deploy,
             role_overrides: OnceLock::new(),
             revisions,
@@ -101,17 +114,24 @@ impl<'a> Resolver<'a> {
     /// Reads the skills in `scope`, or all of them. `scope` must hold every skill that
     /// [`Self::ties`] lead to from it.
     pub(crate) fn load(&mut self, scope: Option<BTreeSet<SkillId>>) -> Result<()> {
-        for Revision {
-            catalog, skills, ..
-        } in self.revisions.values_mut()
-        {
-            let ids = match &scope {
-                Some(scope) => scope.clone(),
-                None => catalog.skill_ids()?,
-            };
-            *skills = catalog.map_skills(ids, Candidate::from)?;
+        for revision in self.revisions.values_mut() {
+            revision.load(scope.as_ref())?;
         }
         self.scope = scope;
+        Ok(())
+    }
+
+    /// Reads the skills in the scope of `other`, and shares them with it where all are the same.
+    pub(crate) fn load_like(&mut self, other: &Self) -> Result<()> {
+        for (at, revision) in &mut self.revisions {
+            match other.revisions.get(at) {
+                Some(loaded) if revision.catalog.has_skills_of(&loaded.catalog)? => {
+                    revision.set_skills(Arc::clone(&loaded.skills));
+                }
+                _ => revision.load(other.scope.as_ref())?,
+            }
+        }
+        self.scope.clone_from(&other.scope);
         Ok(())
     }
 
@@ -140,31 +160,46 @@ impl<'a> Resolver<'a> {
     }
 }
 
-impl Candidate {
-    pub(super) fn curation(&self) -> &Curation {
-        static NONE: LazyLock<Curation> = LazyLock::new(Curation::default);
-        self.curation.as_deref().unwrap_or(&NONE)
+impl Revision<'_> {
+    fn load(&mut self, scope: Option<&BTreeSet<SkillId>>) -> Result<()> {
+        let known_labels = Mutex::default();
+        let candidate = |skill| Candidate::of(skill, &known_labels);
+        let skills = match scope {
+            Some(scope) => self.catalog.map_skills(scope.clone(), candidate)?,
+            None => self.catalog.map_all_skills(candidate)?,
+        };
+        self.set_skills(skills.into());
+        Ok(())
+    }
+
+    fn set_skills(&mut self, skills: Arc<Vec<Candidate>>) {
+        self.objections = skills.iter().map(|_| OnceLock::new()).collect();
+        self.skills = skills;
     }
 }
 
-impl From<Skill> for Candidate {
-    fn from(skill: Skill) -> Self {
-        Self {
+impl Candidate {
+    fn of(mut skill: Skill, known_labels: &Mutex<HashSet<Arc<Labels>>>) -> Self {
+        let labels = Arc::new(Labels {
+            curation: std::mem::take(&mut skill.record.curation),
             sources: skill.latest_origins().into_keys().cloned().collect(),
             routes: skill
                 .routes()
                 .map(|(profile, target)| (profile.clone(), target.clone()))
                 .collect(),
+        });
+        let mut known_labels = known_labels.lock();
+        let labels = known_labels.get(&labels).cloned().unwrap_or_else(|| {
+            known_labels.insert(Arc::clone(&labels));
+            labels
+        });
+        drop(known_labels);
+        Self {
+            labels,
             accepted: skill.accepted,
             base: skill.overlay().map(|overlay| Box::new(overlay.before)),
             adjustments: skill.adjustments().map(Arc::new),
-            curation: if skill.record.curation.is_empty() {
-                None
-            } else {
-                Some(Box::new(skill.record.curation))
-            },
             damage: skill.damage.map(Box::new),
-            objections: OnceLock::new(),
             id: skill.id,
         }
     }

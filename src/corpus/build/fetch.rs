@@ -107,7 +107,7 @@ pub(super) fn fetch_sources(
 }
 
 fn known_skills(catalog: &Catalog<'_>) -> Result<KnownSkills> {
-    let by_skill = catalog.map_skills(catalog.skill_ids()?, |skill| {
+    let by_skill = catalog.map_all_skills(|skill| {
         let known = KnownSkill {
             id: skill.id.clone(),
             accepted: skill.without_overlay().accepted,

@@ -34,9 +34,7 @@ pub(crate) struct CategoryInfo {
 /// Lists the taxonomy, each area before its families.
 pub(crate) fn list_categories(home: &Home) -> Result<Vec<CategoryInfo>> {
     let catalog = home.current()?.catalog;
-    let labels = catalog.map_skills(catalog.skill_ids()?, |skill| {
-        skill.record.curation.categories
-    })?;
+    let labels = catalog.map_all_skills(|skill| skill.record.curation.categories)?;
     let infos = catalog
         .categories()?
         .into_iter()

@@ -67,9 +67,8 @@ pub(crate) fn find_gaps(home: &Home, options: &GapOptions) -> Result<Vec<Gaps>> 
         }
     }
     let mut capabilities = Holders::new();
-    let skills = catalog.map_skills(catalog.skill_ids()?, |skill| {
-        (skill.id, skill.accepted.is_some(), skill.record.curation)
-    })?;
+    let skills = catalog
+        .map_all_skills(|skill| (skill.id, skill.accepted.is_some(), skill.record.curation))?;
     for (id, is_accepted, curation) in skills {
         let holder = (id, is_accepted && !curation.deprecated);
         for name in &curation.categories {

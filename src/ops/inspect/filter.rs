@@ -76,7 +76,8 @@ pub(super) struct Candidates {
 impl Candidates {
     /// Narrows the catalog down before it resolves, since resolving all of a large one is slow.
     pub(super) fn of(home: &Home, current: &HomeState<'_>, filter: &SkillFilter) -> Result<Self> {
-        let mut ids = prefilter(home, current, filter)?;
+        let catalog = &current.catalog;
+        let prefiltered = prefilter(home, current, filter)?;
         let of_records = SkillFilter {
             unclassified: filter.unclassified,
             categories: filter.categories.clone(),
@@ -85,25 +86,41 @@ impl Candidates {
             agents: filter.agents.clone(),
             ..SkillFilter::default()
         };
-        if of_records != SkillFilter::default() {
+        let ids = if of_records == SkillFilter::default() {
+            prefiltered.map_or_else(|| catalog.skill_ids(), Ok)?
+        } else {
             let passes = skill_matcher(home, current, &of_records)?;
-            let passing = current.catalog.map_skills(ids, |skill| {
-                passes(&skill, skill.lifecycle()).then_some(skill.id)
-            })?;
-            ids = passing.into_iter().flatten().collect();
-        }
+            let id_if_passing =
+                |skill: Skill| passes(&skill, skill.lifecycle()).then_some(skill.id);
+            let passing = match prefiltered {
+                Some(ids) => catalog.map_skills(ids, id_if_passing)?,
+                None => catalog.map_all_skills(id_if_passing)?,
+            };
+            passing.into_iter().flatten().collect()
+        };
         let is_narrowed = *filter != SkillFilter::default();
         let served = Served::of(current, is_narrowed.then_some(&ids))?;
         Ok(Self { ids, served })
     }
 }
 
-/// Returns the skills that pass those fields of `filter` which need none of their records.
+/// Returns the skills that pass those fields of `filter` which need none of their records, or
+/// `None` if all those fields are empty.
 fn prefilter(
     home: &Home,
     current: &HomeState<'_>,
     filter: &SkillFilter,
-) -> Result<BTreeSet<SkillId>> {
+) -> Result<Option<BTreeSet<SkillId>>> {
+    let SkillFilter {
+        sets,
+        patterns,
+        states,
+        targets,
+        ..
+    } = filter;
+    if sets.is_empty() && patterns.is_empty() && states.is_empty() && targets.is_empty() {
+        return Ok(None);
+    }
     let catalog = &current.catalog;
     let mut ids = current.catalog.skill_ids()?;
     if !filter.sets.is_empty() {
@@ -128,7 +145,7 @@ fn prefilter(
             .map(|(id, _)| id.clone())
             .collect();
     }
-    filter.by_id_and_copies(home, ids)
+    filter.by_id_and_copies(home, ids).map(Some)
 }
 
 /// Returns a test for the fields of `filter` that `prefilter` leaves. An unknown name in them is an

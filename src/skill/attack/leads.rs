@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::places::has_untrusted_address;
+use crate::util::word_search::{Occurrence, WordSearch};
 
 /// How many bytes on either side of a lead are read as prose.
 const REACH: usize = 900;
@@ -79,26 +78,12 @@ const WORDS: [(Lead, &[&str]); 6] = [
     ]),
 ];
 
-struct Searcher {
-    automaton: AhoCorasick,
-    /// The lead of each of the automaton's words.
-    leads: Vec<Lead>,
-}
-
-static SEARCHER: LazyLock<Searcher> = LazyLock::new(|| {
-    let mut words: Vec<&str> = Vec::new();
-    let mut leads = Vec::new();
+static SEARCH: LazyLock<WordSearch<Lead>> = LazyLock::new(|| {
+    let mut words = Vec::new();
     for (lead, list) in WORDS {
-        words.extend(list);
-        leads.resize(words.len(), lead);
+        words.extend(list.iter().map(|word| (*word, lead)));
     }
-    #[expect(clippy::expect_used, reason = "it fails only past billions of states")]
-    let automaton = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(words)
-        .expect("few words");
-    Searcher { automaton, leads }
+    WordSearch::new(words)
 });
 
 #[derive(Default)]
@@ -114,16 +99,19 @@ pub(super) struct Leads {
 impl Leads {
     pub(super) fn in_text(text: &[u8]) -> Self {
         let mut found = Self::default();
-        for word in SEARCHER.automaton.find_overlapping_iter(text) {
-            let lead = SEARCHER.leads[word.pattern()];
-            if lead == Lead::Address && !is_untrusted_at(text, word.range()) {
+        for Occurrence {
+            range,
+            meaning: lead,
+        } in SEARCH.find_all(text)
+        {
+            if lead == Lead::Address && !is_untrusted_at(text, range.clone()) {
                 continue;
             }
             found.has_value |= matches!(lead, Lead::Value | Lead::Store | Lead::Address);
             found.names_start_up_file |= lead == Lead::StartUpFile;
             found.names_encoding |= lead == Lead::Encoding;
             if !matches!(lead, Lead::Value | Lead::Encoding) {
-                let spot = word.start().saturating_sub(REACH)..text.len().min(word.end() + REACH);
+                let spot = range.start.saturating_sub(REACH)..text.len().min(range.end + REACH);
                 match found.spots.last_mut() {
                     Some(last) if last.end >= spot.start => last.end = spot.end,
                     _ => found.spots.push(spot),

@@ -7,11 +7,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 
 use super::formats::{FORMATS, Format, PRIVATE_KEY, Shape};
 use super::{pem, placeholder};
+use crate::util::word_search::WordSearch;
 
 /// What is printed in place of a secret.
 const MASK: &str = "[secret]";
@@ -28,9 +28,8 @@ pub(crate) struct Secret {
 /// Finds the credentials in `text`. They are in order and do not overlap.
 pub(crate) fn find(text: &[u8]) -> Vec<Secret> {
     let mut secrets = Vec::new();
-    for word in FIRST_WORDS.searcher.find_overlapping_iter(text) {
-        let format = FIRST_WORDS.format_of_word[word.pattern()];
-        if let Some(secret) = match_format(format, text, word.start()) {
+    for word in FIRST_WORDS.find_all(text) {
+        if let Some(secret) = match_format(word.meaning, text, word.range.start) {
             secrets.push(secret);
         }
     }
@@ -75,32 +74,13 @@ pub(crate) fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(redacted)
 }
 
-/// The first words of all formats, in any letter case.
-struct FirstWords {
-    searcher: AhoCorasick,
-    /// For each word, its index in [`FORMATS`].
-    format_of_word: Vec<usize>,
-}
-
-static FIRST_WORDS: LazyLock<FirstWords> = LazyLock::new(|| {
+/// The first words of all formats, each with its format's index in [`FORMATS`].
+static FIRST_WORDS: LazyLock<WordSearch<usize>> = LazyLock::new(|| {
     let mut words = Vec::new();
-    let mut format_of_word = Vec::new();
     for (index, format) in FORMATS.iter().enumerate() {
-        for word in format.first_words {
-            words.push(word);
-            format_of_word.push(index);
-        }
+        words.extend(format.first_words.iter().map(|word| (*word, index)));
     }
-    #[expect(clippy::expect_used, reason = "it fails only past billions of states")]
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(words)
-        .expect("few words");
-    FirstWords {
-        searcher,
-        format_of_word,
-    }
+    WordSearch::new(words)
 });
 
 /// How far from its first word a credential can end. This keeps the search linear on any input.

@@ -67,14 +67,12 @@ fn follow_sets(
 ) -> Result<()> {
     let fetched = fetch_source(home, source.as_str())?;
     let sets = fetched.members(sets)?;
-    let known = current
-        .catalog
-        .map_skills(current.catalog.skill_ids()?, |skill| {
-            skill
-                .latest_origins()
-                .get(source)
-                .map(|origin| origin.path.to_string())
-        })?;
+    let known = current.catalog.map_all_skills(|skill| {
+        skill
+            .latest_origins()
+            .get(source)
+            .map(|origin| origin.path.to_string())
+    })?;
     let known: BTreeSet<_> = known.into_iter().flatten().collect();
     let new: Vec<_> = sets
         .values()
