@@ -96,6 +96,7 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     let mut curation = Vec::new();
     let mut others = Vec::new();
     let mut verdicts = 0;
+    let mut takes_history = false;
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
@@ -138,7 +139,7 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
                 if !ui.verbose
                     && matches!(change.action, StoreAction::Advance | StoreAction::Merge) =>
             {
-                others.push(item(&CHANGE, "take", "the incoming history", ""));
+                takes_history = true;
             }
             Change::Store(change) => {
                 others.push(item(
@@ -150,6 +151,9 @@ fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
             }
             Change::Copy(_) | Change::File(_) | Change::Pin(_) => {}
         }
+    }
+    if takes_history && skills.is_empty() {
+        others.insert(0, item(&CHANGE, "take", "the incoming history", ""));
     }
     if verdicts > 0 {
         curation.push(item(&GAIN, "record", &pluralize(verdicts, "verdict"), ""));
@@ -327,7 +331,7 @@ fn show_pins(ui: &Ui, plan: &Plan<'_>) {
         }
     }
     show_group(ui, &GAIN, "pin", &added, "skill", "");
-    show_group(ui, &CHANGE, "move", &moved, "skill", "");
+    show_group(ui, &CHANGE, "change", &moved, "skill", "");
     show_group(ui, &LOSS, "unpin", &removed, "skill", "");
 }
 
