@@ -21,9 +21,16 @@ fn with_skills(count: usize) -> Bench {
 }
 
 pub fn against_baselines() {
-    let bench = with_skills(1000);
-    let first = bench.in_turn(7, START_AFRESH, &[COPY, ADD]);
-    report("first add", first[1], "three cp -r, sync -f", first[0]);
+    let first_add = |count| {
+        let bench = with_skills(count);
+        let first = bench.in_turn(7, START_AFRESH, &[COPY, ADD]);
+        let work = format!("first add, {count} skills");
+        report(&work, first[1], "three cp -r, sync -f", first[0]);
+        bench
+    };
+    // Deleting its files before the next timing would slow that down.
+    let _smaller = first_add(500);
+    let bench = first_add(1000);
     let idle = bench.in_turn(15, ":", &[FIND, STATUS, SYNC]);
     report("idle status", idle[1], "find -printf", idle[0]);
     report("idle sync", idle[2], "find -printf", idle[0]);

@@ -151,12 +151,12 @@ fn status_notices_that_the_package_has_moved() {
     let machine = with_library();
     machine.ok(ADD);
     machine.rename("share", "newer");
-    machine
-        .run("@app status --check")
-        .exits(1)
-        .prints("`skillstow settings set sources.kb PATH`");
+    let status = machine.run("@app status --check").exits(1).stdout;
+    let hint = status
+        .split('`')
+        .find_map(|part| part.strip_prefix("skillstow "));
 
-    machine.ok("settings set sources.kb ./newer/kb");
+    machine.ok(&hint.unwrap().replace("PATH", "./newer/kb"));
     machine.ok("@app status --check");
 }
 
