@@ -182,14 +182,20 @@ impl Contents for DiskFolder {
             None => self.work_trees.mode_of(path, stat.mode).map_err(unknown)?,
         };
 
-        // A copy has the bytes that an agent reads, whatever git would commit.
-        let is_converted =
-            !self.reads_copies && self.work_trees.is_converted(path).map_err(unknown)?;
         let mut size = stat.size;
-        let reader: Box<dyn io::Read> = if is_converted && size <= MAX_TEXT {
+        // A copy has the bytes that an agent reads, whatever git would commit.
+        let is_converted = if self.reads_copies || size > MAX_TEXT {
+            Ok(false)
+        } else {
+            self.work_trees.is_converted(path)
+        };
+        let reader: Box<dyn io::Read> = if is_converted != Ok(false) {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
-            let bytes = bytes.replace("\r\n", "\n");
+            // If git cannot answer, that matters only for text with CRLF.
+            if bytes.contains_str("\r\n") && !bytes.contains(&0) && is_converted.map_err(unknown)? {
+                bytes = bytes.replace("\r\n", "\n");
+            }
             size = bytes.len() as u64;
             Box::new(io::Cursor::new(bytes))
         } else {

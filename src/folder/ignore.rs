@@ -13,7 +13,6 @@ use bstr::ByteSlice as _;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
-use crate::git::checkout;
 use crate::git::index::tracked_files;
 use crate::object::TreePath;
 use crate::skill::MANIFEST;
@@ -83,13 +82,7 @@ impl IgnoreFiles {
 
 /// Reads the rules of the work tree at `root` that are not in any `.gitignore`.
 fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
-    let exclude = if root.join(".git").is_dir() {
-        Some(root.join(".git/info/exclude"))
-    } else {
-        // A linked work tree or a submodule has its repository elsewhere.
-        let answer = checkout::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
-        answer.and_then(|path| Some(root.join(path.trim_ascii_end().to_path().ok()?)))
-    };
+    let exclude = Some(common_git_dir(root).join("info/exclude"));
     let mut files = Vec::new();
     for path in [exclude, gitconfig_excludes_path()] {
         if let Some(path) = path
@@ -100,6 +93,18 @@ fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
         }
     }
     files
+}
+
+/// Returns the repository of the work tree at `root`. For a linked work tree or a submodule, files say
+/// where that is, as gitrepository-layout(5) describes. Git itself may be missing, or refuse to answer.
+fn common_git_dir(root: &Path) -> PathBuf {
+    let named_in = |folder: &Path, file: &str, prefix: &str| {
+        let text = fs_err::read(folder.join(file)).ok()?;
+        let path = text.strip_prefix(prefix.as_bytes())?.trim_ascii();
+        Some(folder.join(path.to_path().ok()?))
+    };
+    let git_dir = named_in(root, ".git", "gitdir:").unwrap_or_else(|| root.join(".git"));
+    named_in(&git_dir, "commondir", "").unwrap_or(git_dir)
 }
 
 /// One file of rules.

@@ -53,7 +53,8 @@ impl WorkTrees {
     }
 
     fn path_of(&self, tree: &WorkTree) -> PathBuf {
-        self.root.join(&tree.top)
+        // Going through the components drops the dot that stands for the root.
+        self.root.join(&tree.top).components().collect()
     }
 
     /// Returns the nearest work tree above `file`, and the file's path in that.

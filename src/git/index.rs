@@ -12,7 +12,7 @@ use bstr::ByteSlice as _;
 use super::checkout::read_in;
 use super::command::Git;
 use crate::object::TreePath;
-use crate::platform::conventions::{PathText as _, USES_CRLF};
+use crate::platform::conventions::USES_CRLF;
 use crate::util::error::{Cause, Error, ErrorKind, Result};
 
 /// Returns the files in `folder` that git has recorded as executable.
@@ -34,11 +34,14 @@ pub(crate) fn converted_files(folder: &Path) -> Result<BTreeSet<TreePath>> {
     if !is_in_work_tree(folder) {
         return Ok(paths);
     }
-    let setting = read_in(folder, &["config", "--type=bool-or-str", "core.autocrlf"]);
-    let setting = setting.unwrap_or_else(|| b"false".into());
-    let has_autocrlf = setting.trim_ascii() != b"false";
-    let converts_only_commits = setting.trim_ascii() == b"input";
-    if !has_autocrlf && !USES_CRLF {
+    // `git config` would pass over the settings of a repository that it refuses, and not say so.
+    ask(folder, &["rev-parse", "--git-dir"])?;
+    let setting = |key| read_in(folder, &["config", "--type=bool-or-str", key]);
+    let autocrlf = setting("core.autocrlf").unwrap_or_else(|| b"false".into());
+    let has_autocrlf = autocrlf.trim_ascii() != b"false";
+    let converts_only_commits = autocrlf.trim_ascii() == b"input";
+    let writes_crlf = || setting("core.eol").is_some_and(|eol| eol.trim_ascii() == b"crlf");
+    if !has_autocrlf && !USES_CRLF && !writes_crlf() {
         return Ok(paths);
     }
     for (facts, path) in list_files(
@@ -78,19 +81,7 @@ fn is_in_work_tree(folder: &Path) -> bool {
 
 /// Runs `git ls-files` with `flags`, and returns what it says before each path, and the path.
 fn list_files(folder: &Path, flags: &[&str]) -> Result<Vec<(String, TreePath)>> {
-    let arguments = [&["ls-files", "-z"], flags].concat();
-    let listing = match Git::in_work_tree(folder).run(&arguments, b"") {
-        Ok(listing) => listing,
-        // The folder was copied out of a submodule or a linked work tree, say.
-        Err(error) if error.cause() == Cause::NoRepository => Vec::new(),
-        Err(error) => {
-            return Err(Error::new(
-                ErrorKind::SourceUnavailable,
-                format!("only git knows what a commit would hold, and {error}"),
-                format!("make `git status` work in `{}`", folder.with_slashes()),
-            ));
-        }
-    };
+    let listing = ask(folder, &[&["ls-files", "-z"], flags].concat())?;
     let mut files = Vec::new();
     for entry in listing.split_str("\0") {
         if let Some((facts, path)) = entry.split_once_str("\t")
@@ -100,4 +91,18 @@ fn list_files(folder: &Path, flags: &[&str]) -> Result<Vec<(String, TreePath)>> 
         }
     }
     Ok(files)
+}
+
+/// Runs git in `folder`, and returns its output.
+fn ask(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    match Git::in_work_tree(folder).run(arguments, b"") {
+        // The folder was copied out of a submodule or a linked work tree, say.
+        Err(error) if error.cause() == Cause::NoRepository => Ok(Vec::new()),
+        Err(error) => Err(Error::new(
+            ErrorKind::SourceUnavailable,
+            format!("only git knows what a commit would hold, and {error}"),
+            "make `git status` work there",
+        )),
+        output => output,
+    }
 }

@@ -111,14 +111,46 @@ fn a_checkout_that_git_refuses_to_read_gives_an_error_and_no_other_version() {
     machine.write("mine/.gitignore", "*.png\n");
     machine.run(refused).exits(1).says("dubious ownership");
     machine.delete("mine/.gitignore");
-    machine.git("", "config --global core.autocrlf true");
+    // The skill has a file with CRLF, which the repository's own settings may have converted.
     machine.run(refused).exits(1).says("dubious ownership");
     assert!(!machine.exists("out/tea"));
 
     // Nothing else here needs git, unless the disk has no execute bits.
     if cfg!(unix) {
-        machine.git("", "config --global core.autocrlf false");
+        machine.delete("mine/tea/crlf.txt");
         machine.ok(refused);
         assert_eq!(machine.contents("out/tea"), machine.contents("mine/tea"));
     }
+}
+
+#[test]
+fn a_linked_work_trees_ignored_file_is_not_taken_when_git_fails() {
+    let machine = Machine::new();
+    machine.skill("main/tea", "one");
+    machine.git("main", "init -q");
+    machine.commit("main");
+    machine.git("main", "worktree add -q ../linked");
+    machine.write("main/.git/info/exclude", "mine.txt\n");
+    machine.write("linked/tea/mine.txt", "Private.\n");
+
+    let add = "add ./linked --all --to ./out --yes";
+    machine
+        .run(&format!("GIT_TEST_ASSUME_DIFFERENT_OWNER=1 {add}"))
+        .exits(1);
+    machine.ok(add);
+    assert_eq!(machine.contents("out/tea"), machine.contents("main/tea"));
+}
+
+#[test]
+fn line_ends_that_core_eol_has_converted_are_read_as_committed() {
+    let machine = Machine::new();
+    machine.skill("first/tea", "one");
+    machine.write("first/.gitattributes", "* text=auto\n");
+    machine.git("first", "init -q");
+    machine.commit("first");
+    machine.git("", "clone -q -c core.eol=crlf first second");
+    assert!(machine.read("second/tea/SKILL.md").contains('\r'));
+
+    machine.ok("add ./second --all --to ./out --yes");
+    assert_eq!(machine.contents("out/tea"), machine.contents("first/tea"));
 }
