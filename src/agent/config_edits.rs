@@ -57,7 +57,7 @@ pub(super) fn edit_json_servers(
     let server = JsonPath::of(table).key(NAME);
     let Some(entry) = entry else {
         file.remove(&server);
-        return Ok(file.into_text());
+        return file.into_text();
     };
     // The server's other keys are the user's, and so are the variables that it has.
     for (key, value) in entry {
@@ -72,7 +72,7 @@ pub(super) fn edit_json_servers(
             }
         }
     }
-    Ok(file.into_text())
+    file.into_text()
 }
 
 /// Leaves exactly one hook of ours for `event`, which runs `command`, or with `None` leaves none.
@@ -111,7 +111,7 @@ pub(super) fn edit_hooks(
             file.remove(&hooks.index(hook));
         }
     }
-    Ok(file.into_text())
+    file.into_text()
 }
 
 /// Sets our server in Codex's TOML, or with `None` removes it.

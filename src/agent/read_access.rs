@@ -62,7 +62,7 @@ impl ReadAccess {
                 Self::ClaudeCode | Self::Gemini => file.push(&setting, &entry.into())?,
             }
         }
-        Ok(file.into_text())
+        file.into_text()
     }
 
     /// Returns the settings `text` without what [`Self::grant`] adds.
@@ -77,7 +77,7 @@ impl ReadAccess {
                 None => {}
             }
         }
-        Ok(file.into_text())
+        file.into_text()
     }
 
     fn setting(self) -> SettingKey {

@@ -1,10 +1,12 @@
 //! Edits the permission rule that lets Claude Code read the home's copies, which stubs point at.
 //! Without it, Claude Code asks before each read outside the project.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::util::diff::Diff;
 use crate::util::error::Result;
-use crate::util::jsonc::{JsonFile, JsonPath};
+use crate::util::jsonc::{JsonFile, JsonPath, without_emptied};
 
 /// The keys that lead to the list of rules in Claude Code's settings.
 const ALLOW_LIST: &[&str] = &["permissions", "allow"];
@@ -50,7 +52,8 @@ impl ReadRule {
                 file.remove(&list.index(index));
             }
         }
-        Ok(file.into_text())
+        let edited = file.into_text()?;
+        Ok(without_emptied(Diff::new(text, &edited), &BTreeSet::new()))
     }
 
     fn is_ours(&self, rule: &str) -> bool {

@@ -114,8 +114,9 @@ impl<'a> Layout<'a> {
         let inside = inside_of(container);
         let has_lines = self.text[inside.clone()].contains('\n');
         let line = self.line_before(container.start());
-        // Its parent opens on this line, and so is written without line breaks.
-        if !has_lines && line.contains(['{', '[']) {
+        // It shares this line with its parent or a comment, and so is written without line breaks.
+        let has_comment = !self.text[inside.clone()].trim().is_empty();
+        if !has_lines && (has_comment || line.contains(['{', '['])) {
             let member = self.write_member(key, value, None);
             return vec![Splice::insert(inside.start, member)];
         }
@@ -148,8 +149,8 @@ impl<'a> Layout<'a> {
         {
             splices.push(Splice::delete(comma));
         }
-        let rest = self.text[end..].lines().next().unwrap_or_default();
-        let ends_line = rest.trim().is_empty();
+        let rest = self.text[member.end..].lines().next().unwrap_or_default();
+        let ends_line = matches!(rest.trim(), "" | ",");
         let before = self.text[..member.start].trim_end_matches(BLANKS);
         let start = match before.strip_suffix('\n') {
             // What follows on the line must not become part of a comment on the line above.

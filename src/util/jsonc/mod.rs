@@ -1,19 +1,21 @@
 //! Edits JSON that people and other programs also write. Only the bytes of the edited value change.
 
+mod emptied;
 mod layout;
 mod settings_file;
 #[cfg(test)]
 mod tests;
 
+use std::sync::LazyLock;
+
 use jsonc_parser::common::Ranged as _;
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ast, parse_to_ast};
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
+pub(crate) use self::emptied::{Keys, filled_by, without_emptied};
 use self::layout::{Layout, Splice};
 pub(crate) use self::settings_file::{JsonFile, malformed};
-
-/// The deepest nesting that is parsed. The parser recurses, and would overflow the stack.
-const MAX_DEPTH: usize = 128;
 
 /// The way from the top of a document to one value.
 #[derive(Clone, Debug, Default)]
@@ -63,10 +65,12 @@ impl WrongKind {
 /// A document of valid JSON, which may have comments and trailing commas, or no value at all.
 pub(crate) struct JsonText {
     text: String,
+    /// The same text as it is parsed, with every token at the same offset.
+    parsable: String,
 }
 
 impl JsonText {
-    /// Accepts what agents read, and nothing looser. The error says what is wrong with the text.
+    /// Accepts JSON with comments and trailing commas. The error says what is wrong with the text.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let options = ParseOptions {
             allow_loose_object_property_names: false,
@@ -87,11 +91,12 @@ impl JsonText {
     }
 
     fn parse_with(text: &str, options: &ParseOptions) -> Result<Self, String> {
-        if is_nested_too_deeply(text) {
-            return Err("it is nested too deeply".into());
-        }
-        match parse_to_ast(text, &CollectOptions::default(), options) {
-            Ok(_) => Ok(Self { text: text.into() }),
+        let parsable = without_lone_surrogates(text);
+        match parse_to_ast(&parsable, &CollectOptions::default(), options).map(drop) {
+            Ok(()) => Ok(Self {
+                text: text.into(),
+                parsable,
+            }),
             Err(error) => Err(format!("line {}: {}", error.line_display(), error.kind())),
         }
     }
@@ -180,7 +185,8 @@ impl JsonText {
             tokens: true,
         };
         // The text was parsed when it was read, and each edit keeps it valid.
-        let (root, tokens) = match parse_to_ast(&self.text, &collect, &ParseOptions::default()) {
+        let (root, tokens) = match parse_to_ast(&self.parsable, &collect, &ParseOptions::default())
+        {
             Ok(parsed) => (parsed.value, parsed.tokens.unwrap_or_default()),
             Err(_) => (None, Vec::new()),
         };
@@ -190,24 +196,26 @@ impl JsonText {
     /// Makes `splices`, which are in the order of the text.
     fn apply(&mut self, splices: Vec<Splice>) {
         for splice in splices.into_iter().rev() {
-            self.text.replace_range(splice.range, &splice.text);
+            self.text.replace_range(splice.range.clone(), &splice.text);
+            self.parsable.replace_range(splice.range, &splice.text);
         }
     }
 }
 
-fn is_nested_too_deeply(text: &str) -> bool {
-    let mut depth = 0_usize;
-    for byte in text.bytes() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            return true;
-        }
-    }
-    false
+/// Puts another escape of the same length in place of each lone half of a surrogate pair. Node.js writes
+/// one for a string that was cut within an emoji, and the parser would refuse that.
+fn without_lone_surrogates(text: &str) -> String {
+    static ESCAPE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][0-9a-f]{2})")
+    });
+    let Ok(escape) = &*ESCAPE else {
+        return text.into();
+    };
+    let replace = |found: &Captures<'_>| match found.get(1) {
+        Some(_) => r"\ufffd".to_owned(),
+        None => found[0].to_owned(),
+    };
+    escape.replace_all(text, replace).into_owned()
 }
 
 fn find<'n, 't>(root: &'n ast::Value<'t>, steps: &[Step]) -> Option<&'n ast::Value<'t>> {

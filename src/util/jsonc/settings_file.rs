@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{JsonPath, JsonText, WrongKind};
+use super::{JsonPath, JsonText, Step, WrongKind};
 use crate::platform::conventions::PathText as _;
 use crate::util::encoding::{split_bom, without_bom};
 use crate::util::error::{Error, Result};
@@ -69,26 +69,20 @@ impl<'a> JsonFile<'a> {
         result.map_err(|wrong| self.error(&wrong))
     }
 
-    /// Removes a value, and then each list or object around it that is left with nothing, not even a
-    /// comment.
+    /// Removes a value, and any other that has the same key.
     pub(crate) fn remove(&mut self, place: &JsonPath) {
-        let mut place = place.clone();
-        while self.json.remove(&place) {
-            place.0.pop();
-            if !self.json.is_bare(&place) {
-                break;
-            }
-        }
+        let is_keyed = matches!(place.0.last(), Some(Step::Key(_)));
+        while self.json.remove(place) && is_keyed {}
     }
 
-    /// Returns the edited text, which is empty if the edits have left only an empty object.
-    pub(crate) fn into_text(self) -> String {
-        let (bom, original) = split_bom(self.original);
+    /// Returns the edited text. It is parsed again, so that no fault of an edit can reach the file.
+    pub(crate) fn into_text(self) -> Result<String> {
         let text = self.json.as_str();
-        if text != original && text.replace(char::is_whitespace, "") == "{}" {
-            return String::new();
+        if JsonText::parse_json5(text).is_err() {
+            return Err(malformed(self.path, "it is laid out too unusually to edit"));
         }
-        format!("{bom}{text}")
+        let (bom, _) = split_bom(self.original);
+        Ok(format!("{bom}{text}"))
     }
 
     fn error(&self, WrongKind { key, expected }: &WrongKind) -> Error {

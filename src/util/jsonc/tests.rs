@@ -3,7 +3,10 @@ use serde_json::json;
 use super::*;
 
 /// One object with the list `l`, as people and programs write it.
-const LAYOUTS: [&str; 13] = [
+const LAYOUTS: [&str; 16] = [
+    "{\n  // first\n  \"a\": {} /* over\n lines */,\n  \"l\": []\n}",
+    "{\n  \"a\": { /* x */ },\n  \"l\": [ /* y */ ]\n}",
+    r#"{"a": {}, "l": ["cut \ud83d", "\ude00", "\ud83d\ude00", "\\ud83d"]}"#,
     r#"{"l":[1],"a":{"b":1}}"#,
     r#"{ "a": { "b": 1 }, "l": [ 1, 2 ] }"#,
     "{\n  \"a\": { \"b\": { \"c\": 1 } },\n  \"l\": []\n}\n",
@@ -44,7 +47,7 @@ fn removing_what_was_added_gives_back_every_byte() {
 #[test]
 fn removing_any_member_keeps_the_others_and_the_comments() {
     let crowded = "{ // first\n  \"a\": {}, \"z\": 1, // second\n  \"l\": [] }";
-    for original in LAYOUTS[..12].iter().chain([&crowded]) {
+    for original in LAYOUTS[..15].iter().chain([&crowded]) {
         for key in ["a", "l"] {
             let mut json = JsonText::parse(original).unwrap();
             let mut expected = json.get(&JsonPath::default()).unwrap();
@@ -52,7 +55,7 @@ fn removing_any_member_keeps_the_others_and_the_comments() {
             assert!(json.remove(&JsonPath::of(&[key])));
             let json = JsonText::parse(json.as_str()).unwrap();
             assert_eq!(json.get(&JsonPath::default()), Some(expected));
-            for comment in ["// top", "/* x */", "// last", "// first", "// second"] {
+            for comment in ["// top", "/* over", "// last", "// first", "// second"] {
                 assert_eq!(json.as_str().contains(comment), original.contains(comment));
             }
         }

@@ -183,7 +183,7 @@ fn a_malformed_file_is_left_alone_and_its_line_is_named() {
             "claude-code",
             "user/.claude.json",
             &"[".repeat(100_000),
-            "nested too deeply",
+            "nesting depth",
         ),
         ("codex", "user/.codex/config.toml", "a = 1\n\nb =", "line 3"),
     ] {
@@ -473,4 +473,39 @@ fn a_persons_own_rules_on_reading_are_neither_removed_nor_overruled() {
         parsed(&machine, file)["permission"]["external_directory"],
         "deny"
     );
+}
+
+#[test]
+fn files_and_keys_that_were_empty_or_on_one_line_come_back_as_they_were() {
+    let machine = Machine::library();
+    let claude = "user/.claude/settings.json";
+    for (agent, file, original) in [
+        (
+            "copilot",
+            "user/.copilot/mcp-config.json",
+            r#"{"mcpServers": { "db": {"command": "x"} }}"#,
+        ),
+        (
+            "copilot",
+            "user/.copilot/mcp-config.json",
+            "{\n  \"mcpServers\": {}\n}\n",
+        ),
+        ("claude-code --mode hook", claude, "{}\n"),
+        (
+            "claude-code --mode hook",
+            claude,
+            r#"{"hooks": {}, "permissions": {"allow": [], "z": 1}}"#,
+        ),
+    ] {
+        machine.write(file, original);
+        machine.ok(&format!("connect {agent} --yes"));
+        assert!(machine.read(file).contains("skillstow"));
+        let agent = agent.split(' ').next().unwrap();
+        machine.ok(&format!("disconnect {agent} --yes"));
+        assert_eq!(machine.read(file), original);
+    }
+
+    machine.delete(claude);
+    machine.all(&["connect claude-code --mode hook", "disconnect claude-code"]);
+    assert!(!machine.exists(claude));
 }
