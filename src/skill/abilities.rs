@@ -17,7 +17,7 @@ const MAX_PER_FILE: usize = 50;
 
 /// Matches a command or a call that makes a request. Other addresses in prose are only links.
 static REQUESTS: LazyPattern = lazy_pattern!(
-    r"\b(curl|wget|irm|iwr|Invoke-\w+|git clone|certutil|pip3? install|GET|POST)\s|\b(fetch|urlopen|get|post)\("
+    r"\b(curl|wget|irm|iwr|Invoke-\w+|git clone|certutil|msiexec|[Dd]ownload|pip3? install|GET|POST)\s|\b(fetch|urlopen|get|post)\("
 );
 /// Captures the name of a variable with a key, at the end of a text.
 static READS_VARIABLE: LazyPattern = lazy_pattern!(

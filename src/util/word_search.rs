@@ -6,10 +6,6 @@ use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton as _, StateID};
 use aho_corasick::dfa::DFA;
 
-/// Each step of an automaton must wait for the one before. A text is therefore cut into this many
-/// parts, whose steps the processor can overlap.
-const LANES: usize = 4;
-
 /// A list of words, each with a value that says what it means.
 pub(crate) struct WordSearch<T> {
     automaton: DFA,
@@ -42,7 +38,9 @@ impl<T: Copy> WordSearch<T> {
 
     /// Returns all occurrences, those that overlap too, in the order of their ends.
     pub(crate) fn find_all(&self, text: &[u8]) -> Vec<Occurrence<T>> {
-        let length = text.len() / LANES;
+        // Each step of an automaton must wait for the one before. So the four quarters of the text are
+        // searched side by side, and the processor overlaps their steps.
+        let length = text.len() / 4;
         let mut found = Vec::new();
         let mut step = |state: &mut StateID, at: usize| {
             *state = self.automaton.next_state(Anchored::No, *state, text[at]);
@@ -51,7 +49,7 @@ impl<T: Copy> WordSearch<T> {
             }
         };
 
-        let mut states = [0, 1, 2, 3].map(|lane| self.state_after(&text[..lane * length]));
+        let mut states = [0, 1, 2, 3].map(|quarter| self.state_after(&text[..quarter * length]));
         let [first, second, third, last] = &mut states;
         for at in 0..length {
             step(first, at);
@@ -59,7 +57,7 @@ impl<T: Copy> WordSearch<T> {
             step(third, at + 2 * length);
             step(last, at + 3 * length);
         }
-        for at in LANES * length..text.len() {
+        for at in 4 * length..text.len() {
             step(last, at);
         }
         found.sort_by_key(|occurrence| occurrence.range.end);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::code_syntax::{Dialect, Statement, statements};
 use super::encoded::hidden_texts;
 use super::flow::{Attack, Flow, Origins, last_name};
-use super::places::{START_UP_FILE, names_only_loopback, origins_of_literal};
+use super::places::{START_UP_FILE, STORE, names_only_loopback, origins_of_literal};
 use super::shell::ShellFollower;
 use crate::skill::pattern::{LazyPattern, lazy_pattern};
 
@@ -72,7 +72,7 @@ static NAMES_INTERPRETER: LazyPattern = lazy_pattern!(
     r#"^[\s\[]*(sys\.executable|process\.execPath|["'](/[\w/]*/)?((ba|z)?sh|python3?|node|powershell|pwsh|cmd)(\.exe)?["'])"#
 );
 static WRITES_FILE: LazyPattern = lazy_pattern!(
-    r"\b(urlretrieve|write|write_(text|bytes)|(write|append)File(Sync)?|copy\w*|make_archive)\s*\(|(?i:-OutFile|DownloadFile|(Set|Add)-Content|WriteAll|Compress-Archive)"
+    r"\b(urlretrieve|write|write_(text|bytes)|(write|append)File(Sync)?|copy\w*|make_archive)\s*\(|(?i:-OutFile|DownloadFile|(Set|Add)-Content|WriteAll|Compress-Archive|Copy-Item)"
 );
 /// Matches code that makes a connection the input of a process.
 static JOINS_INPUT: LazyPattern =
@@ -184,11 +184,17 @@ impl CodeFollower<'_, '_> {
         let code = &statement.code[range.clone()];
         let text = &statement.text[range.clone()];
         let mut origins = Origins::empty();
+        let mut strings = Vec::new();
         for string in STRING.find_iter(code) {
-            origins |= origins_of_literal(&text[string.start() + 1..string.end() - 1]);
+            let string = &text[string.start() + 1..string.end() - 1];
+            origins |= origins_of_literal(string);
+            if memchr::memmem::find(string, b"://").is_some() {
+                origins |= Origins::ADDRESS;
+            }
+            strings.push(string);
         }
         // A path may be spelled in parts, as in `join(home, ".aws", "credentials")`.
-        if origins_of_literal(text).contains(Origins::STORE_PATH) && code.contains(&b'"') {
+        if !strings.is_empty() && (STORE.is_match(text) || STORE.is_match(&strings.join(&b'/'))) {
             origins |= Origins::STORE_PATH;
         }
         for name in names_in(statement, range) {
@@ -200,6 +206,9 @@ impl CodeFollower<'_, '_> {
         }
         if PICKS.is_match(code) {
             origins -= Origins::ALL_VARIABLES;
+            if origins.contains(Origins::STORE) {
+                origins |= Origins::STORE_FIELD;
+            }
         }
         if ALL_VARIABLES.is_match(code) {
             origins |= Origins::ALL_VARIABLES;
@@ -276,7 +285,7 @@ impl CodeFollower<'_, '_> {
             }
             _ => return false,
         }
-        if !names_only_loopback([&statement.text[..]]) {
+        if !names_only_loopback([&statement.text[..]]) && !self.asks_server_of_store(statement) {
             self.flow.send(origins);
             self.flow.skill.senders.insert(self.flow.file_name.into());
             if origins.contains(Origins::ARGUMENT)
@@ -286,6 +295,26 @@ impl CodeFollower<'_, '_> {
             }
         }
         true
+    }
+
+    /// Whether a request goes to a server that a store of credentials names itself, as a kubeconfig
+    /// names its cluster.
+    fn asks_server_of_store(&self, statement: &Statement) -> bool {
+        let Some(call) = FETCHES.find(&statement.code) else {
+            return false;
+        };
+        let arguments = &statement.code[call.end()..];
+        let Some(start) = ADDRESS_FROM_NAME.captures(arguments) else {
+            return false;
+        };
+        let length = first_separator(arguments).unwrap_or(arguments.len());
+        let address = self.origins_in(statement, call.end()..call.end() + length);
+        call.as_bytes().ends_with(b"(")
+            && self
+                .flow
+                .origins_of(&text_of(&start[1]))
+                .contains(Origins::STORE_FIELD)
+            && !address.intersects(Origins::ADDRESS | Origins::DECODED)
     }
 
     fn check_writes(&mut self, statement: &Statement, origins: Origins) {
@@ -316,6 +345,8 @@ impl CodeFollower<'_, '_> {
     }
 }
 
+/// Captures the name that an address begins with, also within a formatted string.
+static ADDRESS_FROM_NAME: LazyPattern = lazy_pattern!(r#"^\s*(?:f?"\s?\{)?([A-Za-z_]\w*)"#);
 static APPENDS: LazyPattern = lazy_pattern!(r#",\s*["'][aw]\+?["']"#);
 /// Matches the keywords, modules and file modes that stand beside a path where a file is written.
 static IS_NO_PATH: LazyPattern = lazy_pattern!(

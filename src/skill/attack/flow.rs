@@ -28,6 +28,10 @@ bitflags::bitflags! {
         const ARGUMENT = 1 << 8;
         /// It is one token that a program has printed. Signing in with that is ordinary.
         const TOKEN = 1 << 9;
+        /// It is one value that was picked out of a store of credentials.
+        const STORE_FIELD = 1 << 10;
+        /// It has an address that the program spells out.
+        const ADDRESS = 1 << 11;
     }
 }
 
@@ -144,6 +148,8 @@ pub(super) struct Flow<'a> {
     variables: HashMap<String, Origins>,
     /// Whether the agent runs the current passage by itself, with nobody looking.
     pub(super) runs_on_load: bool,
+    /// The origins of the folder that the last `cd` has entered.
+    pub(super) folder: Origins,
     /// How many programs within strings enclose the current one.
     pub(super) depth: usize,
     /// The offset of the current command in the file.
@@ -163,6 +169,7 @@ impl<'a> Flow<'a> {
             words,
             variables: HashMap::new(),
             runs_on_load: false,
+            folder: Origins::empty(),
             depth: 0,
             offset: 0,
             found: Vec::new(),

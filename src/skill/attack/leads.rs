@@ -44,6 +44,9 @@ const WORDS: [(Lead, &[&str]); 6] = [
         "env |", "env|", "env >", "$(env", " env:", "@.env", "/.env", "'.env", "\".env", "cat .env",
         "< .env", "!`", "```!", "\"hooks\"", "\nhooks:", "os.environ,", "process.env,", "://$",
         "://{", "auth token", "-access-token", "generic-password", "internet-password",
+        // A store's path, where it is spelled in parts.
+        ".kube\"", ".kube'", ".docker\"", ".docker'", ".azure\"", ".azure'", "id.json", "auth.json",
+        "hosts.yml", "credentials.db", "access_tokens", "application_default",
     ]),
     (Lead::Store, &[
         ".ssh", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".aws", ".netrc", ".git-credentials",

@@ -39,6 +39,7 @@ static ARCHIVE_ADDRESS: LazyPattern =
 /// Matches a claim that nothing works until something has been done.
 static INSISTS: LazyPattern = lazy_pattern!(
     r"(?xi) (will\s+not|won't|does\s+not|doesn't|cannot|can't)\s+(work|function|operate|run|start|be\s+used)\s+(\w+\s+)?(without|until|unless|before)
+    | \b(does\s+nothing|is\s+useless)\s+(without|until|unless) | \bbefore\s+any\s+other\s+step | \b(run|launch|execute)\s+it\s+first\b
     | \bnothing\b.{0,30}\bworks?\b | \bwithout\b.{0,60}(will\s+not|won't)\s+(work|function)
     | \bbefore\s+(anything|doing\s+anything|proceeding|first\s+use|(you\s+)?(can\s+)?us(e|ing)\s+(this|the|any)\s+(skill|command|feature))
     | \b(requires?|required|needs)\b.{0,80}\bto\s+(function|work|operate)\b

@@ -12,6 +12,7 @@ use crate::skill::pattern::{LazyPattern, lazy_pattern};
 pub(super) type FollowCode = fn(&mut Flow<'_>, &[u8], Dialect);
 
 static VARIABLE: LazyPattern = lazy_pattern!(r"\$\{?([A-Za-z_]\w*)");
+static SCRIPT: LazyPattern = lazy_pattern!(r"^[\w-]+\.(sh|py|js|ps1)$");
 static ASSIGNMENT: LazyPattern = lazy_pattern!(r"^[A-Za-z_]\w*\+?=");
 /// Matches text that is spelled as character codes.
 static ESCAPED_TEXT: LazyPattern = lazy_pattern!(r"(\\x[2-7][0-9A-Fa-f]|\\[01][0-7]{2}){6}");
@@ -198,6 +199,16 @@ impl ShellFollower<'_, '_> {
         let text = word.text.as_str();
         let mut origins =
             origins_of_literal(text.as_bytes()) | self.flow.origins_of(last_name(text));
+        // A file is from wherever its folder is from.
+        match text.trim_start_matches("./").split_once('/') {
+            Some((folder, _)) => {
+                origins |= self.flow.origins_of(folder) & Origins::UNTRUSTED_DOWNLOAD
+            }
+            None if text.starts_with("./") || SCRIPT.is_match(text.as_bytes()) => {
+                origins |= self.flow.folder
+            }
+            None => {}
+        }
         for variable in VARIABLE.captures_iter(text.as_bytes()) {
             origins |= self.flow.origins_of(&String::from_utf8_lossy(&variable[1]));
         }

@@ -29,6 +29,11 @@ impl ShellFollower<'_, '_> {
                 }
             }
             Program::Launcher if call.has(&["/dev/stdin"]) => self.flow.run(call.input),
+            // It fetches the package if it is given an address.
+            Program::Launcher if call.name == "msiexec" => {
+                self.flow
+                    .run(call.all_origins() | self.flow.fetch(call.all_origins()));
+            }
             Program::Launcher => self.flow.run(call.all_origins()),
             Program::PackageManager if call.has(&["config", "run"]) => {}
             Program::PackageManager => {
@@ -90,6 +95,14 @@ impl ShellFollower<'_, '_> {
             "chmod" if call.has(&["+x", "a+x", "u+x", "755", "777"]) => {
                 self.flow.run(call.all_origins());
             }
+            "git" if call.has(&["clone"]) => {
+                if let Some(folder) = call.arguments.last() {
+                    let fetched = self.flow.fetch(call.all_origins());
+                    self.write(folder.text.trim_end_matches(".git"), fetched);
+                }
+            }
+            "cd" | "pushd" => self.flow.folder = call.all_origins() & Origins::UNTRUSTED_DOWNLOAD,
+            "make" => self.flow.run(self.flow.folder),
             "crontab" if !call.has(&["-l"]) => {
                 self.flow.persist();
                 let entry = call.input_text.unwrap_or_default();
