@@ -5,6 +5,7 @@
 
 mod all_skills;
 pub(crate) mod body_verdicts;
+mod candidates;
 mod curation;
 mod derivation;
 mod diff;

@@ -342,3 +342,37 @@ fn a_conflicting_skill_is_taken_whole_from_the_preferred_side() {
         }
     }
 }
+
+#[test]
+fn the_cache_of_a_large_catalog_follows_every_change() {
+    let scratch = ScratchStore::new();
+    let store = &scratch.store;
+    let names: Vec<_> = (0..2001).map(|number| format!("s{number}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let first = with_skill(&catalog_of(store, &names), "s1", |skill| {
+        skill.record.alias = true;
+    });
+    store.publish(&scratch.lock).unwrap();
+    first.all_candidates().unwrap();
+    assert!(store.layout().cache("candidates-v1").exists());
+
+    let second = with_skill(&first, "s2", |skill| {
+        skill.record.curation.deprecated = true
+    });
+    let second = with_file(&second, CatalogDir::Records.path("s3"), "not TOML");
+    let second = edited(&second, |draft| {
+        draft.remove_skill(&id("s4"));
+        let new = Skill {
+            pending: Some(tree(store, "new")),
+            ..Skill::new(id("s10a"))
+        };
+        draft.put_skill(&new).unwrap();
+    });
+    for catalog in [first, second] {
+        let cached = catalog.all_candidates().unwrap();
+        let read = catalog
+            .candidates_among(catalog.skill_ids().unwrap())
+            .unwrap();
+        assert!(cached == read);
+    }
+}

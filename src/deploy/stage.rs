@@ -24,7 +24,7 @@ use crate::util::path::RealPath;
 /// The name of a stage that is inside the state folder.
 const INSIDE: &str = "stage";
 /// How long [`flush_during`] waits between two flushes.
-const FLUSH_PAUSE: Duration = Duration::from_millis(100);
+const FLUSH_PAUSE: Duration = Duration::from_millis(25);
 
 /// An open stage. It is on the same file system as its folder, so that copies can be renamed in.
 pub(super) struct Stage {

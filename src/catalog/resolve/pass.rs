@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::resolution::Resolution;
-use super::resolver::{Candidate, Resolver, Revision};
+use super::resolver::{Resolver, Revision};
+use crate::catalog::candidates::Candidate;
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
 use crate::catalog::{ExcludedBy, Predicate, Reason, ResolveRequest, Resolved};
@@ -287,8 +288,7 @@ impl Pass<'_, '_> {
             has_decisions,
             ..
         } = self.resolver;
-        let is_refused = head.trust.revoked_trees.contains_key(&tree)
-            || (*has_decisions && head.decision(tree)?.rejected);
+        let is_refused = *has_decisions && head.refusal(tree)?.is_some();
         // A frozen revision may name a refused tree whose files are no longer here.
         if is_refused && !head.store.lists_tree(tree) {
             return Ok(vec![Reason::Refused]);

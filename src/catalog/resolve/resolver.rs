@@ -1,19 +1,14 @@
 //! Loads what resolution needs from head and from each frozen revision, once for many requests.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
+use crate::catalog::candidates::Candidate;
 use crate::catalog::graph::reach;
-use crate::catalog::layout::CatalogDir;
-use crate::catalog::{
-    Catalog, Curation, ProfileName, Reason, Relations, ResolveRequest, Skill, SourceName,
-    TargetName,
-};
-use crate::object::{SnapshotId, TreeId};
-use crate::skill::{Adjustments, SkillId, SkillRole};
+use crate::catalog::{Catalog, Reason, Relations, ResolveRequest, SourceName};
+use crate::object::SnapshotId;
+use crate::skill::{SkillId, SkillRole};
 use crate::util::error::{Error, Result};
 
 /// The skills and links that a group of requests is resolved against.
@@ -22,7 +17,7 @@ use crate::util::error::{Error, Result};
 pub(crate) struct Resolver<'a> {
     /// The current catalog. Its refusals, waivers and policy hold for frozen revisions too.
     pub(super) head: Catalog<'a>,
-    /// Whether anything has been decided about any tree. If not, no decision need be looked up.
+    /// Whether any tree has been revoked, or has a decision. If not, no decision need be looked up.
     pub(super) has_decisions: bool,
     /// The licences that policy allows to be deployed, if it limits them.
     pub(super) licenses: Option<BTreeSet<String>>,
@@ -34,6 +29,8 @@ pub(crate) struct Resolver<'a> {
     pub(super) scope: Option<BTreeSet<SkillId>>,
 }
 
+type Objections = Result<Box<[Reason]>, Box<Error>>;
+
 pub(super) struct Revision<'a> {
     pub(super) catalog: Catalog<'a>,
     pub(super) relations: BTreeMap<SkillId, Relations>,
@@ -41,27 +38,7 @@ pub(super) struct Revision<'a> {
     pub(super) skills: Arc<Vec<Candidate>>,
     /// For each of `skills`, what keeps its accepted tree from every target. That is found on first
     /// use, since reading a licence is too slow to do for all skills.
-    pub(super) objections: Vec<OnceLock<Result<Box<[Reason]>, Box<Error>>>>,
-}
-
-/// The part of a skill that resolution needs. Rare fields are boxed, so that a large catalog fits
-/// in memory.
-pub(super) struct Candidate {
-    pub(super) id: SkillId,
-    pub(super) accepted: Option<TreeId>,
-    /// The base of the skill's overlay, if it has one.
-    pub(super) base: Option<Box<TreeId>>,
-    pub(super) adjustments: Option<Arc<Adjustments>>,
-    pub(super) labels: Arc<Labels>,
-    pub(super) damage: Option<Box<Error>>,
-}
-
-/// What rules and routes choose a skill by. Skills whose labels are equal share them.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Labels {
-    pub(super) curation: Curation,
-    pub(super) sources: Vec<SourceName>,
-    pub(super) routes: Vec<(ProfileName, TargetName)>,
+    pub(super) objections: Vec<OnceLock<Objections>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -103,7 +80,7 @@ impl<'a> Resolver<'a> {
         }
         Ok(Self {
             head: head.clone(),
-            has_decisions: head.node(&CatalogDir::Decisions.folder())?.is_some(),
+            has_decisions: head.may_have_refusals()?,
             licenses: head.policy()?.licenses.deploy,
             role_overrides: OnceLock::new(),
             revisions,
@@ -162,11 +139,9 @@ impl<'a> Resolver<'a> {
 
 impl Revision<'_> {
     fn load(&mut self, scope: Option<&BTreeSet<SkillId>>) -> Result<()> {
-        let known_labels = Mutex::default();
-        let candidate = |skill| Candidate::of(skill, &known_labels);
         let skills = match scope {
-            Some(scope) => self.catalog.map_skills(scope.clone(), candidate)?,
-            None => self.catalog.map_all_skills(candidate)?,
+            Some(scope) => self.catalog.candidates_among(scope.clone())?,
+            None => self.catalog.all_candidates()?,
         };
         self.set_skills(skills.into());
         Ok(())
@@ -175,32 +150,5 @@ impl Revision<'_> {
     fn set_skills(&mut self, skills: Arc<Vec<Candidate>>) {
         self.objections = skills.iter().map(|_| OnceLock::new()).collect();
         self.skills = skills;
-    }
-}
-
-impl Candidate {
-    fn of(mut skill: Skill, known_labels: &Mutex<HashSet<Arc<Labels>>>) -> Self {
-        let labels = Arc::new(Labels {
-            curation: std::mem::take(&mut skill.record.curation),
-            sources: skill.latest_origins().into_keys().cloned().collect(),
-            routes: skill
-                .routes()
-                .map(|(profile, target)| (profile.clone(), target.clone()))
-                .collect(),
-        });
-        let mut known_labels = known_labels.lock();
-        let labels = known_labels.get(&labels).cloned().unwrap_or_else(|| {
-            known_labels.insert(Arc::clone(&labels));
-            labels
-        });
-        drop(known_labels);
-        Self {
-            labels,
-            accepted: skill.accepted,
-            base: skill.overlay().map(|overlay| Box::new(overlay.before)),
-            adjustments: skill.adjustments().map(Arc::new),
-            damage: skill.damage.map(Box::new),
-            id: skill.id,
-        }
     }
 }

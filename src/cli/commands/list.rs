@@ -104,6 +104,8 @@ impl ListArgs {
                     ui.suggest(&["adopt"]),
                     ui.suggest(&["find", "WORDS"])
                 ));
+            } else if filter == SkillFilter::default() {
+                ui.hint("no skill is known to have gone unused for that long");
             } else {
                 ui.hint("no skill passes those filters");
             }

@@ -9,6 +9,7 @@ use crate::curate::amend::Direction;
 use crate::curate::effects::ProjectTarget;
 use crate::curate::set::SetEdit;
 use crate::home::{Home, HomeState};
+use crate::object::Node;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::sets::project_targets;
@@ -84,11 +85,22 @@ fn listing_costs(home: &Home, members: &[Membership]) -> Result<Vec<SetListing>>
         characters: 0,
         limit: None,
     });
-    for member in members {
-        let Some(tree) = member.tree else { continue };
+    let costs_of = |member: &Membership| -> Result<Vec<usize>> {
+        let Some(tree) = member.tree else {
+            return Ok(Vec::new());
+        };
         let summary = Summary::of(&home.store, tree)?;
-        for listing in &mut listings {
-            listing.characters += summary.listing_cost(member.id.as_str(), listing.agent);
+        let cost = |listing: &SetListing| summary.listing_cost(member.id.as_str(), listing.agent);
+        Ok(listings.iter().map(cost).collect())
+    };
+    let all_costs = home.store.map_in_stored_order(
+        Vec::from_iter(members),
+        |member| member.tree.map(Node::Folder),
+        costs_of,
+    );
+    for costs in all_costs {
+        for (listing, cost) in listings.iter_mut().zip(costs?) {
+            listing.characters += cost;
         }
     }
     Ok(listings)

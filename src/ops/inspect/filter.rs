@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::served::Served;
 use super::status::{StatusOptions, read_status};
 use crate::agent::Agent;
-use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, SetName, Skill};
+use crate::catalog::{
+    Capability, Category, Curation, Lifecycle, ResolveRequest, Resolver, SetName, Skill, SourceName,
+};
 use crate::deploy::State;
 use crate::home::{Home, HomeState};
 use crate::intake::open::named_source;
@@ -89,14 +91,13 @@ impl Candidates {
         let ids = if of_records == SkillFilter::default() {
             prefiltered.map_or_else(|| catalog.skill_ids(), Ok)?
         } else {
-            let passes = skill_matcher(home, current, &of_records)?;
-            let id_if_passing =
-                |skill: Skill| passes(&skill, skill.lifecycle()).then_some(skill.id);
-            let passing = match prefiltered {
-                Some(ids) => catalog.map_skills(ids, id_if_passing)?,
-                None => catalog.map_all_skills(id_if_passing)?,
+            let passes = label_matcher(home, current, &of_records)?;
+            let mut skills = match prefiltered {
+                Some(ids) => catalog.candidates_among(ids)?,
+                None => catalog.all_candidates()?,
             };
-            passing.into_iter().flatten().collect()
+            skills.retain(|skill| passes(&skill.labels.curation, &skill.labels.sources));
+            skills.into_iter().map(|skill| skill.id).collect()
         };
         let is_narrowed = *filter != SkillFilter::default();
         let served = Served::of(current, is_narrowed.then_some(&ids))?;
@@ -155,9 +156,25 @@ pub(crate) fn skill_matcher<'f>(
     current: &HomeState<'_>,
     filter: &'f SkillFilter,
 ) -> Result<impl Fn(&Skill, Lifecycle) -> bool + Sync + use<'f>> {
-    fn passes<T>(values: &[T], test: impl Fn(&T) -> bool) -> bool {
-        values.is_empty() || values.iter().any(test)
-    }
+    let has_labels = label_matcher(home, current, filter)?;
+    Ok(move |skill: &Skill, lifecycle| {
+        let sources: Vec<_> = skill.latest_origins().into_keys().cloned().collect();
+        passes(&filter.lifecycles, |wanted| *wanted == lifecycle)
+            && has_labels(&skill.record.curation, &sources)
+    })
+}
+
+/// Whether any of a field's `values` passes `test`, or the field is empty.
+fn passes<T>(values: &[T], test: impl Fn(&T) -> bool) -> bool {
+    values.is_empty() || values.iter().any(test)
+}
+
+/// Like [`skill_matcher`], for a skill's curation and sources alone.
+fn label_matcher<'f>(
+    home: &Home,
+    current: &HomeState<'_>,
+    filter: &'f SkillFilter,
+) -> Result<impl Fn(&Curation, &[SourceName]) -> bool + Sync + use<'f>> {
     current.catalog.check_categories(&filter.categories)?;
     let sources = filter
         .sources
@@ -169,16 +186,12 @@ pub(crate) fn skill_matcher<'f>(
         .iter()
         .map(|typed| Ok([Agent::find(typed)?.id.to_owned()].into()))
         .collect::<Result<Vec<_>>>()?;
-    Ok(move |skill: &Skill, lifecycle| {
-        let curation = &skill.record.curation;
+    Ok(move |curation: &Curation, own_sources: &[SourceName]| {
         passes(&filter.categories, |category| {
             curation.categories.iter().any(|own| category.contains(own))
         }) && passes(&filter.capabilities, |capability| {
             curation.capabilities.contains(capability)
-        }) && passes(&filter.lifecycles, |wanted| *wanted == lifecycle)
-            && passes(&sources, |source| {
-                skill.latest_origins().contains_key(source)
-            })
+        }) && passes(&sources, |source| own_sources.contains(source))
             && (!filter.unclassified || curation.categories.is_empty())
             && passes(&agents, |agent| curation.suits(agent))
     })

@@ -65,15 +65,17 @@ pub(crate) fn diagnose(home: &Home) -> Result<Diagnosis> {
     };
     if let Some(status) = found.attempt(read_status(home, &options)) {
         check_status(&status, &mut found);
-        for library in &status.changed_libraries {
-            let need = if let Some(problem) = &library.problem {
-                let message = format!("the library `{}` is gone: {problem}", library.id);
-                Need::manual(Code::SourceUnavailable, message)
-            } else {
-                let message = format!("the library `{}` has changed in its folder", library.id);
-                Need::run(Code::Outdated, message, &library.command())
-            };
-            found.add(Severity::Warning, need);
+        // A library that is gone is reported with the other sources.
+        for library in status
+            .changed_libraries
+            .iter()
+            .filter(|library| library.problem.is_none())
+        {
+            let message = format!("the library `{}` has changed in its folder", library.id);
+            found.add(
+                Severity::Warning,
+                Need::run(Code::Outdated, message, &library.command()),
+            );
         }
         found.status = Some(status);
     }
