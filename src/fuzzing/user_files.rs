@@ -1,6 +1,9 @@
 //! The fuzz target for the files that agents and other tools keep in a user's home folder.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use serde_json::Value;
 
 use super::scratch::{named_file, write_file};
 use crate::agent::Agent;
@@ -10,8 +13,10 @@ use crate::ops::authoring::sarif::read_sarif;
 use crate::ops::inspect::usage::formats::TranscriptFormat;
 use crate::source::importers::{Importers, Installed};
 use crate::source::npm::npmrc;
+use crate::util::diff::Diff;
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
+use crate::util::jsonc::{JsonPath, JsonText, without_emptied};
 
 const FILES: [&str; 9] = [
     "agent-settings",
@@ -43,6 +48,7 @@ pub fn user_file(input: &[u8]) {
 
 /// Edits `text` as the settings of each agent. An edit that works must need no second one.
 fn connect_and_disconnect(text: &str) {
+    remove_each_member(text);
     let command = ["skillstow".to_owned(), "hook".to_owned()];
     let folders = ["/copies".into()];
     let path = Path::new("settings");
@@ -51,9 +57,26 @@ fn connect_and_disconnect(text: &str) {
             let edit = |text: &str, command| connector.edit(path, text, command, &folders);
             if let Ok(connected) = edit(text, Some(&command)) {
                 assert_eq!(edit(&connected, Some(&command)).unwrap(), connected);
-                let _ = edit(&connected, None);
+                if let Ok(disconnected) = edit(&connected, None) {
+                    without_emptied(Diff::new(&connected, &disconnected), &BTreeSet::new());
+                }
             }
         }
+    }
+}
+
+/// If `text` is a JSON object, removing any of its keys must leave valid JSON with all the others.
+fn remove_each_member(text: &str) {
+    let value_of = |text: &str| JsonText::parse(text).ok()?.get(&JsonPath::default());
+    let Some(Value::Object(members)) = value_of(text) else {
+        return;
+    };
+    for key in members.keys().take(8) {
+        let mut json = JsonText::parse(text).unwrap();
+        while json.remove(&JsonPath::of(&[key])) {}
+        let mut others = members.clone();
+        others.remove(key);
+        assert_eq!(value_of(json.as_str()), Some(Value::Object(others)));
     }
 }
 
