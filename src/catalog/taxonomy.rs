@@ -135,8 +135,11 @@ impl Catalog<'_> {
 
     /// Fails unless some skill has the capability. Capabilities have no records of their own.
     pub(crate) fn check_capability(&self, typed: &Capability) -> Result<()> {
-        let known = self.map_all_skills(|skill| skill.record.curation.capabilities)?;
-        let known: BTreeSet<_> = known.iter().flatten().collect();
+        let skills = self.all_candidates()?;
+        let mut known = BTreeSet::new();
+        for skill in &skills {
+            known.extend(&skill.labels.curation.capabilities);
+        }
         if known.contains(typed) {
             return Ok(());
         }
