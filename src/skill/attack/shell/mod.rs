@@ -202,10 +202,10 @@ impl ShellFollower<'_, '_> {
         // A file is from wherever its folder is from.
         match text.trim_start_matches("./").split_once('/') {
             Some((folder, _)) => {
-                origins |= self.flow.origins_of(folder) & Origins::UNTRUSTED_DOWNLOAD
+                origins |= self.flow.origins_of(folder) & Origins::UNTRUSTED_DOWNLOAD;
             }
             None if text.starts_with("./") || SCRIPT.is_match(text.as_bytes()) => {
-                origins |= self.flow.folder
+                origins |= self.flow.folder;
             }
             None => {}
         }
