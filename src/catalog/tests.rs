@@ -357,7 +357,7 @@ fn the_cache_of_a_large_catalog_follows_every_change() {
     assert!(store.layout().cache("candidates-v1").exists());
 
     let second = with_skill(&first, "s2", |skill| {
-        skill.record.curation.deprecated = true
+        skill.record.curation.deprecated = true;
     });
     let second = with_file(&second, CatalogDir::Records.path("s3"), "not TOML");
     let second = edited(&second, |draft| {
