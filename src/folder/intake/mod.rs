@@ -8,10 +8,8 @@ mod walk;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use self::walk::walk;
 pub(crate) use super::limits::Limits;
-use super::listing::{Contents, Listing};
-use super::local::LocalRules;
+use super::listing::Contents;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::rules::RuleId;
 use crate::skill::{Examiner, Finding, Report, VARIANTS_FOLDER, VariantFile, VariantName};
@@ -41,17 +39,6 @@ enum Part {
 }
 
 impl Inventory {
-    /// Chooses the files of the skill at `skill`. For a folder on this machine, `local` tells which
-    /// files to leave out.
-    pub(crate) fn of(
-        listing: &Listing,
-        local: Option<LocalRules<'_>>,
-        skill: &TreePath,
-        limits: &Limits,
-    ) -> Verdict<Self> {
-        walk(listing, local, skill, limits)
-    }
-
     /// Reads the files into `sink`, and examines them on the way, for a folder named `folder`. The
     /// outer error is the sink's, and no fault of the skill.
     pub(crate) fn store(

@@ -10,30 +10,34 @@ use crate::object::{Name, TreePath};
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, is_manifest};
 
-pub(super) fn walk(
-    listing: &Listing,
-    local: Option<LocalRules<'_>>,
-    skill: &TreePath,
-    limits: &Limits,
-) -> Verdict<Inventory> {
-    let mut walk = Walk {
-        listing,
-        local,
-        limits,
-        open: Vec::new(),
-        folders: 0,
-        files: Vec::new(),
-        findings: Vec::new(),
-    };
-    let root = walk.folder(skill)?;
-    if let Some(error) = walk.local.as_ref().and_then(LocalRules::git_failure) {
-        return Err(unreadable(skill, error.with_next_step()));
+impl Inventory {
+    /// Chooses the files of the skill at `skill`. For a folder on this machine, `local` tells which
+    /// files to leave out.
+    pub(crate) fn of(
+        listing: &Listing,
+        local: Option<LocalRules<'_>>,
+        skill: &TreePath,
+        limits: &Limits,
+    ) -> Verdict<Self> {
+        let mut walk = Walk {
+            listing,
+            local,
+            limits,
+            open: Vec::new(),
+            folders: 0,
+            files: Vec::new(),
+            findings: Vec::new(),
+        };
+        let root = walk.folder(skill)?;
+        if let Some(error) = walk.local.as_ref().and_then(LocalRules::git_failure) {
+            return Err(unreadable(skill, error.with_next_step()));
+        }
+        Ok(Self {
+            root,
+            files: walk.files,
+            findings: walk.findings,
+        })
     }
-    Ok(Inventory {
-        root,
-        files: walk.files,
-        findings: walk.findings,
-    })
 }
 
 /// Walks a skill's part of a listing, and follows the links in it.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::rows::{CHANGE, DANGER, GAIN, LISTED, LOSS, METADATA, Row, item, show_group};
 use crate::catalog::layout::CatalogDir;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::{Ui, tilde_if_path};
@@ -12,8 +13,6 @@ use crate::plan::Plan;
 use crate::plan::change::{Change, SettingChange, StoreAction};
 use crate::plan::consent::Confirmable as _;
 use crate::util::notice::pluralize;
-
-use super::{CHANGE, DANGER, GAIN, LISTED, LOSS, METADATA, Row, item, show_group};
 
 pub(super) fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     let mut skills = BTreeMap::<_, Vec<_>>::new();

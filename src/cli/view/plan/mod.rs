@@ -1,64 +1,24 @@
 //! Prints a plan in a few lines, however many skills it has.
 
 mod home_changes;
+mod rows;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use clap::builder::styling::Style;
 use itertools::Itertools as _;
 
 use self::home_changes::show_home_changes;
+use self::rows::{CHANGE, DANGER, GAIN, LOSS, METADATA, Row, item, show_group};
 use super::skill_change::target_label;
-use super::{Timing, findings, joined, membership, some_of, target_heading};
-use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
+use super::{Timing, findings, joined, membership, target_heading};
+use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW};
 use crate::cli::ui::Ui;
 use crate::curate::impact::Impact;
 use crate::deploy::{CopyAction, CopyChange};
 use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::{Change, PinChange};
-use crate::util::notice::pluralize;
-
-/// Up to this many skills of one action get a line each.
-const LISTED: usize = 4;
-
-/// The sign before a change, and its colour.
-struct Mark {
-    sign: &'static str,
-    style: Style,
-}
-
-const GAIN: Mark = Mark {
-    sign: "+",
-    style: GREEN,
-};
-
-const CHANGE: Mark = Mark {
-    sign: "~",
-    style: YELLOW,
-};
-
-const LOSS: Mark = Mark {
-    sign: "-",
-    style: RED,
-};
-
-const METADATA: Mark = Mark {
-    sign: "=",
-    style: DIM,
-};
-
-const DANGER: Mark = Mark {
-    sign: "!",
-    style: RED,
-};
-
-/// One change in a group of changes with the same action.
-struct Row {
-    name: String,
-    note: String,
-}
 
 /// Prints `plan`. Its id is printed too if a later command is to apply it.
 pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, timing: Timing) {
@@ -196,32 +156,6 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
                 change.path
             ));
         }
-    }
-}
-
-/// Prints a line for each of `rows`. If there are many, prints one line that counts them as `noun`s
-/// and ends in `summary_note`.
-fn show_group(ui: &Ui, mark: &Mark, verb: &str, rows: &[Row], noun: &str, summary_note: &str) {
-    if ui.at_most(rows.len(), LISTED) == rows.len() {
-        for row in rows {
-            ui.out(item(mark, verb, &row.name, &row.note));
-        }
-    } else {
-        let names: Vec<_> = rows.iter().map(|row| &row.name).collect();
-        let subject = format!("{}: {}", pluralize(rows.len(), noun), some_of(&names, 3));
-        ui.out(item(mark, verb, &subject, summary_note));
-    }
-}
-
-fn item(mark: &Mark, verb: &str, subject: &str, note: &str) -> Line {
-    let Mark { sign, style } = mark;
-    let line = Line::new()
-        .styled(*style, format_args!("  {sign} {verb:7} "))
-        .text(subject);
-    if note.is_empty() {
-        line
-    } else {
-        line.styled(DIM, format_args!(" ({note})"))
     }
 }
 
