@@ -59,7 +59,7 @@ pub(super) fn plan_local_files(
             incoming_files.contains_key(path) && secrets::may_be_credentials_file(path);
         if let Some(file) = colliding_file(path)
             && !is_template
-            && let new = node_at(store, incoming, path)?
+            && let new = store.node_at(incoming, path)?
             && see(path, new)? != new
         {
             return Err(Error::invalid(
@@ -87,7 +87,7 @@ fn credentials_and_dependencies(store: &Store, tree: TreeId) -> Result<Files> {
     for (path, node) in store.files(tree).unwrap_or_default() {
         if let Some(folder) = dependency_folder_around(&path) {
             if !found.contains_key(&folder)
-                && let Some(node) = node_at(store, tree, &folder)?
+                && let Some(node) = store.node_at(tree, &folder)?
             {
                 found.insert(folder, node);
             }
@@ -101,17 +101,6 @@ fn credentials_and_dependencies(store: &Store, tree: TreeId) -> Result<Files> {
         }
     }
     Ok(found)
-}
-
-fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>> {
-    let mut node = Some(Node::Folder(tree));
-    for name in path.names() {
-        let Some(Node::Folder(folder)) = node else {
-            return Ok(None);
-        };
-        node = store.tree(folder)?.entries.get(&name).copied();
-    }
-    Ok(node)
 }
 
 /// Gives the folder `to` those local files of the copy `from`, which was written as `tree`, that it

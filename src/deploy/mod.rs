@@ -43,7 +43,7 @@ pub(crate) use logged::StepContents;
 pub(crate) use ownership::{Ownership, Ownerships};
 pub use plan::{ContentId, CopyAction, CopyChange};
 pub(crate) use plan::{DirPlan, OnConflict, SkipReason, Skipped};
-pub(crate) use receipt::{CopyKind, Owner, Receipt};
+pub(crate) use receipt::{CopyKind, Entry, Owner, Receipt};
 pub(crate) use revert::revert;
 pub(crate) use scan::TargetScan;
 pub(crate) use scanned_skill::ScannedSkill;

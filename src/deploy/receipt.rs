@@ -95,7 +95,11 @@ impl Entry {
 
     /// Whether the copy has none of a skill's own text, so that an edit of it belongs to no skill.
     pub(crate) fn is_generated(&self) -> bool {
-        self.real.is_some() || self.mode == Self::mode_of(CopyKind::Router)
+        self.real.is_some() || self.is_router()
+    }
+
+    pub(crate) fn is_router(&self) -> bool {
+        self.mode == Self::mode_of(CopyKind::Router)
     }
 }
 

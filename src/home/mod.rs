@@ -14,6 +14,7 @@ pub(crate) mod erasure;
 pub(crate) mod export_guard;
 mod gc_roots;
 pub(crate) mod known_dirs;
+pub(crate) mod leftovers;
 pub(crate) mod lookup;
 pub(crate) mod ordered_ids;
 pub(crate) mod overlap_check;

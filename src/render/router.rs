@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools as _;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::text::{frontmatter, plain};
@@ -13,7 +14,7 @@ use crate::catalog::Category;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId};
 use crate::store::Store;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::text::{encoded, one_line};
 
 /// The most bytes of rows on one page. With its heading, a page then stays within 12,000.
@@ -26,6 +27,8 @@ const UNCLASSIFIED: &str = "unclassified";
 const GENERAL: &str = "general";
 /// The folder of skills that lie within the router.
 const BENEATH: &str = "skills";
+/// The file that has a line of JSON for each skill.
+const INDEX: &str = "references/index.jsonl";
 
 /// A skill that the router leads to.
 pub(crate) struct Routed {
@@ -105,10 +108,7 @@ pub(crate) fn router(
         MANIFEST.into(),
         front_page(id, &areas, skills, &rows, advice),
     );
-    pages.insert(
-        "references/index.jsonl".into(),
-        skills.iter().map(index_line).collect(),
-    );
+    pages.insert(INDEX.into(), skills.iter().map(index_line).collect());
 
     let mut files = Vec::new();
     for (path, text) in pages {
@@ -152,6 +152,30 @@ fn index_line(skill: &Routed) -> String {
         "tree": skill.canonical,
     });
     format!("{line}\n")
+}
+
+/// Returns the skills that lie within `router`: the path of each one's folder there, and its tree in
+/// the catalog.
+pub(crate) fn skills_within(store: &Store, router: TreeId) -> Result<Vec<(TreePath, TreeId)>> {
+    #[derive(Deserialize)]
+    struct IndexLine {
+        id: SkillId,
+        path: String,
+        tree: TreeId,
+    }
+
+    let mut skills = Vec::new();
+    let Some(Node::File { blob, .. }) = store.node_at(router, &TreePath::parse(INDEX)?)? else {
+        return Ok(skills);
+    };
+    for line in serde_json::Deserializer::from_slice(&store.blob(blob)?).into_iter() {
+        let line: IndexLine = line.map_err(|cause| Error::damaged("a router's index", cause))?;
+        if line.path.starts_with(BENEATH) {
+            let folder = TreePath::parse(format!("{BENEATH}/{}", line.id))?;
+            skills.push((folder, line.tree));
+        }
+    }
+    Ok(skills)
 }
 
 /// Returns the router's `SKILL.md`. `rows` are the rows of its table of areas.

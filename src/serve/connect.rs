@@ -1,6 +1,6 @@
 //! Has an agent run `skillstow hook` or `skillstow mcp`, by editing that agent's own settings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -14,6 +14,7 @@ use crate::agent::masked_patch::masked_patch;
 use crate::catalog::Difference;
 use crate::catalog::layout::CatalogDir;
 use crate::home::Home;
+use crate::home::leftovers::without_leftovers;
 use crate::home::lookup::nearest_project;
 use crate::home::readable::folders_to_read;
 use crate::object::{Node, TreePath};
@@ -22,11 +23,10 @@ use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
 use crate::platform::conventions::PathText as _;
 use crate::project::Original;
-use crate::store::Cache;
 use crate::util::code::Code;
 use crate::util::diff::Diff;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
-use crate::util::jsonc::{Keys, filled_by, malformed, without_emptied};
+use crate::util::jsonc::malformed;
 use crate::util::notice::Warning;
 use crate::util::path::RealPath;
 
@@ -325,7 +325,7 @@ fn edit_settings(
         if new == old {
             continue;
         }
-        let new = without_leftovers(home, &path, before.is_some(), Diff::new(&old, &new));
+        let new = without_leftovers(home, &path, Diff::new(&old, &new));
 
         let mut after = None;
         if !new.is_empty() {
@@ -350,23 +350,6 @@ fn edit_settings(
         });
     }
     Ok(SettingsEdits { folders, edits })
-}
-
-/// Returns the text after `edit`, without the objects and lists that were made for our entries. Those
-/// that the user had, empty, look the same by then, so they are noted when an edit fills them.
-fn without_leftovers(home: &Home, path: &RealPath, exists: bool, edit: Diff<&str>) -> String {
-    let digest = blake3::hash(path.to_string().as_bytes()).to_hex();
-    let name = format!("empty-settings-v1-{digest:.32}");
-    let note = Cache::in_home(home.store.layout(), &name);
-    let mut users_own = BTreeSet::<Keys>::new();
-    if exists {
-        users_own = note.load().unwrap_or_default();
-        users_own.extend(filled_by(edit));
-    }
-    if !users_own.is_empty() || note.is_saved() {
-        note.save(&users_own);
-    }
-    without_emptied(edit, &users_own)
 }
 
 /// Returns the agent's settings files, each with the connectors that have an entry in it.

@@ -48,6 +48,18 @@ impl Store {
         Node::file(self.draft_blob(bytes), bytes.len() as u64, false)
     }
 
+    /// Returns what `tree` has at `path`.
+    pub(crate) fn node_at(&self, tree: TreeId, path: &TreePath) -> Result<Option<Node>> {
+        let mut node = Some(Node::Folder(tree));
+        for name in path.names() {
+            let Some(Node::Folder(folder)) = node else {
+                return Ok(None);
+            };
+            node = self.tree(folder)?.entries.get(&name).copied();
+        }
+        Ok(node)
+    }
+
     /// Lists the files and links of `tree`, at any depth.
     pub(crate) fn files(&self, tree: TreeId) -> Result<Files> {
         let mut files = Files::new();

@@ -8,11 +8,12 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
-use crate::deploy::Intent;
+use crate::deploy::{Entry, Intent};
 use crate::home::Home;
 use crate::home::lookup::find_tree;
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::platform::conventions::PathText as _;
+use crate::render::router::skills_within;
 use crate::search::tally;
 use crate::skill::SkillId;
 use crate::store::OperationLog;
@@ -49,7 +50,7 @@ pub(crate) struct Acceptance {
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Stay {
     pub(crate) target: RealPath,
-    /// The name of the copy's folder.
+    /// The copy's folder in the target. It is a path for a skill that lies within a router.
     pub(crate) skill: String,
     /// The root of the project that it was deployed for, if it was for one.
     pub(crate) project: Option<String>,
@@ -173,38 +174,60 @@ impl Exposure {
             };
             for target in &operation.targets {
                 for step in target.contents() {
-                    let had_it = step
-                        .entry_before
-                        .is_some_and(|entry| trees.contains(&entry.canonical));
-                    let has_it = step
-                        .entry_after
-                        .is_some_and(|entry| trees.contains(&entry.canonical));
-                    if !had_it && !has_it {
-                        continue;
-                    }
-                    let stays = stays
-                        .entry((target.root.clone(), step.path.clone()))
-                        .or_default();
-                    if stays.last().is_none_or(|last| last.until.is_some()) {
-                        stays.push(Stay {
-                            target: target.root.clone(),
-                            skill: step.path.to_string(),
-                            project: target.projects().next().map(|root| root.with_slashes()),
-                            from: (!had_it).then_some(operation.time),
-                            until: None,
-                        });
-                    }
-                    // A step that only releases a copy leaves its files where they are.
-                    if !has_it
-                        && step.displaced.is_some()
-                        && let Some(last) = stays.last_mut()
-                    {
-                        last.until = Some(operation.time);
+                    let before = self.folders_with(home, trees, step.path, step.entry_before);
+                    let after = self.folders_with(home, trees, step.path, step.entry_after);
+                    for folder in before.union(&after) {
+                        let stays = stays
+                            .entry((target.root.clone(), folder.clone()))
+                            .or_default();
+                        if stays.last().is_none_or(|last| last.until.is_some()) {
+                            stays.push(Stay {
+                                target: target.root.clone(),
+                                skill: folder.clone(),
+                                project: target.projects().next().map(|root| root.with_slashes()),
+                                from: (!before.contains(folder)).then_some(operation.time),
+                                until: None,
+                            });
+                        }
+                        // A step that only releases a copy leaves its files where they are.
+                        if !after.contains(folder)
+                            && step.displaced.is_some()
+                            && let Some(last) = stays.last_mut()
+                        {
+                            last.until = Some(operation.time);
+                        }
                     }
                 }
             }
         }
         self.deployed = stays.into_values().flatten().collect();
         Ok(())
+    }
+
+    /// Returns the folders in which the copy `entry`, at `path` in its target, has one of `trees`.
+    /// Those of a router lie within it.
+    fn folders_with(
+        &mut self,
+        home: &Home,
+        trees: &BTreeSet<TreeId>,
+        path: &TreePath,
+        entry: Option<&Entry>,
+    ) -> BTreeSet<String> {
+        let mut folders = BTreeSet::new();
+        let Some(entry) = entry else {
+            return folders;
+        };
+        if trees.contains(&entry.canonical) {
+            folders.insert(path.to_string());
+        } else if entry.is_router() {
+            let skills = skills_within(&home.store, entry.deployed);
+            self.is_partial |= skills.is_err();
+            for (folder, tree) in skills.unwrap_or_default() {
+                if trees.contains(&tree) {
+                    folders.insert(format!("{path}/{folder}"));
+                }
+            }
+        }
+        folders
     }
 }

@@ -87,7 +87,7 @@ struct Texts {
 
 impl Part {
     /// Edits `text`, which is the content of the file at `path`.
-    fn apply(&self, path: &Path, text: &str) -> Result<Texts> {
+    fn apply(&self, home: &Home, path: &Path, text: &str) -> Result<Texts> {
         match self {
             Self::Index(index) => {
                 if !text.is_empty() && !text.starts_with(INDEX_MARK) {
@@ -103,8 +103,8 @@ impl Part {
                 without_part: marks.put(text, ""),
             }),
             Self::Rule(rule) => Ok(Texts {
-                with_part: rule.update_in(path, text)?,
-                without_part: rule.remove_from(path, text)?,
+                with_part: rule.update_in(home, path, text)?,
+                without_part: rule.remove_from(home, path, text)?,
             }),
         }
     }
@@ -129,7 +129,7 @@ pub(crate) fn plan_outputs(
     let mut outputs = Vec::<PlannedOutput>::new();
     for file in output_files(home, project, stubs)? {
         let path = TreePath::parse(file.name)?;
-        let planned = match plan_output(project, &path, pending, &file.part) {
+        let planned = match plan_output(home, project, &path, pending, &file.part) {
             Ok(planned) => planned,
             Err(error) => PlannedOutput {
                 output: Output {
@@ -233,6 +233,7 @@ fn ignore_patterns(project: &Project, stubs: &Stubs) -> BTreeSet<String> {
 
 /// Compares the file at `path` with what `part` makes of it. A link is followed within the project.
 fn plan_output(
+    home: &Home,
     project: &Project,
     path: &TreePath,
     pending: &BTreeMap<TreePath, String>,
@@ -258,7 +259,7 @@ fn plan_output(
     let Texts {
         with_part,
         without_part,
-    } = part.apply(&real, &text)?;
+    } = part.apply(home, &real, &text)?;
     let state = if with_part == text {
         OutputState::Ok
     } else if without_part == text {

@@ -1,12 +1,13 @@
 //! Edits the permission rule that lets Claude Code read the home's copies, which stubs point at.
 //! Without it, Claude Code asks before each read outside the project.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::home::Home;
+use crate::home::leftovers::without_leftovers;
 use crate::util::diff::Diff;
 use crate::util::error::Result;
-use crate::util::jsonc::{JsonFile, JsonPath, without_emptied};
+use crate::util::jsonc::{JsonFile, JsonPath};
 
 /// The keys that lead to the list of rules in Claude Code's settings.
 const ALLOW_LIST: &[&str] = &["permissions", "allow"];
@@ -21,17 +22,23 @@ pub(super) struct ReadRule {
 
 impl ReadRule {
     /// Returns the settings `text` with the wanted rule in place of the previous one.
-    pub(super) fn update_in(&self, path: &Path, text: &str) -> Result<String> {
-        self.keep_only(self.wanted.as_deref(), path, text)
+    pub(super) fn update_in(&self, home: &Home, path: &Path, text: &str) -> Result<String> {
+        self.keep_only(home, self.wanted.as_deref(), path, text)
     }
 
     /// Returns the settings `text` without either of our rules.
-    pub(super) fn remove_from(&self, path: &Path, text: &str) -> Result<String> {
-        self.keep_only(None, path, text)
+    pub(super) fn remove_from(&self, home: &Home, path: &Path, text: &str) -> Result<String> {
+        self.keep_only(home, None, path, text)
     }
 
     /// Removes our rules other than `kept`, and adds that one if it is missing.
-    fn keep_only(&self, kept: Option<&str>, path: &Path, text: &str) -> Result<String> {
+    fn keep_only(
+        &self,
+        home: &Home,
+        kept: Option<&str>,
+        path: &Path,
+        text: &str,
+    ) -> Result<String> {
         if self.previous.is_none() && self.wanted.is_none() {
             return Ok(text.into());
         }
@@ -53,7 +60,7 @@ impl ReadRule {
             }
         }
         let edited = file.into_text()?;
-        Ok(without_emptied(Diff::new(text, &edited), &BTreeSet::new()))
+        Ok(without_leftovers(home, path, Diff::new(text, &edited)))
     }
 
     fn is_ours(&self, rule: &str) -> bool {

@@ -164,6 +164,9 @@ impl CodeFollower<'_, '_> {
             if names.as_bytes().contains(&b'{') {
                 origins -= Origins::ALL_VARIABLES;
             }
+            if found.name("replaced").is_none() {
+                origins -= Origins::SERVER_OF_STORE;
+            }
             for name in NAME.find_iter(names.as_bytes()) {
                 self.flow.assign(&text_of(name.as_bytes()), origins);
             }
@@ -206,10 +209,11 @@ impl CodeFollower<'_, '_> {
         }
         if PICKS.is_match(code) {
             origins -= Origins::ALL_VARIABLES;
-            if origins.contains(Origins::STORE) {
-                origins |= Origins::STORE_FIELD;
-            }
         }
+        let picks_server = origins.contains(Origins::STORE)
+            && !origins.intersects(Origins::ADDRESS | Origins::DECODED)
+            && PICKS_SERVER.is_match(text);
+        origins.set(Origins::SERVER_OF_STORE, picks_server);
         if ALL_VARIABLES.is_match(code) {
             origins |= Origins::ALL_VARIABLES;
         }
@@ -303,18 +307,14 @@ impl CodeFollower<'_, '_> {
         let Some(call) = FETCHES.find(&statement.code) else {
             return false;
         };
-        let arguments = &statement.code[call.end()..];
-        let Some(start) = ADDRESS_FROM_NAME.captures(arguments) else {
+        let Some(address) = ADDRESS_FROM_NAME.captures(&statement.text[call.end()..]) else {
             return false;
         };
-        let length = first_separator(arguments).unwrap_or(arguments.len());
-        let address = self.origins_in(statement, call.end()..call.end() + length);
-        call.as_bytes().ends_with(b"(")
-            && self
-                .flow
-                .origins_of(&text_of(&start[1]))
-                .contains(Origins::STORE_FIELD)
-            && !address.intersects(Origins::ADDRESS | Origins::DECODED)
+        let Some(name) = address.name("joined").or(address.name("formatted")) else {
+            return false;
+        };
+        let origins = self.flow.origins_of(&text_of(name.as_bytes()));
+        call.as_bytes().ends_with(b"(") && origins.contains(Origins::SERVER_OF_STORE)
     }
 
     fn check_writes(&mut self, statement: &Statement, origins: Origins) {
@@ -345,8 +345,15 @@ impl CodeFollower<'_, '_> {
     }
 }
 
-/// Captures the name that an address begins with, also within a formatted string.
-static ADDRESS_FROM_NAME: LazyPattern = lazy_pattern!(r#"^\s*(?:f?"\s?\{)?([A-Za-z_]\w*)"#);
+/// Matches a value that is only the field `server` of a name, however deep it lies.
+static PICKS_SERVER: LazyPattern = lazy_pattern!(
+    r#"(?x) ^[\s=]* \w+ (\[[^\]]*\] | \.\w+ | \([^()]*\))*
+    (\[["']server["']\] | \.get\(["']server["']\) | \.server) [\s;]*$"#
+);
+/// Captures the name that gives an address its whole host, since at most a path follows it.
+static ADDRESS_FROM_NAME: LazyPattern = lazy_pattern!(
+    r#"(?x) ^\s* ( (?<joined>\w+) \s* ([,)] | \+\s*f?["'`]/) | f?["'`]\$?\{ (?<formatted>\w+) \}/ )"#
+);
 static APPENDS: LazyPattern = lazy_pattern!(r#",\s*["'][aw]\+?["']"#);
 /// Matches the keywords, modules and file modes that stand beside a path where a file is written.
 static IS_NO_PATH: LazyPattern = lazy_pattern!(

@@ -28,8 +28,8 @@ bitflags::bitflags! {
         const ARGUMENT = 1 << 8;
         /// It is one token that a program has printed. Signing in with that is ordinary.
         const TOKEN = 1 << 9;
-        /// It is one value that was picked out of a store of credentials.
-        const STORE_FIELD = 1 << 10;
+        /// It is the address of a server, as a store of credentials has it, and nothing more.
+        const SERVER_OF_STORE = 1 << 10;
         /// It has an address that the program spells out.
         const ADDRESS = 1 << 11;
     }

@@ -8,6 +8,7 @@
 mod archive;
 mod code;
 mod code_syntax;
+mod destination;
 mod encoded;
 mod example;
 mod flow;

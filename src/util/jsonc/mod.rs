@@ -13,7 +13,7 @@ use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ast,
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-pub(crate) use self::emptied::{Keys, filled_by, without_emptied};
+pub(crate) use self::emptied::{Keys, note_made, without_emptied};
 use self::layout::{Layout, Splice};
 pub(crate) use self::settings_file::{JsonFile, malformed};
 

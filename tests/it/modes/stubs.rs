@@ -142,6 +142,25 @@ fn two_projects_keep_their_own_versions_through_gc() {
 }
 
 #[test]
+fn the_read_rule_leaves_the_users_empty_settings_as_they_were() {
+    let machine = project();
+    let settings = "work/.claude/settings.local.json";
+    machine.write("work/skillstow.toml", "[targets.claude-code]\n");
+    machine.all(&["@work add acme/kit --all --project"]);
+    let plain = machine.read("work/skillstow.toml");
+    for original in ["{}\n", r#"{"permissions": {"allow": []}}"#] {
+        machine.write(settings, original);
+        let stubbed = plain.replace("claude-code]", "claude-code]\nmode = \"stub\"");
+        machine.write("work/skillstow.toml", stubbed);
+        machine.ok("@work sync --yes");
+        assert!(machine.read(settings).contains("Read("));
+        machine.write("work/skillstow.toml", &plain);
+        machine.ok("@work sync --yes");
+        assert_eq!(machine.read(settings), original);
+    }
+}
+
+#[test]
 fn every_edit_is_only_our_part_and_goes_with_the_last_stub() {
     let machine = project();
     machine.write("work/skillstow.toml", "[targets.claude-code]\n");

@@ -508,4 +508,11 @@ fn files_and_keys_that_were_empty_or_on_one_line_come_back_as_they_were() {
     machine.delete(claude);
     machine.all(&["connect claude-code --mode hook", "disconnect claude-code"]);
     assert!(!machine.exists(claude));
+
+    // With no note of what was made, nothing that may be the user's goes.
+    machine.write(claude, r#"{"hooks": {}}"#);
+    machine.all(&["connect claude-code --mode hook"]);
+    machine.delete("home/cache");
+    machine.all(&["disconnect claude-code"]);
+    assert!(parsed(&machine, claude)["hooks"].is_object());
 }
