@@ -61,6 +61,7 @@ mod pull;
 mod purge;
 mod push;
 mod recipe;
+mod recipe_flags;
 mod record;
 mod reject;
 mod remote;
