@@ -177,7 +177,9 @@ impl<'a> Catalog<'a> {
         if let Some(tree) = self.folders.read().get(&id) {
             return Ok(Arc::clone(tree));
         }
-        let tree = Arc::new(self.store.tree(id)?);
+        // A map that is built at once takes half the memory of one that was filled entry by entry.
+        let entries = self.store.tree(id)?.entries.into_iter().collect();
+        let tree = Arc::new(Tree { entries });
         self.folders.write().insert(id, Arc::clone(&tree));
         Ok(tree)
     }

@@ -77,22 +77,7 @@ struct Pass<'r, 'a> {
 
 impl Pass<'_, '_> {
     fn run(&self) -> Resolution {
-        let asked_for = self
-            .revision
-            .skills
-            .par_iter()
-            .enumerate()
-            .filter_map(|(index, skill)| {
-                let reasons = self.reasons_for(skill);
-                if reasons.is_empty() || skill.damage.is_some() {
-                    return None;
-                }
-                Some((
-                    skill.id.clone(),
-                    self.decide_at(&skill.id, Some(index), reasons),
-                ))
-            });
-        let mut skills = Skills::from_iter(asked_for.collect::<Vec<_>>());
+        let mut skills = self.decide_asked_for();
         self.add_named_by_sets(&mut skills);
         self.add_required(&mut skills);
 
@@ -111,6 +96,27 @@ impl Pass<'_, '_> {
             unknown,
             faults: Vec::new(),
         }
+    }
+
+    /// Decides on each skill that a route, a list or a rule asks for.
+    fn decide_asked_for(&self) -> Skills {
+        // Each thread keeps the memory of its largest batch, so the batches are small.
+        const BATCH: usize = 2048;
+        let candidates = &self.revision.skills;
+        let mut decided = Vec::with_capacity(candidates.len());
+        for start in (0..candidates.len()).step_by(BATCH) {
+            let indexes = start..candidates.len().min(start + BATCH);
+            decided.par_extend(indexes.into_par_iter().filter_map(|index| {
+                let skill = &candidates[index];
+                let reasons = self.reasons_for(skill);
+                if reasons.is_empty() || skill.damage.is_some() {
+                    return None;
+                }
+                let resolved = self.decide_at(&skill.id, Some(index), reasons);
+                Some((skill.id.clone(), resolved))
+            }));
+        }
+        Skills::from_iter(decided)
     }
 
     /// Adds the skills that a set lists or excludes and that are not there yet, such as those that
@@ -154,7 +160,8 @@ impl Pass<'_, '_> {
     fn reasons_for(&self, skill: &Candidate) -> Vec<Reason> {
         let matches =
             |rule: &&Predicate| rule.matches(&skill.labels.curation, &skill.labels.sources);
-        let mut reasons = Vec::new();
+        // Nearly every skill has one reason, and room for more adds up in a large catalog.
+        let mut reasons = Vec::with_capacity(1);
         if self.at.is_none() {
             if self
                 .request

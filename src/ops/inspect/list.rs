@@ -102,17 +102,21 @@ pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillI
     };
     let described = current.catalog.map_skills(ids, describe)?;
     let infos: Vec<Box<SkillInfo>> = described.into_iter().flatten().collect();
+    // The descriptions stay boxed while they are sorted, since each is large.
     let infos = home.store.map_in_stored_order(
         infos,
         |info| info.tree.map(Node::Folder),
-        |info| add_description(home, *info),
+        |mut info| {
+            add_description(home, &mut info);
+            info
+        },
     );
     if infos.is_empty() {
         for capability in &filter.capabilities {
             current.catalog.check_capability(capability)?;
         }
     }
-    Ok(infos)
+    Ok(infos.into_iter().map(|info| *info).collect())
 }
 
 /// What this machine calls the catalog's sources and targets.
@@ -153,7 +157,7 @@ impl<'a> Names<'a> {
 }
 
 /// Reads the skill's description from the store. A failure becomes the skill's problem.
-pub(crate) fn add_description(home: &Home, mut info: SkillInfo) -> SkillInfo {
+pub(crate) fn add_description(home: &Home, info: &mut SkillInfo) {
     match info.tree.map(|tree| skill::description(&home.store, tree)) {
         Some(Ok(description)) => info.description = description,
         // A rejected tree need not be stored.
@@ -162,7 +166,6 @@ pub(crate) fn add_description(home: &Home, mut info: SkillInfo) -> SkillInfo {
         }
         _ => {}
     }
-    info
 }
 
 impl SkillInfo {

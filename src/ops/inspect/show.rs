@@ -100,7 +100,11 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
     let served = Served::of(&current, Some(&[id.clone()].into()))?;
     let info = match &pinned {
         Some(pinned) if !catalog.has_skill(id)? => pinned.clone(),
-        _ => add_description(home, SkillInfo::of(&served, skill.clone(), &names)),
+        _ => {
+            let mut info = SkillInfo::of(&served, skill.clone(), &names);
+            add_description(home, &mut info);
+            info
+        }
     };
     let mut details = SkillDetails {
         info,
