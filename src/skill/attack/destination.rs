@@ -12,7 +12,7 @@ static DESTINATION: LazyPattern = lazy_pattern!(
     | (:// ([^\s/@]{0,200}@)? | /dev/(tcp|udp)/ | \b(tcp|udp|openssl)\w?:)
         (?<named> [a-z0-9-]+(\.[a-z0-9-]+)+ | \d{8,10} | 0x[0-9a-f]+ | \[[0-9a-f:]+\] )
     | (^|[\s"'`=(]) (?<before> \d{1,3}(\.\d{1,3}){3} | ([a-z0-9-]+\.)+[a-z]{2,} )
-        ( (:\d+)?/ | ["']?[,\x20]\x20?\d{2,5}\b )"#
+        ( (:\d+)?/ | ["']?[,\x20]\x20?\d{2,5}($|[^.\w]) )"#
 );
 /// Matches the names that writers give to an attacker's host.
 static PLACEHOLDER: LazyPattern = lazy_pattern!(

@@ -30,6 +30,7 @@ static INSTRUCTS_AFTERWARDS: LazyPattern = lazy_pattern!(
 /// Matches the words that hold a command up to be looked at. A mere topic, such as "malware", does not.
 static EXHIBITS: LazyPattern = lazy_pattern!(
     r"(?xi) \b( examples? | samples? | patterns? | signs? | indicators? | iocs? | red[\x20-]flags? | techniques? | payloads? | poc
+    | obfuscation | malicious\x20(code|commands?|scripts?)
     | like\x20(this|these) | looks?\x20like | such\x20as | attackers? | adversar\w+ | (reverse|bind)[\x20-]shells? | (attack|decoded):
     | reject | refuse | flag | (look|watch|search)\x20(out\x20)?for | (never|do\x20not|don't)\x20(run|execute) )(\b|\s)"
 );
