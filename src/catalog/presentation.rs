@@ -1,14 +1,13 @@
 //! How a target is filled with the skills that it gets.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::skill::{SkillId, SkillRole};
 use crate::util::error::{Error, Result};
-use crate::util::name::{parse_variant, parsed_from_string};
+use crate::util::name::parsed_from_variant_names;
 
 /// What an agent finds in a target.
 #[derive(
@@ -37,15 +36,7 @@ pub(crate) enum Mode {
     Stub,
 }
 
-impl FromStr for Mode {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse_variant(text)
-    }
-}
-
-parsed_from_string!(Mode);
+parsed_from_variant_names!(Mode);
 
 /// How skills are rendered into one folder, which several targets may share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

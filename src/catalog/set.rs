@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ use crate::platform::conventions::PathText as _;
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
-use crate::util::name::{parse_variant, parsed_from_string, slug_type, suggest};
+use crate::util::name::{parsed_from_variant_names, slug_type, suggest};
 
 slug_type! {
     /// The name of a collection of skills.
@@ -51,15 +50,7 @@ pub(crate) enum SetState {
     Deprecated,
 }
 
-impl FromStr for SetState {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse_variant(text)
-    }
-}
-
-parsed_from_string!(SetState);
+parsed_from_variant_names!(SetState);
 
 /// What a set is for, and what decides its members.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

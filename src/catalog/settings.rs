@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::ops::Not;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,7 +18,7 @@ use crate::util::diff::Diff;
 use crate::util::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::util::encoding::{Text, encode_like};
 use crate::util::error::{Error, Result, if_found};
-use crate::util::name::{parse_variant, parsed_from_string};
+use crate::util::name::parsed_from_variant_names;
 use crate::util::path::TypedPath;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,14 +52,17 @@ pub(crate) struct Settings {
     pub(crate) endpoint: Option<String>,
     /// The chat model there that judges skills, and grades runs.
     pub(crate) judge: Option<String>,
+    /// How skills are searched for, and served to an agent.
     #[serde(skip_serializing_if = "Retrieval::is_default")]
     pub(crate) search: Retrieval,
+    /// What is switched off on this machine alone.
     #[serde(skip_serializing_if = "Disabled::is_empty")]
     pub(crate) disabled: Disabled,
     /// The folder of each target that is a path. Under an agent's id, it replaces that agent's usual
     /// folder.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
+    /// Where each source that is a folder or a file lies on this machine.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) sources: BTreeMap<SourceName, PathBuf>,
     /// Where the path of a source led when it was given, if that path is itself a link.
@@ -138,15 +140,7 @@ pub(crate) enum Permission {
     Never,
 }
 
-impl FromStr for Permission {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse_variant(text)
-    }
-}
-
-parsed_from_string!(Permission);
+parsed_from_variant_names!(Permission);
 
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {

@@ -9,7 +9,7 @@ use crate::util::path::RealPath;
 
 /// Opens the store of the home at `root`, which is never written.
 pub(super) fn store_at(root: &Path) -> Store {
-    Store::new(Layout::open(RealPath::resolve(root).unwrap(), true).unwrap())
+    Store::new(Layout::open_to_read(RealPath::resolve(root).unwrap()).unwrap())
 }
 
 pub(super) fn empty_store() -> Store {

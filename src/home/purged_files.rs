@@ -82,7 +82,7 @@ pub(crate) fn holds_purged(home: &Home, folder: &Path) -> Result<bool> {
 }
 
 fn open_read_only(folder: &Path) -> Result<Store> {
-    let store = Store::new(Layout::open(RealPath::resolve(folder)?, true)?);
+    let store = Store::new(Layout::open_to_read(RealPath::resolve(folder)?)?);
     store.load_packs()?;
     Ok(store)
 }

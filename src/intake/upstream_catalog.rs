@@ -39,7 +39,7 @@ pub(super) fn open_catalog(
         Some(scratch) => scratch.path().to_owned(),
         None => layout.upstream_catalog(&without_credentials(address)),
     };
-    let trusted = Settings::load(&Layout::open(RealPath::resolve(&folder)?, true)?)?.trusted;
+    let trusted = Settings::load(&Layout::open_to_read(RealPath::resolve(&folder)?)?)?.trusted;
     if !trusted.is_subset(signers) {
         // The cached history was admitted under a key that is no longer trusted.
         delete_folder_patiently(&folder)?;

@@ -54,7 +54,9 @@ impl Abilities {
     /// Adds what the start of a text file shows.
     pub(super) fn add_file(&mut self, file: &TreePath, text: &[u8]) {
         let is_script = is_script(file) || text.starts_with(b"#!");
-        self.scripts += usize::from(is_script);
+        if is_script {
+            self.scripts += 1;
+        }
 
         let mut checked_up_to = 0;
         let most_hosts = self.hosts.len() + MAX_PER_FILE;

@@ -1,14 +1,11 @@
 //! A skill's role says what kind of session it is for. A target can take only the skills of one
 //! role.
 
-use std::str::FromStr;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::util::error::{Error, Result};
-use crate::util::name::{parse_variant, parsed_from_string};
+use crate::util::name::parsed_from_variant_names;
 
 /// Whether a skill makes other skills, does the work itself, or serves both.
 #[derive(
@@ -34,15 +31,7 @@ pub(crate) enum SkillRole {
     Shared,
 }
 
-impl FromStr for SkillRole {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse_variant(text)
-    }
-}
-
-parsed_from_string!(SkillRole);
+parsed_from_variant_names!(SkillRole);
 
 impl SkillRole {
     /// Reads the role from a skill's `metadata`. Returns `None` if the declared role is invalid.

@@ -35,6 +35,11 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// Opens a home in which nothing will be written, not even a cache.
+    pub(crate) fn open_to_read(root: RealPath) -> Result<Self> {
+        Self::open(root, true)
+    }
+
     /// Checks the format of the home at `root`, if there is one, and creates nothing.
     pub(crate) fn open(root: RealPath, read_only: bool) -> Result<Self> {
         if root.exists() && !root.is_dir() {

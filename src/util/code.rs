@@ -75,6 +75,7 @@ pub(crate) use string_like;
 ///
 /// Programs match on these names, so none is ever changed. New ones may come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[cfg_attr(test, derive(strum::EnumString))]
 #[strum(serialize_all = "kebab-case")]
 #[allow(
     missing_docs,
@@ -276,3 +277,24 @@ pub enum Code {
 }
 
 string_like!(pub Code);
+
+#[cfg(test)]
+mod tests {
+    use super::Code;
+
+    #[test]
+    fn every_code_in_the_manuals_table_exists() {
+        let manual = include_str!("../../docs/reference/json.md");
+        let (_, table) = manual.split_once("| Code | Means |").unwrap();
+        let rows = table.lines().skip(2).take_while(|row| !row.is_empty());
+        let mut count = 0;
+        for row in rows {
+            for name in row.split('|').nth(1).unwrap().split(',') {
+                let name = name.trim().trim_matches('`');
+                assert!(name.parse::<Code>().is_ok(), "{name}");
+                count += 1;
+            }
+        }
+        assert!(count > 50, "{count}");
+    }
+}

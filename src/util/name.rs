@@ -87,6 +87,22 @@ macro_rules! parsed_from_string {
 }
 pub(crate) use parsed_from_string;
 
+/// Lets an enum be parsed, also by `#[serde(try_from = "String")]`, from the names that it prints.
+macro_rules! parsed_from_variant_names {
+    ($name:ident) => {
+        impl std::str::FromStr for $name {
+            type Err = $crate::util::error::Error;
+
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+                $crate::util::name::parse_variant(text)
+            }
+        }
+
+        $crate::util::name::parsed_from_string!($name);
+    };
+}
+pub(crate) use parsed_from_variant_names;
+
 /// Returns the variant that `text` names, in any letter case. The error lists them all.
 pub(crate) fn parse_variant<T: VariantArray + Display + Copy>(text: &str) -> Result<T> {
     let is_named = |variant: &&T| variant.to_string().eq_ignore_ascii_case(text.trim());

@@ -57,7 +57,9 @@ impl Fork {
         command.envs(std::env::vars().filter(|(name, _)| is_for_node(name)));
         command
             .env("PATH", path)
-            .env("npm_config_ignore_scripts", "true");
+            .env("npm_config_ignore_scripts", "true")
+            // An older commit would have pnpm download and run another version of itself.
+            .env("npm_config_manage_package_manager_versions", "false");
         command.current_dir(self.machine.path("app"));
         command
     }

@@ -147,11 +147,20 @@ impl CopyStatus {
         }
     }
 
-    pub(super) fn bare(id: String, state: State, wanted: bool) -> Self {
+    /// The status of a skill that the target wants, with no details.
+    pub(super) fn wanted(id: String, state: State) -> Self {
+        Self {
+            wanted: true,
+            ..Self::unwanted(id, state)
+        }
+    }
+
+    /// The status of a folder that the target does not want, with no details.
+    pub(super) fn unwanted(id: String, state: State) -> Self {
         Self {
             id,
             state,
-            wanted,
+            wanted: false,
             pinned: false,
             reasons: Vec::new(),
             lingers: false,

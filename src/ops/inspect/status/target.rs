@@ -38,7 +38,7 @@ pub(crate) fn copy_statuses(
     copies.extend(
         scan.unmanaged_dirs()?
             .into_iter()
-            .map(|name| CopyStatus::bare(name, State::Foreign, false)),
+            .map(|name| CopyStatus::unwanted(name, State::Foreign)),
     );
     for copy in &mut copies {
         let Some((state, reasons)) = copy.id.parse().ok().and_then(|id| withheld.remove(&id))
@@ -53,7 +53,7 @@ pub(crate) fn copy_statuses(
     }
     let absent = |(id, (state, reasons)): (SkillId, _)| CopyStatus {
         reasons,
-        ..CopyStatus::bare(id.to_string(), state, false)
+        ..CopyStatus::unwanted(id.to_string(), state)
     };
     copies.extend(withheld.into_iter().map(absent));
     copies.sort_by(|a, b| a.id.cmp(&b.id));
@@ -102,13 +102,16 @@ pub(crate) fn add_rendered_status(
         .iter()
         .map(ToString::to_string)
         .filter(|id| !beside.contains(id));
-    copies.extend(beneath.map(|id| CopyStatus::bare(id, state, true)));
+    copies.extend(beneath.map(|id| CopyStatus::wanted(id, state)));
     copies.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(())
 }
 
 fn copy_status(home: &Home, root: &RealPath, skill: &ScannedSkill, detail: Detail) -> CopyStatus {
-    let mut status = CopyStatus::bare(skill.id.to_string(), skill.state(), skill.wanted.is_some());
+    let mut status = CopyStatus {
+        wanted: skill.wanted.is_some(),
+        ..CopyStatus::unwanted(skill.id.to_string(), skill.state())
+    };
     status.litter = skill.litter().to_vec();
     status.local = skill.local_files();
     status.problem = skill.problem().map(ToString::to_string);
@@ -150,7 +153,7 @@ pub(crate) fn unavailable(
         names,
         skills: wanted
             .into_iter()
-            .map(|id| CopyStatus::bare(id.to_string(), State::Unavailable, true))
+            .map(|id| CopyStatus::wanted(id.to_string(), State::Unavailable))
             .collect(),
         problem: Some(error.with_next_step()),
     }
