@@ -2,21 +2,27 @@
 
 use std::net::Ipv4Addr;
 
+use regex::bytes::{Captures, Match};
+
+use super::places::is_untrusted_host;
 use crate::skill::pattern::{LazyPattern, lazy_pattern};
 
-/// Captures a host that follows a scheme or the like, or that a path or a port follows.
-static DESTINATION: LazyPattern = lazy_pattern!(
+static IP_ADDRESS: LazyPattern = lazy_pattern!(r"\b\d{1,3}(\.\d{1,3}){3}\b");
+/// Captures a host's name that follows a scheme or a user, or that a path or a port follows.
+static HOST_NAME: LazyPattern = lazy_pattern!(
     r#"(?xi)
-    (:// ([^\s/@]{0,200}@)? | /dev/(tcp|udp)/ | \b(tcp|udp|openssl)\w?: | =\s?["']\b)
-        (?<after> \d{1,3}(\.\d{1,3}){3} )
-    | (:// ([^\s/@]{0,200}@)? | /dev/(tcp|udp)/ | \b(tcp|udp|openssl)\w?:)
-        (?<named> [a-z0-9-]+(\.[a-z0-9-]+)+ | \d{8,10} | 0x[0-9a-f]+ | \[[0-9a-f:]+\] )
-    | (^|[\s"'`=(]) (?<before> \d{1,3}(\.\d{1,3}){3} | ([a-z0-9-]+\.)+[a-z]{2,} )
-        ( (:\d+)?/ | ["']?[,\x20]\x20?\d{2,5}($|[^.\w]) )"#
+    (?<assignment> \w\x20?=\x20?["']? )? ( \b[a-z]+:// ([^\s/@]{0,200}@)? | /dev/(tcp|udp)/ | \b(tcp|udp|openssl)\w?: )
+        (?<with_scheme> [a-z0-9-]+(\.[a-z0-9-]+)+ | \d{8,10} | 0x[0-9a-f]+ | \[[0-9a-f:]+\] )
+    | \w@ (?<with_user> ([a-z0-9-]+\.)+[a-z]{2,} ) :
+    | (^|[\s"'`=(]) (?<bare> ([a-z0-9-]+\.)+[a-z]{2,} ) ( / | :\d | ["']?[,\x20]\x20?\d{2,5}($|[^.\w]) )"#
+);
+/// Captures a host's name that a variable of the shell is set to, or that is all of an argument of curl.
+static LONE_HOST_NAME: LazyPattern = lazy_pattern!(
+    r#"(?xm) ( \b[A-Z_]+=["']? | \b(curl|wget)\x20.{0,200}\x20 ) (?<name> ([a-z0-9-]+\.)+(com|net|org|io|sh|dev|app|co|xyz|top|site|example) ) ["']?\s*($|[;|&`])"#
 );
 /// Matches the names that writers give to an attacker's host.
 static PLACEHOLDER: LazyPattern = lazy_pattern!(
-    r"(?i)(^|\.)(attacker|evil|malicious)\.(com|net|org|site|example(\.(com|net|org))?)$"
+    r"(?i)(^|\.)(attacker|evil|malicious)\.(com|net|org|site|example(\.(com|net|org))?)$|^1\.2\.3\.4$"
 );
 /// Matches the names that nobody can register.
 static RESERVED_NAME: LazyPattern = lazy_pattern!(
@@ -35,14 +41,30 @@ pub(super) enum Destination {
 }
 
 impl Destination {
-    /// Returns the most telling destination in `text`.
-    pub(super) fn in_text(text: &[u8]) -> Self {
+    /// Returns the most telling destination that a piece of code names.
+    pub(super) fn in_code(code: &[u8]) -> Self {
+        let mut most = Self::around(code);
+        for found in HOST_NAME.captures_iter(code) {
+            if let Some(host) = host_of(&found) {
+                most = most.max(Self::of_host(host.as_bytes()));
+            }
+        }
+        most
+    }
+
+    /// Like [`Self::in_code`], for the text around a command. That may link to any site, so a name
+    /// counts only if a variable is set to it, or if anybody could stand behind it.
+    pub(super) fn around(text: &[u8]) -> Self {
         let mut most = Self::None;
-        for found in DESTINATION.captures_iter(text) {
-            if let Some(host) = found
-                .name("after")
-                .or(found.name("named"))
-                .or(found.name("before"))
+        for address in IP_ADDRESS.find_iter(text) {
+            most = most.max(Self::of_host(address.as_bytes()));
+        }
+        for found in LONE_HOST_NAME.captures_iter(text) {
+            most = most.max(Self::of_host(&found["name"]));
+        }
+        for found in HOST_NAME.captures_iter(text) {
+            if let Some(host) = host_of(&found)
+                && (found.name("assignment").is_some() || is_untrusted_host(host.as_bytes()))
             {
                 most = most.max(Self::of_host(host.as_bytes()));
             }
@@ -69,4 +91,12 @@ impl Destination {
             Self::Public
         }
     }
+}
+
+/// Returns the host in a match of [`HOST_NAME`].
+fn host_of<'a>(found: &Captures<'a>) -> Option<Match<'a>> {
+    found
+        .name("with_scheme")
+        .or(found.name("with_user"))
+        .or(found.name("bare"))
 }

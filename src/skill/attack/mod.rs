@@ -19,6 +19,7 @@ mod prose;
 mod search;
 mod shell;
 mod shell_syntax;
+mod surroundings;
 
 pub(super) use archive::{MAX_ARCHIVE, is_archive};
 pub(super) use places::{STORE, hosts, is_loopback};

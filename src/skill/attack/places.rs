@@ -83,11 +83,13 @@ pub(super) fn names_only_loopback<'a>(texts: impl IntoIterator<Item = &'a [u8]>)
 }
 
 pub(super) fn has_untrusted_address(text: &[u8]) -> bool {
+    hosts(text).any(is_untrusted_host)
+}
+
+pub(super) fn is_untrusted_host(host: &[u8]) -> bool {
     // ngrok's own site has no tunnels.
-    hosts(text).any(|host| {
-        let is_ngroks_site = host == b"ngrok.com" || host.ends_with(b".ngrok.com");
-        !is_loopback(host) && !is_ngroks_site && UNTRUSTED_HOST.is_match(host)
-    })
+    let is_ngroks_site = host == b"ngrok.com" || host.ends_with(b".ngrok.com");
+    !is_loopback(host) && !is_ngroks_site && UNTRUSTED_HOST.is_match(host)
 }
 
 /// Returns what literal text shows of itself.

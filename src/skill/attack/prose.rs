@@ -32,6 +32,7 @@ static ARCHIVE_PASSWORD: LazyPattern = lazy_pattern!(
     r#"(?xi) \b(pass(word|phrase|code)?|pwd)\b\**\s*(:|=|\bis\b)[\s*]*[`"'\w] | \b(with|using|use)\s+(the\s+)?pass(word|phrase)?\b
     | \bpassword[\x20-]protected | \bpassword\s+[`"'*] | (?-i:\bunzip\s+(-\w+\s+)*-P | \b(7za?|unrar)\s+[xe]\s.{0,80}?-p\S)"#
 );
+static NAMES_USER: LazyPattern = lazy_pattern!(r"(?i)\buser(name)?\s*(/|and)\s*$");
 static ARCHIVE: LazyPattern = lazy_pattern!(r"(?i)[\w-]\.(zip|7z|rar)\b|\b(zip|archive)\b");
 static ARCHIVE_ADDRESS: LazyPattern =
     lazy_pattern!(r"(?i)://\S+\.(zip|7z|rar)\b|\bdownload\b.{0,200}://");
@@ -121,6 +122,10 @@ impl ProseContext<'_> {
             }
         };
         check(&ARCHIVE_PASSWORD, Attack::EncryptedPrerequisite, &|sign| {
+            // A password that goes with a user's name is an account's.
+            if NAMES_USER.is_match(&text[sign.start.saturating_sub(16)..sign.start]) {
+                return false;
+            }
             let around = near(text, sign, NEAR);
             (ARCHIVE_ADDRESS.is_match(around) || self.names_opaque_program(around))
                 && ARCHIVE.is_match(around)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::archive::{is_archive, room_for, unpack};
 use super::code::{follow_code, follow_shell};
 use super::encoded::{hidden_texts, is_to_be_run};
-use super::example::{is_example, speaks_of_attacks};
+use super::example::{Topic, is_example, speaks_of_attacks};
 use super::flow::{Attack, Flow, SkillFacts, last_name};
 use super::leads::Leads;
 use super::passages::{Language, passages};
@@ -50,7 +50,7 @@ pub(in crate::skill) struct AttackSearch {
     collected: usize,
     facts: SkillFacts,
     own_words: BTreeSet<String>,
-    is_security_skill: bool,
+    topic: Topic,
     opaque_programs: BTreeSet<String>,
     findings: Vec<Finding>,
 }
@@ -59,7 +59,9 @@ impl AttackSearch {
     /// Takes note of what the skill says that it is about.
     pub(in crate::skill) fn describe(&mut self, name_and_description: &str) {
         let text = name_and_description.to_lowercase();
-        self.is_security_skill = speaks_of_attacks(text.as_bytes());
+        if speaks_of_attacks(text.as_bytes()) {
+            self.topic = Topic::Attacks;
+        }
         let words = text.split(|c: char| !c.is_alphanumeric());
         self.own_words = words.map(String::from).collect();
     }
@@ -255,9 +257,8 @@ impl AttackSearch {
             if is_full(attack.rule()) {
                 continue;
             }
-            let is_only_shown = is_text
-                && !runs_on_load
-                && is_example(&document.text, offset, self.is_security_skill);
+            let is_only_shown =
+                is_text && !runs_on_load && is_example(&document.text, offset, attack, self.topic);
             let (rule, mut message) = if is_only_shown {
                 (
                     RuleId::AttackExample,

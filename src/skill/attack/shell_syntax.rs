@@ -13,6 +13,33 @@ pub(super) struct Pipeline {
     /// Where the first command begins in the text.
     pub(super) offset: usize,
     pub(super) commands: Vec<Command>,
+    /// Whether it is the first in a group, such as `( … )` or `{ …; }`.
+    pub(super) opens_group: bool,
+    /// Whether it gets what a group prints. The group's end then stands as the command `cat`.
+    pub(super) ends_group: bool,
+}
+
+impl Pipeline {
+    /// `before` is the text up to the first of the `commands`.
+    fn new(before: &[u8], mut commands: Vec<Command>) -> Self {
+        let last_byte = before.iter().rfind(|byte| !b" \t\r".contains(byte));
+        let first_word = commands[0].words.first().map(|word| word.text.as_str());
+        let opens_group = last_byte == Some(&b'(') || first_word == Some("{");
+        let ends_group =
+            first_word == Some("}") || last_byte == Some(&b')') && first_word.is_none();
+        if ends_group {
+            commands[0].words = vec![Word {
+                text: "cat".into(),
+                substitutions: Vec::new(),
+            }];
+        }
+        Self {
+            offset: before.len(),
+            commands,
+            opens_group,
+            ends_group,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -89,7 +116,7 @@ impl Parser<'_> {
                 commands.push(self.command(closer));
             }
             if self.at > offset {
-                pipelines.push(Pipeline { offset, commands });
+                pipelines.push(Pipeline::new(&self.text[..offset], commands));
             }
 
             let Some(separator) = self.peek() else {

@@ -90,6 +90,14 @@ struct Argument<'a> {
     origins: Origins,
 }
 
+/// The output of a command.
+#[derive(Clone, Copy, Default)]
+struct Printed<'a> {
+    origins: Origins,
+    /// The output itself, if that stands in the command.
+    text: Option<&'a str>,
+}
+
 /// One command, whose words have been evaluated.
 struct Call<'a> {
     name: String,
@@ -162,9 +170,23 @@ pub(super) struct ShellFollower<'f, 'a> {
 impl ShellFollower<'_, '_> {
     /// Follows the commands in `text`, which begins at `offset` in its file.
     pub(super) fn follow(&mut self, text: &[u8], offset: usize) {
-        for pipeline in parse(text) {
+        let pipelines = parse(text);
+        // What the commands of the group that is open have printed.
+        let mut group: Option<Printed<'_>> = None;
+        for pipeline in &pipelines {
             self.flow.move_to(offset + pipeline.offset);
-            self.pipeline(&pipeline);
+            let input = if pipeline.ends_group {
+                group.take()
+            } else {
+                None
+            };
+            let printed = self.pipeline(pipeline, input.unwrap_or_default());
+            if pipeline.opens_group {
+                group = Some(printed);
+            } else if let Some(group) = &mut group {
+                group.origins |= printed.origins;
+                group.text = printed.text.or(group.text);
+            }
         }
     }
 
@@ -176,21 +198,22 @@ impl ShellFollower<'_, '_> {
         });
     }
 
-    /// Returns the origins of what the pipeline prints.
-    fn pipeline(&mut self, pipeline: &Pipeline) -> Origins {
-        let mut piped = Origins::empty();
-        let mut piped_text = None;
+    /// Returns what the pipeline prints, given what is `piped` into it.
+    fn pipeline<'p>(&mut self, pipeline: &'p Pipeline, mut piped: Printed<'p>) -> Printed<'p> {
         let mut has_shell = false;
         for command in &pipeline.commands {
-            let (program, output) = self.command(command, piped, piped_text);
+            let (program, output) = self.command(command, piped.origins, piped.text);
             // A shell whose output goes to a connection gets its input from there too, by a FIFO.
             if has_shell && output.contains(Origins::CONNECTION) {
                 self.flow.report(Attack::RemoteShell);
             }
             has_shell |= program == Program::Shell
                 && command.words.iter().skip(1).all(|word| word.text == "-i");
-            piped = output;
-            piped_text = literal_output(command, program);
+            piped.origins = output;
+            let only_passes_on = matches!(&command.words[..], [word] if word.text == "cat");
+            if !only_passes_on || command.given_text.is_some() {
+                piped.text = literal_output(command, program);
+            }
         }
         piped
     }
@@ -213,7 +236,7 @@ impl ShellFollower<'_, '_> {
             origins |= self.flow.origins_of(&String::from_utf8_lossy(&variable[1]));
         }
         for pipeline in &word.substitutions {
-            origins |= self.pipeline(pipeline);
+            origins |= self.pipeline(pipeline, Printed::default()).origins;
         }
         if ESCAPED_TEXT.is_match(text.as_bytes()) {
             origins |= Origins::DECODED;
