@@ -136,6 +136,14 @@ impl Receipt {
         Ok((receipt, blake3::hash(&bytes)))
     }
 
+    /// Returns the root of the project that owns `entry`, if a project does.
+    pub(crate) fn project_of(&self, entry: &Entry) -> Option<String> {
+        if !entry.owner.is_project() {
+            return None;
+        }
+        Some(Path::new(self.owners.get(&entry.owner)?).with_slashes())
+    }
+
     /// Returns the digest that [`Self::load`] would, without parsing the receipt.
     pub(super) fn digest(target: &Path) -> Result<blake3::Hash> {
         let bytes = if_found(fs_err::read(target.join(STATE_FOLDER).join(RECEIPT)))?;

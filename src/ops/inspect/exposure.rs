@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
-use crate::deploy::{Entry, Intent};
+use crate::deploy::{Entry, Intent, Receipt};
 use crate::home::Home;
+use crate::home::known_dirs::KnownFolders;
 use crate::home::lookup::find_tree;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::platform::conventions::PathText as _;
@@ -62,6 +63,9 @@ pub(crate) struct Stay {
     pub(crate) until: Option<Timestamp>,
 }
 
+/// The stays in each target and folder, oldest first.
+type Stays = BTreeMap<(RealPath, String), Vec<Stay>>;
+
 pub(crate) fn read_exposure(home: &Home, typed: &str) -> Result<Exposure> {
     let tree = match find_tree(home, typed) {
         Ok(tree) => tree,
@@ -75,7 +79,10 @@ pub(crate) fn read_exposure(home: &Home, typed: &str) -> Result<Exposure> {
         is_partial: false,
     };
     let trees = exposure.add_acceptances(home)?;
-    exposure.add_stays(home, &trees)?;
+    let mut stays = Stays::new();
+    exposure.add_logged_stays(home, &trees, &mut stays)?;
+    exposure.add_present_stays(home, &trees, &mut stays)?;
+    exposure.deployed = stays.into_values().flatten().collect();
     let servings = tally::servings(home.store.layout())?;
     exposure.served = servings
         .iter()
@@ -102,7 +109,8 @@ fn last_tree_of_removed(home: &Home, typed: &str) -> Result<Option<TreeId>> {
 }
 
 impl Exposure {
-    /// Returns the tree, and each accepted one that is the tree with a user's edits.
+    /// Adds the revisions that accepted the tree. Returns the tree, and each accepted one that is the
+    /// tree with a user's edits.
     fn add_acceptances(&mut self, home: &Home) -> Result<BTreeSet<TreeId>> {
         let mut trees = BTreeSet::from([self.tree]);
         for found in home.store.ancestry(home.store.load_head()?) {
@@ -163,11 +171,16 @@ impl Exposure {
         Ok(skills)
     }
 
-    fn add_stays(&mut self, home: &Home, trees: &BTreeSet<TreeId>) -> Result<()> {
+    /// Adds the times during which a folder had one of `trees`, as the operation log has them.
+    fn add_logged_stays(
+        &mut self,
+        home: &Home,
+        trees: &BTreeSet<TreeId>,
+        stays: &mut Stays,
+    ) -> Result<()> {
         let log = OperationLog::new(home.store.layout());
         let ids = log.ids()?;
         self.is_partial |= ids.first().is_some_and(|first| first.to_string() != "1");
-        let mut stays = BTreeMap::<_, Vec<Stay>>::new();
         for id in ids {
             let Some(operation) = log.find::<Intent>(id)? else {
                 continue;
@@ -200,7 +213,37 @@ impl Exposure {
                 }
             }
         }
-        self.deployed = stays.into_values().flatten().collect();
+        Ok(())
+    }
+
+    /// Adds the copies that are still there, and that the log no longer reaches back to.
+    fn add_present_stays(
+        &mut self,
+        home: &Home,
+        trees: &BTreeSet<TreeId>,
+        stays: &mut Stays,
+    ) -> Result<()> {
+        for target in KnownFolders::load(home.store.layout())?.all() {
+            let Ok((receipt, _)) = Receipt::load(&target) else {
+                self.is_partial = true;
+                continue;
+            };
+            for (id, entry) in &receipt.skills {
+                let path = TreePath::parse(id.as_str())?;
+                for folder in self.folders_with(home, trees, &path, Some(entry)) {
+                    let stays = stays.entry((target.clone(), folder.clone())).or_default();
+                    if stays.last().is_none_or(|last| last.until.is_some()) {
+                        stays.push(Stay {
+                            target: target.clone(),
+                            skill: folder,
+                            project: receipt.project_of(entry),
+                            from: None,
+                            until: None,
+                        });
+                    }
+                }
+            }
+        }
         Ok(())
     }
 
