@@ -328,7 +328,7 @@ fn edit_settings(
         let new = without_leftovers(home, &path, Diff::new(&old, &new));
 
         let mut after = None;
-        if !new.is_empty() {
+        if let Some(new) = &new {
             let blob = home.store.draft_blob(new.as_bytes());
             after = Some(Node::file(
                 blob,
@@ -345,7 +345,7 @@ fn edit_settings(
         });
         let own_text = own_text(agent, &connectors, &path, wanted, &readable)?;
         edits.push(FileEdit {
-            patch: masked_patch(&old, &new, &own_text),
+            patch: masked_patch(&old, new.as_deref().unwrap_or_default(), &own_text),
             path,
         });
     }

@@ -60,7 +60,11 @@ impl ReadRule {
             }
         }
         let edited = file.into_text()?;
-        Ok(without_leftovers(home, path, Diff::new(text, &edited)))
+        match without_leftovers(home, path, Diff::new(text, &edited)) {
+            // An empty text would delete the file, which is the user's.
+            Some(restored) if restored.is_empty() => Ok("\n".into()),
+            restored => Ok(restored.unwrap_or_default()),
+        }
     }
 
     fn is_ours(&self, rule: &str) -> bool {

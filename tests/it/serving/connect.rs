@@ -491,6 +491,11 @@ fn files_and_keys_that_were_empty_or_on_one_line_come_back_as_they_were() {
             "{\n  \"mcpServers\": {}\n}\n",
         ),
         ("claude-code --mode hook", claude, "{}\n"),
+        ("claude-code --mode hook", claude, "{\n}\n"),
+        ("claude-code --mode hook", claude, "// Mine.\n"),
+        ("claude-code --mode hook", claude, ""),
+        ("codex", "user/.codex/config.toml", ""),
+        ("codex", "user/.codex/config.toml", "model=\"x\""),
         (
             "claude-code --mode hook",
             claude,
