@@ -53,6 +53,13 @@ pub(super) fn recover(importers: &mut Importers<'_>, skill: &Installed<'_>) -> O
             );
             Origin::new(Location::InstalledPlugins, TreePath::parse(path).ok()?)
         }
+        // The whole directory is the source, so that its other skills can be offered or excluded.
+        _ if text(directory, &["role"]) == Some("source") => {
+            let (parent, name) = source_path?.rsplit_once(std::path::is_separator)?;
+            let mut origin = importers.local_origin(&home, parent)?;
+            origin.path = TreePath::parse(name).ok()?;
+            origin
+        }
         _ => importers.local_origin(&home, source_path?)?,
     };
     Some(

@@ -19,9 +19,14 @@ role = "target"
 [directories.custom]
 path = "~/elsewhere"
 role = "target"
+
+[directories.off]
+path = "~/off"
+role = "target"
 "#;
 
 const PREFERENCES: &str = r#"disabled = ["noisy"]
+disabled_directories = ["off"]
 
 [directory.custom]
 disabled = ["mint"]
@@ -34,6 +39,7 @@ fn with_settings() -> Machine {
     let machine = Machine::new();
     machine.write("user/.tome/tome.toml", CONFIG);
     machine.write("user/.config/tome/machine.toml", PREFERENCES);
+    fs_err::create_dir_all(machine.path("user/off")).unwrap();
     for name in ["tea", "mint", "noisy", "old"] {
         machine.skill(&format!("user/mine/{name}"), "one");
     }
@@ -65,7 +71,12 @@ fn check_adoption(machine: &Machine) {
     machine.skill("user/mine/tea", "two");
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body("user/agent-skills/tea"), "two");
+
+    machine.skill("user/mine/fresh", "one");
+    machine.ok("add ~/mine --all --to claude-code --to ~/off --yes");
+    assert!(machine.exists("user/.claude/skills/fresh"));
     assert_eq!(machine.error("show old"), "not-found");
+    assert!(machine.names_in("user/off").is_empty());
 }
 
 #[test]

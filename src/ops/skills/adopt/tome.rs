@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::folders::{id_of, skills_in};
 use super::unmanaged::SearchedFolders;
 use crate::catalog::layout::CatalogDir;
-use crate::catalog::{NamedTarget, SourceRecord};
+use crate::catalog::{NamedTarget, SourceRecord, TargetName};
 use crate::curate::Session;
 use crate::curate::adopt::Adoptee;
 use crate::home::{Home, HomeState};
@@ -73,6 +73,11 @@ impl Tome {
             excluded: self.setup.excluded.clone(),
             ..CarriedOver::default()
         };
+        for (tomes, target) in self.setup.targets.iter().zip(&self.targets) {
+            if tomes.is_disabled && !adoptees.iter().any(|adoptee| is_in(adoptee, target)) {
+                carried.disabled_targets.insert(target.name.clone());
+            }
+        }
         for adoptee in adoptees {
             if self.setup.library.join(adoptee.id.as_str()).exists() {
                 self.route(adoptee, &mut carried);
@@ -90,24 +95,28 @@ impl Tome {
         }
         for (tomes, target) in self.setup.targets.iter().zip(&self.targets) {
             // A link that tome has not removed yet is what the agent reads, so it stays, as a copy.
-            if adoptee
-                .targets
-                .iter()
-                .any(|known| known.path == target.path)
-            {
+            if is_in(adoptee, target) {
                 continue;
             }
-            let is_off_here = tomes.is_disabled
+            let is_all_off = carried.disabled_targets.contains(&target.name);
+            let is_off_here = tomes.is_disabled && !is_all_off
                 || tomes.filters_out(&id)
                 || self.setup.disabled.contains(&id) && !is_off_everywhere;
             if is_off_here {
                 adoptee.disabled_at.push(target.name.clone());
             }
-            if is_off_here || is_off_everywhere {
+            if is_off_here || is_off_everywhere || is_all_off {
                 adoptee.targets.push(Arc::clone(target));
             }
         }
     }
+}
+
+fn is_in(adoptee: &Adoptee, target: &NamedTarget) -> bool {
+    adoptee
+        .targets
+        .iter()
+        .any(|known| known.path == target.path)
 }
 
 /// The choices of tome's that belong to no single skill's record.
@@ -116,6 +125,7 @@ pub(super) struct CarriedOver {
     /// The adopted skills that are in tome's library.
     skills: BTreeSet<SkillId>,
     disabled: BTreeSet<SkillId>,
+    disabled_targets: BTreeSet<TargetName>,
     excluded: BTreeSet<SkillId>,
 }
 
@@ -131,6 +141,11 @@ impl CarriedOver {
                 session.settings.disabled.skills.insert(id.clone());
             }
             sources.extend(skill.latest_origins().into_keys().cloned());
+        }
+        // Without a skill, those targets have not been added.
+        if !self.skills.is_empty() {
+            let targets = self.disabled_targets.iter().cloned();
+            session.settings.disabled.targets.extend(targets);
         }
         for source in sources {
             let path = CatalogDir::Sources.path(source);
