@@ -166,7 +166,7 @@ impl Selector<'_> {
         if judgments.is_empty() && self.unjudged == Unjudged::LeaveOut {
             return left_out(Failure::at(Gate::Judgment, "no model has judged it"));
         }
-        Ok(Ok(self.describe(skill, tree, license, judgments)?))
+        Ok(Ok(self.describe(skill, tree, license, &judgments)?))
     }
 
     fn describe(
@@ -174,7 +174,7 @@ impl Selector<'_> {
         skill: &Skill,
         tree: TreeId,
         license: License,
-        judgments: Vec<Judgment>,
+        judgments: &[Judgment],
     ) -> Result<Member> {
         let store = self.catalog.store;
         let summary = Summary::of(store, tree)?;
@@ -190,7 +190,13 @@ impl Selector<'_> {
             .map(ToString::to_string)
             .collect();
         tags.extend(curation.capabilities.iter().map(ToString::to_string));
-        let verdict = least_favourable(&judgments);
+        let verdict = least_favourable(judgments);
+        let mut flags = BTreeSet::new();
+        for judgment in judgments {
+            flags.extend(judgment.flags.keys().cloned());
+            // The corpus's readers may exclude what was passed here for want of a quote.
+            flags.extend(self.policy.judge.unfounded_flag(judgment).map(String::from));
+        }
         let mut member = Member {
             key: format!("{source}__{}__{content:.8}", skill.id),
             id: skill.id.clone(),
@@ -200,7 +206,7 @@ impl Selector<'_> {
             path: origin.map(|(_, origin)| origin.path.to_string()),
             license,
             tags,
-            quality: shape.quality(&judgments, prior_of(record)),
+            quality: shape.quality(judgments, prior_of(record)),
             judgment: verdict.cloned().map(Box::new),
             class: verdict.and_then(|verdict| verdict.class.clone()),
             scores: verdict.map(|verdict| Scores {
@@ -208,10 +214,7 @@ impl Selector<'_> {
                 robustness: verdict.robustness,
                 safety: verdict.safety,
             }),
-            flags: judgments
-                .into_iter()
-                .flat_map(|judgment| judgment.flags.into_keys())
-                .collect(),
+            flags,
             content,
             has_scripts: shape.has_scripts,
             has_references: shape.has_references,

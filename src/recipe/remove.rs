@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::dependency::installer_of;
-use super::directive::Purpose;
+use super::directive::{Action, Purpose, Step};
 use super::edit::{Change, Edit, UndoResult};
 use super::file::{File, is_as_recorded};
 use super::interpreter::Interpreter;
@@ -194,6 +194,15 @@ impl Interpreter<'_> {
 
         let mut stuck = Vec::new();
         let files = self.records.files_of(id).clone();
+        let adds_code =
+            |step: &Step| matches!(step.action, Action::Copy { .. } | Action::Append { .. });
+        if files.is_empty() && skill.steps.iter().any(adds_code) {
+            let message = format!(
+                "`{id}` has no edit of its own here, so its code stays; if it was installed by other \
+                 means, `skillstow recipe apply {id} --take-over` lets you remove that"
+            );
+            self.transcript.notices.warn(Code::Left, message);
+        }
         let lock_files = self.lock_files_beside(files.keys());
         for (path, file_edits) in files {
             let now = self.tree.read(&path)?;

@@ -102,13 +102,18 @@ pub(in crate::cli) fn releases(ui: &Ui, checks: &[SourceCheck]) {
 /// Counts the checked skills by what their sources have.
 pub(in crate::cli) fn summary(ui: &Ui, checks: &[SourceCheck]) {
     let mut by_state = BTreeMap::<_, usize>::new();
-    for check in checks {
-        *by_state.entry(check.state).or_default() += 1;
+    // A skill with several sources counts once, and is current only if it is so in all of them.
+    for of_skill in checks.chunk_by(|a, b| a.id == b.id) {
+        let mut states = of_skill.iter().map(|check| check.state);
+        let state = states.find(|state| *state != UpdateState::Current);
+        *by_state
+            .entry(state.unwrap_or(UpdateState::Current))
+            .or_default() += 1;
     }
     if checks.is_empty() {
         return;
     }
-    let skills = pluralize(checks.chunk_by(|a, b| a.id == b.id).count(), "skill");
+    let skills = pluralize(by_state.values().sum(), "skill");
     let counts = by_state.iter().map(|(state, count)| match state {
         UpdateState::Gone => format!("{count} gone upstream"),
         UpdateState::Elsewhere => format!("{count} from a folder on another machine"),

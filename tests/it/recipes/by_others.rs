@@ -63,6 +63,12 @@ fn edits_that_are_there_already_are_taken_over_and_a_local_fix_stays() {
     );
     machine.edit("app/plugins.sh", "here.\n", "here.\n. ./plugins/audit.sh\n");
     machine.edit("app/main.sh", "  # <<< hooks", "  audit\n  # <<< hooks");
+    machine
+        .run(&format!("@app recipe apply audit {GO}"))
+        .exits(1);
+    machine
+        .ok(&format!("@app recipe remove audit {GO}"))
+        .says("its code stays");
     machine.ok(&format!("@app recipe apply audit --take-over {GO}"));
     machine.ok(&format!("@app recipe remove audit {GO}"));
     let mut after = machine.project("app");

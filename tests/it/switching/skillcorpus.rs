@@ -88,6 +88,11 @@ fn a_blocking_flag_without_a_true_quote_is_reported() {
         .ok("corpus build ./a --yes")
         .says("raised cmd_injection");
     machine.ok("judge tea --yes").says("raised cmd_injection");
+
+    machine.ok("corpus export corpus");
+    let reader = machine.peer("b");
+    reader.ok("add ./corpus --all --yes");
+    reader.ok("show tea").prints("cmd_injection");
 }
 
 #[test]
