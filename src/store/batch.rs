@@ -37,7 +37,7 @@ fn level_at(offset: u64) -> i32 {
 const QUICK_LEVEL: i32 = 1;
 /// A pack of this size gains only a few percent from [`level_at`], so all of it is compressed
 /// quickly.
-const LARGE_PACK: u64 = 64 << 20;
+const LARGE_PACK: u64 = 32 << 20;
 
 /// How many threads compress a streamed blob, while its reader hashes and examines what comes next.
 const STREAM_WORKERS: u32 = 2;
