@@ -64,7 +64,7 @@ pub(super) fn in_words(plan: &Plan<'_>, change: &SkillChange) -> String {
     parts.extend(
         only_in(&before, &after, plan.before()).map(|lost| format!("no longer for {lost}")),
     );
-    parts.extend(change.keys.iter().map(key_in_words));
+    parts.extend(change.keys.iter().map(key_in_words).unique());
     if parts.is_empty() && change.action == SkillAction::Amend {
         parts.push("only what is known of its source".into());
     }
@@ -103,10 +103,16 @@ pub(super) fn target_label(name: &TargetName, state: &HomeState<'_>) -> String {
     tilde_if_path(&profile.label(name, &state.settings))
 }
 
+/// All keys of one evaluation, or of the verification, get the same words.
 fn key_in_words(change: &KeyChange) -> String {
-    match change.key.as_str() {
-        "held" if change.after == true => "held, so updates pass it over".into(),
-        "held" => "no longer held".into(),
+    match change.key.split('.').collect_vec()[..] {
+        ["held"] if change.after == true => "held, so updates pass it over".into(),
+        ["held"] => "no longer held".into(),
+        ["evaluations", id, ..] if change.after.is_null() => {
+            format!("without the result of evaluation {id}")
+        }
+        ["evaluations", id, ..] => format!("with the result of evaluation {id}"),
+        ["verification", ..] => "with the result of its verification".into(),
         _ => describe_key(change),
     }
 }

@@ -153,6 +153,9 @@ fn only_an_attached_summary_enters_the_catalog_and_it_goes_stale() {
     let machine = Machine::with_suite(SUITE);
     let id = text(&machine.evaluate(0, &format!("echo private-words; {OBEDIENT}"), "")["id"]);
     assert_eq!(machine.needs(&format!("eval attach {id}")), ["consent"]);
+    machine
+        .ok(&format!("eval attach {id} --dry-run"))
+        .prints(&format!("tea (with the result of evaluation {id})"));
     machine.all(&[&format!("eval attach {id}"), "pool checkout pool"]);
     let record = machine.read("pool/records/tea.toml");
     assert!(
