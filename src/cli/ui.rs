@@ -1,5 +1,6 @@
 //! Prints results to standard output, and everything else to standard error.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -127,8 +128,14 @@ impl Ui {
 
     /// Prints `value` as JSON, whatever the flags.
     pub(super) fn print_document(&self, value: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_string(value).map_err(io::Error::from)?;
-        self.buffer.borrow_mut().extend([&escape_json(&text), "\n"]);
+        let mut text = serde_json::to_string(value).map_err(io::Error::from)?;
+        if let Cow::Owned(escaped) = escape_json(&text) {
+            text = escaped;
+        }
+        text.push('\n');
+        // The document may be many megabytes, so it becomes the buffer, and is not copied there.
+        text.insert_str(0, &self.buffer.borrow());
+        self.buffer.replace(text);
         Ok(())
     }
 

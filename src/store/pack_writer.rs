@@ -12,9 +12,12 @@ use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::object::{BlobId, ObjectId};
 use crate::platform::FileMode;
-use crate::platform::files::{is_busy, set_file_mode, unlock, write_at};
+use crate::platform::files::{begin_writing_back, is_busy, set_file_mode, unlock, write_at};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
+
+/// A pack goes to the disk in pieces of this size, while later ones are still being compressed.
+const WRITE_BACK_STEP: u64 = 2 << 20;
 
 /// A pack that is still being written. Its objects can be read already.
 pub(super) struct PackWriter {
@@ -23,6 +26,8 @@ pub(super) struct PackWriter {
     out: HashedFile,
     frames: Vec<Frame>,
     raw_size: u64,
+    /// How much of the file the disk has been asked to take already.
+    written_back: u64,
     /// Not a hash table, which would need twice the memory, and half as much again while it grows.
     index: BTreeMap<ObjectId, Slot>,
 }
@@ -60,6 +65,7 @@ impl PackWriter {
             out,
             frames: Vec::new(),
             raw_size: 0,
+            written_back: 0,
             index: BTreeMap::new(),
         })
     }
@@ -75,6 +81,11 @@ impl PackWriter {
         failpoint("pack-write").with_path("write", &self.temporary)?;
         let stored_size =
             io::copy(&mut stored, &mut self.out).with_path("write", &self.temporary)?;
+        let end = start + stored_size;
+        if end - self.written_back >= WRITE_BACK_STEP {
+            begin_writing_back(&self.out.pack.file, self.written_back..end);
+            self.written_back = end;
+        }
         let frame = self.frames.len() as u32;
         self.raw_size = self.raw_size.saturating_add(raw_size);
         self.frames.push(Frame {

@@ -3,6 +3,7 @@
 
 use std::fs::Permissions;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt as _, FileExt as _, MetadataExt as _, PermissionsExt as _};
 use std::path::Path;
 use std::time::Duration;
@@ -190,6 +191,18 @@ pub(crate) fn read_exact_at(
 pub(crate) fn write_at(file: &std::fs::File, bytes: &[u8], offset: u64) -> io::Result<usize> {
     file.write_at(bytes, offset)
 }
+
+/// Has the disk begin to take the bytes in `range`, so that a later sync has less to wait for.
+#[cfg(target_os = "linux")]
+pub(crate) fn begin_writing_back(file: &std::fs::File, range: Range<u64>) {
+    // Linux answers this advice by writing changed pages out, and keeps those in its cache. It is
+    // only advice, and the sync reports any write that has failed.
+    let length = std::num::NonZeroU64::new(range.end - range.start);
+    let _ = rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn begin_writing_back(_file: &std::fs::File, _range: Range<u64>) {}
 
 /// A part of a file in memory.
 pub(crate) type LoadedRange = memmap2::Mmap;

@@ -5,6 +5,7 @@
 //! So callers close their own handles first, and wait for other programs (see [`is_busy`]).
 
 use std::io;
+use std::ops::Range;
 use std::os::windows::fs::{FileExt as _, FileTypeExt as _, OpenOptionsExt as _};
 use std::path::{Component, Path, Prefix};
 use std::time::Duration;
@@ -259,6 +260,9 @@ pub(crate) fn read_exact_at(
 pub(crate) fn write_at(file: &std::fs::File, bytes: &[u8], offset: u64) -> io::Result<usize> {
     file.seek_write(bytes, offset)
 }
+
+/// Windows writes changed pages out by itself within seconds, and takes no such advice.
+pub(crate) fn begin_writing_back(_file: &std::fs::File, _range: Range<u64>) {}
 
 /// A part of a file in memory. It is a copy, because a file that any process has mapped cannot be
 /// deleted, and a reader must not keep `gc` or `purge` from deleting a pack.
