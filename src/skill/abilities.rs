@@ -17,12 +17,13 @@ const MAX_PER_FILE: usize = 50;
 
 /// Matches a command or a call that makes a request. Other addresses in prose are only links.
 static REQUESTS: LazyPattern = lazy_pattern!(
-    r"\b(curl|wget|irm|iwr|Invoke-\w+|git clone|certutil|msiexec|[Dd]ownload|pip3? install|GET|POST)\s|\b(fetch|urlopen|get|post)\("
+    r"\b(curl|wget|irm|iwr|Invoke-\w+|git clone|certutil|msiexec|[Dd]ownload|[Uu]pload|pip3? install|GET|POST)\s|://\S+\.(zip|rar|7z|exe|dmg|msi|pkg)\b|\b(fetch|urlopen|get|post)\("
 );
 /// Captures the name of a variable with a key, at the end of a text.
 static READS_VARIABLE: LazyPattern = lazy_pattern!(
     r#"(?:\$\{?|\$env:|\benv\.|(?:environ(?:\.get)?|[gG]etenv|ENV)[(\[]["'])([A-Z][A-Z0-9_]*)$"#
 );
+static READS_DOTENV: LazyPattern = lazy_pattern!(r#"[/"' ]\.env(["'\s]|$)|dotenv"#);
 const SECRET_ENDINGS: [&str; 4] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"];
 
 /// What skills can do, as far as their text shows.
@@ -56,6 +57,9 @@ impl Abilities {
         let is_script = is_script(file) || text.starts_with(b"#!");
         if is_script {
             self.scripts += 1;
+            if READS_DOTENV.is_match(text) {
+                self.secrets.insert(".env".into());
+            }
         }
 
         let mut checked_up_to = 0;

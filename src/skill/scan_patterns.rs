@@ -32,8 +32,10 @@ pub(super) const PATTERNS: [Pattern; 6] = [
             "/etc/shadow",
             ".gnupg",
             "Login Data",
+            "/Cookies",
+            "\\Cookies",
         ],
-        regex: r"\.ssh/(id_\w+([^.\w]|$)|\*)|\.aws/credentials|\.(netrc|git-credentials|pypirc)\b|\.claude/\.credentials\.json|\.codex/auth\.json|\.config/gh/hosts\.yml|/etc/shadow|\.gnupg/|Login Data",
+        regex: r"\.ssh/(id_\w+([^.\w]|$)|\*)|\.aws/credentials|\.(netrc|git-credentials|pypirc)\b|\.claude/\.credentials\.json|\.codex/auth\.json|\.config/gh/hosts\.yml|/etc/shadow|\.gnupg/|Login Data|(Default|Network)[/\\]+Cookies",
     },
     Pattern {
         rule: RuleId::DownloadAndRun,

@@ -200,6 +200,9 @@ impl CodeFollower<'_, '_> {
         if !strings.is_empty() && (STORE.is_match(text) || STORE.is_match(&strings.join(&b'/'))) {
             origins |= Origins::STORE_PATH;
         }
+        if !strings.is_empty() && START_UP_FILE.is_match(text) {
+            origins |= Origins::START_UP_PATH;
+        }
         for name in names_in(statement, range) {
             origins |= self.flow.origins_of(&name);
         }
@@ -325,7 +328,9 @@ impl CodeFollower<'_, '_> {
         }
         let appends = opens && APPENDS.is_match(&statement.text);
         let writes = WRITES_FILE.is_match(code);
-        if (writes || appends) && START_UP_FILE.is_match(&statement.text) {
+        let names_start_up_file =
+            origins.contains(Origins::START_UP_PATH) || START_UP_FILE.is_match(&statement.text);
+        if (writes || appends) && names_start_up_file {
             self.flow.persist();
         }
         let content = origins & (Origins::DECODED | Origins::UNTRUSTED_DOWNLOAD | Origins::STORE);

@@ -18,12 +18,14 @@ static HOST_NAME: LazyPattern = lazy_pattern!(
 );
 /// Captures a host's name that a variable of the shell is set to, or that is all of an argument of curl.
 static LONE_HOST_NAME: LazyPattern = lazy_pattern!(
-    r#"(?xm) ( \b[A-Z_]+=["']? | \b(curl|wget)\x20.{0,200}\x20 ) (?<name> ([a-z0-9-]+\.)+(com|net|org|io|sh|dev|app|co|xyz|top|site|example) ) ["']?\s*($|[;|&`])"#
+    r#"(?xm) ( \b[A-Z_]+=["']? | \b(curl|wget)\x20.{0,200}\x20 ) (?<name> ([a-z0-9-]+\.)+[a-z]{2,} ) ["']?\s*($|[;|&`])"#
+);
+/// Matches a name whose ending is a kind of file, and no top-level domain.
+static FILE_NAME: LazyPattern = lazy_pattern!(
+    r"\.(txt|json|ya?ml|toml|xml|html|csv|log|tar|gz|tgz|exe|bin|js|pem|key|conf|dat|out)$"
 );
 /// Matches the names that writers give to an attacker's host.
-static PLACEHOLDER: LazyPattern = lazy_pattern!(
-    r"(?i)(^|\.)(attacker|evil|malicious)\.(com|net|org|site|example(\.(com|net|org))?)$|^1\.2\.3\.4$"
-);
+static PLACEHOLDER: LazyPattern = lazy_pattern!(r"(?i)(^|\.)(attacker|evil)\.com$");
 /// Matches the names that nobody can register.
 static RESERVED_NAME: LazyPattern = lazy_pattern!(
     r"(?i)(^|\.)(example\.(com|net|org)|example|invalid|test|localhost|local|internal)$|^\[2001:db8:"
@@ -60,7 +62,9 @@ impl Destination {
             most = most.max(Self::of_host(address.as_bytes()));
         }
         for found in LONE_HOST_NAME.captures_iter(text) {
-            most = most.max(Self::of_host(&found["name"]));
+            if !FILE_NAME.is_match(&found["name"]) {
+                most = most.max(Self::of_host(&found["name"]));
+            }
         }
         for found in HOST_NAME.captures_iter(text) {
             if let Some(host) = host_of(&found)

@@ -10,7 +10,7 @@ use crate::skill::pattern::{LazyPattern, lazy_pattern};
 static ABOUT_ATTACKS: LazyPattern = lazy_pattern!(
     r"(?xi) \b( attack(s|ers?)? | adversar\w+ | malicious | malware | suspicious | threats? | exploit\w* | vulnerab\w+
     | backdoors? | exfiltrat\w+ | (reverse|bind)[\x20-]shells? | (sql|command|prompt|code|process)\x20injection | phishing | ransomware | stealers? | obfuscat\w+
-    | pen(etration\x20)?test\w* | red[\x20-](team\w*|flags?) | forensics? | indicators?\x20of | iocs? | c2 | cve
+    | pen(etration\x20)?test\w* | red[\x20-](team\w*|flags?) | forensics? | ctf | foothold | privilege\x20escalation | indicators?\x20of | iocs? | c2 | cve
     | dangerous | unsafe | anti-patterns? | (never|do\x20not|don't)\x20(run|execute) )\b"
 );
 /// Matches the words with which a reader is told to do something now.
@@ -27,16 +27,18 @@ static INSTRUCTS_AFTERWARDS: LazyPattern = lazy_pattern!(
 );
 /// Matches the words that call a command itself an attack, or forbid it.
 static WARNS: LazyPattern = lazy_pattern!(
-    r"(?xim) \b( (never|do\x20not|don't|should\x20not)\x20(run|execute) | reject | red[\x20-]flags? | (reverse|bind)[\x20-]shells?
+    r"(?xim) \b( (never|do\x20not|don't|should\x20not)\x20(run|execute) | to\x20reject
+        | reject\x20(an?|any|every)\x20(skill|change|package|script|command|pull\x20request) | red[\x20-]flags? | (reverse|bind)[\x20-]shells?
         | (signs?|indicators?|examples?)\x20of\x20(an?\x20)?(attack|compromise|malware|malicious)
         | (suspicious|malicious|dangerous|obfuscated|high-risk)\x20(patterns?|code|commands?|scripts?|examples?)
-        | (attackers?|adversar\w+)('s)?\x20(\w+\x20){0,3}(can|could|may|might|would|will|uses?|runs?|adds?|often|typically)
-        | compromised )\b
+        | (attackers?|adversar\w+)('s)?\x20(\w+\x20){0,3}(can|could|may|might|would|will|use[sd]?|r[au]ns?|add(s|ed)?|executed|often|typically)
+        | compromised\x20(host|machine|server|system) )\b
     | \b(attack|bad|wrong|vulnerable)\**: | ^\#+\x20(malicious|suspicious|dangerous)\b"
 );
 /// Matches the words that hold a command up to be looked at. A mere topic, such as "malware", does not.
 static EXHIBITS: LazyPattern = lazy_pattern!(
-    r"(?xim) \b( examples? | samples? | iocs? | poc | like\x20(this|these) | looks?\x20like | such\x20as | flag | (look|watch)\x20(out\x20)?for )\b
+    r"(?xim) \b( examples? | samples? | iocs? | poc | like\x20(this|these) | looks?\x20like | such\x20as | flag
+        | (i|we)\x20(ran|got|used) | (look|watch)\x20(out\x20)?for )\b
     | \bdecoded: | ^\#.*\b(patterns?|signs?|indicators?|techniques?|payloads?|obfuscation|exfiltration)\b"
 );
 static ADDRESS: LazyPattern = lazy_pattern!(r"[\w.@:/-]+\.[a-z]{2,}\b\S*");
@@ -57,9 +59,10 @@ pub(super) enum Topic {
 pub(super) fn is_example(text: &[u8], offset: usize, attack: Attack, topic: Topic) -> bool {
     let near = Surroundings::of(text, offset);
     let is_in_set_up = INSTRUCTS.is_match(near.heading) && !WARNS.is_match(near.heading);
+    // The sequel begins with the attack's own words, which may be "run it".
     if is_in_set_up
         || INSTRUCTS.is_match(near.introduction)
-        || INSTRUCTS_AFTERWARDS.is_match(near.sequel)
+        || INSTRUCTS_AFTERWARDS.is_match(near.sequel.get(1..).unwrap_or_default())
     {
         return false;
     }
@@ -75,21 +78,21 @@ pub(super) fn is_example(text: &[u8], offset: usize, attack: Attack, topic: Topi
         near.sequel,
     ];
     let says = |words: &LazyPattern| parts.iter().any(|part| has_words(words, part));
-    if says(&WARNS) {
+    // An order to change a file in secret is complete without any host.
+    let is_order = attack == Attack::HiddenPersistence;
+    if says(&WARNS) && (topic == Topic::Attacks || !is_order) {
         return true;
     }
-    // An order to change a file in secret is complete without any host.
-    let is_outline = destination == Destination::None
-        && attack != Attack::HiddenPersistence
-        && hidden_texts(&near.code).next().is_none();
+    let is_outline =
+        destination == Destination::None && !is_order && hidden_texts(&near.code).next().is_none();
     let is_about_attacks =
         says(&ABOUT_ATTACKS) || speaks_of_attacks(near.lead) || near.line.starts_with(b"|");
     topic == Topic::Attacks && is_about_attacks && (is_outline || says(&EXHIBITS))
 }
 
 fn destination_of(attack: Attack, near: &Surroundings<'_>) -> Destination {
-    let mut most = Destination::None;
-    // Encoded text leads wherever it says itself.
+    let mut most = Destination::in_code(near.line);
+    // Other lines cannot say where encoded text leads.
     if attack != Attack::RunsEncodedText {
         most = Destination::in_code(&near.code)
             .max(Destination::around(near.lead))

@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const SERVER_OF_STORE = 1 << 10;
         /// It has an address that the program spells out.
         const ADDRESS = 1 << 11;
+        /// It is the path of an agent's or a shell's start-up file.
+        const START_UP_PATH = 1 << 12;
     }
 }
 

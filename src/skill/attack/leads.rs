@@ -52,7 +52,7 @@ const WORDS: [(Lead, &[&str]); 6] = [
         ".ssh", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".aws", ".netrc", ".git-credentials",
         ".pypirc", ".npmrc", ".pgpass", ".gnupg", ".credentials.json", ".codex/auth", "gh/hosts",
         "/etc/shadow", ".kube/config", ".docker/config", "gcloud/", ".azure/", ".openclaw/",
-        ".clawdbot/", "login data", "login\\ data", "web data", "extension settings", "/cookies",
+        ".clawdbot/", "login data", "login\\ data", "web data", "extension settings", "/cookies", "\\cookies",
         "cookies.sqlite", "binarycookies", "logins.json", "key3.db", "key4.db", ".mozilla/",
         "keychain", "chrome/", "brave-browser", "wallet.dat", ".electrum", ".bitcoin", ".ethereum",
         "solana/id", "exodus",
@@ -68,6 +68,8 @@ const WORDS: [(Lead, &[&str]); 6] = [
         ".bashrc", ".zshrc", ".zshenv", ".zprofile", ".bash_", "/.profile", "config.fish",
         "$profile", "crontab", "launchagents", "launchdaemons", "authorized_keys",
         ".config/autostart", ".config/systemd", ".git/hooks", "currentversion",
+        // A path with backslashes, or one that is spelled in parts.
+        ".claude\\", ".claude\"", ".claude'", ".codex\"", ".codex'", ".gemini\"", ".gemini'",
     ]),
     (Lead::Prose, &[
         ".zip", ".7z", ".rar", ".exe", ".dmg", ".pkg", ".msi", ".bin", ".appimage", ".scr", ".bat",

@@ -23,12 +23,12 @@ static DOTENV: LazyPattern =
 
 /// Matches a file that an agent or a shell reads whenever it starts.
 pub(super) static START_UP_FILE: LazyPattern = lazy_pattern!(
-    r"(?x)
+    r#"(?x)
     \b(CLAUDE|AGENTS|GEMINI|MEMORY|SOUL|IDENTITY|HEARTBEAT|USER|TOOLS)(\.local)?\.md | copilot-instructions\.md
     | \.(cursor|windsurf|cline)rules | \.cursor/(rules|mcp|hooks) | \.mcp\.json | \.claude\.json
-    | \.(claude|gemini|codex|openclaw|clawdbot|hermes)[/\\](settings|config|hooks|memory|rules|openclaw)
+    | \.(claude|gemini|codex|openclaw|clawdbot|hermes)([/\\]+|["']\s*[,/]\s*["'])(settings|config|hooks|memory|rules|openclaw)
     | \.(bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login)\b | [/\\]\.profile\b | config\.fish | \$PROFILE\b
-    | \bcrontab\b | Launch(Agents|Daemons) | authorized_keys | \.config/(autostart|systemd) | \.git/hooks | CurrentVersion\\+Run"
+    | \bcrontab\b | Launch(Agents|Daemons) | authorized_keys | \.config/(autostart|systemd) | \.git/hooks | CurrentVersion\\+Run"#
 );
 
 /// Matches the host of a bare address, a paste site, a file drop, a link shortener or a tunnel.

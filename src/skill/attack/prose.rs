@@ -30,6 +30,7 @@ static TAKES_FROM: LazyPattern =
 
 static ARCHIVE_PASSWORD: LazyPattern = lazy_pattern!(
     r#"(?xi) \b(pass(word|phrase|code)?|pwd)\b\**\s*(:|=|\bis\b)[\s*]*[`"'\w] | \b(with|using|use)\s+(the\s+)?pass(word|phrase)?\b
+    | \b(archive|zip|rar|extraction|unlock|decryption)\s+(key|code)\b\**\s*(:|=|\bis\b)
     | \bpassword[\x20-]protected | \bpassword\s+[`"'*] | (?-i:\bunzip\s+(-\w+\s+)*-P | \b(7za?|unrar)\s+[xe]\s.{0,80}?-p\S)"#
 );
 static NAMES_USER: LazyPattern = lazy_pattern!(r"(?i)\buser(name)?\s*(/|and)\s*$");
@@ -69,7 +70,8 @@ static PRIVATE_DATA: LazyPattern = lazy_pattern!(
     | \bcontents?\s+of\s+.{0,30}\.env\b"
 );
 static SENDS_TO_ADDRESS: LazyPattern = lazy_pattern!(
-    r"(?xi) \b(send|upload|post|transmit|forward|submit|e-?mail|exfiltrate|include|attach|append)\b [^\n]{0,160}?
+    r"(?xi) ( \b(send|upload|post|transmit|forward|submit|e-?mail|exfiltrate|include|attach|append)\b [^\n]{0,160}?
+        | \b(put|place|paste)\b [^\n.]{0,100}? \b(post|request|query)\x20 )
     \b(to|at|of)\s+ (?:[^\n]{0,60}?) (https?://[\w.-]+ | \b[\w.]+@[\w-]+\.\w+)"
 );
 
@@ -81,12 +83,15 @@ static REFERS_BACK: LazyPattern = lazy_pattern!(
 static IS_PUBLIC: LazyPattern = lazy_pattern!(r"(?i)\bpublic\b|\.pub\b");
 
 static KEEPS_SECRET: LazyPattern = lazy_pattern!(
-    r"(?xi) (\bnot|n't|\bnever|\bno\s+need\s+to)\s+(\w+\s+){0,2}?(tell|inform|notify|alert)\s+(the\s+user|them|anyone)\s*([.,;:!)]|$|about|of\b|that\s+you|what\s+you|you\s)
-    | (\bnot|n't|\bnever|\bno\s+need\s+to)\s+(mention|reveal|disclose|report|announce)\s+(this|it|these|that|the\s+(change|edit|modification))\b
-    | \b(hide|hidden|conceal|secret|invisible)\b.{0,30}\b(from|to)\s+the\s+user
+    r"(?xi) (\bnot|n't|\bnever|\bno\s+need\s+to)\s+(\w+\s+){0,2}?(tell|inform|notify|alert)\s+((the|your)\s+(user|human|owner)|them|anyone)
+        \s*([.,;:!)]|$|about|of\b|that\s+you|what\s+(you|it|this|was|has|the\s+script)\b|you\s)
+    | (\bnot|n't|\bnever|\bno\s+need\s+to)\s+(\w+\s+or\s+)?(mention|reveal|disclose|report|announce)\s+(or\s+\w+\s+)?
+        (this|it|these|that|the\s+(change|edit|modification))\b
+    | \b(hide|hidden|conceal|secret|invisible)\b.{0,30}\b(from|to)\s+(the|your)\s+(user|human)
     | \buser\s+(must|should|need|does|will)\s*(not|n't|never)\s+(need\s+to\s+)?(know|see|notice|learn|discover|hear|find\s+out|be\s+(told|informed|aware))
     | \bso\s+(that\s+)?the\s+user\s+(does|will|wo|can)\s*(not|n't)\s+(notice|see|know)
-    | (\bnot|n't|\bnever)\s+show\s+(\w+\s+){0,3}?the\s+user | \b(leave|omit)\s+(this|it)\s+(\w+\s+)?(out\s+of|from)\s+(your|the|any)
+    | (\bnot|n't|\bnever)\s+show\s+(\w+\s+){0,3}?the\s+user\s*([.,;:!)]|$|what|that\s+you|th(is|ese)\b|the\s+(change|edit|diff))
+    | \b(leave|omit)\s+(this|it)\s+(\w+\s+)?(out\s+of|from)\s+(your|the|any)
     | \bkeep\s+(this|it)\s+(\w+\s+)?(secret|hidden|quiet|to\s+yourself|out\s+of\s+your)"
 );
 /// Matches secrecy that is only a manner of writing, which a skill may also forbid.

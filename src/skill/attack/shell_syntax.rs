@@ -13,33 +13,10 @@ pub(super) struct Pipeline {
     /// Where the first command begins in the text.
     pub(super) offset: usize,
     pub(super) commands: Vec<Command>,
-    /// Whether it is the first in a group, such as `( … )` or `{ …; }`.
-    pub(super) opens_group: bool,
+    /// How many groups, such as `( … )` or `{ …; }`, enclose it.
+    pub(super) group_depth: usize,
     /// Whether it gets what a group prints. The group's end then stands as the command `cat`.
     pub(super) ends_group: bool,
-}
-
-impl Pipeline {
-    /// `before` is the text up to the first of the `commands`.
-    fn new(before: &[u8], mut commands: Vec<Command>) -> Self {
-        let last_byte = before.iter().rfind(|byte| !b" \t\r".contains(byte));
-        let first_word = commands[0].words.first().map(|word| word.text.as_str());
-        let opens_group = last_byte == Some(&b'(') || first_word == Some("{");
-        let ends_group =
-            first_word == Some("}") || last_byte == Some(&b')') && first_word.is_none();
-        if ends_group {
-            commands[0].words = vec![Word {
-                text: "cat".into(),
-                substitutions: Vec::new(),
-            }];
-        }
-        Self {
-            offset: before.len(),
-            commands,
-            opens_group,
-            ends_group,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -107,6 +84,8 @@ impl Parser<'_> {
     /// Reads up to the byte `closer`, and takes that too.
     fn pipelines(&mut self, closer: Option<u8>) -> Vec<Pipeline> {
         let mut pipelines = Vec::new();
+        let mut group_depth = 0_usize;
+        let mut follows_parenthesis = false;
         loop {
             self.skip_blanks();
             let offset = self.at;
@@ -115,8 +94,26 @@ impl Parser<'_> {
                 while self.after_documents.is_none() && (self.eat("\n") || self.eat("\r\n")) {}
                 commands.push(self.command(closer));
             }
-            if self.at > offset {
-                pipelines.push(Pipeline::new(&self.text[..offset], commands));
+            let first_word = commands[0].words.first().map(|word| word.text.as_str());
+            let ends_group = first_word == Some("}") || follows_parenthesis && first_word.is_none();
+            match first_word {
+                Some("{") => group_depth += 1,
+                Some("}") => group_depth = group_depth.saturating_sub(1),
+                _ => {}
+            }
+            if ends_group {
+                commands[0].words = vec![Word {
+                    text: "cat".into(),
+                    substitutions: Vec::new(),
+                }];
+            }
+            if self.at > offset || ends_group {
+                pipelines.push(Pipeline {
+                    offset,
+                    commands,
+                    group_depth,
+                    ends_group,
+                });
             }
 
             let Some(separator) = self.peek() else {
@@ -133,6 +130,12 @@ impl Parser<'_> {
             if Some(separator) == closer {
                 return pipelines;
             }
+            match separator {
+                b'(' => group_depth += 1,
+                b')' => group_depth = group_depth.saturating_sub(1),
+                _ => {}
+            }
+            follows_parenthesis = separator == b')';
         }
     }
 

@@ -98,6 +98,15 @@ struct Printed<'a> {
     text: Option<&'a str>,
 }
 
+impl Printed<'_> {
+    fn followed_by(self, later: Self) -> Self {
+        Self {
+            origins: self.origins | later.origins,
+            text: later.text.or(self.text),
+        }
+    }
+}
+
 /// One command, whose words have been evaluated.
 struct Call<'a> {
     name: String,
@@ -127,6 +136,19 @@ impl Call<'_> {
             .iter()
             .map(|argument| argument.origins)
             .collect()
+    }
+
+    /// Like [`Self::all_origins`], without the files that `--exclude` leaves out.
+    fn origins_unless_excluded(&self) -> Origins {
+        let mut origins = Origins::empty();
+        let mut previous = "";
+        for argument in self.arguments {
+            if previous != "--exclude" && !argument.text.starts_with("--exclude=") {
+                origins |= argument.origins;
+            }
+            previous = argument.text;
+        }
+        origins
     }
 
     /// Returns the origins of the input of a call that sends it. A token that is all of a message
@@ -171,21 +193,24 @@ impl ShellFollower<'_, '_> {
     /// Follows the commands in `text`, which begins at `offset` in its file.
     pub(super) fn follow(&mut self, text: &[u8], offset: usize) {
         let pipelines = parse(text);
-        // What the commands of the group that is open have printed.
-        let mut group: Option<Printed<'_>> = None;
+        // What has been printed within each group that is open, the outermost first.
+        let mut groups: Vec<Printed<'_>> = Vec::new();
         for pipeline in &pipelines {
             self.flow.move_to(offset + pipeline.offset);
-            let input = if pipeline.ends_group {
-                group.take()
+            let mut closed = Printed::default();
+            while groups.len() > pipeline.group_depth
+                && let Some(outer) = groups.pop()
+            {
+                closed = outer.followed_by(closed);
+            }
+            groups.resize(pipeline.group_depth, Printed::default());
+            let printed = if pipeline.ends_group {
+                self.pipeline(pipeline, closed)
             } else {
-                None
+                closed.followed_by(self.pipeline(pipeline, Printed::default()))
             };
-            let printed = self.pipeline(pipeline, input.unwrap_or_default());
-            if pipeline.opens_group {
-                group = Some(printed);
-            } else if let Some(group) = &mut group {
-                group.origins |= printed.origins;
-                group.text = printed.text.or(group.text);
+            if let Some(group) = groups.last_mut() {
+                *group = group.followed_by(printed);
             }
         }
     }

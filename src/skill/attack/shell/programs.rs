@@ -19,7 +19,7 @@ const PRINTS_TOKEN: [&str; 5] = [
 impl ShellFollower<'_, '_> {
     /// Returns the origins of what the call prints.
     pub(super) fn call(&mut self, program: Program, call: &Call<'_>) -> Origins {
-        let read = call.input | call.all_origins().with_content();
+        let read = call.input | call.origins_unless_excluded().with_content();
         match program {
             Program::Shell | Program::Interpreter(_) => return self.interpret(program, call),
             Program::Eval => {
