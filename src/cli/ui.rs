@@ -275,10 +275,13 @@ impl Ui {
             }
         }
         if shown < needs.len() {
-            self.note(format!(
-                "… and {} more; `--verbose` lists them all",
-                needs.len() - shown
-            ));
+            let waivers = needs.iter().filter_map(|need| need.waiver.as_ref());
+            let blocked = waivers.map(|waiver| &waiver.skill).unique().count();
+            let mut message = format!("… and {} more", needs.len() - shown);
+            if blocked > 1 {
+                message += &format!(", so that {blocked} skills are blocked in all");
+            }
+            self.note(format!("{message}; `--verbose` lists them all"));
         }
     }
 

@@ -221,6 +221,9 @@ impl Intake {
                         reason,
                     ));
                     self.notices.needs.extend(needs);
+                    // Its warnings would crowd out those of the skills that do come.
+                    read.findings
+                        .retain(|finding| finding.severity != Severity::Warning);
                 }
             }
             self.findings.extend(read.findings);
