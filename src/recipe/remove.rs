@@ -194,8 +194,10 @@ impl Interpreter<'_> {
 
         let mut stuck = Vec::new();
         let files = self.records.files_of(id).clone();
-        let adds_code =
-            |step: &Step| matches!(step.action, Action::Copy { .. } | Action::Append { .. });
+        let adds_code = |step: &Step| {
+            step.when.is_none()
+                && matches!(step.action, Action::Copy { .. } | Action::Append { .. })
+        };
         if files.is_empty() && skill.steps.iter().any(adds_code) {
             let message = format!(
                 "`{id}` has no edit of its own here, so its code stays; if it was installed by other \

@@ -112,7 +112,7 @@ fn key_in_words(change: &KeyChange) -> String {
             format!("without the result of evaluation {id}")
         }
         ["evaluations", id, ..] => format!("with the result of evaluation {id}"),
-        ["verification", ..] => "with the result of its verification".into(),
+        ["verification", ..] => "another result of `recipe verify`".into(),
         _ => describe_key(change),
     }
 }

@@ -151,12 +151,12 @@ impl CopyStatus {
     pub(super) fn wanted(id: String, state: State) -> Self {
         Self {
             wanted: true,
-            ..Self::unwanted(id, state)
+            ..Self::new(id, state)
         }
     }
 
-    /// The status of a folder that the target does not want, with no details.
-    pub(super) fn unwanted(id: String, state: State) -> Self {
+    /// A status with no details, which is not wanted until that is set.
+    pub(super) fn new(id: String, state: State) -> Self {
         Self {
             id,
             state,

@@ -38,7 +38,7 @@ pub(crate) fn copy_statuses(
     copies.extend(
         scan.unmanaged_dirs()?
             .into_iter()
-            .map(|name| CopyStatus::unwanted(name, State::Foreign)),
+            .map(|name| CopyStatus::new(name, State::Foreign)),
     );
     for copy in &mut copies {
         let Some((state, reasons)) = copy.id.parse().ok().and_then(|id| withheld.remove(&id))
@@ -53,7 +53,7 @@ pub(crate) fn copy_statuses(
     }
     let absent = |(id, (state, reasons)): (SkillId, _)| CopyStatus {
         reasons,
-        ..CopyStatus::unwanted(id.to_string(), state)
+        ..CopyStatus::new(id.to_string(), state)
     };
     copies.extend(withheld.into_iter().map(absent));
     copies.sort_by(|a, b| a.id.cmp(&b.id));
@@ -110,7 +110,7 @@ pub(crate) fn add_rendered_status(
 fn copy_status(home: &Home, root: &RealPath, skill: &ScannedSkill, detail: Detail) -> CopyStatus {
     let mut status = CopyStatus {
         wanted: skill.wanted.is_some(),
-        ..CopyStatus::unwanted(skill.id.to_string(), skill.state())
+        ..CopyStatus::new(skill.id.to_string(), skill.state())
     };
     status.litter = skill.litter().to_vec();
     status.local = skill.local_files();
