@@ -16,6 +16,7 @@ use crate::curate::source_location::locate;
 use crate::home::clones::kept_clones;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::memory;
 use crate::skill;
 use crate::skill::SkillId;
 use crate::source::Location;
@@ -89,6 +90,25 @@ pub(crate) fn list_skills(home: &Home) -> Result<Vec<SkillInfo>> {
 
 /// Lists the skills that pass `filter`, in order of id.
 pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
+    let infos = from_records(home, filter)?;
+    memory::release_after(infos.len());
+    let infos = home.store.map_in_stored_order(
+        infos,
+        |info| info.tree.map(Node::Folder),
+        |mut info| {
+            add_description(home, &mut info);
+            info
+        },
+    );
+    Ok(infos.into_iter().map(|info| *info).collect())
+}
+
+/// Lists the skills that pass `filter`, without their descriptions.
+#[expect(
+    clippy::vec_box,
+    reason = "each is large, and sorting them makes copies of the list"
+)]
+fn from_records(home: &Home, filter: &SkillFilter) -> Result<Vec<Box<SkillInfo>>> {
     let current = home.current()?;
     let sources = current.catalog.sources()?.into_iter().map(|(name, _)| name);
     let names = Names::of(home, &current, sources)?;
@@ -102,21 +122,12 @@ pub(crate) fn list_where(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillI
     };
     let described = current.catalog.map_skills(ids, describe)?;
     let infos: Vec<Box<SkillInfo>> = described.into_iter().flatten().collect();
-    // The descriptions stay boxed while they are sorted, since each is large.
-    let infos = home.store.map_in_stored_order(
-        infos,
-        |info| info.tree.map(Node::Folder),
-        |mut info| {
-            add_description(home, &mut info);
-            info
-        },
-    );
     if infos.is_empty() {
         for capability in &filter.capabilities {
             current.catalog.check_capability(capability)?;
         }
     }
-    Ok(infos.into_iter().map(|info| *info).collect())
+    Ok(infos)
 }
 
 /// What this machine calls the catalog's sources and targets.

@@ -195,10 +195,18 @@ pub(crate) fn write_at(file: &std::fs::File, bytes: &[u8], offset: u64) -> io::R
 /// Has the disk begin to take the bytes in `range`, so that a later sync has less to wait for.
 #[cfg(target_os = "linux")]
 pub(crate) fn begin_writing_back(file: &std::fs::File, range: Range<u64>) {
-    // Linux answers this advice by writing changed pages out, and keeps those in its cache. It is
-    // only advice, and the sync reports any write that has failed.
-    let length = std::num::NonZeroU64::new(range.end - range.start);
-    let _ = rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::DontNeed);
+    use std::os::fd::AsRawFd as _;
+
+    let (Ok(start), Ok(length)) = (range.start.try_into(), (range.end - range.start).try_into())
+    else {
+        return;
+    };
+    // The result does not matter, since the sync reports any write that has failed.
+    // SAFETY: it takes no pointer, and the file stays open during the call.
+    #[expect(unsafe_code)]
+    unsafe {
+        libc::sync_file_range(file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE);
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

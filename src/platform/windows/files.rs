@@ -261,7 +261,7 @@ pub(crate) fn write_at(file: &std::fs::File, bytes: &[u8], offset: u64) -> io::R
     file.seek_write(bytes, offset)
 }
 
-/// Windows writes changed pages out by itself within seconds, and takes no such advice.
+/// Windows writes changed pages out by itself within seconds.
 pub(crate) fn begin_writing_back(_file: &std::fs::File, _range: Range<u64>) {}
 
 /// A part of a file in memory. It is a copy, because a file that any process has mapped cannot be
