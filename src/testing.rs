@@ -38,11 +38,7 @@ pub(crate) struct ScratchStore {
 impl ScratchStore {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let layout = Layout::open(
-            RealPath::resolve(&folder.path().join("home")).unwrap(),
-            false,
-        )
-        .unwrap();
+        let layout = Layout::open(RealPath::resolve(&folder.path().join("home")).unwrap()).unwrap();
         Self {
             lock: HomeLock::acquire(&layout, &()).unwrap(),
             store: Store::new(layout),

@@ -77,3 +77,16 @@ pub fn many_overlays() {
         samples[0],
     );
 }
+
+pub fn many_targets() {
+    let bench = Bench::new();
+    Generator::new().usual_skills(&bench.path("src"), 5);
+    let [few, many] = [40, 400].map(|count| {
+        let targets: String = (0..count)
+            .map(|number| format!(" --to out-$ROUND/{number}"))
+            .collect();
+        format!("skillstow add ./src --all{targets} --yes --home home-$ROUND")
+    });
+    let samples = bench.in_turn(5, "sync -f .", &[&few, &many]);
+    report("add to 400 targets", samples[1], "to 40", samples[0]);
+}

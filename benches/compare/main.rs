@@ -33,6 +33,7 @@ const SUITES: &[(&str, fn())] = &[
     ("catalog", growth::large_catalog),
     ("curation", curation::at_ten_times_the_size),
     ("overlays", growth::many_overlays),
+    ("targets", growth::many_targets),
     ("history", growth::long_history),
     ("retrieval", retrieval::quality),
     ("hook", retrieval::hook),

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use crate::git::index::tracked_files;
 use crate::object::TreePath;
+use crate::platform::FileKind;
 use crate::skill::MANIFEST;
 use crate::util::encoding::Text;
 use crate::util::error::Error;
@@ -142,18 +143,22 @@ impl RuleFile {
     fn is_ignored(
         &self,
         path: &Path,
-        is_folder: bool,
+        kind: FileKind,
         counts: impl Fn(&Gitignore) -> bool,
     ) -> Option<bool> {
         let path = path.strip_prefix(&self.folder).ok()?;
-        if self.combined.matched(path, is_folder).is_none() {
+        if self
+            .combined
+            .matched(path, kind == FileKind::Folder)
+            .is_none()
+        {
             return None;
         }
         let rules = self
             .separate
             .get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
         for rule in rules.iter().rev() {
-            let found = rule.matched(path, is_folder);
+            let found = rule.matched(path, kind == FileKind::Folder);
             if found.is_whitelist() || (found.is_ignore() && counts(rule)) {
                 return Some(found.is_ignore());
             }
@@ -162,9 +167,9 @@ impl RuleFile {
     }
 
     /// Whether `rule`, which is one of this file's, ignores `path`.
-    fn is_ignored_by(&self, rule: &Gitignore, path: &Path, is_folder: bool) -> bool {
+    fn is_ignored_by(&self, rule: &Gitignore, path: &Path, kind: FileKind) -> bool {
         path.strip_prefix(&self.folder).is_ok_and(|path| {
-            !path.as_os_str().is_empty() && rule.matched(path, is_folder).is_ignore()
+            !path.as_os_str().is_empty() && rule.matched(path, kind == FileKind::Folder).is_ignore()
         })
     }
 }
@@ -201,13 +206,13 @@ impl<'a> SkillIgnores<'a> {
 
     /// Whether git ignores `path`, which is relative to the skill, and tracks nothing at or beneath
     /// it.
-    pub(super) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+    pub(super) fn ignores(&self, path: &Path, kind: FileKind) -> bool {
         let mut folders = path
             .ancestors()
             .skip(1)
             .filter(|folder| !folder.as_os_str().is_empty());
-        let is_ignored = self.has_rule_against(path, is_folder)
-            || folders.any(|folder| self.has_rule_against(folder, true));
+        let is_ignored = self.has_rule_against(path, kind)
+            || folders.any(|folder| self.has_rule_against(folder, FileKind::Folder));
         is_ignored
             && !self
                 .tracked()
@@ -217,13 +222,13 @@ impl<'a> SkillIgnores<'a> {
 
     /// Like [`Self::ignores`], for an absolute `path` outside the skill to which one of its links
     /// leads.
-    pub(super) fn ignores_outside(&self, path: &Path, is_folder: bool) -> bool {
+    pub(super) fn ignores_outside(&self, path: &Path, kind: FileKind) -> bool {
         let mut folders = path
             .ancestors()
             .skip(1)
             .take_while(|above| !self.root.starts_with(above));
-        let is_ignored = self.has_rule_against(path, is_folder)
-            || folders.any(|folder| self.has_rule_against(folder, true));
+        let is_ignored = self.has_rule_against(path, kind)
+            || folders.any(|folder| self.has_rule_against(folder, FileKind::Folder));
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
             return false;
         };
@@ -238,17 +243,17 @@ impl<'a> SkillIgnores<'a> {
 
     /// Whether a rule that does not ignore the whole skill ignores `path`, which is absolute or
     /// relative to the skill.
-    fn has_rule_against(&self, path: &Path, is_folder: bool) -> bool {
-        self.is_ignored_by_rules(&self.root.join(path), is_folder, |file, rule| {
+    fn has_rule_against(&self, path: &Path, kind: FileKind) -> bool {
+        self.is_ignored_by_rules(&self.root.join(path), kind, |file, rule| {
             let manifest = self.root.join(MANIFEST);
             let is_manifest_ignored = *self
                 .is_manifest_ignored
-                .get_or_init(|| self.is_ignored_by_rules(&manifest, false, |_, _| true));
+                .get_or_init(|| self.is_ignored_by_rules(&manifest, FileKind::File, |_, _| true));
             let ignores_whole_skill = self
                 .root
                 .ancestors()
-                .any(|folder| file.is_ignored_by(rule, folder, true))
-                || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, false));
+                .any(|folder| file.is_ignored_by(rule, folder, FileKind::Folder))
+                || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, FileKind::File));
             !ignores_whole_skill
         })
     }
@@ -257,7 +262,7 @@ impl<'a> SkillIgnores<'a> {
     fn is_ignored_by_rules(
         &self,
         path: &Path,
-        is_folder: bool,
+        kind: FileKind,
         counts: impl Fn(&RuleFile, &Gitignore) -> bool,
     ) -> bool {
         let own_folders = path
@@ -274,7 +279,7 @@ impl<'a> SkillIgnores<'a> {
             None => &[],
         };
         for file in own.chain(around.iter().cloned()) {
-            if let Some(is_ignored) = file.is_ignored(path, is_folder, |rule| counts(&file, rule)) {
+            if let Some(is_ignored) = file.is_ignored(path, kind, |rule| counts(&file, rule)) {
                 return is_ignored;
             }
         }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::ignore::{IgnoreFiles, SkillIgnores};
 use super::names::composed;
 use crate::object::{BlobId, Node, TreePath};
+use crate::platform::FileKind;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, MANIFEST, secrets};
 use crate::store::Files;
@@ -140,17 +141,15 @@ impl<'a> LocalRules<'a> {
     }
 
     /// Finds the role of `path`. A link may have led there, so it can be outside the skill.
-    pub(crate) fn role(&self, path: &TreePath, is_folder: bool) -> Role {
+    pub(crate) fn role(&self, path: &TreePath, kind: FileKind) -> Role {
+        let is_folder = kind == FileKind::Folder;
         let path = if self.is_mounted {
             &path.without_first()
         } else {
             path
         };
         let Ok(within) = path.as_ref().strip_prefix(self.skill_prefix()) else {
-            return if self
-                .ignores
-                .ignores_outside(&self.base.join(path), is_folder)
-            {
+            return if self.ignores.ignores_outside(&self.base.join(path), kind) {
                 Role::Local(Reason::Ignored)
             } else if !is_folder && self.is_credentials(path) {
                 Role::Local(Reason::Credentials)
@@ -161,10 +160,10 @@ impl<'a> LocalRules<'a> {
         if within.as_os_str().eq_ignore_ascii_case(MANIFEST) {
             return Role::Skill;
         }
-        if let Some(role) = self.role_if_deployed(path, is_folder) {
+        if let Some(role) = self.role_if_deployed(path, kind) {
             return role;
         }
-        if self.ignores.ignores(within, is_folder) {
+        if self.ignores.ignores(within, kind) {
             Role::Local(Reason::Ignored)
         } else if within
             .iter()
@@ -194,7 +193,7 @@ impl<'a> LocalRules<'a> {
     }
 
     /// Returns `None` unless `path` is a file that was deployed, or a folder that holds one.
-    fn role_if_deployed(&self, path: &TreePath, is_folder: bool) -> Option<Role> {
+    fn role_if_deployed(&self, path: &TreePath, kind: FileKind) -> Option<Role> {
         if self.deployed.is_empty() {
             return None;
         }
@@ -208,7 +207,7 @@ impl<'a> LocalRules<'a> {
                 .any(|(file, _)| stored.contains(file));
             return holds_deployed_file.then_some(Role::Skill);
         };
-        if !is_folder && self.is_credentials(path) {
+        if kind != FileKind::Folder && self.is_credentials(path) {
             let found = self.read_small_file(path).map(|bytes| BlobId::of(&bytes));
             if found != node.as_file().map(|(blob, _)| blob) {
                 return Some(Role::FilledIn(node));

@@ -284,7 +284,7 @@ impl Walk<'_> {
             Local::Listed(listed) => return listed.iter().find(|file| file.path == *path).cloned(),
             Local::Find(rules) => rules,
         };
-        let stands_for = match rules.role(path, stat.kind == FileKind::Folder) {
+        let stands_for = match rules.role(path, stat.kind) {
             Role::Skill => return None,
             Role::Local(_) => None,
             Role::FilledIn(node) => Some(node),

@@ -54,6 +54,15 @@ const NOT_FOUND_MESSAGES: [&str; 5] = [
     "remote error: want ",
 ];
 
+/// The failures that callers act on, by the words with which git and its servers report them.
+const CAUSES: [(&str, Cause); 4] = [
+    ("fatal: not a git repository", Cause::NoRepository),
+    ("unadvertised object", Cause::UnadvertisedObject),
+    ("dumb http transport", Cause::DumbHttp),
+    // Each kind of server has its own sentence for this. The space keeps an address from matching.
+    (" filter", Cause::FilterRefused),
+];
+
 pub(super) const MISSING_REF_HINT: &str = "name an existing branch, tag or commit after `#`";
 
 /// Runs git on one repository.
@@ -286,7 +295,7 @@ impl Git {
         if let Some(url) = &self.origin {
             stderr = scrub(url.expose(), &stderr);
         }
-        let cause = stderr
+        let summary = stderr
             .lines()
             // A progress display rewrites its line after a carriage return.
             .filter_map(|line| line.trim().rsplit('\r').next())
@@ -296,19 +305,19 @@ impl Git {
             .join("; ");
 
         let place = self.place();
-        let message = format!("git failed on `{place}`: {cause}");
+        let message = format!("git failed on `{place}`: {summary}");
+        let cause = CAUSES
+            .iter()
+            .find(|(words, _)| stderr.contains(words))
+            .map_or(Cause::Other, |(_, cause)| *cause);
         if NOT_FOUND_MESSAGES.iter().any(|text| stderr.contains(text)) {
-            return Error::not_found(message, MISSING_REF_HINT);
+            return Error::not_found(message, MISSING_REF_HINT).with_cause(cause);
         }
         let hint = format!(
             "check the address and your access with `git ls-remote {place}`; a folder is \
              written `./folder`"
         );
-        let error = Error::new(ErrorKind::SourceUnavailable, message, hint);
-        if stderr.contains("fatal: not a git repository") {
-            return error.with_cause(Cause::NoRepository);
-        }
-        error
+        Error::new(ErrorKind::SourceUnavailable, message, hint).with_cause(cause)
     }
 }
 

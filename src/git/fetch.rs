@@ -11,7 +11,7 @@ use super::mirror::Mirror;
 use super::network::may_pass_on_retry;
 use super::protocol::{Filter, PackRequest, Wanted};
 use super::url::GitRef;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Cause, Error, ErrorKind, Result};
 
 /// The branches and tags whose history is to be fetched.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl Mirror {
         };
         match self.receive(request) {
             // Some servers send only what a branch or tag points at, with all that leads there.
-            Err(error) if error.to_string().contains("unadvertised object") => {
+            Err(error) if error.cause() == Cause::UnadvertisedObject => {
                 self.receive(PackRequest {
                     wants: &self.all_tips()?,
                     haves: &[],
@@ -246,7 +246,7 @@ impl Mirror {
         let mirror = self.inner("commits", &self.url);
         let tips = match mirror.fetch_history_without(Filter::TreesAndBlobs, tips) {
             // A server may allow only some filters.
-            Err(error) if error.to_string().contains("filter") => mirror.fetch_history(tips)?,
+            Err(error) if error.cause() == Cause::FilterRefused => mirror.fetch_history(tips)?,
             result => result?,
         };
         let input: String = tips.iter().flat_map(|id| [id.as_str(), "\n"]).collect();

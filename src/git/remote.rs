@@ -13,7 +13,7 @@ use super::connections::Owner;
 use super::id::{CommitId, GitId};
 use super::network::{FETCH, Network, may_pass_on_retry};
 use super::protocol::{PackRequest, RemoteRef, Route, Session, Wanted};
-use crate::util::error::{ErrorKind, Result, if_found};
+use crate::util::error::{Cause, ErrorKind, Result, if_found};
 
 /// The file by which a mirror remembers that its remote is a plain web server.
 const DUMB_MARKER: &str = "dumb-http";
@@ -210,7 +210,7 @@ impl Remote {
             options.push("--refetch");
         }
         match fetch(&options) {
-            Err(error) if error.to_string().contains("dumb http transport") => {
+            Err(error) if error.cause() == Cause::DumbHttp => {
                 // The attempt has made the mirror a partial clone, which it must not be.
                 let _ = git.run(
                     &["config", "--local", "--remove-section", "remote.origin"],

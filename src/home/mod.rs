@@ -134,7 +134,12 @@ impl Home {
     ) -> Result<Self> {
         let shared_progress = Arc::new(SharedProgress::new(options.progress));
         options.progress = shared_progress.clone();
-        let layout = Layout::open(environment.real_path(path)?, options.dry_run)?;
+        let root = environment.real_path(path)?;
+        let layout = if options.dry_run {
+            Layout::open_to_read(root)?
+        } else {
+            Layout::open(root)?
+        };
         Ok(Self {
             store: Store::new(layout),
             environment,

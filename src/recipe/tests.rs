@@ -116,7 +116,7 @@ fn texts(interpreter: &Interpreter<'_>) -> Texts {
 fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSkill>, Texts)) {
     let folder = tempfile::tempdir().unwrap();
     let root = RealPath::resolve(folder.path()).unwrap();
-    let store = &Store::new(Layout::open(root.clone(), true).unwrap());
+    let store = &Store::new(Layout::open_to_read(root.clone()).unwrap());
     let tokens =
         (0..case.skills.len()).map(|number| (format!("skill-{number}.token"), "s3cret".into()));
     let inputs = Inputs::new(tokens.collect(), Environment::new(&*root, []), None, None);

@@ -37,18 +37,24 @@ pub(crate) struct Layout {
 impl Layout {
     /// Opens a home in which nothing will be written, not even a cache.
     pub(crate) fn open_to_read(root: RealPath) -> Result<Self> {
-        Self::open(root, true)
+        Ok(Self {
+            read_only: true,
+            ..Self::open(root)?
+        })
     }
 
     /// Checks the format of the home at `root`, if there is one, and creates nothing.
-    pub(crate) fn open(root: RealPath, read_only: bool) -> Result<Self> {
+    pub(crate) fn open(root: RealPath) -> Result<Self> {
         if root.exists() && !root.is_dir() {
             return Err(Error::invalid(
                 format!("the home `{root}` is not a folder"),
                 "name a folder with `--home` or `SKILLSTOW_HOME`",
             ));
         }
-        let layout = Self { root, read_only };
+        let layout = Self {
+            root,
+            read_only: false,
+        };
         layout.id()?;
         Ok(layout)
     }

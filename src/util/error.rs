@@ -131,6 +131,12 @@ pub(crate) enum Cause {
     Silence,
     /// Git was run in a folder that is in no repository.
     NoRepository,
+    /// A git server sends only objects that a branch or tag points at.
+    UnadvertisedObject,
+    /// A git server serves plain files, and so cannot leave history out.
+    DumbHttp,
+    /// A git server does not allow the filter that was asked for.
+    FilterRefused,
 }
 
 impl Error {

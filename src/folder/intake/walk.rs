@@ -7,6 +7,7 @@ use crate::folder::listing::{Item, Listing, Resolved};
 use crate::folder::local::{LocalRules, Role};
 use crate::folder::names::{MAX_NAME_BYTES, collision_key, composed, is_excluded, is_unportable};
 use crate::object::{Name, TreePath};
+use crate::platform::FileKind;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, is_manifest};
 
@@ -199,10 +200,13 @@ impl Walk<'_> {
     }
 
     fn role(&self, path: &TreePath, item: &Item) -> Role {
-        let is_folder = matches!(item, Item::Folder | Item::Unreadable(_));
+        let kind = match item {
+            Item::Folder | Item::Unreadable(_) => FileKind::Folder,
+            _ => FileKind::File,
+        };
         self.local
             .as_ref()
-            .map_or(Role::Skill, |local| local.role(path, is_folder))
+            .map_or(Role::Skill, |local| local.role(path, kind))
     }
 
     /// The name as it is stored, and its collision key.

@@ -106,6 +106,17 @@ fn a_range_and_a_branch_yield_their_newest_version_that_is_old_enough() {
 }
 
 #[test]
+fn an_older_commit_is_found_on_a_server_that_allows_only_some_filters() {
+    let machine = Machine::new();
+    machine.git("", "config --global uploadpackfilter.tree.allow false");
+    machine.old_release("v1.0.0");
+    machine.tag_release("kit", "v1.1.0", &["tea"]);
+    machine.project_file("minimum-age = '7d'");
+    machine.ok("@app add acme/kit --project --yes");
+    assert_eq!(machine.body(&format!("{COPIES}/tea")), "v1.0.0");
+}
+
+#[test]
 fn a_pin_that_is_too_new_is_refused_in_a_clone() {
     let machine = Machine::new();
     machine.tag_release("kit", "v1.0.0", &["tea"]);
