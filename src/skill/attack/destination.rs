@@ -16,10 +16,17 @@ static HOST_NAME: LazyPattern = lazy_pattern!(
     | \w@ (?<with_user> ([a-z0-9-]+\.)+[a-z]{2,} ) :
     | (^|[\s"'`=(]) (?<bare> ([a-z0-9-]+\.)+[a-z]{2,} ) ( / | :\d | ["']?[,\x20]\x20?\d{2,5}($|[^.\w]) )"#
 );
-/// Captures a host's name that a variable of the shell is set to, or that is all of an argument of curl.
-static LONE_HOST_NAME: LazyPattern = lazy_pattern!(
-    r#"(?xm) ( \b[A-Z_]+=["']? | \b(curl|wget)\x20.{0,200}\x20 ) (?<name> ([a-z0-9-]+\.)+[a-z]{2,} ) ["']?\s*($|[;|&`])"#
+/// Captures a host's name that a variable of the shell is set to.
+static ASSIGNED_HOST_NAME: LazyPattern = lazy_pattern!(
+    r#"(?xm) \b[A-Z_]+=["']? (?<name> ([a-z0-9-]+\.)+[a-z]{2,} ) ["']?\s*($|[;|&`])"#
 );
+/// Captures the arguments of curl or wget.
+static REQUEST: LazyPattern = lazy_pattern!(r"\b(curl|wget)\x20(?<arguments>([^\n;|&`]|\\\r?\n)+)");
+/// Captures a host's name that is all of an argument.
+static LONE_HOST_NAME: LazyPattern =
+    lazy_pattern!(r#"(?i)^["']?(?<name>([a-z0-9-]+\.)+[a-z]{2,})["')]*$"#);
+/// Matches what stands before the name of a file, among the arguments of curl or wget.
+static BEFORE_FILE: LazyPattern = lazy_pattern!(r"^(-[a-zA-Z]*[oT]|--output|--upload-file|>>?)$");
 /// Matches a name whose ending is a kind of file, and no top-level domain.
 static FILE_NAME: LazyPattern = lazy_pattern!(
     r"\.(txt|json|ya?ml|toml|xml|html|csv|log|tar|gz|tgz|exe|bin|js|pem|key|conf|dat|out)$"
@@ -61,7 +68,8 @@ impl Destination {
         for address in IP_ADDRESS.find_iter(text) {
             most = most.max(Self::of_host(address.as_bytes()));
         }
-        for found in LONE_HOST_NAME.captures_iter(text) {
+        let assigned = ASSIGNED_HOST_NAME.captures_iter(text);
+        for found in assigned.chain(requested_names(text)) {
             if !FILE_NAME.is_match(&found["name"]) {
                 most = most.max(Self::of_host(&found["name"]));
             }
@@ -95,6 +103,26 @@ impl Destination {
             Self::Public
         }
     }
+}
+
+/// Returns a match of [`LONE_HOST_NAME`] for each name that curl or wget is given without a scheme.
+fn requested_names(text: &[u8]) -> Vec<Captures<'_>> {
+    let mut names = Vec::new();
+    for request in REQUEST.captures_iter(text) {
+        let Some(arguments) = request.name("arguments") else {
+            continue;
+        };
+        let is_wget = request[0].starts_with(b"wget");
+        let mut previous: &[u8] = b"";
+        for word in arguments.as_bytes().split(u8::is_ascii_whitespace) {
+            let is_file = BEFORE_FILE.is_match(previous) || is_wget && previous.ends_with(b"O");
+            if !is_file {
+                names.extend(LONE_HOST_NAME.captures(word));
+            }
+            previous = word;
+        }
+    }
+    names
 }
 
 /// Returns the host in a match of [`HOST_NAME`].

@@ -38,6 +38,12 @@ pub(super) struct Word {
     pub(super) substitutions: Vec<Pipeline>,
 }
 
+impl Word {
+    fn is_literally(&self, text: &str) -> bool {
+        self.text == text && self.substitutions.is_empty()
+    }
+}
+
 pub(super) fn parse(text: &[u8]) -> Vec<Pipeline> {
     let mut parser = Parser {
         text,
@@ -85,6 +91,7 @@ impl Parser<'_> {
     fn pipelines(&mut self, closer: Option<u8>) -> Vec<Pipeline> {
         let mut pipelines = Vec::new();
         let mut group_depth = 0_usize;
+        let mut open_parentheses = 0_usize;
         let mut follows_parenthesis = false;
         loop {
             self.skip_blanks();
@@ -94,12 +101,13 @@ impl Parser<'_> {
                 while self.after_documents.is_none() && (self.eat("\n") || self.eat("\r\n")) {}
                 commands.push(self.command(closer));
             }
-            let first_word = commands[0].words.first().map(|word| word.text.as_str());
-            let ends_group = first_word == Some("}") || follows_parenthesis && first_word.is_none();
-            match first_word {
-                Some("{") => group_depth += 1,
-                Some("}") => group_depth = group_depth.saturating_sub(1),
-                _ => {}
+            let words = &commands[0].words[..];
+            let is_closing_brace = matches!(words, [word] if word.is_literally("}"));
+            let ends_group = is_closing_brace || follows_parenthesis && words.is_empty();
+            if is_closing_brace {
+                group_depth = group_depth.saturating_sub(1);
+            } else if words.first().is_some_and(|word| word.is_literally("{")) {
+                group_depth += 1;
             }
             if ends_group {
                 commands[0].words = vec![Word {
@@ -127,13 +135,14 @@ impl Parser<'_> {
             {
                 self.at = self.at.max(documents.end);
             }
-            if Some(separator) == closer {
+            if separator == b'(' {
+                open_parentheses += 1;
+                group_depth += 1;
+            } else if separator == b')' && open_parentheses > 0 {
+                open_parentheses -= 1;
+                group_depth = group_depth.saturating_sub(1);
+            } else if Some(separator) == closer {
                 return pipelines;
-            }
-            match separator {
-                b'(' => group_depth += 1,
-                b')' => group_depth = group_depth.saturating_sub(1),
-                _ => {}
             }
             follows_parenthesis = separator == b')';
         }

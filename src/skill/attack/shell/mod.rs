@@ -140,13 +140,16 @@ impl Call<'_> {
 
     /// Like [`Self::all_origins`], without the files that `--exclude` leaves out.
     fn origins_unless_excluded(&self) -> Origins {
+        let mut takes_flags = ["tar", "zip", "grep", "egrep"].contains(&self.name.as_str());
         let mut origins = Origins::empty();
-        let mut previous = "";
-        for argument in self.arguments {
-            if previous != "--exclude" && !argument.text.starts_with("--exclude=") {
+        let mut arguments = self.arguments.iter();
+        while let Some(argument) = arguments.next() {
+            takes_flags &= argument.text != "--";
+            if takes_flags && argument.text == "--exclude" {
+                arguments.next();
+            } else if !(takes_flags && argument.text.starts_with("--exclude=")) {
                 origins |= argument.origins;
             }
-            previous = argument.text;
         }
         origins
     }
@@ -193,26 +196,36 @@ impl ShellFollower<'_, '_> {
     /// Follows the commands in `text`, which begins at `offset` in its file.
     pub(super) fn follow(&mut self, text: &[u8], offset: usize) {
         let pipelines = parse(text);
-        // What has been printed within each group that is open, the outermost first.
-        let mut groups: Vec<Printed<'_>> = Vec::new();
+        let mut groups = Vec::new();
         for pipeline in &pipelines {
             self.flow.move_to(offset + pipeline.offset);
-            let mut closed = Printed::default();
-            while groups.len() > pipeline.group_depth
-                && let Some(outer) = groups.pop()
-            {
-                closed = outer.followed_by(closed);
-            }
-            groups.resize(pipeline.group_depth, Printed::default());
-            let printed = if pipeline.ends_group {
-                self.pipeline(pipeline, closed)
-            } else {
-                closed.followed_by(self.pipeline(pipeline, Printed::default()))
-            };
-            if let Some(group) = groups.last_mut() {
-                *group = group.followed_by(printed);
-            }
+            self.pipeline_within(pipeline, &mut groups);
         }
+    }
+
+    /// Returns what the pipeline prints. `groups` has what has been printed within each group that
+    /// is open, the outermost first, and is updated.
+    fn pipeline_within<'p>(
+        &mut self,
+        pipeline: &'p Pipeline,
+        groups: &mut Vec<Printed<'p>>,
+    ) -> Printed<'p> {
+        let mut closed = Printed::default();
+        while groups.len() > pipeline.group_depth
+            && let Some(outer) = groups.pop()
+        {
+            closed = outer.followed_by(closed);
+        }
+        groups.resize(pipeline.group_depth, Printed::default());
+        let printed = if pipeline.ends_group {
+            self.pipeline(pipeline, closed)
+        } else {
+            closed.followed_by(self.pipeline(pipeline, Printed::default()))
+        };
+        if let Some(group) = groups.last_mut() {
+            *group = group.followed_by(printed);
+        }
+        printed
     }
 
     fn follow_string(&mut self, text: &str, program: Program) {
@@ -260,8 +273,9 @@ impl ShellFollower<'_, '_> {
         for variable in VARIABLE.captures_iter(text.as_bytes()) {
             origins |= self.flow.origins_of(&String::from_utf8_lossy(&variable[1]));
         }
+        let mut groups = Vec::new();
         for pipeline in &word.substitutions {
-            origins |= self.pipeline(pipeline, Printed::default()).origins;
+            origins |= self.pipeline_within(pipeline, &mut groups).origins;
         }
         if ESCAPED_TEXT.is_match(text.as_bytes()) {
             origins |= Origins::DECODED;
