@@ -80,6 +80,17 @@ fn check_adoption(machine: &Machine) {
 }
 
 #[test]
+fn a_target_in_use_stays_on_although_tome_has_switched_it_off() {
+    let machine = with_settings();
+    machine.skill("own/sage", "one");
+    machine.ok("add ./own/sage --to ~/off --yes");
+    machine.skill("user/.tome/skills/tea", "one");
+    machine.all(&["adopt", "sync"]);
+    machine.ok("show tea");
+    assert_eq!(machine.names_in("user/off"), ["sage"]);
+}
+
+#[test]
 fn targets_and_the_library_and_what_is_switched_off_carry_over() {
     let machine = with_settings();
     let mut manifest = serde_json::json!({"skills": {}});

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use folders::agent_folders;
 use project::request_for_project;
 use survey::{AdoptOptions, AdoptedSkill, Survey, survey};
-use tome::Tome;
+use tome::{CarriedOver, Tome};
 use unmanaged::SearchedFolders;
 
 use super::trace::{copies_to_trace, trace_copies};
@@ -88,9 +88,10 @@ fn request_for_catalog(
         tome.as_ref(),
         options,
     )?;
-    let from_tome = tome
-        .map(|tome| tome.route_disabled(&mut found.adoptees))
-        .unwrap_or_default();
+    let from_tome = match tome {
+        Some(tome) => tome.route_disabled(current, &mut found.adoptees)?,
+        None => CarriedOver::default(),
+    };
     let skills = std::mem::take(&mut found.adoptees);
 
     let mut traced = None;

@@ -68,13 +68,21 @@ impl Tome {
 
     /// Routes each of tome's skills to the targets where this machine has switched it off, so that other
     /// machines get it, and `enable` brings it here. Returns what must then be disabled.
-    pub(super) fn route_disabled(&self, adoptees: &mut [Adoptee]) -> CarriedOver {
+    pub(super) fn route_disabled(
+        &self,
+        current: &HomeState<'_>,
+        adoptees: &mut [Adoptee],
+    ) -> Result<CarriedOver> {
+        let profile = current.catalog.profile(&current.settings.profile)?;
         let mut carried = CarriedOver {
             excluded: self.setup.excluded.clone(),
             ..CarriedOver::default()
         };
         for (tomes, target) in self.setup.targets.iter().zip(&self.targets) {
-            if tomes.is_disabled && !adoptees.iter().any(|adoptee| is_in(adoptee, target)) {
+            // A target that is in use stays on, and only tome's skills are disabled there.
+            let is_in_use = profile.targets.contains_key(&target.name)
+                || adoptees.iter().any(|adoptee| is_in(adoptee, target));
+            if tomes.is_disabled && !is_in_use {
                 carried.disabled_targets.insert(target.name.clone());
             }
         }
@@ -83,7 +91,7 @@ impl Tome {
                 self.route(adoptee, &mut carried);
             }
         }
-        carried
+        Ok(carried)
     }
 
     fn route(&self, adoptee: &mut Adoptee, carried: &mut CarriedOver) {
