@@ -49,7 +49,7 @@ impl Edit for Add {
                 session.settings.editable.insert(id.clone(), source.clone());
             }
         }
-        if !taken.is_empty() || record.choices != choices_before {
+        if !taken.is_empty() || self.moves.is_some() || record.choices != choices_before {
             self.remember_source(session, &source, record)?;
         }
         if !taken.is_empty() {

@@ -29,56 +29,14 @@ impl Add {
         choice: &mut Choice,
     ) -> Result<Option<Placement>> {
         let IncomingSkill { found, tree, .. } = incoming;
-        let as_id = if incoming.ties.brought.is_none() {
-            self.as_id.as_ref()
-        } else {
-            None
-        };
-        let mut id = &found.id;
-        if let Some(chosen) = as_id.or(choice.id.as_ref()) {
-            id = chosen;
-        } else if let IdBasis::Transliteration {
-            ascii_part: Some(stored),
-        } = &found.id_basis
-            && existing_or_new(&session.draft, stored)?.follows(source, &found.path)
-        {
-            id = stored;
-        }
-        let mut skill = existing_or_new(&session.draft, id)?;
+        let id = self
+            .wanted_id(&session.draft, source, incoming, choice)?
+            .clone();
+        let mut skill = existing_or_new(&session.draft, &id)?;
         let mut replaces = false;
 
         if !has_room_for(&skill, *tree) {
-            let is_its_origin = skill.follows(source, &found.path);
-            if is_its_origin && let Some(tag) = self.moved_tag(&skill, source) {
-                let message = format!(
-                    "the tag `{tag}` has moved since `{id}` was taken from it; `skillstow update {id}` tells more"
-                );
-                if self.on_conflict.is_none() {
-                    session.notices.stop(Need::manual(Code::TagMoved, message));
-                    return Ok(None);
-                }
-                session.notices.warn(Code::TagMoved, message);
-            }
-            let is_namesake = found.rank != DiscoveryRank::Primary;
-            let on_conflict = if is_its_origin && self.updates {
-                OnConflict::Replace
-            } else if !is_its_origin && is_namesake && self.numbers_namesakes {
-                OnConflict::Rename
-            } else if let Some(chosen) = self.on_conflict {
-                chosen
-            } else if choice.skip && as_id.is_none() {
-                OnConflict::Skip
-            } else {
-                let need = if is_its_origin && self.moves.is_some() {
-                    id_is_taken(id)
-                } else if is_its_origin {
-                    changed_in_source(id)
-                } else if let Some(other) = skill.latest_origins().get(source) {
-                    is_another_skill(id, &found.path, &other.path)
-                } else {
-                    id_is_taken(id)
-                };
-                session.notices.stop(need);
+            let Some(on_conflict) = self.settle(session, source, incoming, &skill, choice) else {
                 return Ok(None);
             };
             match on_conflict {
@@ -95,7 +53,7 @@ impl Add {
                     session.notices.needs.push(skill.held_need());
                     return Ok(None);
                 }
-                OnConflict::Replace => replaces = !is_its_origin,
+                OnConflict::Replace => replaces = !skill.follows(source, &found.path),
                 OnConflict::Rename => {
                     let mut number = 2;
                     while !has_room_for(&skill, *tree) {
@@ -107,7 +65,8 @@ impl Add {
         }
 
         let is_renamed = skill.id != found.id;
-        let keeps_stored_id = as_id.is_none() && skill.follows(source, &found.path);
+        let keeps_stored_id =
+            self.given_id(incoming).is_none() && skill.follows(source, &found.path);
         if is_renamed && !keeps_stored_id && found.id_basis != IdBasis::Content {
             skill.record.alias = true;
         } else if replaces {
@@ -119,6 +78,87 @@ impl Add {
             skip: false,
         };
         Ok(Some(Placement { skill, replaces }))
+    }
+
+    /// Returns the id that `--as` gives to `incoming`. A skill that only comes with another keeps its own.
+    fn given_id(&self, incoming: &IncomingSkill) -> Option<&SkillId> {
+        if incoming.ties.brought.is_some() {
+            return None;
+        }
+        self.as_id.as_ref()
+    }
+
+    /// Returns the id that `incoming` gets unless that is taken.
+    fn wanted_id<'a>(
+        &'a self,
+        draft: &Draft<'_>,
+        source: &SourceName,
+        incoming: &'a IncomingSkill,
+        choice: &'a Choice,
+    ) -> Result<&'a SkillId> {
+        if let Some(chosen) = self.given_id(incoming).or(choice.id.as_ref()) {
+            return Ok(chosen);
+        }
+        let found = &incoming.found;
+        if let IdBasis::Transliteration {
+            ascii_part: Some(stored),
+        } = &found.id_basis
+            && existing_or_new(draft, stored)?.follows(source, &found.path)
+        {
+            return Ok(stored);
+        }
+        Ok(&found.id)
+    }
+
+    /// Decides what to do when `holder` has the id of `incoming`, with other content. Stops the plan
+    /// and returns `None` if the user must choose.
+    fn settle(
+        &self,
+        session: &mut Session<'_>,
+        source: &SourceName,
+        incoming: &IncomingSkill,
+        holder: &Skill,
+        choice: &Choice,
+    ) -> Option<OnConflict> {
+        let found = &incoming.found;
+        let id = &holder.id;
+        let is_its_origin = holder.follows(source, &found.path);
+        if is_its_origin && let Some(tag) = self.moved_tag(holder, source) {
+            let message = format!(
+                "the tag `{tag}` has moved since `{id}` was taken from it; `skillstow update {id}` tells more"
+            );
+            if self.on_conflict.is_none() {
+                session.notices.stop(Need::manual(Code::TagMoved, message));
+                return None;
+            }
+            session.notices.warn(Code::TagMoved, message);
+        }
+
+        let is_namesake = found.rank != DiscoveryRank::Primary;
+        if is_its_origin && self.updates {
+            return Some(OnConflict::Replace);
+        }
+        if !is_its_origin && is_namesake && self.numbers_namesakes {
+            return Some(OnConflict::Rename);
+        }
+        if self.on_conflict.is_some() {
+            return self.on_conflict;
+        }
+        if choice.skip && self.given_id(incoming).is_none() {
+            return Some(OnConflict::Skip);
+        }
+
+        let need = if is_its_origin && self.moves.is_some() {
+            id_is_taken(id)
+        } else if is_its_origin {
+            changed_in_source(id)
+        } else if let Some(other) = holder.latest_origins().get(source) {
+            is_another_skill(id, &found.path, &other.path)
+        } else {
+            id_is_taken(id)
+        };
+        session.notices.stop(need);
+        None
     }
 
     /// Returns the source's tag if `skill` was taken from that, at another commit.

@@ -135,6 +135,25 @@ fn an_exact_tag_is_outdated_and_moving_on_keeps_one_source_and_names_what_is_dro
 }
 
 #[test]
+fn a_source_moves_to_another_tag_also_if_all_that_is_left_in_it_is_held() {
+    let machine = Machine::new();
+    machine.tag_release("kit", "v1.0.0", &["tea", "mint"]);
+    machine.all(&["add acme/kit#v1.0.0 --all --to ./out", "hold tea"]);
+    machine.delete("forge/acme/kit/skills/mint");
+    machine.tag_release("kit", "v2.0.0", &["tea"]);
+
+    machine
+        .run("update acme/kit#v2.0.0 --accept --sync --yes")
+        .says("`mint` is gone");
+    assert_eq!(machine.body("out/tea"), "v1.0.0");
+    let sources = machine.json(0, "source list");
+    assert_eq!(
+        column(&sources["sources"], "location"),
+        ["https://github.com/acme/kit#v2.0.0"]
+    );
+}
+
+#[test]
 fn each_skill_of_a_monorepo_follows_its_own_tags() {
     let machine = Machine::new();
     machine.tag_release("kit", "tea-v1.0.0", &["tea"]);
