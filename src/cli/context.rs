@@ -33,7 +33,7 @@ enum Access {
 }
 
 impl Context<'_> {
-    /// Opens the home for a command that changes nothing but caches.
+    /// Opens the home for a command that changes neither the catalog nor any copy.
     pub(super) fn home(&self) -> Result<Home> {
         self.open(self.access())
     }

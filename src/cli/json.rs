@@ -168,7 +168,11 @@ documents! {
         steps: Vec<RecipeStep>,
         commands: Vec<RecipeCommand>,
     }
-    Stamped { applied: bool }
+    Stamped<'a> {
+        applied: bool,
+        /// The migrations that were pending, and now count as done.
+        migrations: &'a [String],
+    }
 }
 
 // Results with no plan.

@@ -47,7 +47,8 @@ pub(super) struct Ui {
     arguments: RefCell<Vec<String>>,
     /// The flags that a terminal has made unnecessary, and that `--plan` would need.
     pub(super) implied_flags: RefCell<BTreeSet<&'static str>>,
-    /// The values of `--value` that may be secrets, which no suggested command repeats.
+    /// The values of `--value` that may be secrets, which no suggested command repeats. At first, that
+    /// is all of them.
     pub(super) concealed: RefCell<Vec<String>>,
     home_flag: Option<PathBuf>,
     /// Where the output goes in place of the terminal, if the terminal interface runs the command.
@@ -72,6 +73,11 @@ impl Ui {
             clap::ColorChoice::Always => ColorChoice::Always,
             clap::ColorChoice::Never => ColorChoice::Never,
         };
+        let arguments: Vec<_> = arguments
+            .iter()
+            .skip(1)
+            .map(|word| without_credentials(&word.to_string_lossy()))
+            .collect();
         Self {
             json: global.json,
             quiet: global.quiet,
@@ -89,15 +95,9 @@ impl Ui {
             stderr: AutoStream::new(io::stderr(), colour).into(),
             buffer: RefCell::default(),
             write_error: RefCell::default(),
-            arguments: RefCell::new(
-                arguments
-                    .iter()
-                    .skip(1)
-                    .map(|word| without_credentials(&word.to_string_lossy()))
-                    .collect(),
-            ),
+            concealed: RefCell::new(given_values(&arguments)),
+            arguments: RefCell::new(arguments),
             implied_flags: RefCell::default(),
-            concealed: RefCell::default(),
             warned: RefCell::default(),
             home_flag: global.home.clone(),
             recording: None,
@@ -279,7 +279,7 @@ impl Ui {
             let blocked = waivers.map(|waiver| &waiver.skill).unique().count();
             let mut message = format!("… and {} more", needs.len() - shown);
             if blocked > 1 {
-                message += &format!(", so that {blocked} skills are blocked in all");
+                message += &format!(", so that findings block {blocked} skills in all");
             }
             self.note(format!("{message}; `--verbose` lists them all"));
         }
@@ -319,10 +319,7 @@ impl Ui {
         let mut words: Vec<String> = Vec::new();
         for word in self.arguments.borrow().iter() {
             let pair = word.strip_prefix("--value=").unwrap_or(word);
-            if concealed
-                .iter()
-                .any(|secret| without_credentials(secret) == pair)
-            {
+            if concealed.iter().any(|secret| secret == pair) {
                 words.pop_if(|last| last == "--value");
             } else {
                 words.push(word.clone());
@@ -436,4 +433,19 @@ pub(super) fn tilde(path: &Path) -> String {
         return format!("~/{}", rest.with_slashes());
     }
     path.with_slashes()
+}
+
+/// Returns what each `--value` among a command's `arguments` gives.
+fn given_values(arguments: &[String]) -> Vec<String> {
+    let mut values = Vec::new();
+    let mut previous = "";
+    for word in arguments {
+        if previous == "--value" {
+            values.push(word.clone());
+        } else if let Some(value) = word.strip_prefix("--value=") {
+            values.push(value.into());
+        }
+        previous = word;
+    }
+    values
 }

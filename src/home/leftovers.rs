@@ -2,7 +2,8 @@
 //!
 //! By then, the objects and lists that we made look the same as empty ones that the user had, and
 //! the spaces within theirs are gone. So a note is kept from the edit that put the entries in. It is
-//! a cache: without it, empty objects and lists stay, which does no harm.
+//! a cache: without it, empty objects and lists stay, which does no harm. It is saved while the edit
+//! is planned, so it may also tell of an edit that was then declined.
 
 use std::collections::BTreeSet;
 use std::path::Path;

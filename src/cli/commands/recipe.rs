@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::recipe_flags::{RecipeCommand, Replay, Steps};
+use super::recipe_flags::{ApplyFlags, RecipeCommand, Replay, Steps, UpgradeFlags, VerifyFlags};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
+use crate::cli::global_args::GlobalArgs;
 use crate::cli::prompt::Echo;
 use crate::cli::terminal::run_in_terminal;
 use crate::cli::view::recipe;
@@ -22,7 +23,7 @@ use crate::recipe::commands::rebuild::plan_rebuild;
 use crate::recipe::commands::restore::{
     plan_project_restore, plan_upgrade_abort, recover_project, snapshot_project,
 };
-use crate::recipe::commands::stamp::{check_project, stamp_project};
+use crate::recipe::commands::stamp::{Stamp, check_project, stamp_project};
 use crate::recipe::commands::status::recipe_status;
 use crate::recipe::commands::test::plan_recipe_test;
 use crate::recipe::commands::upgrade::{plan_upgrade, plan_upgrade_continue};
@@ -60,7 +61,6 @@ pub(in crate::cli) struct RecipeArgs {
 
 impl Steps {
     fn options(self, context: &Context<'_>) -> Result<RecipeOptions> {
-        context.ui.concealed.replace(self.values.clone());
         let mut options = RecipeOptions {
             allow_commands: self.allow_commands,
             defer: self.defer,
@@ -98,25 +98,7 @@ impl Replay {
 impl RecipeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         match self.command {
-            RecipeCommand::Apply {
-                skills,
-                force,
-                take_over,
-                by,
-                versions,
-                steps,
-            } => {
-                let mut options = steps.options(context)?;
-                options.force = force;
-                options.take_over = take_over;
-                options.update_skills = versions.update_skills;
-                let home = open_to_change(context)?;
-                let plan = match by {
-                    Some(agent) => plan_apply_by_agent(&home, &skills, &agent, options)?,
-                    None => plan_recipe_apply(&home, &skills, options)?,
-                };
-                carry_out(context, plan)
-            }
+            RecipeCommand::Apply(flags) => apply(context, flags),
             RecipeCommand::Remove {
                 skills,
                 force,
@@ -153,44 +135,8 @@ impl RecipeArgs {
                 let plan = plan_recipe_capture(&home, &name, &parent, since.as_deref())?;
                 context.carry_out(&home, plan)
             }
-            RecipeCommand::Upgrade {
-                abort: true,
-                keep_changes,
-                force,
-                ..
-            } => {
-                let options = RecipeOptions {
-                    force,
-                    keep_changes,
-                    ..RecipeOptions::default()
-                };
-                let home = context.home_to_change()?;
-                let plan = plan_upgrade_abort(&home, options)?;
-                carry_out(context, plan)
-            }
-            RecipeCommand::Upgrade {
-                finish,
-                replay,
-                allow_unsaved_data,
-                migrated,
-                ..
-            } => {
-                let mut options = RecipeOptions {
-                    allow_unsaved_data,
-                    migrated,
-                    ..replay.options(context)?
-                };
-                if options.asker.is_some() {
-                    options.migration_asker = Some(Arc::new(ask_about_migrations));
-                }
-                let home = open_to_change(context)?;
-                let plan = if finish {
-                    plan_upgrade_continue(&home, options)?
-                } else {
-                    plan_upgrade(&home, options)?
-                };
-                carry_out(context, plan)
-            }
+            RecipeCommand::Upgrade(flags) if flags.abort => abort(context, &flags),
+            RecipeCommand::Upgrade(flags) => upgrade(context, flags),
             RecipeCommand::Rebuild { folder, replay } => {
                 let options = replay.options(context)?;
                 let home = open_to_change(context)?;
@@ -205,41 +151,73 @@ impl RecipeArgs {
                 let plan = plan_project_restore(&home, id.as_deref())?;
                 carry_out(context, plan)
             }
-            RecipeCommand::Verify {
-                skills,
-                all,
-                forks,
-                attach,
-                upstream,
-                steps,
-            } => {
-                let options = RecipeOptions {
-                    upstream: upstream.upstream,
-                    ..steps.options(context)?
-                };
-                let home = context.home_to_write()?;
-                if !forks.is_empty() {
-                    // A fork's secrets are not the maintainer's to give.
-                    let options = RecipeOptions {
-                        asker: None,
-                        ..options
-                    };
-                    return carry_out(context, plan_verify_forks(&home, &forks, options)?);
-                }
-                let skills = if all {
-                    Selection::All
-                } else {
-                    Selection::Named(skills)
-                };
-                let plan = plan_verify(&home, &skills, options)?;
-                let decided = context.decide(plan)?;
-                if attach && !decided.outcome.result.verified.is_empty() {
-                    attach_results(context, &home, &decided.outcome.result)
-                } else {
-                    context.report(&decided, json::Alone {})
-                }
-            }
+            RecipeCommand::Verify(flags) => verify(context, flags),
         }
+    }
+}
+
+fn apply(context: &Context<'_>, flags: ApplyFlags) -> Result<Exit> {
+    let options = RecipeOptions {
+        force: flags.force,
+        take_over: flags.take_over,
+        update_skills: flags.versions.update_skills,
+        ..flags.steps.options(context)?
+    };
+    let home = open_to_change(context)?;
+    let plan = match flags.by {
+        Some(agent) => plan_apply_by_agent(&home, &flags.skills, &agent, options)?,
+        None => plan_recipe_apply(&home, &flags.skills, options)?,
+    };
+    carry_out(context, plan)
+}
+
+fn abort(context: &Context<'_>, flags: &UpgradeFlags) -> Result<Exit> {
+    let options = RecipeOptions {
+        force: flags.force,
+        keep_changes: flags.keep_changes,
+        ..RecipeOptions::default()
+    };
+    let home = context.home_to_change()?;
+    carry_out(context, plan_upgrade_abort(&home, options)?)
+}
+
+fn upgrade(context: &Context<'_>, flags: UpgradeFlags) -> Result<Exit> {
+    let mut options = RecipeOptions {
+        allow_unsaved_data: flags.allow_unsaved_data,
+        migrated: flags.migrated,
+        ..flags.replay.options(context)?
+    };
+    if options.asker.is_some() {
+        options.migration_asker = Some(Arc::new(ask_about_migrations));
+    }
+    let home = open_to_change(context)?;
+    let plan = if flags.finish {
+        plan_upgrade_continue(&home, options)?
+    } else {
+        plan_upgrade(&home, options)?
+    };
+    carry_out(context, plan)
+}
+
+fn verify(context: &Context<'_>, flags: VerifyFlags) -> Result<Exit> {
+    let options = RecipeOptions {
+        upstream: flags.upstream.upstream,
+        ..flags.steps.options(context)?
+    };
+    let home = context.home_to_write()?;
+    if !flags.forks.is_empty() {
+        return carry_out(context, plan_verify_forks(&home, &flags.forks, options)?);
+    }
+    let skills = if flags.all {
+        Selection::All
+    } else {
+        Selection::Named(flags.skills)
+    };
+    let decided = context.decide(plan_verify(&home, &skills, options)?)?;
+    if flags.attach && !decided.outcome.result.verified.is_empty() {
+        attach_results(context, &home, &decided.outcome.result)
+    } else {
+        context.report(&decided, json::Alone {})
     }
 }
 
@@ -293,9 +271,10 @@ fn stamp(context: &Context<'_>) -> Result<Exit> {
     let ui = context.ui;
     let dry_run = context.global.dry_run;
     let home = context.home()?;
-    let is_new = stamp_project(&home)?;
+    let Stamp { is_new, migrations } = stamp_project(&home)?;
     ui.print_json(&json::Stamped {
         applied: is_new && !dry_run,
+        migrations: &migrations,
     })?;
     let message = if !is_new {
         "The marker matches already"
@@ -306,6 +285,10 @@ fn stamp(context: &Context<'_>) -> Result<Exit> {
     };
     if !ui.quiet {
         ui.out(message);
+        if !migrations.is_empty() {
+            let ids = migrations.join(", ");
+            ui.out(format!("That counts these migrations as done: {ids}"));
+        }
     }
     Ok(Exit::Done)
 }
@@ -324,6 +307,16 @@ fn snapshot(context: &Context<'_>) -> Result<Exit> {
 fn attach_results(context: &Context<'_>, home: &Home, outcome: &RecipeOutcome) -> Result<Exit> {
     context.ui.needs(&outcome.needs);
     let plan = plan_attach_verifications(home, &outcome.verified)?;
+    // `--plan` names the verification, and the results are known only once that has run.
+    let global = GlobalArgs {
+        yes: context.global.yes || context.global.plan.is_some(),
+        plan: None,
+        ..context.global.clone()
+    };
+    let context = Context {
+        ui: context.ui,
+        global: &global,
+    };
     let exit = context.carry_out_with(
         home,
         plan,

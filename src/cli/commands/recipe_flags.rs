@@ -9,23 +9,7 @@ use crate::skill::SkillId;
 #[derive(clap::Subcommand)]
 pub(super) enum RecipeCommand {
     /// Run skills' steps in this project, and pin them in its lock
-    Apply {
-        /// Accepted skills [default: those that the lock pins]
-        skills: Vec<SkillId>,
-        /// Write a skill's files again, even if they have been edited
-        #[arg(long)]
-        force: bool,
-        /// Count the edits that are there already as the skills' own, so that `remove` takes them out
-        #[arg(long, conflicts_with = "force")]
-        take_over: bool,
-        /// Have this agent follow the skill in the terminal, and record what it changes
-        #[arg(long, value_name = "AGENT", conflicts_with_all = ["force", "take_over", "update_skills"])]
-        by: Option<String>,
-        #[command(flatten)]
-        versions: Versions,
-        #[command(flatten)]
-        steps: Steps,
-    },
+    Apply(ApplyFlags),
     /// Undo exactly what applying did, and leave all later edits
     #[command(after_help = "Examples:\n  skillstow recipe remove add-chat")]
     Remove {
@@ -66,28 +50,7 @@ pub(super) enum RecipeCommand {
         since: Option<String>,
     },
     /// Bring in upstream, migrate, apply the skills again, test and stamp; or restore everything
-    Upgrade {
-        /// Finish an upgrade that waits, trying its broken skills again
-        #[arg(long = "continue", conflicts_with = "upstream")]
-        finish: bool,
-        /// Take back an upgrade that waits, or any recipe command that was interrupted
-        #[arg(long, conflicts_with_all = ["finish", "upstream", "keep_going", "update_skills"])]
-        abort: bool,
-        /// With --abort, leave the files that may have been changed since the interruption
-        #[arg(long, requires = "abort", conflicts_with = "force")]
-        keep_changes: bool,
-        /// With --abort, revert those files too, keeping them for `undo`
-        #[arg(long, requires = "abort")]
-        force: bool,
-        /// Which migrations the data has had, where that is not known. The others are run
-        #[arg(long, value_name = "all|none|ID,ID", conflicts_with_all = ["finish", "abort"])]
-        migrated: Option<String>,
-        /// Go on although declared data is beyond a link, where the snapshot does not reach
-        #[arg(long)]
-        allow_unsaved_data: bool,
-        #[command(flatten)]
-        replay: Replay,
-    },
+    Upgrade(UpgradeFlags),
     /// Replay all skills on clean upstream, in a new folder
     #[command(after_help = "Examples:\n  skillstow recipe rebuild ../app-fresh --keep-going")]
     Rebuild {
@@ -112,24 +75,70 @@ pub(super) enum RecipeCommand {
         restore: Option<Option<String>>,
     },
     /// On a scratch copy of upstream: lint, apply, test, apply again, break each point, remove
-    Verify {
-        /// The skills' ids
-        #[arg(required_unless_present_any = ["all", "forks"])]
-        skills: Vec<SkillId>,
-        /// Every skill of the catalog that has steps
-        #[arg(long, conflicts_with = "skills")]
-        all: bool,
-        /// Instead, replay and test all skills of each of these forks, given as checkouts or lock files
-        #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["skills", "all", "attach"])]
-        forks: Vec<PathBuf>,
-        /// Keep the results in the skills' records
-        #[arg(long)]
-        attach: bool,
-        #[command(flatten)]
-        upstream: Upstream,
-        #[command(flatten)]
-        steps: Steps,
-    },
+    Verify(VerifyFlags),
+}
+
+#[derive(clap::Args)]
+pub(super) struct ApplyFlags {
+    /// Accepted skills [default: those that the lock pins]
+    pub(super) skills: Vec<SkillId>,
+    /// Write a skill's files again, even if they have been edited
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Count the edits that are there already as the skills' own, so that `remove` takes them out
+    #[arg(long, conflicts_with = "force")]
+    pub(super) take_over: bool,
+    /// Have this agent follow the skill in the terminal, and record what it changes
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["force", "take_over", "update_skills"])]
+    pub(super) by: Option<String>,
+    #[command(flatten)]
+    pub(super) versions: Versions,
+    #[command(flatten)]
+    pub(super) steps: Steps,
+}
+
+#[derive(clap::Args)]
+pub(super) struct UpgradeFlags {
+    /// Finish an upgrade that waits, trying its broken skills again
+    #[arg(long = "continue", conflicts_with = "upstream")]
+    pub(super) finish: bool,
+    /// Take back an upgrade that waits, or any recipe command that was interrupted
+    #[arg(long, conflicts_with_all = ["finish", "upstream", "keep_going", "update_skills"])]
+    pub(super) abort: bool,
+    /// With --abort, leave the files that may have been changed since the interruption
+    #[arg(long, requires = "abort", conflicts_with = "force")]
+    pub(super) keep_changes: bool,
+    /// With --abort, revert those files too, keeping them for `undo`
+    #[arg(long, requires = "abort")]
+    pub(super) force: bool,
+    /// Which migrations the data has had, where that is not known. The others are run
+    #[arg(long, value_name = "all|none|ID,ID", conflicts_with_all = ["finish", "abort"])]
+    pub(super) migrated: Option<String>,
+    /// Go on although declared data is beyond a link, where the snapshot does not reach
+    #[arg(long)]
+    pub(super) allow_unsaved_data: bool,
+    #[command(flatten)]
+    pub(super) replay: Replay,
+}
+
+#[derive(clap::Args)]
+pub(super) struct VerifyFlags {
+    /// The skills' ids
+    #[arg(required_unless_present_any = ["all", "forks"])]
+    pub(super) skills: Vec<SkillId>,
+    /// Every skill of the catalog that has steps
+    #[arg(long, conflicts_with = "skills")]
+    pub(super) all: bool,
+    /// Instead, replay and test all skills of each of these forks, given as checkouts or lock files
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["skills", "all", "attach"])]
+    pub(super) forks: Vec<PathBuf>,
+    /// Keep the results in the skills' records
+    #[arg(long)]
+    pub(super) attach: bool,
+    #[command(flatten)]
+    pub(super) upstream: Upstream,
+    #[command(flatten)]
+    pub(super) steps: Steps,
 }
 
 #[derive(clap::Args)]

@@ -112,7 +112,7 @@ fn key_in_words(change: &KeyChange) -> String {
             format!("without the result of evaluation {id}")
         }
         ["evaluations", id, ..] => format!("with the result of evaluation {id}"),
-        ["verification", ..] => "another result of `recipe verify`".into(),
+        ["verification", ..] => "the result of `recipe verify`".into(),
         _ => describe_key(change),
     }
 }

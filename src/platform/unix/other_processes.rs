@@ -73,7 +73,7 @@ fn marked_in_ps(marker: &str) -> Vec<Pid> {
 
 /// Finds the lines of `ps` that have the variable `marker`. The output does not say where a value
 /// ends, so the marker must be followed by the next variable, or by nothing. Otherwise the root
-/// `/work/app` would match the root `/work/app copy`.
+/// `/srv/app` would match the root `/srv/app copy`.
 fn pids_with_variable(listing: &str, marker: &str) -> Vec<Pid> {
     let is_name = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let mut marked = Vec::new();
@@ -171,12 +171,12 @@ mod tests {
 
     #[test]
     fn a_marker_matches_only_a_whole_value() {
-        let listing = "  11 sleep 9 A=1 ROOT=/work/app B=2
-   12 sleep 9 ROOT=/work/app
-   13 sleep 9 ROOT=/work/app copy B=2
-   14 sleep 9 ROOT=/work/apple
-   15 sleep 9 MY_ROOT=/work/app";
-        let pids = pids_with_variable(listing, "ROOT=/work/app");
+        let listing = "  11 sleep 9 A=1 ROOT=/srv/app B=2
+   12 sleep 9 ROOT=/srv/app
+   13 sleep 9 ROOT=/srv/app copy B=2
+   14 sleep 9 ROOT=/srv/apple
+   15 sleep 9 MY_ROOT=/srv/app";
+        let pids = pids_with_variable(listing, "ROOT=/srv/app");
         assert_eq!(pids, [11, 12].map(|pid| Pid::from_raw(pid).unwrap()));
     }
 

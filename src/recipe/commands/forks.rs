@@ -40,6 +40,11 @@ pub(crate) fn plan_verify_forks<'a>(
     paths: &[PathBuf],
     options: RecipeOptions,
 ) -> Result<RecipePlan<'a>> {
+    // A fork's secrets are not the maintainer's to give.
+    let options = RecipeOptions {
+        asker: None,
+        ..options
+    };
     let context = recipe_context(home, options)?;
     let forks = paths
         .iter()

@@ -43,8 +43,7 @@ pub(crate) fn check_project(home: &Home) -> Result<Option<Need>> {
             &["recipe", "upgrade"],
         )));
     }
-    let done = marker.map(|marker| marker.migrations).unwrap_or_default();
-    let pending: Vec<_> = description.ids().difference(&done).cloned().collect();
+    let pending = pending_migrations(&description, marker.as_ref());
     if pending.is_empty() {
         return Ok(Some(Need::run(
             Code::NotUpgraded,
@@ -60,9 +59,16 @@ pub(crate) fn check_project(home: &Home) -> Result<Option<Need>> {
     Ok(Some(Need::manual(Code::NotUpgraded, message)))
 }
 
-/// Vouches that the code is up to date and its migrations are done. Returns whether that changes
-/// the marker.
-pub(crate) fn stamp_project(home: &Home) -> Result<bool> {
+/// What stamping does to the marker.
+pub(crate) struct Stamp {
+    /// Whether the marker changes.
+    pub(crate) is_new: bool,
+    /// The migrations that were pending, and now count as done.
+    pub(crate) migrations: Vec<String>,
+}
+
+/// Vouches that the code is up to date and its migrations are done.
+pub(crate) fn stamp_project(home: &Home) -> Result<Stamp> {
     let context = recipe_context(home, RecipeOptions::default())?;
     let _lock = context.lock_project()?;
     if let Some(need) = context.unfinished()? {
@@ -87,7 +93,9 @@ pub(crate) fn stamp_project(home: &Home) -> Result<bool> {
             head = Some(commit);
         }
     }
-    let mut marker = Marker::new(&Description::of(&tree)?, tip, earlier);
+    let description = Description::of(&tree)?;
+    let migrations = pending_migrations(&description, earlier.as_ref());
+    let mut marker = Marker::new(&description, tip, earlier);
     marker.head = head;
     marker.save(&mut tree)?;
     let is_new = !tree.changes().is_empty();
@@ -95,5 +103,11 @@ pub(crate) fn stamp_project(home: &Home) -> Result<bool> {
         tree.flush()?;
         context.tidy_state_folder(&context.root)?;
     }
-    Ok(is_new)
+    Ok(Stamp { is_new, migrations })
+}
+
+fn pending_migrations(description: &Description, marker: Option<&Marker>) -> Vec<String> {
+    let is_done = |id: &String| marker.is_some_and(|marker| marker.migrations.contains(id));
+    let ids = description.ids();
+    ids.into_iter().filter(|id| !is_done(id)).collect()
 }

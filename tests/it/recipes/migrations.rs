@@ -256,6 +256,9 @@ fn the_tripwire_suggests_no_stamp_that_would_skip_a_migration() {
         "{need}"
     );
     assert!(!need["command"].to_string().contains("stamp"), "{need}");
+    machine
+        .ok("@app recipe stamp")
+        .prints("these migrations as done: m2");
 }
 
 #[test]

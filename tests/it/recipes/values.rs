@@ -226,3 +226,16 @@ fn a_command_may_quote_a_value_itself_or_keep_it_out_of_environment_files() {
         "OLD=a b\nA=\"a b\"\nB='a b' # why\nC='a b'\nD=1\n"
     );
 }
+
+#[test]
+fn no_hint_repeats_a_value_that_the_command_has_no_use_for() {
+    let machine = Machine::with_project();
+    machine.ok("@app recipe stamp");
+    for value in ["--value token=for-chat", "--value=token=for-chat"] {
+        let run = machine
+            .run(&format!("@app recipe upgrade --abort {value} --plan abcd"))
+            .exits(1)
+            .says("recipe upgrade --abort --dry-run");
+        assert!(!run.stderr.contains("for-chat"));
+    }
+}

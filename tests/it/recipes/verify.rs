@@ -91,3 +91,15 @@ fn a_result_speaks_for_one_tree() {
         "the version that waits is the one to review"
     );
 }
+
+#[test]
+fn consent_by_the_plans_id_attaches_the_results_too() {
+    let machine = Machine::with_project();
+    machine.offer_plugin("audit");
+    let verify = "@app recipe verify audit --attach --allow-commands";
+    let id = machine.json(0, &format!("{verify} --dry-run"))["plan"]["id"].take();
+    machine.ok(&format!("{verify} --plan {}", id.as_str().unwrap()));
+    machine
+        .ok("show audit")
+        .prints("passed on upstream's commit");
+}
