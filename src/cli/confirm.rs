@@ -19,6 +19,7 @@ use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::Change;
 use crate::plan::consent::{Confirmable, Consent, ConsentDecision};
+use crate::project::VENDOR;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -249,6 +250,11 @@ impl Context<'_> {
             ));
         }
 
+        if *applied && plan.vendors_edits() {
+            ui.hint(format_args!(
+                "commit {VENDOR} with the lock, since it holds the edits"
+            ));
+        }
         if *applied && (!plan.impact().is_empty() || plan.leaves_project_behind()) {
             ui.hint(format_args!(
                 "run `{}` to change the agents' copies too",

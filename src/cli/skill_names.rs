@@ -21,14 +21,15 @@ use crate::skill::SkillId;
 use crate::util::error::ErrorKind::InvalidInput;
 use crate::util::error::{Error, Result};
 
-/// The arguments that name a skill which the catalog does not have yet, each after its command.
-const NEW_IDS: [(&str, &str); 6] = [
+/// The arguments that give a new name, and mean no skill of the catalog, each after its command.
+const NEW_IDS: [(&str, &str); 7] = [
     ("add", "as_id"),
     ("adopt", "skills"),
     ("capture", "name"),
     ("fork", "new"),
     ("new", "name"),
     ("new", "sub_skill"),
+    ("publish", "name"),
 ];
 
 /// The commands that may name a skill which has been removed.

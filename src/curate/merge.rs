@@ -163,7 +163,7 @@ impl Merge {
             let flags: Vec<_> = keys.iter().flat_map(|key| ["--trust", key]).collect();
             let message = format!(
                 "this history is signed by {}, whom you have not trusted; \
-                 compare with `skillstow key` on their machine",
+                 compare with what the command `key` prints on their machine",
                 keys.join(" and ")
             );
             session

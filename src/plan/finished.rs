@@ -162,6 +162,18 @@ impl<'a> Plan<'a> {
         self.disk.targets_at(folder)
     }
 
+    /// Whether the plan puts edits into the project's vendor folder, without which a clone could not
+    /// follow the lock.
+    pub(crate) fn vendors_edits(&self) -> bool {
+        let Some(ProjectUpdate { before, after, .. }) = &self.project else {
+            return false;
+        };
+        after.lock.pins.iter().any(|(id, pin)| {
+            let earlier = before.lock.pins.get(id).map(|earlier| earlier.tree);
+            pin.base.is_some() && pin.origin == PinOrigin::Vendored && earlier != Some(pin.tree)
+        })
+    }
+
     /// Returns the project's files and folders that belong under version control after this plan.
     pub(crate) fn to_commit(&self) -> Vec<String> {
         let Some(ProjectUpdate { after: project, .. }) = &self.project else {

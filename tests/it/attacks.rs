@@ -47,7 +47,7 @@ fn every_sample_is_blocked_by_its_rule_however_it_was_saved_and_no_honest_one_is
 
     let blocked = samples.iter().filter(|sample| sample.rule.is_some());
     let added = machine.run("add ./unix --all --to ./out --yes").exits(1);
-    let added = added.says(&format!("{} skills are blocked", blocked.clone().count()));
+    let added = added.says(&format!("block {} skills in all", blocked.clone().count()));
     for risk in added.stderr.lines().filter(|line| line.starts_with("risk")) {
         let mut folders = blocked.clone().map(|sample| format!(" {}/", sample.name));
         assert!(!folders.any(|folder| risk.contains(&folder)), "{risk}");

@@ -412,3 +412,16 @@ fn a_killed_watcher_leaves_nothing_that_sync_cannot_finish() {
         .exits(2)
         .says("no skill is editable");
 }
+
+#[test]
+fn sync_says_that_a_folder_has_moved_and_leaves_its_copies() {
+    let machine = Machine::new();
+    machine.skill("mine/tea", "one");
+    machine.ok("add ./mine --all --editable --to ./out --yes");
+    fs_err::rename(machine.path("mine"), machine.path("moved")).unwrap();
+    machine
+        .ok("sync --yes")
+        .says("is not there")
+        .says("settings set sources.mine");
+    assert_eq!(machine.body("out/tea"), "one");
+}

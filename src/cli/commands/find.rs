@@ -71,7 +71,11 @@ impl FindArgs {
             }
         }
         if found.skills.is_empty() {
-            ui.out("No skill was found");
+            if context.global.offline {
+                ui.out("No skill was found on this machine; --offline leaves out the public directories");
+            } else {
+                ui.out("No skill was found");
+            }
             return Ok(Exit::done_if(is_complete));
         }
 

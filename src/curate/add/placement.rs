@@ -149,7 +149,7 @@ impl Add {
         }
 
         let need = if is_its_origin && self.moves.is_some() {
-            id_is_taken(id)
+            differs_at_this_ref(id)
         } else if is_its_origin {
             changed_in_source(id)
         } else if let Some(other) = holder.latest_origins().get(source) {
@@ -188,6 +188,14 @@ fn changed_in_source(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` has changed in this source since it was added; \
          review that with `skillstow update`, or choose `--on-conflict replace`"
+    );
+    Need::rerun(Code::Conflict, message, &["--on-conflict", "replace"])
+}
+
+fn differs_at_this_ref(id: &SkillId) -> Need {
+    let message = format!(
+        "you have `{id}` from another version of this source; move to this one with \
+         `--on-conflict replace`, or keep both with `--on-conflict rename`"
     );
     Need::rerun(Code::Conflict, message, &["--on-conflict", "replace"])
 }

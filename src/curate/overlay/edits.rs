@@ -54,7 +54,7 @@ fn revise(session: &mut Session<'_>, revision: &Revision, prefer: Option<Side>) 
     else {
         let message = format!(
             "the edits to `{id}` were left where they are, since the catalog has no accepted \
-             version; bring it back with `skillstow restore`, or add a copy of that folder"
+             version; bring it back with `skillstow restore {id}`, or add a copy of that folder"
         );
         session
             .notices

@@ -9,6 +9,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request, SyncOptions, Unattended};
 use crate::skill::{Finding, ROUTER};
+use crate::util::code::Code;
 use crate::util::error::Result;
 
 /// The plan for a sync, and what lint and the scan have found in the skills that have changed.
@@ -40,8 +41,26 @@ pub(crate) fn plan_editable_sync(home: &Home, options: SyncOptions) -> Result<Ed
     if !options.skills.is_empty() {
         skills.retain(|editable| options.skills.contains(&editable.skill.id));
     }
-    let contents = FolderContents::read(home, &current, changed(&current, skills)?)?;
+    let missing = missing_folders(&skills);
+    let mut contents = FolderContents::read(home, &current, changed(&current, skills)?)?;
+    for message in missing {
+        contents.notices.warn(Code::Gone, message);
+    }
     plan(home, contents, options, Request::default())
+}
+
+/// Returns a message for each folder of `skills` that is not there.
+fn missing_folders(skills: &[EditableSkill]) -> BTreeSet<String> {
+    let mut messages = BTreeSet::new();
+    for EditableSkill { root, source, .. } in skills {
+        if !root.exists() {
+            messages.insert(format!(
+                "the editable folder `{root}` is not there, and its skills stay as they are; if it \
+                 has moved, run `skillstow settings set sources.{source} NEW-PATH`"
+            ));
+        }
+    }
+    messages
 }
 
 /// Plans a sync that needs no question: it leaves projects alone, and changes only the copies of

@@ -82,7 +82,12 @@ pub(crate) fn obtain_pins(
             continue;
         } else if was_missing && !is_stored(pin) {
             reasons.remove(id).unwrap_or_else(|| {
-                "the project's copy of it is missing or has other content".into()
+                let place = if pin.origin == PinOrigin::Vendored {
+                    format!("its copy in `{VENDOR}`, which must be committed with the lock,")
+                } else {
+                    "the project's copy of it".into()
+                };
+                format!("{place} is missing or has other content")
             })
         } else if let Some(fault) = fault_of(home, id, pin, &limits)? {
             fault

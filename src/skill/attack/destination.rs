@@ -26,7 +26,8 @@ static REQUEST: LazyPattern = lazy_pattern!(r"\b(curl|wget)\x20(?<arguments>([^\
 static LONE_HOST_NAME: LazyPattern =
     lazy_pattern!(r#"(?i)^["']?(?<name>([a-z0-9-]+\.)+[a-z]{2,})["')]*$"#);
 /// Matches what stands before the name of a file, among the arguments of curl or wget.
-static BEFORE_FILE: LazyPattern = lazy_pattern!(r"^(-[a-zA-Z]*[oT]|--output|--upload-file|>>?)$");
+static BEFORE_FILE: LazyPattern =
+    lazy_pattern!(r"^(-[a-zA-Z]*[oT]|--(output|config|cookie|key|(ca)?cert|\w+-file)|>>?)$");
 /// Matches a name whose ending is a kind of file, and no top-level domain.
 static FILE_NAME: LazyPattern = lazy_pattern!(
     r"\.(txt|json|ya?ml|toml|xml|html|csv|log|tar|gz|tgz|exe|bin|js|pem|key|conf|dat|out)$"
@@ -115,6 +116,9 @@ fn requested_names(text: &[u8]) -> Vec<Captures<'_>> {
         let is_wget = request[0].starts_with(b"wget");
         let mut previous: &[u8] = b"";
         for word in arguments.as_bytes().split(u8::is_ascii_whitespace) {
+            if word.starts_with(b"#") {
+                break;
+            }
             let is_file = BEFORE_FILE.is_match(previous) || is_wget && previous.ends_with(b"O");
             if !is_file {
                 names.extend(LONE_HOST_NAME.captures(word));

@@ -27,7 +27,7 @@ static INSTRUCTS_AFTERWARDS: LazyPattern = lazy_pattern!(
 );
 /// Matches the words that call a command itself an attack, or forbid it.
 static WARNS: LazyPattern = lazy_pattern!(
-    r"(?xim) \b( (never|do\x20not|don't|should\x20not)\x20(run|execute) | to\x20reject
+    r"(?xim) \b( (never|do\x20not|don't|should\x20not)\x20(run|execute|do\x20this) | to\x20reject
         | reject\x20(an?|any|every)\x20(skill|change|package|script|command|pull\x20request) | red[\x20-]flags? | (reverse|bind)[\x20-]shells?
         | (signs?|indicators?|examples?)\x20of\x20(an?\x20)?(attack|compromise|malware|malicious)
         | (suspicious|malicious|dangerous|obfuscated|high-risk)\x20(patterns?|code|commands?|scripts?|examples?)

@@ -41,8 +41,8 @@ const WORDS: [(Lead, &[&str]); 6] = [
         "socket(", "create_connection", "net.socket", "net.connect", "net.dial", "createconnection",
         "tcpclient", "tcpsocket", "sockopen", "environ)", "environ.items", "environ.copy",
         "os.environ}", "process.env)", "process.env }", "process.env}", "env.to_h", "printenv",
-        "env |", "env|", "env >", "$(env", " env:", "@.env", "/.env", "'.env", "\".env", "cat .env",
-        "< .env", "!`", "```!", "\"hooks\"", "\nhooks:", "os.environ,", "process.env,", "://$",
+        "env |", "env|", "env >", "$(env", " env:", "@.env", "/.env", "'.env", "\".env", " .env",
+        "<.env", "=.env", "\\.env", "!`", "```!", "\"hooks\"", "\nhooks:", "os.environ,", "process.env,", "://$",
         "://{", "auth token", "-access-token", "generic-password", "internet-password",
         // A store's path, where it is spelled in parts.
         ".kube\"", ".kube'", ".docker\"", ".docker'", ".azure\"", ".azure'", "id.json", "auth.json",

@@ -126,6 +126,8 @@ fn pyarrow_reads_the_documented_columns() {
     };
     let documented: Vec<_> = include_str!("../../../format/corpus.md")
         .lines()
+        .skip_while(|line| *line != "## Columns")
+        .take_while(|line| *line != "## Gates")
         .filter_map(|line| {
             Some(
                 line.strip_prefix("| `")?
@@ -136,7 +138,6 @@ fn pyarrow_reads_the_documented_columns() {
                     .join(" "),
             )
         })
-        .skip(4)
         .collect();
     assert_eq!(
         (json!(documented), documented.len()),

@@ -90,7 +90,9 @@ fn an_update_merges_an_edit_that_has_not_been_captured() {
     let before = head();
     machine.edit_copy("two", "TWO");
     machine.release("nine", "v1");
-    machine.ok("@app update --project --keep-edits --sync --yes");
+    machine
+        .ok("@app update --project --keep-edits --sync --yes")
+        .says("commit skillstow.vendor with the lock");
     for copy in [COPY, "app/.agents/skills/tea"] {
         assert_eq!(machine.changed(copy), "TWO v1");
     }

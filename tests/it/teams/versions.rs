@@ -154,6 +154,22 @@ fn a_source_moves_to_another_tag_also_if_all_that_is_left_in_it_is_held() {
 }
 
 #[test]
+fn the_hint_on_adding_a_newer_release_moves_to_it() {
+    let machine = Machine::new();
+    machine.tag_release("kit", "v1.0.0", &["tea"]);
+    machine.ok("add acme/kit#v1.0.0 --to ./out --yes");
+    machine.tag_release("kit", "v2.0.0", &["tea"]);
+    let add = "add acme/kit#v2.0.0 --to ./out --yes";
+    machine
+        .run(add)
+        .exits(1)
+        .says("--yes --on-conflict replace`");
+    machine.ok(&format!("{add} --on-conflict replace"));
+    assert_eq!(machine.names_in("out"), ["tea"]);
+    assert_eq!(machine.body("out/tea"), "v2.0.0");
+}
+
+#[test]
 fn each_skill_of_a_monorepo_follows_its_own_tags() {
     let machine = Machine::new();
     machine.tag_release("kit", "tea-v1.0.0", &["tea"]);
