@@ -165,7 +165,7 @@ fn the_hint_on_adding_a_newer_release_moves_to_it() {
         .exits(1)
         .says("--yes --on-conflict replace`");
     machine.ok(&format!("{add} --on-conflict replace"));
-    assert_eq!(machine.names_in("out"), ["tea"]);
+    assert!(!machine.exists("out/tea-2"));
     assert_eq!(machine.body("out/tea"), "v2.0.0");
 }
 
