@@ -40,10 +40,10 @@ pub(crate) struct Record {
     pub(crate) rejected: Option<TreeId>,
     /// Where the accepted tree came from.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) origins: BTreeMap<SourceName, Origin>,
+    pub(crate) origins: OriginsBySource,
     /// What each source last had in place of the accepted tree: a pending tree, or a rejected one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) offers: BTreeMap<SourceName, Origin>,
+    pub(crate) offers: OriginsBySource,
     /// The targets that the skill is sent to directly, in each profile.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) routes: BTreeMap<ProfileName, BTreeSet<TargetName>>,
@@ -62,6 +62,9 @@ pub(crate) struct Record {
     pub(crate) evaluations: BTreeMap<EvaluationId, EvaluationSummary>,
     pub(crate) verification: Option<Verification>,
 }
+
+/// The origins are boxed, since a map makes room for eleven at once, and most skills have one.
+type OriginsBySource = BTreeMap<SourceName, Box<Origin>>;
 
 /// How a skill stands to the content that it was made from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -199,7 +199,8 @@ impl Skill {
             .origins
             .values()
             .chain(self.record.offers.values());
-        all.filter(move |origin| origin.tree == tree)
+        all.map(Box::as_ref)
+            .filter(move |origin| origin.tree == tree)
     }
 
     /// Whether the skill was last seen in the folder `path` of `source`.
@@ -215,6 +216,7 @@ impl Skill {
             .origins
             .iter()
             .chain(&self.record.offers)
+            .map(|(source, origin)| (source, origin.as_ref()))
             .collect()
     }
 }

@@ -40,24 +40,17 @@ impl Skill {
             Some(news) => self.record.news.insert(source.clone(), news),
             None => self.record.news.remove(source),
         };
-        if self.record.origins.get(source).is_some_and(says_the_same) && !seen.replaces {
+        let origin = self.record.origins.get(source).map(Box::as_ref);
+        let offer = self.record.offers.get(source).map(Box::as_ref);
+        if origin.is_some_and(says_the_same) && !seen.replaces {
             self.record.offers.remove(source);
         } else if self.accepted == Some(seen.tree) {
             self.record.offers.remove(source);
-            self.record.origins.insert(
-                source.clone(),
-                Origin {
-                    replaces: false,
-                    ..seen
-                },
-            );
-        } else if !self.record.offers.get(source).is_some_and(says_the_same) {
-            seen.replaces |= self
-                .record
-                .offers
-                .get(source)
-                .is_some_and(|earlier| earlier.replaces);
-            self.record.offers.insert(source.clone(), seen);
+            seen.replaces = false;
+            self.record.origins.insert(source.clone(), Box::new(seen));
+        } else if !offer.is_some_and(says_the_same) {
+            seen.replaces |= offer.is_some_and(|earlier| earlier.replaces);
+            self.record.offers.insert(source.clone(), Box::new(seen));
         }
     }
 
@@ -144,17 +137,10 @@ impl Skill {
                 )?;
             }
         }
-        self.record
-            .origins
-            .extend(winners.into_iter().map(|(source, offer)| {
-                (
-                    source,
-                    Origin {
-                        replaces: false,
-                        ..offer
-                    },
-                )
-            }));
+        for (source, mut offer) in winners {
+            offer.replaces = false;
+            self.record.origins.insert(source, offer);
+        }
         Ok(())
     }
 

@@ -18,7 +18,7 @@ impl Skill {
     pub(crate) fn version(&self) -> Option<&str> {
         let origin = match self.accepted {
             Some(_) => self.accepted_origin(),
-            None => self.record.offers.values().next(),
+            None => self.record.offers.values().next().map(Box::as_ref),
         };
         origin?.version().map(short_version)
     }

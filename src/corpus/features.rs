@@ -123,7 +123,8 @@ pub(super) fn live_labels(catalog: &Catalog<'_>) -> Result<Vec<Label>> {
 pub(super) fn main_origin(skill: &Skill) -> Option<(&SourceName, &Origin)> {
     let tree = skill.original_of(skill.accepted.or(skill.pending)?);
     let mut origins = skill.record.origins.iter().chain(&skill.record.offers);
-    origins.find(|(_, origin)| origin.tree == tree)
+    let (source, origin) = origins.find(|(_, origin)| origin.tree == tree)?;
+    Some((source, origin))
 }
 
 /// Returns a source's prior. It is one half if none was given, and for a skill without a source.

@@ -4,7 +4,7 @@ use super::accept::accept_unless_condemned;
 use super::history::Restore;
 use super::selection::Selection;
 use super::{Edit, Session};
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Origin, Skill};
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
@@ -55,7 +55,7 @@ fn take_version_of(session: &mut Session<'_>, now: Skill, then: &Skill) -> Resul
     plain.record.offers.clear();
     for (source, origin) in &then.record.origins {
         if now.latest_origins().contains_key(source) && Some(origin.tree) == plain.pending {
-            plain.observe(source, origin.clone());
+            plain.observe(source, Origin::clone(origin));
         }
     }
     let store = session.draft.base.store;

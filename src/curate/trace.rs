@@ -119,7 +119,7 @@ impl Skill {
         let earlier = self
             .record
             .origins
-            .insert(source.clone(), trace.origin.clone());
+            .insert(source.clone(), Box::new(trace.origin.clone()));
         if let Some(accepted) = self.accepted
             && let Some(adopted) = earlier.and_then(|origin| origin.adopted)
         {
@@ -162,7 +162,7 @@ impl Skill {
             let trace = Trace {
                 origin: Origin {
                     replaces: false,
-                    ..offer.clone()
+                    ..Origin::clone(offer)
                 },
                 is_guess: false,
             };

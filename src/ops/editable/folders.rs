@@ -61,7 +61,7 @@ impl EditableSkill {
             skill,
             source: source.clone(),
             root: root.real().clone(),
-            origin,
+            origin: *origin,
         }))
     }
 

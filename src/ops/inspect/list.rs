@@ -194,6 +194,7 @@ impl SkillInfo {
             .offers
             .iter()
             .chain(&skill.record.origins)
+            .map(|(source, origin)| (source, origin.as_ref()))
             .collect();
         let targets = served.targets(&skill);
         let label = |name| names.profile.label(name, names.settings);

@@ -49,7 +49,8 @@ pub(crate) fn origin_to_trace<'a>(
         return Ok((untraced == source).then_some(origin));
     }
     // An older release left no mark on what it adopted from a source without commits.
-    Ok(skill.record.origins.get(source).filter(|origin| {
+    let origin = skill.record.origins.get(source).map(Box::as_ref);
+    Ok(origin.filter(|origin| {
         origin.tree != current
             && origin.commit.is_none()
             && origin.adopted.is_none()
