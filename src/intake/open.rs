@@ -92,14 +92,17 @@ pub(crate) fn named_source(
         readings.sort_by_key(|reading| reading.skill.is_some());
         for reading in readings {
             let identity = reading.location.identity();
-            let found = sources.iter().find(|(name, record)| {
+            let mut found = Vec::from_iter(&sources);
+            found.retain(|(name, record)| {
                 locate(name, record, &current.settings, &home.environment)
                     .is_ok_and(|location| location.identity() == identity)
             });
-            if let Some((name, record)) = found {
+            for (name, record) in &found {
                 if matches.iter().all(|(other, _)| *other != name) {
                     matches.push((name, record));
                 }
+            }
+            if !found.is_empty() {
                 break;
             }
         }
@@ -128,7 +131,10 @@ pub(crate) fn named_source(
             ))
         }
         _ => Err(Error::invalid(
-            format!("several sources are called `{typed}`"),
+            format!(
+                "several sources are called `{}`",
+                without_credentials(typed)
+            ),
             format!(
                 "give one of their whole names: {}",
                 matches.iter().map(|(name, _)| name).join(", ")

@@ -414,7 +414,7 @@ fn a_killed_watcher_leaves_nothing_that_sync_cannot_finish() {
 }
 
 #[test]
-fn sync_says_that_a_folder_has_moved_and_leaves_its_copies() {
+fn sync_and_status_say_that_a_folder_has_moved_and_its_copies_stay() {
     let machine = Machine::new();
     machine.skill("mine/tea", "one");
     machine.ok("add ./mine --all --editable --to ./out --yes");
@@ -423,5 +423,6 @@ fn sync_says_that_a_folder_has_moved_and_leaves_its_copies() {
         .ok("sync --yes")
         .says("is not there")
         .says("settings set sources.mine");
+    machine.run("status --check").exits(1).says("is not there");
     assert_eq!(machine.body("out/tea"), "one");
 }

@@ -248,6 +248,9 @@ fn show_next_steps(ui: &Ui, status: &Status) {
         &Vec::from_iter(&status.edited),
         "changed in your folders",
     );
+    for folder in &status.missing_folders {
+        ui.warn(folder);
+    }
     show_waiting(ui, &pending, "waiting for `accept` or `reject`");
     show_waiting(
         ui,

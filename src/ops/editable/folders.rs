@@ -1,7 +1,11 @@
 //! Finds the folders of the editable skills, and reads those that have changed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::catalog::{Origin, Record, Skill, SourceName};
 use crate::curate::editable::NewVersion;
@@ -108,6 +112,37 @@ impl EditableSkill {
         let is_accepted = self.skill.without_overlay().accepted == Some(tree);
         Ok(!is_accepted && current.catalog.refusal(tree)?.is_none())
     }
+}
+
+/// A folder of editable skills that has been moved or deleted, or is on a disk that is unplugged.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub(crate) struct MissingFolder {
+    source: SourceName,
+    path: RealPath,
+}
+
+impl fmt::Display for MissingFolder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { source, path } = self;
+        write!(
+            f,
+            "the editable folder `{path}` is not there, and its skills stay as they are; if it has \
+             moved, run `skillstow settings set sources.{source} NEW-PATH`"
+        )
+    }
+}
+
+pub(crate) fn missing_folders(skills: &[EditableSkill]) -> BTreeSet<MissingFolder> {
+    let mut missing = BTreeSet::new();
+    for skill in skills {
+        if !skill.root.exists() {
+            missing.insert(MissingFolder {
+                source: skill.source.clone(),
+                path: skill.root.clone(),
+            });
+        }
+    }
+    missing
 }
 
 /// Returns those of `skills` whose folders have changed. A folder that is not there, as on a disk

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::folders::{EditableSkill, FolderContents, changed};
+use super::folders::{EditableSkill, FolderContents, changed, missing_folders};
 use crate::curate::editable::TakeVersions;
 use crate::home::Home;
 use crate::plan::Plan;
@@ -43,24 +43,10 @@ pub(crate) fn plan_editable_sync(home: &Home, options: SyncOptions) -> Result<Ed
     }
     let missing = missing_folders(&skills);
     let mut contents = FolderContents::read(home, &current, changed(&current, skills)?)?;
-    for message in missing {
-        contents.notices.warn(Code::Gone, message);
+    for folder in missing {
+        contents.notices.warn(Code::Gone, folder.to_string());
     }
     plan(home, contents, options, Request::default())
-}
-
-/// Returns a message for each folder of `skills` that is not there.
-fn missing_folders(skills: &[EditableSkill]) -> BTreeSet<String> {
-    let mut messages = BTreeSet::new();
-    for EditableSkill { root, source, .. } in skills {
-        if !root.exists() {
-            messages.insert(format!(
-                "the editable folder `{root}` is not there, and its skills stay as they are; if it \
-                 has moved, run `skillstow settings set sources.{source} NEW-PATH`"
-            ));
-        }
-    }
-    messages
 }
 
 /// Plans a sync that needs no question: it leaves projects alone, and changes only the copies of

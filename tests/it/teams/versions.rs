@@ -170,6 +170,21 @@ fn the_hint_on_adding_a_newer_release_moves_to_it() {
 }
 
 #[test]
+fn an_address_that_two_sources_share_removes_neither() {
+    let machine = Machine::new();
+    machine.tag_release("kit", "v1.0.0", &["tea"]);
+    machine.ok("add acme/kit#v1.0.0 --to ./out --yes");
+    machine.tag_release("kit", "v2.0.0", &["tea"]);
+    machine.all(&[
+        "add acme/kit#v2.0.0 --on-conflict skip",
+        "update acme/kit#v2.0.0 --accept",
+    ]);
+    machine.run("source remove acme/kit#v2.0.0 --yes").exits(2);
+    let sources = machine.json(0, "source list");
+    assert_eq!(column(&sources["sources"], "location").len(), 2);
+}
+
+#[test]
 fn each_skill_of_a_monorepo_follows_its_own_tags() {
     let machine = Machine::new();
     machine.tag_release("kit", "tea-v1.0.0", &["tea"]);

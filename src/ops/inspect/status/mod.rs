@@ -20,7 +20,7 @@ use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::home::recovery::has_unfinished_work;
 use crate::object::TreePath;
-use crate::ops::editable::folders::{EditableSkill, changed};
+use crate::ops::editable::folders::{EditableSkill, changed, missing_folders};
 use crate::ops::share::pool::pool_status;
 use crate::ops::share::remote::remote_infos;
 use crate::plan::destination::{
@@ -62,10 +62,11 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
     };
     let mut status = inspect_targets(home, caching, Detail::Names)?;
     let current = home.current()?;
-    for editable in changed(&current, EditableSkill::all(home, &current)?)? {
-        if skills.is_empty() || skills.contains(&editable.skill.id) {
-            status.edited.push(editable.skill.id);
-        }
+    let mut editable = EditableSkill::all(home, &current)?;
+    editable.retain(|each| skills.is_empty() || skills.contains(&each.skill.id));
+    status.missing_folders = missing_folders(&editable);
+    for each in changed(&current, editable)? {
+        status.edited.push(each.skill.id);
     }
     status.edited.sort();
     status.changed_libraries = changed_libraries(home, &current)?;
@@ -199,6 +200,7 @@ pub(super) fn inspect_once(
         pending: merged.union(&upstreams).cloned().collect(),
         conflicted: upstreams.difference(&merged).cloned().collect(),
         edited: Vec::new(),
+        missing_folders: BTreeSet::new(),
         changed_libraries: Vec::new(),
         unfinished: has_unfinished_work(home)?,
         unfinished_recipes: unfinished_recipes(home)?,

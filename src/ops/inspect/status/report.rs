@@ -10,6 +10,7 @@ use crate::catalog::TargetName;
 use crate::deploy::State;
 use crate::folder::compare::FileChange;
 use crate::object::{SnapshotId, TreePath};
+use crate::ops::editable::folders::MissingFolder;
 use crate::ops::scope::Scope;
 use crate::ops::share::pool::PoolStatus;
 use crate::ops::share::remote::RemoteInfo;
@@ -32,6 +33,9 @@ pub struct Status {
     pub conflicted: Vec<SkillId>,
     /// The editable skills whose folders have changed since the last `sync`.
     pub edited: Vec<SkillId>,
+    /// The folders of editable skills that are not there, and so could not be checked.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) missing_folders: BTreeSet<MissingFolder>,
     /// The libraries whose folders have changed since they were added or updated.
     pub(crate) changed_libraries: Vec<ChangedLibrary>,
     /// An operation is under way, or was interrupted.
@@ -69,6 +73,7 @@ impl Status {
         is_project_clean
             && are_targets_clean
             && self.edited.is_empty()
+            && self.missing_folders.is_empty()
             && self.changed_libraries.is_empty()
     }
 }
