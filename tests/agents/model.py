@@ -61,6 +61,14 @@ def tool_results(request: Json) -> list[Json]:
     ]
 
 
+def steps_done(request: Json) -> int:
+    """Counts the steps of the script that have a result, by the ids of their calls.
+
+    Gemini CLI has sent two results for one call, so the number of results can be too high.
+    """
+    return len(set(re.findall(r"reply_\d+_step_(\d+)", json.dumps(tool_results(request)))))
+
+
 @dataclass
 class Reply:
     """What the model says next: a call of `tool`, or without one the final answer."""
@@ -113,7 +121,7 @@ class Reply:
     def gemini_events(self) -> list[Json]:
         part: Json = {"text": FINAL_ANSWER}
         if self.tool:
-            part = {"functionCall": {"name": self.tool.name, "args": self.arguments}}
+            part = {"functionCall": {"id": self.id, "name": self.tool.name, "args": self.arguments}}
         return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
@@ -138,8 +146,8 @@ class Model(ThreadingHTTPServer):
         tools = offered_tools(request)
         if tools:
             self.requests.append(request)
-        reply = Reply(id=f"reply_{len(self.requests)}", model=request.get("model", ""))
-        step = len(tool_results(request))
+        step = steps_done(request)
+        reply = Reply(id=f"reply_{len(self.requests)}_step_{step}", model=request.get("model", ""))
         if step < len(self.script):
             call = self.script[step]
             reply.tool = next((tool for tool in tools if re.fullmatch(call.tool, tool.name)), None)
@@ -148,7 +156,7 @@ class Model(ThreadingHTTPServer):
 
     def has_finished(self) -> bool:
         """Whether the agent has made every call of the script."""
-        return bool(self.requests) and len(tool_results(self.requests[-1])) >= len(self.script)
+        return bool(self.requests) and steps_done(self.requests[-1]) >= len(self.script)
 
     def handle_error(self, *_: Any) -> None:
         """An agent that exits drops its connections, which is no error."""
