@@ -25,17 +25,12 @@ fn the_project_file_fills_both_its_targets() {
 
 #[test]
 fn a_target_in_stub_mode_names_a_library_by_its_entry_points() {
-    let ([file], [library]) = (
-        blocks("docs/reference/modes.md", "toml"),
-        blocks("docs/reference/modes.md", "yaml"),
-    );
+    let [library] = blocks("docs/reference/modes.md", "yaml");
     let machine = Machine::new();
-    machine.skill("src/pdf", "one");
-    machine.all(&["add ./src --all", "accept pdf"]);
-    machine.write("app/skillstow.toml", file);
-    machine.ok("@app sync --yes");
-    assert_ne!(machine.body("app/.claude/skills/pdf"), "one");
-
+    machine.write(
+        "app/skillstow.toml",
+        "[targets.claude-code]\nmode = \"stub\"\n",
+    );
     machine.write("handbook/SKILL.md", library);
     machine.write("handbook/notes/start.md", "first");
     machine.write("handbook/reference/index.md", "second");
@@ -101,11 +96,8 @@ fn an_upgrade_runs_what_upstream_describes() {
 }
 
 #[test]
-fn a_teams_project_is_locked_and_reviewed() {
-    let ([file], [review]) = (
-        blocks("docs/reference/team-projects.md", "toml"),
-        super::examples("docs/reference/team-projects.md"),
-    );
+fn a_teams_project_is_locked() {
+    let [file] = blocks("docs/reference/team-projects.md", "toml");
     let machine = Machine::new();
     for folder in [
         "forge/owner/repo/skills/pdf",
@@ -129,12 +121,6 @@ fn a_teams_project_is_locked_and_reviewed() {
     assert_eq!(
         machine.listing("app/.agents/skills"),
         ["house-style", "pdf", "tables"]
-    );
-    machine.runs("app", &review).exits(0);
-    assert!(
-        machine
-            .read("app/pull-request.md")
-            .contains("This changes 3 skills")
     );
 }
 

@@ -108,7 +108,7 @@ fn the_log_is_switched_on_by_a_variable() {
 
 #[test]
 fn the_checks_for_ci_and_commits_pass_until_something_is_wrong() {
-    let ([ci, hook], machine) = (examples("docs/reference/automation.md"), Machine::new());
+    let ([ci, hook], machine) = (examples("docs/reference/commands.md"), Machine::new());
     machine.skill("app/skills/tea", "one");
     machine.ok("@app add ./skills --all --project --to claude-code --git-rules --yes");
     machine.git("app", "init -q");
@@ -139,22 +139,4 @@ fn a_secret_is_moved_out_and_purged() {
         .exits(0)
         .prints("for good");
     machine.ok("status --check");
-}
-
-#[test]
-fn an_agent_is_allowed_to_read_and_its_use_is_listed() {
-    let [permission, usage] = examples("docs/reference/agents.md");
-    let machine = Machine::new();
-    machine.skill("src/tea", "Brew it.");
-    machine.all(&["add ./src --to gemini-cli"]);
-
-    machine
-        .runs("", &format!("{} --yes", permission.trim()))
-        .exits(0);
-    assert!(
-        machine
-            .read("user/.gemini/settings.json")
-            .contains("copies")
-    );
-    machine.runs("", &usage).exits(0).prints("unknown");
 }

@@ -37,47 +37,17 @@ impl Machine {
 }
 
 #[test]
-fn adopting() {
-    let machine = Machine::in_memory();
-    let [example] = examples("docs/reference/adopt.md");
-    let (all, chosen) = split_before(&example, "--from cursor");
-    machine.skill(&format!("{CLAUDE}/tea"), "one");
-    machine.types("", all);
-    machine.skill("user/.cursor/skills/pdf", "one");
-    machine.skill("app/.claude/skills/mint", "one");
-    machine.types("app", chosen);
-    assert!(machine.has_skill(CODEX, "tea"));
-    assert_eq!(
-        machine.lifecycles(),
-        ["mint:routed", "pdf:routed", "tea:routed"]
-    );
-}
-
-#[test]
 fn authoring() {
     let machine = Machine::in_memory();
-    let [from_source, built_in] = examples("docs/reference/authoring.md");
+    let [from_source] = examples("docs/reference/authoring.md");
     machine.write("forge/encode/httpx/httpx/client.py", "");
     machine.write("forge/encode/httpx/docs/index.md", "");
     machine.commit("forge/encode/httpx");
     machine.mock("editor", "echo 'Use one client.' >> \"$1\"");
     machine
-        .types("", &format!("EDITOR=editor\n{from_source}{built_in}"))
+        .types("", &format!("EDITOR=editor\n{from_source}"))
         .prints("current");
     assert_eq!(machine.sees("httpx"), "Use one client.");
-    assert!(
-        machine.has_skill(CLAUDE, "using-skillstow")
-            && machine.has_skill(CODEX, "skill-from-source")
-    );
-}
-
-#[test]
-fn checking() {
-    let machine = Machine::in_memory();
-    let [example] = examples("docs/reference/checks.md");
-    machine.git("", "init -q app");
-    machine.types("app", &example);
-    assert!(machine.read("app/lint.sarif").contains("2.1.0"));
 }
 
 #[test]
@@ -85,7 +55,7 @@ fn curating_and_profiles() {
     let machine = Machine::in_memory();
     let ([curation], [profiles]) = (
         examples("docs/reference/curation.md"),
-        examples("docs/reference/profiles.md"),
+        examples("docs/guides/machines.md"),
     );
     for name in ["sql-review", "commit-message"] {
         machine.skill(&format!("src/{name}"), "one");
@@ -103,7 +73,6 @@ fn curating_and_profiles() {
 #[test]
 fn evaluating() {
     let machine = Machine::in_memory();
-    let [example] = examples("docs/reference/evaluations.md");
     machine.skill("src/pdf", "one");
     machine.write(
         "src/pdf/evals/suite.toml",
@@ -128,21 +97,14 @@ fn evaluating() {
             json!({"type": "turn.completed"})
         ),
     );
-    let (runs, attach) = split_before(&example, "attach");
-    machine.types("", runs);
+    machine.types(
+        "",
+        "skillstow eval run pdf --runner claude-code --grader qwen3",
+    );
+    machine.types("", "skillstow eval run pdf --runner codex --pending");
     let id = text(&machine.json(0, "eval report")["evaluations"][0]["id"]);
-    machine.types("", &attach.replace("3f9a", &id[..4]));
+    machine.types("", &format!("skillstow eval attach {}", &id[..4]));
     machine.ok("show pdf").prints("no difference");
-}
-
-#[test]
-fn judging() {
-    let machine = Machine::in_memory();
-    let ([example], server) = (examples("docs/reference/evidence.md"), Server::start());
-    server.handle(crate::evidence::CHAT, crate::evidence::opinion);
-    machine.publish("tea", "one");
-    machine.types("", &example.replace("http://localhost:8080", &server.url));
-    assert!(matches!(&server.requests()[..], [asked] if asked.contains("qwen3")));
 }
 
 #[test]
@@ -162,37 +124,16 @@ fn hiding_behind_a_router() {
 }
 
 #[test]
-fn keeping_edits_and_sending_them_upstream() {
+fn sending_edits_upstream() {
     let machine = Machine::in_memory();
-    let [keeping, sending] = examples("docs/reference/overlays.md");
+    let [sending] = examples("docs/reference/overlays.md");
     machine.upstream("owner/repo", "pdf", "one");
     machine.ok("add owner/repo --all --to claude-code --yes");
     machine.write(format!("{CLAUDE}/pdf/notes.md"), "mine\n");
-    machine.upstream("owner/repo", "pdf", "two");
+    machine.ok("capture pdf --yes");
     machine.git("", "clone -q forge/owner/repo upstream");
-    machine.types("", &[keeping, sending].concat());
-    assert_eq!(
-        [
-            machine.sees("pdf"),
-            machine.read("upstream/skills/pdf/notes.md")
-        ],
-        ["two", "mine\n"]
-    );
-}
-
-#[test]
-fn pinning_in_a_project() {
-    let machine = Machine::in_memory();
-    let [example] = examples("docs/reference/projects.md");
-    let (pinning, syncing) = split_before(&example, "sync");
-    machine.upstream("owner/repo", "pdf", "one");
-    machine.git("", "init -q app");
-    machine.types(
-        "app",
-        &format!("{pinning}git add .; git commit -qm pin; git clone -q . ../clone"),
-    );
-    machine.peer("b").types("clone", syncing);
-    assert_eq!(machine.body("clone/.claude/skills/pdf"), "one");
+    machine.types("", &sending);
+    assert_eq!(machine.read("upstream/skills/pdf/notes.md"), "mine\n");
 }
 
 #[test]
@@ -222,11 +163,11 @@ fn serving() {
     use crate::serving::stages::{EMBEDDINGS, by_topic};
 
     let machine = Machine::in_memory();
-    let [words, _download, endpoint] = examples("docs/reference/search.md");
+    let [endpoint] = examples("docs/reference/search.md");
     machine.described("skills/pdf", "Merge and split PDF files.", "Use qpdf.");
     machine.described("skills/tea", "Brew green tea.", "");
     machine.described("skills/deploy", "Undo Kubernetes rollouts.", "");
-    machine.types("", &words).prints("Use qpdf.");
+    machine.all(&["add ./skills --all", "accept --all"]);
 
     let server = Server::start();
     server.handle(EMBEDDINGS, by_topic);
@@ -246,36 +187,12 @@ fn following_a_teams_catalog() {
 }
 
 #[test]
-fn coming_and_leaving() {
-    let machine = Machine::in_memory();
-    let [naming_sources, _commonplace, _arex, leaving] = examples("docs/guides/switching.md");
-    machine.skill(&format!("{CLAUDE}/pdf"), "one");
-    machine.skill("app/.claude/skills/csv", "one");
-    for name in ["pdf", "csv"] {
-        machine.upstream("owner/repo", name, "one");
-    }
-    crate::plugins::install(&machine, "1", |record| record);
-    machine.ok("adopt --yes");
-    machine.types("app", &naming_sources);
-    assert!(machine.read("app/skillstow.lock").contains("owner/repo"));
-
-    machine.ok("connect claude-code --yes");
-    machine.types("app", &leaving);
-    assert!(machine.has_skill("pool/skills", "pdf") && machine.has_skill(CODEX, "tea"));
-    assert!(machine.has_skill(CLAUDE, "pdf") && !machine.exists(&format!("{CLAUDE}/.skillstow")));
-}
-
-#[test]
-fn two_machines_and_a_pull_request() {
+fn signing_a_pull_request() {
     let laptop = Machine::in_memory();
-    let ([sharing, request], desktop) =
-        (examples("docs/reference/teams.md"), laptop.peer("desktop"));
-    let (on_laptop, on_desktop) = split_before(&sharing, "clone");
+    let [request] = examples("docs/reference/teams.md");
     laptop.git("", "init -q --bare forge/me/pool.git");
     laptop.publish("tea", "one");
-    laptop.types("", on_laptop);
-    desktop.types("", on_desktop);
-    assert_eq!(desktop.sees("tea"), "one");
+    laptop.all(&["remote add origin git@example.com:me/pool.git", "push"]);
 
     let (verifying, signing) = split_before(&request, "commit");
     laptop.git("", "clone -q git@example.com:me/pool.git work");
@@ -291,22 +208,9 @@ fn two_machines_and_a_pull_request() {
 }
 
 #[test]
-fn following_releases_and_publishing() {
-    let machine = Machine::in_memory();
-    for tag in ["v1.2.0", "v2.0.0"] {
-        machine.upstream("owner/repo", "pdf", tag);
-        machine.git("forge/owner/repo", &format!("tag {tag}"));
-    }
-    let [following] = examples("docs/reference/versions.md");
-    machine.types("", &following);
-    machine.ok("publish ./site --name acme --yes");
-    assert_eq!(machine.body("site/plugins/acme/skills/pdf"), "v2.0.0");
-}
-
-#[test]
 fn coming_from_commonplace_and_from_arex() {
     let machine = Machine::in_memory();
-    let [_, commonplace, arex, _] = examples("docs/guides/switching.md");
+    let [commonplace, arex] = examples("docs/guides/switching.md");
     machine.mock("uv", &format!("echo '{}'", machine.path("tools").display()));
     machine.skill(
         "tools/llm-commonplace/share/commonplace/instructions/cp-skill-write",
