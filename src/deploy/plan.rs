@@ -38,16 +38,21 @@ pub(super) struct PlannedStep {
 
 /// The replacement of what is at a path.
 pub(super) struct PlannedSwap {
-    /// What must still be there, without litter and local files.
-    pub(super) seen: Option<Node>,
-    /// The local files that are there.
-    pub(super) local: Vec<LocalFile>,
-    /// The execute bits that `seen` was read with.
-    pub(super) bits: ExecuteBits,
+    /// What must still be there. It is boxed, since a large plan mostly fills empty places.
+    pub(super) seen: Option<Box<Seen>>,
     /// What takes its place, or `None` to remove it.
     pub(super) put: Option<Content>,
     /// Whether something edited or foreign is displaced.
     pub(super) forced: bool,
+}
+
+/// What the plan has found at a path.
+pub(super) struct Seen {
+    /// What is there, without litter and local files.
+    pub(super) content: Node,
+    pub(super) local: Vec<LocalFile>,
+    /// The execute bits that `content` was read with.
+    pub(super) bits: ExecuteBits,
 }
 
 /// What a step makes of a skill's entry in the receipt.
@@ -192,9 +197,13 @@ impl PlannedSwap {
         match conflict {
             Some(reason) if on_conflict == OnConflict::Skip => Err(reason),
             _ => Ok(Self {
-                seen: on_disk.map(|found| found.content),
-                local: on_disk.map(|found| found.local.clone()).unwrap_or_default(),
-                bits: on_disk.map(|found| found.bits.clone()).unwrap_or_default(),
+                seen: on_disk.map(|found| {
+                    Box::new(Seen {
+                        content: found.content,
+                        local: found.local.clone(),
+                        bits: found.bits.clone(),
+                    })
+                }),
                 put,
                 forced: conflict.is_some(),
             }),
@@ -202,7 +211,8 @@ impl PlannedSwap {
     }
 
     pub(super) fn local_paths(&self) -> Vec<TreePath> {
-        self.local.iter().map(|file| file.path.clone()).collect()
+        let local = self.seen.iter().flat_map(|seen| &seen.local);
+        local.map(|file| file.path.clone()).collect()
     }
 
     pub(super) fn action(&self) -> CopyAction {
@@ -295,9 +305,7 @@ impl DirPlan {
     /// Adds a file under a name that nothing has yet, such as one made from its hash.
     pub(crate) fn add_new(&mut self, path: TreePath, node: Node) {
         let swap = PlannedSwap {
-            bits: ExecuteBits::default(),
             seen: None,
-            local: Vec::new(),
             put: Some(node.into()),
             forced: false,
         };
@@ -332,7 +340,9 @@ impl DirPlan {
                 action: step.action,
                 target: self.root.clone(),
                 path: step.path.clone(),
-                before: swap.and_then(|swap| swap.seen).map(ContentId::from),
+                before: swap
+                    .and_then(|swap| swap.seen.as_ref())
+                    .map(|seen| seen.content.into()),
                 after: swap
                     .and_then(|swap| swap.put.as_ref())
                     .map(|put| put.significant().into()),

@@ -124,7 +124,8 @@ fn rescue_swap(
             carried,
         }));
     };
-    if Some(found.content.significant()) != swap.seen || !found.special.is_empty() {
+    let seen = swap.seen.as_ref().map(|seen| seen.content);
+    if Some(found.content.significant()) != seen || !found.special.is_empty() {
         return Ok(None);
     }
 
@@ -154,22 +155,22 @@ fn store_displaced(
     swap: &PlannedSwap,
     batch: &mut Batch<'_>,
 ) -> Result<Option<Scan>> {
-    if swap.seen.is_none() {
+    let Some(seen) = &swap.seen else {
         return Ok(None);
-    }
+    };
     let place = Place {
         folder: &dir.folder,
         name: path.as_ref(),
     };
     let shown = dir.root.join(path);
-    let local = Local::Listed(&swap.local);
-    if puts_a_folder(swap) || swap.local.is_empty() {
-        return scan_except(place, &shown, local, &swap.bits, batch);
+    let local = Local::Listed(&seen.local);
+    if puts_a_folder(swap) || seen.local.is_empty() {
+        return scan_except(place, &shown, local, &seen.bits, batch);
     }
 
     // With no new copy to take them, the local files are stored too. They still are no edit.
-    let whole = scan(place, &shown, &swap.bits, batch)?;
-    let without_local = scan_except(place, &shown, local, &swap.bits, &mut Hashing)?;
+    let whole = scan(place, &shown, &seen.bits, batch)?;
+    let without_local = scan_except(place, &shown, local, &seen.bits, &mut Hashing)?;
     let (Some(mut whole), Some(without_local)) = (whole, without_local) else {
         return Ok(None);
     };

@@ -179,7 +179,7 @@ impl ScannedSkill {
             (copy, Some(wanted)) => {
                 let put = Some(Node::Folder(wanted.deployed).into());
                 let mut swap = PlannedSwap::new(copy.as_ref(), put, conflict, on_conflict)?;
-                if copy.is_some() {
+                if let Some(seen) = &mut swap.seen {
                     let unedited = if state == State::Outdated {
                         self.placed
                     } else {
@@ -190,7 +190,7 @@ impl ScannedSkill {
                             .see(store, &path.join_path(local), expected)?
                             .map(|file| file.content))
                     };
-                    plan_local_files(store, &mut swap.local, unedited, wanted.deployed, see)
+                    plan_local_files(store, &mut seen.local, unedited, wanted.deployed, see)
                         .map_err(SkipReason::Failed)?;
                 }
                 (swap.action(), Some(swap))

@@ -16,9 +16,9 @@ pub(crate) struct Content {
     /// Everything that is there.
     pub(crate) exact: Node,
     /// The node by which drift is judged, if that differs from `exact`. It has no litter (such as
-    /// `__pycache__`), local files or empty folders.
+    /// `__pycache__`), local files or empty folders. It is boxed, since it is mostly absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    significant: Option<Node>,
+    significant: Option<Box<Node>>,
     /// The permissions of each file and folder in walking order, unless all are the usual ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) modes: Vec<u32>,
@@ -59,13 +59,13 @@ impl Content {
 
     /// Returns the node by which drift is judged.
     pub(crate) fn significant(&self) -> Node {
-        self.significant.unwrap_or(self.exact)
+        *self.significant.as_deref().unwrap_or(&self.exact)
     }
 
     /// The same content, with `significant` as the node by which drift is judged.
     pub(crate) fn judged_as(self, significant: Node) -> Self {
         Self {
-            significant: (significant != self.exact).then_some(significant),
+            significant: (significant != self.exact).then(|| Box::new(significant)),
             ..self
         }
     }

@@ -23,11 +23,10 @@ use crate::util::error::Error;
 /// No more than this is read of one file of rules.
 const MAX_SIZE: u64 = 1 << 20;
 
-/// The files of rules that have been read so far. The skills of one source or target share them.
+/// The rules around skills that have been read so far. The skills of one source or target share
+/// them.
 #[derive(Default)]
 pub(crate) struct IgnoreFiles {
-    /// The `.gitignore` of each folder, if it has one.
-    by_folder: Mutex<HashMap<PathBuf, Option<Arc<RuleFile>>>>,
     /// The rules in force in each folder, or `None` for a folder in no work tree.
     work_trees: Mutex<HashMap<PathBuf, Option<Arc<WorkTree>>>>,
 }
@@ -40,22 +39,6 @@ struct WorkTree {
 }
 
 impl IgnoreFiles {
-    fn gitignore_in(&self, folder: &Path) -> Option<Arc<RuleFile>> {
-        if let Some(known) = self.by_folder.lock().get(folder) {
-            return known.clone();
-        }
-        let path = folder.join(".gitignore");
-        // Git does not follow a link here either.
-        let is_file = fs_err::symlink_metadata(&path).is_ok_and(|found| found.is_file());
-        let file = if is_file {
-            RuleFile::read(&path, folder)
-        } else {
-            None
-        };
-        self.by_folder.lock().insert(folder.into(), file.clone());
-        file
-    }
-
     /// Returns `None` if `folder` is in no work tree.
     fn work_tree_at(&self, folder: &Path) -> Option<Arc<WorkTree>> {
         if let Some(known) = self.work_trees.lock().get(folder) {
@@ -69,7 +52,7 @@ impl IgnoreFiles {
         };
         let work_tree = inherited.map(|inherited| {
             let mut files = inherited;
-            if let Some(own) = self.gitignore_in(folder) {
+            if let Some(own) = RuleFile::in_folder(folder) {
                 files.insert(0, own);
             }
             Arc::new(WorkTree { files })
@@ -120,6 +103,16 @@ struct RuleFile {
 }
 
 impl RuleFile {
+    /// Reads the `.gitignore` of `folder`, if it has one.
+    fn in_folder(folder: &Path) -> Option<Arc<Self>> {
+        let path = folder.join(".gitignore");
+        // Git does not follow a link here either.
+        if !fs_err::symlink_metadata(&path).ok()?.is_file() {
+            return None;
+        }
+        Self::read(&path, folder)
+    }
+
     /// A file that cannot be read has no rules, as in git.
     fn read(path: &Path, folder: &Path) -> Option<Arc<Self>> {
         let mut bytes = Vec::new();
@@ -188,6 +181,8 @@ pub(super) struct SkillIgnores<'a> {
     files: &'a IgnoreFiles,
     /// The skill's folder.
     root: PathBuf,
+    /// The `.gitignore` of each of the skill's folders, if it has one.
+    own_files: Mutex<HashMap<PathBuf, Option<Arc<RuleFile>>>>,
     is_manifest_ignored: OnceLock<bool>,
     tracked: OnceLock<Vec<TreePath>>,
     git_failure: OnceLock<Error>,
@@ -198,6 +193,7 @@ impl<'a> SkillIgnores<'a> {
         Self {
             files,
             root,
+            own_files: Mutex::default(),
             is_manifest_ignored: OnceLock::new(),
             tracked: OnceLock::new(),
             git_failure: OnceLock::new(),
@@ -269,7 +265,7 @@ impl<'a> SkillIgnores<'a> {
             .ancestors()
             .skip(1)
             .take_while(|above| above.starts_with(&self.root));
-        let own = own_folders.filter_map(|folder| self.files.gitignore_in(folder));
+        let own = own_folders.filter_map(|folder| self.own_rules_in(folder));
         let outside = path
             .parent()
             .filter(|parent| !parent.starts_with(&self.root));
@@ -284,6 +280,16 @@ impl<'a> SkillIgnores<'a> {
             }
         }
         false
+    }
+
+    fn own_rules_in(&self, folder: &Path) -> Option<Arc<RuleFile>> {
+        let mut own_files = self.own_files.lock();
+        if let Some(known) = own_files.get(folder) {
+            return known.clone();
+        }
+        let file = RuleFile::in_folder(folder);
+        own_files.insert(folder.into(), file.clone());
+        file
     }
 
     /// The skill's files that are in git's index.

@@ -52,7 +52,7 @@ impl TryFrom<Vec<u8>> for Name {
 /// Names joined by `/`, leading down from the root of a tree or source. The root is empty.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
 #[schemars(with = "String")]
-pub struct TreePath(Vec<u8>);
+pub struct TreePath(Box<[u8]>);
 
 impl TreePath {
     /// Parses a relative path. Stray slashes and `.` are skipped, and `..` is an error.
@@ -91,7 +91,7 @@ impl TreePath {
 
     pub(crate) fn join(&self, name: &Name) -> Self {
         let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
-        Self([&self.0, separator, &name.0].concat())
+        Self([&self.0, separator, &name.0].concat().into())
     }
 
     pub(crate) fn join_path(&self, beneath: &Self) -> Self {

@@ -10,15 +10,15 @@ use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::folder::{Item, Resolved};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, Report, Siblings, SkillId, VariantFolders, VariantName};
+use crate::skill::{Finding, Report, Siblings, SkillId, VariantFolders};
 use crate::store::{Hashing, Sink, Store};
 use crate::util::error::Result;
 use crate::util::progress::{Progress, Task};
 
 /// The most skills in one batch. Those share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
-/// How many files are measured to estimate the size of all.
-const SIZE_SAMPLE: usize = 128;
+/// One skill in this many is measured, to estimate the size of all.
+const SIZE_SAMPLE_STEP: usize = 16;
 
 /// The folders that one skill is read from.
 #[derive(Clone)]
@@ -41,14 +41,6 @@ impl SkillFolders {
     pub(crate) fn all(&self) -> impl Iterator<Item = &TreePath> {
         std::iter::once(&self.path).chain(self.variants.values())
     }
-}
-
-/// A skill to read, with its files or the reason why it is refused.
-struct Chosen<'a> {
-    path: &'a TreePath,
-    inventory: Verdict<Inventory>,
-    /// The files of its variants, until they have been merged into `inventory`.
-    variants: Vec<(VariantName, Inventory)>,
 }
 
 /// The outcome of reading one skill.
@@ -144,10 +136,10 @@ impl Source {
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
         let paths: Vec<_> = skills.iter().map(|skill| skill.path.clone()).collect();
-        let chosen = self.prepare(skills, limits, progress)?;
+        self.fetch_files(skills, limits, progress)?;
         let (licenses, skills) = rayon::join(
             || self.licenses_around(&paths),
-            || self.read_all(&chosen, limits, Some(store), progress),
+            || self.read_all(skills, limits, Some(store), progress),
         );
         let mut skills = skills?;
         for (skill, license) in skills.iter_mut().zip(licenses) {
@@ -183,77 +175,82 @@ impl Source {
         limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
-        self.read_all(
-            &self.prepare(&SkillFolders::plain(paths), limits, progress)?,
-            limits,
-            None,
-            progress,
-        )
+        let skills = SkillFolders::plain(paths);
+        self.fetch_files(&skills, limits, progress)?;
+        self.read_all(&skills, limits, None, progress)
     }
 
     /// Returns the id of a skill's tree, and neither stores nor examines it.
     pub(crate) fn tree_id(&self, skill: &SkillFolders, limits: &Limits) -> Result<Verdict<TreeId>> {
-        let mut prepared = self.prepare(std::slice::from_ref(skill), limits, &())?;
-        match prepared.remove(0).inventory {
+        self.fetch_files(std::slice::from_ref(skill), limits, &())?;
+        match self.inventory_with_variants(skill, limits)? {
             Ok(inventory) => inventory.tree_id(&*self.contents, limits),
             Err(refusal) => Ok(Err(refusal)),
         }
     }
 
-    /// Chooses the files of each skill, and fetches them all in one go.
-    fn prepare<'p>(
+    /// Fetches the files of all `skills` in one go, with the licences around them.
+    fn fetch_files(
         &self,
-        skills: &'p [SkillFolders],
+        skills: &[SkillFolders],
         limits: &Limits,
         progress: &dyn Progress,
-    ) -> Result<Vec<Chosen<'p>>> {
-        let chosen: Vec<_> = skills
-            .par_iter()
-            .map(|skill| self.choose_files(skill, limits))
-            .collect();
+    ) -> Result<()> {
+        if self.is_users_folder() {
+            return Ok(());
+        }
+        let _fetching = Task::begin(progress, "Fetching files", None);
         let paths: Vec<_> = skills.iter().map(|skill| skill.path.clone()).collect();
         let licenses: BTreeSet<_> = self.license_files(&paths).into_iter().flatten().collect();
-        let fetching = Task::begin(progress, "Fetching files", None);
-        self.contents
-            .prefetch(&mut files_of(&chosen).chain(&licenses))?;
-        drop(fetching);
-
-        let merge_variants = |mut skill: Chosen<'p>| {
-            let variants = std::mem::take(&mut skill.variants);
-            if let Ok(inventory) = skill.inventory {
-                skill.inventory = inventory.with_variants(&variants, &*self.contents, limits)?;
-            }
-            Ok(skill)
-        };
-        chosen.into_par_iter().map(merge_variants).collect()
+        let files: Vec<_> = skills
+            .par_iter()
+            .flat_map_iter(|skill| self.files_to_read(skill, limits))
+            .collect();
+        self.contents.prefetch(&mut files.iter().chain(&licenses))
     }
 
-    /// Lists the files of a skill and of its variants. A variant that is refused costs the skill.
-    fn choose_files<'p>(&self, skill: &'p SkillFolders, limits: &Limits) -> Chosen<'p> {
-        let mut chosen = Chosen {
-            path: &skill.path,
-            inventory: self.inventory(&skill.path, limits),
-            variants: Vec::new(),
-        };
-        for (name, path) in &skill.variants {
-            match self.inventory(path, limits) {
-                Ok(inventory) => chosen.variants.push((name.clone(), inventory)),
-                Err(refusal) => chosen.inventory = Err(refusal),
+    /// Lists the files of a skill and of its variants. A skill that is refused has none.
+    fn files_to_read(&self, skill: &SkillFolders, limits: &Limits) -> Vec<TreePath> {
+        let mut files = Vec::new();
+        for folder in skill.all() {
+            match self.inventory(folder, limits) {
+                Ok(inventory) => files.extend(inventory.files),
+                Err(_) => return Vec::new(),
             }
         }
-        chosen
+        files
+    }
+
+    /// Chooses the files of a skill, and adds what its variants have in their place. A variant that
+    /// is refused costs the skill.
+    fn inventory_with_variants(
+        &self,
+        skill: &SkillFolders,
+        limits: &Limits,
+    ) -> Result<Verdict<Inventory>> {
+        let mut variants = Vec::new();
+        for (name, path) in &skill.variants {
+            match self.inventory(path, limits) {
+                Ok(inventory) => variants.push((name.clone(), inventory)),
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        match self.inventory(&skill.path, limits) {
+            Ok(inventory) => inventory.with_variants(&variants, &*self.contents, limits),
+            Err(refusal) => Ok(Err(refusal)),
+        }
     }
 
     /// Reads `chosen` in parallel batches. Without a `store`, the skills are only hashed.
     fn read_all(
         &self,
-        chosen: &[Chosen<'_>],
+        chosen: &[SkillFolders],
         limits: &Limits,
         store: Option<&Store>,
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
         let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
-        let read_batch = |batch: &[Chosen<'_>], sink: &mut dyn Sink| -> Result<Vec<_>> {
+        let read_batch = |batch: &[SkillFolders], sink: &mut dyn Sink| -> Result<Vec<_>> {
             let skills = batch.iter().map(|skill| self.read_one(skill, limits, sink));
             skills.inspect(|_| task.advance()).collect()
         };
@@ -262,7 +259,7 @@ impl Source {
             .len()
             .div_ceil(4 * rayon::current_num_threads())
             .clamp(1, MAX_BATCH);
-        let total_size = self.estimate_size(chosen);
+        let total_size = self.estimate_size(chosen, limits);
         let batches = chosen.par_chunks(batch_size).map(|chunk| {
             let Some(store) = store else {
                 return read_batch(chunk, &mut Hashing);
@@ -279,27 +276,31 @@ impl Source {
             .collect())
     }
 
-    /// Estimates the total size of the chosen files from a sample of them.
-    fn estimate_size(&self, chosen: &[Chosen<'_>]) -> u64 {
-        let stride = files_of(chosen).count().div_ceil(SIZE_SAMPLE).max(1);
-        let sizes = files_of(chosen)
-            .step_by(stride)
-            .filter_map(|file| self.contents.size(file).ok());
-        sizes
-            .fold(0, u64::saturating_add)
-            .saturating_mul(stride as u64)
+    /// Estimates the total size of the chosen skills from a sample of them.
+    fn estimate_size(&self, chosen: &[SkillFolders], limits: &Limits) -> u64 {
+        let mut sampled_size = 0_u64;
+        for group in chosen.chunks_exact(SIZE_SAMPLE_STEP) {
+            for file in self.files_to_read(&group[0], limits) {
+                // A file that cannot be measured is reported when it is read.
+                let size = self.contents.size(&file).unwrap_or(0);
+                sampled_size = sampled_size.saturating_add(size);
+            }
+        }
+        sampled_size.saturating_mul(SIZE_SAMPLE_STEP as u64)
     }
 
+    /// Reads one skill. Its files are listed only now, because the lists of many thousands of skills
+    /// would fill memory.
     fn read_one(
         &self,
-        chosen: &Chosen<'_>,
+        skill: &SkillFolders,
         limits: &Limits,
         sink: &mut dyn Sink,
     ) -> Result<ReadSkill> {
-        let path = chosen.path;
-        let inventory = match &chosen.inventory {
+        let path = &skill.path;
+        let inventory = match self.inventory_with_variants(skill, limits)? {
             Ok(inventory) => inventory,
-            Err(refusal) => return Ok(ReadSkill::refused(refusal.clone())),
+            Err(refusal) => return Ok(ReadSkill::refused(refusal)),
         };
         if self.manifest(path).is_none() {
             return Ok(ReadSkill::refused(unreadable(path, "it has no `SKILL.md`")));
@@ -331,7 +332,7 @@ impl Source {
                 .filter(|finding| finding.rule == RuleId::Flagged)
                 .cloned(),
         );
-        findings.extend(inventory.findings.iter().cloned());
+        findings.extend(inventory.findings);
         Ok(ReadSkill {
             tree: Ok(tree),
             findings,
@@ -343,13 +344,4 @@ impl Source {
             sibling_links: outside.links,
         })
     }
-}
-
-/// Iterates over the files of all skills in `chosen` that are not refused.
-fn files_of<'a>(chosen: &'a [Chosen<'_>]) -> impl Iterator<Item = &'a TreePath> {
-    chosen.iter().flat_map(|skill| {
-        let variants = skill.variants.iter().map(|(_, inventory)| inventory);
-        let inventories = skill.inventory.iter().chain(variants);
-        inventories.flat_map(|inventory| &inventory.files)
-    })
 }
