@@ -19,6 +19,9 @@ pub(crate) struct Call {
     pub(super) folder: Option<PathBuf>,
     /// What becomes of its output, if it gets the terminal.
     pub(super) in_terminal: Option<Output>,
+    /// Whether it installs or builds something from the project's files, and so has to run again
+    /// when those are restored.
+    pub(super) is_build: bool,
 }
 
 impl Call {
@@ -37,6 +40,7 @@ impl Call {
             values: BTreeMap::new(),
             folder: Some(skill.folder.clone()),
             in_terminal: (purpose == Purpose::Step).then_some(Output::ShownAndKept),
+            is_build: purpose == Purpose::Build,
         }
     }
 
@@ -54,7 +58,13 @@ impl Call {
             values: BTreeMap::new(),
             folder: None,
             in_terminal: None,
+            is_build: false,
         }
+    }
+
+    pub(super) fn into_build(mut self) -> Self {
+        self.is_build = true;
+        self
     }
 
     pub(super) fn with_purpose(mut self, purpose: Purpose) -> Self {

@@ -20,7 +20,8 @@ pub(super) const DESCRIPTION: &str = "skillstow.upstream.toml";
 /// What NanoClaw's own update does. It has no description, and its users should not have to write one.
 const OF_NANOCLAW: &str = r#"data = [".env", "data", "groups", "store"]
 setup = ["pnpm install --frozen-lockfile"]
-test = ["pnpm run build", "pnpm test"]
+build = ["pnpm run build"]
+test = ["pnpm test"]
 stamp = ["pnpm exec tsx scripts/upgrade-state.ts set '' skillstow"]
 "#;
 
@@ -46,6 +47,8 @@ pub(crate) struct Description {
     data: Vec<String>,
     /// The commands that prepare a checkout of new code.
     setup: Vec<String>,
+    /// The commands that build the program, once the skills are applied.
+    build: Vec<String>,
     /// The commands that test upstream's own code.
     test: Vec<String>,
     /// The commands that tell the program that an upgrade is complete.
@@ -124,7 +127,7 @@ impl Description {
     pub(super) fn setup(&self, commit: &str) -> Vec<Call> {
         self.setup
             .iter()
-            .map(|command| Call::of_upstream(commit, command, Purpose::Change))
+            .map(|command| Call::of_upstream(commit, command, Purpose::Change).into_build())
             .collect()
     }
 
@@ -136,12 +139,12 @@ impl Description {
             .collect()
     }
 
-    /// Returns the test commands, with consent tied to `commit`.
+    /// Returns the build and test commands, with consent tied to `commit`. A build that fails counts
+    /// as a failed test.
     pub(crate) fn tests(&self, commit: &str) -> Vec<Call> {
-        self.test
-            .iter()
-            .map(|command| Call::of_upstream(commit, command, Purpose::Test))
-            .collect()
+        let as_test = |command: &String| Call::of_upstream(commit, command, Purpose::Test);
+        let builds = self.build.iter().map(as_test).map(Call::into_build);
+        builds.chain(self.test.iter().map(as_test)).collect()
     }
 }
 

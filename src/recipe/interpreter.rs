@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::call::Call;
 use super::edit::UndoResult;
 use super::file::File;
 use super::inputs::Inputs;
@@ -78,6 +79,8 @@ pub(crate) struct Interpreter<'a> {
     /// The name of each value that a command has been given and that needs quotes in an environment
     /// file, by its text. A later command may move it into one.
     pub(super) values_to_quote: BTreeMap<String, String>,
+    /// The commands that have installed or built something so far, each once.
+    pub(super) builds: Vec<Call>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -102,6 +105,7 @@ impl<'a> Interpreter<'a> {
             is_uncertain: false,
             printed: Secrets::default(),
             values_to_quote: BTreeMap::new(),
+            builds: Vec::new(),
         })
     }
 

@@ -7,8 +7,8 @@
 //! and lists commands in place of running them. [`commands`] builds each `skillstow recipe` command
 //! from these parts.
 
-mod after_removal;
 mod apply;
+mod builds;
 mod call;
 pub(crate) mod capture;
 pub(crate) mod commands;

@@ -111,6 +111,11 @@ impl Interpreter<'_> {
             return Ok(None);
         };
 
+        let is_same = |build: &Call| build.listed.command == *written;
+        if call.is_build && !self.builds.iter().any(is_same) {
+            self.builds.push(call.clone());
+        }
+
         // The command's text is not logged, since it may hold a secret.
         tracing::debug!(skill = ?call.listed.skill, "running a recipe's command");
         let mut command = self.shell_command(live, call, script)?;
@@ -220,7 +225,8 @@ impl Interpreter<'_> {
         env_files::add_credentials(&mut hidden, &self.tree);
         let stdout = String::from_utf8_lossy(&finished.stdout);
         let stderr = String::from_utf8_lossy(&finished.stderr);
-        let output = hidden.hide(&format!("{stdout}\n{stderr}"));
+        let output = anstream::adapter::strip_str(&format!("{stdout}\n{stderr}")).to_string();
+        let output = hidden.hide(&output);
         let lines = output.lines().rev().filter(|line| !line.trim().is_empty());
         let mut last: Vec<_> = lines
             .take(SHOWN_LINES)

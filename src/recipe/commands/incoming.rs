@@ -185,27 +185,35 @@ impl Incoming {
     }
 
     /// Merges upstream's files into the project, and runs its setup and pending migrations.
+    ///
+    /// `lock_files` may still list the dependencies of the skills that have been taken off.
     pub(super) fn bring_in(
         &self,
         context: &RecipeContext<'_>,
         interpreter: &mut Interpreter<'_>,
+        mut lock_files: BTreeSet<TreePath>,
     ) -> Result<()> {
         interpreter.transcript.notices.append(self.advice.clone());
         interpreter.named.extend(self.data.iter().cloned());
         // What conflicts here has been settled by whoever pulled it.
         interpreter.bring_in(&self.unstamped)?;
         let mut conflicts = interpreter.bring_in(&self.files)?;
+        // Only a setup can refuse such a lock file, since the skills put their dependencies back.
+        if self.setup.is_empty() {
+            lock_files.clear();
+        }
         // The package manager adds the project's own dependencies to upstream's lock file again.
-        let mut installers = Vec::new();
         for path in conflicts.extract_if(.., |path| installer_of(path).is_some()) {
             interpreter
                 .tree
                 .write(&path, self.files.after.get(&path).cloned())?;
-            installers.extend(
-                installer_of(&path)
-                    .map(|command| Call::of_upstream(&self.commit, &command, Purpose::Change)),
-            );
+            lock_files.insert(path);
         }
+        let installers: Vec<_> = lock_files
+            .iter()
+            .filter_map(installer_of)
+            .map(|command| Call::of_upstream(&self.commit, &command, Purpose::Change))
+            .collect();
         if !conflicts.is_empty() {
             let names = conflicts.iter().map(|path| format!("`{path}`")).join(", ");
             let message = format!(

@@ -96,21 +96,22 @@ impl<'r> Run<'r> {
             interpreter.save()?;
             transaction.commit(&interpreter.records)
         });
-        let mut transcript = interpreter.transcript;
         match committed {
             Ok(operation) => {
-                self.outcome.applied = operation.is_some() || !transcript.commands.is_empty();
+                self.outcome.applied =
+                    operation.is_some() || !interpreter.transcript.commands.is_empty();
                 self.outcome.operation = operation;
-                self.outcome.take(transcript);
+                self.outcome.take(interpreter.transcript);
             }
             Err(error) => {
                 let rollback = transaction.roll_back(&error)?;
-                let message = rollback_message(&rollback, &transcript.commands);
-                transcript
-                    .notices
-                    .needs
-                    .retain(|need| need.code == Code::TestFailed);
-                self.outcome.take(transcript);
+                let message = rollback_message(&rollback, &interpreter.transcript.commands);
+                let needs = &mut interpreter.transcript.notices.needs;
+                needs.retain(|need| need.code == Code::TestFailed);
+                if rollback.has_unsaved_changes {
+                    interpreter.build_again();
+                }
+                self.outcome.take(interpreter.transcript);
                 self.outcome.fail(&error);
                 self.outcome
                     .needs

@@ -18,6 +18,8 @@ use crate::util::progress::Task;
 pub(super) struct Rollback {
     /// The operation that `undo` takes to bring back what the rollback displaced.
     pub(super) operation: Option<OperationId>,
+    /// Whether files outside the snapshot, such as a build, have changed.
+    pub(super) has_unsaved_changes: bool,
     /// What differs from before the run and was not brought back, each in words.
     not_restored: Vec<String>,
 }
@@ -71,9 +73,11 @@ pub(super) fn roll_back(
             some_paths(&in_use)
         ));
     }
+    let mut has_unsaved_changes = false;
     if let Some(record) = &record {
         let paths = record.unsaved_changes(store, &context.root)?;
         if !paths.is_empty() {
+            has_unsaved_changes = true;
             let names = some_paths(&paths);
             not_restored.push(format!(
                 "changes to {names}, which the snapshot does not hold"
@@ -93,6 +97,7 @@ pub(super) fn roll_back(
     notes.remove_journal(layout);
     Ok(Rollback {
         operation,
+        has_unsaved_changes,
         not_restored,
     })
 }

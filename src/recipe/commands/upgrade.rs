@@ -148,11 +148,14 @@ impl Upgrade {
         for skill in &self.leaving {
             interpreter.remove(skill)?;
         }
+        let mut lock_files = BTreeSet::new();
         for skill in self.stack.iter().rev() {
+            let edited = interpreter.records.files_of(&skill.id).keys();
+            lock_files.extend(interpreter.lock_files_beside(edited));
             interpreter.unapply(&skill.id)?;
         }
         if let Some(incoming) = &self.incoming {
-            incoming.bring_in(context, interpreter)?;
+            incoming.bring_in(context, interpreter, lock_files)?;
         }
 
         // To continue is to accept the skills that are still broken.

@@ -381,3 +381,76 @@ fn a_moved_file_and_data_beyond_a_link_stop_an_upgrade() {
         .exits(1)
         .says("no longer has `plugins.sh`");
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "its mock is a shell script")]
+fn a_clone_is_upgraded_although_the_setup_refuses_a_lock_file_that_is_behind() {
+    let machine = Machine::with_project();
+    machine.write(
+        "bin/pnpm",
+        "#!/bin/sh\nwanted=$(grep -o left-pad package.json)\n\
+         if [ $2 = --frozen-lockfile ]; then test \"$wanted\" = \"$(cat pnpm-lock.yaml)\"; \
+         else echo $wanted >pnpm-lock.yaml; fi\n",
+    );
+    machine.chmod("bin/pnpm", 0o755);
+    machine.write("core/pnpm-lock.yaml", "\n");
+    machine.edit(
+        "core/skillstow.upstream.toml",
+        "test =",
+        "setup = ['pnpm install --frozen-lockfile']\ntest =",
+    );
+    machine.commit("core");
+    machine.git("app", "pull -q");
+    machine.offer("pad", &[("dep", "left-pad@1.3.0")]);
+    let recipe = format!(
+        "@app PATH={}:/usr/bin:/bin recipe",
+        machine.path("bin").display()
+    );
+    machine.ok(&format!("{recipe} apply pad {GO}"));
+    machine.commit("app");
+    // A clone has no record of what the package manager did.
+    machine.delete("app/.skillstow");
+
+    machine.write("core/news.txt", "New.\n");
+    machine.commit("core");
+    machine.ok(&format!("{recipe} upgrade {GO}"));
+    assert_eq!(machine.read("app/news.txt"), "New.\n");
+    assert_eq!(machine.read("app/pnpm-lock.yaml"), "left-pad\n");
+}
+
+#[test]
+fn after_a_failure_the_build_is_of_the_restored_code() {
+    let machine = Machine::with_project();
+    let build = "mkdir -p node_modules; cat main.sh plugins.sh >node_modules/built";
+    machine.write("core/.gitignore", "/data\n/node_modules\n");
+    machine.edit(
+        "core/skillstow.upstream.toml",
+        "test =",
+        &format!("build = ['{build}']\ntest ="),
+    );
+    machine.commit("core");
+    machine.ok(&format!("@app recipe upgrade {GO}"));
+    let built = machine.read("app/node_modules/built");
+
+    machine.offer(
+        "faulty",
+        &[
+            ("append to:plugins.sh", ": faulty"),
+            ("run effect:build", build),
+            ("run effect:test", r"printf '\033[31mred\033[39m'; false"),
+        ],
+    );
+    machine
+        .run(&format!("@app recipe apply faulty {GO}"))
+        .exits(1)
+        .says("(red)");
+    assert_eq!(machine.read("app/node_modules/built"), built);
+
+    machine.edit("core/main.sh", "echo hello", "echo goodbye");
+    machine.commit("core");
+    machine
+        .run(&format!("@app recipe upgrade {GO}"))
+        .exits(1)
+        .says("again, on the restored files");
+    assert_eq!(machine.read("app/node_modules/built"), built);
+}

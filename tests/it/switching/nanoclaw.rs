@@ -121,6 +121,10 @@ impl Fork {
 
     /// Applies `name` in a terminal, with the inputs of its last scenario but for any that needs macOS.
     fn apply(&self, name: &str) {
+        self.apply_with(name, "");
+    }
+
+    fn apply_with(&self, name: &str, flags: &str) {
         let fixtures = self
             .machine
             .path(format!("app/.claude/skills/{name}/apply-fixtures.json"));
@@ -131,10 +135,9 @@ impl Fork {
             scenario = scenarios.get(1).unwrap_or(&scenarios[0]).clone();
         }
         self.answer_from(&scenario);
-        let mut command = self.prepare(
-            self.machine
-                .command(&format!("recipe apply {name} --yes --allow-commands")),
-        );
+        let mut command = self.prepare(self.machine.command(&format!(
+            "recipe apply {name} --yes --allow-commands {flags}"
+        )));
         for (key, value) in scenario["inputs"].as_object().into_iter().flatten() {
             command.args(["--value", &format!("{key}={}", text(value))]);
         }
@@ -211,7 +214,7 @@ fn an_upgrade_leaves_the_boot_check_passing_and_clones_usable() {
     // NanoClaw's whole suite needs a native module and Docker, so the fork says which tests to run.
     machine.write(
         "app/skillstow.upstream.toml",
-        "data = ['data']\nsetup = ['pnpm install --frozen-lockfile']\ntest = ['pnpm run build']\n\
+        "data = ['data']\nsetup = ['pnpm install --frozen-lockfile']\nbuild = ['pnpm run build']\n\
          stamp = [\"pnpm exec tsx scripts/upgrade-state.ts set '' skillstow\"]\n",
     );
     machine.git("app", "add -A");
@@ -227,6 +230,38 @@ fn an_upgrade_leaves_the_boot_check_passing_and_clones_usable() {
         .peer("b")
         .ok("@theirs recipe status")
         .prints("add-discord");
+}
+
+#[test]
+#[ignore = "it needs pnpm, and the repository that SKILLSTOW_NANOCLAW names"]
+fn a_skill_that_was_taken_over_goes_through_a_failed_upgrade_and_a_good_one() {
+    let fork = Fork::at("old");
+    let machine = &fork.machine;
+    fork.accept(&["add-discord"]);
+    fork.apply("add-discord");
+    for ours in ["app/.skillstow", "app/skillstow.lock"] {
+        machine.delete(ours);
+    }
+    machine.git("app", "add -A");
+    machine.git("app", "commit -q -m by-hand");
+    fork.apply_with("add-discord", "--take-over");
+
+    let description = "setup = ['pnpm install --frozen-lockfile']\nbuild = ['pnpm run build']\n";
+    machine.write(
+        "app/skillstow.upstream.toml",
+        format!("{description}test = ['false']\n"),
+    );
+    let old_build = machine.read("app/dist/index.js");
+    fork.run("recipe upgrade --yes --allow-commands")
+        .exits(1)
+        .says("test-failed");
+    assert_eq!(machine.read("app/dist/index.js"), old_build);
+
+    machine.write("app/skillstow.upstream.toml", description);
+    fork.run("recipe upgrade --yes --allow-commands").exits(0);
+    assert_ne!(machine.read("app/dist/index.js"), old_build);
+    assert_eq!(fork.states(), ["add-discord:applied"]);
+    fork.shell("pnpm install --frozen-lockfile").exits(0);
 }
 
 #[test]

@@ -1,7 +1,9 @@
-//! Brings what is made from a project's files in line once a skill's edits are gone: the package
+//! Brings what is made from a project's files in line after a removal or a rollback: the package
 //! manager's lock files, and the build.
 
 use std::collections::BTreeSet;
+
+use itertools::Itertools as _;
 
 use super::call::Call;
 use super::dependency::{installer_of, lock_files_of};
@@ -100,4 +102,37 @@ impl Interpreter<'_> {
         }
         Ok(())
     }
+
+    /// Runs again what a failed run has installed or built, now that the project is restored.
+    /// Otherwise the program would start from a build of the code that has failed.
+    pub(super) fn build_again(&mut self) {
+        // The run is over, and its journal is gone.
+        self.journal = None;
+        let builds = self.builds.clone();
+        for (index, call) in builds.iter().enumerate() {
+            if let Err(error) = self.spawn(call) {
+                let message = format!(
+                    "the build may still be of the code that failed ({error}); run {} yourself",
+                    quoted_commands(&builds[index..])
+                );
+                let need = Need::manual(Code::NotDone, message);
+                self.transcript.notices.needs.push(need);
+                return;
+            }
+        }
+        if !builds.is_empty() {
+            let message = format!(
+                "ran {} again, on the restored files",
+                quoted_commands(&builds)
+            );
+            self.transcript.notices.warn(Code::Restored, message);
+        }
+    }
+}
+
+fn quoted_commands(calls: &[Call]) -> String {
+    let mut quoted = calls
+        .iter()
+        .map(|call| format!("`{}`", call.listed.command));
+    quoted.join(", ")
 }
