@@ -177,10 +177,13 @@ fn write_copies(
     }
     let error = match check_out(store, job.content, &places, job.manifests) {
         Ok(copies) => {
-            return Ok(slots
-                .into_iter()
-                .zip(copies.iter().map(TreeStats::new))
-                .collect());
+            let mut stats: Vec<_> = copies.iter().map(TreeStats::new).collect();
+            if let [Some(first), others @ ..] = &mut stats[..] {
+                for other in others.iter_mut().flatten() {
+                    other.share_paths_with(first);
+                }
+            }
+            return Ok(slots.into_iter().zip(stats).collect());
         }
         Err(error) if error.kind() == ErrorKind::Io => error,
         Err(error) => return Err(error),

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
@@ -81,7 +82,7 @@ pub(super) struct TreeStats {
     /// The latest change time of anything in the copy.
     newest: FileTime,
     /// The paths of everything beneath the root, each ended by NUL.
-    paths: Box<[u8]>,
+    paths: Arc<[u8]>,
     /// The digest of the stats of `paths`.
     beneath: blake3::Hash,
 }
@@ -107,6 +108,13 @@ impl TreeStats {
         })
     }
 
+    /// Shares the list of paths with `other`, if they have the same one. Copies of one skill do.
+    pub(super) fn share_paths_with(&mut self, other: &Self) {
+        if self.paths == other.paths {
+            self.paths = Arc::clone(&other.paths);
+        }
+    }
+
     /// Yields the path of everything beneath the root, and then the root as an empty path.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.paths.split(|byte| *byte == 0).map(path_from_bytes)
@@ -123,7 +131,7 @@ impl TreeStats {
         StatCacheEntry {
             content,
             litter,
-            paths: self.paths,
+            paths: self.paths[..].into(),
             digest,
         }
     }

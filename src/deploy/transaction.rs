@@ -216,9 +216,11 @@ impl Deployer<'_> {
         }
         // Publishing frees the memory of the pack's index, so it comes before staging.
         self.store.publish(self.lock)?;
-        memory::release_after(plans.iter().map(|plan| plan.steps.len()).max().unwrap_or(0));
+        let skill_count = plans.iter().map(|plan| plan.steps.len()).max().unwrap_or(0);
+        memory::release_after(skill_count);
         drop(saving);
         stage_all(self.store, works, self.progress, skipped);
+        memory::release_after(skill_count);
         leave_out_faulty(works, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);
         sync_all(works);
