@@ -30,6 +30,7 @@ pub(crate) mod scans;
 pub(crate) mod side_by_side;
 pub(crate) mod skill_names;
 pub(crate) mod stored_secrets;
+pub(crate) mod unlocked;
 pub(crate) mod vouching;
 
 use std::collections::{BTreeSet, HashMap};
@@ -177,6 +178,7 @@ impl Home {
         Ok(())
     }
 
+    /// How scans of targets may use their stat caches.
     pub(crate) fn caching(&self) -> Caching {
         Caching {
             trust: true,
@@ -194,30 +196,11 @@ impl Home {
         })
     }
 
-    /// Calls `read` without locking the home.
-    ///
-    /// A writer's new copies can look like edits to a reader that has loaded the old head. A result
-    /// that fails `is_settled` is therefore read again if head has moved meanwhile.
-    pub(crate) fn without_lock<T>(
-        &self,
-        read: impl Fn() -> Result<T>,
-        is_settled: impl Fn(&T) -> bool,
-    ) -> Result<T> {
-        const REREADS: usize = 8;
-        for _ in 0..REREADS {
-            let head = self.store.load_head()?;
-            let result = read()?;
-            if is_settled(&result) || self.store.load_head()? == head {
-                return Ok(result);
-            }
-        }
-        read()
-    }
-
     pub(crate) fn progress(&self) -> &dyn Progress {
         &*self.options.progress
     }
 
+    /// Returns the means to fetch sources, under this home's options.
     pub(crate) fn fetcher(&self) -> Fetcher<'_> {
         Fetcher {
             cutoff: None,

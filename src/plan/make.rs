@@ -21,6 +21,7 @@ use crate::curate;
 use crate::curate::sign::NextHead;
 use crate::curate::{CatalogChanges, Edit};
 use crate::home::clones::kept_clones;
+use crate::home::unlocked::read_without_lock;
 use crate::home::{Home, HomeState};
 use crate::platform::conventions::PathText as _;
 use crate::platform::memory;
@@ -44,7 +45,11 @@ pub(crate) fn plan_sync(home: &Home, options: SyncOptions) -> Result<Plan<'_>> {
 /// Works out everything that `request` would change. It takes no lock and changes nothing.
 pub(crate) fn make_plan(home: &Home, request: impl Into<Arc<Request>>) -> Result<Plan<'_>> {
     let request = request.into();
-    home.without_lock(|| plan_once(home, &request), |plan| plan.needs().is_empty())
+    read_without_lock(
+        home,
+        || plan_once(home, &request),
+        |plan| plan.needs().is_empty(),
+    )
 }
 
 fn plan_once<'a>(home: &'a Home, request: &Arc<Request>) -> Result<Plan<'a>> {

@@ -274,16 +274,15 @@ pub(super) fn add_from(
 
 /// Returns the first other source that the addition waits for consent to, after the reason.
 fn source_to_agree_to(addition: &Addition<'_>) -> Option<(String, String)> {
-    addition
-        .plan
-        .needs()
-        .iter()
-        .find_map(|need| match &need.remedy {
-            Remedy::Rerun(flags) if need.code == Code::Consent => {
-                Some((need.message.clone(), flags.last()?.clone()))
-            }
-            _ => None,
-        })
+    for need in addition.plan.needs() {
+        if let Remedy::Rerun(flags) = &need.remedy
+            && let [flag, source] = &flags[..]
+            && flag == "--allow-source"
+        {
+            return Some((need.message.clone(), source.clone()));
+        }
+    }
+    None
 }
 
 /// Shows and applies the plan, and says what is left for the person to do.

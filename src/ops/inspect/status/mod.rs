@@ -19,6 +19,7 @@ use crate::folder::compare::Detail;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::home::recovery::has_unfinished_work;
+use crate::home::unlocked::read_without_lock;
 use crate::object::TreePath;
 use crate::ops::editable::folders::{EditableSkill, changed, missing_folders};
 use crate::ops::share::pool::pool_status;
@@ -119,7 +120,8 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
 
 /// Reads the status of all targets, without taking the home's lock.
 pub(super) fn inspect_targets(home: &Home, caching: Caching, detail: Detail) -> Result<Status> {
-    home.without_lock(
+    read_without_lock(
+        home,
         || inspect_once(home, caching, detail, None),
         Status::is_clean,
     )
