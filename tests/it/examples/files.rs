@@ -91,7 +91,7 @@ fn an_upgrade_runs_what_upstream_describes() {
         .exits(0);
     assert_eq!(
         machine.read("calls"),
-        "pnpm install\nnode scripts/split-sessions.js\npnpm test\nnode scripts/stamp.js\n"
+        "pnpm install\nnode scripts/split-sessions.js\npnpm build\npnpm test\nnode scripts/stamp.js\n"
     );
 }
 
