@@ -408,7 +408,7 @@ fn hint(message: impl Display) -> Line {
 }
 
 /// Writes `~` for the user's home folder in the paths that `message` quotes.
-fn with_tildes(message: &str) -> String {
+pub(super) fn with_tildes(message: &str) -> String {
     match std::env::home_dir().filter(|home| home.parent().is_some()) {
         Some(home) => message.replace(&format!("`{}/", home.with_slashes()), "`~/"),
         None => message.into(),

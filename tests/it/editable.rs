@@ -381,6 +381,17 @@ fn a_watcher_deploys_each_save_and_makes_one_snapshot_of_them() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a watched folder cannot be renamed there")]
+fn a_watcher_says_that_its_folder_has_moved() {
+    let machine = editing_tea();
+    let mut watcher = Watcher::start(&machine);
+    machine.rename("mine", "elsewhere");
+    let mut warnings = BufReader::new(watcher.child.stderr.take().unwrap()).lines();
+    let warning = warnings.next().unwrap().unwrap();
+    assert!(warning.contains("is not there"), "{warning}");
+}
+
+#[test]
 fn a_watcher_outlasts_settings_that_are_broken_for_a_while() {
     let machine = editing_tea();
     let mut watcher = Watcher::start(&machine);

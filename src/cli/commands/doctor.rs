@@ -6,7 +6,7 @@ use std::fmt::Display;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{DIM, Line};
-use crate::cli::ui::{FEW, Ui, tilde, tilde_if_path};
+use crate::cli::ui::{FEW, Ui, tilde, tilde_if_path, with_tildes};
 use crate::cli::{json, view};
 use crate::ops::inspect::doctor::diagnose;
 use crate::ops::inspect::doctor::diagnosis::{Diagnosis, Problem};
@@ -155,7 +155,7 @@ fn show_problems(ui: &Ui, problems: &[Problem]) {
         for Problem { severity, need } in shown {
             let line = view::severity(*severity)
                 .styled(DIM, format_args!("[{}] ", need.code))
-                .text(ui.for_this_home(&need.message));
+                .text(with_tildes(&ui.for_this_home(&need.message)));
             ui.out(line);
             if need.remedy != Remedy::Manual {
                 ui.out_styled(DIM, format_args!("    fix: {}", ui.command(&need.remedy)));

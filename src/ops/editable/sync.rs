@@ -55,12 +55,19 @@ pub(crate) fn plan_unattended_sync(home: &Home, trigger: SyncTrigger) -> Result<
     let current = home.current()?;
     let skills = EditableSkill::all(home, &current)?;
     let mut ids: BTreeSet<_> = skills.iter().map(|each| each.skill.id.clone()).collect();
+    let missing = missing_folders(&skills);
     let changed = changed(&current, skills)?;
     // The copies of a skill that cannot be taken stay, even if they are newer than the catalog.
     for editable in &changed {
         ids.remove(&editable.skill.id);
     }
-    let contents = FolderContents::read(home, &current, changed)?;
+    let mut contents = FolderContents::read(home, &current, changed)?;
+    // An agent would hear of an unplugged disk at every start.
+    if trigger != SyncTrigger::SessionStart {
+        for folder in missing {
+            contents.notices.warn(Code::Gone, folder.to_string());
+        }
+    }
     ids.extend(contents.versions.iter().map(|version| version.id.clone()));
     if !contents.versions.is_empty() {
         // A router may hold the skill, or quote its description.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rows::{CHANGE, DANGER, GAIN, LISTED, LOSS, METADATA, Row, item, show_group};
-use crate::catalog::layout::CatalogDir;
+use crate::catalog::layout::{CatalogDir, POLICY};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::{Ui, tilde_if_path};
 use crate::cli::view::membership::describe_key;
@@ -36,9 +36,9 @@ pub(super) fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
                 );
             }
             Change::Record(change) if is_implied(change) => {
-                implied.extend(record_lines(ui, change));
+                implied.extend(record_lines(ui, plan, change));
             }
-            Change::Record(change) => curation.extend(record_lines(ui, change)),
+            Change::Record(change) => curation.extend(record_lines(ui, plan, change)),
             Change::Setting(change) => {
                 if let Some(folder) = newly_followed_folder(plan, change) {
                     others.push(item(
@@ -91,7 +91,7 @@ pub(super) fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     if changes_catalog && plan.needs_consent() {
         ui.out_styled(
             BOLD,
-            if skills.is_empty() || ui.verbose {
+            if ui.verbose {
                 "Catalog"
             } else {
                 "Your library"
@@ -111,13 +111,12 @@ pub(super) fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
     }
 }
 
-fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
-    let mut lines = vec![item(
-        &METADATA,
-        &change.action.to_string(),
-        &change.path.to_string(),
-        "",
-    )];
+fn record_lines(ui: &Ui, plan: &Plan<'_>, change: &RecordChange) -> Vec<Line> {
+    let subject = match record_in_words(plan, change) {
+        Some(words) if !ui.verbose => words,
+        _ => change.path.to_string(),
+    };
+    let mut lines = vec![item(&METADATA, &change.action.to_string(), &subject, "")];
     let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
     let (shown, hidden) = keys.split_at(ui.at_most(keys.len(), LISTED));
     for key in shown {
@@ -127,6 +126,25 @@ fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
         lines.push(Line::new().styled(DIM, format_args!("      … and {} more", hidden.len())));
     }
     lines
+}
+
+/// Says what the record of `change` is about, if that is something that people know by name.
+fn record_in_words(plan: &Plan<'_>, change: &RecordChange) -> Option<String> {
+    if change.path.to_string() == POLICY {
+        return Some("the policy".into());
+    }
+    let (folder, name) = CatalogDir::locate(&change.path)?;
+    Some(match folder {
+        CatalogDir::Sources => {
+            let label = plan.after().catalog.source_label(&name.parse().ok()?);
+            format!("the source {label}")
+        }
+        CatalogDir::Profiles => format!("the profile {name}"),
+        CatalogDir::Categories => format!("the category {name}"),
+        CatalogDir::Sets => format!("the set {name}"),
+        CatalogDir::Roles => format!("the role {name}"),
+        _ => return None,
+    })
 }
 
 /// Returns the source that `change` removes, if it removes one.
