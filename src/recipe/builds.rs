@@ -3,8 +3,6 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools as _;
-
 use super::call::Call;
 use super::dependency::{installer_of, lock_files_of};
 use super::directive::{Action, Purpose};
@@ -42,7 +40,7 @@ impl Interpreter<'_> {
             };
             self.named.insert(path.clone());
             let before = self.tree.read(&path)?.as_ref().map(File::node);
-            match self.execute(&Call::of(skill, &command, Purpose::Remove)) {
+            match self.execute(&Call::of(skill, &command, Purpose::Remove).into_build()) {
                 Err(error) if self.force && !is_interruption(&error) => {
                     let message = format!(
                         "`{}` is removed, but is still in `{path}`: {error}",
@@ -103,36 +101,22 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    /// Runs again what a failed run has installed or built, now that the project is restored.
-    /// Otherwise the program would start from a build of the code that has failed.
-    pub(super) fn build_again(&mut self) {
-        // The run is over, and its journal is gone.
-        self.journal = None;
-        let builds = self.builds.clone();
-        for (index, call) in builds.iter().enumerate() {
-            if let Err(error) = self.spawn(call) {
-                let message = format!(
-                    "the build may still be of the code that failed ({error}); run {} yourself",
-                    quoted_commands(&builds[index..])
-                );
-                let need = Need::manual(Code::NotDone, message);
-                self.transcript.notices.needs.push(need);
-                return;
+    /// Runs the installers and builds of a failed run again, now that the project is restored.
+    /// Otherwise the program would start from a build of the code that has failed. Returns whether
+    /// all have run, and adds a need if not.
+    pub(super) fn build_again(&mut self) -> bool {
+        let mut message = String::from("the build may still be of the code that failed");
+        if self.can_build_again {
+            let builds = self.builds.clone();
+            match builds.iter().find_map(|call| self.spawn(call).err()) {
+                None => return true,
+                Some(error) if is_interruption(&error) => {}
+                Some(error) => message += &format!(", since {error}"),
             }
         }
-        if !builds.is_empty() {
-            let message = format!(
-                "ran {} again, on the restored files",
-                quoted_commands(&builds)
-            );
-            self.transcript.notices.warn(Code::Restored, message);
-        }
+        message += "; install the project's dependencies and build it before you start it";
+        let need = Need::manual(Code::NotDone, message);
+        self.transcript.notices.needs.push(need);
+        false
     }
-}
-
-fn quoted_commands(calls: &[Call]) -> String {
-    let mut quoted = calls
-        .iter()
-        .map(|call| format!("`{}`", call.listed.command));
-    quoted.join(", ")
 }

@@ -62,6 +62,7 @@ impl Call {
         }
     }
 
+    /// Marks the call as one that installs or builds something.
     pub(super) fn into_build(mut self) -> Self {
         self.is_build = true;
         self

@@ -123,6 +123,16 @@ impl Description {
             .collect()
     }
 
+    /// Whether it has any command that installs or builds something.
+    pub(super) fn has_builds(&self) -> bool {
+        !self.setup.is_empty() || !self.build.is_empty()
+    }
+
+    /// Whether both have the same commands to install and build.
+    pub(super) fn builds_like(&self, other: &Self) -> bool {
+        self.setup == other.setup && self.build == other.build
+    }
+
     /// Returns the setup commands, with consent tied to `commit`.
     pub(super) fn setup(&self, commit: &str) -> Vec<Call> {
         self.setup

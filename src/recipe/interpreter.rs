@@ -81,6 +81,9 @@ pub(crate) struct Interpreter<'a> {
     pub(super) values_to_quote: BTreeMap<String, String>,
     /// The commands that have installed or built something so far, each once.
     pub(super) builds: Vec<Call>,
+    /// Whether `builds` are worth running again after a rollback. They are not if one has timed out,
+    /// or if the restored code is built in another way.
+    pub(super) can_build_again: bool,
 }
 
 impl<'a> Interpreter<'a> {
@@ -106,6 +109,7 @@ impl<'a> Interpreter<'a> {
             printed: Secrets::default(),
             values_to_quote: BTreeMap::new(),
             builds: Vec::new(),
+            can_build_again: true,
         })
     }
 

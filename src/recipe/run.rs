@@ -151,6 +151,9 @@ impl Interpreter<'_> {
             journal.after_command(live.snapshotter)?;
         }
 
+        if call.is_build && matches!(finished.ending, Ending::TimedOut) {
+            self.can_build_again = false;
+        }
         self.require_success(written, &finished, live.timeout)?;
         quoted?;
         Ok(Some(String::from_utf8_lossy(&finished.stdout).into()))

@@ -276,7 +276,8 @@ impl Source {
             .collect())
     }
 
-    /// Estimates the total size of the chosen skills from a sample of them.
+    /// Estimates the total size of the chosen skills from a sample of them. A handful of skills count
+    /// as empty, which costs only a little time for thorough compression.
     fn estimate_size(&self, chosen: &[SkillFolders], limits: &Limits) -> u64 {
         let mut sampled_size = 0_u64;
         for group in chosen.chunks_exact(SIZE_SAMPLE_STEP) {

@@ -45,7 +45,7 @@ impl Pass<'_, '_> {
 
         if let Some(command) = self.installer(dependencies) {
             self.interpreter
-                .execute(&Call::of(self.skill, &command, Purpose::Change))?;
+                .execute(&Call::of(self.skill, &command, Purpose::Change).into_build())?;
         } else {
             let message = format!(
                 "`{manifest}` gains a dependency and has no lock file beside it, so install that \

@@ -40,6 +40,8 @@ pub(super) struct Incoming {
     /// The changes from `base` to the new commit.
     files: CommitDiff,
     setup: Vec<Call>,
+    /// Whether the new code is set up and built with the same commands as the old.
+    builds_as_before: bool,
     migrations: Vec<(Migration, Call)>,
     /// The paths that the old or the new description declares as data.
     pub(super) data: BTreeSet<TreePath>,
@@ -111,6 +113,7 @@ impl Incoming {
             unstamped,
             files,
             setup,
+            builds_as_before: description.builds_like(&current),
             migrations,
             data,
             advice: Notices::default(),
@@ -194,6 +197,7 @@ impl Incoming {
         mut lock_files: BTreeSet<TreePath>,
     ) -> Result<()> {
         interpreter.transcript.notices.append(self.advice.clone());
+        interpreter.can_build_again &= self.builds_as_before;
         interpreter.named.extend(self.data.iter().cloned());
         // What conflicts here has been settled by whoever pulled it.
         interpreter.bring_in(&self.unstamped)?;
@@ -213,6 +217,7 @@ impl Incoming {
             .iter()
             .filter_map(installer_of)
             .map(|command| Call::of_upstream(&self.commit, &command, Purpose::Change))
+            .map(Call::into_build)
             .collect();
         if !conflicts.is_empty() {
             let names = conflicts.iter().map(|path| format!("`{path}`")).join(", ");
@@ -229,7 +234,7 @@ impl Incoming {
         for call in installers.iter().chain(&self.setup) {
             interpreter
                 .execute(call)
-                .map_err(|error| failed(Code::SetupFailed, "upstream's setup", error))?;
+                .map_err(|error| failed(Code::SetupFailed, "setting up upstream's code", error))?;
         }
         for (migration, call) in &self.migrations {
             let id = &migration.id;

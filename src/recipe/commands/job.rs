@@ -104,13 +104,10 @@ impl<'r> Run<'r> {
                 self.outcome.take(interpreter.transcript);
             }
             Err(error) => {
-                let rollback = transaction.roll_back(&error)?;
-                let message = rollback_message(&rollback, &interpreter.transcript.commands);
                 let needs = &mut interpreter.transcript.notices.needs;
                 needs.retain(|need| need.code == Code::TestFailed);
-                if rollback.has_unsaved_changes {
-                    interpreter.build_again();
-                }
+                let rollback = transaction.roll_back(&mut interpreter, &error)?;
+                let message = rollback_message(&rollback, &interpreter.transcript.commands);
                 self.outcome.take(interpreter.transcript);
                 self.outcome.fail(&error);
                 self.outcome
@@ -141,6 +138,9 @@ fn rollback_message(rollback: &Rollback, commands: &[RecipeCommand]) -> String {
             ", and for"
         };
         message += &format!(" whatever these commands did outside it: {list}");
+    }
+    if rollback.has_built_again {
+        message += "; those that install or build have run again, on the restored files";
     }
     if let Some(id) = rollback.operation {
         message += &format!(

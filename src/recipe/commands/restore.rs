@@ -16,6 +16,7 @@ use crate::recipe::description::Description;
 use crate::recipe::skill::RecipeSkill;
 use crate::recipe::snapshot::{Scope, Snapshotter, WorktreeSnapshot};
 use crate::recipe::worktree::Worktree;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;
 
@@ -179,6 +180,12 @@ impl Job for Restore {
             .context
             .restore(snapshot, &Scope::Everything, &run.message)?;
         run.outcome.applied = true;
+        let description = Description::of(&Worktree::open(&run.context.root)?).unwrap_or_default();
+        if description.has_builds() {
+            let message = "a snapshot holds no build and no dependency folder; set the project up \
+                           and build it again before you start it";
+            run.outcome.warnings.push(Warning::new(Code::Left, message));
+        }
         if self.aborts {
             run.notes.paused = None;
         }

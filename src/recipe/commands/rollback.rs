@@ -18,8 +18,8 @@ use crate::util::progress::Task;
 pub(super) struct Rollback {
     /// The operation that `undo` takes to bring back what the rollback displaced.
     pub(super) operation: Option<OperationId>,
-    /// Whether files outside the snapshot, such as a build, have changed.
-    pub(super) has_unsaved_changes: bool,
+    /// Whether the run's installers and builds have run again, on the restored files.
+    pub(super) has_built_again: bool,
     /// What differs from before the run and was not brought back, each in words.
     not_restored: Vec<String>,
 }
@@ -38,14 +38,17 @@ impl Rollback {
     }
 }
 
-/// Reverts the files in `scope` and the run's move of git's `HEAD`, and marks the run as over.
-pub(super) fn roll_back(
+fn load_record(context: &RecipeContext<'_>, running: &Running) -> Option<RunRecord> {
+    let path = Notes::journal_path(context.home.store.layout(), &context.root);
+    RunRecord::load(&path, running.snapshot)
+}
+
+/// Reverts the files in `scope` and the run's move of git's `HEAD`. The run stays open.
+pub(super) fn revert_run(
     context: &RecipeContext<'_>,
-    notes: &mut Notes,
     running: &Running,
     scope: &Scope,
-) -> Result<Rollback> {
-    let layout = context.home.store.layout();
+) -> Result<Option<OperationId>> {
     if let Some(Diff { before, after }) = &running.heads {
         let checkout = context.whole_repository()?;
         let head = checkout.head()?;
@@ -53,13 +56,29 @@ pub(super) fn roll_back(
             checkout.advance(after, before, None)?;
         }
     }
-    let record = RunRecord::load(
-        &Notes::journal_path(layout, &context.root),
-        running.snapshot,
-    );
-    migration_log::close_interrupted(context, record.as_ref())?;
+    migration_log::close_interrupted(context, load_record(context, running).as_ref())?;
     let message = format!("Restore the project after “{}”", running.message);
-    let operation = context.restore(running.snapshot, scope, &message)?;
+    context.restore(running.snapshot, scope, &message)
+}
+
+/// Whether the run has changed files that its snapshot does not hold, such as a build.
+pub(super) fn has_unsaved_changes(context: &RecipeContext<'_>, running: &Running) -> Result<bool> {
+    let Some(record) = load_record(context, running) else {
+        return Ok(false);
+    };
+    let changed = record.unsaved_changes(&context.home.store, &context.root)?;
+    Ok(!changed.is_empty())
+}
+
+/// Like [`revert_run`], and marks the run as over.
+pub(super) fn roll_back(
+    context: &RecipeContext<'_>,
+    notes: &mut Notes,
+    running: &Running,
+    scope: &Scope,
+) -> Result<Rollback> {
+    let layout = context.home.store.layout();
+    let operation = revert_run(context, running, scope)?;
 
     let mut not_restored = Vec::new();
     let store = &context.home.store;
@@ -73,11 +92,9 @@ pub(super) fn roll_back(
             some_paths(&in_use)
         ));
     }
-    let mut has_unsaved_changes = false;
-    if let Some(record) = &record {
+    if let Some(record) = load_record(context, running) {
         let paths = record.unsaved_changes(store, &context.root)?;
         if !paths.is_empty() {
-            has_unsaved_changes = true;
             let names = some_paths(&paths);
             not_restored.push(format!(
                 "changes to {names}, which the snapshot does not hold"
@@ -97,7 +114,7 @@ pub(super) fn roll_back(
     notes.remove_journal(layout);
     Ok(Rollback {
         operation,
-        has_unsaved_changes,
+        has_built_again: false,
         not_restored,
     })
 }

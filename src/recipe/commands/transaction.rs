@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::context::RecipeContext;
 use super::dry_run::DryRun;
 use super::notes::{Notes, Paused, Running};
-use super::rollback::{Rollback, roll_back, some_paths};
+use super::rollback::{Rollback, has_unsaved_changes, revert_run, roll_back, some_paths};
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
 use crate::home::recovery::recover_under_lock;
@@ -18,6 +18,7 @@ use crate::object::{TreeId, TreePath};
 use crate::project::{FILE, LOCK, RECIPE_STATE};
 use crate::recipe::description::Description;
 use crate::recipe::git::{Checkout, Tip};
+use crate::recipe::interpreter::Interpreter;
 use crate::recipe::journal::{Journal, RunRecord};
 use crate::recipe::marker::Marker;
 use crate::recipe::record::Records;
@@ -197,9 +198,13 @@ impl<'t> Transaction<'t> {
         Ok(operation)
     }
 
-    /// Restores the project after the failure `cause`.
-    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<Rollback> {
-        roll_back(self.context, self.notes, &self.running, &Scope::Everything).map_err(|error| {
+    /// Restores the project after `interpreter` has failed with `cause`.
+    pub(super) fn roll_back(
+        &mut self,
+        interpreter: &mut Interpreter<'_>,
+        cause: &Error,
+    ) -> Result<Rollback> {
+        self.restore_and_build(interpreter).map_err(|error| {
             let message = format!("{cause}; and then the project could not be restored: {error}");
             Error::new(
                 error.kind(),
@@ -207,6 +212,21 @@ impl<'t> Transaction<'t> {
                 "mend that, then run `skillstow recipe upgrade --abort`, which restores it",
             )
         })
+    }
+
+    /// A snapshot holds no build and no dependency folder, so those are made again from the restored
+    /// files. That may change those files too, so they are restored once more at the end.
+    fn restore_and_build(&mut self, interpreter: &mut Interpreter<'_>) -> Result<Rollback> {
+        let scope = Scope::Everything;
+        if interpreter.builds.is_empty() || !has_unsaved_changes(self.context, &self.running)? {
+            return roll_back(self.context, self.notes, &self.running, &scope);
+        }
+        let operation = revert_run(self.context, &self.running, &scope)?;
+        let has_built_again = interpreter.build_again();
+        let mut rollback = roll_back(self.context, self.notes, &self.running, &scope)?;
+        rollback.operation = operation.or(rollback.operation);
+        rollback.has_built_again = has_built_again;
+        Ok(rollback)
     }
 }
 

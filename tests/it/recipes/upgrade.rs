@@ -421,7 +421,7 @@ fn a_clone_is_upgraded_although_the_setup_refuses_a_lock_file_that_is_behind() {
 #[test]
 fn after_a_failure_the_build_is_of_the_restored_code() {
     let machine = Machine::with_project();
-    let build = "mkdir -p node_modules; cat main.sh plugins.sh >node_modules/built";
+    let build = "mkdir -p node_modules; cat main.sh plugins.sh >node_modules/built; echo generated >notes.txt";
     machine.write("core/.gitignore", "/data\n/node_modules\n");
     machine.edit(
         "core/skillstow.upstream.toml",
@@ -431,6 +431,7 @@ fn after_a_failure_the_build_is_of_the_restored_code() {
     machine.commit("core");
     machine.ok(&format!("@app recipe upgrade {GO}"));
     let built = machine.read("app/node_modules/built");
+    machine.write("app/notes.txt", "Mine.\n");
 
     machine.offer(
         "faulty",
@@ -453,4 +454,26 @@ fn after_a_failure_the_build_is_of_the_restored_code() {
         .exits(1)
         .says("again, on the restored files");
     assert_eq!(machine.read("app/node_modules/built"), built);
+    assert_eq!(machine.read("app/notes.txt"), "Mine.\n");
+
+    // The new code's own way to build says nothing about the old code.
+    machine.edit(
+        "core/skillstow.upstream.toml",
+        "mkdir",
+        "test -f new && mkdir",
+    );
+    machine.write("core/new", "");
+    machine.commit("core");
+    machine
+        .run(&format!("@app recipe upgrade {GO}"))
+        .exits(1)
+        .says("code that failed; install");
+    assert_eq!(machine.read("app/notes.txt"), "Mine.\n");
+
+    machine
+        .run(&format!("@app recipe upgrade --keep-going {GO}"))
+        .exits(1);
+    machine
+        .ok("@app recipe upgrade --abort --yes")
+        .says("build it again");
 }
