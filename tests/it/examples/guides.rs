@@ -211,8 +211,9 @@ fn several_machines() {
     machine.write("user-other/.keep", "");
     let mut guide = Guide::open("docs/guides/machines.md");
     guide.types(1, &machine, "user");
-    guide.types(1, &machine.peer("other"), "user-other");
+    guide.types(2, &machine.peer("other"), "user-other");
     guide.ends();
+    assert!(!machine.exists("user-other/.agents/skills/sql-review"));
     assert!(machine.exists("user-other/.claude/skills/sql-review/SKILL.md"));
 }
 

@@ -8,7 +8,6 @@ use crate::server::Server;
 use crate::terminal::Terminal;
 
 const CLAUDE: &str = "user/.claude/skills";
-const CODEX: &str = "user/.agents/skills";
 
 /// An example in two parts, for something that happens before the line that has `part`.
 #[track_caller]
@@ -51,12 +50,9 @@ fn authoring() {
 }
 
 #[test]
-fn curating_and_profiles() {
+fn curating() {
     let machine = Machine::in_memory();
-    let ([curation], [profiles]) = (
-        examples("docs/reference/curation.md"),
-        examples("docs/guides/machines.md"),
-    );
+    let [curation] = examples("docs/reference/curation.md");
     for name in ["sql-review", "commit-message"] {
         machine.skill(&format!("src/{name}"), "one");
     }
@@ -66,8 +62,6 @@ fn curating_and_profiles() {
         machine.states(),
         ["commit-message:healthy", "sql-review:healthy"]
     );
-    machine.types("", &profiles);
-    assert!(machine.has_skill(CODEX, "sql-review") && !machine.has_skill(CODEX, "commit-message"));
 }
 
 #[test]
@@ -97,11 +91,8 @@ fn evaluating() {
             json!({"type": "turn.completed"})
         ),
     );
-    machine.types(
-        "",
-        "skillstow eval run pdf --runner claude-code --grader qwen3",
-    );
-    machine.types("", "skillstow eval run pdf --runner codex --pending");
+    let [example] = examples("docs/reference/evaluations.md");
+    machine.types("", &example);
     let id = text(&machine.json(0, "eval report")["evaluations"][0]["id"]);
     machine.types("", &format!("skillstow eval attach {}", &id[..4]));
     machine.ok("show pdf").prints("no difference");
