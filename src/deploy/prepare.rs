@@ -33,7 +33,7 @@ pub(super) struct DirWork<'a> {
     pub(super) stage: Stage,
     pub(super) intent: Intent,
     /// The stats of each staged copy, by step number.
-    staged: Vec<Option<TreeStats>>,
+    staged: Vec<Option<Box<TreeStats>>>,
     /// Why the stage could not be written. Work with a fault must not be committed.
     pub(super) fault: OnceLock<Error>,
 }
@@ -150,7 +150,7 @@ fn write_copies(
     works: &[DirWork<'_>],
     job: Job<'_>,
     slots: &[Slot],
-) -> Result<Vec<(Slot, Option<TreeStats>)>> {
+) -> Result<Vec<(Slot, Option<Box<TreeStats>>)>> {
     let mut slots = slots.to_vec();
     slots.retain(|slot| works[slot.work].fault.get().is_none());
     if slots.is_empty() {
@@ -177,7 +177,10 @@ fn write_copies(
     }
     let error = match check_out(store, job.content, &places, job.manifests) {
         Ok(copies) => {
-            let mut stats: Vec<_> = copies.iter().map(TreeStats::new).collect();
+            let mut stats: Vec<_> = copies
+                .iter()
+                .map(|copy| TreeStats::new(copy).map(Box::new))
+                .collect();
             if let [Some(first), others @ ..] = &mut stats[..] {
                 for other in others.iter_mut().flatten() {
                     other.share_paths_with(first);

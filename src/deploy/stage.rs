@@ -125,7 +125,11 @@ impl Stage {
 
     /// Writes the intent, and makes it and the content durable. `staged` lists the files of each
     /// copy, by step number.
-    pub(super) fn sync_to_disk(&self, intent: &Intent, staged: &[Option<TreeStats>]) -> Result<()> {
+    pub(super) fn sync_to_disk(
+        &self,
+        intent: &Intent,
+        staged: &[Option<Box<TreeStats>>],
+    ) -> Result<()> {
         self.write_intent(intent)
             .with_path("write in", &self.path)?;
         self.sync_files(staged).with_path("write in", &self.path)
@@ -138,7 +142,7 @@ impl Stage {
         file.flush()
     }
 
-    fn sync_files(&self, staged: &[Option<TreeStats>]) -> io::Result<()> {
+    fn sync_files(&self, staged: &[Option<Box<TreeStats>>]) -> io::Result<()> {
         let count: usize = staged
             .iter()
             .flatten()

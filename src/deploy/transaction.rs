@@ -16,7 +16,7 @@ use super::swap::Attempt;
 use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::platform::memory;
-use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
+use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store, forget_cached_frames};
 use crate::util::diff::Diff;
 use crate::util::document::Versioned as _;
 use crate::util::error::{Error, Result};
@@ -220,6 +220,9 @@ impl Deployer<'_> {
         memory::release_after(skill_count);
         drop(saving);
         stage_all(self.store, works, self.progress, skipped);
+        if skill_count >= memory::MANY_SKILLS {
+            forget_cached_frames();
+        }
         memory::release_after(skill_count);
         leave_out_faulty(works, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);

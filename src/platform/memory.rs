@@ -1,7 +1,7 @@
 //! Gives freed memory back to the system.
 
 /// With this many skills, each phase of a command frees tens of megabytes.
-const MANY_SKILLS: usize = 2000;
+pub(crate) const MANY_SKILLS: usize = 2000;
 
 /// Releases freed memory after a phase that has worked on `skills` skills, if those are many.
 ///

@@ -92,8 +92,10 @@ impl<'a, T: Serialize + DeserializeOwned> Cache<'a, T> {
     }
 
     fn try_save(&self, value: &T) -> Result<()> {
-        let body = postcard::to_stdvec(value).map_err(io::Error::other)?;
-        let bytes = [blake3::keyed_hash(&self.key, &body).as_bytes(), &body[..]].concat();
+        let room_for_checksum = vec![0; blake3::OUT_LEN];
+        let mut bytes = postcard::to_extend(value, room_for_checksum).map_err(io::Error::other)?;
+        let (checksum, body) = bytes.split_at_mut(blake3::OUT_LEN);
+        checksum.copy_from_slice(blake3::keyed_hash(&self.key, body).as_bytes());
         match self.folder {
             CacheFolder::Home(layout) => write_in_home(layout, self.name, &bytes),
             CacheFolder::Open(folder) => replace_in_folder(folder, self.name, &bytes),

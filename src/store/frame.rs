@@ -156,6 +156,12 @@ thread_local! {
     static CACHE: RefCell<FrameCache> = RefCell::default();
 }
 
+/// Has all threads free their cached frames, after a phase that has read much. It does not wait for
+/// them, since one may itself be waiting for a lock that the caller holds.
+pub(crate) fn forget_cached_frames() {
+    rayon::spawn_broadcast(|_| drop(CACHE.take()));
+}
+
 /// The frames that one thread has decompressed last. Objects that were written together are read
 /// together, so a few frames serve most reads.
 ///

@@ -32,7 +32,7 @@ pub(crate) use ancestry::History;
 pub(crate) use batch::Batch;
 pub(crate) use cache::Cache;
 pub(crate) use closure::Closure;
-pub(crate) use frame::read_range;
+pub(crate) use frame::{forget_cached_frames, read_range};
 pub(crate) use layout::{HomeId, Layout};
 pub(crate) use lock::{FileLock, HomeLock};
 pub(crate) use objects::Store;
